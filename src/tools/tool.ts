@@ -1,0 +1,57 @@
+import { z } from "zod";
+import type { ToolContext } from "./context.js";
+
+export type InputSchema = { type: "object"; [keyword: string]: unknown };
+
+interface ToolBehaviour<Input, Data> {
+  name: string;
+  description: string;
+  /** Returns data or throws. Only a `ToolExecutionError` reaches the model with its message. */
+  handler(input: Input, context: ToolContext): Data | Promise<Data>;
+  /** Whether it may run beside other calls. Default: true. */
+  parallelSafe?: boolean;
+  /** The line that people see while it runs, such as "Counting orders". */
+  progress?(input: Input): string;
+  /** What the model reads. Default: a string as it is, anything else as JSON. */
+  toText?(data: Data): string;
+  /** Default: 60 seconds. */
+  timeoutMs?: number;
+  /** The most characters of a result that the model gets. Default: 12,000. */
+  resultBudget?: number;
+}
+
+// The defaults are `any` so that one array can hold tools of different inputs, hand-written ones too.
+export interface Tool<Input = any, Data = any> extends ToolBehaviour<Input, Data> {
+  inputSchema: InputSchema;
+  /** Checks the input in place of `inputSchema`, which cannot express refinements or transforms. */
+  validator?: z.ZodType<Input>;
+}
+
+export function tool<Schema extends z.ZodType, Data>({
+  input,
+  ...behaviour
+}: ToolBehaviour<z.output<Schema>, Data> & { input: Schema }): Tool<z.output<Schema>, Data> {
+  const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
+  return {
+    parallelSafe: true,
+    ...behaviour,
+    inputSchema: inputSchema as InputSchema,
+    validator: input as z.ZodType<z.output<Schema>>,
+  };
+}
+
+/** A failure that the model may read and act on. A fatal one ends the turn instead. */
+export class ToolExecutionError extends Error {
+  override readonly name = "ToolExecutionError";
+  readonly fatal: boolean;
+
+  constructor(message: string, { fatal = false, ...options }: { fatal?: boolean; cause?: unknown } = {}) {
+    super(message, options);
+    this.fatal = fatal;
+  }
+}
+
+/** Goes by name, since a team's tools may import another copy of this package. */
+export function isToolError(error: unknown): error is ToolExecutionError {
+  return error instanceof Error && error.name === "ToolExecutionError";
+}
