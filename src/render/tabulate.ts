@@ -1,0 +1,117 @@
+import type { Document } from "mongodb";
+import { isDocument, isQuantity, toCell, type WallClock, wallClockOf, withoutZeroTime } from "./cell.js";
+import type { Cell, Table } from "./table.js";
+
+const MAX_COLUMNS = 200;
+/** A nested document with more paths than this is keyed by data, and reads better whole. */
+const MAX_NESTED_COLUMNS = 60;
+const OTHER_FIELDS = "(other fields)";
+const FACET = "(facet)";
+
+/** One path's values by row number. Sparse, so that many different keys cost no more than the rows do. */
+type Values = Map<number, unknown>;
+
+interface Column {
+  name: string;
+  values: Values;
+}
+
+/** The table has a row for each document, except that the lists of a `$facet` become its rows. */
+export function tabulate(rows: Document[], timeZone: string): Table {
+  const documents = unfoldFacets(rows) ?? withoutNullId(rows);
+  const clock = wallClockOf(timeZone);
+  const columns = topColumns(documents);
+  const cells = columns.map(({ values }) => cellsOf(values, clock));
+  return {
+    columns: distinctNames(columns.map(({ name }) => name)),
+    numeric: columns.map(({ values }) => allPresent(values, isQuantity)),
+    rows: documents.map((_, row) => cells.map((column) => column.get(row) ?? null)),
+  };
+}
+
+/** A `$group` over everything leaves an `_id` that says nothing. */
+function withoutNullId(rows: Document[]): Document[] {
+  const isTotal = rows.every((row) => row._id === null && Object.keys(row).length > 1);
+  return isTotal ? rows.map(({ _id, ...rest }) => rest) : rows;
+}
+
+/** One document that holds only lists of documents would otherwise be one row of JSON. */
+function unfoldFacets(rows: Document[]): Document[] | undefined {
+  const entries = rows.length === 1 ? Object.entries(rows[0] ?? {}) : [];
+  if (!entries.every(([, list]) => Array.isArray(list) && list.every(isDocument))) return undefined;
+  const facets = entries.map(([name, list]) => ({ name, list: withoutNullId(list) }));
+  if (facets.every(({ list }) => list.length === 0)) return undefined;
+  if (facets.every(({ list }) => list.length <= 1)) {
+    return [Object.fromEntries(facets.map(({ name, list }) => [name, list[0] ?? []]))];
+  }
+  return facets.flatMap(({ name, list }) => {
+    if (facets.length === 1) return list.map((row) => ({ [name]: row }));
+    return (list.length > 0 ? list : [{}]).map((row) => ({ [FACET]: name, ...row }));
+  });
+}
+
+function topColumns(documents: Document[]): Column[] {
+  const columns: Column[] = [];
+  const others = new Map<number, Map<string, unknown>>();
+  for (const [key, values] of byKey(new Map(documents.entries()))) {
+    const nested = others.size === 0 ? columnsUnder(key, values) : undefined;
+    if (nested && columns.length + nested.length <= MAX_COLUMNS) {
+      columns.push(...nested);
+      continue;
+    }
+    for (const [row, value] of values) others.set(row, (others.get(row) ?? new Map()).set(key, value));
+  }
+  return others.size > 0 ? [...columns, { name: OTHER_FIELDS, values: others }] : columns;
+}
+
+function columnsUnder(name: string, values: Values): Column[] {
+  const whole = [{ name, values }];
+  const children = byKey(values);
+  if (children.size === 0 || children.size > MAX_NESTED_COLUMNS) return whole;
+  const columns = [...children].flatMap(([key, child]) => columnsUnder(`${name}.${key}`, child));
+  if (columns.length > MAX_NESTED_COLUMNS) return whole;
+  // A path can be a document in one row and text in the next.
+  const loose = new Map([...values].filter(([, value]) => value != null && !isDocument(value)));
+  return loose.size > 0 ? [{ name, values: loose }, ...columns] : columns;
+}
+
+function byKey(values: Values): Map<string, Values> {
+  const keys = new Map<string, Values>();
+  for (const [row, value] of values) {
+    if (!isDocument(value)) continue;
+    for (const key of Object.keys(value)) {
+      const column = keys.get(key);
+      if (column) column.set(row, value[key]);
+      else keys.set(key, new Map([[row, value[key]]]));
+    }
+  }
+  return keys;
+}
+
+function cellsOf(values: Values, clock: WallClock): Map<number, Cell> {
+  const cells = new Map<number, Cell>();
+  const times = new Map<number, string>();
+  for (const [row, value] of values) {
+    if (value instanceof Date) times.set(row, clock(value));
+    else cells.set(row, toCell(value, clock));
+  }
+  const trimmed = withoutZeroTime([...times.values()]);
+  for (const [index, row] of [...times.keys()].entries()) cells.set(row, trimmed[index] ?? null);
+  return cells;
+}
+
+function allPresent(values: Values, test: (value: unknown) => boolean): boolean {
+  const present = [...values.values()].filter((value) => value != null);
+  return present.length > 0 && present.every(test);
+}
+
+/** The key "a.b" and the path a.b would share a heading. */
+function distinctNames(names: string[]): string[] {
+  const taken = new Set<string>();
+  for (const name of names) {
+    let unique = name;
+    for (let copy = 2; taken.has(unique); copy++) unique = `${name} (${copy})`;
+    taken.add(unique);
+  }
+  return [...taken];
+}

@@ -1,0 +1,132 @@
+import stringWidth from "string-width";
+import type { Cell, Table } from "./table.js";
+
+const GAP = "  ";
+const ELLIPSIS = "…";
+/** Text is not squeezed below this to make room for one more column. A date and its minute fit. */
+const NARROWEST_TEXT = 16;
+/** Combining marks take no width, so a cell's length needs a limit of its own. */
+const MAX_UNITS_PER_COLUMN = 8;
+
+const ANSI_SEQUENCE = /\p{Cc}(?<![\t-\r])\[[\d;?]{0,32}[A-Za-z]/gu;
+const LINE_BREAKS = /[\t-\r\u0085\u2028\u2029]+/g;
+const graphemes = new Intl.Segmenter();
+
+export interface AlignedLines {
+  /** The heading and the rule under it. */
+  header: string[];
+  /** One line for each row. */
+  rows: string[];
+  /** Whether a cell was shortened or a column left out. */
+  clipped: boolean;
+}
+
+/** A cell as one line that can neither drive a terminal nor reorder its neighbours. */
+export function cellText(cell: Cell): string {
+  if (typeof cell === "number") return numberText(cell);
+  return String(cell)
+    .replaceAll(ANSI_SEQUENCE, "")
+    .replaceAll(LINE_BREAKS, " ")
+    .replaceAll(/\p{Bidi_Control}/gu, "")
+    .replaceAll(/\p{Cc}/gu, "\uFFFD")
+    .toWellFormed();
+}
+
+/** Fifteen digits are all that a double is sure of: the rest is the noise in 0.1 + 0.2. */
+function numberText(value: number): string {
+  return String(Math.abs(value) < 1e14 ? Number(value.toPrecision(15)) : value);
+}
+
+export function singleValue(table: Table): { label: string; text: string } | undefined {
+  const [label] = table.columns;
+  if (label === undefined || table.columns.length > 1 || table.rows.length !== 1) return undefined;
+  return { label: cellText(label), text: cellText(table.rows[0]?.[0] ?? null) };
+}
+
+/** Numbers are never shortened, since half a number is a wrong one. Their column is left out instead. */
+export function alignedLines(
+  table: Table,
+  { maxCellWidth = 40, maxLineWidth = Infinity }: { maxCellWidth?: number; maxLineWidth?: number } = {},
+): AlignedLines {
+  const columns: TextColumn[] = [];
+  let room = maxLineWidth + GAP.length;
+  for (const index of table.columns.keys()) {
+    const column = measure(table, index, maxCellWidth);
+    room -= column.narrowest + GAP.length;
+    if (room < 0 && index > 0) break;
+    columns.push(column);
+  }
+  squeeze(columns, maxLineWidth);
+
+  let clipped = columns.length < table.columns.length;
+  const lineAt = (line: number): string =>
+    columns
+      .map(({ texts, width, alignRight }) => {
+        const whole = texts[line] ?? "";
+        const text = shorten(whole, width);
+        clipped ||= text !== whole;
+        const padding = " ".repeat(Math.max(0, width - stringWidth(text)));
+        return alignRight ? padding + text : text + padding;
+      })
+      .join(GAP)
+      .trimEnd();
+  const header = [lineAt(0), columns.map(({ width }) => "-".repeat(width)).join(GAP)];
+  const rows = table.rows.map((_, row) => lineAt(row + 1));
+  return { header, rows, clipped };
+}
+
+interface TextColumn {
+  /** The heading, then the cells. */
+  texts: string[];
+  alignRight: boolean;
+  width: number;
+  narrowest: number;
+}
+
+function measure(table: Table, index: number, maxCellWidth: number): TextColumn {
+  const alignRight = table.numeric[index] ?? false;
+  const cells = [table.columns[index] ?? "", ...table.rows.map((row) => row[index] ?? null)];
+  const texts = cells.map(cellText);
+  let widestText = 1;
+  let widestNumber = 0;
+  for (const [line, text] of texts.entries()) {
+    const width = stringWidth(text.slice(0, maxCellWidth * MAX_UNITS_PER_COLUMN));
+    if (isNumber(cells[line], alignRight && line > 0)) widestNumber = Math.max(widestNumber, width);
+    else widestText = Math.max(widestText, Math.min(width, maxCellWidth));
+  }
+  return {
+    texts,
+    alignRight,
+    width: Math.max(widestNumber, widestText),
+    narrowest: Math.max(widestNumber, Math.min(widestText, NARROWEST_TEXT)),
+  };
+}
+
+/** Decimals and large integers are text, the longest of them 42 characters. */
+function isNumber(cell: Cell | undefined, inNumericColumn: boolean): boolean {
+  return typeof cell === "number" || (inNumericColumn && typeof cell === "string" && cell.length <= 42);
+}
+
+/** Narrows the widest text until the line fits. */
+function squeeze(columns: TextColumn[], maxLineWidth: number): void {
+  const lineWidth = columns.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length);
+  for (let excess = lineWidth - maxLineWidth; excess > 0; excess--) {
+    const roomy = columns.filter(({ width, narrowest }) => width > narrowest);
+    const widest = roomy.toSorted((a, b) => b.width - a.width)[0] ?? columns[0];
+    if (widest && widest.width > 1) widest.width--;
+  }
+}
+
+/** At most `width` columns wide, ending in an ellipsis if anything was cut. */
+export function shorten(text: string, width: number): string {
+  const maxLength = width * MAX_UNITS_PER_COLUMN;
+  if (text.length <= maxLength && stringWidth(text) <= width) return text;
+  let kept = "";
+  let room = width - ELLIPSIS.length;
+  for (const { segment } of graphemes.segment(text.slice(0, maxLength + 1))) {
+    room -= stringWidth(segment);
+    if (room < 0 || kept.length + segment.length >= maxLength) break;
+    kept += segment;
+  }
+  return kept + ELLIPSIS;
+}
