@@ -44,7 +44,7 @@ function unfoldFacets(rows: Document[]): Document[] | undefined {
   if (facets.every(({ list }) => list.length <= 1)) {
     return [Object.fromEntries(facets.map(({ name, list }) => [name, list[0] ?? []]))];
   }
-  return facets.flatMap(({ name, list }) => {
+  return facets.flatMap(({ name, list }): Document[] => {
     if (facets.length === 1) return list.map((row) => ({ [name]: row }));
     return (list.length > 0 ? list : [{}]).map((row) => ({ [FACET]: name, ...row }));
   });
