@@ -1,10 +1,9 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { mkdir } from "node:fs/promises";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { DryMongoBinary, MongoBinary } from "mongodb-memory-server-core";
 import lockfile from "proper-lockfile";
 import which from "which";
 import { MangoError, messageOf } from "../errors.js";
@@ -24,11 +23,12 @@ export async function findMongod(say: (line: string) => void): Promise<string> {
   }
 
   const prefix = join(homedir(), ".cache", "mango", "mongodb-8.0");
-  const installed = join(prefix, "bin", "mongod");
-  const found =
-    (await which("mongod", { nothrow: true })) ??
-    (existsSync(installed) ? installed : await DryMongoBinary.locateBinary({ version: DOWNLOAD_VERSION }));
+  const found = (await which("mongod", { nothrow: true })) ?? installedIn(prefix);
   if (found) return found;
+
+  const { DryMongoBinary, MongoBinary } = await import("mongodb-memory-server-core");
+  const downloaded = await DryMongoBinary.locateBinary({ version: DOWNLOAD_VERSION });
+  if (downloaded) return downloaded;
 
   try {
     const micromamba = await which("micromamba", { nothrow: true });
@@ -37,8 +37,7 @@ export async function findMongod(say: (line: string) => void): Promise<string> {
       return await MongoBinary.getPath({ version: DOWNLOAD_VERSION });
     }
     say("Installing MongoDB 8.0 from conda-forge. This happens once, and can take a minute.");
-    await installFromCondaForge(micromamba, prefix, installed);
-    return installed;
+    return await installFromCondaForge(micromamba, prefix);
   } catch (error) {
     const cause = messageOf(error).trim().split("\n").at(-1);
     throw new MangoError(`Could not install MongoDB (${cause}); put mongod on PATH and try again.`, {
@@ -47,13 +46,27 @@ export async function findMongod(say: (line: string) => void): Promise<string> {
   }
 }
 
-async function installFromCondaForge(micromamba: string, prefix: string, binary: string): Promise<void> {
+const binaryIn = (prefix: string): string => join(prefix, "bin", "mongod");
+
+/** Exists from before an install's first file until after its last. */
+const unfinishedMarker = (prefix: string): string => `${prefix}.unfinished`;
+
+function installedIn(prefix: string): string | undefined {
+  return existsSync(binaryIn(prefix)) && !existsSync(unfinishedMarker(prefix)) ? binaryIn(prefix) : undefined;
+}
+
+async function installFromCondaForge(micromamba: string, prefix: string): Promise<string> {
   await mkdir(dirname(prefix), { recursive: true });
   const release = await lockfile.lock(prefix, { realpath: false, retries: { retries: 600, factor: 1 } });
   try {
-    if (existsSync(binary)) return;
-    const channel = ["--override-channels", "--channel", "conda-forge"];
-    await promisify(execFile)(micromamba, ["create", "-y", "-q", "-p", prefix, ...channel, CONDA_PACKAGE]);
+    if (!installedIn(prefix)) {
+      await writeFile(unfinishedMarker(prefix), "");
+      await rm(prefix, { recursive: true, force: true });
+      const channel = ["--override-channels", "--channel", "conda-forge"];
+      await promisify(execFile)(micromamba, ["create", "-y", "-q", "-p", prefix, ...channel, CONDA_PACKAGE]);
+      await rm(unfinishedMarker(prefix));
+    }
+    return binaryIn(prefix);
   } finally {
     await release();
   }

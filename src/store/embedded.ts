@@ -1,0 +1,131 @@
+import { chmod, mkdir, realpath, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MangoError, messageOf } from "../errors.js";
+import { findMongod } from "./mongod-binary.js";
+import type { Mongod } from "./mongod.js";
+import { type Claim, claimFolder, type Owner, uriOf } from "./ownership.js";
+
+/** Long enough for an owner that must first install MongoDB. */
+const WAIT_TIMEOUT_MS = 10 * 60_000;
+const WAIT_QUIETLY_MS = 3000;
+
+export interface Embedded {
+  /** `mongodb://127.0.0.1:port/`, with no database. */
+  uri: string;
+  /** Stops the server if this process runs it and is done with it. The data stays. */
+  close(): Promise<void>;
+}
+
+interface Options {
+  /** Whether to use another owner's server, which goes when that owner does. */
+  attach: boolean;
+  say: (line: string) => void;
+}
+
+interface OwnServer {
+  users: number;
+  stop(): Promise<void>;
+}
+
+/** The servers that this process runs, by owner id. */
+const ownServers = new Map<string, OwnServer>();
+
+/** A persistent mongod on loopback, with its files in `dataDir`. */
+export async function openEmbedded(dataDir: string, options: Options): Promise<Embedded> {
+  try {
+    return await open(await prepareFolder(dataDir), options);
+  } catch (error) {
+    if (error instanceof MangoError) throw error;
+    const reason = messageOf(error).split("\n")[0];
+    throw new MangoError(`Could not start the embedded MongoDB in ${dataDir} (${reason}).`, { cause: error });
+  }
+}
+
+/** `dataDir` may hold other things, so only a subfolder of it is ours to restrict. */
+async function prepareFolder(dataDir: string): Promise<string> {
+  const folder = join(dataDir, "mongodb");
+  await mkdir(join(folder, "data"), { recursive: true, mode: 0o700 });
+  await chmod(folder, 0o700);
+  await writeFile(join(folder, ".gitignore"), "*\n");
+  return realpath(folder);
+}
+
+async function open(folder: string, { attach, say }: Options): Promise<Embedded> {
+  const began = Date.now();
+  let said = false;
+  for (;;) {
+    const outcome = await claimFolder(folder);
+    if ("claim" in outcome) {
+      await serve(outcome.claim, join(folder, "data"), say);
+      return use(outcome.claim.owner);
+    }
+
+    const owner = outcome.heldBy;
+    const name = `"${owner.command}" (pid ${owner.pid})`;
+    const own = ownServers.get(owner.id);
+    const phase = own?.users === 0 ? "stopping" : owner.phase;
+    if (attach && phase === "running") {
+      if (own) own.users += 1;
+      return use(owner);
+    }
+
+    const waited = Date.now() - began;
+    if ((!attach && phase !== "stopping") || waited > WAIT_TIMEOUT_MS) {
+      throw new MangoError(`${folder} is in use by ${name}; stop that first, or set another MANGO_DATA_DIR.`);
+    }
+    if (!said && waited > WAIT_QUIETLY_MS) {
+      say(`Waiting for ${name}, which is ${phase} the embedded MongoDB.`);
+      said = true;
+    }
+    await sleep(100);
+  }
+}
+
+/** Runs mongod, and runs it again if it crashes, until it is stopped through `ownServers`. */
+async function serve(claim: Claim, dbPath: string, say: Options["say"]): Promise<void> {
+  let running: Promise<Mongod | undefined>;
+
+  async function start(): Promise<Mongod> {
+    const { startMongod } = await import("./mongod.js");
+    const mongod = await startMongod(await findMongod(say), dbPath, claim);
+    mongod.mongodProcess?.once("exit", (code) => {
+      if (code === 0 || claim.owner.phase === "stopping") return;
+      say("The embedded MongoDB crashed. Starting it again.");
+      running = start().catch((error: unknown) => {
+        say(`Could not start the embedded MongoDB again (${messageOf(error)}).`);
+        return undefined;
+      });
+    });
+    return mongod;
+  }
+
+  async function stop(): Promise<void> {
+    // Others read the phase only as a hint, so a full disk or a deleted folder must not keep mongod running.
+    await claim.update({ phase: "stopping" }).catch(() => {});
+    try {
+      await (await running.catch(() => undefined))?.stop();
+    } finally {
+      ownServers.delete(claim.owner.id);
+      claim.release();
+    }
+  }
+
+  ownServers.set(claim.owner.id, { users: 1, stop });
+  try {
+    await (running = start());
+    await claim.update({ phase: "running" });
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+function use({ id, mongodPort = 0 }: Owner): Embedded {
+  const server = ownServers.get(id);
+  let closed: Promise<void> | undefined;
+  const close = async (): Promise<void> => {
+    if (server && --server.users === 0) await server.stop();
+  };
+  return { uri: uriOf(mongodPort), close: () => (closed ??= close()) };
+}
