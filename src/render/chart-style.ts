@@ -11,7 +11,7 @@ const GRID = "#e8ebef";
 /** Neighbours differ in lightness as well as hue, for readers who are colour-blind. */
 const COLOURS = ["#f59e0b", "#2563a8", "#2a9d78", "#c8442f", "#8a63c9", "#62b8e0", "#7a5230", "#e58ab8"];
 /** About how many characters of labels fit side by side under the chart. */
-const LABEL_ROOM = 88;
+const LABEL_ROOM = 84;
 const MAX_SIDEWAYS_BARS = 60;
 const MAX_LABELLED_BARS = 24;
 
@@ -23,7 +23,12 @@ export interface ChartStyle {
   config: ChartConfiguration<Kind, unknown[], string>;
 }
 
-export function styleOf(plot: Plot, kind: Kind, title: string, family: string): ChartStyle {
+export function styleOf(
+  plot: Plot,
+  kind: Kind,
+  title: string,
+  fonts: { regular: string; bold: string },
+): ChartStyle {
   const { labels, series, positions } = plot;
   const bars = kind === "bar" ? labels.length * series.length : 0;
   const longest = labels.reduce((most, label) => Math.max(most, label.length), 0);
@@ -36,7 +41,7 @@ export function styleOf(plot: Plot, kind: Kind, title: string, family: string): 
   const labelled = bars > 0 && (sideways || bars <= MAX_LABELLED_BARS);
   const [labelAxis, valueAxis] = sideways ? (["y", "x"] as const) : (["x", "y"] as const);
   const dwarfed = plot.yName === undefined && !sideways ? dwarfedSeries(series) : undefined;
-  const font = (size: number, weight?: "bold") => ({ family, size, weight });
+  const font = (size: number, family = fonts.regular) => ({ family, size, weight: "normal" as const });
   const axisTitle = (text = "") => ({
     display: text !== "",
     text: shorten(text, 48),
@@ -47,6 +52,7 @@ export function styleOf(plot: Plot, kind: Kind, title: string, family: string): 
 
   const valueScale = (own: Series[], name: string | undefined) => {
     const values = own.flatMap((one) => one.values).filter((value) => value !== null);
+    const compact = values.some((value) => Math.abs(value) >= (sideways ? 1e4 : 1e6));
     return {
       type: "linear" as const,
       beginAtZero: kind === "bar" || dwarfed !== undefined,
@@ -59,9 +65,9 @@ export function styleOf(plot: Plot, kind: Kind, title: string, family: string): 
       title: axisTitle(name),
       ticks: {
         ...ticks,
-        maxTicksLimit: 8,
+        maxTicksLimit: 10,
         precision: values.every(Number.isInteger) ? 0 : undefined,
-        callback: (value: string | number) => tickText(Number(value)),
+        callback: (value: string | number) => tickText(Number(value), compact),
       },
     };
   };
@@ -117,7 +123,7 @@ export function styleOf(plot: Plot, kind: Kind, title: string, family: string): 
             text: shorten(title, 72),
             align: "start",
             color: INK,
-            font: font(18, "bold"),
+            font: font(18, fonts.bold),
             padding: { bottom: series.length > 1 ? 6 : 20 },
           },
           legend: {
@@ -127,7 +133,7 @@ export function styleOf(plot: Plot, kind: Kind, title: string, family: string): 
           },
         },
       },
-      plugins: [whiteBackground, ...(labelled ? [barLabels(series, sideways, family)] : [])],
+      plugins: [whiteBackground, ...(labelled ? [barLabels(series, sideways, fonts.regular)] : [])],
     },
   };
 }
@@ -210,11 +216,11 @@ function toScale<Base extends { ticks: object }>(
   };
 }
 
-function tickText(value: number): string {
+function tickText(value: number, compact = false): string {
   const size = Math.abs(value);
   if (size >= 1e15 || (size > 0 && size < 1e-6)) return Number(value.toPrecision(12)).toExponential();
   return value.toLocaleString("en-US", {
-    notation: size >= 1e6 ? "compact" : "standard",
+    notation: compact ? "compact" : "standard",
     maximumSignificantDigits: 12,
   });
 }

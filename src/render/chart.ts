@@ -7,8 +7,9 @@ import { type Obstacle, plotOf } from "./plot.js";
 import type { Table } from "./table.js";
 import { cellText } from "./text-table.js";
 
-const BUNDLED_FAMILY = "Mango Sans";
-const BUNDLED_FONTS = ["DejaVuSans.ttf", "DejaVuSans-Bold.ttf"];
+// Each weight is a family of its own: under one alias, the canvas uses the last file for both.
+const REGULAR = "DejaVuSans";
+const BOLD = "DejaVuSans-Bold";
 
 let libraries: ReturnType<typeof loadLibraries> | undefined;
 /** The family that each extra font was registered under, by its path. */
@@ -24,20 +25,21 @@ export async function drawChart(
   if ("obstacle" in plot) return plot;
   const { Chart, createCanvas, GlobalFonts } = await (libraries ??= loadLibraries());
 
-  let family = `"${BUNDLED_FAMILY}"`;
+  let fallback = "";
   if (fontPath) {
     const extra = extraFamilies.get(fontPath) ?? `Mango Extra ${extraFamilies.size}`;
     if (!extraFamilies.has(fontPath) && !GlobalFonts.registerFromPath(fontPath, extra)) {
       return { obstacle: "the font file in Mango's settings could not be loaded" };
     }
     extraFamilies.set(fontPath, extra);
-    family += `, "${extra}"`;
+    fallback = `, "${extra}"`;
   }
 
-  const { width, height, config } = styleOf(plot, spec.kind, cellText(title), family);
+  const fonts = { regular: `"${REGULAR}"${fallback}`, bold: `"${BOLD}", "${REGULAR}"${fallback}` };
+  const { width, height, config } = styleOf(plot, spec.kind, cellText(title), fonts);
   const canvas = createCanvas(width, height);
   const texts = [title, ...(config.data.labels ?? []), ...plot.series.map(({ name }) => name)];
-  if (lacksLetters(canvas.getContext("2d"), family, texts.join(""))) {
+  if (lacksLetters(canvas.getContext("2d"), fonts.regular, texts.join(""))) {
     return { obstacle: "its labels are in a script that the chart's font lacks" };
   }
   // chart.js is typed for a browser's canvas, which this one imitates.
@@ -56,8 +58,8 @@ async function loadLibraries() {
   ]);
   Chart.register(...registerables);
   const { resolve } = createRequire(import.meta.url);
-  for (const file of BUNDLED_FONTS) {
-    GlobalFonts.registerFromPath(resolve(`dejavu-fonts-ttf/ttf/${file}`), BUNDLED_FAMILY);
+  for (const name of [REGULAR, BOLD]) {
+    GlobalFonts.registerFromPath(resolve(`dejavu-fonts-ttf/ttf/${name}.ttf`), name);
   }
   return { Chart, createCanvas, GlobalFonts };
 }

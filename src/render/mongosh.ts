@@ -68,7 +68,8 @@ function callsOf(query: Query): Group[] {
     case "find":
       return [
         call("find", ...(isEmpty(projection) ? filters : [filter, projection])),
-        ...(isEmpty(sort) ? [] : [call("sort", sort)]),
+        // The shell's sort() ignores a Map without a word, but takes its pairs.
+        ...(isEmpty(sort) ? [] : [call("sort", sort instanceof Map && isReordered(sort) ? [...sort] : sort)]),
         ...(skip ? [call("skip", skip)] : []),
         ...(limit ? [call("limit", limit)] : []),
       ];
@@ -120,15 +121,19 @@ function fill(items: string[], room: number): string[] {
 
 function sourceOf(value: unknown): Source {
   if (Array.isArray(value)) return { open: "[", items: value.map(sourceOf), close: "]" };
+  if (value instanceof Map && isReordered(value)) return wrap("new Map(", sourceOf([...value]), ")");
   if (value instanceof Map) return documentSource([...value]);
   if (value instanceof DBRef) return sourceOf(value.toJSON());
   return isDocument(value) ? documentSource(Object.entries(value)) : literal(value);
 }
 
+/** Whether an object would move some of this Map's keys, the integer-like ones, to the front. */
+function isReordered(value: Map<string, unknown>): boolean {
+  const keys = Object.keys(Object.fromEntries(value));
+  return [...value.keys()].some((key, index) => key !== keys[index]);
+}
+
 function documentSource(entries: [string, unknown][]): Source {
-  // An object moves integer-like keys to the front, which would change a sort.
-  const keepsOrder = Object.keys(Object.fromEntries(entries)).every((key, at) => key === entries[at]?.[0]);
-  if (!keepsOrder) return wrap("new Map(", sourceOf(entries), ")");
   const items = entries.map(([key, value]) => wrap(`${keySource(key)}: `, sourceOf(value)));
   return { open: "{", items, close: "}" };
 }
@@ -151,7 +156,9 @@ function literal(value: unknown): string {
   if (value instanceof Decimal128) return `Decimal128("${value.toString()}")`;
   if (value instanceof Double) return `Double(${literal(value.value)})`;
   if (value instanceof Int32) return literal(value.value);
-  if (value instanceof RegExp) return regexSource(value.source, value.flags);
+  // The driver drops or renames some of JavaScript's flags, so write those that it sent.
+  if (value instanceof RegExp)
+    return literal(BSON.deserialize(BSON.serialize({ value }), { bsonRegExp: true }).value);
   if (value instanceof BSONRegExp) return regexSource(value.pattern, value.options);
   if (value instanceof Uint8Array) return literal(new Binary(value));
   if (value instanceof Binary) return binarySource(value);
