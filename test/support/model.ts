@@ -36,8 +36,8 @@ export async function startModel({ record = true } = {}) {
   );
   async function serve(request, response) {
     const body = await json(request);
-    if (request.headers["x-api-key"] !== API_KEY) {
-      return refuse(response, fails(401, "authentication_error", "invalid x-api-key"));
+    if (request.headers.authorization !== `Bearer ${API_KEY}`) {
+      return refuse(response, fails(401, "authentication_error", "invalid API key"));
     }
     if (record) requests.push(body);
     const fault = faultIn(body);
