@@ -1,0 +1,61 @@
+import type { Table } from "../../src/render/table.js";
+
+/** A run of literal text. Markup exists only in these fields, so `text` can never become any. */
+export interface Span {
+  text: string;
+  bold?: boolean;
+  italic?: boolean;
+  strike?: boolean;
+  code?: boolean;
+  url?: string;
+  /** A user to name without a ping; `text` is their id. */
+  user?: boolean;
+}
+
+export interface Prose {
+  /** A heading stays with the part after it, and an aside is small print. */
+  kind: "paragraph" | "heading" | "aside";
+  spans: Span[];
+}
+
+export interface Code {
+  kind: "code";
+  text: string;
+  /** A table's heading, repeated wherever its rows continue. */
+  head?: string;
+  /** Set for mongosh text, which must still run after it has been made safe. */
+  script?: boolean;
+}
+
+/** A table for the platform to draw, already cut to its limits. */
+export interface Grid extends Table {
+  kind: "grid";
+  rows: string[][];
+}
+
+/** What a reply is made of, before it is put in any platform's markup. */
+export type Part = Prose | Code | Grid;
+
+const ADDRESS =
+  /((?:\b[a-z][a-z\d+.-]{0,30}:\/\/|\bwww\.|\bdiscord(?:app)?\.(?:gg|com)\/)[^\s<>]*[^\s<>.,;:!?)])/i;
+
+/** Text with each address set as code, where no client turns it into a link. */
+export function inert(text: string, style: Omit<Span, "text"> = {}): Span[] {
+  return text
+    .split(ADDRESS)
+    .map((piece, index) => ({ ...style, text: piece, ...(index % 2 === 1 && { code: true }) }))
+    .filter((span) => span.text !== "");
+}
+
+export function textOf(spans: Span[]): string {
+  return spans.map((span) => span.text).join("");
+}
+
+/** At most `length` UTF-16 units, with an ellipsis where it was cut. */
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+export function oneLine(text: string): string {
+  return text.replaceAll(/\s+/g, " ").trim();
+}

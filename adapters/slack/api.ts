@@ -1,0 +1,93 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type Logger as SdkLogger,
+  LogLevel,
+  WebAPIPlatformError,
+  WebAPIRateLimitedError,
+  WebClient,
+  type WebClientOptions,
+} from "@slack/web-api";
+import type { Logger } from "pino";
+import { PlaceGoneError } from "../../src/chat/platform.js";
+import { MangoError, messageOf } from "../../src/errors.js";
+
+export interface SlackSettings {
+  botToken: string;
+  /** With it Mango uses Socket Mode; without, it takes signed requests on `port`. */
+  appToken?: string;
+  signingSecret?: string;
+  apiUrl?: string;
+  port: number;
+}
+
+const GONE = new Set([
+  "channel_not_found",
+  "not_in_channel",
+  "is_archived",
+  "is_inactive",
+  "message_not_found",
+  "thread_not_found",
+  "cannot_reply_to_message",
+  "cant_update_message",
+  "edit_window_closed",
+  "restricted_action",
+  "restricted_action_read_only_channel",
+  "restricted_action_thread_locked",
+]);
+
+/** The SDK's own retries can post twice, and its wait for one rate limit stalls every other call. */
+export function clientOptions(settings: SlackSettings, logger?: Logger, timeout = 15_000): WebClientOptions {
+  return {
+    slackApiUrl: settings.apiUrl ?? "https://slack.com/api/",
+    retryConfig: { retries: 0 },
+    rejectRateLimitedCalls: true,
+    timeout,
+    logger: sdkLogger(logger),
+  };
+}
+
+export function webClient(settings: SlackSettings, logger?: Logger, timeout?: number): WebClient {
+  return new WebClient(settings.botToken, clientOptions(settings, logger, timeout));
+}
+
+/** Drops the SDK's debug lines and attached objects, which hold whole messages. */
+export function sdkLogger(logger?: Logger): SdkLogger {
+  const ignore = (): void => {};
+  return {
+    debug: ignore,
+    info: (first) => logger?.debug(messageOf(first)),
+    warn: (first) => logger?.warn(messageOf(first)),
+    error: (first) => logger?.warn(messageOf(first)),
+    getLevel: () => LogLevel.INFO,
+    setLevel: ignore,
+    setName: ignore,
+  };
+}
+
+/** Repeats a call for as long as Slack answers that it must wait. */
+export async function patiently<T>(call: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof WebAPIRateLimitedError)) throw error;
+      await sleep(error.retryAfter * 1000, undefined, { signal });
+    }
+  }
+}
+
+/** Slack's own name for a refusal, such as "invalid_auth". */
+export function refusalOf(error: unknown): string | undefined {
+  return error instanceof WebAPIPlatformError ? error.data.error : undefined;
+}
+
+/** `subject` is what Slack was given, such as "the message". */
+export function explained(error: unknown, subject: string): MangoError {
+  if (error instanceof MangoError) return error;
+  const refusal = refusalOf(error);
+  if (refusal === undefined) return new MangoError(`Slack could not be reached (${messageOf(error)}).`);
+  if (GONE.has(refusal)) {
+    return new PlaceGoneError(`That Slack channel or message is gone, or Mango is not in it (${refusal}).`);
+  }
+  return new MangoError(`Slack refused ${subject} (${refusal}).`);
+}

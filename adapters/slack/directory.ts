@@ -1,0 +1,106 @@
+import type { ConversationsInfoResponse, UsersInfoResponse, WebClient } from "@slack/web-api";
+import type { Logger } from "pino";
+import { type Channel, type Person, PlaceGoneError } from "../../src/chat/platform.js";
+import { messageOf } from "../../src/errors.js";
+import { Recent } from "../shared/recent.js";
+
+/** Who Mango is in the workspace. */
+export interface Identity {
+  userId: string;
+  botId?: string;
+  teamId?: string;
+  enterpriseId?: string;
+}
+
+type Conversation = NonNullable<ConversationsInfoResponse["channel"]>;
+type User = NonNullable<UsersInfoResponse["user"]>;
+
+// An event may need two look-ups in a row, and Slack wants it acknowledged within three seconds.
+export const LOOKUP_TIMEOUT_MS = 1000;
+
+/** Facts about channels and people. A look-up that fails gives way to what the event said. */
+export class Directory {
+  readonly #conversations: Recent<Conversation | undefined>;
+  readonly #users: Recent<User | undefined>;
+
+  /** `client` must time out after `LOOKUP_TIMEOUT_MS`. */
+  constructor(
+    client: WebClient,
+    private readonly logger: Logger,
+  ) {
+    this.#conversations = new Recent(
+      30_000,
+      async (channel) => (await client.conversations.info({ channel })).channel,
+    );
+    this.#users = new Recent(600_000, async (user) => (await client.users.info({ user })).user);
+  }
+
+  async channel(id: string, said: { type?: string; external?: boolean } = {}): Promise<Channel> {
+    const conversation = await this.#lookUp(this.#conversations, id);
+    const known = conversation && channelOf(id, conversation);
+    const guess =
+      said.type === "im" || id.startsWith("D") ? "dm" : said.type === "channel" ? "public" : "private";
+    return {
+      id,
+      // The event is newer than the cache, so its stricter word wins.
+      kind: said.type === "group" ? "private" : (known?.kind ?? guess),
+      external: known?.external === true || said.external === true,
+    };
+  }
+
+  async person(id: string, channel: Channel, self: Identity, saidTeam?: string): Promise<Person> {
+    if (!channel.external) return { id, external: false };
+    const user = await this.#lookUp(this.#users, id);
+    const team = user?.team_id ?? saidTeam;
+    const enterprise = user?.enterprise_user?.enterprise_id;
+    const colleague =
+      (team !== undefined && team === self.teamId) ||
+      (enterprise !== undefined && enterprise === self.enterpriseId);
+    return { id, external: !colleague };
+  }
+
+  async isBot(id: string): Promise<boolean> {
+    return (await this.#lookUp(this.#users, id))?.is_bot === true;
+  }
+
+  /** The names of those who could be looked up. */
+  async names(ids: string[]): Promise<Map<string, string>> {
+    const names = new Map<string, string>();
+    await Promise.all(
+      [...new Set(ids)].slice(0, 20).map(async (id) => {
+        const user = await this.#lookUp(this.#users, id);
+        const name = user?.profile?.display_name || user?.real_name || user?.name;
+        if (name) names.set(id, name);
+      }),
+    );
+    return names;
+  }
+
+  async #lookUp<Value>(cache: Recent<Value>, id: string): Promise<Value | undefined> {
+    try {
+      return await cache.get(id);
+    } catch (error) {
+      this.logger.warn({ id, cause: messageOf(error) }, "A Slack look-up failed");
+      return undefined;
+    }
+  }
+}
+
+/** Uncached and with no guess: without an event, nothing else says whether outsiders can read it. */
+export async function currentChannel(client: WebClient, id: string): Promise<Channel> {
+  const { channel = {} } = await client.conversations.info({ channel: id });
+  if (channel.is_archived) throw new PlaceGoneError("That Slack channel is archived.");
+  if (channel.is_member === false && !channel.is_im) {
+    throw new PlaceGoneError("Mango is not in that Slack channel. Invite it with /invite @mango.");
+  }
+  return channelOf(id, channel);
+}
+
+function channelOf(id: string, conversation: Conversation): Channel {
+  const open = conversation.is_private === false && !conversation.is_mpim;
+  return {
+    id,
+    kind: conversation.is_im ? "dm" : open ? "public" : "private",
+    external: conversation.is_ext_shared === true || conversation.is_pending_ext_shared === true,
+  };
+}

@@ -1,0 +1,148 @@
+import type { types } from "@slack/bolt";
+import type { Reply, ReplyTable } from "../../src/chat/reply.js";
+import { alignedLines, cellText } from "../../src/render/text-table.js";
+import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
+import { firstPages, largest, paginate } from "../shared/pages.js";
+import { clip, type Grid, oneLine, type Part, type Span, textOf } from "../shared/parts.js";
+import { escapeMarkup } from "./markup.js";
+
+/** One message. Without blocks, `text` is what people see; with them, it is the notification. */
+export interface Page {
+  text: string;
+  blocks: types.KnownBlock[];
+}
+
+export interface Drawing {
+  /** A command has no CSV to fall back on, and at most five messages. */
+  purpose: "turn" | "command";
+  /** For when Slack has refused the blocks. */
+  plain: boolean;
+  names: ReadonlyMap<string, string>;
+}
+
+const MAX_ROWS = { turn: 25, command: 99 };
+const MAX_COLUMNS = 20;
+const MAX_CELL_LENGTH = 200;
+const MAX_TABLE_LENGTH = 8000;
+const MAX_ASIDE_LENGTH = 3000;
+const MAX_TEXT_LENGTH = 3900;
+// Slack refuses about 12,000 characters of blocks, markup included. The charge per block also keeps them under 50.
+const MAX_PAGE_WEIGHT = 10_000;
+const BLOCK_WEIGHT = 210;
+const SPAN_WEIGHT = 40;
+
+export function drawReply(reply: Reply, { purpose, plain, names }: Drawing): Page[] {
+  const parts = layout(reply, (table) => excerpt(table, MAX_ROWS[purpose])).map((part) => named(part, names));
+  let pages = plain
+    ? paginate(parts.map(withoutGrid), (page) => plainText(page).length <= MAX_TEXT_LENGTH)
+    : paginate(parts, fitsBlocks);
+  if (purpose === "command") pages = firstPages(pages, 5);
+  if (reply.status === "working") pages = pages.slice(0, 1);
+  return pages.map((page) =>
+    plain ? { text: plainText(page), blocks: [] } : { text: notification(page), blocks: page.map(block) },
+  );
+}
+
+export function showsWholeTable(table: ReplyTable): boolean {
+  return showsWhole(table, (whole) => excerpt(whole, MAX_ROWS.turn));
+}
+
+function excerpt(table: ReplyTable, maxRows: number): Excerpt {
+  const whole = [table.columns, ...table.rows.slice(0, maxRows)].map((row) =>
+    row.slice(0, MAX_COLUMNS).map((cell) => cellText(cell)),
+  );
+  // Slack refuses an empty cell.
+  const lines = whole.map((row) => row.map((text) => clip(text, MAX_CELL_LENGTH) || " "));
+  const count = largest(lines.length, (n) => lines.slice(0, n).flat().join("").length <= MAX_TABLE_LENGTH);
+  const [columns = [], ...rows] = lines.slice(0, count);
+  return {
+    part: { kind: "grid", columns, rows, numeric: table.numeric.slice(0, MAX_COLUMNS) },
+    rows: rows.length,
+    clipped:
+      table.columns.length > MAX_COLUMNS ||
+      whole.slice(0, count).some((row) => row.some((text) => text.length > MAX_CELL_LENGTH)),
+  };
+}
+
+/** Slack has no mention that does not ping, so people are named in plain text. */
+function named(part: Part, names: Drawing["names"]): Part {
+  if (part.kind !== "aside") return part;
+  const spans = part.spans.map((span) => (span.user ? { text: names.get(span.text) ?? span.text } : span));
+  return { ...part, spans };
+}
+
+function fitsBlocks(parts: Part[]): boolean {
+  return (
+    parts.filter((part) => part.kind === "grid").length <= 1 &&
+    parts.every((part) => part.kind !== "aside" || textOf(part.spans).length <= MAX_ASIDE_LENGTH) &&
+    parts.reduce((sum, part) => sum + BLOCK_WEIGHT + weight(part), 0) <= MAX_PAGE_WEIGHT
+  );
+}
+
+function weight(part: Part): number {
+  if (part.kind === "grid") return [part.columns, ...part.rows].flat().join("").length;
+  if (part.kind === "code") return part.text.length;
+  return part.spans.reduce((sum, span) => sum + SPAN_WEIGHT + span.text.length + (span.url?.length ?? 0), 0);
+}
+
+/** Only literal kinds of text are used: Slack finds no mention, link or markup in them. */
+function block(part: Part): types.KnownBlock {
+  switch (part.kind) {
+    case "grid":
+      return tableBlock(part);
+    case "aside":
+      return { type: "context", elements: [{ type: "plain_text", text: textOf(part.spans), emoji: false }] };
+    case "code":
+      return {
+        type: "rich_text",
+        elements: [{ type: "rich_text_preformatted", elements: [{ type: "text", text: part.text }] }],
+      };
+    default:
+      return {
+        type: "rich_text",
+        elements: [{ type: "rich_text_section", elements: part.spans.map(element) }],
+      };
+  }
+}
+
+function element({ text, url, bold, italic, strike, code }: Span): types.RichTextElement {
+  const style = bold || italic || strike || code ? { bold, italic, strike, code } : undefined;
+  return url ? { type: "link", url, text, style } : { type: "text", text, style };
+}
+
+function tableBlock({ columns, numeric, rows }: Grid): types.TableBlock {
+  return {
+    type: "table",
+    rows: [columns, ...rows].map((row) => row.map((text) => ({ type: "raw_text", text }))),
+    column_settings: numeric.map((isNumber) => (isNumber ? { align: "right" } : { is_wrapped: true })),
+  };
+}
+
+function withoutGrid(part: Part): Part {
+  if (part.kind !== "grid") return part;
+  const { header, rows } = alignedLines(part, { maxCellWidth: Infinity, maxLineWidth: Infinity });
+  return { kind: "code", text: [...header, ...rows].join("\n") };
+}
+
+function plainText(parts: Part[]): string {
+  return parts
+    .map((part) => {
+      if (part.kind === "grid") return "";
+      if (part.kind === "code") return `\`\`\`\n${harmless(part.text)}\n\`\`\``;
+      return harmless(textOf(part.spans));
+    })
+    .join("\n\n");
+}
+
+function notification(parts: Part[]): string {
+  const [lead] = parts.flatMap((part) => ("spans" in part ? oneLine(textOf(part.spans)) : []));
+  return harmless(clip(lead ?? "Result", 300));
+}
+
+/** A message's `text` is parsed, and an edit cannot turn off link previews, so addresses are broken. */
+function harmless(text: string): string {
+  return escapeMarkup(text)
+    .replaceAll("://", "[:]//")
+    .replaceAll(/\b(www)\./gi, "$1[.]")
+    .replaceAll("`", "ˋ");
+}

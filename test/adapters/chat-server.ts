@@ -1,0 +1,247 @@
+import { EventEmitter, once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import { buffer } from "node:stream/consumers";
+import { type WebSocket, WebSocketServer } from "ws";
+
+/** A message as people see it. `id`, `channel` and `thread` are the ids that the adapter reports. */
+export interface Seen {
+  id: string;
+  channel: string;
+  /** The thread that it is in, or that it would open. */
+  thread: string;
+  topLevel: boolean;
+  user: string;
+  fromMango: boolean;
+  /** What the client shows, without markup. */
+  text: string;
+  /** Every version of `text`, oldest first, and the `performance.now()` of each. */
+  history: string[];
+  times: number[];
+  /** Over all versions: whom it notified, and what was clickable. */
+  pings: string[];
+  links: string[];
+}
+
+export interface SeenFile {
+  name: string;
+  content: Buffer;
+}
+
+export interface Where {
+  /** One of `users`, or any other id. Ann by default. */
+  user?: string;
+  /** One of `channels`. The public one by default. */
+  channel?: string;
+  /** Any message of the thread to write in. */
+  thread?: Seen;
+}
+
+export type Operation = "post" | "edit" | "upload" | "lookup" | "history" | "connect";
+
+/**
+ * "rate_limit" asks for a wait of one second, "outage" is a 503, "hang" never answers,
+ * "lost_response" does the work and then cuts the connection, and "refusal" is a lasting no.
+ */
+export type Failure = "rate_limit" | "outage" | "hang" | "lost_response" | "refusal";
+
+export interface Answer {
+  status?: number;
+  headers?: Record<string, string>;
+  body?: unknown;
+}
+
+export interface Rendered {
+  text: string;
+  pings: string[];
+  links: string[];
+}
+
+export function isWorking(message: Seen): boolean {
+  return message.text.includes("⏳");
+}
+
+/** A chat service on loopback, driven as its users would. Emits "change" with each message posted or edited. */
+export abstract class ChatServer extends EventEmitter {
+  abstract readonly name: "slack" | "discord";
+  /** On Discord, which shares no channels, `shared` is a channel of a server that is not allowed. */
+  abstract readonly channels: { public: string; other: string; private: string; shared: string };
+  abstract readonly users: { ann: string; bob: string; outsider: string; bot: string };
+  /** Requests that the real service would refuse as malformed. A correct adapter leaves this empty. */
+  readonly violations: string[] = [];
+  /** How many requests of each kind arrived, failed ones included. */
+  readonly calls = { post: 0, edit: 0, upload: 0, lookup: 0, history: 0, connect: 0 };
+  url = "";
+
+  protected readonly byId = new Map<string, Seen>();
+  protected readonly lost = new Set<string>();
+  readonly #threads = new Map<string, Seen[]>();
+  readonly #files = new Map<string, SeenFile[]>();
+  readonly #failures = new Map<Operation, { failure: Failure; times: number }>();
+  readonly #http = createServer((request, response) => {
+    void this.#answer(request).then((answer) => {
+      if (answer === "hang") return;
+      if (answer === "cut") return void response.destroy();
+      response.writeHead(answer.status ?? 200, {
+        ...(answer.body !== undefined && { "content-type": "application/json" }),
+        ...answer.headers,
+      });
+      response.end(JSON.stringify(answer.body));
+    });
+  });
+  readonly #sockets = new WebSocketServer({ server: this.#http });
+
+  /** The settings that point Mango at this server. */
+  abstract get env(): Record<string, string>;
+  /** How many processes are receiving events. */
+  abstract get connections(): number;
+  /** Writes "@mango text". */
+  abstract mention(text: string, where?: Where): Seen;
+  /** Writes without a mention. */
+  abstract say(text: string, where?: Where): Seen;
+  abstract dm(text: string, where?: Omit<Where, "channel">): Seen;
+  abstract react(
+    message: Seen,
+    vote: "up" | "down",
+    how?: { user?: string; remove?: boolean; tone?: 1 | 2 | 3 | 4 | 5 },
+  ): void;
+  /** Runs "/mango text", and resolves with what the asker alone is shown. */
+  abstract command(text: string, where?: Omit<Where, "thread">): Promise<string>;
+  /** Delivers a person's message once more. */
+  abstract redeliver(message: Seen): void;
+
+  protected abstract operationOf(request: Request): Operation | undefined;
+  protected abstract serve(request: Request): Promise<Answer>;
+  protected abstract failureAnswer(failure: "rate_limit" | "refusal"): Answer;
+  protected abstract accept(socket: WebSocket): void;
+
+  async start(): Promise<this> {
+    this.setMaxListeners(0);
+    this.#sockets.on("connection", (socket) => {
+      socket.on("error", () => socket.terminate());
+      this.accept(socket);
+    });
+    await once(this.#http.listen(0, "127.0.0.1"), "listening");
+    this.url = `http://127.0.0.1:${(this.#http.address() as AddressInfo).port}`;
+    return this;
+  }
+
+  async stop(): Promise<void> {
+    this.dropSockets();
+    this.#http.close();
+    this.#http.closeAllConnections();
+  }
+
+  /** Everyone's messages in the thread of `message`. */
+  messages(message: Pick<Seen, "thread">): Seen[] {
+    return this.#threads.get(message.thread) ?? [];
+  }
+
+  /** Mango's messages in the thread of `message`. */
+  replies(message: Pick<Seen, "thread">): Seen[] {
+    return this.messages(message).filter((each) => each.fromMango);
+  }
+
+  /** Mango's messages in a channel itself, outside any thread. */
+  posts(channel = this.channels.public): Seen[] {
+    return [...this.byId.values()].filter(
+      (each) => each.fromMango && each.topLevel && each.channel === channel,
+    );
+  }
+
+  /** The files in the thread of a message, or in a channel itself. */
+  files(place: Pick<Seen, "thread"> | string): SeenFile[] {
+    return this.#files.get(typeof place === "string" ? place : place.thread) ?? [];
+  }
+
+  /** Mango's first message after `question` in its thread, once that has stopped working. */
+  answerTo(question: Seen, timeoutMs?: number): Promise<Seen> {
+    return this.until(() => {
+      const thread = this.messages(question);
+      const reply = thread.slice(thread.indexOf(question) + 1).find((each) => each.fromMango);
+      return reply && !isWorking(reply) && reply;
+    }, timeoutMs);
+  }
+
+  async ask(text: string, where?: Where): Promise<Seen> {
+    return this.answerTo(this.mention(text, where));
+  }
+
+  /** Waits until `look` gives something, looking again after each change of messages, files or connections. */
+  async until<T>(look: () => T | undefined | false, timeoutMs = 30_000): Promise<T> {
+    const signal = AbortSignal.timeout(timeoutMs);
+    for (;;) {
+      const found = look();
+      if (found) return found;
+      await once(this, "change", { signal }).catch(() => {
+        throw new Error(`Waited ${timeoutMs} ms on ${this.name} for ${look.toString()}`);
+      });
+    }
+  }
+
+  /** Fails the next requests of one kind. `Infinity` times lasts until it is called again with 0. */
+  fail(operation: Operation, failure: Failure, times = 1): void {
+    this.#failures.set(operation, { failure, times });
+  }
+
+  loseChannel(channel: string): void {
+    this.lost.add(channel);
+  }
+
+  deleteMessage(message: Seen): void {
+    this.byId.delete(message.id);
+    this.#threads.set(
+      message.thread,
+      this.messages(message).filter((each) => each !== message),
+    );
+  }
+
+  dropSockets(): void {
+    for (const socket of this.#sockets.clients) socket.terminate();
+  }
+
+  protected add(place: Omit<Seen, keyof Rendered | "history" | "times">, rendered: Rendered): Seen {
+    const message = { ...place, text: "", history: [], times: [], pings: [], links: [] };
+    this.byId.set(message.id, message);
+    this.#threads.set(message.thread, [...this.messages(message), message]);
+    this.show(message, rendered);
+    return message;
+  }
+
+  protected show(message: Seen, { text, pings, links }: Rendered): void {
+    message.text = text;
+    message.history.push(text);
+    message.times.push(performance.now());
+    message.pings.push(...pings);
+    message.links.push(...links);
+    this.emit("change", message);
+  }
+
+  protected addFiles(place: string, files: SeenFile[]): void {
+    this.#files.set(place, [...this.files(place), ...files]);
+    this.emit("change");
+  }
+
+  async #answer(incoming: IncomingMessage): Promise<Answer | "hang" | "cut"> {
+    const body = await buffer(incoming).catch(() => undefined);
+    if (!body) return "cut";
+    const request = new Request(this.url + incoming.url, {
+      method: incoming.method,
+      headers: incoming.headers as Record<string, string>,
+      body: body.length > 0 ? body : undefined,
+    });
+    const failure = this.#nextFailure(this.operationOf(request));
+    if (failure === "hang") return "hang";
+    if (failure === "outage") return { status: 503 };
+    if (failure === "rate_limit" || failure === "refusal") return this.failureAnswer(failure);
+    const answer = await this.serve(request);
+    return failure === "lost_response" ? "cut" : answer;
+  }
+
+  #nextFailure(operation: Operation | undefined): Failure | undefined {
+    if (!operation) return undefined;
+    this.calls[operation]++;
+    const planned = this.#failures.get(operation);
+    return planned && planned.times-- > 0 ? planned.failure : undefined;
+  }
+}
