@@ -46,10 +46,9 @@ export function convertHtml(job: HtmlJob, signal: AbortSignal): Promise<Converte
 }
 
 function startWorker(options: WorkerOptions): Worker {
-  if (!import.meta.url.endsWith(".ts"))
-    return new Worker(new URL("./html.worker.js", import.meta.url), options);
+  const isBuilt = import.meta.url.endsWith(".js");
+  if (isBuilt) return new Worker(new URL("./html.worker.js", import.meta.url), options);
   // Run from source, the thread needs a TypeScript loader of its own.
-  const entry = JSON.stringify(new URL("./html.worker.ts", import.meta.url));
-  const script = `require("node:module").createRequire(${entry})("tsx/esm/api").register(); import(${entry});`;
+  const script = `import("tsx/esm/api").then((tsx) => tsx.tsImport("./html.worker.ts", ${JSON.stringify(import.meta.url)}))`;
   return new Worker(script, { ...options, eval: true });
 }

@@ -1,10 +1,10 @@
 import { parentPort, workerData } from "node:worker_threads";
 import type { Converted, HtmlJob } from "./convert.js";
 import { mainContent } from "./main-content.js";
-import { toMarkdown } from "./markdown.js";
+import { toMarkdown, withTitle } from "./markdown.js";
 
 const { html, url, maxChars } = workerData as HtmlJob;
 const { title, baseUrl, content, partial } = mainContent(html, url, maxChars);
-const body = toMarkdown(content, baseUrl);
-const markdown = title === "" || body === "" || body.startsWith("# ") ? body : `# ${title}\n\n${body}`;
-parentPort?.postMessage({ title, markdown, partial } satisfies Converted);
+const markdown = withTitle(toMarkdown(content, baseUrl), title);
+// Merged cells can make a small page a huge text, which the main thread should not have to copy.
+parentPort?.postMessage({ title, markdown: markdown.slice(0, maxChars + 1), partial } satisfies Converted);

@@ -36,6 +36,14 @@ export function toMarkdown(html: string, baseUrl: string): string {
   return service.turndown(html);
 }
 
+export function withTitle(markdown: string, title: string): string {
+  // Readability turns a page's h1 into an h2.
+  if (markdown.split("\n", 1)[0] === `## ${title}`) return markdown.slice(1);
+  return title === "" || markdown === "" || markdown.startsWith("# ")
+    ? markdown
+    : `# ${title}\n\n${markdown}`;
+}
+
 function codeBlock(pre: DomElement): string {
   for (const lineBreak of all(pre, "br")) lineBreak.textContent = "\n";
   const code = pre.textContent.trimEnd();
