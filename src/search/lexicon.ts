@@ -22,7 +22,7 @@ export const FILLERS = new Set(
   au aux avons ce combien dans de du en est et l la le les nous ont par quel quelle quelles quels qui sont un une y
   cual cuales cuantas cuantos del el hay las los para por que tenemos una
   che da della di gli il os quais qual quante quanti quantas quantos sono um uma
-  的 了 是 有 吗 呢 请 我们 哪些 哪个 什么 显示 列出 所有 告诉我 教え 表示`),
+  的 了 是 有 吗 呢 请 我们 哪些 哪个 什么 显示 列出 所有 告诉我 教え 表示 何`),
 );
 
 /** Fillers in "return the total", but not in "return rate". */
@@ -50,10 +50,10 @@ export const OPERATIONS = groups(`
   sorted, sort, ordered by, in order, in order of, the order of, ranked, rank by, arranged
   ascending, ascending order, ascending order of, increasing, increasing order, low to high, lowest to highest, asc
   descending, descending order, descending order of, decreasing, decreasing order, high to low, highest to lowest, desc, reverse, reversed
-  alphabetical, alphabetically, alphabetical order, alphabetic, lexicographic, lexicographical, lexicographically
+  alphabetical, alphabetically, alphabetical order, alphabetic
   not, no, never, without, none, neither, nor, except, excluding, non, cannot
   common, frequent, frequently, often, popular, commonly
-  contain, contains, containing, include, includes, including, substring
+  contain, contains, containing, include, includes, including
   between; both; or, either; before, prior to, earlier than; after, later than, since; only; same
   where; when; why
   info, information, details, detail, data, everything`);
@@ -67,19 +67,15 @@ export const SPELLINGS = groups(`
   percent, percentage, pct; quantity, qty; department, dept; address, addr; email, e mail; signup, sign up, signed up, sign ups
   login, log in, logged in; cancel, cancelled, canceled, cancellation; color, colour; organization, organisation, org`);
 
-/** Words that often, but not always, mean the same in a question about data. */
+/** Words that often, but not always, mean the same in any company's questions. A trade's own terms belong in notes. */
 export const NEAR_SYNONYMS = groups(`
   customer, client, buyer, shopper; user, member, account; employee, staff, worker, personnel
   product, item, goods, merchandise; order, purchase; buy, bought, purchase; sell, sold, sale
-  revenue, sales, income, earnings, turnover; salary, wage, pay, earn; pay, paid, payment; spend, spent
+  revenue, sales, income, earnings, turnover; salary, wage, pay; pay, paid, payment; spend, spent
   price, cost, expensive, cheap, cheapest, fee, charge; amount, quantity; invoice, bill; refund, reimbursement
-  company, firm, business, enterprise, organization, corporation; supplier, vendor; shop, store; manufacturer, maker
-  country, nation, nationality; city, town; region, area, district; location, place, address, located, live
-  type, kind, category, class; name, title; status, state; description, describe; rating, score; review, feedback, comment
-  date, day, time; phone, telephone, mobile; gender, sex; age, old, older, oldest, young, younger, youngest
-  height, tall, taller, tallest; weight, heavy, heavier, heaviest; length, duration, long, longer, longest, short, shortest
-  latest, recent, newest, last; earliest, first; last, past, previous; start, begin; end, finish, complete
-  signup, register, registration, join; cancel, churn; fail, failure, error; ship, shipment, deliver, delivery
-  stock, inventory; ticket, issue; percent, share, proportion, rate; subscription, plan
-  teacher, instructor, professor; student, pupil; movie, film; photo, picture, image; car, vehicle; doctor, physician
-  author, writer; job, occupation, role; game, match; song, track`);
+  company, firm, business, organization; supplier, vendor; shop, store; region, area; location, place, address
+  type, kind, category; name, title; status, state; description, describe; rating, score; review, feedback, comment
+  date, day, time; length, duration; latest, recent, newest, last; earliest, first; last, past, previous
+  start, begin; end, finish, complete; signup, register, registration, join; cancel, churn; fail, failure, error
+  ship, shipment, deliver, delivery; stock, inventory; ticket, issue; percent, share, proportion, rate
+  subscription, plan`);

@@ -15,6 +15,9 @@ const PHRASES = new Map([
 ]);
 const COMMONPLACE_TERMS = new Set(COMMONPLACE.map(stemmer));
 
+/** Letters that Unicode does not take apart into a plain letter and an accent. */
+const PLAIN_LETTERS: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i" };
+
 /** Scripts that set no spaces between words, or join grammar onto them. */
 const UNSPACED_SCRIPTS = ["Han", "Katakana", "Hiragana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"];
 const UNSPACED_LETTERS = UNSPACED_SCRIPTS.map((script) => `\\p{sc=${script}}`);
@@ -51,11 +54,13 @@ export function tokensOf(text: string): Token[] {
 
 /** Whether a term says what a text is about. Operations, dates, small numbers and bits of words do not. */
 export function isSubject(term: string): boolean {
-  return (
-    !term.startsWith(OPERATION) &&
-    !COMMONPLACE_TERMS.has(term) &&
-    !/^(\d{1,4}|\p{sc=Han}|\p{sc=Hiragana}+)$/u.test(term)
-  );
+  const isSlight = COMMONPLACE_TERMS.has(term) || isGrammar(term) || /^(\d{1,4}|\p{sc=Han})$/u.test(term);
+  return !isSlight && !term.startsWith(OPERATION);
+}
+
+/** Japanese writes its particles and endings in hiragana, and few words that matter. */
+export function isGrammar(term: string): boolean {
+  return /^\p{sc=Hiragana}+$/u.test(term);
 }
 
 function wordsOf(text: string): string[] {
@@ -66,7 +71,7 @@ function wordsOf(text: string): string[] {
     // orderItems and HTTPStatus are two words each; IDs is one.
     .replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, " ")
     .toLowerCase()
-    .replaceAll("ß", "ss")
+    .replace(/[ßæœøłđı]/g, (letter) => PLAIN_LETTERS[letter] ?? letter)
     .replace(/\b(?:can|won)['’]t\b|n['’]t\b/g, " not");
   const words = plain.match(WORD) ?? [];
   return UNSPACED.test(plain) ? words.flatMap((word) => word.split(KNOWN_UNSPACED)).filter(Boolean) : words;

@@ -1,11 +1,12 @@
-import { isSubject, type Token, tokensOf } from "./terms.js";
+import { isGrammar, isSubject, type Token, tokensOf } from "./terms.js";
 import { Vocabulary } from "./vocabulary.js";
 
 /** A match that scores less than this is unrelated to the query. */
-export const RELATED: number = 0.35;
+export const RELATED = 0.4;
 
 /** What is left of a score when two texts share a form, like "how many ... last week", and no subject. */
 const OFF_SUBJECT = 0.15;
+const GRAMMAR_WEIGHT = 0.2;
 /** Rarity is judged as if the index held this many more texts, so that it means something in a small one. */
 const UNSEEN_TEXTS = 20;
 
@@ -149,7 +150,8 @@ function weightsOf(tokens: Token[]): Map<string, { token: Token; weight: number 
   const weights = new Map<string, { token: Token; weight: number; count: number }>();
   for (const token of tokens) {
     const count = (weights.get(token.term)?.count ?? 0) + 1;
-    weights.set(token.term, { token, count, weight: 1 + Math.log(count) / 2 });
+    const weight = (isGrammar(token.term) ? GRAMMAR_WEIGHT : 1) * (1 + Math.log(count) / 2);
+    weights.set(token.term, { token, count, weight });
   }
   return weights;
 }

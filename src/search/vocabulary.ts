@@ -6,7 +6,7 @@ import type { Token } from "./terms.js";
 /** What a term is worth in place of another. */
 const TYPO = 0.8;
 const SYNONYM = 0.7;
-const ROOT = 0.5;
+const ROOT = 0.6;
 
 const SHORTEST_ROOT = 5;
 const SHORTEST_WITH_TYPO = 5;
