@@ -22,7 +22,3 @@ export interface DomElement extends DomNode {
 export function all(root: DomElement, selector: string): DomElement[] {
   return Array.from(root.querySelectorAll(selector));
 }
-
-export function collapsed(text: string): string {
-  return text.replaceAll(/\s+/g, " ").trim();
-}

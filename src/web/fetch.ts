@@ -3,8 +3,8 @@ import { type InputSchema, type Tool, ToolExecutionError } from "../tools/tool.j
 import { type AllowedHost, parseAllowedHost } from "./address.js";
 import { convertHtml } from "./convert.js";
 import { isAmong } from "./links.js";
+import { withinTimeLimit } from "./time-limit.js";
 
-const TIME_LIMIT_MS = 15_000;
 const MAX_FETCHES_PER_TURN = 5;
 /** Room in the model's text for the notice that a page was cut. */
 const NOTICE_ROOM = 100;
@@ -56,21 +56,15 @@ export class WebFetch implements Tool<{ url: string }, WebPage> {
     if (turn) admit(url, turn);
 
     const { download } = await import("./download.js");
-    const deadline = AbortSignal.timeout(TIME_LIMIT_MS);
-    const stop = signal ? AbortSignal.any([signal, deadline]) : deadline;
     const maxChars = this.#maxChars;
-    try {
+    return withinTimeLimit("Reading the page", signal, async (stop) => {
       const page = await download(target, this.#allowed, stop);
       const { title, markdown, partial } = page.isHtml
         ? await convertHtml({ html: page.text, url: page.url, maxChars }, stop)
         : { title: "", markdown: page.text, partial: false };
       const truncated = partial || markdown.length > maxChars;
       return { url, title, markdown: markdown.slice(0, maxChars).toWellFormed(), truncated };
-    } catch (cause) {
-      signal?.throwIfAborted();
-      if (!deadline.aborted) throw cause;
-      throw new ToolExecutionError(`Reading the page timed out after ${TIME_LIMIT_MS / 1000} s.`, { cause });
-    }
+    });
   };
 
   readonly toText = ({ markdown, truncated }: WebPage): string => {

@@ -1,9 +1,9 @@
 import { Readability } from "@mozilla/readability";
 import { parseHTML } from "linkedom";
-import { all, collapsed, type DomElement, type DomNode } from "./dom.js";
+import { all, type DomElement, type DomNode } from "./dom.js";
+import { collapsed, MAX_TITLE, oneLine } from "./text.js";
 
 const TEXT_NODE = 3;
-const MAX_TITLE = 200;
 /** The converters recurse, so deeper elements are reduced to their text. */
 const MAX_DEPTH = 100;
 /** Readability's time grows with each element's depth squared. This much takes it about a second. */
@@ -30,9 +30,7 @@ export interface MainContent {
 export function mainContent(html: string, url: string, maxChars: number): MainContent {
   const { body } = parse(html);
   const heading = all(body, "title").find((title) => !title.closest("svg")) ?? body.querySelector("h1");
-  const title = collapsed(heading?.textContent ?? "")
-    .slice(0, MAX_TITLE)
-    .toWellFormed();
+  const title = oneLine(heading?.textContent ?? "", MAX_TITLE);
   const baseUrl = URL.parse(body.querySelector("base[href]")?.getAttribute("href") ?? "", url)?.href ?? url;
 
   for (const element of all(body, NOT_CONTENT)) element.remove();

@@ -1,5 +1,6 @@
 import TurndownService from "turndown";
-import { all, collapsed, type DomElement } from "./dom.js";
+import { all, type DomElement } from "./dom.js";
+import { collapsed } from "./text.js";
 
 /** No real table is wider, and a span is filled with that many cells. */
 const MAX_SPAN = 50;

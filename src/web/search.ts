@@ -3,10 +3,10 @@ import { MangoError } from "../errors.js";
 import type { ToolContext } from "../tools/context.js";
 import { type InputSchema, type Tool, ToolExecutionError } from "../tools/tool.js";
 import { isAmong, isWebUrl, urlsIn } from "./links.js";
+import { MAX_TITLE, oneLine } from "./text.js";
+import { withinTimeLimit } from "./time-limit.js";
 
-const TIME_LIMIT_MS = 15_000;
 const MAX_RESULTS = 100;
-const MAX_TITLE = 200;
 const MAX_SNIPPET = 800;
 /** Room in the model's text for one result: its title, its snippet and a long URL. */
 const RESULT_ROOM = MAX_TITLE + MAX_SNIPPET + 1000;
@@ -101,34 +101,23 @@ async function search(
   if (!apiKey) throw new ToolExecutionError("Web search has no API key: set EXA_API_KEY.");
 
   const { Exa } = await import("exa-js");
-  const deadline = AbortSignal.timeout(TIME_LIMIT_MS);
-  try {
-    const exa = new Exa(apiKey, baseUrl?.replace(/\/$/, ""), { warnings: "silent" });
-    const answer = await exa.search(
-      query,
-      { numResults, contents: { highlights: { maxCharacters: MAX_SNIPPET } } },
-      { signal: signal ? AbortSignal.any([signal, deadline]) : deadline },
-    );
-    return exaAnswer
-      .parse(answer)
-      .results.filter(({ url }) => isWebUrl(url))
-      .slice(0, numResults)
-      .map(({ url, title, highlights, text }) => ({
-        title: oneLine(title ?? "", MAX_TITLE) || new URL(url).hostname,
-        url,
-        snippet: oneLine(highlights?.join(" … ") || (text ?? ""), MAX_SNIPPET),
-      }));
-  } catch (cause) {
-    signal?.throwIfAborted();
-    const reason = deadline.aborted
-      ? `The search timed out after ${TIME_LIMIT_MS / 1000} s.`
-      : reasonOf(cause);
-    throw new ToolExecutionError(reason, { cause });
-  }
-}
-
-function oneLine(text: string, length: number): string {
-  return text.replaceAll(/\s+/g, " ").trim().slice(0, length).toWellFormed();
+  const contents = { highlights: { maxCharacters: MAX_SNIPPET } };
+  const { results } = await withinTimeLimit("The search", signal, async (stop) => {
+    try {
+      const exa = new Exa(apiKey, baseUrl?.replace(/\/$/, ""), { warnings: "silent" });
+      return exaAnswer.parse(await exa.search(query, { numResults, contents }, { signal: stop }));
+    } catch (cause) {
+      throw new ToolExecutionError(reasonOf(cause), { cause });
+    }
+  });
+  return results
+    .filter(({ url }) => isWebUrl(url))
+    .slice(0, numResults)
+    .map(({ url, title, highlights, text }) => ({
+      title: oneLine(title ?? "", MAX_TITLE) || new URL(url).hostname,
+      url,
+      snippet: oneLine(highlights?.join(" … ") || (text ?? ""), MAX_SNIPPET),
+    }));
 }
 
 /** In our own words: Exa's may quote the key. */

@@ -7,7 +7,7 @@ import { json } from "node:stream/consumers";
  * fail, or `silent` to make it hang. `requests` holds the bodies that it was sent.
  */
 export async function startExa({ apiKey = "exa-test-key", results = [] } = {}) {
-  const server = createServer(async (request, response) => {
+  async function serve(request, response) {
     const send = (status, body) =>
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     if (request.method !== "POST" || request.url !== "/search") return send(404, { error: "Not found" });
@@ -24,7 +24,8 @@ export async function startExa({ apiKey = "exa-test-key", results = [] } = {}) {
       ...(body.contents?.highlights && { highlights }),
     }));
     send(200, { requestId: `request-${exa.requests.length}`, results: found });
-  });
+  }
+  const server = createServer((request, response) => void serve(request, response));
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   const exa = {
