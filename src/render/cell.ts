@@ -58,6 +58,10 @@ export function isQuantity(value: unknown): boolean {
   );
 }
 
+export function isUuid(binary: Binary): boolean {
+  return binary.sub_type === Binary.SUBTYPE_UUID && binary.length() === 16;
+}
+
 export function toCell(value: unknown, clock: WallClock): Cell {
   const plain = toPlain(value, clock);
   if (typeof plain !== "object" || plain === null) return plain;
@@ -109,6 +113,6 @@ function unwrap(value: object): unknown {
 
 function binaryText(binary: Binary): string {
   const bytes = binary.length();
-  if (binary.sub_type === Binary.SUBTYPE_UUID && bytes === 16) return binary.toUUID().toString();
+  if (isUuid(binary)) return binary.toUUID().toString();
   return bytes <= MAX_BINARY_BYTES ? binary.toString("base64") : `(${bytes} bytes)`;
 }

@@ -11,7 +11,7 @@ import {
   Timestamp,
 } from "mongodb";
 import type { Query } from "../mongo/query.js";
-import { isDocument } from "./cell.js";
+import { isDocument, isUuid } from "./cell.js";
 
 const LINE_WIDTH = 80;
 const INDENT = "  ";
@@ -174,8 +174,7 @@ function dateSource(date: Date): string {
 }
 
 function binarySource(binary: Binary): string {
-  const isUuid = binary.sub_type === Binary.SUBTYPE_UUID && binary.length() === 16;
-  if (isUuid) return `UUID("${binary.toUUID().toString()}")`;
+  if (isUuid(binary)) return `UUID("${binary.toUUID().toString()}")`;
   return `BinData(${binary.sub_type}, "${binary.toString("base64")}")`;
 }
 

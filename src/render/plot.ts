@@ -19,6 +19,7 @@ export interface Plot {
   /** Where each label lies along the axis, ascending, when all are dates or all are numbers. */
   positions?: number[];
   series: Series[];
+  /** Empty when the column's name says nothing. */
   xName: string;
   /** What the values are, unless the legend says so. */
   yName?: string;
@@ -46,7 +47,7 @@ export function plotOf(table: Table, spec: ChartSpec): Plot | Obstacle {
       name: cellText(names[index] ?? ""),
       values: table.rows.map((row) => numberOf(row[column] ?? null)),
     })),
-    xName: cellText(spec.x),
+    xName: cellText(spec.x.replace(/^_id(\.|$)/, "")),
     yName: names.length === 1 ? cellText(names.join("")) : undefined,
   };
   const spareColumns = [...table.columns.keys()].filter((at) => ![...xColumns, ...yColumns].includes(at));
@@ -123,13 +124,19 @@ function pivot(plot: Plot, table: Table, spareColumns: number[]): Plot | undefin
 
 /** Time runs left to right and to scale, whatever the order of the rows and whichever days are absent. */
 function alongAxis(plot: Plot): Plot {
-  const positions = [timeOf, Number]
-    .map((read) => plot.labels.map(read))
-    .find((all) => all.every(Number.isFinite));
-  if (!positions) return plot;
-  const order = positions.map((position, row) => ({ position, row })).sort((a, b) => a.position - b.position);
+  // Documents without the field form a group of their own, which has no place on the axis.
+  const placed = [...plot.labels.entries()].filter(([, label]) => label !== cellText(null));
+  const order = [timeOf, Number]
+    .map((read) => placed.map(([row, label]) => ({ row, position: read(label) })))
+    .find((points) => points.every(({ position }) => Number.isFinite(position)))
+    ?.sort((a, b) => a.position - b.position);
+  if (!order || order.length < 2) return plot;
   return {
     ...plot,
+    xName:
+      order.length < plot.labels.length
+        ? `${shorten(plot.xName, 24)} (null is not drawn)`.trim()
+        : plot.xName,
     labels: order.map(({ row }) => plot.labels[row] ?? ""),
     positions: order.map(({ position }) => position),
     series: plot.series.map(({ name, values }) => ({

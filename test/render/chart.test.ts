@@ -39,6 +39,15 @@ describe("what is plotted", () => {
     expect(series[0].values).toEqual([5, null, 3]);
   });
 
+  it("keeps time in order beside a group with no date, and says that it is left out", () => {
+    const rows = [null, "2026-03", "2026-01"].map((x, y) => ({ x, y }));
+    expect(plot("line", rows)).toMatchObject({
+      labels: ["2026-01", "2026-03"],
+      series: [{ values: [2, 1] }],
+      xName: "x (null is not drawn)",
+    });
+  });
+
   it("keeps the order of a ranking", () => {
     expect(
       plot("bar", [
