@@ -75,7 +75,7 @@ describe.concurrent("the embedded mongod", () => {
     await cp(ownerFile(dataDir), ownerFile(copy));
     expect((await open(test, copy, true)).uri).not.toBe(uri);
 
-    process.kill(-owner.pid, "SIGINT");
+    process.kill(-Number(owner.pid), "SIGINT");
     expect(await once(owner, "exit")).toEqual([0, null]);
     expect(await eventsAt((await open(test, dataDir, false)).uri)).toEqual(["drained", "started"]);
   });
@@ -93,6 +93,18 @@ describe.concurrent("the embedded mongod", () => {
     const winners = outcomes.filter(({ status }) => status === "fulfilled");
     expect(winners).toHaveLength(1);
     expect(await eventsAt(winners[0].value.uri)).toEqual(["started"]);
+  });
+
+  it("stops by itself when its owner is killed", async (test) => {
+    const dataDir = join(root, "abandoned");
+    const { owner } = await startOwner(test, dataDir);
+    // mongod empties this file as the last step of a clean stop.
+    const lock = () => readFile(join(dataDir, "mongodb", "data", "mongod.lock"), "utf8");
+    expect(await lock()).not.toBe("");
+
+    owner.kill("SIGKILL");
+
+    await test.expect.poll(lock).toBe("");
   });
 
   it("survives alarming words in its log, and a crash, with every acknowledged write", async (test) => {
