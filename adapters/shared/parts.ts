@@ -37,7 +37,7 @@ export interface Grid extends Table {
 export type Part = Prose | Code | Grid;
 
 const ADDRESS =
-  /((?:\b[a-z][a-z\d+.-]{0,30}:\/\/|\bwww\.|\bdiscord(?:app)?\.(?:gg|com)\/)[^\s<>]*[^\s<>.,;:!?)])/i;
+  /((?:[a-z][a-z\d+.-]{0,30}:\/\/|\bwww\.|\bdiscord(?:app)?\.(?:gg|com)\/)[^\s<>]*[^\s<>.,;:!?)])/i;
 
 /** Text with each address set as code, where no client turns it into a link. */
 export function inert(text: string, style: Omit<Span, "text"> = {}): Span[] {

@@ -11,9 +11,10 @@ export class Recent<Value> {
 
   get(key: string): Promise<Value> {
     const known = this.#entries.get(key);
-    if (known && known.expires > Date.now()) return known.value;
+    return known && known.expires > Date.now() ? known.value : this.set(key, this.load(key));
+  }
 
-    const value = this.load(key);
+  set(key: string, value: Promise<Value>): Promise<Value> {
     value.catch(() => this.#entries.delete(key));
     this.#entries.delete(key);
     this.#entries.set(key, { value, expires: Date.now() + this.lifetimeMs });

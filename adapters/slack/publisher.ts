@@ -81,6 +81,7 @@ export class Publisher {
       remove: async (id) => {
         await patiently(() => this.client.chat.delete(placeOf(id)), this.stopped);
       },
+      isDeleted: (error) => refusalOf(error) === "message_not_found",
     });
   }
 

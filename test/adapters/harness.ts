@@ -1,12 +1,14 @@
 import { pino } from "pino";
 import { expect, onTestFinished } from "vitest";
+import { discordPlatform } from "../../adapters/discord/platform.js";
 import { slackPlatform } from "../../adapters/slack/platform.js";
 import type { Command, Message, Platform, Reaction } from "../../src/chat/platform.js";
 import { type ReplyTable, replyOf } from "../../src/chat/reply.js";
+import { startDiscord } from "../support/discord.js";
 import { startSlack } from "../support/slack.js";
 import type { ChatServer, Seen } from "./chat-server.js";
 
-export const logger = pino({ level: "silent" });
+const logger = pino({ level: "silent" });
 
 export function slackSettings(env: Record<string, string>) {
   return {
@@ -22,6 +24,22 @@ export const slack = {
   name: "slack",
   server: () => watched(startSlack()),
   platform: (env: Record<string, string>) => slackPlatform(slackSettings(env), logger),
+};
+
+export function discordSettings(env: Record<string, string>) {
+  return {
+    token: env.DISCORD_TOKEN,
+    guildIds: env.DISCORD_GUILD_IDS.split(","),
+    apiUrl: env.DISCORD_API_URL,
+    messageContent: env.DISCORD_MESSAGE_CONTENT === "on",
+  };
+}
+
+export const discord = {
+  name: "discord",
+  server: () => watched(startDiscord()),
+  platform: (env: Record<string, string>, say = (_line: string) => {}) =>
+    discordPlatform(discordSettings(env), logger, say),
 };
 
 /** Stops the server after the test, and fails the test if it was sent anything malformed. */

@@ -1,0 +1,58 @@
+import { DiscordAPIError, RESTJSONErrorCodes as Code, type RESTOptions } from "discord.js";
+import { PlaceGoneError } from "../../src/chat/platform.js";
+import { MangoError, messageOf } from "../../src/errors.js";
+
+export interface DiscordSettings {
+  token: string;
+  /** The servers that Mango may answer in. */
+  guildIds: readonly string[];
+  apiUrl?: string;
+  /** Whether to ask for the privileged intent that shows messages without a mention. */
+  messageContent: boolean;
+}
+
+const GONE = [
+  Code.UnknownChannel,
+  Code.UnknownGuild,
+  Code.UnknownMessage,
+  Code.MissingAccess,
+  Code.MissingPermissions,
+  Code.CannotSendMessagesToThisUser,
+  Code.CannotSendMessagesInNonTextChannel,
+  Code.ThreadLocked,
+];
+
+export function restOptions({ apiUrl = "https://discord.com/api" }: DiscordSettings): Partial<RESTOptions> {
+  return {
+    api: apiUrl.replace(/(?:\/v\d+)?\/?$/, ""),
+    retries: 1,
+    // The SDK would queue an edit silently, and progress is not worth waiting for.
+    rejectOnRateLimit: ({ method, route }) => method === "PATCH" && route === "/channels/:id/messages/:id",
+    // It keeps a queue for each thread.
+    handlerSweepInterval: 60_000,
+  };
+}
+
+export function isRefusal(error: unknown, ...codes: Code[]): boolean {
+  return error instanceof DiscordAPIError && codes.some((code) => code === error.code);
+}
+
+/** `subject` is what Discord was given, such as "the message". */
+export function explained(error: unknown, subject: string): MangoError {
+  if (error instanceof MangoError) return error;
+  if (!(error instanceof DiscordAPIError)) {
+    return new MangoError(`Discord could not be reached (${messageOf(error)}).`);
+  }
+  if (error.status === 401) return new MangoError("Discord refused DISCORD_TOKEN.");
+  const [reason] = error.message.split("\n");
+  if (isRefusal(error, ...GONE)) {
+    return new PlaceGoneError(`That Discord channel or message is gone, or closed to Mango (${reason}).`);
+  }
+  return new MangoError(`Discord refused ${subject} (${reason}).`);
+}
+
+export function explain(subject: string): (error: unknown) => never {
+  return (error) => {
+    throw explained(error, subject);
+  };
+}

@@ -1,0 +1,133 @@
+import {
+  type APIApplicationCommandAutocompleteInteraction,
+  type APIChatInputApplicationCommandInteraction,
+  type APIInteraction,
+  type APIInteractionResponse,
+  ApplicationCommandOptionType as OptionType,
+  ApplicationCommandType,
+  ApplicationIntegrationType,
+  InteractionContextType,
+  InteractionResponseType,
+  InteractionType,
+  MessageFlags,
+  type REST,
+  RESTJSONErrorCodes as Code,
+  type RESTPostAPIChatInputApplicationCommandsJSONBody,
+  Routes,
+} from "discord.js";
+import { COMMANDS, type CommandSpec } from "../../src/chat/command-list.js";
+import type { Inbox } from "../../src/chat/platform.js";
+import { type Reply, replyOf } from "../../src/chat/reply.js";
+import { typedText } from "../shared/typed-text.js";
+import { explained, isRefusal } from "./api.js";
+import type { Directory } from "./directory.js";
+import { drawReply, quietly } from "./draw.js";
+
+type Use = APIChatInputApplicationCommandInteraction | APIApplicationCommandAutocompleteInteraction;
+
+const MAX_CHOICES = 25;
+const MAX_CHOICE_LENGTH = 100;
+const SPECS: readonly CommandSpec[] = COMMANDS;
+
+/** Global, since only a global command works in DMs. Posting replaces this command and no other. */
+export async function registerCommand(rest: REST, applicationId: string): Promise<void> {
+  const body: RESTPostAPIChatInputApplicationCommandsJSONBody = {
+    name: "mango",
+    description: "Collections, memory and schedules",
+    contexts: [InteractionContextType.Guild, InteractionContextType.BotDM],
+    integration_types: [ApplicationIntegrationType.GuildInstall],
+    options: SPECS.map((spec) => ({
+      type: OptionType.Subcommand,
+      name: spec.name,
+      description: spec.description,
+      options: spec.arguments.map(({ name, description, required, collection }) => ({
+        type: OptionType.String,
+        name,
+        description,
+        required,
+        ...(collection && { autocomplete: true }),
+      })),
+    })),
+  };
+  await rest.post(Routes.applicationCommands(applicationId), { body });
+}
+
+export async function answerInteraction(
+  use: APIInteraction,
+  rest: REST,
+  directory: Directory,
+  inbox: Inbox,
+): Promise<void> {
+  if (!isMango(use)) return;
+  if (use.type === InteractionType.ApplicationCommandAutocomplete) {
+    const choices = (await suggestions(use, directory, inbox)).map((name) => ({ name, value: name }));
+    const type = InteractionResponseType.ApplicationCommandAutocompleteResult;
+    await acknowledge(use, rest, { type, data: { choices } });
+    return;
+  }
+
+  const type = InteractionResponseType.DeferredChannelMessageWithSource;
+  if (!(await acknowledge(use, rest, { type, data: { flags: MessageFlags.Ephemeral } }))) return;
+  const reply = await run(use, directory, inbox).catch((error: unknown) =>
+    replyOf({ status: "failed", text: explained(error, "to describe the channel").message }),
+  );
+  const [first = "", ...others] = drawReply(reply, "command");
+  await rest.patch(Routes.webhookMessage(use.application_id, use.token), {
+    body: quietly(first),
+    auth: false,
+  });
+  for (const page of others) {
+    const body = { ...quietly(page), flags: MessageFlags.SuppressEmbeds | MessageFlags.Ephemeral };
+    await rest.post(Routes.webhook(use.application_id, use.token), { body, auth: false });
+  }
+}
+
+function isMango(use: APIInteraction): use is Use {
+  return (
+    (use.type === InteractionType.ApplicationCommand ||
+      use.type === InteractionType.ApplicationCommandAutocomplete) &&
+    use.data.type === ApplicationCommandType.ChatInput &&
+    use.data.name === "mango"
+  );
+}
+
+/** Every replica may be given the interaction, and Discord takes only the first acknowledgement. */
+async function acknowledge({ id, token }: Use, rest: REST, body: APIInteractionResponse): Promise<boolean> {
+  try {
+    await rest.post(Routes.interactionCallback(id, token), { body, auth: false });
+    return true;
+  } catch (error) {
+    if (isRefusal(error, Code.InteractionHasAlreadyBeenAcknowledged, Code.UnknownInteraction)) return false;
+    throw error;
+  }
+}
+
+async function run(use: Use, directory: Directory, inbox: Inbox): Promise<Reply> {
+  if (!directory.allows(use.guild_id)) {
+    return replyOf({ status: "failed", text: "Mango is not set up to answer in this server." });
+  }
+  const { channel, user } = await originOf(use, directory);
+  const text = typedText(wordsOf(use).join(" "), () => false);
+  return inbox.command({ channel, user, text });
+}
+
+async function suggestions(use: Use, directory: Directory, inbox: Inbox): Promise<string[]> {
+  if (!directory.allows(use.guild_id)) return [];
+  const { channel, user } = await originOf(use, directory);
+  const [, typed = ""] = wordsOf(use);
+  const names = await inbox.suggestCollections(channel, user, typed);
+  return names.filter((name) => name.length <= MAX_CHOICE_LENGTH).slice(0, MAX_CHOICES);
+}
+
+function originOf(use: Use, directory: Directory) {
+  return directory.origin((use.member?.user ?? use.user)?.id ?? "", use.channel?.id ?? "", use.guild_id);
+}
+
+/** The subcommand and its values, in their declared order: people may fill them in in any. */
+function wordsOf({ data }: Use): string[] {
+  const [subcommand] = data.options ?? [];
+  if (subcommand?.type !== OptionType.Subcommand) return [];
+  const values = new Map(subcommand.options?.map(({ name, value }) => [name, String(value)]));
+  const declared = SPECS.find(({ name }) => name === subcommand.name)?.arguments ?? [];
+  return [subcommand.name, ...declared.flatMap(({ name }) => values.get(name) ?? [])];
+}

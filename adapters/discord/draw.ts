@@ -1,0 +1,55 @@
+import { MessageFlags } from "discord.js";
+import type { Reply, ReplyTable } from "../../src/chat/reply.js";
+import { alignedLines } from "../../src/render/text-table.js";
+import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
+import { firstPages, largest, paginate } from "../shared/pages.js";
+import { toMarkdown } from "./markup.js";
+
+// Of a message's 2,000 characters, the rest is left for the publisher's mark.
+const MAX_PAGE_LENGTH = 1960;
+/** Longer lines wrap in a window of ordinary width, which undoes the alignment. */
+const MAX_LINE_WIDTH = 88;
+const MAX_COMMAND_PAGES = 6;
+/** A turn's table leaves room for its sentence. A command has no CSV, so its table runs on. */
+const TABLE_LIMITS = { turn: { rows: 15, length: 1400 }, command: { rows: 100, length: 8000 } };
+
+type Purpose = keyof typeof TABLE_LIMITS;
+
+/** The content of each message. */
+export function drawReply(reply: Reply, purpose: Purpose): string[] {
+  const parts = layout(reply, (table) => excerpt(table, purpose));
+  let pages = paginate(parts, (page) => toMarkdown(page).length <= MAX_PAGE_LENGTH);
+  if (purpose === "command") pages = firstPages(pages, MAX_COMMAND_PAGES);
+  if (reply.status === "working") pages = pages.slice(0, 1);
+  return pages.map(toMarkdown);
+}
+
+export function showsWholeTable(table: ReplyTable): boolean {
+  return showsWhole(table, (whole) => excerpt(whole, "turn"));
+}
+
+function excerpt(table: ReplyTable, purpose: Purpose): Excerpt {
+  const limits = TABLE_LIMITS[purpose];
+  const { header, rows, clipped } = alignedLines(
+    { ...table, rows: table.rows.slice(0, limits.rows) },
+    { maxCellWidth: MAX_LINE_WIDTH, maxLineWidth: MAX_LINE_WIDTH },
+  );
+  const count = largest(
+    rows.length,
+    (n) => [...header, ...rows.slice(0, n)].join("\n").length <= limits.length,
+  );
+  return {
+    part: { kind: "code", head: header.join("\n"), text: rows.slice(0, count).join("\n") },
+    rows: count,
+    clipped,
+  };
+}
+
+/** Every message and edit needs this: without it, Discord looks for mentions and previews links. */
+export function quietly(content: string) {
+  return {
+    content,
+    allowed_mentions: { parse: [], replied_user: false },
+    flags: MessageFlags.SuppressEmbeds,
+  };
+}

@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type APIMessage,
+  type Client,
+  DiscordAPIError,
+  type GatewayMessageCreateDispatchData,
+  type GatewayMessageReactionAddDispatchData,
+  MessageType,
+} from "discord.js";
+import type { Message, Reaction } from "../../src/chat/platform.js";
+import type { Directory } from "./directory.js";
+import { idOf } from "./ids.js";
+import { mangoRole, undoMarkup } from "./markup.js";
+
+const THUMB = /^(?:(?<up>👍)|👎)[\p{Emoji_Modifier}\uFE0F]*$/u;
+const RETRY_DELAYS_MS = [500, 2000, 8000, 30_000];
+
+/** A message that a person wrote, as opposed to a bot's or a notice that someone joined. */
+export function isWritten({ author, webhook_id, type }: APIMessage): boolean {
+  return !author.bot && !webhook_id && (type === MessageType.Default || type === MessageType.Reply);
+}
+
+export async function messageFrom(
+  event: GatewayMessageCreateDispatchData,
+  client: Client<true>,
+  directory: Directory,
+): Promise<Message | undefined> {
+  const { id, channel_id: roomId, guild_id: guildId, referenced_message: quoted } = event;
+  if (!isWritten(event) || !directory.allows(guildId)) return undefined;
+  const role = mangoRole(client, guildId);
+  const addressed =
+    guildId === undefined ||
+    event.mentions.some((user) => user.id === client.user.id) ||
+    event.mention_roles.some((each) => each === role);
+  // Without the Message Content intent, every other message is blank.
+  if (!addressed && (event.content === "" || event.mention_everyone)) return undefined;
+
+  const { user, channel, shape } = await persistently(() =>
+    directory.origin(event.author.id, roomId, guildId),
+  );
+  if (!addressed && shape !== "thread" && quoted?.author.id !== client.user.id) return undefined;
+  // A thread has the id of its first message, which in a forum is written inside it.
+  const opens = shape === "channel" || id === roomId;
+  return {
+    id: idOf(roomId, id),
+    thread: { channel: channel.id, id: opens ? id : roomId, ...(id !== roomId && { anchor: id }) },
+    channel,
+    user,
+    text: undoMarkup(event, client, guildId),
+    sentAt: Date.parse(event.timestamp),
+    addressed,
+    position: shape === "stream" ? "stream" : opens ? "opens" : "inside",
+    ...(quoted && { repliesTo: idOf(quoted.channel_id, quoted.id) }),
+  };
+}
+
+/** A removal has the same fields, less the member and the message's author. */
+export async function reactionFrom(
+  event: GatewayMessageReactionAddDispatchData,
+  added: boolean,
+  client: Client<true>,
+  directory: Directory,
+): Promise<Reaction | undefined> {
+  const thumb = THUMB.exec(event.emoji.name ?? "");
+  const onAnothersMessage = event.message_author_id && event.message_author_id !== client.user.id;
+  if (!thumb || onAnothersMessage || event.member?.user.bot || !directory.allows(event.guild_id)) {
+    return undefined;
+  }
+  return {
+    messageId: idOf(event.channel_id, event.message_id),
+    user: await directory.person(event.user_id, event.guild_id),
+    vote: thumb.groups?.up ? "up" : "down",
+    emoji: thumb[0],
+    added,
+  };
+}
+
+/** Discord delivers a message once, so an outage is waited out. A refusal is not. */
+async function persistently<T>(lookUp: () => Promise<T>): Promise<T> {
+  for (const delay of RETRY_DELAYS_MS) {
+    try {
+      return await lookUp();
+    } catch (error) {
+      if (error instanceof DiscordAPIError) throw error;
+      await sleep(delay, undefined, { ref: false });
+    }
+  }
+  return lookUp();
+}

@@ -1,0 +1,178 @@
+import { createHash, randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type APIMessage,
+  RateLimitError,
+  type RawFile,
+  type REST,
+  RESTJSONErrorCodes as Code,
+  type RESTPostAPIChannelMessageJSONBody as Body,
+  Routes,
+} from "discord.js";
+import type { Posted, Thread } from "../../src/chat/platform.js";
+import type { Attachment, Reply } from "../../src/chat/reply.js";
+import { keepInStep } from "../shared/continuation.js";
+import { isRefusal } from "./api.js";
+import type { Directory } from "./directory.js";
+import { drawReply, quietly } from "./draw.js";
+import { idOf, placeOf } from "./ids.js";
+import type { Threads } from "./threads.js";
+
+const MAX_FILES = 10;
+const MAX_UPLOAD_BYTES = 10 * 1024 * 1024;
+
+/** Posts and edits replies. Discord drops a repeat of a recent nonce, so no retry posts twice. */
+export class Publisher {
+  constructor(
+    private readonly rest: REST,
+    private readonly threads: Threads,
+    private readonly directory: Directory,
+    private readonly stopped: AbortSignal,
+  ) {}
+
+  async post(thread: Thread, reply: Reply, key: string): Promise<Posted> {
+    const [first = "", ...others] = drawReply(reply, "turn");
+    const content = first + markOf(key);
+    const message = await this.#send(thread, { ...quietly(content), nonce: key });
+    const ids = [idOf(message.channel_id, message.id)];
+    if (others.length > 0 || message.content !== content) await this.#write(ids, [content, ...others]);
+    return { thread: await this.#landing(thread, message), ids };
+  }
+
+  async edit(posted: Posted, reply: Reply): Promise<Posted> {
+    const ids = [...posted.ids];
+    const pages = drawReply(reply, "turn");
+    if (reply.status !== "working") await this.#write(ids, pages);
+    else {
+      await this.#update(ids[0] ?? "", pages[0] ?? "").catch((error: unknown) => {
+        if (!(error instanceof RateLimitError)) throw error;
+      });
+    }
+    return { thread: posted.thread, ids };
+  }
+
+  /** Looks at the hundred messages after the question, or at a channel's latest. It opens no thread. */
+  async find(thread: Thread, key: string): Promise<Posted | undefined> {
+    const query = new URLSearchParams({ limit: "100", ...(thread.anchor && { after: thread.anchor }) });
+    const { channel, id = channel, anchor } = thread;
+    // The thread of a question may never have been opened.
+    for (const room of id === anchor ? [id, channel] : [id]) {
+      const messages = (await this.rest
+        .get(Routes.channelMessages(room), { query })
+        .catch((error: unknown) => {
+          if (room !== channel && isRefusal(error, Code.UnknownChannel)) return [];
+          throw error;
+        })) as APIMessage[];
+      const found = messages.find(({ author, content }) => author.bot && content.endsWith(markOf(key)));
+      if (found) return { thread: await this.#landing(thread, found), ids: [idOf(room, found.id)] };
+    }
+    return undefined;
+  }
+
+  async attach(thread: Thread, attachments: Attachment[]): Promise<void> {
+    for (const batch of batches(attachments)) {
+      const files = batch.map(({ name, content }) => ({ name, data: content }));
+      const body = { allowed_mentions: quietly("").allowed_mentions, nonce: freshNonce() };
+      await this.#send(thread, body, files);
+    }
+  }
+
+  #write(ids: string[], pages: string[]): Promise<void> {
+    return keepInStep(ids, pages, {
+      update: (id, page) => this.#updatePatiently(id, page),
+      send: async (page, index) => {
+        const [room, first] = placeOf(ids[0] ?? "");
+        const create = (nonce: string): Promise<APIMessage> =>
+          this.#create(room, { ...quietly(page), nonce });
+        // Discord refuses the nonce of a message that was just deleted.
+        const message = await create(`${first}+${index}`).catch((error: unknown) => {
+          if (isRefusal(error, Code.UnknownMessage)) return create(freshNonce());
+          throw error;
+        });
+        const id = idOf(room, message.id);
+        if (message.content !== page) await this.#updatePatiently(id, page);
+        return id;
+      },
+      remove: async (id) => {
+        await this.rest.delete(Routes.channelMessage(...placeOf(id)));
+      },
+      isDeleted: (error) => isRefusal(error, Code.UnknownMessage),
+    });
+  }
+
+  async #send(thread: Thread, body: Body, files?: RawFile[]): Promise<APIMessage> {
+    const { channel, anchor } = thread;
+    const room = await this.threads.roomOf(thread);
+    const quoting = (strictly: boolean): Body =>
+      anchor ? { ...body, message_reference: { message_id: anchor, fail_if_not_exists: strictly } } : body;
+    if (room === channel) return this.#create(channel, quoting(false), files);
+    try {
+      return await this.#create(room, body, files);
+    } catch (error) {
+      if (!anchor || !isRefusal(error, Code.UnknownChannel, Code.MissingAccess, Code.MissingPermissions)) {
+        throw error;
+      }
+      // Only if the question is in the channel itself: an answer must not leave a private thread.
+      return this.#create(channel, quoting(true), files).catch(() => Promise.reject(error));
+    }
+  }
+
+  async #create(room: string, body: Body, files?: RawFile[]): Promise<APIMessage> {
+    const request = { body: { ...body, enforce_nonce: true }, files };
+    return (await this.rest.post(Routes.channelMessages(room), request)) as APIMessage;
+  }
+
+  async #updatePatiently(id: string, page: string): Promise<void> {
+    for (;;) {
+      try {
+        return await this.#update(id, page);
+      } catch (error) {
+        if (!(error instanceof RateLimitError)) throw error;
+        await sleep(Math.max(error.retryAfter, error.timeToReset), undefined, { signal: this.stopped });
+      }
+    }
+  }
+
+  async #update(id: string, page: string): Promise<void> {
+    const [room, message] = placeOf(id);
+    const patch = (): Promise<unknown> =>
+      this.rest.patch(Routes.channelMessage(room, message), { body: quietly(page) });
+    try {
+      await patch();
+    } catch (error) {
+      if (!isRefusal(error, Code.InvalidActionOnArchivedThread)) throw error;
+      await this.rest.patch(Routes.channel(room), { body: { archived: false } });
+      await patch();
+    }
+  }
+
+  /** Follow-ups to a top-level post come from the thread that someone opens on it, where there can be one. */
+  async #landing(thread: Thread, { id }: APIMessage): Promise<Posted["thread"]> {
+    if (thread.id !== undefined) return { ...thread, id: thread.id };
+    const { shape } = await this.directory.room(thread.channel);
+    return { channel: thread.channel, id: shape === "channel" ? id : thread.channel, anchor: id };
+  }
+}
+
+/** Discord does not keep a nonce, so a post ends in its key's hash, written in invisible characters. */
+function markOf(key: string): string {
+  const hash = createHash("sha256").update(key).digest().readUInt32BE();
+  return hash.toString(2).padStart(32, "0").replaceAll("0", "\u200B").replaceAll("1", "\u200C");
+}
+
+function freshNonce(): string {
+  return randomBytes(12).toString("hex");
+}
+
+/** A file that is too large goes last and alone, so that its refusal costs no other. */
+function batches(files: Attachment[]): Attachment[][] {
+  const bytes = (batch: Attachment[]): number => batch.reduce((sum, { content }) => sum + content.length, 0);
+  const oversize = (file: Attachment): number => Number(file.content.length > MAX_UPLOAD_BYTES);
+  const result: Attachment[][] = [];
+  for (const file of files.toSorted((a, b) => oversize(a) - oversize(b))) {
+    const batch = result.at(-1);
+    if (batch && batch.length < MAX_FILES && bytes([...batch, file]) <= MAX_UPLOAD_BYTES) batch.push(file);
+    else result.push([file]);
+  }
+  return result;
+}
