@@ -74,15 +74,14 @@ function spanText(span: Span): string {
 
 function escaped(text: string): string {
   return text
-    .replaceAll(/[\\*_~|`<[]|:(?=\/|[\w+-]+:|$)/g, "\\$&")
+    .replaceAll(/[\\*_~|`<[]|:(?=\/|[\w+-]{1,40}:)/g, "\\$&")
     .replaceAll(/^( *)([#>-])/gm, "$1\\$2")
     .replaceAll(/^( *\d+)\./gm, "$1\\.")
     .replaceAll(/@(?=everyone|here)/g, `@${INVISIBLE}`);
 }
 
-/** Discord reads no escapes in a link's label, and shows no link whose label is an address. */
+/** Never `[label](url)`: the client lets a later `](` in stored text, even in code, give it another target. */
 function link(text: string, url: string): string {
-  const target = `<${url.replaceAll(/[<>()\\`*|]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`)}>`;
-  const label = text.replaceAll(/[\s\\*_~|`<>[\]@]+/g, " ").trim();
-  return label === "" || label.includes("://") ? target : `[${label}](${target})`;
+  const target = `<${url.replaceAll(/[<>]/g, encodeURIComponent)}>`;
+  return text === url ? target : `${escaped(text)} (${target})`;
 }

@@ -10,7 +10,7 @@ import {
   Routes,
 } from "discord.js";
 import type { Posted, Thread } from "../../src/chat/platform.js";
-import type { Attachment, Reply } from "../../src/chat/reply.js";
+import { type Attachment, type Reply, replyOf } from "../../src/chat/reply.js";
 import { keepInStep } from "../shared/continuation.js";
 import { isRefusal } from "./api.js";
 import type { Directory } from "./directory.js";
@@ -20,6 +20,7 @@ import type { Threads } from "./threads.js";
 
 const MAX_FILES = 10;
 const MAX_UPLOAD_BYTES = 10 * 1024 * 1024;
+const BLOCKED = replyOf({ status: "failed", text: "This server's AutoMod blocked the answer." });
 
 /** Posts and edits replies. Discord drops a repeat of a recent nonce, so no retry posts twice. */
 export class Publisher {
@@ -30,24 +31,14 @@ export class Publisher {
     private readonly stopped: AbortSignal,
   ) {}
 
-  async post(thread: Thread, reply: Reply, key: string): Promise<Posted> {
-    const [first = "", ...others] = drawReply(reply, "turn");
-    const content = first + markOf(key);
-    const message = await this.#send(thread, { ...quietly(content), nonce: key });
-    const ids = [idOf(message.channel_id, message.id)];
-    if (others.length > 0 || message.content !== content) await this.#write(ids, [content, ...others]);
-    return { thread: await this.#landing(thread, message), ids };
+  post(thread: Thread, reply: Reply, key: string): Promise<Posted> {
+    return unlessBlocked(reply, (shown) => this.#post(thread, shown, key));
   }
 
   async edit(posted: Posted, reply: Reply): Promise<Posted> {
     const ids = [...posted.ids];
-    const pages = drawReply(reply, "turn");
-    if (reply.status !== "working") await this.#write(ids, pages);
-    else {
-      await this.#update(ids[0] ?? "", pages[0] ?? "").catch((error: unknown) => {
-        if (!(error instanceof RateLimitError)) throw error;
-      });
-    }
+    if (reply.status === "working") await this.#showProgress(ids, reply);
+    else await unlessBlocked(reply, (shown) => this.#write(ids, drawReply(shown, "turn")));
     return { thread: posted.thread, ids };
   }
 
@@ -75,6 +66,22 @@ export class Publisher {
       const body = { allowed_mentions: quietly("").allowed_mentions, nonce: freshNonce() };
       await this.#send(thread, body, files);
     }
+  }
+
+  async #post(thread: Thread, reply: Reply, key: string): Promise<Posted> {
+    const [first = "", ...others] = drawReply(reply, "turn");
+    const content = first + markOf(key);
+    const message = await this.#send(thread, { ...quietly(content), nonce: key });
+    const ids = [idOf(message.channel_id, message.id)];
+    if (others.length > 0 || message.content !== content) await this.#write(ids, [content, ...others]);
+    return { thread: await this.#landing(thread, message), ids };
+  }
+
+  async #showProgress([id = ""]: string[], reply: Reply): Promise<void> {
+    const [page = ""] = drawReply(reply, "turn");
+    await this.#update(id, page).catch((error: unknown) => {
+      if (!(error instanceof RateLimitError)) throw error;
+    });
   }
 
   #write(ids: string[], pages: string[]): Promise<void> {
@@ -151,6 +158,16 @@ export class Publisher {
     if (thread.id !== undefined) return { ...thread, id: thread.id };
     const { shape } = await this.directory.room(thread.channel);
     return { channel: thread.channel, id: shape === "channel" ? id : thread.channel, anchor: id };
+  }
+}
+
+/** Trying again cannot get an answer past AutoMod, so the asker is told instead. */
+async function unlessBlocked<T>(reply: Reply, write: (reply: Reply) => Promise<T>): Promise<T> {
+  try {
+    return await write(reply);
+  } catch (error) {
+    if (!isRefusal(error, Code.MessageWasBlockedByAutomaticModeration)) throw error;
+    return write(BLOCKED);
   }
 }
 

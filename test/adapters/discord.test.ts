@@ -191,6 +191,26 @@ describe("writing on Discord", () => {
     expect(server.replies(question)[0].text).toBe("Twelve.");
   });
 
+  it("says so when AutoMod blocks an answer", async () => {
+    const { server, platform } = await connected(discord);
+    const thread = { channel: server.channels.public };
+    server.blockedWord = "Twelve";
+    await platform.edit(await platform.post(thread, working, "k1"), answer);
+    await platform.post(thread, answer, "k2");
+    expect(server.posts().map(({ text }) => text)).toEqual(
+      Array(2).fill("⚠️ This server's AutoMod blocked the answer."),
+    );
+  });
+
+  it("does not let a stored value take over the link before it", async () => {
+    const { server, platform } = await connected(discord);
+    const url = "https://good.example/a";
+    const tables = [tableOf(["a", "b"], [["](https://evil.example/b)", 1]])];
+    const reply = replyOf({ text: `See [the docs](${url}).`, tables, sources: [{ title: "Docs", url }] });
+    await platform.post({ channel: server.channels.public }, reply, "k");
+    expect(server.posts()[0].links).toEqual([url, url]);
+  });
+
   it("draws a table as aligned code, and reopens a long code block in each message", async () => {
     const { server, platform } = await connected(discord);
     const channel = server.channels.public;

@@ -12,7 +12,10 @@ const RULES: [RegExp, Show][] = [
   [/(?<=^|\n)(?:-#|#{1,3}|>{1,3}) +([^\n]+)/y, nested],
   [/\\([^\dA-Za-z\s])/y, literal],
   [/(`+)([^]*?[^`])\1(?!`)/y, literal],
-  [/\[([^\]\n]+)\]\(<?(https?:\/\/[^\s>)]+)>?\)/y, ([, label, url], _, links) => (links.push(url), label)],
+  [
+    /\[((?:\[[^\]]*\]|[^[\]]|\](?=[^[]*\]))*)\]\(<?(https?:\/\/[^\s>)]+)>?\)/y,
+    ([, label, url], _, links) => (links.push(url), label),
+  ],
   [/<(https?:\/\/[^\s>]+)>/y, address],
   [/(https?:\/\/[^\s<]+[^<.,:;"')\]\s])/y, address],
   [/<([@#])[!&]?(\d+)>/y, ([, sign, id]) => sign + id],

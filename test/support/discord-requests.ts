@@ -73,6 +73,7 @@ const REFUSALS = {
   10008: [404, "Unknown Message"],
   10015: [404, "Unknown Webhook"],
   10062: [404, "Unknown interaction"],
+  40004: [403, "Send messages has been temporarily disabled"],
   40005: [413, "Request entity too large"],
   40060: [400, "Interaction has already been acknowledged."],
   50001: [403, "Missing Access"],

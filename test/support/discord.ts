@@ -60,6 +60,8 @@ export class DiscordServer extends ChatServer {
   };
   /** Makes opening a thread, or writing in one, fail for want of a permission. */
   readonly forbidden = { openThreads: false, writeInThreads: false };
+  /** AutoMod refuses any message with this word. */
+  blockedWord?: string;
   /** Each message, channel and thread as the API holds it. */
   readonly raw = new Map<string, Json>();
   readonly rooms = new Map<string, Json>();
@@ -204,7 +206,7 @@ export class DiscordServer extends ChatServer {
   }
 
   protected failureAnswer(failure: string): Answer {
-    if (failure === "refusal") return new Refusal(200000).answer;
+    if (failure === "refusal") return new Refusal(40004).answer;
     return {
       status: 429,
       headers: {
@@ -235,6 +237,7 @@ export class DiscordServer extends ChatServer {
     if (area === "interactions") return this.commands.acknowledge(second, body);
     if (area === "webhooks") return this.commands.respond(second, body, method === "PATCH");
     if (request.headers.get("authorization") !== `Bot ${TOKEN}`) throw new Refusal(0);
+    if (this.blockedWord && body.content?.includes(this.blockedWord)) throw new Refusal(200000);
 
     const route = [method, area, ...[first, second, third, ...rest].filter(Boolean)].join(" ");
     switch (route.replaceAll(/\d{17,}|(?<=members ).*/g, ":id")) {
@@ -272,7 +275,8 @@ export class DiscordServer extends ChatServer {
       case "PATCH channels :id messages :id":
         return this.#edit(this.#message(first, third), body);
       case "DELETE channels :id messages :id":
-        return void this.deleteMessage(this.#message(first, third));
+        this.deleteMessage(this.#message(first, third));
+        return undefined;
       case "POST channels :id messages :id threads": {
         const { name } = parsed(newThread, body);
         this.#message(first, third);

@@ -50,7 +50,7 @@ export class SlackServer extends ChatServer {
     other: "COTHER",
     private: "CPRIVATE",
     shared: "CSHARED",
-    group: "CGROUPDM",
+    group: "GGROUPDM",
   };
   readonly users = { ann: "UANN", bob: "UBOB", outsider: "UOUTSIDER", bot: "UOTHERBOT" };
   readonly mango = MANGO;
@@ -241,7 +241,7 @@ export class SlackServer extends ChatServer {
       case "chat.update": {
         const message = this.#ownMessage(channel, args.ts);
         const raw = this.raw.get(message.id)!;
-        const content = { text: args.text, blocks: args.blocks ? JSON.parse(args.blocks) : raw.blocks };
+        const content = { text: args.text, blocks: JSON.parse(args.blocks ?? "[]") };
         this.show(message, this.#render(content));
         const event = {
           type: "message",
@@ -337,7 +337,7 @@ export class SlackServer extends ChatServer {
   }
 
   #exists(channel: string): boolean {
-    return !this.lost.has(channel) && /^[CD][A-Z\d]+$/.test(channel);
+    return !this.lost.has(channel) && /^[CDG][A-Z\d]+$/.test(channel);
   }
 
   #typeOf(channel: string): keyof typeof FAMILIES {
