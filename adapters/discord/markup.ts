@@ -3,6 +3,8 @@ import type { Code, Part, Span } from "../shared/parts.js";
 import { typedText } from "../shared/typed-text.js";
 
 const INVISIBLE = "\u200B";
+/** A page is measured again for each part added to it. */
+const drawn = new WeakMap<Part, string>();
 
 /** What a person typed, with names in place of Discord's ids. */
 export function undoMarkup(
@@ -31,7 +33,13 @@ export function mangoRole(client: Client, guildId: string | undefined): string |
 }
 
 export function toMarkdown(parts: Part[]): string {
-  return parts.map((part, index) => gap(parts[index - 1], part) + partText(part)).join("");
+  let markdown = "";
+  for (const [index, part] of parts.entries()) {
+    const text = drawn.get(part) ?? partText(part);
+    drawn.set(part, text);
+    markdown += gap(parts[index - 1], part) + text;
+  }
+  return markdown;
 }
 
 function gap(before: Part | undefined, part: Part): string {

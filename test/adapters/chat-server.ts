@@ -57,7 +57,7 @@ export interface Rendered {
   links: string[];
 }
 
-export function isWorking(message: Seen): boolean {
+function isWorking(message: Seen): boolean {
   return message.text.includes("⏳");
 }
 
