@@ -1,0 +1,310 @@
+import type { Document } from "mongodb";
+import { ToolExecutionError } from "../../tools/tool.js";
+import {
+  documentIn,
+  isDocument,
+  isNumeric,
+  listOf,
+  mapValues,
+  prefixesOf,
+  quote,
+  typeOf,
+} from "../values.js";
+import { bindComparison, isComparison } from "./comparison.js";
+import { type Findings, nameOf } from "./findings.js";
+import {
+  at,
+  built,
+  computed,
+  either,
+  isArray,
+  itemsOf,
+  list,
+  type Shape,
+  storedIn,
+  typesOf,
+  UNKNOWN,
+} from "./shape.js";
+import { bindSort } from "./sort.js";
+
+/** What an expression can refer to. */
+export interface Scope {
+  findings: Findings;
+  current: Shape;
+  variables: Map<string, Shape>;
+}
+
+export interface Bound {
+  value: unknown;
+  shape: Shape;
+}
+
+/** Binds an operator's argument, and gives the shape of the operator's result. */
+type Binder = (argument: unknown, scope: Scope) => Bound;
+
+const words = (text: string): string[] => text.split(" ");
+
+const RESULT_TYPES = new Map(
+  Object.entries({
+    Date: "$toDate $dateFromString $dateFromParts $dateTrunc $dateAdd $dateSubtract",
+    String:
+      "$toString $dateToString $concat $toLower $toUpper $substr $substrCP $substrBytes $trim $replaceAll $type",
+    Number:
+      "$toInt $toLong $toDouble $size $count $year $month $week $isoWeek $isoWeekYear $dayOfMonth $dayOfWeek $dayOfYear $hour $minute $dateDiff $strLenCP",
+    Decimal128: "$toDecimal",
+    ObjectId: "$toObjectId",
+    UUID: "$toUUID",
+    Boolean: "$toBool $and $or $not $isArray $isNumber $anyElementTrue $allElementsTrue",
+  }).flatMap(([type, operators]) => words(operators).map((operator) => [operator, type] as const)),
+);
+const CONVERSIONS = new Map(
+  Object.entries({
+    date: "Date",
+    string: "String",
+    decimal: "Decimal128",
+    objectId: "ObjectId",
+    double: "Number",
+  }),
+);
+const ARITHMETIC = new Set(
+  words("$sum $avg $add $subtract $multiply $divide $round $trunc $abs $ceil $floor $mod"),
+);
+/** These learn nothing about the fields of a document that they are given. */
+const BLIND = new Set(words("$size $type $isArray $isNumber $and $or $not $sum $avg"));
+const REFLECTIVE = new Set(words("$objectToArray $bsonSize $toHashedIndexKey"));
+const CONSTANTS = new Map([
+  ["NOW", computed("Date")],
+  ...words("REMOVE KEEP PRUNE DESCEND").map((name) => [name, computed("Null")] as const),
+]);
+
+/** Operators whose result is made of their operands, by how it is made. */
+const PASSING = new Map<string, (operands: Shape) => Shape>([
+  ...words("$ifNull $mergeObjects $min $max $locf $linearFill").map(
+    (name) => [name, (shape: Shape) => shape] as const,
+  ),
+  ...words("$push $addToSet $concatArrays $reverseArray $setUnion $setIntersection $setDifference").map(
+    (name) => [name, list] as const,
+  ),
+  // As accumulators these keep an array whole; as expressions they take one item of it.
+  ...words("$first $last").map((name) => [name, (shape: Shape) => shape] as const),
+]);
+const COMPARING = /^\$(min|max|addToSet|set)/;
+
+export function scopeOf(current: Shape, outer: Pick<Scope, "findings"> & Partial<Scope>): Scope {
+  const variables = new Map([...(outer.variables ?? CONSTANTS), ["ROOT", current], ["CURRENT", current]]);
+  return { findings: outer.findings, current, variables };
+}
+
+export function withVariables(scope: Scope, added: Iterable<[string, Shape]>): Scope {
+  const variables = new Map([...scope.variables, ...added]);
+  return { ...scope, variables, current: variables.get("CURRENT") ?? scope.current };
+}
+
+export function bindExpression(expression: unknown, scope: Scope): Bound {
+  if (typeof expression === "string" && expression.startsWith("$")) {
+    return { value: expression, shape: resolve(expression, scope) };
+  }
+  if (Array.isArray(expression)) {
+    const items = expression.map((item) => bindExpression(item, scope));
+    return {
+      value: items.map(({ value }) => value),
+      shape: list(either(...items.map(({ shape }) => shape))),
+    };
+  }
+  if (!isDocument(expression)) return { value: expression, shape: computed(typeOf(expression)) };
+
+  const keys = Object.keys(expression);
+  const operator = keys.find((key) => key.startsWith("$"));
+  if (!operator) {
+    const { value, shapes } = bindFields(expression, scope);
+    return { value, shape: built(shapes) };
+  }
+  if (keys.length > 1) throw new ToolExecutionError(`${quote(operator)} must be alone in its object.`);
+  const argument: unknown = expression[operator];
+  if (isComparison(operator, argument)) {
+    const operands = argument.map((operand) => bindExpression(operand, scope));
+    return { value: bindComparison(operator, operands, scope.findings), shape: UNKNOWN };
+  }
+  const { value, shape } =
+    SPECIAL.get(operator)?.(argument, scope) ?? bindOperator(operator, argument, scope);
+  return { value: { [operator]: value }, shape };
+}
+
+/** Each field is an expression. `special` binds those that are not, or that have another scope. */
+export function bindFields(
+  fields: Document,
+  scope: Scope,
+  special: (key: string, value: unknown) => Bound | undefined = () => undefined,
+): { value: Document; shapes: Map<string, Shape> } {
+  const shapes = new Map<string, Shape>();
+  const value = mapValues(fields, (item, key) => {
+    const bound = special(key, item) ?? bindExpression(item, scope);
+    shapes.set(key, bound.shape);
+    return bound.value;
+  });
+  return { value, shapes };
+}
+
+function resolve(reference: string, { findings, current, variables }: Scope): Shape {
+  const [, variable, path = ""] = /^\$(?:\$([^.]*)\.?)?(.*)$/s.exec(reference) ?? [];
+  const start = variable === undefined ? current : variables.get(variable);
+  if (!start)
+    throw new ToolExecutionError(`The variable ${quote(`$$${variable}`)} is not defined or not allowed.`);
+  if (!path) return start;
+  const shape = findings.read(start, path);
+  const parents = [start, ...prefixesOf(path).map((prefix) => at(start, prefix))].slice(0, -1);
+  return parents.some(isArray) ? list(shape) : shape;
+}
+
+function bindOperator(operator: string, argument: unknown, scope: Scope): Bound {
+  const { findings } = scope;
+  const operands = listOf(argument).map((operand) => bindExpression(operand, scope));
+  const value = Array.isArray(argument) ? operands.map((operand) => operand.value) : operands[0]?.value;
+  const shape = either(...operands.map((operand) => operand.shape));
+
+  const pass = PASSING.get(operator);
+  if (REFLECTIVE.has(operator)) findings.open(shape);
+  else if (pass ? COMPARING.test(operator) : !BLIND.has(operator)) findings.inspect(shape);
+  if (pass) return { value, shape: pass(shape) };
+  if (/^\$(sum|avg|stdDev)/.test(operator)) warnOfText(operator, shape, findings);
+  if (ARITHMETIC.has(operator)) return { value, shape: arithmeticResult(operator, operands) };
+  const type =
+    operator === "$convert" && isDocument(argument)
+      ? CONVERSIONS.get(argument.to)
+      : RESULT_TYPES.get(operator);
+  return { value, shape: type ? computed(type) : UNKNOWN };
+}
+
+function warnOfText(operator: string, shape: Shape, findings: Findings): void {
+  for (const place of storedIn(shape)) {
+    const { types = [], isNumberText } = place.field ?? {};
+    if (!types.includes("String") || (types.some(isNumeric) && !isNumberText)) continue;
+    findings.warnings.add(
+      `${operator} skips the values of ${nameOf(place)} that are text. Convert them with $convert.`,
+    );
+  }
+}
+
+function arithmeticResult(operator: string, operands: Bound[]): Shape {
+  const types = operands.map(({ shape }) => typesOf(shape));
+  const dates = types.filter((some) => some.includes("Date")).length;
+  if (types.some((some) => some.includes("Decimal128"))) {
+    // A decimal operand makes the result a decimal, unless the operand is one only in some documents.
+    const isAlways = types.some((some) => some.join() === "Decimal128");
+    return isAlways ? computed("Decimal128") : either(computed("Decimal128"), computed("Number"));
+  }
+  if (types.some((some) => some.length === 0)) return UNKNOWN;
+  return computed(dates === 1 && (operator === "$add" || operator === "$subtract") ? "Date" : "Number");
+}
+
+/** For an operator with named arguments, whose result is `result` of their shapes. */
+function named(result: (of: (key: string) => Shape, findings: Findings) => Shape): Binder {
+  return (argument, scope) => {
+    const { value, shapes } = bindFields(
+      documentIn(argument, "This operator's argument"),
+      scope,
+      (key, item) =>
+        key === "sortBy" ? { value: bindSort(item, scope.current, scope.findings), shape: [] } : undefined,
+    );
+    return { value, shape: result((key) => shapes.get(key) ?? [], scope.findings) };
+  };
+}
+
+/** For an operator with a list of arguments. */
+function positional(result: (operands: Shape[]) => Shape): Binder {
+  return (argument, scope) => {
+    const operands = listOf(argument).map((operand) => bindExpression(operand, scope));
+    return { value: operands.map(({ value }) => value), shape: result(operands.map(({ shape }) => shape)) };
+  };
+}
+
+/** For an operator whose `body` is evaluated for each item of its `input`. */
+function overItems(body: string, result: (input: Shape, body: Shape, scope: Scope) => Shape): Binder {
+  return (argument, scope) => {
+    const options = documentIn(argument, "This operator's argument");
+    const input = bindExpression(options.input, scope);
+    const inner = withVariables(scope, [[String(options.as ?? "this"), itemsOf(input.shape)]]);
+    const { value, shapes } = bindFields(options, scope, (key, item) => {
+      if (key === "input") return input;
+      return key === body ? bindExpression(item, inner) : undefined;
+    });
+    return { value, shape: result(input.shape, shapes.get(body) ?? [], scope) };
+  };
+}
+
+function bindReduce(argument: unknown, scope: Scope): Bound {
+  const { findings } = scope;
+  const options = documentIn(argument, "$reduce");
+  const input = bindExpression(options.input, scope);
+  const inner = withVariables(scope, [
+    ["this", itemsOf(input.shape)],
+    ["value", UNKNOWN],
+  ]);
+  const { value, shapes } = bindFields(options, scope, (key, item) => {
+    if (key === "input") return input;
+    return key === "in" ? bindExpression(item, inner) : undefined;
+  });
+  // What goes round the loop is not followed.
+  findings.inspect(either(shapes.get("initialValue") ?? [], shapes.get("in") ?? []));
+  return { value, shape: UNKNOWN };
+}
+
+function bindLet(argument: unknown, scope: Scope): Bound {
+  const options = documentIn(argument, "$let");
+  const variables = bindFields(documentIn(options.vars, "vars"), scope);
+  const body = bindExpression(options.in, withVariables(scope, variables.shapes));
+  return { value: { ...options, vars: variables.value, in: body.value }, shape: body.shape };
+}
+
+function bindSwitch(argument: unknown, scope: Scope): Bound {
+  const { value, shape } = bindExpression(documentIn(argument, "$switch"), scope);
+  return { value, shape: either(at(shape, "branches.then"), at(shape, "default")) };
+}
+
+function bindGetField(argument: unknown, scope: Scope): Bound {
+  const isLong = isDocument(argument) && "field" in argument;
+  const options: Document = isLong ? argument : { field: argument };
+  const { value, shapes } = bindFields(options, scope);
+  const input = shapes.get("input") ?? scope.current;
+  const isFixed = typeof options.field === "string" && !/[$.]/.test(options.field);
+  if (!isFixed) scope.findings.open(input);
+  return {
+    value: isLong ? value : value.field,
+    shape: isFixed ? scope.findings.read(input, options.field) : UNKNOWN,
+  };
+}
+
+function bindSortArray(argument: unknown, scope: Scope): Bound {
+  const options = documentIn(argument, "$sortArray");
+  const { value: input, shape } = bindExpression(options.input, scope);
+  const isByValue = typeof options.sortBy !== "object";
+  if (isByValue) scope.findings.inspect(shape);
+  const sortBy: unknown = isByValue ? options.sortBy : bindSort(options.sortBy, shape, scope.findings);
+  return { value: { ...options, input, sortBy }, shape };
+}
+
+const extremes = named((of, findings) => {
+  findings.inspect(of("input"));
+  return list(of("input"));
+});
+const condByName = named((of) => either(of("then"), of("else")));
+const condByPlace = positional(([, ...branches]) => either(...branches));
+
+const SPECIAL = new Map<string, Binder>([
+  ["$literal", (value) => ({ value, shape: typeof value === "object" ? UNKNOWN : computed(typeOf(value)) })],
+  ["$cond", (argument, scope) => (Array.isArray(argument) ? condByPlace : condByName)(argument, scope)],
+  ["$switch", bindSwitch],
+  ["$let", bindLet],
+  ["$getField", bindGetField],
+  ["$sortArray", bindSortArray],
+  ["$reduce", bindReduce],
+  ["$map", overItems("in", (_input, body) => list(body))],
+  ["$filter", overItems("cond", (input) => input)],
+  ["$arrayElemAt", positional(([array = []]) => itemsOf(array))],
+  ["$slice", positional(([array = []]) => array)],
+  ["$shift", named((of) => either(of("output"), of("default")))],
+  ...words("$top $bottom").map((name) => [name, named((of) => of("output"))] as const),
+  ...words("$topN $bottomN").map((name) => [name, named((of) => list(of("output")))] as const),
+  ...words("$firstN $lastN").map((name) => [name, named((of) => list(of("input")))] as const),
+  ...words("$minN $maxN").map((name) => [name, extremes] as const),
+]);

@@ -1,0 +1,221 @@
+import type { Document } from "mongodb";
+import { ToolExecutionError } from "../../tools/tool.js";
+import {
+  documentIn,
+  entriesWithin,
+  isDocument,
+  isNumeric,
+  mapValues,
+  prefixesOf,
+  quote,
+  typeOf,
+} from "../values.js";
+import { bindExpression, type Scope, scopeOf } from "./expression.js";
+import { boundOf, type Form, formsOf, isOrdering } from "./literal.js";
+import { at, isArray, itemsOf, type Shape, storedIn } from "./shape.js";
+
+const LOGIC = new Set(["$and", "$or", "$nor"]);
+const GEO = new Set(["$near", "$nearSphere", "$geoWithin", "$geoIntersects", "$within"]);
+
+/** The field that a condition is on. */
+interface Subject {
+  path: string;
+  shape: Shape;
+  scope: Scope;
+}
+
+export function bindFilter(filter: unknown, scope: Scope): Document {
+  const clauses = Object.entries(documentIn(filter, "A filter")).flatMap(([key, value]) => {
+    if (key.startsWith("$") && !isReferenceKey(key)) return [{ [key]: bindTopOperator(key, value, scope) }];
+    const subject = { path: key, shape: scope.findings.read(scope.current, key), scope };
+    return isOperators(value) ? bindOperators(value, subject) : [equalsAny([value], subject, "implicit")];
+  });
+  return allOf(clauses);
+}
+
+function bindTopOperator(operator: string, argument: unknown, scope: Scope): unknown {
+  const { findings, current } = scope;
+  if (LOGIC.has(operator)) return arrayIn(argument, operator).map((filter) => bindFilter(filter, scope));
+  if (operator === "$expr") return bindExpression(argument, scope).value;
+  if (operator === "$jsonSchema") findings.open(current);
+  else if (operator === "$text")
+    for (const { source } of storedIn(current)) findings.searches.push({ source, kind: "text" });
+  else if (operator !== "$comment" && operator !== "$sampleRate") {
+    throw new ToolExecutionError(
+      `${quote(operator)} cannot start a filter. Use a field, $and, $or, $nor or $expr.`,
+    );
+  }
+  return argument;
+}
+
+/** Filters that must all hold. Operators that still apply to the field alone stay together in the first. */
+function bindOperators(operators: Document, subject: Subject): Document[] {
+  const together = new Map<string, unknown>();
+  const apart: Document[] = [];
+  for (const [operator, operand] of Object.entries(operators)) {
+    const clause = bindOperator(operator, operand, subject);
+    const own = operatorsIn(clause, subject);
+    if (!own || Object.keys(own).some((key) => together.has(key))) apart.push(clause);
+    else for (const [key, value] of Object.entries(own)) together.set(key, value);
+  }
+  return together.size > 0 ? [{ [subject.path]: Object.fromEntries(together) }, ...apart] : apart;
+}
+
+function bindOperator(operator: string, operand: unknown, subject: Subject): Document {
+  const { path, shape, scope } = subject;
+  const plain = (value: unknown): Document => ({ [path]: { [operator]: value } });
+  if (isOrdering(operator)) return ordered(operator, operand, subject);
+  if (GEO.has(operator)) scope.findings.requireWhole(shape);
+  switch (operator) {
+    case "$eq":
+      return equalsAny([operand], subject, "$eq");
+    case "$in":
+      return equalsAny(arrayIn(operand, operator), subject, "$in");
+    case "$ne":
+      return negated(equalsAny([operand], subject, "$eq"), subject);
+    case "$nin":
+      return negated(equalsAny(arrayIn(operand, operator), subject, "$in"), subject);
+    case "$not": {
+      if (!isOperators(operand)) return plain(operand);
+      const inner = allOf(bindOperators(operand, subject));
+      const own = operatorsIn(inner, subject);
+      return own ? plain(own) : { $nor: [inner] };
+    }
+    case "$all": {
+      const clauses = arrayIn(operand, operator).map((item) =>
+        isOperators(item) ? allOf(bindOperators(item, subject)) : equalsAny([item], subject, "implicit"),
+      );
+      const items = clauses.map((clause) => clause[path] as unknown);
+      const isSimple = items.every(
+        (item) => item !== undefined && (!isOperators(item) || "$elemMatch" in item),
+      );
+      return isSimple ? plain(items) : { $and: clauses };
+    }
+    case "$elemMatch":
+      return anyItem(documentIn(operand, operator), subject);
+    case "$exists":
+      // The server takes any string for true.
+      return plain(typeof operand === "string" ? !/^(false|0)$/i.test(operand) : operand);
+    default:
+      return plain(operand);
+  }
+}
+
+function anyItem(condition: Document, { path, shape, scope }: Subject): Document {
+  const items = itemsOf(shape);
+  if (!isOperators(condition) || Object.keys(condition).some((key) => LOGIC.has(key))) {
+    return { [path]: { $elemMatch: bindFilter(condition, scopeOf(items, scope)) } };
+  }
+  // A condition on the item itself cannot hold an $or, so each alternative gets its own $elemMatch.
+  const item = { path, shape: items, scope };
+  let choices: Document[] = [{}];
+  for (const clause of bindOperators(condition, item)) {
+    const alternatives: Document[] = clause.$or ?? [clause];
+    choices = choices.flatMap((choice) =>
+      alternatives.map((alternative) => {
+        const own = operatorsIn(alternative, item);
+        if (own && Object.keys(own).every((key) => key === "$type" || !(key in choice)))
+          return { ...choice, ...own };
+        throw new ToolExecutionError(
+          `Write this $elemMatch on ${quote(path)} with exact values and one bound on each side.`,
+        );
+      }),
+    );
+  }
+  return anyOf(choices.map((choice) => ({ [path]: { $elemMatch: choice } })));
+}
+
+function ordered(operator: string, operand: unknown, subject: Subject): Document {
+  const forms = formsFor(operand, subject, true);
+  // Decimals and doubles compare with each other, so each bound must keep to its own kind.
+  const areRivals = forms.filter(({ value }) => isNumeric(typeOf(value))).length > 1;
+  return anyOf(
+    forms.map((form) => {
+      const kind = typeOf(form.value) === "Decimal128" ? "decimal" : ["double", "int", "long"];
+      return {
+        [subject.path]: {
+          ...Object.fromEntries([boundOf(operator, form)]),
+          ...(areRivals && { $type: kind }),
+        },
+      };
+    }),
+  );
+}
+
+function equalsAny(operands: unknown[], subject: Subject, style: "implicit" | "$eq" | "$in"): Document {
+  const { path } = subject;
+  const forms = operands.flatMap((operand) => formsFor(operand, subject, false));
+  const values = forms.filter(({ end }) => !end).map(({ value }) => value);
+  const spans = forms.filter(({ end }) => end).map((form) => during(form, subject));
+  if (values.length === 0 && spans.length > 0) return anyOf(spans);
+  const [only] = values;
+  const condition =
+    style === "$in" || values.length > 1 ? { $in: values } : style === "$eq" ? { $eq: only } : only;
+  return anyOf([{ [path]: condition }, ...spans]);
+}
+
+function formsFor(operand: unknown, subject: Subject, isOrdered: boolean): Form[] {
+  const { shape, scope } = subject;
+  if ([...entriesWithin(operand)].some(([, value]) => isDocument(value))) scope.findings.open(shape);
+  if (Array.isArray(operand) || isDocument(operand)) return [{ value: bindWhole(operand, shape, scope) }];
+  const forms = formsOf(operand, shape, isOrdered, scope.findings);
+  return forms.filter(({ value }, index) => forms.findIndex((other) => other.value === value) === index);
+}
+
+/** An array or document that is compared as a whole. */
+function bindWhole(literal: unknown, shape: Shape, scope: Scope): unknown {
+  if (Array.isArray(literal)) return literal.map((item) => bindWhole(item, shape, scope));
+  if (isDocument(literal))
+    return mapValues(literal, (item, key) => bindWhole(item, scope.findings.read(shape, key), scope));
+  const forms = formsOf(literal, shape, false, scope.findings);
+  return forms.length === 1 ? forms[0]?.value : literal;
+}
+
+/** In an array, two bounds could each be met by a different item unless they are tied to one. */
+function during({ value, end }: Form, { path, scope }: Subject): Document {
+  const span = { $gte: value, $lt: end };
+  const array = prefixesOf(path).findLast((prefix) => isArray(at(scope.current, prefix)));
+  if (!array || (array === path && !isArray(at(scope.current, path)))) return { [path]: span };
+  const tied = { [array]: { $elemMatch: array === path ? span : { [path.slice(array.length + 1)]: span } } };
+  // The sample cannot promise that it is an array in every document.
+  return { $or: [tied, allOf([{ [array]: { $not: { $type: "array" } } }, { [path]: span }])] };
+}
+
+function negated(clause: Document, subject: Subject): Document {
+  const own = operatorsIn(clause, subject);
+  if (!own) return { $nor: clause.$or ?? [clause] };
+  return {
+    [subject.path]: "$eq" in own ? { $ne: own.$eq } : "$in" in own ? { $nin: own.$in } : { $not: own },
+  };
+}
+
+/** The clause's operators, if it is nothing but operators on the subject. */
+function operatorsIn(clause: Document, { path }: Subject): Document | undefined {
+  const keys = Object.keys(clause);
+  return keys.length === 1 && keys[0] === path && isDocument(clause[path]) ? clause[path] : undefined;
+}
+
+function allOf(clauses: Document[]): Document {
+  const entries = clauses.flatMap((clause) => Object.entries(clause));
+  return new Set(entries.map(([key]) => key)).size === entries.length
+    ? Object.fromEntries(entries)
+    : { $and: clauses };
+}
+
+function anyOf(clauses: Document[]): Document {
+  return clauses.length === 1 && clauses[0] ? clauses[0] : { $or: clauses };
+}
+
+function isOperators(value: unknown): value is Document {
+  const [first = ""] = isDocument(value) ? Object.keys(value) : [];
+  return first.startsWith("$") && !isReferenceKey(first);
+}
+
+function isReferenceKey(key: string): boolean {
+  return key === "$ref" || key === "$id" || key === "$db";
+}
+
+function arrayIn(value: unknown, operator: string): unknown[] {
+  if (!Array.isArray(value)) throw new ToolExecutionError(`${operator} takes an array.`);
+  return value;
+}

@@ -1,0 +1,99 @@
+import type { Document } from "mongodb";
+import { ToolExecutionError } from "../../tools/tool.js";
+import { HiddenError } from "../policy.js";
+import { MAX_DEPTH } from "../request.js";
+import type { Source } from "../source.js";
+import type { Calendar } from "../time.js";
+import { quote } from "../values.js";
+import { at, type Shape, type Stored, stored, storedIn, storedWithin } from "./shape.js";
+
+/** A path that the query reads and that no sampled document has. */
+export interface Gap {
+  /** As the query wrote it, and the document that it was looked for in. */
+  path: string;
+  within: Shape;
+  /** Where it would be stored. Empty if an earlier stage certainly left it out. */
+  places: Stored[];
+}
+
+/** What binding learns about a query, for masking and diagnosis. */
+export class Findings {
+  readonly reads = new Set<Stored>();
+  readonly gaps: Gap[] = [];
+  readonly warnings = new Set<string>();
+  /** Dates that lie outside what is stored, which would explain an empty result. */
+  readonly outOfRange = new Set<string>();
+  /** Strings that a stored field is expected to equal. */
+  readonly sought: { place: Stored; text: string }[] = [];
+  /** Stored values that are looked into as a whole, so that masking the output would come too late. */
+  readonly inspected: Stored[] = [];
+  /** Indexes that the query reads without naming their fields. */
+  readonly searches: { source: Source; kind: "text" | "geo" }[] = [];
+  /** Bound stages that see nothing hidden even in unmasked documents. */
+  readonly blindStages = new Set<Document>();
+  /** Those of them that pass nothing hidden on. */
+  readonly finalStages = new Set<Document>();
+  readonly #roots = new Map<string, Shape>();
+
+  constructor(
+    readonly sources: Map<string, Source>,
+    readonly calendar: Calendar,
+  ) {
+    for (const [name, source] of sources) this.#roots.set(name, stored(source));
+  }
+
+  root(collection: string): Shape {
+    return this.#roots.get(collection) ?? [];
+  }
+
+  /** Every path that a query names comes through here, so that none of them is hidden. */
+  read(within: Shape, path: string): Shape {
+    const shape = at(within, checkedPath(path));
+    const places = storedIn(shape);
+    const hidden = places.find(({ isHidden }) => isHidden);
+    if (hidden) throw hiddenField(hidden);
+    for (const place of places) if (place.field) this.reads.add(place);
+    const isUnseen = shape.every((variant) => variant.kind === "stored" && !variant.field);
+    if (isUnseen && within.length > 0) this.gaps.push({ path, within, places });
+    return shape;
+  }
+
+  /** For a value that is compared, sorted or computed with. */
+  inspect(shape: Shape): void {
+    for (const place of storedWithin(shape)) if (mayHoldHidden(place)) this.inspected.push(place);
+  }
+
+  /** For a value that is treated as a document, whatever the sample says that it is. */
+  open(shape: Shape): void {
+    for (const place of storedWithin(shape)) if (place.source.policy.fieldPattern) this.inspected.push(place);
+  }
+
+  /** For a value that the server must read before any mask can apply. */
+  requireWhole(shape: Shape): void {
+    const place = storedWithin(shape).find(({ source, path }) => source.hidesWithin(path));
+    if (place) throw new HiddenError(`${nameOf(place)} cannot be used whole here. Name a field inside it.`);
+  }
+}
+
+export function mayHoldHidden({ source, path, field, isHidden }: Stored): boolean {
+  if (!source.policy.fieldPattern) return false;
+  const isDocument = field?.types.some((type) => type === "Object" || type === "DBRef") ?? true;
+  return isHidden || isDocument || source.hidesWithin(path);
+}
+
+export function nameOf({ source, path }: Stored): string {
+  return path ? `${source.name}.${path}` : source.name;
+}
+
+export function checkedPath(path: string): string {
+  if (path.split(".").length > MAX_DEPTH) {
+    throw new ToolExecutionError(`${quote(path)} is nested too deeply: the limit is ${MAX_DEPTH} levels.`);
+  }
+  return path;
+}
+
+function hiddenField(place: Stored): HiddenError {
+  return new HiddenError(
+    `The field ${quote(nameOf(place))} is hidden by policy, and cannot be read or searched.`,
+  );
+}

@@ -1,0 +1,304 @@
+import type { Document } from "mongodb";
+import { ToolExecutionError } from "../../tools/tool.js";
+import { HiddenError } from "../policy.js";
+import { partsOf, pipelineIn } from "../stages.js";
+import { documentIn, isDocument, isNumeric, listOf, mapValues, quote, textIn } from "../values.js";
+import { type Bound, bindExpression, bindFields, type Scope, scopeOf, withVariables } from "./expression.js";
+import { bindFilter } from "./filter.js";
+import { checkedPath, type Findings, mayHoldHidden, nameOf } from "./findings.js";
+import { formsOf } from "./literal.js";
+import { bindAddFields, bindProjection, without } from "./projection.js";
+import {
+  at,
+  built,
+  computed,
+  either,
+  itemsOf,
+  list,
+  type Shape,
+  storedIn,
+  storedWithin,
+  typesOf,
+  UNKNOWN,
+  withField,
+} from "./shape.js";
+import { bindSort } from "./sort.js";
+
+/** Binds a stage's argument, and gives the shape of the documents that leave it. */
+type StageBinder = (argument: unknown, scope: Scope, name: string) => Bound;
+
+const NUMBER = computed("Number");
+
+/** Binds literals to the types that reach each stage, and follows where every stored value goes. */
+export function bindPipeline(pipeline: unknown, start: Scope): { value: Document[]; shape: Shape } {
+  const { findings } = start;
+  let shape = start.current;
+  const value = pipelineIn(pipeline).map((stage) => {
+    const [name, argument] = partsOf(stage);
+    const bind = STAGES.get(name);
+    if (!bind) throw new ToolExecutionError(`The stage ${quote(name)} is not allowed.`);
+    const inspections = findings.inspected.length;
+    const bound = bind(argument, scopeOf(shape, start), name);
+    const boundStage = { [name]: bound.value };
+    shape = bound.shape;
+    if (findings.inspected.length === inspections) {
+      findings.blindStages.add(boundStage);
+      if (SUMMARIES.has(name) && !storedWithin(shape).some(mayHoldHidden))
+        findings.finalStages.add(boundStage);
+    }
+    return boundStage;
+  });
+  return { value, shape };
+}
+
+const SUMMARIES = new Set(["$group", "$count", "$sortByCount", "$project", "$bucket", "$bucketAuto"]);
+
+function withOptions(bind: (options: Document, scope: Scope) => Bound): StageBinder {
+  return (argument, scope, name) => bind(documentIn(argument, `The argument of ${name}`), scope);
+}
+
+/** An expression that documents are grouped by. */
+function bindKey(expression: unknown, scope: Scope): Bound {
+  const key = bindExpression(expression, scope);
+  scope.findings.inspect(key.shape);
+  return key;
+}
+
+function bindGroup(options: Document, scope: Scope): Bound {
+  const { value, shapes } = bindFields(options, scope, (key, item) =>
+    key === "_id" ? bindKey(item, scope) : undefined,
+  );
+  return { value, shape: built(shapes) };
+}
+
+function bindBucket(options: Document, scope: Scope): Bound {
+  const key = bindKey(options.groupBy, scope);
+  const output = options.output ? bindFields(documentIn(options.output, "output"), scope) : undefined;
+  const value: Document = { ...options, groupBy: key.value, ...(output && { output: output.value }) };
+  let id = built([
+    ["min", key.shape],
+    ["max", key.shape],
+  ]);
+  if (Array.isArray(options.boundaries)) {
+    value.boundaries = options.boundaries.map(
+      (bound) => formsOf(bound, key.shape, true, scope.findings)[0]?.value,
+    );
+    id = UNKNOWN;
+  }
+  return {
+    value,
+    shape: built([["_id", id], ...(output?.shapes ?? [["count", NUMBER] as [string, Shape]])]),
+  };
+}
+
+function bindUnwind(argument: unknown, { findings, current }: Scope): Bound {
+  const options = isDocument(argument) ? argument : { path: argument };
+  const path = textIn(options.path, "The path of $unwind").replace(/^\$/, "");
+  let shape = withField(current, path, itemsOf(findings.read(current, path)));
+  if (options.includeArrayIndex) shape = withNamed(shape, options.includeArrayIndex, NUMBER);
+  return { value: argument, shape };
+}
+
+function withNamed(shape: Shape, path: unknown, value: Shape): Shape {
+  return withField(shape, checkedPath(textIn(path, "An output field")), value, []);
+}
+
+function bindLookup(options: Document, scope: Scope): Bound {
+  const { findings, current } = scope;
+  const value = { ...options };
+  let joined = findings.root(options.from);
+  if ("localField" in options || "foreignField" in options) {
+    const local = findings.read(current, textIn(options.localField, "localField"));
+    findings.inspect(local);
+    checkJoin(local, foreignKey(joined, options.foreignField, findings), findings);
+  }
+  const variables = bindFields(documentIn(options.let ?? {}, "let"), scope);
+  if (variables.shapes.has("CURRENT")) throw new ToolExecutionError("let cannot rebind CURRENT.");
+  if (options.let) value.let = variables.value;
+  if (options.pipeline) {
+    const inner = bindPipeline(options.pipeline, scopeOf(joined, withVariables(scope, variables.shapes)));
+    value.pipeline = inner.value;
+    joined = inner.shape;
+  }
+  return { value, shape: withNamed(current, options.as, list(joined)) };
+}
+
+/** The server matches a join's key against unmasked documents. */
+function foreignKey(root: Shape, path: unknown, findings: Findings): Shape {
+  const key = findings.read(root, textIn(path, "The field to join on"));
+  findings.requireWhole(key);
+  return key;
+}
+
+function checkJoin(local: Shape, foreign: Shape, findings: Findings): void {
+  const [ours = [], theirs = []] = [local, foreign].map(typesOf);
+  const meets = (a: string): boolean => theirs.some((b) => a === b || (isNumeric(a) && isNumeric(b)));
+  if (ours.length === 0 || theirs.length === 0 || ours.every(meets)) return;
+  const [from, to] = [local, foreign].map((shape) => storedIn(shape).map(nameOf)[0] ?? "its key");
+  findings.warnings.add(
+    `The join ${ours.some(meets) ? "misses some documents" : "matches nothing"}: ${from} is ${ours.join(" or ")} but ${to} is ${theirs.join(" or ")}. Convert one first, as with $toObjectId or $toString.`,
+  );
+}
+
+/** For a filter that the server applies before any mask. */
+function bindEarlyFilter(filter: unknown, scope: Scope): Document {
+  const { inspected } = scope.findings;
+  const before = inspected.length;
+  const bound = bindFilter(filter, scope);
+  if (inspected.length > before)
+    throw new HiddenError("This filter must compare single fields, not whole documents.");
+  return bound;
+}
+
+function bindGraphLookup(options: Document, scope: Scope): Bound {
+  const { findings, current } = scope;
+  const root = findings.root(options.from);
+  const start = bindKey(options.startWith, scope);
+  checkJoin(start.shape, foreignKey(root, options.connectToField, findings), findings);
+  foreignKey(root, options.connectFromField, findings);
+  const value: Document = { ...options, startWith: start.value };
+  if (options.restrictSearchWithMatch) {
+    value.restrictSearchWithMatch = bindEarlyFilter(options.restrictSearchWithMatch, scopeOf(root, scope));
+  }
+  const found = options.depthField ? withNamed(root, options.depthField, NUMBER) : root;
+  return { value, shape: withNamed(current, options.as, list(found)) };
+}
+
+function bindUnion(argument: unknown, scope: Scope): Bound {
+  const options = isDocument(argument) ? argument : { coll: argument };
+  const inner = bindPipeline(options.pipeline ?? [], scopeOf(scope.findings.root(options.coll), scope));
+  const value = options.pipeline ? { ...options, pipeline: inner.value } : argument;
+  return { value, shape: either(scope.current, inner.shape) };
+}
+
+function bindFacet(options: Document, scope: Scope): Bound {
+  const { value, shapes } = bindFields(options, scope, (_name, pipeline) => {
+    const branch = bindPipeline(pipeline, scope);
+    return { value: branch.value, shape: list(branch.shape) };
+  });
+  return { value, shape: built(shapes) };
+}
+
+/** The options that `$setWindowFields`, `$fill` and `$densify` share. */
+function bindPartition(options: Document, scope: Scope): Document {
+  const { findings, current } = scope;
+  return mapValues(options, (value, key) => {
+    if (key === "partitionBy") return bindKey(value, scope).value;
+    if (key === "sortBy") return bindSort(value, current, findings);
+    if (key === "partitionByFields" || key === "field") {
+      for (const path of listOf(value)) findings.inspect(findings.read(current, textIn(path, key)));
+    }
+    return value;
+  });
+}
+
+function bindWindows(options: Document, scope: Scope): Bound {
+  let shape = scope.current;
+  const output = mapValues(documentIn(options.output, "output"), (item, path) => {
+    const { window, ...operator } = documentIn(item, `The output ${quote(path)}`);
+    const bound = bindExpression(operator, scope);
+    shape = withNamed(shape, path, bound.shape);
+    return { ...(bound.value as Document), ...(window && { window }) };
+  });
+  return { value: { ...bindPartition(options, scope), output }, shape };
+}
+
+function bindFill(options: Document, scope: Scope): Bound {
+  let shape = scope.current;
+  const output = mapValues(documentIn(options.output, "output"), (item, path) => {
+    const { value, shapes } = bindFields(documentIn(item, `The output ${quote(path)}`), scope);
+    shape = withField(
+      shape,
+      path,
+      either(scope.findings.read(scope.current, path), shapes.get("value") ?? []),
+    );
+    return value;
+  });
+  return { value: { ...bindPartition(options, scope), output }, shape };
+}
+
+function bindDensify(options: Document, scope: Scope): Bound {
+  const value = bindPartition(options, scope);
+  const field = at(scope.current, textIn(options.field, "field"));
+  if (Array.isArray(options.range?.bounds)) {
+    const bounds = options.range.bounds.map(
+      (bound: unknown) => formsOf(bound, field, true, scope.findings)[0]?.value,
+    );
+    value.range = { ...options.range, bounds };
+  }
+  return { value, shape: scope.current };
+}
+
+function bindGeoNear(options: Document, scope: Scope): Bound {
+  const { findings, current } = scope;
+  if (options.key) foreignKey(current, options.key, findings);
+  else for (const { source } of storedIn(current)) findings.searches.push({ source, kind: "geo" });
+  const value: Document = { ...options, near: bindKey(options.near, scope).value };
+  if (options.query) value.query = bindEarlyFilter(options.query, scope);
+  let shape = options.distanceField ? withNamed(current, options.distanceField, NUMBER) : current;
+  if (options.includeLocs) shape = withNamed(shape, options.includeLocs, UNKNOWN);
+  return { value, shape };
+}
+
+function bindRedact(expression: unknown, scope: Scope): Bound {
+  // It is evaluated at every level of the document, so its paths could be anywhere.
+  scope.findings.open(scope.current);
+  const anywhere = withVariables(scope, [["CURRENT", either(scope.current, UNKNOWN)]]);
+  return { value: bindExpression(expression, anywhere).value, shape: scope.current };
+}
+
+function bindReplaceRoot(options: Document, scope: Scope): Bound {
+  const { value, shape } = bindExpression(options.newRoot, scope);
+  return { value: { ...options, newRoot: value }, shape: itemsOf(shape) };
+}
+
+function bindSortByCount(expression: unknown, scope: Scope): Bound {
+  const { value, shape } = bindKey(expression, scope);
+  return {
+    value,
+    shape: built([
+      ["_id", shape],
+      ["count", NUMBER],
+    ]),
+  };
+}
+
+const unchanged: StageBinder = (value, { current }) => ({ value, shape: current });
+
+/** The stages that a query may use. */
+export const STAGES = new Map<string, StageBinder>(
+  Object.entries({
+    $match: (filter, scope) => ({ value: bindFilter(filter, scope), shape: scope.current }),
+    $project: withOptions(bindProjection),
+    $addFields: withOptions(bindAddFields),
+    $set: withOptions(bindAddFields),
+    $unset: (value, { current }) => ({
+      value,
+      shape: without(
+        current,
+        listOf(value).map((path) => textIn(path, "A path of $unset")),
+      ),
+    }),
+    $group: withOptions(bindGroup),
+    $sort: (sort, { current, findings }) => ({ value: bindSort(sort, current, findings), shape: current }),
+    $limit: unchanged,
+    $skip: unchanged,
+    $sample: unchanged,
+    $count: (value) => ({ value, shape: withNamed([], value, NUMBER) }),
+    $unwind: bindUnwind,
+    $sortByCount: bindSortByCount,
+    $bucket: withOptions(bindBucket),
+    $bucketAuto: withOptions(bindBucket),
+    $facet: withOptions(bindFacet),
+    $lookup: withOptions(bindLookup),
+    $graphLookup: withOptions(bindGraphLookup),
+    $unionWith: bindUnion,
+    $replaceRoot: withOptions(bindReplaceRoot),
+    $replaceWith: bindExpression,
+    $setWindowFields: withOptions(bindWindows),
+    $densify: withOptions(bindDensify),
+    $fill: withOptions(bindFill),
+    $redact: bindRedact,
+    $geoNear: withOptions(bindGeoNear),
+  } satisfies Record<string, StageBinder>),
+);

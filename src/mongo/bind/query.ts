@@ -1,0 +1,94 @@
+import type { Document } from "mongodb";
+import { decode } from "../decode.js";
+import type { Query } from "../query.js";
+import type { Request } from "../request.js";
+import type { Source } from "../source.js";
+import type { Calendar } from "../time.js";
+import { prefixesOf } from "../values.js";
+import { scopeOf } from "./expression.js";
+import { bindFilter } from "./filter.js";
+import { Findings } from "./findings.js";
+import { bindPipeline } from "./pipeline.js";
+import { bindProjection, isFindSlice } from "./projection.js";
+import { built, computed, type Shape } from "./shape.js";
+import { bindSort } from "./sort.js";
+
+export interface BoundQuery {
+  query: Query;
+  /** The same query as a pipeline, which is the form that can be masked. */
+  pipeline: Document[];
+  /** The shape of a row. */
+  shape: Shape;
+  findings: Findings;
+}
+
+export function bindQuery(request: Request, sources: Map<string, Source>, calendar: Calendar): BoundQuery {
+  const { operation, collection, limit, skip, distinct_field: distinctField } = request;
+  const findings = new Findings(sources, calendar);
+  const scope = scopeOf(findings.root(collection), { findings });
+  const query: Query = { operation, collection };
+  if (request.pipeline) {
+    const { value, shape } = bindPipeline(decode(request.pipeline, calendar), scope);
+    query.pipeline = limit ? [...value, { $limit: limit }] : value;
+    return { query, pipeline: query.pipeline, shape, findings };
+  }
+
+  const pipeline: Document[] = [];
+  const add = (stage: Document): void => {
+    pipeline.push(stage);
+    if (findings.inspected.length === 0) findings.blindStages.add(stage);
+  };
+  let shape = scope.current;
+  if (request.filter) add({ $match: (query.filter = bindFilter(decode(request.filter, calendar), scope)) });
+  if (request.sort) add({ $sort: (query.sort = bindSort(request.sort, shape, findings)) });
+  if (skip) add({ $skip: (query.skip = skip) });
+  if (limit) query.limit = limit;
+  if (request.projection) {
+    const bound = bindProjection(decode(request.projection, calendar) as Document, scope, true);
+    query.projection = bound.value as Document;
+    pipeline.push(...projectionStages(query.projection));
+    shape = bound.shape;
+  }
+  if (operation === "count") {
+    add({ $count: "count" });
+    if (findings.inspected.length === 0) findings.finalStages.add(pipeline.at(-1) as Document);
+    shape = built([["count", computed("Number")]]);
+  }
+  if (distinctField) {
+    query.distinctField = distinctField.replace(/^\$/, "");
+    const values = findings.read(shape, query.distinctField);
+    findings.inspect(values);
+    pipeline.push(...distinctStages(query.distinctField));
+    shape = built([[query.distinctField, values]]);
+  }
+  return { query, pipeline, shape, findings };
+}
+
+function projectionStages(projection: Document): Document[] {
+  const entries = Object.entries(projection);
+  const slices = entries.flatMap(([path, value]) => {
+    if (!isFindSlice(value)) return [];
+    const field = `$${path}`;
+    return [
+      [path, { $cond: [{ $isArray: field }, { $slice: [field, ...[value.$slice].flat()] }, field] }] as const,
+    ];
+  });
+  const rest = entries.filter(([, value]) => !isFindSlice(value));
+  const kept = rest.some(([, value]) => value) ? [...rest, ...slices.map(([path]) => [path, 1])] : rest;
+  return [
+    ...(slices.length > 0 ? [{ $set: Object.fromEntries(slices) }] : []),
+    ...(kept.length > 0 ? [{ $project: Object.fromEntries(kept) }] : []),
+  ];
+}
+
+/** Like the server's own distinct, this looks through an array at any step and keeps a stored null. */
+function distinctStages(path: string): Document[] {
+  return [
+    ...prefixesOf(path).map((prefix) => ({
+      $unwind: { path: `$${prefix}`, preserveNullAndEmptyArrays: true },
+    })),
+    { $match: { [path]: { $exists: true } } },
+    { $group: { _id: `$${path}` } },
+    { $sort: { _id: 1 } },
+  ];
+}

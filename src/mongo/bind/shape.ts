@@ -1,0 +1,169 @@
+import { childOf, type Field } from "../catalog/schema.js";
+import type { Source } from "../source.js";
+import { isIndex, joinPath } from "../values.js";
+
+/** A value as it is stored, wherever the query has moved it to. */
+export interface Stored {
+  kind: "stored";
+  source: Source;
+  path: string;
+  /** Undefined if the sample lacks it. */
+  field: Field | undefined;
+  isHidden: boolean;
+  isArray: boolean;
+  children: Map<string, Shape>;
+}
+
+/** A document that the query made, by setting `fields` on `base`. */
+interface Built {
+  kind: "built";
+  fields: Map<string, Shape>;
+  base: Shape;
+  children: Map<string, Shape>;
+}
+
+type Variant = Stored | Built | { kind: "list"; items: Shape } | { kind: "computed"; type?: string };
+
+/** All that a value may be at some point of a query. Empty if it is certainly missing. */
+export type Shape = Variant[];
+
+export const UNKNOWN: Shape = [{ kind: "computed" }];
+
+export function computed(type: string): Shape {
+  return [{ kind: "computed", type }];
+}
+
+export function list(items: Shape): Shape {
+  return [{ kind: "list", items: itemsOf(items) }];
+}
+
+export function built(fields: Iterable<[string, Shape]>, base: Shape = []): Shape {
+  return [{ kind: "built", fields: new Map(fields), base, children: new Map() }];
+}
+
+export function stored(source: Source, path = "", field = path ? undefined : source.schema): Shape {
+  const isHidden = path !== "" && source.hides(path);
+  const isArray = field?.types.includes("Array") ?? false;
+  return [{ kind: "stored", source, path, field, isHidden, isArray, children: new Map() }];
+}
+
+export function either(...shapes: Shape[]): Shape {
+  return [...new Set(shapes.flat())];
+}
+
+export function isArray(shape: Shape): boolean {
+  return shape.some((variant) => variant.kind === "list" || (variant.kind === "stored" && variant.isArray));
+}
+
+export function itemsOf(shape: Shape): Shape {
+  if (!isArray(shape)) return shape;
+  return either(
+    ...shape.map((variant): Shape => {
+      if (variant.kind === "list") return variant.items;
+      return [variant.kind === "stored" && variant.isArray ? { ...variant, isArray: false } : variant];
+    }),
+  );
+}
+
+export function child(shape: Shape, key: string): Shape {
+  const [only] = shape;
+  if (only && shape.length === 1) return childOfVariant(only, key);
+  return either(...shape.map((variant) => childOfVariant(variant, key)));
+}
+
+function childOfVariant(variant: Variant, key: string): Shape {
+  if (variant.kind === "computed") return UNKNOWN;
+  if (variant.kind === "list") {
+    return isIndex(key) ? either(variant.items, child(variant.items, key)) : child(variant.items, key);
+  }
+  // Remembered, so that a pipeline which keeps copying its documents does not multiply the work.
+  let found = variant.children.get(key);
+  if (!found) {
+    found =
+      variant.kind === "built"
+        ? (variant.fields.get(key) ?? child(variant.base, key))
+        : storedChild(variant, key);
+    variant.children.set(key, found);
+  }
+  return found;
+}
+
+function storedChild(parent: Stored, key: string): Shape {
+  const field = childOf(parent.field, key);
+  const named = stored(parent.source, joinPath(parent.path, key), field);
+  if (!isIndex(key) || !parent.field?.types.includes("Array")) return named;
+  return either(field || storedIn(named)[0]?.isHidden ? named : [], [{ ...parent, isArray: false }]);
+}
+
+export function at(shape: Shape, path: string): Shape {
+  return path.split(".").reduce(child, shape);
+}
+
+/** `like` is the document whose arrays the new field's parents mirror. */
+export function withField(shape: Shape, path: string, value: Shape, like = shape): Shape {
+  const [key = "", ...rest] = path.split(".");
+  let inner = value;
+  if (rest.length > 0) {
+    inner = withField(itemsOf(child(shape, key)), rest.join("."), value, child(like, key));
+    if (isArray(child(like, key))) inner = list(inner);
+  }
+  const [only] = shape;
+  if (only?.kind === "built" && shape.length === 1) return built([...only.fields, [key, inner]], only.base);
+  return built([[key, inner]], shape);
+}
+
+/** The stored values that it is, or is a list of. */
+export function storedIn(shape: Shape): Stored[] {
+  return shape.flatMap((variant) => {
+    if (variant.kind === "list") return storedIn(variant.items);
+    return variant.kind === "stored" ? [variant] : [];
+  });
+}
+
+/** The stored values anywhere inside it. */
+export function storedWithin(shape: Shape): Stored[] {
+  const seen = new Set(shape);
+  for (const variant of seen) {
+    if (variant.kind === "list") for (const item of variant.items) seen.add(item);
+    if (variant.kind === "built")
+      for (const part of [variant.base, ...variant.fields.values()].flat()) seen.add(part);
+  }
+  return [...seen].filter((variant) => variant.kind === "stored");
+}
+
+/** Its types, or its items', apart from null. Empty if they are not known. */
+export function typesOf(shape: Shape): string[] {
+  const types = itemsOf(shape).flatMap((variant) => {
+    if (variant.kind === "stored") return variant.field?.types ?? [];
+    if (variant.kind === "computed") return variant.type ?? "Unknown";
+    return "Object";
+  });
+  return types.includes("Unknown")
+    ? []
+    : [...new Set(types)].filter((type) => type !== "Array" && type !== "Null");
+}
+
+/** The visible paths in it, shallowest first, up to a limit. */
+export function pathsOf(shape: Shape): string[] {
+  const found: [string, Shape][] = [["", shape]];
+  for (const [path, parent] of found) {
+    for (const key of found.length < 1000 ? keysOf(parent) : []) {
+      const inner = child(parent, key);
+      if (inner.length > 0 && !storedIn(inner).some(({ isHidden }) => isHidden))
+        found.push([joinPath(path, key), inner]);
+    }
+  }
+  return found.slice(1).map(([path]) => path);
+}
+
+function keysOf(shape: Shape): Set<string> {
+  const keys = new Set<string>();
+  const seen = new Set(itemsOf(shape));
+  for (const variant of seen) {
+    if (variant.kind === "stored") for (const key of variant.field?.children.keys() ?? []) keys.add(key);
+    if (variant.kind !== "built") continue;
+    for (const key of variant.fields.keys()) keys.add(key);
+    for (const part of itemsOf(variant.base)) seen.add(part);
+  }
+  return keys;
+}

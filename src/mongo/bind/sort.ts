@@ -1,0 +1,34 @@
+import type { Document } from "mongodb";
+import { ToolExecutionError } from "../../tools/tool.js";
+import { isDocument, isIndex, quote } from "../values.js";
+import type { Findings } from "./findings.js";
+import type { Shape } from "./shape.js";
+
+const PAIRS = 'Write the sort as pairs, such as [["region",1],["2024",-1]].';
+
+export function bindSort(sort: unknown, shape: Shape, findings: Findings): Document | Map<string, unknown> {
+  const pairs = pairsOf(sort).map(([path, direction]): [string, unknown] => {
+    if (isDocument(direction) && "$meta" in direction) return [path, direction];
+    if (path !== "$natural") findings.inspect(findings.read(shape, path));
+    if (/^(1|asc|ascending)$/i.test(String(direction))) return [path, 1];
+    if (/^(-1|desc|descending)$/i.test(String(direction))) return [path, -1];
+    throw new ToolExecutionError(`The sort direction of ${quote(path)} must be 1 or -1.`);
+  });
+  return pairs.some(([path]) => isIndex(path)) ? new Map(pairs) : Object.fromEntries(pairs);
+}
+
+function pairsOf(sort: unknown): [string, unknown][] {
+  if (isDocument(sort)) {
+    const pairs = Object.entries(sort);
+    if (pairs.length > 1 && pairs.some(([path]) => isIndex(path))) {
+      throw new ToolExecutionError(`A JSON object loses the order of keys that are numbers. ${PAIRS}`);
+    }
+    return pairs;
+  }
+  if (!Array.isArray(sort)) throw new ToolExecutionError('A sort must be an object, such as {"total":-1}.');
+  return sort.flatMap((item): [string, unknown][] => {
+    if (isDocument(item)) return pairsOf(item);
+    if (Array.isArray(item) && item.length === 2 && typeof item[0] === "string") return [[item[0], item[1]]];
+    throw new ToolExecutionError(PAIRS);
+  });
+}

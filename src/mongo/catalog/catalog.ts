@@ -1,0 +1,147 @@
+import type { Document } from "mongodb";
+import pLimit from "p-limit";
+import { ToolExecutionError } from "../../tools/tool.js";
+import { serverCode, UNAUTHORIZED } from "../failure.js";
+import type { Policy } from "../policy.js";
+import type { Reader } from "../reader.js";
+import { Source } from "../source.js";
+import { didYouMean } from "../suggest.js";
+import { quote } from "../values.js";
+import { type Listing, ruleNames } from "../visibility.js";
+import { Cached } from "./cached.js";
+import { type Sample, sampleOf } from "./sample.js";
+import { type Field, inferSchema } from "./schema.js";
+
+const LIMITS = { maxTimeMS: 10_000 };
+const MAX_WITNESSES = 50;
+
+interface Inferred {
+  schema: Field;
+  isWhole: boolean;
+  panel: Sample["panel"];
+  sources: WeakMap<Policy, Source>;
+}
+
+/** The collections and their sampled schemas. What it stores is whole; what it gives out is under a policy. */
+export class Catalog {
+  readonly #listing = new Cached(() => this.#list());
+  readonly #schemas = new Map<string, Cached<Inferred>>();
+  /** By collection, the ids of documents that showed something which the sample had missed. */
+  readonly #witnesses = new Map<string, unknown[]>();
+  readonly #names = new WeakMap<Listing, WeakMap<Policy, string[]>>();
+  readonly #fewAtOnce = pLimit(3);
+  readonly #running = new Set<Promise<unknown>>();
+  #isClosed = false;
+
+  constructor(readonly reader: Reader) {}
+
+  listing({ fresh = false } = {}): Promise<Listing> {
+    return fresh ? this.#listing.refresh() : this.#listing.get();
+  }
+
+  /** The visible names, sorted. The array is the same one until the listing is refreshed. */
+  async names(policy: Policy, options?: { fresh: boolean }): Promise<string[]> {
+    const listing = await this.listing(options);
+    const byPolicy = this.#names.get(listing) ?? new WeakMap<Policy, string[]>();
+    const names =
+      byPolicy.get(policy) ?? [...listing.keys()].filter((name) => ruleNames(name, listing, policy)).sort();
+    this.#names.set(listing, byPolicy.set(policy, names));
+    return names;
+  }
+
+  /** Throws for a collection that is missing or hidden, in the same words, so that no hidden name is confirmed. */
+  async require(name: string, policy: Policy): Promise<string[]> {
+    const rulesIn = (listing: Listing) => (listing.has(name) ? ruleNames(name, listing, policy) : undefined);
+    const rules = rulesIn(await this.listing()) ?? rulesIn(await this.listing({ fresh: true }));
+    if (rules) return rules;
+    const advice =
+      didYouMean(name, await this.names(policy)) || " Call list_collections to see what is available.";
+    throw new ToolExecutionError(`No collection named ${quote(name)} is available.${advice}`);
+  }
+
+  async source(name: string, policy: Policy, { fresh = false } = {}): Promise<Source> {
+    const rules = await this.require(name, policy);
+    const cached = this.#schemaOf(name);
+    const { schema, sources } = await (fresh ? cached.refresh() : cached.get());
+    let source = sources.get(policy);
+    if (source?.ruleNames.join() !== rules.join()) {
+      sources.set(policy, (source = new Source(name, schema, policy, rules)));
+    }
+    return source;
+  }
+
+  /** Many sources, sampled a few at a time. It leaves out any that is dropped meanwhile. */
+  async sources(names: string[], policy: Policy): Promise<Source[]> {
+    const load = async (name: string): Promise<Source[]> => {
+      try {
+        return this.#isClosed ? [] : [await this.source(name, policy)];
+      } catch (error) {
+        if (error instanceof ToolExecutionError) return [];
+        throw error;
+      }
+    };
+    const loads = names.map((name) => (this.isSampled(name) ? load(name) : this.#fewAtOnce(load, name)));
+    return (await Promise.all(loads)).flat();
+  }
+
+  isSampled(name: string): boolean {
+    return this.#schemas.get(name)?.current !== undefined;
+  }
+
+  /** Whether the sample was of every document. */
+  isWhole(name: string): boolean {
+    return this.#schemas.get(name)?.current?.isWhole ?? false;
+  }
+
+  /** Samples again, and from now on with these documents too. */
+  async learn(name: string, ids: unknown[]): Promise<void> {
+    this.#witnesses.set(name, [...(this.#witnesses.get(name) ?? []), ...ids].slice(-MAX_WITNESSES));
+    await this.#schemaOf(name).refresh();
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.allSettled(this.#running);
+  }
+
+  #schemaOf(name: string): Cached<Inferred> {
+    const cached =
+      this.#schemas.get(name) ?? new Cached<Inferred>((earlier) => this.#track(this.#infer(name, earlier)));
+    this.#schemas.set(name, cached);
+    return cached;
+  }
+
+  #track<Result>(work: Promise<Result>): Promise<Result> {
+    this.#running.add(work);
+    return work.finally(() => this.#running.delete(work));
+  }
+
+  async #infer(name: string, earlier: Inferred | undefined): Promise<Inferred> {
+    const type = (await this.listing()).get(name)?.type ?? "collection";
+    const { documents, isWhole, panel } = await sampleOf(this.reader, name, type, earlier?.panel);
+    const ids = this.#witnesses.get(name);
+    if (ids?.length && !isWhole) {
+      const find = { filter: { _id: { $in: ids } }, limit: MAX_WITNESSES };
+      documents.push(...(await this.reader.find(name, find, { ...LIMITS, bytes: 2 ** 22 })).rows);
+    }
+    return { schema: inferSchema(documents), isWhole, panel, sources: new WeakMap() };
+  }
+
+  async #list(): Promise<Listing> {
+    const collections = await this.#track(
+      this.reader.collections(false, LIMITS).catch((error: unknown) => {
+        if (serverCode(error) !== UNAUTHORIZED) throw error;
+        return this.reader.collections(true, LIMITS);
+      }),
+    );
+    const listing: Listing = new Map(
+      collections.map(({ name, type, options }: Document) => {
+        const view =
+          type === "view" && options ? { on: options.viewOn, pipeline: options.pipeline ?? [] } : undefined;
+        return [name, { type, view }];
+      }),
+    );
+    for (const name of this.#schemas.keys()) if (!listing.has(name)) this.#schemas.delete(name);
+    return listing;
+  }
+}

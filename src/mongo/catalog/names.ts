@@ -1,0 +1,49 @@
+export interface NameGroup {
+  pattern: string;
+  count: number;
+}
+
+const SEPARATED = /(?<=[_.-])|(?=[_.-])/;
+const MIN_GROUP = 3;
+
+/** Names that differ only in one part, or only in their numbers, become a glob such as `tenant_*_log`. */
+export function groupNames(names: string[]): { groups: NameGroup[]; rest: string[] } {
+  const members = new Map<string, string[]>();
+  for (const name of names) {
+    for (const pattern of patternsOf(name)) {
+      if (!members.has(pattern)) members.set(pattern, []);
+      members.get(pattern)?.push(name);
+    }
+  }
+  const rest = new Set(names);
+  const groups: NameGroup[] = [];
+  for (const [pattern, all] of [...members].sort(([, a], [, b]) => b.length - a.length)) {
+    const free = all.filter((name) => rest.has(name));
+    // A count is true of the glob only if no other group took some of its names.
+    if (free.length < MIN_GROUP || free.length < all.length) continue;
+    groups.push({ pattern, count: free.length });
+    for (const name of free) rest.delete(name);
+  }
+  return { groups, rest: [...rest] };
+}
+
+function patternsOf(name: string): Set<string> {
+  const parts = name.split(SEPARATED);
+  const byNumbers = parts.map((part) =>
+    /^[\da-f]*\d[\da-f]*$/.test(part) ? "*" : part.replaceAll(/\d+/g, "*"),
+  );
+  const byPart = parts.flatMap((part, at) => (/^[_.-]$/.test(part) ? [] : parts.with(at, "*").join("")));
+  const patterns = [byNumbers.join("").replaceAll(/\*(?:[_.-]\*)+/g, "*"), ...byPart];
+  return new Set(patterns.filter((pattern) => pattern.includes("*") && /[^*_.-]/.test(pattern)));
+}
+
+/** Every name if they fit; else patterns, largest first, and as many other names as do. */
+export function namesText(names: string[], budget: number, count = (size: number) => `x ${size}`): string {
+  const plain = names.join(", ");
+  if (names.length < 100 && plain.length <= budget) return plain;
+  const { groups, rest } = groupNames(names);
+  const items = [...groups.map((group) => `${group.pattern} ${count(group.count)}`), ...rest];
+  let length = 0;
+  const kept = items.filter((item) => (length += item.length + 2) <= budget);
+  return kept.join(", ") + (kept.length < items.length ? ", and more" : "");
+}

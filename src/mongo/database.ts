@@ -1,0 +1,138 @@
+import type { Db, Document } from "mongodb";
+import type { Logger } from "pino";
+import type { Hide, ToolContext } from "../tools/context.js";
+import { nameOf } from "./bind/findings.js";
+import { Briefing } from "./catalog/briefing.js";
+import { Catalog } from "./catalog/catalog.js";
+import { plainly } from "./failure.js";
+import { hasLiteralDate } from "./literal-date.js";
+import { Policy } from "./policy.js";
+import { type Asking, prepare, readsOf } from "./prepare.js";
+import type { PathRead } from "./query.js";
+import { type Limits, Reader } from "./reader.js";
+import { parseRequest } from "./request.js";
+import { changedSince, permits } from "./saved.js";
+
+export interface DatabaseOptions {
+  hide?: Hide;
+  /** An IANA name. Default: UTC. */
+  timeZone?: string;
+  /** Default: 30 seconds. */
+  queryTimeoutMs?: number;
+  logger?: Logger;
+}
+
+const WRITES = /^(insert|update|remove|drop|create|rename|collMod|convertToCapped|anyAction)/;
+
+/** The data, read-only. Each `hide` argument is the asker's whole policy, and replaces the constructor's. */
+export class Database {
+  readonly timeZone: string;
+  readonly queryTimeoutMs: number;
+  readonly #catalog: Catalog;
+  readonly #hide: Hide;
+  readonly #logger: Logger | undefined;
+  readonly #policies = new Map<string, { policy: Policy; briefing: Briefing }>();
+
+  constructor(
+    db: Db,
+    { hide = {}, timeZone = "UTC", queryTimeoutMs = 30_000, logger }: DatabaseOptions = {},
+  ) {
+    this.timeZone = timeZone;
+    this.queryTimeoutMs = queryTimeoutMs;
+    this.#catalog = new Catalog(new Reader(db));
+    this.#hide = hide;
+    this.#logger = logger;
+  }
+
+  /** Starts loading the catalog in the background. */
+  warm(): void {
+    this.#under()
+      .briefing.survey()
+      .catch((error: unknown) => this.#logger?.warn({ err: error }, "Could not load the catalog"));
+  }
+
+  /** Stops background work. The client stays open: it is the caller's. */
+  close(): Promise<void> {
+    return this.#catalog.close();
+  }
+
+  collectionNames(hide?: Hide): Promise<string[]> {
+    return plainly(async () => [...(await this.#catalog.names(this.#under(hide).policy))]);
+  }
+
+  /** The catalog for the cached part of the prompt. */
+  async overview(hide?: Hide): Promise<string> {
+    const overview = await plainly(() => this.#under(hide).briefing.overview());
+    if (this.timeZone === "UTC") return overview;
+    return `${overview}\nDate operators such as $dateTrunc and $month work in UTC unless given "timezone":"${this.timeZone}". Give it.`;
+  }
+
+  /** The schemas that a question likely needs. Empty if the overview has them all. */
+  relevantSchemas(question: string, alsoCollections: string[], hide?: Hide): Promise<string> {
+    return plainly(() => this.#under(hide).briefing.relevantSchemas(question, alsoCollections));
+  }
+
+  /** Whether a saved tool input touches nothing that the policy hides. */
+  permits(request: unknown, hide?: Hide): Promise<boolean> {
+    return plainly(() => permits(request, this.#asking(hide)));
+  }
+
+  /** Everything up to running. Throws for a request that would be refused. */
+  check(
+    request: unknown,
+    hide?: Hide,
+  ): Promise<{ reads: PathRead[]; hasLiteralDate: boolean; missing: string[] }> {
+    return plainly(async () => {
+      const parsed = parseRequest(request);
+      const prepared = await prepare(parsed, this.#asking(hide));
+      const missing = new Set(prepared.gaps.flatMap(({ places }) => places.map(nameOf)));
+      return { reads: readsOf(prepared), hasLiteralDate: hasLiteralDate(parsed), missing: [...missing] };
+    });
+  }
+
+  /** Why a query that read these paths may no longer mean the same, if it may not. */
+  changedSince(reads: PathRead[], hide?: Hide): Promise<string | undefined> {
+    return plainly(() => changedSince(reads, this.#asking(hide)));
+  }
+
+  /** Whether the connected user has a privilege to change this database. */
+  canWrite(): Promise<boolean> {
+    const { reader } = this.#catalog;
+    return plainly(async () => {
+      const { authInfo } = await reader.command(
+        { connectionStatus: 1, showPrivileges: true },
+        { maxTimeMS: 5000 },
+      );
+      // A server that lets a client in without a user lets it do anything.
+      if (authInfo.authenticatedUsers.length === 0) return true;
+      return (authInfo.authenticatedUserPrivileges as Document[]).some(
+        ({ resource, actions }) =>
+          (resource.anyResource || resource.db === "" || resource.db === reader.databaseName) &&
+          (actions as string[]).some((action) => WRITES.test(action)),
+      );
+    });
+  }
+
+  /** Does a tool's work under its caller's policy, clock and signal. */
+  serve<Result>(
+    { turn, signal }: ToolContext,
+    work: (asking: Asking & { limits: Limits }) => Promise<Result>,
+  ): Promise<Result> {
+    const limits = { maxTimeMS: this.queryTimeoutMs, signal, comment: turn ? `mango ${turn.id}` : "mango" };
+    return plainly(() => work({ ...this.#asking(turn?.hide, turn?.now), limits }));
+  }
+
+  #asking(hide: Hide | undefined, now = new Date()): Asking {
+    return { catalog: this.#catalog, policy: this.#under(hide).policy, timeZone: this.timeZone, now };
+  }
+
+  #under(hide = this.#hide): { policy: Policy; briefing: Briefing } {
+    const key = JSON.stringify([hide.collections ?? [], hide.fields ?? [], hide.secrets ?? true]);
+    let entry = this.#policies.get(key);
+    if (!entry) {
+      const policy = new Policy(hide);
+      this.#policies.set(key, (entry = { policy, briefing: new Briefing(this.#catalog, policy) }));
+    }
+    return entry;
+  }
+}

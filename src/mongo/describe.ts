@@ -1,0 +1,71 @@
+import type { Document } from "mongodb";
+import { References } from "./catalog/references.js";
+import { detailOf, nameText, typeText } from "./catalog/schema-text.js";
+import { type Index, indexText, visibleIndexes } from "./indexes.js";
+import type { Asking } from "./prepare.js";
+import type { Limits } from "./reader.js";
+import { valueText } from "./result-text.js";
+import { runQuery } from "./run.js";
+import { isDocument, shorten } from "./values.js";
+
+export interface Description {
+  collection: string;
+  /** `detail` has a field's common values, its range or what it refers to. */
+  fields: { path: string; types: string[]; frequency: number; detail?: string }[];
+  indexes: Index[];
+  samples: Document[];
+}
+
+export async function describeCollection(
+  collection: string,
+  asking: Asking & { limits: Limits },
+): Promise<Description> {
+  const { catalog, policy } = asking;
+  const source = await catalog.source(collection, policy, { fresh: true });
+  const references = new References(await catalog.names(policy));
+  const [indexes, { rows }] = await Promise.all([
+    visibleIndexes(catalog.reader, source),
+    runQuery({ operation: "find", collection, limit: 3 }, asking),
+  ]);
+  const fields = source.fields.map(([path, field]) => {
+    const target = references.targetOf(collection, path, field);
+    const days =
+      field.dates && [field.dates.first, field.dates.last].map((date) => date.toISOString().slice(0, 10));
+    const detail = target ? `→${nameText(target)}` : (days?.join(" to ") ?? detailOf(field, 400));
+    return { path, types: field.types, frequency: field.frequency, ...(detail && { detail }) };
+  });
+  return { collection, fields, indexes, samples: rows.map((row) => trimmed(row) as Document) };
+}
+
+function trimmed(value: unknown): unknown {
+  if (typeof value === "string") return shorten(value, 100);
+  if (Array.isArray(value)) return value.slice(0, 3).map(trimmed);
+  if (!isDocument(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value)
+      .slice(0, 60)
+      .map(([key, item]) => [key, trimmed(item)]),
+  );
+}
+
+export function descriptionText({ collection, fields, indexes, samples }: Description, zone: string): string {
+  const lines = fields.map(({ path, types, frequency, detail }) => {
+    const share = frequency < 1 && `in ${Math.min(99, Math.max(1, Math.round(frequency * 100)))}%`;
+    return [
+      nameText(path),
+      typeText(types),
+      types.includes("Null") && types.length > 1 && "or null",
+      share,
+      detail,
+    ]
+      .filter(Boolean)
+      .join(" ");
+  });
+  return [
+    `## ${nameText(collection)}`,
+    `Indexes: ${indexes.map(indexText).join(", ") || "none"}`,
+    ...lines,
+    samples.length > 0 ? "Samples, with long arrays and strings cut:" : "It has no documents.",
+    ...samples.map((sample) => shorten(valueText(sample, zone, 1000), 1000)),
+  ].join("\n");
+}
