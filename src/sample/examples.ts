@@ -11,8 +11,14 @@ function join(from: string, localField: string, as: string): object[] {
   return [{ $lookup: { from, localField, foreignField: "_id", as } }, { $unwind: `$${as}` }];
 }
 
-/** Verified questions about the sample shop, as arguments of `run_mql`. */
-export const SAMPLE_EXAMPLES: { question: string; request: Record<string, unknown> }[] = [
+interface SampleExample {
+  question: string;
+  /** The arguments of `run_mql`. */
+  request: Record<string, unknown>;
+}
+
+/** Verified questions about the sample shop. Weeks and months are grouped in the zone that `$time` is bound in. */
+export const sampleExamples = (timezone: string): SampleExample[] => [
   {
     question: "How many orders shipped last week?",
     request: {
@@ -31,7 +37,7 @@ export const SAMPLE_EXAMPLES: { question: string; request: Record<string, unknow
         { $match: { ...NOT_CANCELLED, placedAt: lastWhole(12, "month") } },
         {
           $group: {
-            _id: { $dateToString: { date: "$placedAt", format: "%Y-%m" } },
+            _id: { $dateToString: { date: "$placedAt", format: "%Y-%m", timezone } },
             orders: { $sum: 1 },
             revenue: { $sum: "$total" },
           },
@@ -120,7 +126,7 @@ export const SAMPLE_EXAMPLES: { question: string; request: Record<string, unknow
         { $match: { signedUpAt: lastWhole(12, "week") } },
         {
           $group: {
-            _id: { $dateToString: { date: "$signedUpAt", format: "%G-W%V" } },
+            _id: { $dateToString: { date: "$signedUpAt", format: "%G-W%V", timezone } },
             customers: { $sum: 1 },
           },
         },
@@ -180,3 +186,5 @@ export const SAMPLE_EXAMPLES: { question: string; request: Record<string, unknow
     },
   },
 ];
+
+export const SAMPLE_EXAMPLES = sampleExamples("UTC");

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { cp, mkdir, mkdtemp, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { afterAll, describe, expect, it } from "vitest";
 import { MangoError } from "../../src/errors.js";
 import { connect } from "../../src/store/connect.js";
@@ -29,7 +30,7 @@ const record = (uri, name) => withState(uri, (db) => db.collection("events").ins
 const admin = (uri, command) => withState(uri, (db) => db.admin().command(command));
 
 async function startOwner({ onTestFinished }, dataDir) {
-  const script = join(import.meta.dirname, "owner-process.ts");
+  const script = fileURLToPath(new URL("./owner-process.ts", import.meta.url));
   const owner = spawn(process.execPath, ["--import", "tsx", script, "start", dataDir], {
     detached: true,
     stdio: ["ignore", "pipe", "inherit"],

@@ -1,0 +1,68 @@
+import { beforeAll, expect, it } from "vitest";
+import { Database } from "../../src/mongo/database.js";
+import { mongoTools } from "../../src/mongo/tools.js";
+import { plotOf } from "../../src/render/plot.js";
+import { tabulate } from "../../src/render/tabulate.js";
+import { sampleExamples } from "../../src/sample/examples.js";
+import { ensureSample } from "../../src/sample/shop.js";
+import { ToolRegistry } from "../../src/tools/registry.js";
+import { freshDb } from "../support/mongo.js";
+
+const timeZone = "Asia/Tokyo";
+const now = new Date("2031-03-12T09:30:00Z");
+const examples = sampleExamples(timeZone);
+
+let shop;
+let tools;
+beforeAll(async () => {
+  shop = await freshDb();
+  await ensureSample(shop, now);
+  tools = new ToolRegistry().addMany(mongoTools(new Database(shop, { timeZone })));
+});
+
+async function answerTo(words) {
+  const { request } = examples.find(({ question }) => question.includes(words));
+  const { data, error } = await tools.execute("run_mql", request, { turn: { now, hide: {} } });
+  expect(error).toBeUndefined();
+  return data;
+}
+
+it.each(examples)("answers $question with rows that can be replayed", async ({ question }) => {
+  const answer = await answerTo(question);
+  expect(answer).toMatchObject({ hasLiteralDate: false, truncated: false, warnings: [] });
+  expect(answer.rows.length).toBeGreaterThan(0);
+});
+
+it.each(examples.filter(({ request }) => request.show.chart))("charts $question", async ({ question }) => {
+  const { rows, show } = await answerTo(question);
+  expect(plotOf(tabulate(rows, timeZone), show.chart).labels).toHaveLength(rows.length);
+});
+
+it("counts whole weeks and months on the team's clocks", async () => {
+  const between = (from, to) => ({
+    $gte: new Date(`${from}T00:00+09:00`),
+    $lt: new Date(`${to}T00:00+09:00`),
+  });
+  const count = (collection, filter) => shop.collection(collection).countDocuments(filter);
+
+  expect((await answerTo("shipped last week")).rows).toEqual([
+    { "Orders shipped": await count("orders", { shippedAt: between("2031-03-03", "2031-03-10") }) },
+  ]);
+
+  const months = (await answerTo("revenue by month")).rows;
+  expect(months).toHaveLength(12);
+  expect(months.at(-1)).toMatchObject({
+    Month: "2031-02",
+    Orders: await count("orders", {
+      status: { $ne: "cancelled" },
+      placedAt: between("2031-02-01", "2031-03-01"),
+    }),
+  });
+
+  const weeks = (await answerTo("signed up each week")).rows;
+  expect(weeks).toHaveLength(12);
+  expect(weeks.at(-1)).toEqual({
+    Week: "2031-W10",
+    Customers: await count("customers", { signedUpAt: between("2031-03-03", "2031-03-10") }),
+  });
+});
