@@ -41,7 +41,10 @@ export function bindComparison(operator: string, operands: Bound[], findings: Fi
   }
 
   const isOrdered = isOrdering(operator) || operator === "$cmp";
-  const forms = literals.flatMap((literal) => formsOf(unquoted(literal), subject.shape, isOrdered, findings));
+  const facing = (isSwapped && MIRRORS.get(operator)) || operator;
+  const forms = literals.flatMap((literal) =>
+    formsOf(unquoted(literal), subject.shape, isOrdered ? facing : "$eq", findings),
+  );
   const [first] = forms;
   if (!first) return asWritten;
   const hasSpans = forms.some(({ end }) => end);
@@ -58,7 +61,7 @@ export function bindComparison(operator: string, operands: Bound[], findings: Fi
   }
 
   const compare = (form: Form): Document => {
-    const [bound, value] = boundOf((isSwapped && MIRRORS.get(operator)) || operator, form);
+    const [bound, value] = boundOf(facing, form);
     return { [bound]: [subject.value, quoted(value)] };
   };
   return forms.slice(1).reduce<Document>((otherwise, form) => {

@@ -126,7 +126,7 @@ function anyItem(condition: Document, { path, shape, scope }: Subject): Document
 }
 
 function ordered(operator: string, operand: unknown, subject: Subject): Document {
-  const forms = formsFor(operand, subject, true);
+  const forms = formsFor(operand, subject, operator);
   // Decimals and doubles compare with each other, so each bound must keep to its own kind.
   const areRivals = forms.filter(({ value }) => isNumeric(typeOf(value))).length > 1;
   return anyOf(
@@ -144,7 +144,7 @@ function ordered(operator: string, operand: unknown, subject: Subject): Document
 
 function equalsAny(operands: unknown[], subject: Subject, style: "implicit" | "$eq" | "$in"): Document {
   const { path } = subject;
-  const forms = operands.flatMap((operand) => formsFor(operand, subject, false));
+  const forms = operands.flatMap((operand) => formsFor(operand, subject, "$eq"));
   const values = forms.filter(({ end }) => !end).map(({ value }) => value);
   const spans = forms.filter(({ end }) => end).map((form) => during(form, subject));
   if (values.length === 0 && spans.length > 0) return anyOf(spans);
@@ -154,11 +154,11 @@ function equalsAny(operands: unknown[], subject: Subject, style: "implicit" | "$
   return anyOf([{ [path]: condition }, ...spans]);
 }
 
-function formsFor(operand: unknown, subject: Subject, isOrdered: boolean): Form[] {
+function formsFor(operand: unknown, subject: Subject, operator: string): Form[] {
   const { shape, scope } = subject;
   if ([...entriesWithin(operand)].some(([, value]) => isDocument(value))) scope.findings.open(shape);
   if (Array.isArray(operand) || isDocument(operand)) return [{ value: bindWhole(operand, shape, scope) }];
-  const forms = formsOf(operand, shape, isOrdered, scope.findings);
+  const forms = formsOf(operand, shape, operator, scope.findings);
   return forms.filter(({ value }, index) => forms.findIndex((other) => other.value === value) === index);
 }
 
@@ -167,7 +167,7 @@ function bindWhole(literal: unknown, shape: Shape, scope: Scope): unknown {
   if (Array.isArray(literal)) return literal.map((item) => bindWhole(item, shape, scope));
   if (isDocument(literal))
     return mapValues(literal, (item, key) => bindWhole(item, scope.findings.read(shape, key), scope));
-  const forms = formsOf(literal, shape, false, scope.findings);
+  const forms = formsOf(literal, shape, "$eq", scope.findings);
   return forms.length === 1 ? forms[0]?.value : literal;
 }
 

@@ -18,9 +18,10 @@ export interface Form {
 }
 
 /** The literal in each type that it is compared with, by what is stored and never by how it looks. */
-export function formsOf(literal: unknown, shape: Shape, isOrdered: boolean, findings: Findings): Form[] {
+export function formsOf(literal: unknown, shape: Shape, operator: string, findings: Findings): Form[] {
   const types = typesOf(shape);
   const own = typeOf(literal);
+  const isOrdered = operator !== "$eq";
   const [place] = storedIn(shape);
   if (!isOrdered && place && typeof literal === "string" && types.includes("String")) {
     findings.sought.push({ place, text: literal });
@@ -47,7 +48,7 @@ export function formsOf(literal: unknown, shape: Shape, isOrdered: boolean, find
 
   const subject = place ? nameOf(place) : "The field";
   const { first, last } = place?.field?.dates ?? {};
-  if (date && first && last && (date < first || date > last)) {
+  if (date && first && last && excludes(operator, asForm(date), first, last)) {
     const [from, to] = [first, last].map((end) => end.toISOString().slice(0, 10));
     findings.outOfRange.add(`In a sample, ${subject} runs only from ${from} to ${to}.`);
   }
@@ -68,6 +69,14 @@ export function formsOf(literal: unknown, shape: Shape, isOrdered: boolean, find
     );
   }
   return [asForm(literal)];
+}
+
+/** Whether no date from `first` to `last` meets the condition. */
+function excludes(operator: string, { value, end = value }: Form, first: Date, last: Date): boolean {
+  return (
+    (!operator.startsWith("$lt") && (value as Date) > last) ||
+    (!operator.startsWith("$gt") && (end as Date) < first)
+  );
 }
 
 function asForm(value: unknown): Form {

@@ -81,7 +81,7 @@ function bindBucket(options: Document, scope: Scope): Bound {
   ]);
   if (Array.isArray(options.boundaries)) {
     value.boundaries = options.boundaries.map(
-      (bound) => formsOf(bound, key.shape, true, scope.findings)[0]?.value,
+      (bound) => formsOf(bound, key.shape, "$cmp", scope.findings)[0]?.value,
     );
     id = UNKNOWN;
   }
@@ -222,7 +222,7 @@ function bindDensify(options: Document, scope: Scope): Bound {
   const field = at(scope.current, textIn(options.field, "field"));
   if (Array.isArray(options.range?.bounds)) {
     const bounds = options.range.bounds.map(
-      (bound: unknown) => formsOf(bound, field, true, scope.findings)[0]?.value,
+      (bound: unknown) => formsOf(bound, field, "$cmp", scope.findings)[0]?.value,
     );
     value.range = { ...options.range, bounds };
   }
