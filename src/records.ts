@@ -1,0 +1,98 @@
+import { readFile, stat } from "node:fs/promises";
+import { MangoError, messageOf } from "./errors.js";
+
+const MAX_FILE_MB = 50;
+
+/** One record of a file, or why it could not be read. */
+export type FileRecord = { line: number; value: unknown } | { line: number; problem: string };
+
+/** A text file, without its byte order mark. */
+export async function readText(path: string): Promise<string> {
+  try {
+    if ((await stat(path)).size > MAX_FILE_MB * 2 ** 20) throw new Error(`it is over ${MAX_FILE_MB} MB`);
+    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
+  } catch (error) {
+    throw new MangoError(`Cannot read ${path}: ${messageOf(error)}.`, { cause: error });
+  }
+}
+
+/** The records of JSON Lines, a JSON array or `{"entries": [...]}`. A bad record spoils only itself. */
+export function recordsIn(text: string): FileRecord[] {
+  const start = arrayStart(text);
+  const pieces =
+    start === undefined
+      ? text.split(/\r\n?|\n/).map((source, index) => ({ line: index + 1, source }))
+      : arrayElements(text, start);
+  return pieces
+    .filter(({ source }) => source.trim())
+    .map(({ line, source }) => {
+      try {
+        return { line, value: JSON.parse(source) as unknown };
+      } catch (error) {
+        return { line, problem: `not valid JSON (${messageOf(error)})` };
+      }
+    });
+}
+
+// A string (to the end of its line if it is never closed), a bracket, a comma, a newline, or anything else.
+const TOKEN = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[[\]{},\n]|[^\s"[\]{},]+/g;
+const NESTING: Record<string, number | undefined> = { "[": 1, "{": 1, "]": -1, "}": -1 };
+
+function nestingOf(token: string): number {
+  return token.length === 1 ? (NESTING[token] ?? 0) : 0;
+}
+
+/** Where the elements begin, if the text is an array or an object with an `entries` array. */
+function arrayStart(text: string): number | undefined {
+  let depth = 0;
+  let inEntries = false;
+  for (const { 0: token, index } of text.matchAll(TOKEN)) {
+    if (token === "\n" || token === ":") continue;
+    if (token === "[" && (depth === 0 || inEntries)) return index + 1;
+    inEntries = depth === 1 && token === '"entries"';
+    depth += nestingOf(token);
+    if (depth <= 0) return undefined;
+  }
+  return undefined;
+}
+
+/** Split by hand because `JSON.parse` gives no line numbers, and nothing at all after one bad element. */
+function arrayElements(text: string, start: number): { line: number; source: string }[] {
+  const elements: { line: number; source: string }[] = [];
+  let line = text.slice(0, start).split("\n").length;
+  let open: { line: number; index: number } | undefined;
+  let depth = 0;
+  const body = text.slice(start);
+  const close = (end: number): void => {
+    if (open) elements.push({ line: open.line, source: body.slice(open.index, end) });
+    open = undefined;
+  };
+
+  for (const { 0: token, index } of body.matchAll(TOKEN)) {
+    if (token === "\n") {
+      line++;
+    } else if (depth === 0 && token === ",") {
+      close(index);
+    } else if (depth === 0 && token === "]") {
+      close(index);
+      const rest = body.slice(index + 1);
+      // More records after the array would be lost without a word.
+      const closesFile = text.trimStart().startsWith("[") ? !rest.trim() : isJson(`{"entries":0${rest}`);
+      return closesFile ? elements : [...elements, { line, source: `]${rest}` }];
+    } else {
+      open ??= { line, index };
+      depth += nestingOf(token);
+    }
+  }
+  // The array never closed, so the file was cut short; the bracket makes that a reported problem.
+  return [...elements, { line: open?.line ?? line, source: `[${open ? body.slice(open.index) : ""}` }];
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
