@@ -25,7 +25,9 @@ export function layout(reply: Reply, excerpter: Excerpter): Part[] {
   const sources = reply.sources.filter(
     ({ url }) => /^https?:\/\/\S+$/.test(url) && url.length <= MAX_URL_LENGTH,
   );
-  const text = markdownParts(reply.text, new Set(sources.map(({ url }) => url))).filter(hasContent);
+  const text = markdownParts(reply.text, new Set(sources.map(({ url }) => url)))
+    .filter(hasContent)
+    .map((part) => naming(part, reply.people ?? []));
   const tables = reply.tables.flatMap((table) => tableParts(table, excerpter));
   const notices = reply.notices.map(aside);
   if (reply.status === "working") {
@@ -46,6 +48,22 @@ export function layout(reply: Reply, excerpter: Excerpter): Part[] {
 export function showsWhole(table: ReplyTable, excerpter: Excerpter): boolean {
   const { rows, clipped } = excerpt(table, excerpter);
   return rows >= table.rowCount && !clipped;
+}
+
+/** The ids of everyone whom a reply names. */
+export function peopleIn({ people = [], verified }: Reply): string[] {
+  return [...people, ...(verified?.by ?? [])];
+}
+
+function naming(part: Part, people: string[]): Part {
+  if (people.length === 0 || !("spans" in part)) return part;
+  const spans = part.spans.flatMap((span) =>
+    span.text.split(/(<@\w+>)/).map((text): Span => {
+      const id = people.find((each) => text === `<@${each}>`);
+      return id ? { text: id, user: true } : { ...span, text };
+    }),
+  );
+  return { ...part, spans: spans.filter(({ text }) => text !== "") };
 }
 
 function excerpt(table: ReplyTable, excerpter: Excerpter): Excerpt {

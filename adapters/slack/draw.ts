@@ -66,7 +66,7 @@ function excerpt(table: ReplyTable, maxRows: number): Excerpt {
 
 /** Slack has no mention that does not ping, so people are named in plain text. */
 function named(part: Part, names: Drawing["names"]): Part {
-  if (part.kind !== "aside") return part;
+  if (!("spans" in part)) return part;
   const spans = part.spans.map((span) => (span.user ? { text: names.get(span.text) ?? span.text } : span));
   return { ...part, spans };
 }

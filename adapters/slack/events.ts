@@ -2,6 +2,7 @@ import { type App, type RespondFn, RespondError } from "@slack/bolt";
 import { z } from "zod";
 import type { Inbox } from "../../src/chat/platform.js";
 import type { Reply } from "../../src/chat/reply.js";
+import { peopleIn } from "../shared/layout.js";
 import type { Directory, Identity } from "./directory.js";
 import { drawReply } from "./draw.js";
 import { idOf } from "./ids.js";
@@ -90,7 +91,7 @@ export function reportEvents(app: App, inbox: Inbox, directory: Directory, self:
       user: { id: command.user_id, external: false },
       text: undoMarkup(command.text, self.userId, names),
     });
-    await answerCommand(respond, reply, await directory.names(reply.verified?.by ?? []));
+    await answerCommand(respond, reply, await directory.names(peopleIn(reply)));
   });
 }
 

@@ -2,6 +2,7 @@ import { WebAPIRateLimitedError, type WebClient } from "@slack/web-api";
 import type { Logger } from "pino";
 import type { Posted, Thread } from "../../src/chat/platform.js";
 import type { Reply } from "../../src/chat/reply.js";
+import { peopleIn } from "../shared/layout.js";
 import { keepInStep } from "../shared/continuation.js";
 import { patiently, refusalOf } from "./api.js";
 import type { Directory } from "./directory.js";
@@ -54,7 +55,7 @@ export class Publisher {
   }
 
   async #draw(reply: Reply, write: (pages: Page[]) => Promise<void>): Promise<void> {
-    const names = await this.directory.names(reply.verified?.by ?? []);
+    const names = await this.directory.names(peopleIn(reply));
     try {
       await write(drawReply(reply, { purpose: "turn", plain: false, names }));
     } catch (error) {

@@ -1,3 +1,4 @@
+import type { ChartSpec } from "../mongo/query.js";
 import type { Table } from "../render/table.js";
 
 export interface Step {
@@ -16,6 +17,8 @@ export interface ReplyTable extends Table {
   query?: string;
   /** Plain sentences for under the table: resolved dates and warnings. */
   notes: string[];
+  /** The chart that was asked for. It is drawn as an attachment. */
+  chart?: ChartSpec;
 }
 
 export interface Source {
@@ -40,10 +43,22 @@ export interface Reply {
   notices: string[];
   /** The web pages that the answer used: the only URLs that may be links. */
   sources: Source[];
+  /** Ids of this platform's users whom `text` names as `<@id>`. They are shown by name, with no ping. */
+  people?: string[];
   /** Who vouched for a replayed answer. `by` holds ids of this platform's users, and may be empty. */
   verified?: { by: string[]; on: string };
 }
 
 export function replyOf(parts: Partial<Reply>): Reply {
   return { status: "answered", text: "", steps: [], tables: [], notices: [], sources: [], ...parts };
+}
+
+export function failure(text: string): Reply {
+  return replyOf({ status: "failed", text: literal(text) });
+}
+
+/** Markdown that reads as exactly this text. */
+export function literal(text: string): string {
+  // An underscore inside a word is never markup, and settings such as MANGO_MODEL should stay searchable.
+  return text.replaceAll(/[\\`*~[\]<]|&(?=#?\w+;)|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, "\\$&");
 }
