@@ -1,0 +1,47 @@
+import { z } from "zod";
+
+const ids = z.array(z.string('expected an id in quotes, such as "C0123ABCD"').trim().min(1));
+const globs = z.array(z.string().trim().min(1)).default([]);
+const places = z.strictObject({ collections: globs, fields: globs });
+
+const channelRules = z.strictObject({
+  hide: places.prefault({}),
+  /** Globs of the default `hide` that do not apply here. */
+  reveal: places.prefault({}),
+  people: ids.optional(),
+  teachers: ids.optional(),
+});
+
+/** The `MANGO_CONFIG` file. A list that is left out allows everyone, except under `outsiders`. */
+export const accessSchema = z.strictObject({
+  contact: z.string().trim().min(1).default("whoever runs Mango for your team"),
+  allow: z.strictObject({ channels: ids.optional(), people: ids.optional() }).prefault({}),
+  directMessages: z.boolean().default(true),
+  outsiders: z.strictObject({ channels: ids.default([]), people: ids.default([]) }).prefault({}),
+  teachers: ids.optional(),
+  hide: places.extend({ secrets: z.boolean().default(true) }).prefault({}),
+  channels: z.record(z.string(), channelRules).default({}),
+  limits: z
+    .strictObject({
+      questionsPerMinute: z.int().min(1).max(10_000).default(20),
+      dailyTokens: z.int().min(0).optional(),
+      concurrentTurns: z.int().min(1).default(50),
+      retentionDays: z.number().positive().max(36_500).default(90),
+      querySeconds: z.number().min(0.1).max(240).default(30),
+      takeoverSeconds: z.number().min(1).max(600).default(12),
+    })
+    .prefault({}),
+});
+
+export type Access = z.output<typeof accessSchema>;
+
+/** A `reveal` that lifts nothing is a mistake that would otherwise pass in silence. */
+export function idleReveals({ hide, channels }: Access): string[] {
+  return Object.entries(channels).flatMap(([id, { reveal }]) =>
+    (["collections", "fields"] as const).flatMap((kind) =>
+      reveal[kind]
+        .filter((glob) => !hide[kind].includes(glob))
+        .map((glob) => `channels.${id}.reveal.${kind}: "${glob}" is not one of the globs hidden by default`),
+    ),
+  );
+}

@@ -1,0 +1,195 @@
+import { type AgentEvent, MAX_ROUNDS, runAgent } from "../agent/loop.js";
+import type { Model } from "../agent/model.js";
+import { MangoError } from "../errors.js";
+import type { Example } from "../memory/entry.js";
+import type { Recall } from "../memory/recall.js";
+import { SAVE_NOTE } from "../memory/tools.js";
+import type { TurnContext } from "../tools/context.js";
+import { sourcesOf, urlsIn } from "../web/links.js";
+import { promptFor } from "./briefing.js";
+import { causeOf } from "./cause.js";
+import { helpReply } from "./commands/help.js";
+import { type Core, recallFor } from "./core.js";
+import { exchangeOf, hasHistory, policyMark } from "./history.js";
+import { lessonOf } from "./lesson.js";
+import { type Outcome, plainOutcome, type Question } from "./outcome.js";
+import { patiently } from "./patience.js";
+import { turnContext } from "./policy.js";
+import { labelOf, type Match, matchFor, replay } from "./replay.js";
+import { failure, literal, type Reply } from "./reply.js";
+import { RUN_MQL, Transcript } from "./transcript.js";
+
+export const QUESTION_LIMIT = 8_000;
+const TURN_MINUTES = 5;
+const URLS_KEPT = 50;
+
+export interface Asking {
+  /** Aborting it rejects the answer. Every other failure becomes a failed reply. */
+  signal?: AbortSignal | undefined;
+  onProgress?: ((reply: Reply) => void) | undefined;
+}
+
+/** Answers from memory where that is safe, and else through the model. */
+export async function answer(core: Core, question: Question, asking: Asking = {}): Promise<Outcome> {
+  const { length } = question.text;
+  if (length > QUESTION_LIMIT) {
+    const count = (chars: number): string => chars.toLocaleString("en-US");
+    const excess = `That question is too long: it has ${count(length)} characters, and my limit is ${count(QUESTION_LIMIT)}.`;
+    return plainOutcome(failure(excess));
+  }
+  if (!question.text.trim()) return plainOutcome(await helpReply(core, question));
+
+  const stop = new AbortController();
+  const overdue = (): void =>
+    stop.abort(new MangoError(`I could not finish within ${TURN_MINUTES} minutes; try a narrower question.`));
+  const timer = setTimeout(overdue, TURN_MINUTES * 60_000);
+  const abort = (): void => stop.abort(asking.signal?.reason);
+  asking.signal?.addEventListener("abort", abort);
+  const turn = new Answering(core, question, stop.signal, asking.onProgress);
+  try {
+    asking.signal?.throwIfAborted();
+    return await turn.run();
+  } catch (error) {
+    asking.signal?.throwIfAborted();
+    return turn.failed(causeOf(error, core.logger.child({ turn: question.id })));
+  } finally {
+    clearTimeout(timer);
+    asking.signal?.removeEventListener("abort", abort);
+    // A fatal error in one call must not leave the calls beside it running.
+    stop.abort();
+  }
+}
+
+class Answering {
+  readonly #context: { signal: AbortSignal; turn: TurnContext };
+  #transcript: Transcript;
+  #source: Outcome["source"] = "none";
+
+  constructor(
+    private readonly core: Core,
+    private readonly question: Question,
+    signal: AbortSignal,
+    private readonly onProgress: Asking["onProgress"],
+  ) {
+    const { past, overheard } = question.conversation;
+    const urls = [...past.flatMap((turn) => turn.urls), ...[...overheard, question.text].flatMap(urlsIn)];
+    this.#context = { signal, turn: { ...turnContext(question.policy, question.id), urls: new Set(urls) } };
+    this.#transcript = new Transcript(core.tools, core.timeZone);
+  }
+
+  async run(): Promise<Outcome> {
+    const { core, question } = this;
+    const recall = await patiently(() => recallFor(core, question.policy), this.#context);
+    const match = await patiently(() => this.#match(recall), this.#context);
+    if (match && !match.obstacle) {
+      this.#source = "memory";
+      const error = await replay(core, match.example, this.#context, this.#emit);
+      if (!error) return this.#replayed(match.example);
+      match.obstacle = `its query failed (${error})`;
+    }
+
+    const model = await this.#modelOrExplain(match);
+    this.#source = "model";
+    this.#transcript = new Transcript(core.tools, core.timeZone);
+    const prompt = await patiently(
+      () => promptFor(core, question, recall, this.#context.turn.now),
+      this.#context,
+    );
+    try {
+      await runAgent({ model, tools: core.tools }, prompt, this.#context, this.#emit);
+    } finally {
+      const { input, output } = this.#transcript.tokens;
+      await core.limits.spend(input + output).catch((error: unknown) => causeOf(error, core.logger));
+    }
+    return this.#answered();
+  }
+
+  failed(cause: string): Outcome {
+    return this.#outcome(this.#transcript.reply("failed", { text: literal(cause) }));
+  }
+
+  async #match(recall: Recall): Promise<Match | undefined> {
+    const { text, policy, conversation } = this.question;
+    if (!hasHistory(conversation)) return matchFor(this.core, recall, text, policy);
+    const example = await recall.sameQuestion(text);
+    return example && { example, obstacle: "this thread has earlier messages; ask it in a new one" };
+  }
+
+  async #modelOrExplain(match: Match | undefined): Promise<Model> {
+    const { model, limits, access } = this.core;
+    if (this.question.replayOnly)
+      throw new MangoError(`I cannot replay it: ${match?.obstacle ?? "it is not verified"}.`);
+    const why = match ? ` This question is verified, but cannot be replayed: ${match.obstacle}.` : "";
+    if (!model) throw new MangoError(`I need a model to answer this: set ANTHROPIC_API_KEY.${why}`);
+    if ((await patiently(() => limits.tokensLeft(), this.#context)) === 0) {
+      const advice = `Until midnight I answer only verified questions; for more, ask ${access.contact}.`;
+      throw new MangoError(`Today's token budget is used up. ${advice}${why}`);
+    }
+    return model;
+  }
+
+  readonly #emit = (event: AgentEvent): void => {
+    this.#transcript.record(event);
+    if (event.type === "model_responded" && event.refusal) {
+      this.core.logger.warn({ turn: this.question.id, details: event.refusal }, "The model refused");
+    }
+    const isStep = event.type === "tool_started" || event.type === "tool_finished";
+    if (isStep && !this.#context.signal.aborted) this.onProgress?.(this.#transcript.reply("working"));
+  };
+
+  #replayed(example: Example): Outcome {
+    const label = labelOf(example, this.question.platform, this.core.timeZone);
+    return { ...this.#outcome(this.#transcript.reply("answered", label)), replayed: example._id };
+  }
+
+  #answered(): Outcome {
+    const transcript = this.#transcript;
+    const { text = "", stop } = transcript.ending ?? {};
+    const succeeded = transcript
+      .succeeded()
+      .map(({ name, result }) => ({ name, data: result?.data as unknown }));
+    const notes = succeeded.flatMap(({ name, data }) => (name === SAVE_NOTE && isNote(data) ? [data] : []));
+
+    if (stop === "refused") return this.failed("The model declined to answer this question.");
+    // The text is dropped: one that is cut off may end in half a number.
+    if (stop === "cut_off")
+      return this.failed("The model's answer was cut off; try a narrower question in a new thread.");
+    if (!text && transcript.shown().length + notes.length === 0) {
+      return this.failed("The model gave no answer; please ask again.");
+    }
+    const notices =
+      stop === "step_limit" ? [`I stopped after ${MAX_ROUNDS} rounds, so this may be incomplete.`] : [];
+    const reply = transcript.reply("answered", { text, notices, sources: sourcesOf(succeeded, text) });
+    return {
+      ...this.#outcome(reply),
+      notes,
+      lesson: lessonOf(this.question, transcript, this.#context.turn.now),
+    };
+  }
+
+  #outcome(reply: Reply): Outcome {
+    const { calls, modelCalls, tokens } = this.#transcript;
+    const failed = reply.status === "failed";
+    const said = failed ? `(No answer was given: ${reply.text})` : reply.text;
+    return {
+      reply,
+      source: this.#source,
+      queries: calls
+        .filter(({ name }) => name === RUN_MQL)
+        .map(({ input, answer: result }) => ({ input: JSON.stringify(input), rows: result?.rows.length })),
+      modelCalls,
+      tokens,
+      notes: [],
+      past: {
+        exchange: exchangeOf(this.question.text, this.#transcript.succeeded(), said),
+        failed,
+        policy: policyMark(this.question.policy),
+        urls: [...this.#context.turn.urls].slice(-URLS_KEPT),
+      },
+    };
+  }
+}
+
+function isNote(data: unknown): data is { id: string; text: string } {
+  return typeof (data as { text?: unknown } | undefined)?.text === "string";
+}

@@ -1,0 +1,34 @@
+import { MangoError } from "../../errors.js";
+import type { Cell } from "../../render/table.js";
+import type { Core } from "../core.js";
+import type { Asker, Policy } from "../policy.js";
+import type { Reply, ReplyTable } from "../reply.js";
+
+/** Who gives a command, and where. */
+export interface Caller {
+  core: Core;
+  policy: Policy;
+  /** Their `userKey`. */
+  user: string;
+  /** Absent in the terminal. */
+  asker?: Asker;
+  /** What a command starts with here. */
+  prefix: string;
+}
+
+/** Throws a `MangoError` to refuse. `argument` is all the text after the command's name. */
+export type Handler = (caller: Caller, argument: string) => Promise<Reply>;
+
+export function tableOf(title: string, columns: string[], rows: Cell[][], notes: string[] = []): ReplyTable {
+  const numeric = columns.map((_, column) => rows.some((row) => typeof row[column] === "number"));
+  return { title, columns, numeric, rows, rowCount: rows.length, truncated: false, notes };
+}
+
+export function requireTeacher({ core, policy }: Caller): void {
+  if (!policy.canTeach)
+    throw new MangoError(`Only teachers can do that here. To become one, ask ${core.access.contact}.`);
+}
+
+export function unquoted(text: string): string {
+  return /^["“'‘`](.+)["”'’`]$/s.exec(text)?.[1] ?? text;
+}

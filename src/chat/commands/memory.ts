@@ -1,0 +1,56 @@
+import { MangoError } from "../../errors.js";
+import { type Entry, isVerified, NOTE_LIMIT, SHARED, wordingOf } from "../../memory/entry.js";
+import { recallFor } from "../core.js";
+import { literal, replyOf } from "../reply.js";
+import { type Handler, requireTeacher, unquoted } from "./call.js";
+
+const LISTED = 25;
+const WORDING_CHARS = 200;
+
+export const remember: Handler = async (caller, text) => {
+  requireTeacher(caller);
+  if (text.length > NOTE_LIMIT) {
+    throw new MangoError(
+      `A note can have at most ${NOTE_LIMIT} characters, and that has ${text.length}; split it up.`,
+    );
+  }
+  const scope = caller.policy.scope.write;
+  const note = await caller.core.memory.remember(text, { scope, user: caller.user });
+  const reach = scope === SHARED ? "for everyone" : "for this channel only";
+  return replyOf({ text: `Saved to memory ${reach} (\`${note._id}\`): ${literal(text)}` });
+};
+
+export const memory: Handler = async ({ core, policy, prefix }, words) => {
+  const entries = await (await recallFor(core, policy)).list(words, LISTED + 1);
+  if (entries.length === 0) {
+    const empty = `My memory is empty. Approve an answer, or use \`${prefix}remember\`.`;
+    return replyOf({ text: words ? "Nothing in my memory matches that." : empty });
+  }
+  const lines = entries
+    .slice(0, LISTED)
+    .map((entry) => `- \`${entry._id}\` ${stateOf(entry)}: ${excerptOf(entry)}`);
+  const notices = entries.length > LISTED ? [`These are the first ${LISTED}. Add words to find others.`] : [];
+  return replyOf({ text: lines.join("\n"), notices });
+};
+
+export const forget: Handler = async (caller, argument) => {
+  requireTeacher(caller);
+  const { core, policy, prefix } = caller;
+  const entry = await (await recallFor(core, policy)).get(unquoted(argument));
+  if (!entry) throw new MangoError(`Nothing in my memory here has that id; see ${prefix}memory.`);
+  if (entry.scope !== policy.scope.write) {
+    throw new MangoError("That one is shared by everyone, so forget it from a public channel.");
+  }
+  await core.memory.forget(entry._id);
+  return replyOf({ text: `Forgot ${excerptOf(entry)}` });
+};
+
+function stateOf(entry: Entry): string {
+  const state = isVerified(entry) ? "verified" : entry.votes.length > 0 ? "withdrawn" : "unverified";
+  return `${state} ${entry.kind}${entry.scope === SHARED ? "" : ", only here"}`;
+}
+
+function excerptOf(entry: Entry): string {
+  const text = wordingOf(entry).replaceAll(/\s+/g, " ");
+  return literal(text.length > WORDING_CHARS ? `${text.slice(0, WORDING_CHARS)}…`.toWellFormed() : text);
+}

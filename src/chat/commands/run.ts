@@ -1,0 +1,46 @@
+import { MangoError } from "../../errors.js";
+import { QUESTION_LIMIT } from "../answer.js";
+import { causeOf } from "../cause.js";
+import { type CommandName, COMMANDS } from "../command-list.js";
+import { failure, type Reply } from "../reply.js";
+import type { Caller, Handler } from "./call.js";
+import { collections, describe, stats } from "./data.js";
+import { help, synopsis } from "./help.js";
+import { forget, memory, remember } from "./memory.js";
+import { schedule, schedules, unschedule, watch } from "./schedules.js";
+import { usage } from "./usage.js";
+
+const HANDLERS: Record<CommandName, Handler> = {
+  help,
+  stats,
+  collections,
+  describe,
+  remember,
+  memory,
+  forget,
+  schedule,
+  watch,
+  schedules,
+  unschedule,
+  usage,
+};
+
+/** Runs the text after `/mango`. No command calls the model, and none rejects. */
+export async function runCommand(caller: Caller, text: string): Promise<Reply> {
+  const [, word = "", argument = ""] = /^(\S*)\s*(.*)$/s.exec(text.trim()) ?? [];
+  const command = COMMANDS.find(({ name }) => name === (word.toLowerCase() || "help"));
+  if (text.length > QUESTION_LIMIT)
+    return failure(`A command can have at most ${QUESTION_LIMIT} characters.`);
+  if (!command) {
+    const hint = caller.asker ? " To ask a question, mention me in a message." : "";
+    return failure(`I have no command "${word.slice(0, 40)}"; see ${caller.prefix}help.${hint}`);
+  }
+  if (!argument && command.arguments.some(({ required }) => required)) {
+    return failure(`Use it like this: ${synopsis(command, caller.prefix)}`);
+  }
+  try {
+    return await HANDLERS[command.name](caller, argument);
+  } catch (error) {
+    return failure(error instanceof MangoError ? error.message : causeOf(error, caller.core.logger));
+  }
+}

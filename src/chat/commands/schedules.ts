@@ -1,0 +1,89 @@
+import { DateTime } from "luxon";
+import { MangoError } from "../../errors.js";
+import { recallFor } from "../core.js";
+import type { Asker } from "../policy.js";
+import { matchFor } from "../replay.js";
+import { literal, type Reply, replyOf } from "../reply.js";
+import type { Schedule } from "../schedules/schedules.js";
+import { nextRuns, splitWhen } from "../schedules/when.js";
+import { type Caller, type Handler, requireTeacher, unquoted } from "./call.js";
+
+const QUESTION_CHARS = 120;
+
+export const schedule: Handler = (caller, argument) => add(caller, "report", argument);
+export const watch: Handler = (caller, argument) => add(caller, "watch", argument);
+
+export const schedules: Handler = async (caller) => {
+  const { core, prefix } = caller;
+  const all = await core.schedules.inChannel(askerOf(caller));
+  if (all.length === 0)
+    return replyOf({ text: `This channel has no schedules. Add one with \`${prefix}schedule\`.` });
+  const people = all.map(({ owner }) => owner.id);
+  return replyOf({ text: all.map((each) => lineOf(each, core.timeZone)).join("\n"), people });
+};
+
+export const unschedule: Handler = async (caller, argument) => {
+  const asker = askerOf(caller);
+  const found = (await caller.core.schedules.inChannel(asker)).find(({ _id }) => _id === unquoted(argument));
+  if (!found) throw new MangoError(`No schedule in this channel has that id; see ${caller.prefix}schedules.`);
+  if (found.owner.id !== asker.user.id) requireTeacher(caller);
+  await caller.core.schedules.remove(found._id);
+  return replyOf({ text: `Removed \`${found._id}\`: ${literal(found.question)}` });
+};
+
+async function add(caller: Caller, kind: Schedule["kind"], argument: string): Promise<Reply> {
+  const { core, policy } = caller;
+  const asker = askerOf(caller);
+  const { when, rest } = splitWhen(argument);
+  const question = unquoted(rest).replaceAll(/\s+/g, " ");
+  if (!question)
+    throw new MangoError(
+      `Add the question after the time, as in: ${when.label} How many orders came in yesterday?`,
+    );
+
+  const match = await matchFor(core, await recallFor(core, policy), question, policy);
+  const obstacle = match
+    ? match.obstacle && `it cannot be replayed: ${match.obstacle}`
+    : "it is not verified";
+  const remedy = "Ask it in a new thread and give the answer a thumbs-up.";
+  if (obstacle && kind === "watch")
+    throw new MangoError(`A watch needs a verified, replayable question, and ${obstacle}. ${remedy}`);
+
+  const { _id } = await core.schedules.add(asker, kind, when, question);
+  const runs = nextRuns(when.cron, core.timeZone, new Date(), 3).map((run) => clock(run, core.timeZone));
+  const paragraphs = [
+    `${kind === "watch" ? "Watching" : "Scheduled"} as \`${_id}\`: ${literal(question)}`,
+    `Next runs (${core.timeZone}): ${runs.join(", ")}.`,
+    obstacle
+      ? `It will go to the model each time, since ${literal(obstacle)}. ${remedy}`
+      : "It is verified, so it needs no model call.",
+    obstacle && !core.model ? "No model key is set, so until then it will fail." : "",
+    kind === "watch"
+      ? "I will post here when it finds rows that differ from the last run's, and once when it clears."
+      : "",
+  ];
+  return replyOf({ text: paragraphs.filter(Boolean).join("\n\n") });
+}
+
+function askerOf({ asker }: Caller): Asker {
+  if (!asker) throw new MangoError("Schedules post to a channel, so manage them from Slack or Discord.");
+  return asker;
+}
+
+function lineOf(
+  { _id, kind, label, question, owner, last, paused, nextRunAt }: Schedule,
+  timeZone: string,
+): string {
+  const excerpt =
+    question.length > QUESTION_CHARS ? `${question.slice(0, QUESTION_CHARS)}…`.toWellFormed() : question;
+  const facts = [
+    `Owner: <@${owner.id}>`,
+    `Last: ${last ? `${last.outcome}, ${clock(last.at, timeZone)}` : "not run yet"}`,
+    paused ? `Paused: ${paused}` : `Next: ${clock(nextRunAt, timeZone)}`,
+  ];
+  return `- \`${_id}\` ${kind}, ${literal(label)}: ${literal(excerpt)} · ${facts.join(" · ")}`;
+}
+
+function clock(date: Date, zone: string): string {
+  return DateTime.fromJSDate(date, { zone }).setLocale("en-US").toFormat("ccc yyyy-LL-dd HH:mm");
+}

@@ -1,0 +1,63 @@
+import { drawChart } from "../render/chart.js";
+import { toCsv } from "../render/csv.js";
+import type { Cell } from "../render/table.js";
+import type { Core } from "./core.js";
+import type { Attachment, Reply, ReplyTable } from "./reply.js";
+
+// More than any platform shows, and little enough to store with the turn.
+const ROWS = 100;
+const CELL_CHARS = 6_000;
+const TABLE_CHARS = 200_000;
+
+/** A reply with only the first rows of its tables. */
+export function abridge(reply: Reply): Reply {
+  return { ...reply, tables: reply.tables.map((table) => ({ ...table, rows: firstRows(table) })) };
+}
+
+function firstRows({ rows }: ReplyTable): Cell[][] {
+  let chars = 0;
+  return rows
+    .slice(0, ROWS)
+    .map((row) =>
+      row.map((cell) => (isTooLong(cell) ? `${cell.slice(0, CELL_CHARS).toWellFormed()}…` : cell)),
+    )
+    .filter((row, index) => (chars += JSON.stringify(row).length) <= TABLE_CHARS || index === 0);
+}
+
+function isTooLong(cell: Cell): cell is string {
+  return typeof cell === "string" && cell.length > CELL_CHARS;
+}
+
+/** A reply's charts, and a CSV for each table that `showsWhole` says no to. A chart that cannot be drawn leaves a notice. */
+export async function withFiles(
+  { chartFont, logger }: Core,
+  reply: Reply,
+  showsWhole: (reply: Reply, table: ReplyTable) => boolean,
+): Promise<{ reply: Reply; files: Attachment[] }> {
+  const shown = abridge(reply);
+  const files: Attachment[] = [];
+  const notices = [...reply.notices];
+  for (const [index, table] of reply.tables.entries()) {
+    const name = fileName(table, reply.tables.length > 1 ? index + 1 : undefined);
+    if (table.chart && table.rowCount > 0) {
+      const chart = await drawChart(table, table.chart, {
+        title: table.title ?? "",
+        fontPath: chartFont,
+      }).catch((error: unknown) => {
+        logger.error({ err: error }, "Could not draw a chart");
+        return { obstacle: "drawing it failed" };
+      });
+      if ("png" in chart) files.push({ kind: "chart", name: `${name}.png`, content: chart.png });
+      else notices.push(`There is no chart: ${chart.obstacle}.`);
+    }
+    if (!showsWhole(shown, shown.tables[index] ?? table)) {
+      files.push({ kind: "csv", name: `${name}.csv`, content: toCsv(table) });
+    }
+  }
+  return { reply: { ...reply, notices }, files };
+}
+
+function fileName({ title = "" }: ReplyTable, number: number | undefined): string {
+  const words = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["result"];
+  return [Array.from(words.join("-")).slice(0, 50).join(""), ...(number ? [number] : [])].join("-");
+}

@@ -1,0 +1,121 @@
+import { causeOf } from "./cause.js";
+import { runCommand } from "./commands/run.js";
+import { Lanes } from "./lanes.js";
+import { patiently } from "./patience.js";
+import type { Channel, Command, Inbox, Message, Person, Reaction } from "./platform.js";
+import { admit, userKey } from "./policy.js";
+import { failure, type Reply } from "./reply.js";
+import { threadKey } from "./threads.js";
+import { type Desk, messageJob, messageTurnId, type TurnJob } from "./turn-job.js";
+import { castVote } from "./votes.js";
+
+const SUGGESTIONS = 25;
+
+/** Decides what each of a platform's events means. */
+export class ChatInbox implements Inbox {
+  readonly #lanes = new Lanes();
+  readonly #arriving = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly desk: Desk,
+    private readonly enqueue: (job: TurnJob) => Promise<void>,
+  ) {}
+
+  message(message: Message): Promise<void> {
+    const arrival =
+      this.#arriving.get(message.id) ??
+      this.#lanes
+        .run(message.thread.id, () => patiently(() => this.#receive(message), this.desk))
+        .catch((error: unknown) => this.#apologise(message, error))
+        .finally(() => this.#arriving.delete(message.id));
+    this.#arriving.set(message.id, arrival);
+    return arrival;
+  }
+
+  async reaction(reaction: Reaction): Promise<void> {
+    await this.#lanes
+      .run(reaction.messageId, () => patiently(() => this.#vote(reaction), this.desk))
+      .catch((error: unknown) =>
+        this.desk.core.logger.warn({ err: error }, "A vote was not recorded or not shown"),
+      );
+  }
+
+  async command({ channel, user, text }: Command): Promise<Reply> {
+    const { core, platform } = this.desk;
+    const asker = { platform: platform.name, channel, user };
+    const policy = admit(core.access, asker);
+    if ("refusal" in policy) return failure(policy.refusal);
+    return runCommand({ core, policy, user: userKey(asker), asker, prefix: "/mango " }, text);
+  }
+
+  async suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]> {
+    const { core, platform } = this.desk;
+    const policy = admit(core.access, { platform: platform.name, channel, user });
+    if ("refusal" in policy) return [];
+    const names = await core.database.collectionNames(policy.hide).catch(() => []);
+    const position = (name: string): number => name.toLowerCase().indexOf(typed.toLowerCase());
+    const matches = names.filter((name) => position(name) >= 0);
+    return matches.sort((a, b) => position(a) - position(b)).slice(0, SUGGESTIONS);
+  }
+
+  /** Waits for the messages and votes that are still being recorded. */
+  settled(): Promise<void> {
+    return this.#lanes.settled();
+  }
+
+  async #receive(message: Message): Promise<void> {
+    const { core, platform, threads } = this.desk;
+    const { addressed, position, repliesTo } = message;
+    const solo =
+      position !== "stream" &&
+      (await threads.hear(threadKey(platform.name, message.thread), [message.user.id], {
+        joins: addressed,
+        complete: position === "opens",
+      }));
+    if (!addressed && !(solo && this.#isFollowUp(message))) return;
+
+    const quoted =
+      repliesTo && position !== "inside" ? await core.turns.postedAs(platform.name, repliesTo) : undefined;
+    const isSameChannel = quoted?.channel.id === message.channel.id;
+    await this.enqueue(
+      messageJob(platform.name, message, solo, isSameChannel ? quoted.conversation : undefined),
+    );
+  }
+
+  /** A message that opens with a mention is for that person, and a refusal is given only when asked for. */
+  #isFollowUp({ text, channel, user }: Message): boolean {
+    const { core, platform } = this.desk;
+    return (
+      /^[^@]/.test(text.trim()) &&
+      !("refusal" in admit(core.access, { platform: platform.name, channel, user }))
+    );
+  }
+
+  /** Without the state database there is no turn, so this reply bypasses the queue. */
+  async #apologise(message: Message, error: unknown): Promise<void> {
+    const { core, platform } = this.desk;
+    const turn = messageTurnId(platform.name, message);
+    const logger = core.logger.child({ turn });
+    const reply = failure(causeOf(error, logger));
+    if (!message.addressed) return;
+    await platform
+      .post(message.thread, reply, turn)
+      .catch((err: unknown) => logger.error({ err }, "A question was lost"));
+  }
+
+  async #vote({ messageId, user, ...vote }: Reaction): Promise<void> {
+    const { core, platform } = this.desk;
+    const turn = await core.turns.postedAs(platform.name, messageId);
+    if (!turn) return;
+    const voter = { platform: platform.name, channel: turn.channel, user };
+    const policy = admit(core.access, voter);
+    if ("refusal" in policy && vote.added) return;
+
+    const teaches = "canTeach" in policy && policy.canTeach;
+    await castVote(core, turn, { ...vote, user: userKey(voter), teaches }, async (reply, current) => {
+      if (!current.posted) return;
+      const posted = await platform.edit(current.posted, reply);
+      if (posted.ids.join() !== current.posted.ids.join()) await core.turns.update(current, { posted });
+    });
+  }
+}

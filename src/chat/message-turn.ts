@@ -1,0 +1,64 @@
+import { answer } from "./answer.js";
+import { type Conversation, NEW_CONVERSATION } from "./history.js";
+import { type Outcome, plainOutcome } from "./outcome.js";
+import { patiently } from "./patience.js";
+import { admit, userKey } from "./policy.js";
+import { failure, type Reply } from "./reply.js";
+import type { Desk, MessageJob } from "./turn-job.js";
+import type { Turn } from "./turns.js";
+
+/** In a place without threads, a longer pause than this starts a new conversation. */
+const STREAM_MEMORY_MS = 30 * 60_000;
+
+/** Answers a person's message, if the policy and their rate limit allow. */
+export async function answerMessage(
+  desk: Desk,
+  job: MessageJob,
+  turn: Turn,
+  onProgress: (reply: Reply) => void,
+): Promise<Outcome> {
+  const { core, signal } = desk;
+  const policy = admit(core.access, turn);
+  if ("refusal" in policy) return plainOutcome(failure(policy.refusal));
+
+  const [admitted, conversation] = await patiently(
+    () =>
+      Promise.all([core.limits.admits(userKey(turn), turn._id, job.sentAt), conversationOf(desk, job, turn)]),
+    desk,
+  );
+  if (!admitted) {
+    const limit = core.access.limits.questionsPerMinute;
+    return plainOutcome(
+      failure(`You have reached the rate limit of ${limit} questions a minute; please ask again shortly.`),
+    );
+  }
+  const question = { id: turn._id, platform: turn.platform, text: turn.question, policy, conversation };
+  return answer(core, question, { signal, onProgress });
+}
+
+async function conversationOf(
+  desk: Desk,
+  { message, solo, quoted, lane }: MessageJob,
+  turn: Turn,
+): Promise<Conversation> {
+  const quotesUnknown = message.repliesTo !== undefined && !quoted;
+  if (message.position === "opens" && !quoted) return { ...NEW_CONVERSATION, hasUnread: quotesUnknown };
+
+  const isStream = message.position === "stream" && !quoted;
+  const past = await desk.core.turns.before(
+    turn,
+    isStream ? new Date(message.sentAt - STREAM_MEMORY_MS) : undefined,
+  );
+  if (message.position !== "inside" || solo) return { past, overheard: [], hasUnread: quotesUnknown };
+
+  const earlier = await desk.platform.earlierMessages(message);
+  if (earlier.length > 0)
+    await desk.threads.hear(
+      lane,
+      earlier.map(({ userId }) => userId),
+      { complete: true },
+    );
+  const asked = new Set(past.map(({ exchange }) => exchange.question));
+  const overheard = earlier.map(({ text }) => text).filter((text) => text.trim() && !asked.has(text));
+  return { past, overheard, hasUnread: earlier.length === 0 && past.length === 0 };
+}

@@ -1,0 +1,45 @@
+import type { Tokens } from "../agent/loop.js";
+import type { Lesson } from "../memory/entry.js";
+import type { Conversation, PastTurn } from "./history.js";
+import type { Policy } from "./policy.js";
+import type { Reply } from "./reply.js";
+
+export interface Question {
+  /** The turn's id. */
+  id: string;
+  platform: string;
+  text: string;
+  policy: Policy;
+  conversation: Conversation;
+  /** Fails rather than ask the model. */
+  replayOnly?: boolean;
+}
+
+/** How a turn ended. It is stored with the turn. */
+export interface Outcome {
+  reply: Reply;
+  /** "none": refused, or answered with help. */
+  source: "model" | "memory" | "none";
+  /** Each query that ran. `input` is JSON text, and `rows` is absent if it failed. */
+  queries: { input: string; rows?: number | undefined }[];
+  modelCalls: number;
+  tokens: Tokens;
+  past?: PastTurn | undefined;
+  /** What a thumbs-up would save. */
+  lesson?: Lesson | undefined;
+  /** The example that was replayed. */
+  replayed?: string | undefined;
+  /** The notes that the model proposed. */
+  notes: { id: string; text: string }[];
+}
+
+export function plainOutcome(reply: Reply): Outcome {
+  return {
+    reply,
+    source: "none",
+    queries: [],
+    modelCalls: 0,
+    tokens: { input: 0, cached: 0, output: 0 },
+    notes: [],
+  };
+}

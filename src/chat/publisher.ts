@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { patiently } from "./patience.js";
+import { PlaceGoneError, type Platform, type Posted, type Thread } from "./platform.js";
+import type { Reply } from "./reply.js";
+import { threadKey } from "./threads.js";
+import { LeaseLostError, type Turn, type Turns } from "./turns.js";
+
+/** How long a finished reply waits for a platform that is down. */
+const DELIVERY_MS = 15 * 60_000;
+
+interface Destination {
+  platform: Platform;
+  thread: Thread;
+  turns: Turns;
+  turn: Turn;
+  logger: Logger;
+  signal: AbortSignal;
+}
+
+/** Posts a turn's reply once and then edits it, with one call in flight and the newest state winning. */
+export class Publisher {
+  #posted: Posted | undefined;
+  #mayHavePosted: boolean;
+  #newest: Reply | undefined;
+  #showing: Promise<void> | undefined;
+  readonly #progressOver = new AbortController();
+
+  constructor(private readonly to: Destination) {
+    this.#posted = to.turn.posted;
+    this.#mayHavePosted = to.turn.attempt > 1;
+  }
+
+  /** Shows progress when the platform has time for it. */
+  show(reply: Reply): void {
+    this.#newest = reply;
+    this.#showing ??= this.#showNewest().finally(() => (this.#showing = undefined));
+  }
+
+  async endProgress(): Promise<void> {
+    this.#progressOver.abort();
+    await this.#showing;
+  }
+
+  /** Throws only when trying again cannot help, or has not for a long time. */
+  async finish(reply: Reply): Promise<Posted> {
+    await this.endProgress();
+    const passing = (error: unknown): boolean => {
+      this.to.logger.warn({ err: error }, "Could not deliver a reply");
+      return !(error instanceof PlaceGoneError || error instanceof LeaseLostError);
+    };
+    return patiently(() => this.#send(reply), { forMs: DELIVERY_MS, passing, signal: this.to.signal });
+  }
+
+  async #showNewest(): Promise<void> {
+    const { signal } = this.#progressOver;
+    while (this.#newest && !signal.aborted) {
+      const reply = this.#newest;
+      this.#newest = undefined;
+      await this.#send(reply).catch((error: unknown) =>
+        this.to.logger.debug({ err: error }, "Progress was dropped"),
+      );
+      await sleep(this.to.platform.editIntervalMs, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  async #send(reply: Reply): Promise<Posted> {
+    const { platform, thread, turns, turn } = this.to;
+    // A worker that stalled past its lease must not write over the one that took its place.
+    // While the store is down nobody can have, and the asker still deserves the reply.
+    if (!(await turns.isHeld(turn).catch(() => true))) throw new LeaseLostError(turn._id);
+    if (!this.#posted && this.#mayHavePosted) this.#posted = await platform.find(thread, turn._id);
+    this.#mayHavePosted = true;
+    const posted = await (this.#posted
+      ? platform.edit(this.#posted, reply)
+      : platform.post(thread, reply, turn._id));
+    this.#posted = posted;
+    if (posted.ids.join() !== turn.posted?.ids.join()) {
+      await turns.update(turn, {
+        posted,
+        conversation: turn.conversation ?? threadKey(platform.name, posted.thread),
+      });
+    }
+    return posted;
+  }
+}

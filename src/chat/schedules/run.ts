@@ -1,0 +1,62 @@
+import { answer } from "../answer.js";
+import { type Core, recallFor } from "../core.js";
+import { NEW_CONVERSATION } from "../history.js";
+import { type Outcome, plainOutcome } from "../outcome.js";
+import { PlaceGoneError } from "../platform.js";
+import { admit } from "../policy.js";
+import { failure } from "../reply.js";
+import type { Desk, ScheduleJob } from "../turn-job.js";
+import type { Turn } from "../turns.js";
+import type { RunRecord } from "./schedules.js";
+import { type Verdict, verdictOf } from "./verdict.js";
+
+/** A run that cannot succeed until a person changes something. */
+type RunOutcome = Outcome & { lasting?: boolean };
+
+/** Asks a schedule's question as its owner, under the channel's policy of this moment. */
+export async function answerSchedule(
+  { core, platform, signal }: Desk,
+  job: ScheduleJob,
+  turn: Turn,
+): Promise<RunOutcome> {
+  const cannotRun = (cause: string): RunOutcome => ({ ...plainOutcome(failure(cause)), lasting: true });
+  const schedule = await core.schedules.active(job.schedule._id);
+  if (!schedule) return cannotRun("It was removed or paused.");
+
+  try {
+    await core.turns.update(turn, { channel: await platform.channel(turn.channel.id) });
+  } catch (error) {
+    if (error instanceof PlaceGoneError) return cannotRun(error.message);
+    throw error;
+  }
+  const policy = admit(core.access, turn);
+  if ("refusal" in policy) return cannotRun(policy.refusal);
+
+  const replayOnly = schedule.kind === "watch";
+  if (replayOnly && !(await (await recallFor(core, policy)).sameQuestion(turn.question))) {
+    return cannotRun("Its verified answer was withdrawn, or is not allowed here.");
+  }
+  const question = { id: turn._id, platform: turn.platform, text: turn.question, policy, replayOnly };
+  return answer(core, { ...question, conversation: NEW_CONVERSATION }, { signal });
+}
+
+export async function concludeRun(
+  { schedules }: Core,
+  job: ScheduleJob,
+  { reply, lasting = false }: RunOutcome,
+): Promise<Verdict> {
+  const schedule = await schedules.active(job.schedule._id);
+  if (schedule) return verdictOf(schedule, reply, lasting, new Date());
+  return { reply, run: { schedule: job.schedule._id, silent: true, changes: {} } };
+}
+
+/** An alert that nobody saw leaves `seen` as it was, so the next run raises it again. */
+export async function settleRun(
+  { schedules }: Core,
+  { schedule, changes }: RunRecord,
+  undelivered: unknown,
+): Promise<void> {
+  if (!undelivered) return schedules.change(schedule, changes);
+  const paused = undelivered instanceof PlaceGoneError ? "I cannot post in this channel" : changes.paused;
+  return schedules.change(schedule, { paused, last: { at: new Date(), outcome: "could not post" } });
+}

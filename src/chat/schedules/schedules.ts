@@ -1,0 +1,127 @@
+import { type Collection, type Db, MongoServerError } from "mongodb";
+import { MangoError } from "../../errors.js";
+import { hashOf } from "../../hash.js";
+import { foldQuestion } from "../../memory/entry.js";
+import { FORMAT, refuseNewerFormat } from "../../store/format.js";
+import type { Channel, Person } from "../platform.js";
+import type { Asker } from "../policy.js";
+import { nextRuns, type When } from "./when.js";
+
+const PER_CHANNEL = 25;
+const DUPLICATE_KEY = 11_000;
+
+export interface Schedule extends When {
+  _id: string;
+  format: number;
+  kind: "report" | "watch";
+  platform: string;
+  channel: Channel;
+  owner: Person;
+  question: string;
+  /** Its place among the channel's. A unique index on it holds the limit across replicas. */
+  slot: number;
+  nextRunAt: Date;
+  /** Why it does not run. */
+  paused?: string;
+  failures: number;
+  last?: { at: Date; outcome: string };
+  /** A mark of the rows that a watch last reported; empty while it is clear. */
+  seen: string;
+}
+
+/** What one run does to its schedule. It is stored with the turn, so that it survives a crash. */
+export interface RunRecord {
+  schedule: string;
+  silent: boolean;
+  changes: Partial<Pick<Schedule, "paused" | "failures" | "last" | "seen">>;
+}
+
+export async function openSchedules(state: Db, timeZone: string): Promise<Schedules> {
+  const collection = state.collection<Schedule>("schedules");
+  await refuseNewerFormat(collection);
+  await collection.createIndexes([
+    { key: { platform: 1, "channel.id": 1, slot: 1 }, unique: true },
+    { key: { nextRunAt: 1 } },
+  ]);
+  return new Schedules(collection, timeZone);
+}
+
+export class Schedules {
+  constructor(
+    private readonly collection: Collection<Schedule>,
+    private readonly timeZone: string,
+  ) {}
+
+  /** Adding the same one again resumes it. */
+  async add(asker: Asker, kind: Schedule["kind"], when: When, question: string): Promise<Schedule> {
+    const { platform, channel, user: owner } = asker;
+    const _id = hashOf([platform, channel.id, kind, when.cron, foldQuestion(question)], 8);
+    for (;;) {
+      const others = await this.inChannel(asker);
+      const taken = new Set(others.filter((other) => other._id !== _id).map(({ slot }) => slot));
+      const slot = [...Array.from({ length: PER_CHANNEL }).keys()].find((each) => !taken.has(each));
+      if (slot === undefined) {
+        throw new MangoError(
+          `This channel already has ${PER_CHANNEL} schedules, the most that it can; remove one first.`,
+        );
+      }
+      const nextRunAt = this.#next(when);
+      const schedule = {
+        ...when,
+        _id,
+        format: FORMAT,
+        kind,
+        platform,
+        channel,
+        owner,
+        question,
+        slot,
+        nextRunAt,
+        failures: 0,
+        seen: "",
+      };
+      try {
+        await this.collection.replaceOne({ _id }, schedule, { upsert: true });
+        return schedule;
+      } catch (error) {
+        if (!(error instanceof MongoServerError && error.code === DUPLICATE_KEY)) throw error;
+      }
+    }
+  }
+
+  inChannel({ platform, channel }: Asker): Promise<Schedule[]> {
+    return this.collection.find({ platform, "channel.id": channel.id }).sort({ slot: 1 }).toArray();
+  }
+
+  /** Undefined once it is removed or paused. */
+  async active(id: string): Promise<Schedule | undefined> {
+    return (await this.collection.findOne({ _id: id, paused: { $exists: false } })) ?? undefined;
+  }
+
+  async change(id: string, changes: RunRecord["changes"]): Promise<void> {
+    await this.collection.updateOne({ _id: id }, { $set: changes });
+  }
+
+  async remove(id: string): Promise<void> {
+    await this.collection.deleteOne({ _id: id });
+  }
+
+  /** `fire` comes first and may be repeated for one due time, so a crash between the two steps skips no run. */
+  async fireDue(platforms: string[], fire: (schedule: Schedule) => Promise<void>): Promise<void> {
+    const filter = {
+      nextRunAt: { $lte: new Date() },
+      platform: { $in: platforms },
+      paused: { $exists: false },
+    };
+    for (const schedule of await this.collection.find(filter).toArray()) {
+      await fire(schedule);
+      const { _id, nextRunAt } = schedule;
+      await this.collection.updateOne({ _id, nextRunAt }, { $set: { nextRunAt: this.#next(schedule) } });
+    }
+  }
+
+  /** Counted from now, so the times missed during downtime give one run. */
+  #next({ cron }: When): Date {
+    return nextRuns(cron, this.timeZone, new Date(), 1)[0] as Date;
+  }
+}

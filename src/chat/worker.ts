@@ -1,0 +1,144 @@
+import type { Logger } from "pino";
+import { isUnreachable } from "../store/connect.js";
+import { causeOf } from "./cause.js";
+import { abridge, withFiles } from "./files.js";
+import { answerMessage } from "./message-turn.js";
+import { type Outcome, plainOutcome } from "./outcome.js";
+import { patiently } from "./patience.js";
+import { PlaceGoneError, type Posted } from "./platform.js";
+import { Publisher } from "./publisher.js";
+import { type Attachment, failure, replyOf } from "./reply.js";
+import { answerSchedule, concludeRun, settleRun } from "./schedules/run.js";
+import { threadKey } from "./threads.js";
+import { arrivalOf, type Desk, type TurnJob } from "./turn-job.js";
+import { LeaseLostError, type Turn } from "./turns.js";
+import { withVoteNotices } from "./votes.js";
+
+const MAX_TRIES = 3;
+
+/** Takes a turn from wherever an earlier worker left it to its end. */
+export async function runTurn(desk: Desk, job: TurnJob): Promise<void> {
+  const turn = await desk.core.turns.claim(arrivalOf(job));
+  if (!turn) return;
+  const logger = desk.core.logger.child({ turn: turn._id });
+  const thread = "message" in job ? job.message.thread : { channel: turn.channel.id };
+  const publisher = new Publisher({ ...desk, turns: desk.core.turns, thread, turn, logger });
+  try {
+    await new Worker(desk, job, turn, publisher, logger).run();
+  } catch (error) {
+    if (!(error instanceof LeaseLostError)) throw error;
+    logger.warn("Another worker took this turn over");
+  } finally {
+    await publisher.endProgress();
+  }
+}
+
+class Worker {
+  #files: Attachment[] = [];
+
+  constructor(
+    private readonly desk: Desk,
+    private readonly job: TurnJob,
+    private readonly turn: Turn,
+    private readonly publisher: Publisher,
+    private readonly logger: Logger,
+  ) {}
+
+  async run(): Promise<void> {
+    const { desk, turn } = this;
+    if (!turn.outcome && "message" in this.job) this.publisher.show(replyOf({ status: "working" }));
+    const outcome = turn.outcome ?? (await this.#store(await desk.inSlot(() => this.#answer())));
+
+    const undelivered = turn.run?.silent ? undefined : await this.#deliver(outcome);
+    if (turn.run) await settleRun(desk.core, turn.run, undelivered);
+    await this.#update({ finishedAt: new Date(), durationMs: Date.now() - turn.askedAt.getTime() });
+    desk.onFinished(turn);
+  }
+
+  async #answer(): Promise<Outcome> {
+    const { desk, job, turn } = this;
+    if (turn.tries >= MAX_TRIES) {
+      return plainOutcome(
+        failure(`I was interrupted ${MAX_TRIES} times while answering this, so I gave up; please ask again.`),
+      );
+    }
+    await this.#update({ tries: turn.tries + 1 });
+    try {
+      if ("schedule" in job) return await answerSchedule(desk, job, turn);
+      return await answerMessage(desk, job, turn, (reply) => this.publisher.show(abridge(reply)));
+    } catch (error) {
+      desk.signal.throwIfAborted();
+      return plainOutcome(failure(causeOf(error, this.logger)));
+    }
+  }
+
+  /** Stores the final reply before it is shown, so that a crash between the two changes nothing. */
+  async #store(answered: Outcome): Promise<Outcome> {
+    const { core, platform } = this.desk;
+    const { run, reply: whole } =
+      "schedule" in this.job
+        ? await concludeRun(core, this.job, answered)
+        : { run: undefined, reply: answered.reply };
+    const { reply, files } = run?.silent
+      ? { reply: whole, files: [] }
+      : await withFiles(core, whole, (shown, table) => platform.showsWhole(shown, table));
+    this.#files = files;
+
+    const outcome = { ...answered, reply: abridge(reply) };
+    const fields = { outcome, run, hasFiles: files.length > 0 };
+    await this.#update(fields).catch(async (error: unknown) => {
+      if (!isUnreachable(error)) throw error;
+      if (!run) this.publisher.show(outcome.reply);
+      await this.#update(fields, Infinity);
+    });
+    return outcome;
+  }
+
+  /** Returns the error if the reply could not be delivered. */
+  async #deliver(outcome: Outcome): Promise<unknown> {
+    const { desk, turn } = this;
+    try {
+      const posted = await this.publisher.finish(withVoteNotices(outcome, turn.taught));
+      if (turn.run) {
+        const thread = threadKey(turn.platform, posted.thread);
+        await desk.threads.hear(thread, [turn.user.id], { joins: true, complete: true });
+      }
+      const notice = await this.#attach(posted);
+      if (notice) {
+        outcome.reply.notices.push(notice);
+        await this.#update({ outcome, hasFiles: false });
+        await this.publisher.finish(withVoteNotices(outcome, turn.taught));
+      }
+      return undefined;
+    } catch (error) {
+      desk.signal.throwIfAborted();
+      if (error instanceof LeaseLostError || isUnreachable(error)) throw error;
+      this.logger[error instanceof PlaceGoneError ? "warn" : "error"](
+        { err: error },
+        "Gave up on delivering a reply",
+      );
+      return error;
+    }
+  }
+
+  /** Returns what to tell the reader if the files did not arrive. */
+  async #attach({ thread }: Posted): Promise<string | undefined> {
+    if (!this.turn.hasFiles) return undefined;
+    if (this.#files.length === 0)
+      return "I was restarted before I was done, so if a chart or CSV is missing, ask again.";
+    try {
+      await this.desk.platform.attach(thread, this.#files);
+      return undefined;
+    } catch (error) {
+      const names = this.#files.map(({ name }) => name).join(", ");
+      return `The upload of ${names} failed. ${causeOf(error, this.logger)}`;
+    }
+  }
+
+  #update(fields: Partial<Turn>, forMs?: number): Promise<void> {
+    return patiently(() => this.desk.core.turns.update(this.turn, fields), {
+      signal: this.desk.signal,
+      forMs,
+    });
+  }
+}
