@@ -186,5 +186,3 @@ export const sampleExamples = (timezone: string): SampleExample[] => [
     },
   },
 ];
-
-export const SAMPLE_EXAMPLES = sampleExamples("UTC");

@@ -1,0 +1,19 @@
+export type { Attachment, Reply, ReplyTable } from "./chat/reply.js";
+export { MangoError } from "./errors.js";
+export {
+  type Answer,
+  type AskOptions,
+  buildMongoTools,
+  createMango,
+  type Mango,
+  type MangoOptions,
+  type MongoToolOptions,
+} from "./library.js";
+export { type Memory, openMemory } from "./memory/memory.js";
+export type { QueryResult } from "./mongo/query.js";
+export type { Hide, ToolContext } from "./tools/context.js";
+export { ToolRegistry } from "./tools/registry.js";
+export { ToolResult } from "./tools/result.js";
+export { type Tool, tool, ToolExecutionError } from "./tools/tool.js";
+export { WebFetch, webFetch } from "./web/fetch.js";
+export { WebSearch, webSearch } from "./web/search.js";

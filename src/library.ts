@@ -1,0 +1,104 @@
+import { randomUUID } from "node:crypto";
+import type { Db } from "mongodb";
+import type { Logger } from "pino";
+import { withFiles } from "./chat/files.js";
+import { LocalChat } from "./chat/local-chat.js";
+import type { Attachment, Reply } from "./chat/reply.js";
+import { type Environment, readConfig, readEnvironment, secretsOf } from "./config.js";
+import { MangoError } from "./errors.js";
+import { createLogger } from "./logger.js";
+import { openCore } from "./mango.js";
+import type { Memory } from "./memory/memory.js";
+import { memoryTools } from "./memory/tools.js";
+import { Database } from "./mongo/database.js";
+import { mongoTools } from "./mongo/tools.js";
+import type { Hide } from "./tools/context.js";
+import type { ToolRegistry } from "./tools/registry.js";
+import type { Tool } from "./tools/tool.js";
+
+const SETTING_OF = {
+  mongodbUri: "MONGODB_URI",
+  stateUri: "MANGO_STATE_URI",
+  dataDir: "MANGO_DATA_DIR",
+  anthropicApiKey: "ANTHROPIC_API_KEY",
+  anthropicBaseUrl: "ANTHROPIC_BASE_URL",
+  model: "MANGO_MODEL",
+  timeZone: "MANGO_TIMEZONE",
+  configFile: "MANGO_CONFIG",
+} as const;
+
+export interface MangoOptions extends Partial<Record<keyof typeof SETTING_OF, string>> {
+  /** Any other settings, by their names in the environment. */
+  settings?: Environment;
+  hide?: Hide;
+  /** Added to the built-in tools, each replacing any of the same name. */
+  tools?: Tool[];
+  logger?: Logger;
+}
+
+export interface AskOptions {
+  /** Questions with the same name here are one conversation. Default: a new one. */
+  thread?: string;
+  signal?: AbortSignal;
+  onProgress?: (reply: Reply) => void;
+}
+
+export interface Answer extends Reply {
+  /** Pass it to `ask` to follow up. */
+  thread: string;
+  /** The charts, as PNG files. */
+  charts: Attachment[];
+}
+
+export interface Mango {
+  /** A question that cannot be answered resolves too, with the status "failed" and the cause as its text. */
+  ask(question: string, options?: AskOptions): Promise<Answer>;
+  tools: ToolRegistry;
+  /** Waits for the questions that are being answered, then lets go of the databases. */
+  close(): Promise<void>;
+}
+
+export async function createMango(options: MangoOptions = {}): Promise<Mango> {
+  const { settings, hide, tools, logger: ownLogger, ...named } = options;
+  const environment = { ...(await readEnvironment()), ...settings };
+  for (const [option, value] of Object.entries(named)) {
+    // A misspelt `mongodbUri` would otherwise answer from the sample.
+    if (!Object.hasOwn(SETTING_OF, option)) throw new MangoError(`createMango has no option "${option}".`);
+    if (value !== undefined) environment[SETTING_OF[option as keyof typeof SETTING_OF]] = value;
+  }
+  const config = await readConfig(environment, hide);
+  const logger =
+    ownLogger ?? createLogger(config.settings.MANGO_LOG_LEVEL ?? "error", secretsOf(config.settings));
+  const core = await openCore(config, { tools, logger, attach: true, say: (line) => console.error(line) });
+  core.database.warm();
+
+  const chat = new LocalChat(core, "library", "program");
+  return {
+    async ask(question, { thread = randomUUID(), ...asking } = {}) {
+      const answered = await chat.ask(question, thread, asking);
+      const { reply, files: charts } = await withFiles(core, answered.reply, () => true);
+      return { ...reply, thread, charts };
+    },
+    tools: core.tools,
+    close: () => chat.settled().then(() => core.close()),
+  };
+}
+
+export interface MongoToolOptions {
+  /** From `openMemory`. It adds the two memory tools. */
+  memory?: Memory;
+  hide?: Hide;
+  /** For bare and relative dates. Default: `MANGO_TIMEZONE`, else UTC. */
+  timeZone?: string;
+  /** Default: 30 seconds. */
+  queryTimeoutMs?: number;
+}
+
+/** The read-only MongoDB tools over `db`, for a registry of your own. */
+export function buildMongoTools(db: Db, { memory, timeZone, ...options }: MongoToolOptions = {}): Tool[] {
+  const database = new Database(db, {
+    ...options,
+    timeZone: timeZone ?? (process.env.MANGO_TIMEZONE || "UTC"),
+  });
+  return [...mongoTools(database), ...(memory ? memoryTools(memory, database) : [])];
+}
