@@ -1,0 +1,91 @@
+import { randomUUID } from "node:crypto";
+import { createInterface } from "node:readline";
+import { causeOf } from "../../src/chat/cause.js";
+import { replyOf } from "../../src/chat/reply.js";
+import { drawReply, harmless } from "./draw.js";
+import type { Terminal } from "./terminal.js";
+
+const KEYS =
+  "/good and /bad vote on the last answer, /new starts a new thread, /help lists the commands, /quit leaves.";
+const NO_KEY =
+  "No model key is set, so I answer only commands and verified questions. Set ANTHROPIC_API_KEY for the rest.";
+
+/** The terminal chat. It ends with its input, on /quit, or when `stop` aborts. */
+export async function runSession(terminal: Terminal, about: string, stop: AbortSignal): Promise<void> {
+  const { core, chat, screen } = terminal;
+  const session = new Session(terminal, stop);
+  const intro = drawReply(replyOf({ text: (await chat.suggestions()) || "Ask away." }), screen.look);
+  screen.print(
+    `${[`Mango is answering about ${about}.`, ...(core.model ? [] : [NO_KEY])].join("\n")}\n\n${intro}\n\n${KEYS}\n`,
+  );
+
+  const lines = createInterface({ input: process.stdin, output: process.stdout, prompt: "> ", signal: stop });
+  let isOpen = true;
+  lines.on("close", () => (isOpen = false));
+  lines.on("SIGINT", () => session.interrupt() || lines.close());
+  lines.prompt();
+  for await (const typed of lines) {
+    const line = typed.trim();
+    if (stop.aborted || /^\/(quit|exit)$/i.test(line)) break;
+    if (line) screen.print(`${await session.respondTo(line)}\n`);
+    if (isOpen) lines.prompt();
+  }
+  lines.close();
+}
+
+class Session {
+  #thread = randomUUID();
+  #lastTurn: string | undefined;
+  #asking: AbortController | undefined;
+
+  constructor(
+    private readonly terminal: Terminal,
+    private readonly stop: AbortSignal,
+  ) {}
+
+  /** Stops the question that is being answered, if there is one. */
+  interrupt(): boolean {
+    this.#asking?.abort();
+    return this.#asking !== undefined;
+  }
+
+  async respondTo(line: string): Promise<string> {
+    try {
+      return line.startsWith("/")
+        ? await this.#command(line.replace(/^\/(?:mango\b\s*)?/i, ""))
+        : await this.#ask(line);
+    } catch (error) {
+      return error instanceof DOMException ? "Stopped." : causeOf(error, this.terminal.core.logger);
+    }
+  }
+
+  async #ask(question: string): Promise<string> {
+    // Follow-ups need a model. Without one, history would only keep verified questions from being replayed.
+    if (!this.terminal.core.model) this.#thread = randomUUID();
+    this.#lastTurn = undefined;
+    this.#asking = new AbortController();
+    try {
+      const signal = AbortSignal.any([this.#asking.signal, this.stop]);
+      const answer = await this.terminal.answer(question, this.#thread, { signal });
+      this.#lastTurn = answer.turn;
+      return this.terminal.draw(answer);
+    } finally {
+      this.#asking = undefined;
+    }
+  }
+
+  async #command(text: string): Promise<string> {
+    const { chat, screen } = this.terminal;
+    const word = text.toLowerCase();
+    if (word === "new") {
+      this.#thread = randomUUID();
+      return "Started a new thread.";
+    }
+    if (word === "good" || word === "bad") {
+      const notices = this.#lastTurn && (await chat.vote(this.#lastTurn, word === "good" ? "up" : "down"));
+      return notices ? harmless(notices.join("\n")) : "There is no answer to vote on.";
+    }
+    const drawn = drawReply(await chat.command(text), { ...screen.look, allRows: true });
+    return word === "help" || word === "" ? `${drawn}\n\n${KEYS}` : drawn;
+  }
+}

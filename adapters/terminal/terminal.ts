@@ -1,0 +1,65 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import type { Core } from "../../src/chat/core.js";
+import { withFiles } from "../../src/chat/files.js";
+import { LocalChat } from "../../src/chat/local-chat.js";
+import { type Attachment, type Reply, replyOf } from "../../src/chat/reply.js";
+import { messageOf } from "../../src/errors.js";
+import { drawReply, showsWholeTable } from "./draw.js";
+import { Screen } from "./screen.js";
+
+export interface TerminalAnswer {
+  turn: string;
+  reply: Reply;
+  /** Where its charts and CSVs were written. */
+  files: string[];
+}
+
+/** Asks questions for the person at the terminal. */
+export class Terminal {
+  readonly chat: LocalChat;
+  readonly screen = new Screen();
+
+  constructor(
+    readonly core: Core,
+    private readonly filesFolder: string,
+  ) {
+    this.chat = new LocalChat(core, "terminal", process.env.USER ?? userInfo().username);
+  }
+
+  /** Answers without printing. `whole` is for a reader who gets every row, and so needs no CSV. */
+  async answer(
+    question: string,
+    thread: string,
+    options: { signal?: AbortSignal; whole?: boolean },
+  ): Promise<TerminalAnswer> {
+    const { signal, whole } = options;
+    const onProgress = whole ? undefined : (reply: Reply): void => this.screen.progress(reply);
+    onProgress?.(replyOf({ status: "working" }));
+    const { turn, reply: answered } = await this.chat.ask(question, thread, { signal, onProgress });
+    const { reply, files } = await withFiles(
+      this.core,
+      answered,
+      (_, table) => whole || showsWholeTable(table, this.screen.look),
+    );
+    try {
+      return { turn, reply, files: await Promise.all(files.map((file) => this.#save(turn, file))) };
+    } catch (error) {
+      const notices = [...reply.notices, `I could not write its files (${messageOf(error)}).`];
+      return { turn, reply: { ...reply, notices }, files: [] };
+    }
+  }
+
+  draw({ reply, files }: TerminalAnswer): string {
+    const paths = files.map((path) => `${path.endsWith(".png") ? "Chart" : "CSV"}: ${path}`);
+    return [drawReply(reply, this.screen.look), ...paths].join("\n");
+  }
+
+  async #save(turn: string, { name, content }: Attachment): Promise<string> {
+    await mkdir(this.filesFolder, { recursive: true, mode: 0o700 });
+    const path = join(this.filesFolder, `${turn.slice(0, 8)}-${name}`);
+    await writeFile(path, content);
+    return path;
+  }
+}

@@ -1,0 +1,54 @@
+import { harmless } from "../adapters/terminal/draw.js";
+import { MangoError } from "../src/errors.js";
+import { evaluate, type Trial } from "../src/eval/evaluate.js";
+import { readText, recordsIn } from "../src/records.js";
+import type { Table } from "../src/render/table.js";
+import { shorten } from "../src/render/text-table.js";
+import { loadConfig, say, type ToolFlags, withCore } from "./setup.js";
+
+const PREVIEW_ROWS = 5;
+const PREVIEW_WIDTH = 300;
+const PROGRESS_EVERY = 10;
+
+export async function evaluateFile(file: string, flags: ToolFlags & { memory?: boolean }): Promise<void> {
+  const records = recordsIn(await readText(file));
+  if (records.length === 0) throw new MangoError(`${file} has no questions.`);
+
+  await withCore(await loadConfig(), flags, async (core) => {
+    if (!core.model && !flags.memory)
+      throw new MangoError("mango eval needs a model: set ANTHROPIC_API_KEY.");
+    const totals = { asked: 0, correct: 0, calls: 0, input: 0, cached: 0, output: 0 };
+    for await (const trial of evaluate(core, records, flags.memory ?? false)) {
+      if ("problem" in trial) {
+        say(harmless(`${file}, line ${trial.line}: ${trial.problem}`));
+        process.exitCode = 1;
+        continue;
+      }
+      if (trial.correct) totals.correct++;
+      else console.log(harmless(missOf(trial)));
+      totals.calls += trial.outcome.modelCalls;
+      for (const kind of ["input", "cached", "output"] as const) totals[kind] += trial.outcome.tokens[kind];
+      if (++totals.asked % PROGRESS_EVERY === 0) say(`Asked ${totals.asked} of ${records.length}…`);
+    }
+    const { asked, correct, calls, input, cached, output } = totals;
+    console.log(`Accuracy: ${correct} of ${asked} (${Number(((100 * correct) / (asked || 1)).toFixed(1))}%)`);
+    console.log(`Model calls: ${calls}`);
+    console.log(`Tokens: ${input} in (${cached} of them cached), ${output} out`);
+  });
+}
+
+function missOf({ line, question, expected, outcome: { reply } }: Trial): string {
+  const got = reply.status === "failed" || reply.tables.length === 0 ? [`  Reply:    ${reply.text}`] : [];
+  const tables = reply.tables.flatMap((table) => [
+    `  Got:      ${preview(table)}`,
+    `  Query:    ${table.query?.replaceAll(/\n\s*/g, " ")}`,
+  ]);
+  return [`Miss, line ${line}: ${question}`, `  Expected: ${preview(expected)}`, ...got, ...tables, ""].join(
+    "\n",
+  );
+}
+
+function preview({ rows }: Table): string {
+  const first = shorten(JSON.stringify(rows.slice(0, PREVIEW_ROWS)), PREVIEW_WIDTH);
+  return rows.length > PREVIEW_ROWS ? `${first} of ${rows.length} rows` : first;
+}

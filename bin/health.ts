@@ -1,0 +1,102 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { Db } from "mongodb";
+import { collectDefaultMetrics, Counter, Gauge, Histogram, register } from "prom-client";
+import type { Bot } from "../src/chat/bot.js";
+import type { Platform } from "../src/chat/platform.js";
+import type { Turn } from "../src/chat/turns.js";
+import { MangoError, messageOf } from "../src/errors.js";
+import type { OpenCore } from "../src/mango.js";
+
+const PING_MS = 2_000;
+
+export interface Health {
+  /** The bot, while it takes questions. */
+  watch(bot: Bot | undefined): void;
+  count: (turn: Turn) => void;
+}
+
+type Page = [status: number, type: string, body: string];
+
+/** Serves /healthz, /readyz and /metrics for as long as the process lives. */
+export async function serveHealth(port: number, core: OpenCore, platforms: Platform[]): Promise<Health> {
+  let bot: Bot | undefined;
+  const count = defineMetrics(() => bot);
+
+  async function readiness(): Promise<Page> {
+    const [data, state] = await Promise.all([answers(core.data), answers(core.state)]);
+    const connections = Object.fromEntries(
+      platforms.map((platform) => [platform.name, platform.isConnected()]),
+    );
+    const checks = { serving: bot !== undefined, data, state, ...connections };
+    return [Object.values(checks).every(Boolean) ? 200 : 503, "application/json", JSON.stringify(checks)];
+  }
+
+  async function pageAt(path: string | undefined): Promise<Page> {
+    if (path === "/healthz") return [200, "text/plain", "ok"];
+    if (path === "/readyz") return readiness();
+    if (path === "/metrics") return [200, register.contentType, await register.metrics()];
+    return [404, "text/plain", "Not found"];
+  }
+
+  const server = createServer((request, response) => {
+    void pageAt(request.url?.split("?")[0]).then(([status, type, body]) => {
+      response.writeHead(status, { "content-type": type }).end(body);
+    });
+  });
+  await once(server.listen(port), "listening").catch((error: unknown) => {
+    throw new MangoError(`Cannot serve MANGO_HEALTH_PORT (${messageOf(error)}).`);
+  });
+  return { watch: (serving) => (bot = serving), count };
+}
+
+function answers(db: Db): Promise<boolean> {
+  return db.command({ ping: 1 }, { timeoutMS: PING_MS, readPreference: "nearest" }).then(
+    () => true,
+    () => false,
+  );
+}
+
+function defineMetrics(servingBot: () => Bot | undefined): (turn: Turn) => void {
+  collectDefaultMetrics();
+  const turns = new Counter({
+    name: "mango_turns_total",
+    help: "Finished turns.",
+    labelNames: ["platform", "status", "source"],
+  });
+  const seconds = new Histogram({
+    name: "mango_turn_seconds",
+    help: "Time from a question to its finished reply.",
+    buckets: [0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 300],
+  });
+  const calls = new Counter({ name: "mango_model_calls_total", help: "Model calls." });
+  const tokens = new Counter({
+    name: "mango_tokens_total",
+    help: "Tokens. Input includes cached.",
+    labelNames: ["kind"],
+  });
+  const takeovers = new Counter({
+    name: "mango_takeovers_total",
+    help: "Turns that were finished after an interruption.",
+  });
+  new Gauge({
+    name: "mango_backlog",
+    help: "Turns that are waiting or running, in all replicas.",
+    async collect() {
+      this.set(
+        (await servingBot()
+          ?.backlog()
+          .catch(() => undefined)) ?? Number.NaN,
+      );
+    },
+  });
+
+  return ({ platform, outcome, durationMs = 0, attempt }) => {
+    if (!outcome) return;
+    turns.inc({ platform, status: outcome.reply.status, source: outcome.source });
+    seconds.observe(Math.max(0, durationMs) / 1000);
+    calls.inc(outcome.modelCalls);
+    for (const kind of ["input", "cached", "output"] as const) tokens.inc({ kind }, outcome.tokens[kind]);
+    if (attempt > 1) takeovers.inc();
+  };
+}

@@ -1,0 +1,43 @@
+import { writeFile } from "node:fs/promises";
+import { harmless } from "../adapters/terminal/draw.js";
+import { MangoError, messageOf } from "../src/errors.js";
+import { recordOf } from "../src/memory/file-format.js";
+import { train } from "../src/memory/train.js";
+import { readText, recordsIn } from "../src/records.js";
+import { loadConfig, say, withCore } from "./setup.js";
+
+const PROBLEMS_LISTED = 100;
+
+export async function trainFrom(...given: (string | undefined)[]): Promise<void> {
+  const [file, ...others] = new Set(given.filter((each) => each !== undefined));
+  if (!file || others.length > 0) throw new MangoError("Name one file to import: mango train FILE");
+  const records = recordsIn(await readText(file));
+  const config = await loadConfig();
+
+  await withCore(config, {}, async (core) => {
+    const onProgress = (done: number, total: number): void => say(`Imported ${done} of ${total}…`);
+    const { read, changed, unverified, problems } = await train(core, records, onProgress);
+    for (const { line, problem } of problems.slice(0, PROBLEMS_LISTED))
+      say(harmless(`${file}, line ${line}: ${problem}`));
+    if (problems.length > PROBLEMS_LISTED) say(`And ${problems.length - PROBLEMS_LISTED} more bad entries.`);
+
+    const target = config.settings.MONGODB_URI ? "" : " into the sample's memory (MONGODB_URI is not set)";
+    console.log(
+      `Imported ${read} entries${target}: ${changed} new or changed, ${unverified} unverified, ${problems.length} skipped.`,
+    );
+    if (problems.length > 0) process.exitCode = 1;
+  });
+}
+
+export async function exportTo(file: string | undefined): Promise<void> {
+  await withCore(await loadConfig(), {}, async ({ memory }) => {
+    // Read whole before the file is opened, so that a failure cannot replace a good export with half of one.
+    const lines: string[] = [];
+    for await (const entry of memory.all()) lines.push(`${JSON.stringify(recordOf(entry))}\n`);
+    if (!file) return void process.stdout.write(lines.join(""));
+    await writeFile(file, lines.join(""), { mode: 0o600 }).catch((error: unknown) => {
+      throw new MangoError(`Cannot write ${file}: ${messageOf(error)}.`);
+    });
+    say(`Exported ${lines.length} entries to ${file}.`);
+  });
+}

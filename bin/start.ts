@@ -1,0 +1,35 @@
+import { once } from "node:events";
+import { startBot } from "../src/chat/bot.js";
+import { configuredPlatforms } from "./platforms.js";
+import { loadConfig, say, stopSignal, type ToolFlags, withCore } from "./setup.js";
+
+export async function start(flags: ToolFlags): Promise<void> {
+  const config = await loadConfig();
+  const configured = configuredPlatforms(config.settings);
+  if (configured.length === 0) return (await import("./chat.js")).chat(flags);
+
+  await withCore(config, { ...flags, isBot: true }, async (core) => {
+    const { logger } = core;
+    // One turn's stray failure, in an SDK or a team's tool, must not end the others.
+    process.on("unhandledRejection", (err) => logger.error({ err }, "Unhandled rejection"));
+    const stopped = once(stopSignal(), "abort");
+    core.database.warm();
+
+    const platforms = await Promise.all(configured.map((each) => each.open(logger, say)));
+    const port = config.settings.MANGO_HEALTH_PORT;
+    const health = port ? await (await import("./health.js")).serveHealth(port, core, platforms) : undefined;
+    const bot = await startBot(core, platforms, health?.count);
+    health?.watch(bot);
+    if (!core.model)
+      logger.warn("ANTHROPIC_API_KEY is not set, so only commands and verified questions are answered");
+    logger.info(
+      { platforms: platforms.map(({ name }) => name), database: core.data.databaseName },
+      "Mango is ready",
+    );
+
+    await stopped;
+    logger.info("Stopping: letting running turns finish");
+    health?.watch(undefined);
+    await bot.stop();
+  });
+}
