@@ -1,0 +1,123 @@
+import { describe, expect, it } from "vitest";
+import { startMango } from "../support/bot.js";
+import { fails, says, shows, showsCount } from "../support/model.js";
+
+const OPEN = "Which orders are open?";
+const openOrders = {
+  operation: "find",
+  collection: "orders",
+  filter: { status: "open" },
+  projection: { _id: 0 },
+};
+
+async function start(options = {}) {
+  const mango = await startMango(options);
+  const schedules = mango.state.collection<any>("schedules");
+  let missed = 0;
+  return {
+    ...mango,
+    schedules,
+    async verify(step) {
+      mango.model.script(step, says("Taught."));
+      const reply = await mango.chat.ask(OPEN);
+      await mango.vote(reply, "up");
+      return reply;
+    },
+    /** Makes the schedule days overdue, as downtime would, and waits for its run. */
+    async fire() {
+      const due = new Date(Date.now() - ++missed * 86_400_000);
+      await schedules.updateOne({}, { $set: { nextRunAt: due } });
+      await expect.poll(async () => (await schedules.findOne()).nextRunAt > new Date()).toBe(true);
+      await mango.idle();
+      return mango.chat.posts().map(({ text }) => text);
+    },
+  };
+}
+
+describe.each(["slack", "discord"])("on %s", (on) => {
+  it("posts a verified report once among replicas, with its chart, and takes follow-ups and votes", async () => {
+    const { chat, model, replica, verify, fire, vote } = await start({ on });
+    await verify(shows(openOrders, { chart: { kind: "bar", x: "country", y: ["total"] } }));
+    await replica();
+
+    const confirmation = await chat.command(`schedule hourly ${OPEN}`);
+    expect(confirmation.match(/\d\d:00/g)).toHaveLength(3);
+    expect(confirmation).toContain("no model call");
+    expect(await fire()).toEqual([expect.stringMatching(/Scheduled: Which orders are open\?[^]*DE\W+25/)]);
+    const [report] = chat.posts();
+    expect(chat.files(report)).toHaveLength(1);
+    expect(model.requests).toHaveLength(2);
+
+    model.script(says("Germany."));
+    await chat.answerTo(chat.say("Which is largest?", { thread: report }));
+    expect(JSON.stringify(model.requests[2].messages)).toContain(OPEN);
+    expect(await vote(report, "down")).toContain("Withdrawn");
+
+    const listed = await chat.command("schedules");
+    expect(listed).toMatch(new RegExp(`Owner: (Ann|@${chat.users.ann}) · Last: posted.* · Next: `));
+    const [id] = /[\da-f]{8}/.exec(listed);
+    expect(await chat.command(`unschedule ${id}`, { channel: chat.channels.other })).toContain("No schedule");
+    expect(await chat.command(`unschedule ${id}`)).toContain("Removed");
+    expect(await chat.command("schedules")).toContain("no schedules");
+  });
+});
+
+it("alerts when a watch's rows change, and once when they clear", async () => {
+  const { chat, db, verify, fire, restart } = await start();
+  expect(await chat.command(`watch hourly ${OPEN}`)).toContain("not verified");
+  await verify(showsCount("orders", { status: "open" }));
+  await chat.command(`watch “*/5 * * * *” ${OPEN}`);
+
+  expect(await fire()).toEqual([expect.stringMatching(/^Watch[^]*count\W+2/)]);
+  await restart();
+  expect(await fire()).toHaveLength(1);
+  await db.collection("orders").updateOne({ status: "open" }, { $set: { status: "shipped" } });
+  expect((await fire())[1]).toMatch(/count\W+1/);
+  await db.collection("orders").updateMany({}, { $set: { status: "shipped" } });
+  expect((await fire())[2]).toMatch(/^Cleared/);
+  expect(await fire()).toHaveLength(3);
+});
+
+it("pauses a watch whose example is withdrawn, without asking the model", async () => {
+  const { chat, model, verify, vote, fire } = await start();
+  const reply = await verify(shows(openOrders));
+  await chat.command(`watch daily 9am ${OPEN}`);
+  await vote(reply, "down", { user: chat.users.bob });
+
+  expect(await fire()).toEqual([expect.stringMatching(/Paused[^]*withdrawn/)]);
+  expect(await chat.command("schedules")).toContain("Paused");
+  expect(model.requests).toHaveLength(2);
+});
+
+it("pauses after three failures in a row, and resumes on the same command", async () => {
+  const { chat, model, schedules, fire } = await start();
+  expect(await chat.command(`schedule weekdays 9am ${OPEN}`)).toContain("go to the model each time");
+  model.script(fails(401), says("None."), fails(401), fails(401), fails(401));
+  for (let run = 1; run < 5; run++) await fire();
+
+  expect((await fire()).map((text) => text.includes("I paused"))).toEqual([false, false, false, false, true]);
+  await chat.command(`schedule weekdays 9am ${OPEN}`);
+  expect(await schedules.find({ paused: { $exists: false } }).toArray()).toHaveLength(1);
+});
+
+it("runs under the policy of the moment, and pauses when its channel is lost", async () => {
+  const { chat, model, schedules, verify, fire, restart } = await start();
+  await verify(shows(openOrders));
+  await chat.command(`schedule hourly ${OPEN}`);
+  await restart({ env: { MANGO_HIDE_FIELDS: "orders.country" } });
+  model.always(says("From the model."));
+  expect((await fire())[0]).not.toMatch(/\bFR\b/);
+
+  chat.loseChannel(chat.channels.public);
+  expect(await fire()).toHaveLength(1);
+  expect((await schedules.findOne()).paused).toBeTruthy();
+});
+
+it("holds a channel to 25, also when they are added at once", async () => {
+  const { chat, schedules } = await start();
+  const replies = await Promise.all(
+    Array.from({ length: 27 }, (_, n) => chat.command(`schedule hourly Question ${n}`)),
+  );
+  expect(replies.filter((text) => text.includes("already has 25"))).toHaveLength(2);
+  expect(await schedules.countDocuments()).toBe(25);
+});
