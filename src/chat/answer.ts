@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { type AgentEvent, MAX_ROUNDS, runAgent } from "../agent/loop.js";
 import type { Model } from "../agent/model.js";
 import { MangoError } from "../errors.js";
@@ -40,6 +41,8 @@ export async function answer(core: Core, question: Question, asking: Asking = {}
   if (!question.text.trim()) return plainOutcome(await helpReply(core, question));
 
   const stop = new AbortController();
+  // Every call of a round listens.
+  setMaxListeners(0, stop.signal);
   const overdue = (): void =>
     stop.abort(new MangoError(`I could not finish within ${TURN_MINUTES} minutes; try a narrower question.`));
   const timer = setTimeout(overdue, TURN_MINUTES * 60_000);

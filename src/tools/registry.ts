@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { messageOf } from "../errors.js";
@@ -117,6 +118,8 @@ async function runInTime(tool: Tool, input: unknown, context: Partial<ToolContex
   const timeoutMs = tool.timeoutMs ?? DEFAULT_TIMEOUT_MS;
   const controller = new AbortController();
   const { signal } = controller;
+  // A handler may run many queries at once, and each listens.
+  setMaxListeners(0, signal);
   const timer = setTimeout(() => {
     controller.abort(new ToolExecutionError(`${tool.name} was stopped after ${timeoutMs / 1000} s.`));
   }, timeoutMs);
