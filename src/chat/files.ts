@@ -8,6 +8,9 @@ import type { Attachment, Reply, ReplyTable } from "./reply.js";
 const ROWS = 100;
 const CELL_CHARS = 6_000;
 const TABLE_CHARS = 200_000;
+// A file name holds 255 bytes, at up to three a letter.
+const NAME_WORDS = 5;
+const WORD_CHARS = 14;
 
 /** A reply with only the first rows of its tables. */
 export function abridge(reply: Reply): Reply {
@@ -59,5 +62,6 @@ export async function withFiles(
 
 function fileName({ title = "" }: ReplyTable, number: number | undefined): string {
   const words = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["result"];
-  return [Array.from(words.join("-")).slice(0, 50).join(""), ...(number ? [number] : [])].join("-");
+  const first = words.slice(0, NAME_WORDS).map((word) => Array.from(word).slice(0, WORD_CHARS).join(""));
+  return [...first, ...(number ? [number] : [])].join("-");
 }
