@@ -17,14 +17,14 @@ async function start(options = {}) {
   return {
     ...mango,
     schedules,
-    async verify(step) {
+    verify: async (step) => {
       mango.model.script(step, says("Taught."));
       const reply = await mango.chat.ask(OPEN);
       await mango.vote(reply, "up");
       return reply;
     },
     /** Makes the schedule days overdue, as downtime would, and waits for its run. */
-    async fire() {
+    fire: async () => {
       const due = new Date(Date.now() - ++missed * 86_400_000);
       await schedules.updateOne({}, { $set: { nextRunAt: due } });
       await expect.poll(async () => (await schedules.findOne()).nextRunAt > new Date()).toBe(true);

@@ -50,7 +50,7 @@ function structuredCopy(data) {
  * The whole bot in this process, on a loopback Slack or Discord.
  * `access` is the content of MANGO_CONFIG, or a function from the chat server to it.
  */
-export async function startMango({ on = "slack", data = undefined, ...first }: any = {}) {
+export async function startMango({ on = "slack", data, ...first }: any = {}) {
   const [world, chat] = await Promise.all([startWorld(data), (on === "slack" ? slack : discord).server()]);
 
   async function replica({ access = {}, env = {}, tools = [] }: any = {}) {
@@ -86,13 +86,13 @@ export async function startMango({ on = "slack", data = undefined, ...first }: a
     memory: world.state.collection<any>("memory"),
     core: running.core,
     replica,
-    async restart(options = first) {
+    restart: async (options = first) => {
       await running.stop();
       await chat.until(() => chat.connections === 0);
       running = await replica(options);
     },
     /** Votes, and waits until the reply says what that did. */
-    async vote(reply, vote, how = {}) {
+    vote: async (reply, vote, how = {}) => {
       const before = reply.text;
       chat.react(reply, vote, how);
       await chat.until(() => reply.text !== before);

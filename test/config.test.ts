@@ -1,0 +1,62 @@
+import { Writable } from "node:stream";
+import { expect, it } from "vitest";
+import { readConfig } from "../src/config.js";
+import { createLogger } from "../src/logger.js";
+import { scratchFile } from "./support/bot.js";
+
+it("names every wrong setting at once, and quotes no value", async () => {
+  const wrong = {
+    MONGODB_URI: "mongodb://ann:hunter2@host",
+    MANGO_STATE_URI: "hunter2",
+    ANTHROPIC_BASE_URL: "ftp://hunter2",
+    SLACK_APP_TOKEN: "hunter2",
+    DISCORD_GUILD_IDS: "my server",
+    MANGO_TIMEZONE: "Europe/Atlantis",
+    MANGO_HEALTH_PORT: "80a",
+    MANGO_WEB: "maybe",
+    MANGO_CONFIG: "no-such-file.json",
+  };
+  const { message } = await readConfig(wrong).catch((error) => error);
+  for (const name of [...Object.keys(wrong), "SLACK_BOT_TOKEN"]) expect(message).toContain(name);
+  expect(message).not.toContain("hunter2");
+});
+
+it("takes an empty setting as unset, and adds the hidden globs to the file's", async () => {
+  const environment = {
+    MONGODB_URI: " ",
+    MANGO_HIDE_FIELDS: " users.{ssn,iban} ,, *.salary",
+    MANGO_CONFIG: "examples/mango.config.json",
+  };
+  const { settings, access } = await readConfig(environment);
+  expect(settings.MONGODB_URI).toBeUndefined();
+  expect(access.hide).toEqual({
+    collections: ["payments"],
+    fields: ["customers.email", "users.{ssn,iban}", "*.salary"],
+    secrets: true,
+  });
+});
+
+it.each([
+  ['{"directMesages": false}', "directMesages"],
+  ['{"teachers": [1000000000000000020]}', "teachers.0: expected an id in quotes"],
+  ['{"channels": {"C1": {"hide": ["salaries"]}}}', "channels.C1.hide"],
+  ['{"channels": {"C1": {"reveal": {"fields": ["users.ssn"]}}}}', "not one of the globs hidden by default"],
+  ['{"teachers": [],}', "not valid JSON"],
+])("refuses the policy %s", async (json, cause) => {
+  await expect(readConfig({ MANGO_CONFIG: await scratchFile("config.json", json) })).rejects.toThrow(cause);
+});
+
+it("keeps tokens, passwords and an error's payload out of the log", () => {
+  let log = "";
+  const stream = new Writable({ write: (chunk, _encoding, done) => void ((log += chunk), done()) });
+  const cause = Object.assign(new Error("xoxb-123456789 refused"), { body: { rows: ["Zelda"] } });
+  createLogger("info", ["xoxb-123456789"], stream).warn({
+    err: new Error("mongodb://ann:p@ss@db/shop", { cause }),
+  });
+
+  expect(JSON.parse(log).err).toEqual({
+    type: "Error",
+    message: "mongodb://[redacted]@db/shop",
+    cause: { type: "Error", message: "[redacted] refused" },
+  });
+});

@@ -1,0 +1,38 @@
+import { describe, expect, it } from "vitest";
+import { readText, recordsIn } from "../src/records.js";
+import { scratchFile } from "./support/bot.js";
+
+const entries = [{ text: 'a "quoted" ], {', nested: [{ entries: [1] }] }, { text: "é" }];
+const read = async (content) => recordsIn(await readText(await scratchFile("file", content)));
+
+describe.each([
+  ["JSON Lines", entries.map((entry) => JSON.stringify(entry)).join("\n")],
+  ["an array", JSON.stringify(entries, null, 2)],
+  ["an object with entries", JSON.stringify({ version: 1, entries, count: 2 }, null, 2)],
+])("%s", (_, text) => {
+  it.each([text, `\uFEFF\r\n${text.replaceAll("\n", "\r\n\r\n")}\r\n`])(
+    "gives the same records as people save it",
+    async (saved) => {
+      expect((await read(saved)).map((record) => record["value"])).toEqual(entries);
+    },
+  );
+});
+
+it("keeps an array's good elements, and names the line of a bad one", () => {
+  expect(recordsIn('[\n{"a": 1},\n{"a": oops},\n{"a": 3}\n]')).toMatchObject([
+    { line: 2, value: { a: 1 } },
+    { line: 3, problem: expect.stringContaining("not valid JSON") },
+    { line: 4, value: { a: 3 } },
+  ]);
+});
+
+it.each(['[{"a": 1}, {"a"', '[{"a": 1}', '[{"a": 1}]\n[{"a": 2}]'])(
+  "reports what it could not read of %s",
+  (text) => {
+    expect(recordsIn(text).at(-1)).toHaveProperty("problem");
+  },
+);
+
+it("refuses bytes that are not UTF-8 rather than garble them", async () => {
+  await expect(read(Buffer.from('{"text": "é"}', "latin1"))).rejects.toThrow("utf-8");
+});
