@@ -1,17 +1,20 @@
+import { IANAZone } from "luxon";
 import type { Db, Document } from "mongodb";
 import type { Logger } from "pino";
 import type { Hide, ToolContext } from "../tools/context.js";
 import { nameOf } from "./bind/findings.js";
 import { Briefing } from "./catalog/briefing.js";
 import { Catalog } from "./catalog/catalog.js";
+import { changedSince } from "./drift.js";
 import { plainly } from "./failure.js";
 import { hasLiteralDate } from "./literal-date.js";
+import { permits } from "./permits.js";
 import { Policy } from "./policy.js";
 import { type Asking, prepare, readsOf } from "./prepare.js";
 import type { PathRead } from "./query.js";
-import { type Limits, Reader } from "./reader.js";
+import { Reader } from "./reader.js";
 import { parseRequest } from "./request.js";
-import { changedSince, permits } from "./saved.js";
+import type { Running } from "./run.js";
 
 export interface DatabaseOptions {
   hide?: Hide;
@@ -37,6 +40,7 @@ export class Database {
     db: Db,
     { hide = {}, timeZone = "UTC", queryTimeoutMs = 30_000, logger }: DatabaseOptions = {},
   ) {
+    if (!IANAZone.isValidZone(timeZone)) throw new RangeError(`"${timeZone}" is not a time zone.`);
     this.timeZone = timeZone;
     this.queryTimeoutMs = queryTimeoutMs;
     this.#catalog = new Catalog(new Reader(db));
@@ -114,10 +118,7 @@ export class Database {
   }
 
   /** Does a tool's work under its caller's policy, clock and signal. */
-  serve<Result>(
-    { turn, signal }: ToolContext,
-    work: (asking: Asking & { limits: Limits }) => Promise<Result>,
-  ): Promise<Result> {
+  serve<Result>({ turn, signal }: ToolContext, work: (asking: Running) => Promise<Result>): Promise<Result> {
     const limits = { maxTimeMS: this.queryTimeoutMs, signal, comment: turn ? `mango ${turn.id}` : "mango" };
     return plainly(() => work({ ...this.#asking(turn?.hide, turn?.now), limits }));
   }

@@ -1,11 +1,11 @@
 import type { Document } from "mongodb";
+import { isToolError } from "../tools/tool.js";
 import { References } from "./catalog/references.js";
 import { detailOf, nameText, typeText } from "./catalog/schema-text.js";
+import { serverCode, TIMED_OUT } from "./failure.js";
 import { type Index, indexText, visibleIndexes } from "./indexes.js";
-import type { Asking } from "./prepare.js";
-import type { Limits } from "./reader.js";
 import { valueText } from "./result-text.js";
-import { runQuery } from "./run.js";
+import { type Running, runQuery } from "./run.js";
 import { isDocument, shorten } from "./values.js";
 
 export interface Description {
@@ -16,16 +16,13 @@ export interface Description {
   samples: Document[];
 }
 
-export async function describeCollection(
-  collection: string,
-  asking: Asking & { limits: Limits },
-): Promise<Description> {
+export async function describeCollection(collection: string, asking: Running): Promise<Description> {
   const { catalog, policy } = asking;
   const source = await catalog.source(collection, policy, { fresh: true });
   const references = new References(await catalog.names(policy));
-  const [indexes, { rows }] = await Promise.all([
+  const [indexes, samples] = await Promise.all([
     visibleIndexes(catalog.reader, source),
-    runQuery({ operation: "find", collection, limit: 3 }, asking),
+    samplesOf(collection, asking),
   ]);
   const fields = source.fields.map(([path, field]) => {
     const target = references.targetOf(collection, path, field);
@@ -34,7 +31,19 @@ export async function describeCollection(
     const detail = target ? `→${nameText(target)}` : (days?.join(" to ") ?? detailOf(field, 400));
     return { path, types: field.types, frequency: field.frequency, ...(detail && { detail }) };
   });
-  return { collection, fields, indexes, samples: rows.map((row) => trimmed(row) as Document) };
+  return { collection, fields, indexes, samples };
+}
+
+async function samplesOf(collection: string, asking: Running): Promise<Document[]> {
+  const limits = { ...asking.limits, maxTimeMS: 5000 };
+  try {
+    const { rows } = await runQuery({ operation: "find", collection, limit: 3 }, { ...asking, limits });
+    return rows.map((row) => trimmed(row) as Document);
+  } catch (error) {
+    // A view that is slow to give its first row is still worth describing.
+    if (isToolError(error) && serverCode(error.cause) === TIMED_OUT) return [];
+    throw error;
+  }
 }
 
 function trimmed(value: unknown): unknown {
@@ -65,7 +74,7 @@ export function descriptionText({ collection, fields, indexes, samples }: Descri
     `## ${nameText(collection)}`,
     `Indexes: ${indexes.map(indexText).join(", ") || "none"}`,
     ...lines,
-    samples.length > 0 ? "Samples, with long arrays and strings cut:" : "It has no documents.",
+    samples.length > 0 ? "Samples, with long arrays and strings cut:" : "No documents were found.",
     ...samples.map((sample) => shorten(valueText(sample, zone, 1000), 1000)),
   ].join("\n");
 }

@@ -7,25 +7,30 @@ import type { Reader } from "./reader.js";
 import { didYouMean, nearest, pathVariants } from "./suggest.js";
 import { escapeRegex, quote } from "./values.js";
 
+/** No rows, or one of nothing but zeros, as a count or a sum gives. */
+export function isEmpty([row = {}, ...more]: Document[]): boolean {
+  return more.length === 0 && Object.values(row).every((value) => !value);
+}
+
 /** Why the rows may not mean what they seem to. */
 export async function diagnose(
   reader: Reader,
   { findings, gaps }: Prepared,
   rows: Document[],
 ): Promise<string[]> {
-  const isEmpty =
-    rows.length === 0 || (rows.length === 1 && Object.values(rows[0] ?? {}).every((value) => !value));
   const doubted = findings.sought.filter(({ place: { field }, text }) => {
     if (!field || field.values.includes(text) || text === "") return false;
     return (
-      isEmpty || field.isCategory || field.values.some((value) => value.toLowerCase() === text.toLowerCase())
+      isEmpty(rows) ||
+      field.isCategory ||
+      field.values.some((value) => value.toLowerCase() === text.toLowerCase())
     );
   });
   const values = await Promise.all(
     doubted.slice(0, MAX_PROBES).map(({ place, text }) => valueWarning(reader, place, text)),
   );
   const warnings = [...gaps.slice(0, MAX_PROBES).map(gapWarning), ...findings.warnings, ...values.flat()];
-  if (isEmpty && warnings.length === 0) warnings.push(...findings.outOfRange);
+  if (isEmpty(rows) && warnings.length === 0) warnings.push(...findings.outOfRange);
   return [...new Set(warnings)];
 }
 

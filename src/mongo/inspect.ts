@@ -1,9 +1,7 @@
 import type { Document } from "mongodb";
 import { ToolExecutionError } from "../tools/tool.js";
-import type { Asking } from "./prepare.js";
-import type { Limits } from "./reader.js";
 import { tableText, valueText } from "./result-text.js";
-import { runQuery } from "./run.js";
+import { type Running, runQuery } from "./run.js";
 import { escapeRegex, prefixesOf } from "./values.js";
 
 const MAX_SCANNED = 100_000;
@@ -23,7 +21,7 @@ export interface Inspection {
 
 export async function inspectField(
   { collection, field, top, like }: { collection: string; field: string; top: number; like?: string },
-  asking: Asking & { limits: Limits },
+  asking: Running,
 ): Promise<Inspection> {
   const asText = { $convert: { input: "$value", to: "string", onError: "", onNull: "" } };
   const scalar = { $cond: [{ $in: [{ $type: "$value" }, ["object", "array"]] }, null, "$value"] };

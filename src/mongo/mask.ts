@@ -9,7 +9,7 @@ import { isDocument, joinPath, mapValues, typeOf } from "./values.js";
 /** Stages that use indexes only while nothing precedes them. */
 const LEADING = new Set(["$match", "$sort", "$skip", "$limit", "$sample", "$geoNear"]);
 /** The server limits how deeply an expression nests. What lies deeper in a document becomes null. */
-const MASK_DEPTH = 10;
+const MASK_DEPTH = 12;
 
 /** Removes hidden fields from each collection that the pipeline reads, as late as is safe. */
 export function maskPipeline(pipeline: Document[], collection: string, findings: Findings): Document[] {
@@ -18,7 +18,9 @@ export function maskPipeline(pipeline: Document[], collection: string, findings:
   );
   const cut = firstExposed < 0 ? pipeline.length : firstExposed;
   const next = pipeline[cut];
-  const mask = next && findings.finalStages.has(next) ? [] : maskStages(collection, "", findings);
+  // A mask before a $group would keep it from using an index.
+  const isNeedless = next && findings.finalStages.has(next) && findings.inspected.length === 0;
+  const mask = isNeedless ? [] : maskStages(collection, "", findings);
   return [...pipeline.slice(0, cut), ...mask, ...maskJoins(pipeline.slice(cut), findings)];
 }
 

@@ -11,11 +11,11 @@ const FACTS_ABOUT =
   "[_ -]at|edat|[yse]at|date|time|count|length|policy|required|enabled|changed|updated|expires|expiry|strength|attempts";
 /** The last name in a dotted path, if it is like a credential's. The server runs this expression too. */
 const SECRET =
-  `\\.(?!(?:has|is)(?:[_ -]|secret|pass|token|api))(?![^.]*per${GAP}token$)(?:` +
+  `\\.(?!(?:has|is)(?:[_ -]|secret|pass|token|api))(?!(?:[^.]*[_ -]|cost|price)per${GAP}token$)(?:` +
   [
     `(?![^.]*(?:${FACTS_ABOUT})$)[^.]*pass(?:word|wd|phrase|code)[^.]*`,
     `[^.]*(?:secrets?|token|credentials?|jwt|(?:${KEY_OWNERS})${GAP}keys?|(?:${TOKEN_KINDS})${GAP}tokens)${STORED_AS}`,
-    `[^.]*(?:(?:pwd?|pass|pin)${GAP}(?:hash|salt)|(?:recovery|backup)${GAP}codes?|pwd|bcrypt)`,
+    `[^.]*(?:(?:pwd?|pass|pin)${GAP}(?:hash|salt)|(?:recovery|backup)${GAP}codes?|security${GAP}answers?|pwd|bcrypt)`,
     "(?:[^.]*[_ -])?(?:t?otp|cvv|cvc)",
   ].join("|") +
   ")$";

@@ -2,12 +2,14 @@ import type { Document } from "mongodb";
 import { type Gap, nameOf } from "./bind/findings.js";
 import { type BoundQuery, bindQuery } from "./bind/query.js";
 import type { Catalog } from "./catalog/catalog.js";
+import { fieldAt, inferSchema } from "./catalog/schema.js";
 import { unlessRefused } from "./failure.js";
 import { guard } from "./guard.js";
 import { searchesHidden } from "./indexes.js";
 import { HiddenError, type Policy } from "./policy.js";
 import type { PathRead } from "./query.js";
 import type { Request } from "./request.js";
+import type { Source } from "./source.js";
 import { Calendar } from "./time.js";
 import { quote } from "./values.js";
 
@@ -35,7 +37,7 @@ export async function prepare(
 ): Promise<Prepared> {
   const collections = guard(request);
   const bind = async (): Promise<BoundQuery> => {
-    const sources = new Map();
+    const sources = new Map<string, Source>();
     for (const name of collections) sources.set(name, await catalog.source(name, policy));
     return bindQuery(request, sources, new Calendar(timeZone, now));
   };
@@ -51,7 +53,9 @@ export async function prepare(
     [...unseen].slice(0, MAX_PROBES).map(async ([name, { source, path }]) => {
       const rows = await withPath(catalog, source.name, path);
       witnesses.set(name, rows);
-      if (rows?.[0]) found.set(source.name, [...(found.get(source.name) ?? []), rows[0]._id]);
+      // Sampling again is of no use for a path that inference passes over, such as one far down an array.
+      if (!rows?.[0] || !fieldAt(inferSchema(rows), path)) return;
+      found.set(source.name, [...(found.get(source.name) ?? []), rows[0]._id]);
     }),
   );
   if (found.size > 0) {
@@ -74,14 +78,18 @@ export async function prepare(
   return { ...bound, gaps };
 }
 
-/** One document that has the path, or none. Undefined if that could not be settled quickly. */
+export function topFieldsOf(paths: string[]): Document {
+  return Object.fromEntries(paths.map((path) => [path.split(".")[0] ?? path, 1]));
+}
+
+/** One document, unmasked, that has the path, or none. Undefined if that could not be settled quickly. */
 export async function withPath(
   catalog: Catalog,
   collection: string,
   path: string,
   limits = PROBE,
 ): Promise<Document[] | undefined> {
-  const find = { filter: { [path]: { $exists: true } }, projection: { _id: 1 }, limit: 1 };
+  const find = { filter: { [path]: { $exists: true } }, projection: topFieldsOf([path]), limit: 1 };
   return (await unlessRefused(catalog.reader.find(collection, find, limits)))?.rows;
 }
 

@@ -1,44 +1,60 @@
 import { ToolExecutionError } from "../tools/tool.js";
-import { diagnose } from "./diagnose.js";
+import { diagnose, isEmpty } from "./diagnose.js";
+import { changedSince } from "./drift.js";
 import { execute } from "./execute.js";
 import { serverCode, TIMED_OUT } from "./failure.js";
 import { indexText, visibleIndexes } from "./indexes.js";
 import { hasLiteralDate } from "./literal-date.js";
-import { type Asking, prepare, readsOf } from "./prepare.js";
+import { type Asking, prepare, type Prepared, readsOf } from "./prepare.js";
 import type { QueryResult } from "./query.js";
-import type { Limits } from "./reader.js";
-import { parseRequest } from "./request.js";
+import type { Limits, Rows } from "./reader.js";
+import { parseRequest, type Request } from "./request.js";
 
 const DEFAULT_ROWS = 100;
 const MAX_ROWS = 10_000;
 const MAX_BYTES = 8 * 2 ** 20;
 
-/** The one query path: parse, guard, bind, mask, run, diagnose. */
-export async function runQuery(input: unknown, asking: Asking & { limits: Limits }): Promise<QueryResult> {
-  const { limits, catalog } = asking;
-  const request = parseRequest(input);
-  const prepared = await prepare(request, asking);
-  const { query, findings } = prepared;
-  const caps = { ...limits, bytes: MAX_BYTES, rows: request.show || request.limit ? MAX_ROWS : DEFAULT_ROWS };
+export interface Running extends Asking {
+  limits: Limits;
+}
 
-  const { rows, truncated } = await execute(catalog.reader, prepared, caps).catch(async (error: unknown) => {
+/** The one query path: parse, guard, bind, mask, run, diagnose. */
+export async function runQuery(input: unknown, asking: Running): Promise<QueryResult> {
+  const request = parseRequest(input);
+  let prepared = await prepare(request, asking);
+  let result = await run(request, prepared, asking);
+  // Literals that were bound to types which have since changed match nothing.
+  if (isEmpty(result.rows) && (await changedSince(readsOf(prepared), asking))) {
+    prepared = await prepare(request, asking);
+    result = await run(request, prepared, asking);
+  }
+  return {
+    ...result,
+    request,
+    query: prepared.query,
+    ...(request.show && { show: request.show }),
+    dates: [...prepared.findings.calendar.resolved],
+    warnings: await diagnose(asking.catalog.reader, prepared, result.rows),
+    reads: readsOf(prepared),
+    hasLiteralDate: hasLiteralDate(request),
+  };
+}
+
+async function run(
+  { show, limit }: Request,
+  prepared: Prepared,
+  { catalog, limits }: Running,
+): Promise<Rows> {
+  const caps = { ...limits, bytes: MAX_BYTES, rows: show || limit ? MAX_ROWS : DEFAULT_ROWS };
+  try {
+    return await execute(catalog.reader, prepared, caps);
+  } catch (error) {
     if (serverCode(error) !== TIMED_OUT) throw error;
-    const indexes = [...findings.sources.values()].map(async (source) => {
+    const indexes = [...prepared.findings.sources.values()].map(async (source) => {
       const known = await visibleIndexes(catalog.reader, source);
       return `Indexes on ${source.name}: ${known.map(indexText).join(", ") || "none"}.`;
     });
     const stopped = `The query was stopped at the time limit of ${limits.maxTimeMS / 1000} s. Narrow it, or filter on an indexed field first.`;
     throw new ToolExecutionError([stopped, ...(await Promise.all(indexes))].join(" "), { cause: error });
-  });
-  return {
-    rows,
-    truncated,
-    request,
-    query,
-    ...(request.show && { show: request.show }),
-    dates: [...findings.calendar.resolved],
-    warnings: await diagnose(catalog.reader, prepared, rows),
-    reads: readsOf(prepared),
-    hasLiteralDate: hasLiteralDate(request),
-  };
+  }
 }

@@ -2,6 +2,8 @@ import type { Document } from "mongodb";
 import { ToolExecutionError } from "../tools/tool.js";
 import { isDocument } from "./values.js";
 
+const JOINS = new Set(["$lookup", "$graphLookup", "$unionWith"]);
+
 export function partsOf(stage: unknown): [name: string, argument: unknown] {
   const [only, second] = isDocument(stage) ? Object.entries(stage) : [];
   if (!only || second) throw new ToolExecutionError("Each stage must be an object with exactly one key.");
@@ -18,7 +20,8 @@ export function* stagesWithin(pipeline: unknown): Generator<{ name: string; join
   for (const stage of pipelineIn(pipeline)) {
     const [name, argument] = partsOf(stage);
     const options = isDocument(argument) ? argument : {};
-    if (name === "$lookup" || name === "$graphLookup") yield { name, joins: { from: options.from } };
+    if (JOINS.has(name) && "db" in options) yield { name, joins: { from: options } };
+    else if (name === "$lookup" || name === "$graphLookup") yield { name, joins: { from: options.from } };
     else if (name === "$unionWith") yield { name, joins: { from: options.coll ?? argument } };
     else yield { name };
 

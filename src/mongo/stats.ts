@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { unlessRefused } from "./failure.js";
-import type { Asking } from "./prepare.js";
 import type { Limits, Reader } from "./reader.js";
+import type { Running } from "./run.js";
 
 const LARGEST = 20;
 
@@ -14,7 +14,7 @@ export interface Stats {
 
 export async function collectionStats(
   name: string | undefined,
-  { catalog, policy, limits }: Asking & { limits: Limits },
+  { catalog, policy, limits }: Running,
 ): Promise<Stats> {
   const { reader } = catalog;
   if (name) {

@@ -44,7 +44,7 @@ export class Calendar {
       if (!match[6]) this.resolved.add(`${text} is read in ${this.zone}.`);
       return start.toJSDate();
     }
-    this.resolved.add(`${text} is that whole ${unit} in ${this.zone}.`);
+    this.resolved.add(`${text} is that ${unit} in ${this.zone}.`);
     const end = start.plus({ [unit]: 1 }).startOf(unit);
     return new Period(start.toMillis(), end.toJSDate());
   }
@@ -70,11 +70,10 @@ export class Calendar {
 
   /** A date written the way that a stored example is, so that the two sort together as text. */
   writeLike(date: Date, example: string): string {
-    const zone = example.endsWith("Z") ? "UTC" : this.zone;
-    const text = DateTime.fromJSDate(date, { zone }).toFormat(
-      `yyyy-MM-dd'${example[10] ?? "T"}'HH:mm:ss.SSS`,
-    );
-    return example.endsWith("Z") ? `${text.slice(0, example.length - 1)}Z` : text.slice(0, example.length);
+    const [utc = ""] = /Z$|\+00:?00$/.exec(example) ?? [];
+    const time = DateTime.fromJSDate(date, { zone: utc ? "UTC" : this.zone });
+    const text = time.toFormat(`yyyy-MM-dd'${example[10] ?? "T"}'HH:mm:ss.SSS`).padEnd(example.length, "0");
+    return text.slice(0, example.length - utc.length) + utc;
   }
 }
 

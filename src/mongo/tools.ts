@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type InputSchema, type Tool, tool } from "../tools/tool.js";
-import { groupNames, namesText } from "./catalog/names.js";
+import { GROUPED_FROM, groupNames, namesText } from "./catalog/names.js";
 import type { Database } from "./database.js";
 import { describeCollection, descriptionText } from "./describe.js";
 import { inspectField, inspectionText } from "./inspect.js";
@@ -11,7 +11,6 @@ import { resultText, tableText } from "./result-text.js";
 import { runQuery } from "./run.js";
 import { collectionStats } from "./stats.js";
 
-const GROUPED_FROM = 100;
 const NAMES_BUDGET = 10_000;
 /** Time for sampling before a query and diagnosis after it. */
 const EXTRA_MS = 30_000;

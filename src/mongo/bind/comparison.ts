@@ -34,7 +34,7 @@ export function bindComparison(operator: string, operands: Bound[], findings: Fi
   const [subject, { value: other }] = isSwapped ? [right, left] : [left, right];
   const isList = operator === "$in" && !isSwapped && Array.isArray(other);
   const literals: unknown[] = isList ? other : [other];
-  if (!literals.every(isLiteral)) {
+  if (!literals.every(isLiteral) || (operator === "$in" && !isSwapped && !isList)) {
     const isEmptyArray = Array.isArray(other) && other.length === 0;
     if (!isEmptyArray) findings.inspect(either(left.shape, right.shape));
     return asWritten;

@@ -1,4 +1,4 @@
-import type { Document } from "mongodb";
+import { BSONRegExp, type Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
 import {
   documentIn,
@@ -11,11 +11,12 @@ import {
   typeOf,
 } from "../values.js";
 import { bindExpression, type Scope, scopeOf } from "./expression.js";
-import { boundOf, type Form, formsOf, isOrdering } from "./literal.js";
-import { at, isArray, itemsOf, type Shape, storedIn } from "./shape.js";
+import { boundOf, type Form, formsOf, isOrdering, reportMismatch } from "./literal.js";
+import { at, isArray, itemsOf, type Shape, storedIn, typesOf } from "./shape.js";
 
 const LOGIC = new Set(["$and", "$or", "$nor"]);
 const GEO = new Set(["$near", "$nearSphere", "$geoWithin", "$geoIntersects", "$within"]);
+const PLAIN = /^\$(type|size|regex|options|mod|bits(All|Any)(Set|Clear)|(max|min)Distance)$/;
 
 /** The field that a condition is on. */
 interface Subject {
@@ -66,6 +67,7 @@ function bindOperator(operator: string, operand: unknown, subject: Subject): Doc
   const plain = (value: unknown): Document => ({ [path]: { [operator]: value } });
   if (isOrdering(operator)) return ordered(operator, operand, subject);
   if (GEO.has(operator)) scope.findings.requireWhole(shape);
+  if (operator === "$regex") checkPattern(operand, subject);
   switch (operator) {
     case "$eq":
       return equalsAny([operand], subject, "$eq");
@@ -97,8 +99,19 @@ function bindOperator(operator: string, operand: unknown, subject: Subject): Doc
       // The server takes any string for true.
       return plain(typeof operand === "string" ? !/^(false|0)$/i.test(operand) : operand);
     default:
-      return plain(operand);
+      // Anything else could hold paths that were not checked.
+      if (GEO.has(operator) || PLAIN.test(operator)) return plain(operand);
+      throw new ToolExecutionError(
+        `${quote(operator)} is not a filter operator, in the condition on ${quote(path)}.`,
+      );
   }
+}
+
+/** A pattern matches only text. */
+function checkPattern(pattern: unknown, { shape, scope }: Subject): void {
+  const types = typesOf(shape);
+  if (types.length === 0 || types.includes("String")) return;
+  reportMismatch(pattern instanceof BSONRegExp ? pattern.pattern : pattern, shape, scope.findings);
 }
 
 function anyItem(condition: Document, { path, shape, scope }: Subject): Document {
@@ -158,6 +171,7 @@ function formsFor(operand: unknown, subject: Subject, operator: string): Form[] 
   const { shape, scope } = subject;
   if ([...entriesWithin(operand)].some(([, value]) => isDocument(value))) scope.findings.open(shape);
   if (Array.isArray(operand) || isDocument(operand)) return [{ value: bindWhole(operand, shape, scope) }];
+  if (typeOf(operand) === "BSONRegExp") checkPattern(operand, subject);
   const forms = formsOf(operand, shape, operator, scope.findings);
   return forms.filter(({ value }, index) => forms.findIndex((other) => other.value === value) === index);
 }

@@ -7,6 +7,8 @@ import type { Calendar } from "../time.js";
 import { quote } from "../values.js";
 import { at, type Shape, type Stored, stored, storedIn, storedWithin } from "./shape.js";
 
+const MAX_PATH = 1000;
+
 /** A path that the query reads and that no sampled document has. */
 export interface Gap {
   /** As the query wrote it, and the document that it was looked for in. */
@@ -77,7 +79,7 @@ export class Findings {
 
 export function mayHoldHidden({ source, path, field, isHidden }: Stored): boolean {
   if (!source.policy.fieldPattern) return false;
-  const isDocument = field?.types.some((type) => type === "Object" || type === "DBRef") ?? true;
+  const isDocument = field?.types.includes("Object") ?? true;
   return isHidden || isDocument || source.hidesWithin(path);
 }
 
@@ -86,8 +88,10 @@ export function nameOf({ source, path }: Stored): string {
 }
 
 export function checkedPath(path: string): string {
-  if (path.split(".").length > MAX_DEPTH) {
-    throw new ToolExecutionError(`${quote(path)} is nested too deeply: the limit is ${MAX_DEPTH} levels.`);
+  if (path.length > MAX_PATH || path.split(".").length > MAX_DEPTH) {
+    throw new ToolExecutionError(
+      `${quote(path)} is too long: the limit is ${MAX_DEPTH} levels and ${MAX_PATH} characters.`,
+    );
   }
   return path;
 }

@@ -4,9 +4,10 @@ import { longOf, OBJECT_ID } from "../decode.js";
 import { Period } from "../time.js";
 import { isNumeric, quote, typeOf } from "../values.js";
 import { type Findings, nameOf } from "./findings.js";
-import { type Shape, storedIn, typesOf } from "./shape.js";
+import { itemsOf, type Shape, type Stored, storedIn, typesOf } from "./shape.js";
 
 const NUMBER = /^-?\d+(\.\d+)?$/;
+const DAY = /^\d{4}-\d\d-\d\d$/;
 const UUID_TEXT = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
 const SHELL_CALL = /^(?:new )?(?:ISODate|Date|ObjectId|UUID|NumberLong|NumberDecimal)\(["'](.*)["']\)$/;
 const BINDABLE = new Set(["String", "Number", "Long", "Decimal128", "Boolean", "Date", "ObjectId", "UUID"]);
@@ -21,13 +22,9 @@ export interface Form {
 export function formsOf(literal: unknown, shape: Shape, operator: string, findings: Findings): Form[] {
   const types = typesOf(shape);
   const own = typeOf(literal);
-  const isOrdered = operator !== "$eq";
-  const [place] = storedIn(shape);
-  if (!isOrdered && place && typeof literal === "string" && types.includes("String")) {
-    findings.sought.push({ place, text: literal });
-  }
   if (types.length === 0 || !BINDABLE.has(own)) return [asForm(literal)];
 
+  const isOrdered = operator !== "$eq";
   const asDate = types.includes("Date") && (own === "String" || own === "Date" || types.length === 1);
   const date = asDate ? dateOf(literal, findings) : undefined;
   const dateText = storedIn(shape).find(({ field }) => field?.dateText)?.field?.dateText;
@@ -46,29 +43,45 @@ export function formsOf(literal: unknown, shape: Shape, operator: string, findin
     return convert(literal, type).map((value) => ({ value }));
   });
 
-  const subject = place ? nameOf(place) : "The field";
-  const { first, last } = place?.field?.dates ?? {};
-  if (date && first && last && excludes(operator, asForm(date), first, last)) {
-    const [from, to] = [first, last].map((end) => end.toISOString().slice(0, 10));
-    findings.outOfRange.add(`In a sample, ${subject} runs only from ${from} to ${to}.`);
-  }
-  if (typeof literal === "string" && literal.length === 10 && (dateText?.length ?? 0) > 10 && !date) {
-    findings.warnings.add(
-      `${subject} is text with a time of day, so ${quote(literal)} sorts before all of that day.`,
-    );
-  }
-  if (forms.length > 0) return forms;
-  if (types.join() === "Date" && literal !== "") {
+  const [place, another] = itemsOf(shape);
+  if (place?.kind === "stored" && !another) noteDoubts(date ?? literal, place, operator, findings);
+  // Filters often allow for these as stand-ins for a missing value.
+  const isBlank = literal === "" || (!isOrdered && !literal);
+  if (forms.length === 0 && !isBlank) reportMismatch(literal, shape, findings);
+  return forms.length > 0 ? forms : [asForm(literal)];
+}
+
+export function reportMismatch(literal: unknown, shape: Shape, findings: Findings): void {
+  const subject = storedIn(shape).map(nameOf)[0] ?? "The field";
+  const types = typesOf(shape).join(" or ");
+  if (types === "Date") {
     throw new ToolExecutionError(
       `${subject} holds dates, and ${quote(String(literal))} is not one. Write an ISO date that exists, or use $time.`,
     );
   }
-  if (literal !== "") {
-    findings.warnings.add(
-      `${subject} is stored as ${types.join(" or ")}, so comparing it with this ${own} is meaningless. Convert one side.`,
-    );
+  findings.warnings.add(
+    `${subject} is stored as ${types}, so comparing it with this ${typeOf(literal)} is meaningless. Convert one side.`,
+  );
+}
+
+/** Ways in which a comparison of the right types can still mislead. */
+function noteDoubts(literal: unknown, place: Stored, operator: string, findings: Findings): void {
+  const { types = [], dates, dateText = "", isNumberText } = place.field ?? {};
+  const name = nameOf(place);
+  if (literal instanceof Date && dates && excludes(operator, asForm(literal), dates.first, dates.last)) {
+    const [from, to] = [dates.first, dates.last].map((end) => end.toISOString().slice(0, 10));
+    findings.outOfRange.add(`In a sample, ${name} runs only from ${from} to ${to}.`);
   }
-  return [asForm(literal)];
+  if (typeof literal === "string" && DAY.test(literal) && dateText.length > 10) {
+    if (operator === "$gte" || operator === "$lt") return;
+    findings.warnings.add(
+      `${name} is text with a time of day, so ${quote(literal)} sorts before all of that day. Use $gte and $lt.`,
+    );
+  } else if (typeof literal === "string" && operator === "$eq" && types.includes("String")) {
+    findings.sought.push({ place, text: literal });
+  } else if (operator !== "$eq" && isNumberText && types.some(isNumeric)) {
+    findings.warnings.add(`${name} holds some numbers as text, which a range does not compare as numbers.`);
+  }
 }
 
 /** Whether no date from `first` to `last` meets the condition. */

@@ -27,6 +27,9 @@ type Variant = Stored | Built | { kind: "list"; items: Shape } | { kind: "comput
 /** All that a value may be at some point of a query. Empty if it is certainly missing. */
 export type Shape = Variant[];
 
+/** Copying all fields at each addition would be slow, and a layer for each would be too deep to search. */
+const LAYER_SIZE = 64;
+
 export const UNKNOWN: Shape = [{ kind: "computed" }];
 
 export function computed(type: string): Shape {
@@ -79,13 +82,18 @@ function childOfVariant(variant: Variant, key: string): Shape {
   // Remembered, so that a pipeline which keeps copying its documents does not multiply the work.
   let found = variant.children.get(key);
   if (!found) {
-    found =
-      variant.kind === "built"
-        ? (variant.fields.get(key) ?? child(variant.base, key))
-        : storedChild(variant, key);
+    found = variant.kind === "built" ? builtChild(variant, key) : storedChild(variant, key);
     variant.children.set(key, found);
   }
   return found;
+}
+
+function builtChild({ fields, base }: Built, key: string): Shape {
+  const own = fields.get(key);
+  if (!own) return child(base, key);
+  // In a stored array that the sample missed, a number also names a position, which setting it leaves alone.
+  const mayBePosition = isIndex(key) && storedWithin(base).some(({ path }) => path !== "");
+  return mayBePosition ? either(own, child(base, key)) : own;
 }
 
 function storedChild(parent: Stored, key: string): Shape {
@@ -108,7 +116,8 @@ export function withField(shape: Shape, path: string, value: Shape, like = shape
     if (isArray(child(like, key))) inner = list(inner);
   }
   const [only] = shape;
-  if (only?.kind === "built" && shape.length === 1) return built([...only.fields, [key, inner]], only.base);
+  if (only?.kind === "built" && shape.length === 1 && only.fields.size < LAYER_SIZE)
+    return built([...only.fields, [key, inner]], only.base);
   return built([[key, inner]], shape);
 }
 

@@ -1,5 +1,5 @@
 /** After this, a value is still served while a fresh one loads. */
-const STALE_MS = 5 * 60_000;
+const STALE_MS = 10 * 60_000;
 /** After this, as when nobody has asked overnight, callers wait for the fresh one. */
 const EXPIRED_MS = 60 * 60_000;
 
@@ -11,11 +11,15 @@ export class Cached<Value> {
 
   constructor(private readonly load: (earlier: Value | undefined) => Promise<Value>) {}
 
+  get isStale(): boolean {
+    return Date.now() - this.#loadedAt > STALE_MS && !this.#loading;
+  }
+
   async get(): Promise<Value> {
-    const age = Date.now() - this.#loadedAt;
-    if (this.current === undefined || age > EXPIRED_MS) return this.#loading ?? this.refresh();
+    if (this.current === undefined || Date.now() - this.#loadedAt > EXPIRED_MS)
+      return this.#loading ?? this.refresh();
     // A failure shows when a query meets it. Until then the old value serves.
-    if (age > STALE_MS && !this.#loading) this.refresh().catch(() => {});
+    if (this.isStale) this.refresh().catch(() => {});
     return this.current;
   }
 

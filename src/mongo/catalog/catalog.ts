@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import pLimit from "p-limit";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { serverCode, UNAUTHORIZED } from "../failure.js";
+import { serverCode, UNAUTHORIZED, unlessRefused } from "../failure.js";
 import type { Policy } from "../policy.js";
 import type { Reader } from "../reader.js";
 import { Source } from "../source.js";
@@ -9,7 +9,7 @@ import { didYouMean } from "../suggest.js";
 import { quote } from "../values.js";
 import { type Listing, ruleNames } from "../visibility.js";
 import { Cached } from "./cached.js";
-import { type Sample, sampleOf } from "./sample.js";
+import { type Sample, SAMPLE_LIMITS, sampleOf } from "./sample.js";
 import { type Field, inferSchema } from "./schema.js";
 
 const LIMITS = { maxTimeMS: 10_000 };
@@ -17,7 +17,6 @@ const MAX_WITNESSES = 50;
 
 interface Inferred {
   schema: Field;
-  isWhole: boolean;
   panel: Sample["panel"];
   sources: WeakMap<Policy, Source>;
 }
@@ -30,6 +29,7 @@ export class Catalog {
   readonly #witnesses = new Map<string, unknown[]>();
   readonly #names = new WeakMap<Listing, WeakMap<Policy, string[]>>();
   readonly #fewAtOnce = pLimit(3);
+  readonly #queued = new Map<string, Promise<unknown>>();
   readonly #running = new Set<Promise<unknown>>();
   #isClosed = false;
 
@@ -62,35 +62,28 @@ export class Catalog {
   async source(name: string, policy: Policy, { fresh = false } = {}): Promise<Source> {
     const rules = await this.require(name, policy);
     const cached = this.#schemaOf(name);
-    const { schema, sources } = await (fresh ? cached.refresh() : cached.get());
-    let source = sources.get(policy);
-    if (source?.ruleNames.join() !== rules.join()) {
-      sources.set(policy, (source = new Source(name, schema, policy, rules)));
-    }
-    return source;
+    return sourceOf(name, await (fresh ? cached.refresh() : cached.get()), policy, rules);
   }
 
-  /** Many sources, sampled a few at a time. It leaves out any that is dropped meanwhile. */
-  async sources(names: string[], policy: Policy): Promise<Source[]> {
-    const load = async (name: string): Promise<Source[]> => {
-      try {
-        return this.#isClosed ? [] : [await this.source(name, policy)];
-      } catch (error) {
-        if (error instanceof ToolExecutionError) return [];
-        throw error;
-      }
-    };
-    const loads = names.map((name) => (this.isSampled(name) ? load(name) : this.#fewAtOnce(load, name)));
-    return (await Promise.all(loads)).flat();
+  /** Samples those that are not sampled yet, a few at a time. Stale ones follow in the background. */
+  async survey(names: string[]): Promise<void> {
+    const loads = names.flatMap((name) => {
+      const cached = this.#schemaOf(name);
+      if (cached.current && !cached.isStale) return [];
+      const load = this.#queued.get(name) ?? this.#enqueue(name, cached);
+      return cached.current ? [] : [load];
+    });
+    await Promise.all(loads);
   }
 
-  isSampled(name: string): boolean {
-    return this.#schemas.get(name)?.current !== undefined;
-  }
-
-  /** Whether the sample was of every document. */
-  isWhole(name: string): boolean {
-    return this.#schemas.get(name)?.current?.isWhole ?? false;
+  /** Those of the collections that are sampled already. */
+  async sampled(names: string[], policy: Policy): Promise<Source[]> {
+    const listing = await this.listing();
+    return names.flatMap((name) => {
+      const inferred = this.#schemas.get(name)?.current;
+      const rules = inferred && ruleNames(name, listing, policy);
+      return inferred && rules ? [sourceOf(name, inferred, policy, rules)] : [];
+    });
   }
 
   /** Samples again, and from now on with these documents too. */
@@ -102,6 +95,16 @@ export class Catalog {
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.allSettled(this.#running);
+  }
+
+  #enqueue(name: string, cached: Cached<Inferred>): Promise<unknown> {
+    const load = this.#fewAtOnce(async () => {
+      if (!this.#isClosed) await (cached.isStale ? cached.refresh() : cached.get());
+    });
+    this.#queued.set(name, load);
+    // Whoever waits for it gets the failure. Nobody waits for a refresh, and the next use tries again.
+    void load.catch(() => {}).then(() => this.#queued.delete(name));
+    return load;
   }
 
   #schemaOf(name: string): Cached<Inferred> {
@@ -122,9 +125,10 @@ export class Catalog {
     const ids = this.#witnesses.get(name);
     if (ids?.length && !isWhole) {
       const find = { filter: { _id: { $in: ids } }, limit: MAX_WITNESSES };
-      documents.push(...(await this.reader.find(name, find, { ...LIMITS, bytes: 2 ** 22 })).rows);
+      const found = await unlessRefused(this.reader.find(name, find, SAMPLE_LIMITS));
+      documents.push(...(found?.rows ?? []));
     }
-    return { schema: inferSchema(documents), isWhole, panel, sources: new WeakMap() };
+    return { schema: inferSchema(documents), panel, sources: new WeakMap() };
   }
 
   async #list(): Promise<Listing> {
@@ -144,4 +148,11 @@ export class Catalog {
     for (const name of this.#schemas.keys()) if (!listing.has(name)) this.#schemas.delete(name);
     return listing;
   }
+}
+
+function sourceOf(name: string, { schema, sources }: Inferred, policy: Policy, rules: string[]): Source {
+  const known = sources.get(policy);
+  const source = known?.ruleNames.join() === rules.join() ? known : new Source(name, schema, policy, rules);
+  sources.set(policy, source);
+  return source;
 }

@@ -3,6 +3,8 @@ export interface NameGroup {
   count: number;
 }
 
+export const GROUPED_FROM = 100;
+
 const SEPARATED = /(?<=[_.-])|(?=[_.-])/;
 const MIN_GROUP = 3;
 
@@ -37,13 +39,15 @@ function patternsOf(name: string): Set<string> {
   return new Set(patterns.filter((pattern) => pattern.includes("*") && /[^*_.-]/.test(pattern)));
 }
 
-/** Every name if they fit; else patterns, largest first, and as many other names as do. */
-export function namesText(names: string[], budget: number, count = (size: number) => `x ${size}`): string {
+/** Every name if they are few; else patterns; and if even those are too long, only first words. */
+export function namesText(names: string[], budget: number): string {
   const plain = names.join(", ");
-  if (names.length < 100 && plain.length <= budget) return plain;
+  if (names.length < GROUPED_FROM && plain.length <= budget) return plain;
   const { groups, rest } = groupNames(names);
-  const items = [...groups.map((group) => `${group.pattern} ${count(group.count)}`), ...rest];
+  let items = [...groups.map(({ pattern }) => pattern), ...rest];
+  if (items.join(", ").length > budget)
+    items = [...new Set(items.map((item) => item.replace(/(?<=[^*][_.-]).+/, "*")))];
   let length = 0;
   const kept = items.filter((item) => (length += item.length + 2) <= budget);
-  return kept.join(", ") + (kept.length < items.length ? ", and more" : "");
+  return kept.sort().join(", ") + (kept.length < items.length ? ", and more" : "");
 }

@@ -4,7 +4,7 @@ import type { Reader } from "../reader.js";
 
 const SAMPLE_SIZE = 1000;
 const NEWEST = 20;
-const LIMITS = { maxTimeMS: 5000, bytes: 4 * 2 ** 20 };
+export const SAMPLE_LIMITS = { maxTimeMS: 5000, bytes: 4 * 2 ** 20 };
 
 export interface Sample {
   documents: Document[];
@@ -22,30 +22,37 @@ export async function sampleOf(
   earlier?: Sample["panel"],
 ): Promise<Sample> {
   const first = async (limit: number): Promise<Sample> => {
-    const found = await unlessRefused(reader.find(name, { limit: limit + 1 }, { ...LIMITS, rows: limit }));
+    const found = await unlessRefused(
+      reader.find(name, { limit: limit + 1 }, { ...SAMPLE_LIMITS, rows: limit }),
+    );
     return { documents: found?.rows ?? [], isWhole: found?.truncated === false };
   };
   // Counting or sampling a view runs all of it.
   if (type === "view") return first(200);
   const random = [{ $sample: { size: SAMPLE_SIZE } }];
   if (type === "timeseries") {
-    const found = await unlessRefused(reader.aggregate(name, random, LIMITS));
+    const found = await unlessRefused(reader.aggregate(name, random, SAMPLE_LIMITS));
     return found
       ? { documents: found.rows, isWhole: !found.truncated && found.rows.length < SAMPLE_SIZE }
       : first(200);
   }
 
-  const count = Number((await unlessRefused(reader.command({ count: name }, LIMITS)))?.n ?? 0);
+  const count = Number((await unlessRefused(reader.command({ count: name }, SAMPLE_LIMITS)))?.n ?? 0);
   if (count <= SAMPLE_SIZE) return first(SAMPLE_SIZE);
   const read = async (ids: unknown[]): Promise<Document[]> =>
-    (await unlessRefused(reader.find(name, { filter: { _id: { $in: ids } }, limit: SAMPLE_SIZE }, LIMITS)))
-      ?.rows ?? [];
+    (
+      await unlessRefused(
+        reader.find(name, { filter: { _id: { $in: ids } }, limit: SAMPLE_SIZE }, SAMPLE_LIMITS),
+      )
+    )?.rows ?? [];
 
   let panel = earlier && count < earlier.outOf * 1.5 ? earlier : undefined;
   let documents = panel ? await read(panel.ids) : [];
   if (documents.length < SAMPLE_SIZE / 2) {
     // Choosing among ids alone keeps the server from sorting whole documents.
-    const chosen = await unlessRefused(reader.aggregate(name, [...random, { $project: { _id: 1 } }], LIMITS));
+    const chosen = await unlessRefused(
+      reader.aggregate(name, [...random, { $project: { _id: 1 } }], SAMPLE_LIMITS),
+    );
     panel = { ids: chosen?.rows.map(({ _id }) => _id as unknown) ?? [], outOf: count };
     documents = await read(panel.ids);
   }
@@ -62,6 +69,7 @@ export async function endOf(
   projection?: Document,
 ): Promise<Document[]> {
   return (
-    (await unlessRefused(reader.find(name, { sort: { _id: order }, limit, projection }, LIMITS)))?.rows ?? []
+    (await unlessRefused(reader.find(name, { sort: { _id: order }, limit, projection }, SAMPLE_LIMITS)))
+      ?.rows ?? []
   );
 }

@@ -1,4 +1,4 @@
-import type { Document } from "mongodb";
+import type { DBRef, Document } from "mongodb";
 import { isDocument, joinPath, typeOf } from "../values.js";
 
 /** Stands for keys that are data, such as ids or days. */
@@ -11,7 +11,7 @@ const MAX_VALUES = 60;
 const MAX_VALUE_LENGTH = 60;
 const MAX_CATEGORIES = 20;
 const DATA_KEY = /^(?:\d+|\d{4}-\d\d.*|[\da-f]{24}|[\da-f-]{32,36}|\S+@\S+|[a-z]+[_-]?\d{3,})$/i;
-const DATE_TEXT = /^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{3})?)?Z?)?$/;
+const DATE_TEXT = /^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|\+00:?00)?)?$/;
 
 /** What a sample holds at one path. As in a filter, an array stands for its items too. */
 export interface Field {
@@ -36,7 +36,8 @@ class Column {
   readonly values: unknown[] = [];
   readonly owners: number[] = [];
 
-  add(value: unknown, owner: number): void {
+  add(stored: unknown, owner: number): void {
+    const value = typeOf(stored) === "DBRef" ? (stored as DBRef).toJSON() : stored;
     this.values.push(value);
     this.owners.push(owner);
     if (Array.isArray(value)) for (const item of value.slice(0, MAX_ITEMS)) this.add(item, owner);
@@ -108,12 +109,13 @@ function summarise(values: unknown[]): Omit<Field, "types" | "frequency" | "chil
   }
   const distinct = [...counts.keys()];
   const filled = distinct.filter(Boolean);
+  const dateTexts = filled.filter((text) => DATE_TEXT.test(text));
   const short = distinct.filter((text) => text.length <= MAX_VALUE_LENGTH);
   const isFew = distinct.length <= MAX_CATEGORIES && short.length === distinct.length;
   return {
     values: short.sort((a, b) => (counts.get(b) ?? 0) - (counts.get(a) ?? 0)).slice(0, MAX_VALUES),
     isCategory: isFew && strings > 0 && strings >= distinct.length * 1.5,
-    dateText: filled.every((text) => DATE_TEXT.test(text)) ? filled[0] : undefined,
+    dateText: dateTexts.length * 2 >= filled.length ? dateTexts[0] : undefined,
     isNumberText: filled.length > 0 && filled.every((text) => /^-?\d+(\.\d+)?$/.test(text)),
     dates: first <= last ? { first: new Date(first), last: new Date(last) } : undefined,
   };

@@ -1,0 +1,53 @@
+import { TextIndex } from "../../search/text-index.js";
+import type { Source } from "../source.js";
+
+const MAX_CANDIDATES = 60;
+
+/** Scores collections against a question, by their names and by their fields and values. */
+export class Ranking {
+  /** Apart, since a long schema would drown its collection's name. */
+  readonly #byName = new TextIndex<string>();
+  readonly #bySchema = new TextIndex<string>();
+  #names = new Set<string>();
+  readonly #indexed = new Map<string, Source>();
+
+  setNames(names: string[]): void {
+    const current = new Set(names);
+    for (const name of this.#names) {
+      if (current.has(name)) continue;
+      for (const index of [this.#byName, this.#bySchema]) index.remove(name);
+      this.#indexed.delete(name);
+    }
+    for (const name of current) if (!this.#names.has(name)) this.#byName.add(name, name);
+    this.#names = current;
+  }
+
+  add(source: Source): void {
+    if (this.#indexed.get(source.name) === source) return;
+    const words = source.fields.flatMap(([path, { isCategory, values }]) => [
+      path.split(".").at(-1),
+      ...(isCategory ? values : []),
+    ]);
+    this.#bySchema.add(source.name, [source.name, ...words].join(" "));
+    this.#indexed.set(source.name, source);
+  }
+
+  /** From 0 to 1, and 1 for a name like `tenant_7_log` that the question spells out. */
+  scores(question: string): Map<string, number> {
+    const scores = new Map<string, number>();
+    for (const [index, weight] of [
+      [this.#byName, 0.3],
+      [this.#bySchema, 0.7],
+    ] as const) {
+      let taken = 0;
+      for (const { id, score } of index.search(question)) {
+        scores.set(id, (scores.get(id) ?? 0) + score * weight);
+        if (++taken === MAX_CANDIDATES) break;
+      }
+    }
+    const spelt = new Set(question.toLowerCase().match(/[\p{L}\p{N}]+(?:[_.-]+[\p{L}\p{N}]+)+/gu));
+    for (const name of spelt.size > 0 ? this.#names : [])
+      if (spelt.has(name.toLowerCase())) scores.set(name, 1);
+    return scores;
+  }
+}
