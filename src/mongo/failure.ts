@@ -32,7 +32,9 @@ export async function plainly<Result>(work: () => Promise<Result>): Promise<Resu
 
 function explain(error: unknown): string | undefined {
   if (!(error instanceof Error) || error instanceof ToolExecutionError) return undefined;
-  if (isUnreachable(error)) return "The database cannot be reached right now.";
+  // A client whose first connection failed stays closed.
+  if (isUnreachable(error) || error.name === "MongoTopologyClosedError")
+    return "The database cannot be reached right now.";
   const code = serverCode(error);
   if (code === UNAUTHORIZED) return "The database user is not allowed to read that.";
   if (code === TIMED_OUT) return "The database did not answer within the time limit.";

@@ -1,0 +1,275 @@
+import { Binary, DBRef, Decimal128, Long, ObjectId } from "mongodb";
+import { beforeAll, describe, expect, it } from "vitest";
+import { freshDb } from "../support/mongo.js";
+import { fixtureDb, fixtureHide, toolsOn } from "./support.js";
+
+const ADA = "65a000000000000000000001";
+const turnAt = (now) => ({ turn: { id: "t", hide: {}, now: new Date(now) } });
+const numbered = (field, values) => values.map((value, at) => ({ _id: at + 1, [field]: value }));
+
+let shop;
+beforeAll(async () => {
+  shop = toolsOn(await fixtureDb(), { hide: fixtureHide });
+});
+
+describe("a filter", () => {
+  it.each([
+    ["orders", { createdAt: { $gt: "2024-01-31" } }, [5, 6, 7]],
+    ["orders", { createdAt: { $ne: "2024-02-01" } }, [1, 2, 3, 4, 7]],
+    ["orders", { createdAt: { $in: ["2024-02-01", "2024-01-15T12:00:00Z"] } }, [3, 5, 6]],
+    ["orders", { createdAt: { $nin: ["2024-02-01", "2024-01"] } }, [1, 7]],
+    ["orders", { createdAt: { $lte: "2024-02-01", $lt: "2024-01-01" } }, [1]],
+    ["orders", { createdAt: { $gte: Date.UTC(2024, 2, 1) } }, [7]],
+    ["orders", { createdAt: { $gte: 'ISODate("2024-03-01T00:00:00Z")' } }, [7]],
+    // Order 3 has one item before that day and one after it.
+    ["orders", { "items.shippedAt": "2024-02-02" }, [5]],
+    [
+      "orders",
+      { "items.productId": { $all: ["65b000000000000000000001", "65b000000000000000000003"] } },
+      [3],
+    ],
+    ["orders", { total: "19.99" }, [1, 5]],
+    ["orders", { note: { $exists: "false" } }, [1, 5, 6, 7]],
+    [
+      "orders",
+      { status: { $regex: { $regularExpression: { pattern: "^can", options: "" } }, $options: "i" } },
+      [4],
+    ],
+    ["orders", { $expr: { $eq: ["$createdAt", "2024-02-01"] } }, [5, 6]],
+    ["orders", { $expr: { $gte: ["2024-01-01", "$createdAt"] } }, [1, 2]],
+    ["orders", { $expr: { $in: ["$userId", [ADA]] } }, [1, 2]],
+    ["orders", { $expr: { $in: ["65b000000000000000000002", "$items.productId"] } }, [2, 6]],
+    ["orders", { $expr: { $eq: [{ $multiply: ["$total", 2] }, 39.98] } }, [1, 5]],
+    ["orders", { userId: new ObjectId(ADA), createdAt: { $lt: new Date("2024-01-01") } }, [1]],
+    ["orders", JSON.parse('{"__proto__": 1}'), []],
+    ["events", { at: { $gte: "2024-01-01" } }, [1, 2]],
+    ["events", { at: { $lte: "2024-01-12" } }, [1, 2, 3, 4]],
+    ["events", { at: { $not: { $gte: { $date: "2024-01-01T00:00:00Z" } } } }, [3, 4, 5]],
+    ["events", { $expr: { $gte: ["$at", "2024-01-01T00:00:00Z"] } }, [1, 2]],
+    ["logs", { createdAt: { $gte: { $date: "2024-01-15T12:00:00Z" } } }, [2, 3]],
+    ["logs", { userId: { $oid: ADA } }, [1]],
+    ["logs", { zip: 10_001 }, [2]],
+    ["ledger", { txId: "9007199254740993" }, [2]],
+  ])("on %s %j", async (collection, filter, ids) => {
+    expect(await shop.idsOf(collection, filter)).toEqual(ids);
+  });
+
+  it("binds each item of an array, mixed numbers, references and old UUIDs", async () => {
+    const uuid = "3b241101-e2bb-4255-8caf-4136c566a961";
+    const { idsOf } = toolsOn(
+      await freshDb({
+        visits: numbered("days", [
+          [new Date("2024-01-01"), new Date("2024-01-03")],
+          [new Date("2024-01-02T09:00Z")],
+        ]),
+        prices: numbered("price", [19.99, new Decimal128("19.99"), 25, Long.fromString("9007199254740993")]),
+        posts: numbered("author", [new DBRef("users", new ObjectId(ADA))]),
+        old: numbered("id", [new Binary(Buffer.from(uuid.replaceAll("-", ""), "hex"), 3)]),
+      }),
+    );
+    expect(await idsOf("visits", { days: "2024-01-02" })).toEqual([2]);
+    expect(
+      await idsOf("visits", { days: { $elemMatch: { $gte: "2024-01-02", $lte: "2024-01-02" } } }),
+    ).toEqual([2]);
+    expect(await idsOf("prices", { price: 19.99 })).toEqual([1, 2]);
+    expect(await idsOf("prices", { price: { $gt: 19.99 } })).toEqual([3, 4]);
+    expect(await idsOf("posts", { "author.$id": ADA })).toEqual([1]);
+    expect(await idsOf("old", { id: uuid })).toEqual([1]);
+  });
+
+  it("learns the type of a field that is new, or has changed, since the sample", async () => {
+    const db = await freshDb({ jobs: numbered("at", [new Date("2024-01-01")]) });
+    const { idsOf } = toolsOn(db);
+    expect(await idsOf("jobs", { at: "2024-01-01" })).toEqual([1]);
+    await db.collection("jobs").updateMany({}, { $set: { doneAt: new Date("2024-05-01T10:00Z") } });
+    expect(await idsOf("jobs", { doneAt: "2024-05-01" })).toEqual([1]);
+    await db.collection("jobs").updateMany({}, { $set: { at: "2024-01-01" } });
+    expect(await idsOf("jobs", { at: "2024-01-01" })).toEqual([1]);
+  });
+});
+
+describe("types follow", () => {
+  const late = { $gte: "2024-03-01" };
+  it.each([
+    [
+      "$unwind and $replaceRoot",
+      [{ $unwind: "$items" }, { $replaceRoot: { newRoot: "$items" } }, { $match: { shippedAt: late } }],
+    ],
+    ["a compound group key", [{ $group: { _id: { day: "$createdAt" } } }, { $match: { "_id.day": late } }]],
+    [
+      "$$ROOT",
+      [{ $group: { _id: "$_id", doc: { $first: "$$ROOT" } } }, { $match: { "doc.createdAt": late } }],
+    ],
+    [
+      "$facet",
+      [
+        { $facet: { all: [{ $project: { at: "$createdAt" } }] } },
+        { $unwind: "$all" },
+        { $match: { "all.at": late } },
+      ],
+    ],
+    [
+      "$dateTrunc",
+      [
+        { $set: { month: { $dateTrunc: { date: "$createdAt", unit: "month" } } } },
+        { $match: { month: "2024-03-01" } },
+      ],
+    ],
+    [
+      "$filter",
+      [
+        {
+          $set: {
+            kept: { $filter: { input: "$items", cond: { $gte: ["$$this.shippedAt", "2024-03-01"] } } },
+          },
+        },
+        { $unwind: "$kept" },
+      ],
+    ],
+    [
+      "a join's let",
+      [
+        {
+          $lookup: {
+            from: "categories",
+            let: { at: "$createdAt" },
+            pipeline: [{ $match: { $expr: { $gte: ["$$at", "2024-03-01"] } } }, { $limit: 1 }],
+            as: "c",
+          },
+        },
+        { $unwind: "$c" },
+      ],
+    ],
+    [
+      "a window",
+      [
+        {
+          $setWindowFields: {
+            sortBy: { _id: "asc" },
+            output: { last: { $max: "$createdAt", window: { documents: [-1, 0] } } },
+          },
+        },
+        { $match: { last: late } },
+      ],
+    ],
+    [
+      "$bucket",
+      [
+        { $bucket: { groupBy: "$createdAt", boundaries: ["2024-03-01", "2025-01-01"], default: 0 } },
+        { $match: { count: 1 } },
+      ],
+    ],
+  ])("%s", async (_name, pipeline) => {
+    const { data, error } = await shop.aggregate("orders", ...pipeline, { $count: "n" });
+    expect(error).toBeUndefined();
+    expect(data).toMatchObject({ rows: [{ n: 1 }], warnings: [] });
+  });
+});
+
+describe("dates in a time zone", () => {
+  // In Oslo, 31 March 2024 had 23 hours.
+  const times = ["2024-03-30T22:59Z", "2024-03-30T23:00Z", "2024-03-31T21:59Z", "2024-03-31T22:00Z"];
+  let oslo;
+  beforeAll(async () => {
+    const db = await freshDb({
+      visits: numbered(
+        "at",
+        times.map((time) => new Date(time)),
+      ),
+    });
+    oslo = toolsOn(db, { timeZone: "Europe/Oslo" });
+  });
+
+  it("takes a bare day and a bare time on that zone's clocks", async () => {
+    expect(await oslo.idsOf("visits", { at: "2024-03-31" })).toEqual([2, 3]);
+    expect(await oslo.idsOf("visits", { at: "2024-04-01 00:00" })).toEqual([4]);
+  });
+
+  it("binds $time at run time, says to what, and keeps the request unbound", async () => {
+    const filter = {
+      at: { $gte: { $time: { startOf: "day", offset: -1 } }, $lt: { $time: { startOf: "week" } } },
+    };
+    const result = await oslo.run(
+      { operation: "find", collection: "visits", filter },
+      turnAt("2024-04-01T08:00Z"),
+    );
+    expect(result.data).toMatchObject({
+      rows: [{ _id: 2 }, { _id: 3 }],
+      request: { filter },
+      hasLiteralDate: false,
+      dates: [
+        "The start of yesterday is 2024-03-31 00:00 (Europe/Oslo).",
+        "The start of this week is 2024-04-01 00:00 (Europe/Oslo).",
+      ],
+    });
+    expect(result.asText()).toContain("2024-03-31T23:59:00+02:00");
+  });
+});
+
+describe("the arguments", () => {
+  it("may be null, empty or JSON text", async () => {
+    const unused = { filter: null, projection: {}, sort: null, limit: 0, distinct_field: "", show: null };
+    const result = await shop.run({
+      operation: "aggregate",
+      collection: "orders",
+      pipeline: '[{"$count":"n"}]',
+      ...unused,
+    });
+    expect(result.data.rows).toEqual([{ n: 7 }]);
+    expect(result.data.request).toEqual({
+      operation: "aggregate",
+      collection: "orders",
+      pipeline: [{ $count: "n" }],
+    });
+  });
+
+  it.each([
+    [{ operation: "count", sort: { total: 1 } }, "would ignore sort"],
+    [{ pipeline: [{ $count: "n" }] }, "would ignore pipeline"],
+    [{ operation: "distinct" }, "needs distinct_field"],
+    [{ query: { status: "Shipped" } }, "query"],
+    [{ filter: "{status: 1}" }, "not valid JSON"],
+    [{ filter: { createdAt: { $gte: "last week" } } }, "holds dates"],
+    [{ filter: { createdAt: { $regex: "^2024" } } }, "holds dates"],
+    [{ filter: { createdAt: { $date: "2024-01-01", $lt: 1 } } }, "must be alone"],
+    [{ filter: { createdAt: { $time: { ago: { fortnights: 1 } } } } }, "$time takes"],
+    [{ filter: { _id: { $numberInt: "3000000000" } } }, "not a valid $numberInt"],
+    [{ filter: { note: "x".repeat(70_000) } }, "64 KB"],
+    [{ filter: JSON.parse(`${'{"a":'.repeat(5000)}1${"}".repeat(5000)}`) }, "50 levels"],
+    [
+      { operation: "aggregate", pipeline: [{ $unionWith: { db: "admin", coll: "products" } }] },
+      "this database",
+    ],
+  ])("are refused with a reason: %#", async (input, reason) => {
+    expect((await shop.run({ operation: "find", collection: "orders", ...input })).error).toContain(reason);
+  });
+});
+
+describe("a warning", () => {
+  it.each([
+    ["users", [{ $match: { name: "ada" } }], 'Did you mean "Ada"'],
+    ["orders", [{ $match: { status: "Refunded" } }], '"Shipped", "Pending", "Cancelled"'],
+    ["orders", [{ $match: { status: "/ship/i" } }], "$regex"],
+    ["orders", [{ $match: { createdAt: { $gte: "2025-01-01" } } }], "to 2024-03-10"],
+    ["orders", [{ $group: { _id: "$status" } }, { $sort: { status: 1 } }], 'left no field "status"'],
+    [
+      "orders",
+      [
+        { $lookup: { from: "users", localField: "userId", foreignField: "_id", as: "u" } },
+        { $sort: { "u.nmae": 1 } },
+      ],
+      '"u.name"',
+    ],
+    ["logs", [{ $group: { _id: null, n: { $sum: "$amountText" } } }], "that are text"],
+    ["logs", [{ $match: { amountText: { $gt: 6 } } }], "stored as String"],
+    ["logs", [{ $match: { createdAt: { $lte: "2024-01-15" } } }], "time of day"],
+  ])("on %s %j says %s", async (collection, pipeline, advice) => {
+    expect((await shop.aggregate(collection, ...pipeline)).data.warnings.join(" ")).toContain(advice);
+  });
+
+  it("is not given for a true zero", async () => {
+    const filter = { status: "Pending", "shipping.country": "Peru", createdAt: { $lt: "2030-01-01" } };
+    const { data } = await shop.run({ operation: "count", collection: "orders", filter });
+    expect(data).toMatchObject({ rows: [{ count: 0 }], warnings: [] });
+  });
+});

@@ -1,0 +1,114 @@
+import { MongoClient } from "mongodb";
+import { beforeAll, describe, expect, it } from "vitest";
+import { Database } from "../../src/mongo/database.js";
+import { freshDb, uriOf } from "../support/mongo.js";
+import { fixtureDb, fixtureHide, watched } from "./support.js";
+
+const count = (collection, filter) => ({ operation: "count", collection, filter });
+const aggregate = (...pipeline) => ({ operation: "aggregate", collection: "orders", pipeline });
+
+let db;
+let database;
+beforeAll(async () => {
+  db = await fixtureDb();
+  database = new Database(db, { hide: fixtureHide });
+});
+
+describe("permits", () => {
+  const join = { $lookup: { from: "users", localField: "userId", foreignField: "_id", as: "u" } };
+  it.each([
+    [count("users", { team: "core" }), true],
+    [count("logs", { ssn: "n/a" }), true],
+    [count("not_there", { a: 1 }), true],
+    [aggregate(join, { $group: { _id: "$u.name" } }), true],
+    [{ query: "price of tea" }, true],
+    [count("users", { ssn: "901" }), false],
+    [count("not_there", { password: "x" }), false],
+    [count("key_list", {}), false],
+    [aggregate(join, { $group: { _id: "$u.salary" } }), false],
+    [aggregate({ $out: "x" }, { $unionWith: "api_keys" }), false],
+    [{ collection: "users", field: "ssn" }, false],
+  ])("%j: %s", async (request, isPermitted) => {
+    const watcher = watched(db);
+    expect(await new Database(watcher.db, { hide: fixtureHide }).permits(request)).toBe(isPermitted);
+    expect(watcher.commands.map((command) => Object.keys(command)[0])).toEqual(["listCollections"]);
+  });
+});
+
+describe("check", () => {
+  it("gives the paths that a request reads and those that are missing, or refuses it", async () => {
+    expect(await database.check(count("orders", { total: { $gt: 2000 }, "shipping.zone": 1 }))).toEqual({
+      reads: [{ collection: "orders", path: "total", types: ["Decimal128"] }],
+      missing: ["orders.shipping.zone"],
+      hasLiteralDate: false,
+    });
+    await expect(database.check(aggregate({ $out: "copy" }))).rejects.toThrow("read-only");
+  });
+
+  it.each([
+    [{ createdAt: { $gte: "2024-01-01" } }, true],
+    [{ createdAt: { $gte: { $date: "2024-01-01T00:00:00Z" } } }, true],
+    [{ createdAt: { $gte: 1_704_067_200_000 } }, true],
+    [{ note: { $regex: "^2024-01" } }, true],
+    [{ month: "March" }, true],
+    [{ fiscalYear: { $in: [2024] } }, true],
+    [{ $expr: { $eq: [{ $year: "$createdAt" }, 2024] } }, true],
+    [{ $expr: { $eq: [{ $month: "$createdAt" }, 12] } }, true],
+    [{ userId: { $gte: "65a000000000000000000001" } }, true],
+    [{ createdAt: { $gte: { $time: { ago: { days: 2000 } } } } }, false],
+    [{ $expr: { $eq: [{ $year: "$createdAt" }, { $year: "$$NOW" }] } }, false],
+    [{ userId: "65a000000000000000002024", note: "ORD-20240131-00001" }, false],
+  ])("finds a literal date in %j: %s", async (filter, expected) => {
+    expect((await database.check(count("orders", filter))).hasLiteralDate).toBe(expected);
+  });
+});
+
+describe("changedSince", () => {
+  it.each([
+    [(orders) => orders.insertOne({ _id: 900, total: 1.5, paid: null }), undefined],
+    [(orders) => orders.updateMany({}, { $rename: { total: "amount" } }), "orders.total no longer exists"],
+    [(orders) => orders.updateMany({}, { $unset: { "paid.at": 1 } }), "orders.paid.at no longer exists"],
+    [
+      (orders) => orders.insertOne({ _id: 900, total: "7" }),
+      "orders.total was Number and is now Number or String",
+    ],
+    [
+      (orders) => orders.updateOne({ _id: 150 }, { $set: { "paid.at": "today" } }),
+      "orders.paid.at was Date and is now String",
+    ],
+    [(orders) => orders.drop(), "orders.total no longer exists"],
+  ])("notices a change made a moment ago: %#", async (change, reason) => {
+    const orders = Array.from({ length: 300 }, (_, _id) => ({
+      _id,
+      total: 1,
+      ...(_id === 150 && { paid: { at: new Date() } }),
+    }));
+    const own = await freshDb({ orders });
+    const shop = new Database(own);
+    const { reads } = await shop.check(count("orders", { total: 1, "paid.at": { $exists: true } }));
+    expect(await shop.changedSince(reads)).toBeUndefined();
+    expect(await shop.changedSince(reads, { fields: ["orders.paid"] })).toContain("not available");
+    await change(own.collection("orders"));
+    expect(await shop.changedSince(reads)).toBe(reason);
+  });
+});
+
+describe("canWrite", () => {
+  it.each([
+    ["read", false],
+    ["readWrite", true],
+  ])("for the role %s is %s", async (role, expected) => {
+    await db.command({
+      createUser: role,
+      pwd: "test",
+      roles: [role, { role: "readWrite", db: "elsewhere" }],
+    });
+    const client = new MongoClient(uriOf(db), { auth: { username: role, password: "test" } });
+    expect(await new Database(client.db()).canWrite()).toBe(expected);
+    await client.close();
+  });
+
+  it("is true without a user", async () => {
+    expect(await database.canWrite()).toBe(true);
+  });
+});
