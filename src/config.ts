@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { parseEnv } from "node:util";
+import { parse as parseEnv } from "dotenv";
+import { distance } from "fastest-levenshtein";
 import { IANAZone } from "luxon";
 import { z } from "zod";
 import type { ModelSettings } from "./agent/model.js";
@@ -89,6 +90,7 @@ export interface Config {
 
 /** The environment, over the `.env` file of the working directory. */
 export async function readEnvironment(): Promise<Environment> {
+  // Node 20's own parser drops the setting that follows a line of spaces.
   return { ...(existsSync(".env") ? parseEnv(await readText(".env")) : {}), ...process.env };
 }
 
@@ -101,6 +103,7 @@ export async function readConfig(environment: Environment, hide: Hide = {}): Pro
   const problems = [
     ...(parsed.error?.issues ?? []).map(({ path, message }) => `${path.join()} ${message}`),
     ...missingPartners(given),
+    ...misspellings(given),
   ];
   if (!parsed.success || problems.length > 0)
     throw new MangoError(`Check the settings: ${problems.join("; ")}.`);
@@ -146,6 +149,18 @@ function missingPartners(given: Environment): string[] {
       !given.DISCORD_GUILD_IDS &&
       "DISCORD_TOKEN needs DISCORD_GUILD_IDS, the servers to answer in",
   ].filter((problem) => typeof problem === "string");
+}
+
+/** A misspelt MANGO_HIDE_FIELDS would otherwise hide nothing, and say nothing. */
+function misspellings(given: Environment): string[] {
+  const known = Object.keys(settingsSchema.shape);
+  const unset = known.filter((name) => /^(MANGO|MONGODB)_/.test(name) && !given[name]);
+  return Object.keys(given)
+    .filter((name) => given[name] && !known.includes(name))
+    .flatMap((name) => {
+      const meant = unset.find((other) => distance(name.toUpperCase(), other) <= 1);
+      return meant ? [`${name} is not a setting, but ${meant} is`] : [];
+    });
 }
 
 async function readAccess(path: string | undefined): Promise<Access> {

@@ -1,4 +1,3 @@
-import { Writable } from "node:stream";
 import { expect, it } from "vitest";
 import { readConfig } from "../src/config.js";
 import { createLogger } from "../src/logger.js";
@@ -14,6 +13,7 @@ it("names every wrong setting at once, and quotes no value", async () => {
     MANGO_TIMEZONE: "Europe/Atlantis",
     MANGO_HEALTH_PORT: "80a",
     MANGO_WEB: "maybe",
+    MANGO_HIDE_FIELD: "users.hunter2",
     MANGO_CONFIG: "no-such-file.json",
   };
   const { message } = await readConfig(wrong).catch((error) => error);
@@ -48,7 +48,7 @@ it.each([
 
 it("keeps tokens, passwords and an error's payload out of the log", () => {
   let log = "";
-  const stream = new Writable({ write: (chunk, _encoding, done) => void ((log += chunk), done()) });
+  const stream = { write: (line) => (log += line) };
   const cause = Object.assign(new Error("xoxb-123456789 refused"), { body: { rows: ["Zelda"] } });
   createLogger("info", ["xoxb-123456789"], stream).warn({
     err: new Error("mongodb://ann:p@ss@db/shop", { cause }),

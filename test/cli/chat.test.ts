@@ -51,7 +51,7 @@ it("reads .env under the environment, and exits non-zero with JSON on a failure"
   const lines = Object.entries({ ...env, MANGO_MODEL: "from-file" }).map(
     ([name, value]) => `${name}="${value}"`,
   );
-  await writeFile(join(cwd, ".env"), `\uFEFF${lines.join("\r\n")}\r\n`);
+  await writeFile(join(cwd, ".env"), `\uFEFF${lines.join("\r\n  \r\n")}\r\n`);
   model.script(fails(404));
   const { status, stdout } = await runMango(["ask", "Hello?", "--json"], {
     cwd,
