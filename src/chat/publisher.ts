@@ -68,7 +68,7 @@ export class Publisher {
     const { platform, thread, turns, turn } = this.to;
     // A worker that stalled past its lease must not write over the one that took its place.
     // While the store is down nobody can have, and the asker still deserves the reply.
-    if (!(await turns.isHeld(turn).catch(() => true))) throw new LeaseLostError(turn._id);
+    if (!(await turns.isHeld(turn).catch(() => true))) throw new LeaseLostError();
     if (!this.#posted && this.#mayHavePosted) this.#posted = await platform.find(thread, turn._id);
     this.#mayHavePosted = true;
     const posted = await (this.#posted

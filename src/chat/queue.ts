@@ -1,18 +1,18 @@
-import { EventEmitter, once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { MongoBackend } from "@agendajs/mongo-backend";
 import { Agenda, InMemoryNotificationChannel, type Job as AgendaJob } from "agenda";
-import { type Collection, type Db, MongoServerError } from "mongodb";
+import { type Collection, type Db, MongoServerError, ObjectId } from "mongodb";
 import type { Logger } from "pino";
 import { FORMAT, newerFormatError } from "../store/format.js";
 
 const COLLECTION = "jobs";
 const DUPLICATE_KEY = 11_000;
 const POLL_MS = 1_000;
-const WAIT_PER_JOB_AHEAD_MS = 100;
+const LANE_POLL_MS = 100;
 const MAX_FAILURES = 100;
 /** A job that waits for its thread holds a slot, so the real limit is set where the work is done. */
 const SLOTS = 100_000;
-const ANY_LANE = Symbol("any lane");
+const LANE_ORDER = { "data.lane": 1, "data.sentAt": 1, "data.id": 1 } as const;
 
 export interface Job {
   /** Adding the same id twice gives one job. */
@@ -30,18 +30,23 @@ interface QueueOptions<Data> {
   platforms: string[];
   /** How long a silent worker keeps a job. */
   leaseMs: number;
-  /** May run more than once for a job, also in two processes at once. */
+  /** Resolves only if the job is done. May run more than once for a job, also in two processes at once. */
   work(job: Data): Promise<void>;
   logger: Logger;
 }
 
-/** Agenda gives leases and takeover across processes. This adds an order within each lane. */
+/**
+ * Agenda gives leases and takeover across processes. This adds an order within each lane.
+ * A job is stored until it is done, so the first one stored in a lane is the one to run.
+ */
 export class Queue<Data extends Job> {
   readonly #agenda: Agenda;
   readonly #jobs: Collection;
-  readonly #running = new Map<string, Promise<void>>();
-  readonly #lanes = new EventEmitter().setMaxListeners(0);
-  #held = 0;
+  /** The jobs whose leases this process renews. */
+  readonly #held = new Set<AgendaJob<Stored<Data>>>();
+  readonly #runs = new Map<string, Promise<void>>();
+  /** By lane, the jobs that wait for an earlier one, and what starts each. */
+  readonly #waiting = new Map<string, Map<Job, () => void>>();
   #stopped = false;
 
   constructor(
@@ -55,34 +60,30 @@ export class Queue<Data extends Job> {
       notificationChannel: new InMemoryNotificationChannel(),
       processEvery: POLL_MS,
       maxConcurrency: SLOTS,
-      removeOnComplete: true,
     });
-    this.#agenda.on("error", (error) => logger.debug({ err: error }, "The queue reported an error"));
+    this.#agenda.on("error", this.#report);
     this.#agenda.on("fail", (error, job) =>
-      logger.warn({ err: error, turn: dataOf(job).id }, "A turn will be retried"),
+      logger.warn({ err: error, turn: (job as AgendaJob<Job>).attrs.data.id }, "A turn was left unfinished"),
     );
-    this.#agenda.on("start", () => this.#held++);
-    this.#agenda.on("complete", (job) => {
-      this.#held--;
-      for (const lane of [dataOf(job).lane, ANY_LANE]) this.#lanes.emit(lane);
-    });
     for (const platform of platforms) {
       this.#agenda.define<Stored<Data>>(jobName(platform), (job) => this.#handle(job), {
         concurrency: SLOTS,
         lockLifetime: leaseMs,
-        backoff: ({ attempt }) => (attempt < MAX_FAILURES ? leaseMs / 2 : null),
+        // Long enough for a process that took the job over to renew its lease, and so keep it.
+        backoff: () => leaseMs / 2 + POLL_MS,
       });
     }
   }
 
   async prepare(): Promise<void> {
-    await this.#jobs.createIndexes([{ key: { "data.id": 1 }, unique: true }, { key: { "data.lane": 1 } }]);
-    // A kill can leave a finished job behind.
-    await this.#jobs.deleteMany({ nextRunAt: null, lockedAt: null });
+    await this.#jobs.createIndexes([{ key: { "data.id": 1 }, unique: true }, { key: LANE_ORDER }]);
   }
 
-  start(): Promise<void> {
-    return this.#agenda.start();
+  async start(): Promise<void> {
+    await this.#agenda.start();
+    void this.#repeat(() => this.#renewLeases(), this.options.leaseMs / 4);
+    // Only a job of this process advances its lane, so those of others are polled for.
+    void this.#repeat(() => this.#advance([...this.#waiting.keys()]), LANE_POLL_MS);
   }
 
   async add(job: Data): Promise<void> {
@@ -103,50 +104,86 @@ export class Queue<Data extends Job> {
 
   /** Takes no more jobs, and waits for those that it has. The leases of any that outlast `timeoutMs` lapse. */
   async drain(timeoutMs: number): Promise<void> {
-    // Agenda's own drain misses the end of a job that it removes on completion, and then waits out its timeout.
-    await this.#agenda
-      .stop()
-      .catch((err: unknown) => this.options.logger.warn({ err }, "Could not release jobs"));
-    const signal = AbortSignal.timeout(timeoutMs);
-    while (this.#held > 0 && !signal.aborted) await once(this.#lanes, ANY_LANE, { signal }).catch(() => {});
+    // Agenda's `stop` would unlock a job that it has just taken over in such a way that nobody runs it.
+    await this.#agenda.drain({ signal: AbortSignal.abort() });
+    const deadline = Date.now() + timeoutMs;
+    while (this.#held.size > 0 && Date.now() < deadline) await sleep(LANE_POLL_MS / 10);
     this.#stopped = true;
   }
 
   async #handle(job: AgendaJob<Stored<Data>>): Promise<void> {
-    const { data } = job.attrs;
+    const { data, failCount = 0 } = job.attrs;
     if (data.format > FORMAT) throw newerFormatError("This job", data.format);
-    // A missed touch only risks a takeover, which the turn's fence makes safe.
-    const heartbeat = setInterval(() => void job.touch().catch(() => {}), this.options.leaseMs / 4);
     // After an outage this process may take its own job again, and should go on with the first run.
-    const run = this.#running.get(data.id) ?? this.#awaitLane(data).then(() => this.options.work(data));
-    this.#running.set(data.id, run);
+    const run = this.#runs.get(data.id) ?? this.#run(data, failCount);
+    this.#runs.set(data.id, run);
+    this.#held.add(job);
     try {
       await run;
+      await this.#jobs.deleteOne({ _id: new ObjectId(job.attrs._id) });
+      this.#advance([data.lane]).catch(this.#report);
     } finally {
-      clearInterval(heartbeat);
-      this.#running.delete(data.id);
+      this.#runs.delete(data.id);
+      this.#held.delete(job);
     }
   }
 
-  async #awaitLane({ id, lane, sentAt }: Job): Promise<void> {
-    const isEarlier = [{ "data.sentAt": { $lt: sentAt } }, { "data.sentAt": sentAt, "data.id": { $lt: id } }];
-    const isUnfinished = [{ nextRunAt: { $ne: null } }, { lockedAt: { $ne: null } }];
-    const filter = { "data.lane": lane, $and: [{ $or: isEarlier }, { $or: isUnfinished }] };
-    while (!this.#stopped) {
-      const ahead = await this.#jobs.countDocuments(filter, { limit: POLL_MS / WAIT_PER_JOB_AHEAD_MS });
-      if (ahead === 0) return;
-      // Only a job of this process can wake us, so those of others are polled for.
-      const signal = AbortSignal.timeout(ahead * WAIT_PER_JOB_AHEAD_MS);
-      await once(this.#lanes, lane, { signal }).catch(() => {});
-    }
-    throw new Error("This process stopped before the turn's time came.");
+  async #run(job: Data, failures: number): Promise<void> {
+    await this.#awaitLane(job);
+    if (failures < MAX_FAILURES) await this.options.work(job);
+    else this.options.logger.error({ turn: job.id }, "Gave up on a turn that keeps failing");
   }
+
+  #awaitLane(job: Job): Promise<void> {
+    return new Promise((start) => {
+      this.#waiting.set(job.lane, (this.#waiting.get(job.lane) ?? new Map()).set(job, start));
+      this.#advance([job.lane]).catch(this.#report);
+    });
+  }
+
+  /** Starts the waiting jobs of these lanes that have none before them. */
+  async #advance(lanes: string[]): Promise<void> {
+    // A job that begins to wait during the query may be missing from its result.
+    const waiting = lanes.flatMap((lane) => [...(this.#waiting.get(lane) ?? [])]);
+    if (waiting.length === 0) return;
+    const firsts = await this.#jobs
+      .aggregate<{ _id: string } & Pick<Job, "id" | "sentAt">>([
+        { $match: { "data.lane": { $in: lanes } } },
+        { $sort: LANE_ORDER },
+        { $group: { _id: "$data.lane", id: { $first: "$data.id" }, sentAt: { $first: "$data.sentAt" } } },
+      ])
+      .toArray();
+    const firstOf = new Map(firsts.map((first) => [first._id, first]));
+    for (const [job, start] of waiting) {
+      const first = firstOf.get(job.lane) ?? job;
+      if (first.sentAt < job.sentAt || (first.sentAt === job.sentAt && first.id < job.id)) continue;
+      const lane = this.#waiting.get(job.lane);
+      if (lane?.delete(job) && lane.size === 0) this.#waiting.delete(job.lane);
+      start();
+    }
+  }
+
+  /** One write for all: with Agenda's `touch` for each, a backlog slows the work that would clear it. */
+  async #renewLeases(): Promise<void> {
+    if (this.#held.size === 0) return;
+    const lockedAt = new Date();
+    for (const { attrs } of this.#held) attrs.lockedAt = lockedAt;
+    const ids = [...this.#held].map(({ attrs }) => new ObjectId(attrs._id));
+    await this.#jobs.updateMany({ _id: { $in: ids } }, { $set: { lockedAt } });
+  }
+
+  async #repeat(work: () => Promise<void>, pauseMs: number): Promise<void> {
+    while (!this.#stopped) {
+      await work().catch(this.#report);
+      await sleep(pauseMs, undefined, { ref: false });
+    }
+  }
+
+  /** A missed renewal only risks a takeover, which the turn's fence makes safe, and the rest is polled for. */
+  readonly #report = (error: unknown): void =>
+    this.options.logger.debug({ err: error }, "The queue reported an error");
 }
 
 function jobName(platform: string): string {
   return `turn:${platform}`;
-}
-
-function dataOf(job: unknown): Job {
-  return (job as AgendaJob<Job>).attrs.data;
 }

@@ -49,6 +49,7 @@ export interface Turn extends Arrival {
 
 export class LeaseLostError extends Error {
   override readonly name = "LeaseLostError";
+  override readonly message = "Another worker took this turn over.";
 }
 
 export interface Usage {
@@ -101,7 +102,7 @@ export class Turns {
       { _id: turn._id, attempt: turn.attempt },
       { $set: fields },
     );
-    if (matchedCount === 0) throw new LeaseLostError(turn._id);
+    if (matchedCount === 0) throw new LeaseLostError();
     Object.assign(turn, fields);
   }
 

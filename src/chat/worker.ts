@@ -26,11 +26,17 @@ export async function runTurn(desk: Desk, job: TurnJob): Promise<void> {
   try {
     await new Worker(desk, job, turn, publisher, logger).run();
   } catch (error) {
-    if (!(error instanceof LeaseLostError)) throw error;
-    logger.warn("Another worker took this turn over");
-  } finally {
     await publisher.endProgress();
+    if (error instanceof LeaseLostError) await restoreReply(desk, turn._id);
+    // Also after a takeover: the job must stay in the queue, in case the new worker dies.
+    throw error;
   }
+}
+
+/** An edit that was on its way when this worker stalled may have landed on top of its successor's reply. */
+async function restoreReply({ core, platform, signal }: Desk, id: string): Promise<void> {
+  const { posted, outcome, taught } = (await patiently(() => core.turns.get(id), { signal })) ?? {};
+  if (posted && outcome) await platform.edit(posted, withVoteNotices(outcome, taught));
 }
 
 class Worker {
@@ -57,6 +63,7 @@ class Worker {
 
   async #answer(): Promise<Outcome> {
     const { desk, job, turn } = this;
+    desk.signal.throwIfAborted();
     if (turn.tries >= MAX_TRIES) {
       return plainOutcome(
         failure(`I was interrupted ${MAX_TRIES} times while answering this, so I gave up; please ask again.`),

@@ -1,0 +1,58 @@
+import { describe, expect, it } from "vitest";
+import { says } from "../support/model.js";
+import { kill } from "./fleet.js";
+import { testFleet } from "./support.js";
+
+describe.each(["slack", "discord"])("kill -9 on %s", (on) => {
+  it("leaves another replica to finish the turn in the same message, and then the next in its thread", async () => {
+    const { chat, model, replica, heldStep } = await testFleet(on);
+    const first = await replica();
+    const step = heldStep();
+    const question = chat.mention("How many orders?");
+    const placeholder = await chat.until(() => chat.replies(question)[0]);
+    await Promise.all([step.reached, replica()]);
+    model.script(says("Two orders."), says("One is open."));
+
+    await kill(first);
+    const followUp = chat.mention("And open ones?", { thread: question });
+    const second = await chat.answerTo(followUp);
+
+    expect(chat.replies(question)).toEqual([placeholder, second]);
+    expect(placeholder.text).toContain("Two orders.");
+    expect(second.text).toContain("One is open.");
+  });
+
+  it("between a post and its record leaves the restarted process to finish that message", async () => {
+    const { chat, model, replica, turns } = await testFleet(on);
+    const first = await replica();
+    model.always(() => new Promise(() => {}));
+    const question = chat.mention("How many orders?");
+    // The service emits this before it answers the request.
+    chat.on("change", (message) => message?.fromMango && void kill(first));
+    await first.exited;
+    expect(await turns.findOne()).not.toHaveProperty("posted");
+    // Discord drops a repeated post only for a few minutes.
+    if ("nonces" in chat) chat.nonces.clear();
+
+    model.always(says("Two orders."));
+    await replica();
+
+    expect((await chat.answerTo(question)).text).toContain("Two orders.");
+    expect(chat.replies(question)).toHaveLength(1);
+  });
+});
+
+it("ends a turn that keeps crashing with a failure reply after three tries", async () => {
+  const { chat, model, replica, heldStep } = await testFleet();
+  const question = chat.mention("How many orders?");
+  for (let tries = 0; tries < 3; tries++) {
+    const [running] = await Promise.all([replica(), heldStep().reached]);
+    await kill(running);
+  }
+  model.always(says("Two orders."));
+  await replica();
+
+  expect((await chat.answerTo(question)).text).toContain("interrupted 3 times");
+  expect(chat.replies(question)).toHaveLength(1);
+  expect((await chat.ask("Again?", { thread: question })).text).toContain("Two orders.");
+});
