@@ -6,9 +6,9 @@ import { drawReply, harmless } from "./draw.js";
 import type { Terminal } from "./terminal.js";
 
 const KEYS =
-  "/good and /bad vote on the last answer, /new starts a new thread, /help lists the commands, /quit leaves.";
+  "/good and /bad vote on the last answer, /new starts a new thread,\n/help lists the commands, and /quit leaves.";
 const NO_KEY =
-  "No model key is set, so I answer only commands and verified questions. Set ANTHROPIC_API_KEY for the rest.";
+  "No model key is set, so I answer only commands and verified questions.\nSet ANTHROPIC_API_KEY for the rest.";
 
 /** The terminal chat. It ends with its input, on /quit, or when `stop` aborts. */
 export async function runSession(terminal: Terminal, about: string, stop: AbortSignal): Promise<void> {

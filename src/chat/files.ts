@@ -9,8 +9,7 @@ const ROWS = 100;
 const CELL_CHARS = 6_000;
 const TABLE_CHARS = 200_000;
 // A file name holds 255 bytes, at up to three a letter.
-const NAME_WORDS = 5;
-const WORD_CHARS = 14;
+const NAME_CHARS = 70;
 
 /** A reply with only the first rows of its tables. */
 export function abridge(reply: Reply): Reply {
@@ -61,7 +60,8 @@ export async function withFiles(
 }
 
 function fileName({ title = "" }: ReplyTable, number: number | undefined): string {
-  const words = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["result"];
-  const first = words.slice(0, NAME_WORDS).map((word) => Array.from(word).slice(0, WORD_CHARS).join(""));
+  const words = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]{1,30}/gu) ?? ["result"];
+  let chars = 0;
+  const first = words.filter((word) => (chars += word.length + 1) <= NAME_CHARS);
   return [...first, ...(number ? [number] : [])].join("-");
 }
