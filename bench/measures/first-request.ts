@@ -1,0 +1,45 @@
+import { resultsOf } from "../../test/support/model.js";
+import { fiveColumns } from "../support/dataset.js";
+import { atLeast, atMost, type Figure, times, whole } from "../support/figures.js";
+import { type ModelRequest, pathsIn, sizeOf } from "../support/requests.js";
+import { answered, type Rig } from "../support/rig.js";
+
+/** The size of what the model reads: the first request, and a result of 100 rows. */
+export async function firstRequest(rig: Rig): Promise<Figure[]> {
+  const query = fiveColumns(rig.dataset, 100);
+  rig.answerWith(query);
+  await answered((await rig.library()).ask("List 100 orders."));
+  const [first, second] = rig.takeRequests() as [ModelRequest, ModelRequest];
+
+  const collections = await rig.shop.collections();
+  const missing: string[] = [];
+  let stored = 0;
+  for (const collection of collections) {
+    const paths = new Set((await collection.find().toArray()).flatMap((document) => leafPaths(document)));
+    const sent = pathsIn(first, collection.collectionName) ?? [];
+    stored += paths.size;
+    for (const path of paths) if (!sent.includes(path)) missing.push(`${collection.collectionName}.${path}`);
+  }
+
+  const rows = await rig.shop.collection("orders").find({}, query).toArray();
+  const text: string = resultsOf(second)[0].content;
+  if (!text.startsWith("100 rows\n")) throw new Error(`Not all rows were sent: ${text.slice(0, 100)}`);
+  const coverage = missing.length > 0 ? `without ${missing.join(", ")}` : `${collections.length} collections`;
+  return [
+    atMost("First request, characters", sizeOf(first), 16_000, whole),
+    atLeast("Stored paths in the first request", stored - missing.length, stored, whole, coverage),
+    atMost(
+      "100 rows x 5 columns as sent, over compact JSON",
+      text.length / JSON.stringify(rows).length,
+      0.55,
+      times,
+    ),
+  ];
+}
+
+function leafPaths(value: unknown, path: string[] = []): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => leafPaths(item, path));
+  if (value === null) return [];
+  if (value?.constructor !== Object) return [path.join(".")];
+  return Object.entries(value as object).flatMap(([key, item]) => leafPaths(item, [...path, key]));
+}
