@@ -22,10 +22,12 @@ export class ChatInbox implements Inbox {
   ) {}
 
   message(message: Message): Promise<void> {
+    // In an outage, the time spent behind the thread's other messages counts.
+    const patience = { signal: this.desk.signal, since: Date.now() };
     const arrival =
       this.#arriving.get(message.id) ??
       this.#lanes
-        .run(message.thread.id, () => patiently(() => this.#receive(message), this.desk))
+        .run(message.thread.id, () => patiently(() => this.#receive(message), patience))
         .catch((error: unknown) => this.#apologise(message, error))
         .finally(() => this.#arriving.delete(message.id));
     this.#arriving.set(message.id, arrival);

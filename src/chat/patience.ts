@@ -10,15 +10,17 @@ const LONGEST_PAUSE_MS = 5_000;
 interface Patience {
   signal?: AbortSignal;
   forMs?: number;
+  /** When the wait began, if not now. */
+  since?: number;
   /** Which errors may pass. Default: a database outage. */
   passing?: (error: unknown) => boolean;
 }
 
 export async function patiently<Result>(
   work: () => Promise<Result>,
-  { signal, forMs = OUTAGE_MS, passing = isUnreachable }: Patience = {},
+  { signal, forMs = OUTAGE_MS, since = Date.now(), passing = isUnreachable }: Patience = {},
 ): Promise<Result> {
-  const deadline = Date.now() + forMs;
+  const deadline = since + forMs;
   for (let pause = 250; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     try {
       return await work();

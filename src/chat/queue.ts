@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MongoBackend } from "@agendajs/mongo-backend";
 import { Agenda, InMemoryNotificationChannel, type Job as AgendaJob } from "agenda";
 import { type Collection, type Db, MongoServerError, ObjectId } from "mongodb";
+import pLimit from "p-limit";
 import type { Logger } from "pino";
 import { FORMAT, newerFormatError } from "../store/format.js";
 
@@ -56,7 +57,7 @@ export class Queue<Data extends Job> {
     const { platforms, leaseMs, logger } = options;
     this.#jobs = state.collection(COLLECTION);
     this.#agenda = new Agenda({
-      backend: new MongoBackend({ mongo: state, collection: COLLECTION }),
+      backend: backendOn(state, platforms.map(jobName)),
       notificationChannel: new InMemoryNotificationChannel(),
       processEvery: POLL_MS,
       maxConcurrency: SLOTS,
@@ -182,6 +183,22 @@ export class Queue<Data extends Job> {
   /** A missed renewal only risks a takeover, which the turn's fence makes safe, and the rest is polled for. */
   readonly #report = (error: unknown): void =>
     this.options.logger.debug({ err: error }, "The queue reported an error");
+}
+
+/**
+ * Agenda begins a search for work with each new job, and in a burst hundreds fight over one document.
+ * One search that runs and one that waits find the same jobs.
+ */
+function backendOn(state: Db, names: string[]): MongoBackend {
+  const backend = new MongoBackend({ mongo: state, collection: COLLECTION });
+  const { repository } = backend;
+  const search = repository.getNextJobToRun.bind(repository);
+  const limits = new Map(names.map((name) => [name, pLimit(1)]));
+  repository.getNextJobToRun = async (name, ...rest) => {
+    const limit = limits.get(name);
+    return limit?.pendingCount === 0 ? limit(search, name, ...rest) : undefined;
+  };
+  return backend;
 }
 
 function jobName(platform: string): string {

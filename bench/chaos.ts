@@ -1,0 +1,179 @@
+// Asks two replicas while killing them: npx tsx bench/chaos.ts [--on discord] [--questions N] [--replica-set]
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { MongoClient } from "mongodb";
+import { MongoMemoryReplSet } from "mongodb-memory-server-core";
+import { findMongod } from "../src/store/mongod-binary.js";
+import type { Seen } from "../test/adapters/chat-server.js";
+import { kill, startFleet } from "../test/replicas/fleet.js";
+import { questionOf, resultsOf, says, showsCount, startModel } from "../test/support/model.js";
+import { startMongod } from "./support/data.js";
+
+const PER_THREAD = 5;
+/** Shorter than an answer, so that each question of a thread has to wait for the one before. */
+const TYPING_MS = 500;
+const MODEL_MS = 400;
+const KILL_EVERY_MS = 4_000;
+const TAKEOVER_LIMIT_MS = 30_000;
+const GIVE_UP_MS = 180_000;
+
+const { values: flags } = parseArgs({
+  options: {
+    on: { type: "string", default: "slack" },
+    questions: { type: "string", default: "1000" },
+    "replica-set": { type: "boolean", default: false },
+  },
+});
+const threadCount = Math.ceil(Number(flags.questions) / PER_THREAD);
+const askingMs = threadCount * (flags.on === "slack" ? 500 : 1000);
+
+async function startDatabases() {
+  if (!flags["replica-set"]) {
+    const mongod = await startMongod();
+    return { uriOf: (name: string) => mongod.uri + name, stop: () => mongod.stop() };
+  }
+  const set = await MongoMemoryReplSet.create({
+    binary: { systemBinary: await findMongod(console.error) },
+    instanceOpts: [1, 2, 3].map(() => ({ launchTimeout: 60_000 })),
+    replSet: { count: 3, storageEngine: "wiredTiger" },
+  });
+  return { uriOf: (name: string) => set.getUri(name), stop: () => set.stop() };
+}
+
+const databases = await startDatabases();
+const state = await MongoClient.connect(databases.uriOf("state"));
+const fleet = await startFleet({
+  on: flags.on,
+  dataUri: databases.uriOf("data"),
+  stateUri: databases.uriOf("state"),
+});
+const { chat } = fleet;
+
+/** For each question that a model is working on, which replica asked. */
+const answering = new Map<string, number>();
+const interruptedAt = new Map<string, number>();
+const takeovers: number[] = [];
+
+function noteResumed(question: string): void {
+  const since = interruptedAt.get(question);
+  if (since !== undefined) takeovers.push(performance.now() - since);
+  interruptedAt.delete(question);
+}
+
+// Each replica has a model of its own, which shows whose turns a kill interrupts.
+const seats = await Promise.all(
+  [0, 1].map(async (seat) => {
+    const model = await startModel({ record: false });
+    model.always(async (request) => {
+      const question = questionOf(request);
+      noteResumed(question);
+      answering.set(question, seat);
+      await sleep(MODEL_MS);
+      if (resultsOf(request).length === 0) return showsCount("orders");
+      answering.delete(question);
+      return says(`Answer to ${question}.`);
+    });
+    return { model, replica: await fleet.replica(model.env) };
+  }),
+);
+
+async function converse(thread: number): Promise<Seen[]> {
+  await sleep((thread / threadCount) * askingMs);
+  const questions: Seen[] = [];
+  for (let place = 0; place < PER_THREAD; place++) {
+    const question = chat.mention(`question ${thread}-${place}`, { thread: questions[0] });
+    questions.push(question);
+    // One duplicate at once, one during the answer, and one long after it.
+    for (const delay of [0, MODEL_MS, 20_000]) setTimeout(() => chat.redeliver(question), delay).unref();
+    await sleep(TYPING_MS);
+  }
+  return questions;
+}
+
+async function killInTurn(until: number): Promise<number> {
+  let kills = 0;
+  for (; performance.now() < until; kills++) {
+    await sleep(KILL_EVERY_MS * (0.5 + Math.random()));
+    const seat = kills % seats.length;
+    const killedAt = performance.now();
+    await kill(seats[seat].replica);
+    for (const [question, holder] of answering) {
+      if (holder !== seat) continue;
+      interruptedAt.set(question, killedAt);
+      answering.delete(question);
+    }
+    seats[seat].replica = await fleet.replica(seats[seat].model.env);
+  }
+  return kills;
+}
+
+async function stepDownMidway(): Promise<string> {
+  await sleep(askingMs / 2);
+  const admin = state.db("admin");
+  const primary = async (): Promise<string> => (await admin.command({ hello: 1 })).primary;
+  const before = await primary();
+  await admin.command({ replSetStepDown: 60 });
+  return `${before} to ${await primary()}`;
+}
+
+const isFinal = (text: string): boolean => !text.includes("⏳");
+const isGivenUp = ({ text }: Seen): boolean => text.includes("interrupted 3 times");
+
+/** A failure reply does not name its question, so it stands for any one that has no answer. */
+function faultsIn(questions: Seen[], thread: number) {
+  const replies = chat.replies(questions[0]);
+  const places = replies.map(({ text }) => new RegExp(`Answer to question ${thread}-(\\d+)`).exec(text)?.[1]);
+  const answered = new Set(places.filter((place) => place !== undefined));
+  const gaveUp = replies.filter(isGivenUp).length;
+  const finishedAt = replies.map(({ history, times }) => times[history.findIndex(isFinal)]);
+  const isMisplaced = (place: string | undefined, index: number): boolean =>
+    (place !== undefined && Number(place) !== index) || finishedAt[index] < finishedAt[index - 1];
+  return {
+    lost: Math.max(0, questions.length - answered.size - gaveUp),
+    doubled: Math.max(0, replies.length - questions.length),
+    outOfOrder: places.filter(isMisplaced).length,
+    gaveUp,
+  };
+}
+
+try {
+  const [threads, kills, stepDown] = await Promise.all([
+    Promise.all(Array.from({ length: threadCount }, (_, thread) => converse(thread))),
+    killInTurn(performance.now() + askingMs),
+    flags["replica-set"] ? stepDownMidway() : undefined,
+  ]);
+  // The last duplicates are still to come.
+  await sleep(21_000);
+  const deadline = performance.now() + GIVE_UP_MS;
+  const jobs = state.db().collection("jobs");
+  while (performance.now() < deadline && (await jobs.countDocuments()) > 0) await sleep(500);
+
+  const faults = threads.map(faultsIn);
+  const [lost, doubled, outOfOrder, gaveUp] = (["lost", "doubled", "outOfOrder", "gaveUp"] as const).map(
+    (kind) => faults.reduce((sum, each) => sum + each[kind], 0),
+  );
+  const slowestMs = Math.max(...takeovers);
+  console.table({
+    platform: flags.on,
+    questions: threads.flat().length,
+    kills,
+    ...(stepDown && { "primary moved from": stepDown }),
+    lost,
+    doubled,
+    "out of order": outOfOrder,
+    "failed after three tries": gaveUp,
+    "takeovers in mid-answer": takeovers.length,
+    "slowest takeover (s)": Number((slowestMs / 1000).toFixed(1)),
+  });
+  for (const [thread, each] of faults.entries()) {
+    if (each.lost + each.doubled + each.outOfOrder === 0) continue;
+    console.error(chat.replies(threads[thread][0]).map(({ text }) => text.slice(0, 80)));
+  }
+  const isProven = takeovers.length > 0 && slowestMs < TAKEOVER_LIMIT_MS && lost + doubled + outOfOrder === 0;
+  if (!isProven) process.exitCode = 1;
+} finally {
+  await fleet.stop();
+  for (const { model } of seats) model.stop();
+  await state.close();
+  await databases.stop();
+}
