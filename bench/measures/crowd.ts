@@ -3,14 +3,14 @@ import { type Figure, ratio } from "../support/figures.js";
 import { COUNT_ORDERS, mentionTime, type Rig } from "../support/rig.js";
 import { interleave, median } from "../support/timing.js";
 
-/** The time until the last of 50 questions has its answer in Slack, over one question alone. */
+/** The time until the last of 50 people has an answer in Slack, over one question alone. */
 export async function crowd(rig: Rig): Promise<Figure[]> {
   const slack = await rig.chat(startSlack);
   await rig.bot([slack]);
   rig.answerWith({ ...COUNT_ORDERS, filter: { status: "delivered" } }, 1_000);
   const slowestOf = async (count: number): Promise<number> => {
     const asked = Array.from({ length: count }, (_, index) =>
-      mentionTime(slack, `How many orders arrived? ${index}`),
+      mentionTime(slack, "How many orders arrived?", `UASKER${index}`),
     );
     return Math.max(...(await Promise.all(asked)));
   };

@@ -135,8 +135,8 @@ export async function answered<Reply extends Pick<Answer, "text">>(reply: Promis
 }
 
 /** The time from a mention to the edit that holds its answer. */
-export async function mentionTime(server: ChatServer, question: string): Promise<number> {
-  const mention = server.mention(question);
+export async function mentionTime(server: ChatServer, question: string, user?: string): Promise<number> {
+  const mention = server.mention(question, { user });
   const reply = await answered(server.answerTo(mention));
   return (reply.times.at(-1) as number) - (mention.times[0] as number);
 }
