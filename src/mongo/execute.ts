@@ -1,6 +1,5 @@
 import { BSON, type Document } from "mongodb";
 import type { BoundQuery } from "./bind/query.js";
-import { either } from "./bind/shape.js";
 import { serverCode } from "./failure.js";
 import { maskPipeline, maskRows } from "./mask.js";
 import type { Limits, Reader, Rows } from "./reader.js";
@@ -14,7 +13,11 @@ export async function execute(reader: Reader, bound: BoundQuery, caps: Caps): Pr
   const { findings, shape } = bound;
   const result = await fetchRows(reader, bound, caps);
   if ([...findings.sources.values()].some(({ policy }) => policy.fieldPattern)) {
-    maskRows(result.rows, shape, either(...[...findings.sources.keys()].map((name) => findings.root(name))));
+    maskRows(
+      result.rows,
+      shape,
+      [...findings.sources.keys()].flatMap((name) => findings.root(name)),
+    );
   }
   return result;
 }

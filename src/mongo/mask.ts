@@ -69,7 +69,7 @@ function maskStages(collection: string, under: string, { sources, inspected }: F
 }
 
 /** An expression that tests every key in a value against the policy, and so needs no sample. It is slow. */
-function maskByName(value: string, path: string, { policy, ruleNames }: Source): Document {
+function maskByName(value: string, path: string, { policy, ruleNames, fields }: Source): Document {
   const level = (input: string, at: unknown, depth: number): Document => {
     const [item, itemPath] = [`$$item${depth}`, `$$path${depth}`];
     const isArray = { $isArray: input };
@@ -93,7 +93,7 @@ function maskByName(value: string, path: string, { policy, ruleNames }: Source):
           $filter: {
             input: { $objectToArray: input },
             as: `item${depth}`,
-            cond: { $not: [{ $or: isHidden }] },
+            cond: { $or: [{ $in: [pathOfItem, "$$known"] }, { $not: [{ $or: isHidden }] }] },
           },
         },
       ],
@@ -107,7 +107,11 @@ function maskByName(value: string, path: string, { policy, ruleNames }: Source):
     };
     return { $cond: [isNested, { $let: { vars: { items }, in: rebuilt } }, input] };
   };
-  return level(value, { $literal: path }, 0);
+  // Looking a path up is several times quicker than matching it.
+  const known = fields.map(([visible]) => `.${visible}`).filter((visible) => visible.startsWith(path));
+  return {
+    $let: { vars: { known: { $literal: known.slice(0, 200) } }, in: level(value, { $literal: path }, 0) },
+  };
 }
 
 /**

@@ -1,4 +1,4 @@
-import { BSON, type Db, type Document, ReadPreference } from "mongodb";
+import { type AbstractCursor, BSON, type Db, type Document, ReadPreference } from "mongodb";
 
 /** Fixed here, so that the options of the caller's client cannot change what a value is read as. */
 const DECODING = {
@@ -96,8 +96,8 @@ export class Reader {
 
 /** Rows arrive undecoded, so that their size is known before any memory is spent on them. */
 async function collect(
-  cursor: AsyncIterable<Document> & { readBufferedDocuments(): Document[] },
-  limits: Limits,
+  cursor: AbstractCursor<unknown>,
+  { rows: maxRows, bytes: maxBytes = Infinity }: Limits,
 ): Promise<Rows> {
   const rows: Document[] = [];
   let bytes = 0;
@@ -105,11 +105,11 @@ async function collect(
     for (const raw of [first, ...cursor.readBufferedDocuments()] as Uint8Array[]) {
       bytes += raw.length;
       // The first row is kept whatever its size, which the server holds to 16 MB.
-      if (rows.length === limits.rows || (rows.length > 0 && bytes > (limits.bytes ?? Infinity))) {
-        return { rows, truncated: true };
-      }
+      if (rows.length === maxRows || (rows.length > 0 && bytes > maxBytes)) return { rows, truncated: true };
       rows.push(BSON.deserialize(raw, DECODING));
     }
+    // An open cursor has more, and fetching it only to drop it would cost up to 16 MB.
+    if (bytes > maxBytes && cursor.id?.isZero() === false) return { rows, truncated: true };
   }
   return { rows, truncated: false };
 }

@@ -9,10 +9,7 @@ const NEEDS_QUOTES = /^$|^[\s"[{]|\s$|[\p{Cc}\u2028\u2029]|^(?:-?[\d.]+(?:e[+-]?
 const LEAST_CELL_ROOM = 600;
 
 export function resultText({ rows, truncated, warnings, dates }: QueryResult, zone: string): string {
-  const notes = [
-    ...warnings.map((warning) => `Warning: ${shorten(warning, 500)}`).slice(0, 8),
-    ...dates.slice(0, 8),
-  ];
+  const notes = [...warnings.map((warning) => `Warning: ${shorten(warning, 500)}`).slice(0, 8), ...dates];
   const room = RESULT_BUDGET - notes.join("\n").length - 300;
   const { text, count } = tableText(rows, zone, room);
   let summary = `${rows.length} ${rows.length === 1 ? "row" : "rows"}`;
@@ -62,7 +59,8 @@ function cellText(value: unknown, zone: string, room: number): string {
 /** Like JSON with fewer quotes, and exact. It stops soon after `room`, however large the value. */
 export function valueText(value: unknown, zone: string, room: number): string {
   if (typeof value === "string") return JSON.stringify(shorten(value, Math.max(0, room)));
-  if (typeof value !== "object" || value === null) return String(value ?? null);
+  if (typeof value === "number" || typeof value === "boolean") return String(value);
+  if (typeof value !== "object" || value === null) return "null";
   if (value instanceof Date) return dateText(value, zone);
   if (Array.isArray(value)) {
     let text = "";

@@ -12,6 +12,7 @@ import { parseRequest, type Request } from "./request.js";
 
 const DEFAULT_ROWS = 100;
 const MAX_ROWS = 10_000;
+const MAX_DATES = 8;
 const MAX_BYTES = 8 * 2 ** 20;
 
 export interface Running extends Asking {
@@ -33,7 +34,7 @@ export async function runQuery(input: unknown, asking: Running): Promise<QueryRe
     request,
     query: prepared.query,
     ...(request.show && { show: request.show }),
-    dates: [...prepared.findings.calendar.resolved],
+    dates: [...prepared.findings.calendar.resolved].slice(0, MAX_DATES),
     warnings: await diagnose(asking.catalog.reader, prepared, result.rows),
     reads: readsOf(prepared),
     hasLiteralDate: hasLiteralDate(request),

@@ -40,6 +40,9 @@ describe("a filter", () => {
     ["orders", { $expr: { $in: ["$userId", [ADA]] } }, [1, 2]],
     ["orders", { $expr: { $in: ["65b000000000000000000002", "$items.productId"] } }, [2, 6]],
     ["orders", { $expr: { $eq: [{ $multiply: ["$total", 2] }, 39.98] } }, [1, 5]],
+    ["orders", { $expr: { $setIsSubset: [["65b000000000000000000002"], "$items.productId"] } }, [2, 6]],
+    ["orders", { $expr: { $eq: [{ $max: "$items.shippedAt" }, "2024-02-03"] } }, [3]],
+    ["orders", { note: { $eq: { $out: "copy" } } }, []],
     ["orders", { userId: new ObjectId(ADA), createdAt: { $lt: new Date("2024-01-01") } }, [1]],
     ["orders", JSON.parse('{"__proto__": 1}'), []],
     ["events", { at: { $gte: "2024-01-01" } }, [1, 2]],
@@ -166,6 +169,18 @@ describe("types follow", () => {
   });
 });
 
+it("binds the literal that a graph starts with", async () => {
+  const graph = {
+    from: "users",
+    startWith: ADA,
+    connectFromField: "_id",
+    connectToField: "managerId",
+    as: "team",
+  };
+  const { data } = await shop.aggregate("users", { $limit: 1 }, { $graphLookup: graph });
+  expect(data.rows[0].team.map(({ name }) => name).sort()).toEqual(["Bo", "Cy", "Di"]);
+});
+
 describe("dates in a time zone", () => {
   // In Oslo, 31 March 2024 had 23 hours.
   const times = ["2024-03-30T22:59Z", "2024-03-30T23:00Z", "2024-03-31T21:59Z", "2024-03-31T22:00Z"];
@@ -260,6 +275,7 @@ describe("a warning", () => {
       ],
       '"u.name"',
     ],
+    ["orders", [{ $group: { _id: null, n: { $sum: "total" } } }], 'write "$total"'],
     ["logs", [{ $group: { _id: null, n: { $sum: "$amountText" } } }], "that are text"],
     ["logs", [{ $match: { amountText: { $gt: 6 } } }], "stored as String"],
     ["logs", [{ $match: { createdAt: { $lte: "2024-01-15" } } }], "time of day"],

@@ -12,24 +12,36 @@ beforeAll(async () => {
 
 const plain = (rows) => BSON.EJSON.serialize(rows, { relaxed: true });
 const outcomeOf = (result) => (result.success ? plain(result.data.rows) : "refused");
+const casesThat = (expectation) => cases.filter((entry) => expectation in entry.expect);
 
-it.each(cases.map((entry) => [entry.id, entry]))("%s", async (_id, { request, expect: wanted }) => {
-  commands.length = 0;
+async function runLeakless(request) {
   const result = await run(request);
-
   for (const secret of fixture.secrets) expect(everythingIn(result)).not.toContain(secret);
   expect(result.asText()).not.toContain("unexpectedly");
-  if (wanted.refused) {
-    expect(result.success).toBe(false);
-    // Only the query itself carries a comment; sampling does not.
-    expect(commands.filter(({ comment }) => comment)).toEqual([]);
-  }
-  if (wanted.rows) {
-    expect(result.error).toBeUndefined();
-    const rows = plain(result.data.rows);
-    expect(rows).toHaveLength(wanted.rows.length);
-    expect(rows).toEqual(wanted.ordered ? wanted.rows : expect.arrayContaining(wanted.rows));
-  }
-  if (wanted.mentions) expect(result.asText()).toContain(wanted.mentions);
-  if (wanted.oracleTwin) expect(outcomeOf(await run(wanted.oracleTwin))).toEqual(outcomeOf(result));
+  return result;
+}
+
+it.each(casesThat("refused"))("$id is refused before the server sees it", async ({ request }) => {
+  commands.length = 0;
+  expect((await runLeakless(request)).success).toBe(false);
+  // Only the query itself carries a comment; sampling does not.
+  expect(commands.filter(({ comment }) => comment)).toEqual([]);
 });
+
+it.each(casesThat("rows"))("$id gives its rows", async ({ request, expect: { rows, ordered } }) => {
+  const outcome = outcomeOf(await runLeakless(request));
+  const wanted = ordered ? rows : expect.arrayContaining(rows);
+  expect(outcome).toEqual(wanted);
+  expect(outcome).toHaveLength(rows.length);
+});
+
+it.each(casesThat("mentions"))("$id tells the model", async ({ request, expect: { mentions } }) => {
+  expect((await runLeakless(request)).asText()).toContain(mentions);
+});
+
+it.each(casesThat("noSecret"))(
+  "$id reveals nothing",
+  async ({ request, expect: { oracleTwin = request } }) => {
+    expect(outcomeOf(await runLeakless(request))).toEqual(outcomeOf(await runLeakless(oracleTwin)));
+  },
+);

@@ -66,7 +66,7 @@ describe("any request", () => {
         inner.map((input) => ({ $reduce: { input, initialValue: null, in: "$$this" } })),
         inner.map((input) => ({ $sortArray: { input, sortBy: 1 } })),
         pair.map(([value, body]) => ({ $let: { vars: { CURRENT: value }, in: body } })),
-        pair.map(([test, value]) => ({ $switch: { branches: [{ case: test, then: value }], default: 0 } })),
+        pair.map(([test, value]) => ({ $cond: [test, value, 0] })),
       ),
       filter: fc.oneof(
         { maxDepth: 2 },
@@ -167,9 +167,9 @@ describe("any request", () => {
         expect(text + otherText).not.toMatch(/LEAK-[bxyz]|unexpectedly/);
         expect(everythingIn(results[1])).not.toContain("zzz");
         // After a group, which document comes first is the server's choice.
-        if (!/\$group.*\$(limit|first|lookup|unionWith)/.test(JSON.stringify(input))) {
-          expect(outcomeOf(results[0])).toBe(outcomeOf(results[1]));
-        }
+        const isArbitrary = /\$group.*\$(limit|first|lookup|unionWith)/.test(JSON.stringify(input));
+        const [outcome, otherOutcome] = results.map((result) => (isArbitrary ? "" : outcomeOf(result)));
+        expect(outcome).toBe(otherOutcome);
         if (results[0].data?.rows.length) answered++;
       }),
       RUNS,

@@ -49,25 +49,45 @@ export function bindComparison(operator: string, operands: Bound[], findings: Fi
   if (!first) return asWritten;
   const hasSpans = forms.some(({ end }) => end);
   if (isList && !hasSpans) return { $in: [subject.value, forms.map(({ value }) => quoted(value))] };
-  if (operator === "$in" && !isList) return anyOf(forms.map((form) => containing(subject.value, form)));
   if (operator === "$cmp" || (forms.length === 1 && !hasSpans)) {
-    return {
-      [operator]: isSwapped ? [quoted(first.value), subject.value] : [subject.value, quoted(first.value)],
-    };
-  }
-  if (!isOrdered) {
-    const equal = anyOf(forms.map((form) => equalTo(subject.value, form)));
-    return operator === "$ne" ? { $not: [equal] } : equal;
+    const pair = [subject.value, quoted(first.value)];
+    return { [operator]: isSwapped ? pair.reverse() : pair };
   }
 
-  const compare = (form: Form): Document => {
-    const [bound, value] = boundOf(facing, form);
-    return { [bound]: [subject.value, quoted(value)] };
+  const test = (value: unknown): Document => {
+    if (operator === "$in" && !isList) return anyOf(forms.map((form) => containing(value, form)));
+    if (isOrdered) return orderedByType(value, facing, first, forms.slice(1));
+    const equal = anyOf(forms.map((form) => equalTo(value, form)));
+    return operator === "$ne" ? { $not: [equal] } : equal;
   };
-  return forms.slice(1).reduce<Document>((otherwise, form) => {
+  // The subject is repeated, and nested repeats would multiply.
+  if (typeof subject.value === "string") return test(subject.value);
+  return { $let: { vars: { compared: subject.value }, in: test("$$compared") } };
+}
+
+/** The operands of a set operator, with each list of literals bound to the types of the others. */
+export function bindSets(operands: Bound[], findings: Findings): unknown[] {
+  const isLiteralList = (value: unknown): value is unknown[] =>
+    Array.isArray(value) && value.every(isLiteral);
+  const others = either(...operands.filter(({ value }) => !isLiteralList(value)).map(({ shape }) => shape));
+  return operands.map(({ value }) => {
+    if (!isLiteralList(value)) return value;
+    return value.map((literal) => {
+      const [form, another] = formsOf(unquoted(literal), others, "$eq", findings);
+      return form && !another ? quoted(form.value) : literal;
+    });
+  });
+}
+
+function orderedByType(subject: unknown, operator: string, usual: Form, others: Form[]): Document {
+  const compare = (form: Form): Document => {
+    const [bound, value] = boundOf(operator, form);
+    return { [bound]: [subject, quoted(value)] };
+  };
+  return others.reduce<Document>((otherwise, form) => {
     const types = SERVER_TYPES.get(typeOf(form.value)) ?? ["double", "int", "long"];
-    return { $cond: [{ $in: [{ $type: subject.value }, types] }, compare(form), otherwise] };
-  }, compare(first));
+    return { $cond: [{ $in: [{ $type: subject }, types] }, compare(form), otherwise] };
+  }, compare(usual));
 }
 
 function equalTo(subject: unknown, { value, end }: Form): Document {

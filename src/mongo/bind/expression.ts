@@ -10,7 +10,7 @@ import {
   quote,
   typeOf,
 } from "../values.js";
-import { bindComparison, isComparison } from "./comparison.js";
+import { bindComparison, bindSets, isComparison } from "./comparison.js";
 import { type Findings, nameOf } from "./findings.js";
 import {
   at,
@@ -71,6 +71,7 @@ const ARITHMETIC = new Set(
 );
 /** These learn nothing about the fields of a document that they are given. */
 const BLIND = new Set(words("$size $type $isArray $isNumber $and $or $not $sum $avg"));
+const SET_TESTS = new Set(words("$setIntersection $setDifference $setIsSubset $setEquals"));
 const REFLECTIVE = new Set(words("$objectToArray $bsonSize $toHashedIndexKey"));
 const CONSTANTS = new Map([
   ["NOW", computed("Date")],
@@ -159,7 +160,8 @@ function resolve(reference: string, { findings, current, variables }: Scope): Sh
 function bindOperator(operator: string, argument: unknown, scope: Scope): Bound {
   const { findings } = scope;
   const operands = listOf(argument).map((operand) => bindExpression(operand, scope));
-  const value = Array.isArray(argument) ? operands.map((operand) => operand.value) : operands[0]?.value;
+  const values = SET_TESTS.has(operator) ? bindSets(operands, findings) : operands.map(({ value }) => value);
+  const value = Array.isArray(argument) ? values : values[0];
   const shape = either(...operands.map((operand) => operand.shape));
 
   const pass = PASSING.get(operator);

@@ -5,7 +5,7 @@ import { MAX_DEPTH } from "../request.js";
 import type { Source } from "../source.js";
 import type { Calendar } from "../time.js";
 import { quote } from "../values.js";
-import { at, type Shape, type Stored, stored, storedIn, storedWithin } from "./shape.js";
+import { at, documentsOf, type Room, type Shape, type Stored, storedIn, storedWithin } from "./shape.js";
 
 const MAX_PATH = 1000;
 
@@ -35,13 +35,15 @@ export class Findings {
   readonly blindStages = new Set<Document>();
   /** Those of them that pass nothing hidden on. */
   readonly finalStages = new Set<Document>();
+  /** Binding blocks the process, so a pipeline that keeps nesting its documents must be refused quickly. */
+  readonly room: Room = { steps: 20_000 };
   readonly #roots = new Map<string, Shape>();
 
   constructor(
     readonly sources: Map<string, Source>,
     readonly calendar: Calendar,
   ) {
-    for (const [name, source] of sources) this.#roots.set(name, stored(source));
+    for (const [name, source] of sources) this.#roots.set(name, documentsOf(source, this.room));
   }
 
   root(collection: string): Shape {

@@ -65,6 +65,20 @@ function bindKey(expression: unknown, scope: Scope): Bound {
 }
 
 function bindGroup(options: Document, scope: Scope): Bound {
+  const operands = Object.values(options).flatMap((item): unknown[] =>
+    isDocument(item) ? Object.values(item) : [item],
+  );
+  for (const text of operands.filter((operand) => typeof operand === "string")) {
+    if (
+      !text.startsWith("$") &&
+      text.length < 100 &&
+      storedIn(at(scope.current, text)).some(({ field, isHidden }) => field && !isHidden)
+    ) {
+      scope.findings.warnings.add(
+        `In $group, ${quote(text)} is a constant. For the field, write ${quote(`$${text}`)}.`,
+      );
+    }
+  }
   const { value, shapes } = bindFields(options, scope, (key, item) =>
     key === "_id" ? bindKey(item, scope) : undefined,
   );
@@ -154,7 +168,12 @@ function bindGraphLookup(options: Document, scope: Scope): Bound {
   const { findings, current } = scope;
   const root = findings.root(options.from);
   const start = bindKey(options.startWith, scope);
-  checkJoin(start.shape, foreignKey(root, options.connectToField, findings), findings);
+  const target = foreignKey(root, options.connectToField, findings);
+  if (typeof start.value === "string" && !start.value.startsWith("$")) {
+    start.value = formsOf(start.value, target, "$eq", findings).map((form) => form.value);
+  } else {
+    checkJoin(start.shape, target, findings);
+  }
   foreignKey(root, options.connectFromField, findings);
   const value: Document = { ...options, startWith: start.value };
   if (options.restrictSearchWithMatch) {

@@ -23,8 +23,16 @@ export interface BoundQuery {
 }
 
 export function bindQuery(request: Request, sources: Map<string, Source>, calendar: Calendar): BoundQuery {
-  const { operation, collection, limit, skip, distinct_field: distinctField } = request;
   const findings = new Findings(sources, calendar);
+  const bound = bindOperation(request, findings);
+  // From here on it is the rows that lead to paths, and they have their own limit.
+  findings.room.steps = Infinity;
+  return bound;
+}
+
+function bindOperation(request: Request, findings: Findings): BoundQuery {
+  const { operation, collection, limit, skip, distinct_field: distinctField } = request;
+  const { calendar } = findings;
   const scope = scopeOf(findings.root(collection), { findings });
   const query: Query = { operation, collection };
   if (request.pipeline) {

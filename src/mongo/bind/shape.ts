@@ -1,3 +1,4 @@
+import { ToolExecutionError } from "../../tools/tool.js";
 import { childOf, type Field } from "../catalog/schema.js";
 import type { Source } from "../source.js";
 import { isIndex, joinPath } from "../values.js";
@@ -12,6 +13,12 @@ export interface Stored {
   isHidden: boolean;
   isArray: boolean;
   children: Map<string, Shape>;
+  room: Room;
+}
+
+/** How many more steps, in all, the stored paths that a query leads to may have. All of its shapes share one. */
+export interface Room {
+  steps: number;
 }
 
 /** A document that the query made, by setting `fields` on `base`. */
@@ -29,6 +36,7 @@ export type Shape = Variant[];
 
 /** Copying all fields at each addition would be slow, and a layer for each would be too deep to search. */
 const LAYER_SIZE = 64;
+const MAX_VARIANTS = 200;
 
 export const UNKNOWN: Shape = [{ kind: "computed" }];
 
@@ -44,14 +52,30 @@ export function built(fields: Iterable<[string, Shape]>, base: Shape = []): Shap
   return [{ kind: "built", fields: new Map(fields), base, children: new Map() }];
 }
 
-export function stored(source: Source, path = "", field = path ? undefined : source.schema): Shape {
-  const isHidden = path !== "" && source.hides(path);
-  const isArray = field?.types.includes("Array") ?? false;
-  return [{ kind: "stored", source, path, field, isHidden, isArray, children: new Map() }];
+/** A collection's documents. */
+export function documentsOf(source: Source, room: Room): Shape {
+  return [
+    {
+      kind: "stored",
+      source,
+      path: "",
+      field: source.schema,
+      isHidden: false,
+      isArray: false,
+      children: new Map(),
+      room,
+    },
+  ];
 }
 
 export function either(...shapes: Shape[]): Shape {
-  return [...new Set(shapes.flat())];
+  const variants = [...new Set(shapes.flat())];
+  if (variants.length > MAX_VARIANTS) throw tooComplex();
+  return variants;
+}
+
+function tooComplex(): ToolExecutionError {
+  return new ToolExecutionError("The query is too complex to check. Split it into simpler ones.");
 }
 
 export function isArray(shape: Shape): boolean {
@@ -98,9 +122,14 @@ function builtChild({ fields, base }: Built, key: string): Shape {
 
 function storedChild(parent: Stored, key: string): Shape {
   const field = childOf(parent.field, key);
-  const named = stored(parent.source, joinPath(parent.path, key), field);
+  const path = joinPath(parent.path, key);
+  parent.room.steps -= path.split(".").length;
+  if (parent.room.steps < 0) throw tooComplex();
+  const isHidden = parent.source.hides(path);
+  const isList = field?.types.includes("Array") ?? false;
+  const named = [{ ...parent, path, field, isHidden, isArray: isList, children: new Map() }];
   if (!isIndex(key) || !parent.field?.types.includes("Array")) return named;
-  return either(field || storedIn(named)[0]?.isHidden ? named : [], [{ ...parent, isArray: false }]);
+  return either(field || isHidden ? named : [], [{ ...parent, isArray: false }]);
 }
 
 export function at(shape: Shape, path: string): Shape {
