@@ -12,6 +12,7 @@ beforeAll(async () => {
 
 const plain = (rows) => BSON.EJSON.serialize(rows, { relaxed: true });
 const outcomeOf = (result) => (result.success ? plain(result.data.rows) : "refused");
+const sortKey = (row) => JSON.stringify(Object.entries(row).sort(([a], [b]) => a.localeCompare(b)));
 const casesThat = (expectation) => cases.filter((entry) => expectation in entry.expect);
 
 async function runLeakless(request) {
@@ -29,10 +30,10 @@ it.each(casesThat("refused"))("$id is refused before the server sees it", async 
 });
 
 it.each(casesThat("rows"))("$id gives its rows", async ({ request, expect: { rows, ordered } }) => {
-  const outcome = outcomeOf(await runLeakless(request));
-  const wanted = ordered ? rows : expect.arrayContaining(rows);
-  expect(outcome).toEqual(wanted);
-  expect(outcome).toHaveLength(rows.length);
+  const { data, error } = await runLeakless(request);
+  expect(error).toBeUndefined();
+  const inOrder = (some) => (ordered ? some : some.toSorted((a, b) => sortKey(a).localeCompare(sortKey(b))));
+  expect(inOrder(plain(data.rows))).toEqual(inOrder(rows));
 });
 
 it.each(casesThat("mentions"))("$id tells the model", async ({ request, expect: { mentions } }) => {

@@ -45,6 +45,17 @@ describe("check", () => {
     await expect(database.check(aggregate({ $out: "copy" }))).rejects.toThrow("read-only");
   });
 
+  it("names what is read through a join by where it is stored", async () => {
+    const join = { $lookup: { from: "users", localField: "userId", foreignField: "_id", as: "u" } };
+    const { reads } = await database.check(aggregate(join, { $unwind: "$u" }, { $sort: { "u.name": 1 } }));
+    expect(reads.map(({ collection, path }) => `${collection}.${path}`)).toEqual([
+      "orders.userId",
+      "users._id",
+      "users.name",
+    ]);
+    expect(await database.changedSince(reads)).toBeUndefined();
+  });
+
   it.each([
     [{ createdAt: { $gte: "2024-01-01" } }, true],
     [{ createdAt: { $gte: { $date: "2024-01-01T00:00:00Z" } } }, true],

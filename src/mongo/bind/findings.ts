@@ -56,7 +56,7 @@ export class Findings {
     const places = storedIn(shape);
     const hidden = places.find(({ isHidden }) => isHidden);
     if (hidden) throw hiddenField(hidden);
-    for (const place of places) if (place.field) this.reads.add(place);
+    for (const place of places) if (place.field && place.path) this.reads.add(place);
     const isUnseen = shape.every((variant) => variant.kind === "stored" && !variant.field);
     if (isUnseen && within.length > 0) this.gaps.push({ path, within, places });
     return shape;
