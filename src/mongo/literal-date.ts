@@ -17,7 +17,7 @@ export function hasLiteralDate({ filter, projection, pipeline, distinct_field }:
 
   const search = (value: unknown, inFilter: boolean, isDatePart: boolean): boolean => {
     if (typeof value === "string") return isDateText(value);
-    if (typeof value === "number") return isDatePart || isEpoch(value) || (mentionsDates && isYear(value));
+    if (typeof value === "number") return isDatePart || isEpoch(value) || isYear(value, mentionsDates);
     if (Array.isArray(value)) return value.some((item) => search(item, inFilter, isDatePart));
     if (!isDocument(value)) return false;
     return Object.entries(value).some(([key, item]) => {
@@ -50,8 +50,9 @@ function namesDatePart(operand: unknown): boolean {
   return typeof name === "string" && name.startsWith("$") && DATE_PART.test(name);
 }
 
-function isYear(number: number): boolean {
-  return Number.isInteger(number) && YEAR.test(String(number));
+/** A round 2000 is more often an amount. */
+function isYear(number: number, mentionsDates: boolean): boolean {
+  return Number.isInteger(number) && YEAR.test(String(number)) && (mentionsDates || number % 100 !== 0);
 }
 
 /** Seconds or milliseconds since 1970, from 2004 to 2096. */
