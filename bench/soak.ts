@@ -6,7 +6,7 @@ import { questionOf, resultsOf, says, shows, showsCount } from "../test/support/
 import { startMongod } from "./support/data.js";
 
 const PER_THREAD = 4;
-const THREADS_AT_ONCE = 10;
+const THREADS_AT_ONCE = 50;
 const PEOPLE = 200;
 const CHART_EVERY = 50;
 /** The first is the warm-up. */

@@ -10,6 +10,7 @@ const COLLECTION = "jobs";
 const DUPLICATE_KEY = 11_000;
 const POLL_MS = 1_000;
 const LANE_POLL_MS = 100;
+const SEARCHES = 4;
 const MAX_FAILURES = 100;
 /** A job that waits for its thread holds a slot, so the real limit is set where the work is done. */
 const SLOTS = 100_000;
@@ -187,13 +188,13 @@ export class Queue<Data extends Job> {
 
 /**
  * Agenda begins a search for work with each new job, and in a burst hundreds fight over one document.
- * One search that runs and one that waits find the same jobs.
+ * A few that run and one that waits find the same jobs.
  */
 function backendOn(state: Db, names: string[]): MongoBackend {
   const backend = new MongoBackend({ mongo: state, collection: COLLECTION });
   const { repository } = backend;
   const search = repository.getNextJobToRun.bind(repository);
-  const limits = new Map(names.map((name) => [name, pLimit(1)]));
+  const limits = new Map(names.map((name) => [name, pLimit(SEARCHES)]));
   repository.getNextJobToRun = async (name, ...rest) => {
     const limit = limits.get(name);
     return limit?.pendingCount === 0 ? limit(search, name, ...rest) : undefined;
