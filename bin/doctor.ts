@@ -50,7 +50,7 @@ async function checkDatabases(config: Config): Promise<Finding[]> {
           `"${core.state.databaseName}" is ${config.settings.MANGO_STATE_URI ? "writable" : "embedded"}.`,
         ),
       );
-      findings.push(...(await checkExamples(core)));
+      findings.push(...(await checkHidden(core)), ...(await checkExamples(core)));
     });
     return findings;
   } catch (error) {
@@ -101,6 +101,18 @@ async function checkData({ data, database }: OpenCore, { MONGODB_URI }: Settings
       ? warning("Data user", "It can write. Mango never does, but it should not be able to.", readOnly)
       : ok("Data user", "It is read-only."),
   ];
+}
+
+async function checkHidden({ database, access }: OpenCore): Promise<Finding[]> {
+  const hides = [access.hide, ...Object.values(access.channels).map(({ hide }) => hide)];
+  const idle = await database.idleGlobs({
+    collections: hides.flatMap(({ collections }) => collections),
+    fields: hides.flatMap(({ fields }) => fields),
+  });
+  const fix = "Check its spelling: a field is written collection.path.";
+  return [...new Set(idle)].map((glob) =>
+    warning("Hidden data", `"${glob}" matches nothing that was sampled.`, fix),
+  );
 }
 
 async function checkExamples(core: OpenCore): Promise<Finding[]> {

@@ -7,6 +7,7 @@ import { Briefing } from "./catalog/briefing.js";
 import { Catalog } from "./catalog/catalog.js";
 import { changedSince } from "./drift.js";
 import { plainly } from "./failure.js";
+import { idleGlobs } from "./idle-globs.js";
 import { hasLiteralDate } from "./literal-date.js";
 import { permits } from "./permits.js";
 import { Policy } from "./policy.js";
@@ -89,7 +90,11 @@ export class Database {
     return plainly(async () => {
       const parsed = parseRequest(request);
       const prepared = await prepare(parsed, this.#asking(hide));
-      const missing = new Set(prepared.gaps.flatMap(({ places }) => places.map(nameOf)));
+      // An empty collection has no fields to miss.
+      const lacking = prepared.gaps
+        .flatMap(({ places }) => places)
+        .filter(({ source }) => source.fields.length > 0);
+      const missing = new Set(lacking.map(nameOf));
       return { reads: readsOf(prepared), hasLiteralDate: hasLiteralDate(parsed), missing: [...missing] };
     });
   }
@@ -97,6 +102,11 @@ export class Database {
   /** Why a query that read these paths may no longer mean the same, if it may not. */
   changedSince(reads: PathRead[], hide?: Hide): Promise<string | undefined> {
     return plainly(() => changedSince(reads, this.#asking(hide)));
+  }
+
+  /** Those of the globs that match no collection and no sampled field. */
+  idleGlobs(hide: Hide): Promise<string[]> {
+    return plainly(() => idleGlobs(hide, this.#catalog));
   }
 
   /** Whether the connected user has a privilege to change this database. */

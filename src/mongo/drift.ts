@@ -35,12 +35,16 @@ async function changeIn(
   catalog: Catalog,
 ): Promise<string | undefined> {
   const fresh = await freshDocuments(collection, topFieldsOf(reads.map(({ path }) => path)), catalog);
+  // A queue that has drained has lost no field, and a watch on it should clear.
+  if (fresh.length === 0 && (await isEmptied(collection, catalog))) return undefined;
   const schema = inferSchema(fresh);
   for (const { path, types } of reads) {
     const seen = fieldAt(schema, path);
     const documents = seen ? fresh : await withPath(catalog, collection, path, LIMITS);
     const typesIn = (some: Document[]): string[] => fieldAt(inferSchema(some), path)?.types ?? [];
-    const isNew = (type: string): boolean => type !== "Null" && !types.map(kindOf).includes(kindOf(type));
+    const hadType = types.some((type) => type !== "Null");
+    const isNew = (type: string): boolean =>
+      hadType && type !== "Null" && !types.map(kindOf).includes(kindOf(type));
     const name = `${collection}.${path}`;
     if (!documents) return `${name} could not be found in time`;
     const now = seen?.types ?? typesIn(documents);
@@ -57,6 +61,13 @@ async function changeIn(
       : `${name} no longer exists`;
   }
   return undefined;
+}
+
+async function isEmptied(collection: string, catalog: Catalog): Promise<boolean> {
+  const first = await unlessRefused(
+    catalog.reader.find(collection, { projection: { _id: 1 }, limit: 1 }, LIMITS),
+  );
+  return first?.rows.length === 0 && (await catalog.listing({ fresh: true })).has(collection);
 }
 
 /** The oldest and the newest, where a migration or a new writer shows first. */

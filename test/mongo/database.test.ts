@@ -78,6 +78,8 @@ describe("check", () => {
 describe("changedSince", () => {
   it.each([
     [(orders) => orders.insertOne({ _id: 900, total: 1.5, paid: null }), undefined],
+    [(orders) => orders.deleteMany({}), undefined],
+    [(orders) => orders.drop(), "orders.total no longer exists"],
     [(orders) => orders.updateMany({}, { $rename: { total: "amount" } }), "orders.total no longer exists"],
     [(orders) => orders.updateMany({}, { $unset: { "paid.at": 1 } }), "orders.paid.at no longer exists"],
     [
