@@ -8,7 +8,8 @@ import {
 } from "discord.js";
 import type { Logger } from "pino";
 import type { Message, Thread } from "../../src/chat/platform.js";
-import { clip, oneLine } from "../shared/parts.js";
+import { clip } from "../../src/render/clip.js";
+import { oneLine } from "../shared/parts.js";
 import { Recent } from "../shared/recent.js";
 import { isRefusal } from "./api.js";
 import { idOf, placeOf } from "./ids.js";

@@ -1,7 +1,8 @@
 import type { Reply, ReplyTable, Source, Step } from "../../src/chat/reply.js";
+import { clip } from "../../src/render/clip.js";
 import { singleValue } from "../../src/render/text-table.js";
 import { markdownParts } from "./markdown.js";
-import { clip, inert, oneLine, type Part, type Span, textOf } from "./parts.js";
+import { inert, oneLine, type Part, type Span, textOf } from "./parts.js";
 
 /** As much of a table as a platform has room for. */
 export interface Excerpt {

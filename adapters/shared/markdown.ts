@@ -10,12 +10,12 @@ const INDENT = "\u2003";
 /** Reads untrusted Markdown. Only the addresses in `links` stay links; images and HTML become text. */
 export function markdownParts(markdown: string, links: ReadonlySet<string>): Part[] {
   function inline(tokens: Token[], style: Style): Span[] {
-    return known(tokens).flatMap((token): Span[] => {
+    return known(tokens).flatMap((token, index): Span[] => {
       switch (token.type) {
         case "strong":
-          return inline(token.tokens, { ...style, bold: true });
         case "em":
-          return inline(token.tokens, { ...style, italic: true });
+          if (!isEmphasis(token.raw, tokens[index - 1]?.raw)) return [{ ...style, text: token.raw }];
+          return inline(token.tokens, { ...style, [token.type === "em" ? "italic" : "bold"]: true });
         case "del":
           // In an answer about numbers, one tilde means "about".
           return token.raw.startsWith("~~")
@@ -56,8 +56,9 @@ export function markdownParts(markdown: string, links: ReadonlySet<string>): Par
 
   function list(token: Tokens.List, depth: number): Span[] {
     return joined(
-      token.items.map((item, index) => {
-        const marker = token.ordered ? `${Number(token.start) + index}. ` : "• ";
+      token.items.map((item) => {
+        // Dates, tied ranks and signs look like a list's markers, so they stay as they were written.
+        const marker = `${/^\s*(\d+[.)]|\+(?= \d))/.exec(item.raw)?.[1] ?? "•"} `;
         const box = item.task ? (item.checked ? "☑ " : "☐ ") : "";
         return [{ text: INDENT.repeat(depth) + marker + box }, ...nested(item.tokens, depth + 1)];
       }),
@@ -84,7 +85,7 @@ export function markdownParts(markdown: string, links: ReadonlySet<string>): Par
       case "list":
         return list(token, depth);
       case "blockquote":
-        return [{ text: "▏" }, ...nested(token.tokens, depth)];
+        return [{ text: /^\s*>\s*[\d=]/.test(token.raw) ? "> " : "▏" }, ...nested(token.tokens, depth)];
       case "code":
         return joined(token.text.split("\n").map((text) => [{ text, code: true }]));
       default:
@@ -117,6 +118,11 @@ export function markdownParts(markdown: string, links: ReadonlySet<string>): Par
     // Nesting thousands deep overflows the parser's stack, and the answer must still be shown.
     return [{ kind: "paragraph", spans: inert(markdown) }];
   }
+}
+
+/** In an answer about data, `12*3 + 4*5` is arithmetic and `_id` is a name. */
+function isEmphasis(raw: string, before = ""): boolean {
+  return raw.startsWith("*") && !/[\w)]$/.test(before);
 }
 
 /** The lexer has no extensions, so it yields only its own kinds of token. */

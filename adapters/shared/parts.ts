@@ -51,11 +51,6 @@ export function textOf(spans: Span[]): string {
   return spans.map((span) => span.text).join("");
 }
 
-/** At most `length` UTF-16 units, with an ellipsis where it was cut. */
-export function clip(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
-}
-
 export function oneLine(text: string): string {
   return text.replaceAll(/\s+/g, " ").trim();
 }

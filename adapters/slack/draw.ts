@@ -1,9 +1,10 @@
 import type { types } from "@slack/bolt";
 import type { Reply, ReplyTable } from "../../src/chat/reply.js";
+import { clip } from "../../src/render/clip.js";
 import { alignedLines, cellText } from "../../src/render/text-table.js";
 import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
 import { firstPages, largest, paginate } from "../shared/pages.js";
-import { clip, type Grid, oneLine, type Part, type Span, textOf } from "../shared/parts.js";
+import { type Grid, oneLine, type Part, type Span, textOf } from "../shared/parts.js";
 import { escapeMarkup } from "./markup.js";
 
 /** One message. Without blocks, `text` is what people see; with them, it is the notification. */

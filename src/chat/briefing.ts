@@ -3,6 +3,7 @@ import type { Prompt } from "../agent/prompt.js";
 import type { Example } from "../memory/entry.js";
 import type { Recall } from "../memory/recall.js";
 import { exampleText, summarise } from "../memory/tools.js";
+import { clip } from "../render/clip.js";
 import type { Core } from "./core.js";
 import { exchangesFor } from "./history.js";
 import type { Question } from "./outcome.js";
@@ -74,7 +75,7 @@ function collectionOf({ input }: { input: string }): string[] {
 function newestWithin(texts: string[], limit: number): string[] {
   let chars = 0;
   return texts
-    .map((text) => (text.length > limit / 3 ? `${text.slice(0, limit / 3)}…` : text))
+    .map((text) => clip(text, limit / 3))
     .reverse()
     .filter((text) => (chars += text.length) <= limit)
     .reverse();

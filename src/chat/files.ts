@@ -1,4 +1,5 @@
 import { drawChart } from "../render/chart.js";
+import { clip } from "../render/clip.js";
 import { toCsv } from "../render/csv.js";
 import type { Cell } from "../render/table.js";
 import type { Core } from "./core.js";
@@ -20,14 +21,8 @@ function firstRows({ rows }: ReplyTable): Cell[][] {
   let chars = 0;
   return rows
     .slice(0, ROWS)
-    .map((row) =>
-      row.map((cell) => (isTooLong(cell) ? `${cell.slice(0, CELL_CHARS).toWellFormed()}…` : cell)),
-    )
+    .map((row) => row.map((cell) => (typeof cell === "string" ? clip(cell, CELL_CHARS) : cell)))
     .filter((row, index) => (chars += JSON.stringify(row).length) <= TABLE_CHARS || index === 0);
-}
-
-function isTooLong(cell: Cell): cell is string {
-  return typeof cell === "string" && cell.length > CELL_CHARS;
 }
 
 /** A reply's charts, and a CSV for each table that `showsWhole` says no to. A chart that cannot be drawn leaves a notice. */

@@ -1,5 +1,6 @@
 import { MangoError } from "../../errors.js";
 import { type Entry, isVerified, NOTE_LIMIT, SHARED, wordingOf } from "../../memory/entry.js";
+import { clip } from "../../render/clip.js";
 import { recallFor } from "../core.js";
 import { literal, replyOf } from "../reply.js";
 import { type Handler, requireTeacher, unquoted } from "./call.js";
@@ -51,6 +52,5 @@ function stateOf(entry: Entry): string {
 }
 
 function excerptOf(entry: Entry): string {
-  const text = wordingOf(entry).replaceAll(/\s+/g, " ");
-  return literal(text.length > WORDING_CHARS ? `${text.slice(0, WORDING_CHARS)}…`.toWellFormed() : text);
+  return literal(clip(wordingOf(entry).replaceAll(/\s+/g, " "), WORDING_CHARS));
 }
