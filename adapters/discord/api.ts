@@ -26,6 +26,8 @@ export function restOptions({ apiUrl = "https://discord.com/api" }: DiscordSetti
   return {
     api: apiUrl.replace(/(?:\/v\d+)?\/?$/, ""),
     retries: 1,
+    // The SDK's own client cannot send a file through the global dispatcher that Slack's SDK installs.
+    makeRequest: fetch as RESTOptions["makeRequest"],
     // The SDK would queue an edit silently, and progress is not worth waiting for.
     rejectOnRateLimit: ({ method, route }) => method === "PATCH" && route === "/channels/:id/messages/:id",
     // It keeps a queue for each thread.

@@ -9,7 +9,7 @@ import { runMango, spawnMango } from "../support/process.js";
 
 async function start() {
   const [world, cwd, onSlack, onDiscord, exa] = await Promise.all([
-    startWorld({ people: [{ name: "Zelda Quill" }] }),
+    startWorld({ people: [{ name: "Zelda Quill", age: 40 }] }),
     scratchFolder(),
     slack.server(),
     discord.server(),
@@ -53,7 +53,12 @@ it("serves both platforms from one process, with health, metrics and logs that h
   expect((await onSlack.ask("Who is there?")).text).toContain("Zelda Quill");
   expect((await onDiscord.ask("What is a quill?")).links).toContain("https://example.com/quill");
 
-  await expect.poll(async () => (await get("/metrics")).text()).toContain("mango_model_calls_total 4");
+  const chart = { kind: "bar", x: "name", y: ["age"] };
+  model.script(shows({ operation: "find", collection: "people" }, { chart }), says("Forty."));
+  const charted = await onDiscord.ask("How old?");
+  await onDiscord.until(() => onDiscord.files(charted).length === 1);
+
+  await expect.poll(async () => (await get("/metrics")).text()).toContain("mango_model_calls_total 6");
   expect([(await get("/healthz")).status, (await get("/readyz")).status]).toEqual([200, 200]);
   expect(bot.stderr).toMatch(/"turn":"[\da-f]{24}".*Turn finished/);
   for (const secret of ["Zelda", env.SLACK_BOT_TOKEN, env.DISCORD_TOKEN, model.apiKey])
@@ -87,8 +92,10 @@ it("passes doctor, which warns of a writable user and of an example that does no
   await db.collection("people").updateMany({}, { $rename: { name: "fullName" } });
   model.script(says("OK"));
 
-  const { status, stdout } = await runMango(["doctor"], { cwd, env });
+  const hidden = { MANGO_HIDE_FIELDS: "people.age,person.age", MANGO_HIDE_COLLECTIONS: "pay*" };
+  const { status, stdout } = await runMango(["doctor"], { cwd, env: { ...env, ...hidden } });
   expect(status).toBe(0);
+  expect(stdout.match(/(?<=Hidden data: ").*(?=")/g)).toEqual(["pay*", "person.age"]);
   expect(stdout).toMatch(
     /! Data user: It can write[^]*! Memory: "Who is Zelda\?".*people\.name[^]*✓ Model[^]*✓ Slack scopes[^]*✓ Discord[^]*✓ Web search/,
   );
