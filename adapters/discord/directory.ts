@@ -64,7 +64,8 @@ export class Directory {
     }
     const kind = isPublic(found) ? "public" : "private";
     if (found.isThread()) {
-      return { shape: "thread", channel: { id: found.parentId ?? id, kind, external: false } };
+      const own = found.type === ChannelType.PrivateThread && { privateThread: id };
+      return { shape: "thread", channel: { id: found.parentId ?? id, kind, external: false, ...own } };
     }
     const threaded = found.type === ChannelType.GuildText || found.type === ChannelType.GuildAnnouncement;
     return { shape: threaded ? "channel" : "stream", channel: { id, kind, external: false } };

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { type AgentEvent, MAX_ROUNDS, runAgent } from "../agent/loop.js";
 import type { Model } from "../agent/model.js";
 import { MangoError } from "../errors.js";
-import type { Example } from "../memory/entry.js";
+import type { Example, Lesson } from "../memory/entry.js";
 import type { Recall } from "../memory/recall.js";
 import { SAVE_NOTE } from "../memory/tools.js";
 import type { TurnContext } from "../tools/context.js";
@@ -16,7 +16,7 @@ import { lessonOf } from "./lesson.js";
 import { type Outcome, plainOutcome, type Question } from "./outcome.js";
 import { patiently } from "./patience.js";
 import { turnContext } from "./policy.js";
-import { labelOf, type Match, matchFor, replay } from "./replay.js";
+import { fitOf, labelOf, type Match, matchFor, replay } from "./replay.js";
 import { failure, literal, type Reply } from "./reply.js";
 import { RUN_MQL, Transcript } from "./transcript.js";
 
@@ -104,7 +104,7 @@ class Answering {
       const { input, output } = this.#transcript.tokens;
       await core.limits.spend(input + output).catch((error: unknown) => causeOf(error, core.logger));
     }
-    return this.#answered();
+    return this.#answered(recall);
   }
 
   failed(cause: string): Outcome {
@@ -142,32 +142,48 @@ class Answering {
 
   #replayed(example: Example): Outcome {
     const label = labelOf(example, this.question.platform, this.core.timeZone);
-    return { ...this.#outcome(this.#transcript.reply("answered", label)), replayed: example._id };
+    return {
+      ...this.#outcome(this.#transcript.reply("answered", label)),
+      replayed: { id: example._id, isOwn: example.scope === this.question.policy.scope.write },
+    };
   }
 
-  #answered(): Outcome {
+  async #answered(recall: Recall): Promise<Outcome> {
     const transcript = this.#transcript;
     const { text = "", stop } = transcript.ending ?? {};
     const succeeded = transcript
       .succeeded()
       .map(({ name, result }) => ({ name, data: result?.data as unknown }));
-    const notes = succeeded.flatMap(({ name, data }) => (name === SAVE_NOTE && isNote(data) ? [data] : []));
+    const proposed = succeeded.flatMap(({ name, data }) =>
+      name === SAVE_NOTE && isNote(data) ? [data] : [],
+    );
+    // A vote on this answer must not withdraw a note that the team already has.
+    const notes = proposed.filter(({ id }) => !recall.isStanding(id));
 
     if (stop === "refused") return this.failed("The model declined to answer this question.");
     // The text is dropped: one that is cut off may end in half a number.
     if (stop === "cut_off")
       return this.failed("The model's answer was cut off; try a narrower question in a new thread.");
-    if (!text && transcript.shown().length + notes.length === 0) {
+    if (!text && transcript.shown().length + proposed.length === 0) {
       return this.failed("The model gave no answer; please ask again.");
     }
     const notices =
       stop === "step_limit" ? [`I stopped after ${MAX_ROUNDS} rounds, so this may be incomplete.`] : [];
     const reply = transcript.reply("answered", { text, notices, sources: sourcesOf(succeeded, text) });
-    return {
-      ...this.#outcome(reply),
-      notes,
-      lesson: lessonOf(this.question, transcript, this.#context.turn.now),
-    };
+    const lesson = await this.#lesson();
+    const followed = [
+      ...recall.notesAbout(this.question.text).map(({ _id }) => _id),
+      ...notes.map(({ id }) => id),
+    ];
+    return { ...this.#outcome(reply), notes, lesson: lesson && { ...lesson, notes: followed } };
+  }
+
+  async #lesson(): Promise<Lesson | undefined> {
+    const lesson = lessonOf(this.question, this.#transcript, this.#context.turn.now);
+    const isWarned = this.#transcript.shown().some((query) => query.answer.warnings.length > 0);
+    if (!lesson || lesson.obstacle || !isWarned) return lesson;
+    // A query that reads a missing field is never replayed, and its thumbs-up should not promise that.
+    return { ...lesson, obstacle: (await fitOf(this.core, lesson, this.question.policy.hide)).misfit };
   }
 
   #outcome(reply: Reply): Outcome {

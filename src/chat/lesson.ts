@@ -4,6 +4,10 @@ import { exchangesFor, hasHistory } from "./history.js";
 import type { Question } from "./outcome.js";
 import { type Called, RUN_MQL, type Transcript } from "./transcript.js";
 
+export const MOMENTARY = "its query holds only for that moment";
+export const FIXED_DATE = "it contains a fixed date";
+export const OTHER_TOOLS = "it used more than queries";
+
 const EARLIER_KEPT = 5;
 const MEMORY_TOOLS = new Set([SAVE_NOTE, SEARCH_EXAMPLES]);
 /** These show the model no stored value. */
@@ -22,6 +26,7 @@ export function lessonOf(question: Question, transcript: Transcript, learnedAt: 
     .filter((text) => foldQuestion(text) !== foldQuestion(question.text))
     .slice(-EARLIER_KEPT);
   const hadHistory = earlier.length > 0 || hasHistory(question.conversation);
+  const staleness = stalenessOf(transcript);
   return {
     scope: question.policy.scope.write,
     question: question.text,
@@ -31,28 +36,33 @@ export function lessonOf(question: Question, transcript: Transcript, learnedAt: 
       input: JSON.stringify(answer?.request ?? input),
     })),
     reads: shown.flatMap(({ answer }) => answer.reads),
-    obstacle: hadHistory ? "it depends on earlier messages" : obstacleIn(transcript),
+    obstacle: hadHistory ? "it depends on earlier messages" : (staleness ?? shortfallOf(transcript)),
+    frozen: staleness !== undefined,
     learnedAt,
-    turn: question.id,
   };
 }
 
-/** Why these queries cannot be run again as the answer to the same words, if they cannot. */
-function obstacleIn(transcript: Transcript): string | undefined {
+/** Why these queries may hold values that were true only at the time, if they may. */
+function stalenessOf(transcript: Transcript): string | undefined {
   const shown = transcript.shown();
+  if (shown.some(({ answer }) => answer.show?.reusable === false)) return MOMENTARY;
+  if (shown.some(({ answer }) => answer.hasLiteralDate)) return FIXED_DATE;
+  const round = shown[0]?.round ?? 0;
+  const sawRows = transcript.succeeded().some((call) => call.round < round && !ROWLESS_TOOLS.has(call.name));
+  return sawRows ? "it may use values from an earlier result" : undefined;
+}
+
+/** Why the shown queries alone are not the whole answer, if they are not. */
+function shortfallOf(transcript: Transcript): string | undefined {
+  const shown: Called[] = transcript.shown();
   const round = shown[0]?.round;
   if (round === undefined) return "it ran no query";
   if (transcript.ending?.stop !== "complete") return "the answer was unfinished";
-  if (shown.some(({ answer }) => answer.show?.reusable === false))
-    return "its query holds only for that moment";
-  if (shown.some(({ answer }) => answer.hasLiteralDate)) return "it contains a fixed date";
 
-  const others = transcript
-    .succeeded()
-    .filter((call) => !ROWLESS_TOOLS.has(call.name) && !shown.some((query) => query === call));
-  if (others.some((call) => call.round < round)) return "it may use values from an earlier result";
-  if (others.some(({ name }) => name !== RUN_MQL)) return "it used more than queries";
-  // Without `show`, the last query is one part of an answer that the model put together from several.
-  if (others.length > 0 && !shown[0]?.answer.show) return "it rests on more queries than it shows";
-  return undefined;
+  const others = transcript.calls.filter(
+    (call) => call.round >= round && !ROWLESS_TOOLS.has(call.name) && !shown.includes(call),
+  );
+  if (others.some(({ name }) => name !== RUN_MQL)) return OTHER_TOOLS;
+  if (others.some(({ answer }) => !answer)) return "one of its queries failed";
+  return others.length > 0 ? "it rests on more queries than it shows" : undefined;
 }

@@ -27,8 +27,8 @@ export interface Outcome {
   past?: PastTurn | undefined;
   /** What a thumbs-up would save. */
   lesson?: Lesson | undefined;
-  /** The example that was replayed. */
-  replayed?: string | undefined;
+  /** The example that was replayed, and whether it is in the scope that this channel writes to. */
+  replayed?: { id: string; isOwn: boolean } | undefined;
   /** The notes that the model proposed. */
   notes: { id: string; text: string }[];
 }

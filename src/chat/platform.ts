@@ -8,6 +8,8 @@ export interface Channel {
   kind: "public" | "private" | "dm";
   /** Shared with another organisation. */
   external: boolean;
+  /** The id of a thread that has fewer members than this, its parent. It keeps its own memory. */
+  privateThread?: string;
 }
 
 export interface Person {

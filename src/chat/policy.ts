@@ -58,6 +58,10 @@ function reasonToRefuse(access: Access, { channel, user }: Asker): string | unde
 function scopeOf({ platform, channel, user }: Asker, hasOwnRules: boolean): Scope {
   const own = `${platform}:${channel.id}`;
   if (channel.external || user.external) return { read: [own], write: own };
+  if (channel.privateThread) {
+    const write = `${platform}:${channel.privateThread}`;
+    return { read: [SHARED, own, write], write };
+  }
   return channel.kind === "public" && !hasOwnRules ? SHARED_SCOPE : { read: [SHARED, own], write: own };
 }
 

@@ -1,11 +1,12 @@
 import { DateTime } from "luxon";
 import type { AgentEvent } from "../agent/loop.js";
-import { type Example, firstVoteAt } from "../memory/entry.js";
+import { type Example, firstVoteAt, type Lesson } from "../memory/entry.js";
 import type { Recall } from "../memory/recall.js";
 import { isUnreachable } from "../store/connect.js";
 import type { Hide, ToolContext } from "../tools/context.js";
 import { isToolError } from "../tools/tool.js";
 import type { Core } from "./core.js";
+import { FIXED_DATE, MOMENTARY, OTHER_TOOLS } from "./lesson.js";
 import type { Policy } from "./policy.js";
 import type { Reply } from "./reply.js";
 import { RUN_MQL } from "./transcript.js";
@@ -43,19 +44,19 @@ async function obstacleNow(
   example: Example,
   hide: Hide,
 ): Promise<string | undefined> {
-  const note = recall.newerNote(example);
-  if (note) return `the newer note ${note._id} may change its meaning`;
+  const redefinition = recall.redefinition(example);
+  if (redefinition) return redefinition;
   const requests = requestsOf(example);
-  if (requests.length < example.calls.length) return "it used more than queries";
-  if (requests.some(({ show }) => show?.reusable === false)) return "its query holds only for that moment";
+  if (requests.length < example.calls.length) return OTHER_TOOLS;
+  if (requests.some(({ show }) => show?.reusable === false)) return MOMENTARY;
   const { misfit, hasLiteralDate } = await fitOf(core, example, hide);
-  return misfit ?? (hasLiteralDate ? "it contains a fixed date" : undefined);
+  return misfit ?? (hasLiteralDate ? FIXED_DATE : undefined);
 }
 
 /** How an example's queries fit today's schema. */
 export async function fitOf(
   { database }: Core,
-  example: Example,
+  example: Lesson,
   hide: Hide,
 ): Promise<{ misfit?: string | undefined; hasLiteralDate?: boolean }> {
   try {
@@ -71,7 +72,7 @@ export async function fitOf(
   }
 }
 
-function requestsOf({ calls }: Example): { show?: { reusable?: unknown } | null }[] {
+function requestsOf({ calls }: Lesson): { show?: { reusable?: unknown } | null }[] {
   return calls.filter(({ tool }) => tool === RUN_MQL).map(({ input }) => JSON.parse(input) as object);
 }
 
@@ -84,7 +85,13 @@ export async function replay(
 ): Promise<string | undefined> {
   const errors = await Promise.all(
     calls.map(async ({ tool, input }, index) => {
-      const call = { id: `replay_${index}`, name: tool, input: JSON.parse(input) as unknown };
+      const request = JSON.parse(input) as { show?: unknown };
+      // An imported query may have no `show`, and would then return only a preview's rows.
+      const call = {
+        id: `replay_${index}`,
+        name: tool,
+        input: { ...request, show: request.show ?? { title: "Result" } },
+      };
       emit({ type: "tool_started", call, round: 1 });
       const result = await tools.execute(call.name, call.input, context);
       emit({ type: "tool_finished", call, result });

@@ -44,8 +44,10 @@ async function teach(
 ): Promise<string[]> {
   const votes = votesOf(turn);
   const { lesson, replayed } = outcome;
-  const id = lesson ? exampleId(lesson) : replayed;
-  const example = id ? await memory.setVotes(id, turn._id, votes, saves ? lesson : undefined) : undefined;
+  const id = lesson ? exampleId(lesson) : replayed?.id;
+  // Any teacher may stop a wrong replay, but only its own scope vouches for an example.
+  const counted = replayed?.isOwn === false ? votes.filter(({ vote }) => vote === "down") : votes;
+  const example = id ? await memory.setVotes(id, turn._id, counted, saves ? lesson : undefined) : undefined;
   const notes = await Promise.all(outcome.notes.map((note) => memory.setVotes(note.id, turn._id, votes)));
 
   if (votes.length === 0) {
@@ -63,9 +65,11 @@ async function teach(
 }
 
 /** A person's several skin tones are one vote. */
-function votesOf({ _id: on, ballots }: Turn): Vote[] {
+function votesOf({ _id: on, askedAt, ballots }: Turn): Vote[] {
   const counted = ballots.filter(({ teaches }) => teaches).reverse();
-  const byVoter = new Map(counted.map(({ user, vote, at }) => [`${vote} ${user}`, { user, vote, on, at }]));
+  const byVoter = new Map(
+    counted.map(({ user, vote, at }) => [`${vote} ${user}`, { user, vote, on, at, askedAt }]),
+  );
   return [...byVoter.values()];
 }
 

@@ -14,6 +14,8 @@ export interface Vote {
   /** The turn that was voted on, or another source. A source's votes are replaced together. */
   on: string;
   at: Date;
+  /** When that turn was asked. The vote says nothing about notes that came later. */
+  askedAt?: Date | undefined;
 }
 
 export interface SavedCall {
@@ -32,9 +34,12 @@ export interface Lesson {
   reads: PathRead[];
   /** Why it can guide the model but never be replayed. */
   obstacle?: string | undefined;
-  /** When its queries were written, and in which turn. */
+  /** Whether its queries may hold values that were true only when it was asked. */
+  frozen?: boolean | undefined;
+  /** The ids of the notes that applied to it. */
+  notes?: string[] | undefined;
+  /** When its queries were written. */
   learnedAt: Date;
-  turn?: string | undefined;
 }
 
 export interface Example extends Lesson {

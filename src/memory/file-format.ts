@@ -17,7 +17,15 @@ const exported = {
   format: z.literal(FORMAT),
   scope: z.string().min(1),
   learnedAt: instant,
-  votes: z.array(z.object({ user: z.string(), vote: z.enum(["up", "down"]), on: z.string(), at: instant })),
+  votes: z.array(
+    z.object({
+      user: z.string(),
+      vote: z.enum(["up", "down"]),
+      on: z.string(),
+      at: instant,
+      askedAt: instant.optional(),
+    }),
+  ),
 };
 
 const mangoRecord = z.discriminatedUnion("kind", [
@@ -30,7 +38,8 @@ const mangoRecord = z.discriminatedUnion("kind", [
     calls: z.array(z.object({ tool: z.string().min(1), input: callInput })).min(1),
     reads: z.array(z.object({ collection: z.string(), path: z.string(), types: z.array(z.string()) })),
     obstacle: z.string().optional(),
-    turn: z.string().optional(),
+    frozen: z.boolean().optional(),
+    notes: z.array(z.string()).optional(),
   }),
 ]);
 
@@ -47,9 +56,9 @@ export function recordOf(entry: Entry): object {
   const { _id: id, kind, scope, learnedAt, votes } = entry;
   const common = { format: FORMAT, kind, id, scope };
   if (entry.kind === "note") return { ...common, text: entry.text, learnedAt, votes };
-  const { question, earlier, reads, obstacle, turn } = entry;
+  const { question, earlier, reads, obstacle, frozen, notes } = entry;
   const calls = entry.calls.map(({ tool, input }) => ({ tool, input: JSON.parse(input) as unknown }));
-  return { ...common, question, earlier, calls, reads, obstacle, turn, learnedAt, votes };
+  return { ...common, question, earlier, calls, reads, obstacle, frozen, notes, learnedAt, votes };
 }
 
 /** Reads one record that Mango or the Python mango-ai wrote. Throws a `MangoError` with the cause. */

@@ -47,15 +47,16 @@ export class Memory {
    * With a `lesson` the example is created or brought up to date. One with no votes left is deleted.
    */
   async setVotes(id: string, on: string, votes: Vote[], lesson?: Lesson): Promise<Entry | undefined> {
-    const fields = stamped(lesson ? { ...lesson, kind: "example" } : {});
+    const learned = lesson && (await this.#improvesOn(id, lesson)) ? lesson : undefined;
+    const fields = stamped(learned ? { ...learned, kind: "example" } : {});
     const others = { $filter: { input: { $ifNull: ["$votes", []] }, cond: { $ne: ["$$this.on", on] } } };
     const entry = await this.collection.findOneAndUpdate(
       { _id: id },
       [
-        ...(lesson ? [{ $unset: "obstacle" }] : []),
+        ...(learned ? [{ $unset: "obstacle" }] : []),
         { $set: { ...literals(fields), votes: { $concatArrays: [others, { $literal: votes }] } } },
       ],
-      { upsert: lesson !== undefined, returnDocument: "after" },
+      { upsert: learned !== undefined, returnDocument: "after" },
     );
     if (!entry) return undefined;
     const { deletedCount } = await this.collection.deleteOne({ _id: id, kind: "example", votes: [] });
@@ -97,6 +98,17 @@ export class Memory {
   /** Every entry of every scope, for the operator. */
   all(): AsyncIterable<Entry> {
     return this.collection.find().sort({ _id: 1 });
+  }
+
+  /** Loads memory ahead of the first question. */
+  warm(): Promise<void> {
+    return this.mirror.catchUp();
+  }
+
+  /** The same queries again take no replay away, and a frozen value is still frozen when the model copies it. */
+  async #improvesOn(id: string, lesson: Lesson): Promise<boolean> {
+    const known = await this.collection.findOne({ _id: id });
+    return known?.kind !== "example" || !(lesson.obstacle ?? known.frozen);
   }
 }
 

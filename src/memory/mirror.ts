@@ -11,6 +11,7 @@ export type Revisions = Collection<{ _id: string; format: number; revision: stri
 
 // Catches a change that was never announced: a writer that died halfway, or an edit by hand.
 const RECHECK_MS = 60_000;
+const BATCH = 500;
 
 /** This process's searchable copy of the `memory` collection. */
 export class Mirror {
@@ -58,11 +59,12 @@ export class Mirror {
 
     const stale = stored.filter(({ _id, revision }) => this.entries.get(_id)?.revision !== revision);
     const filter = this.entries.size === 0 ? {} : { _id: { $in: stale.map(({ _id }) => _id) } };
-    const changed = stale.length > 0 ? await this.collection.find(filter).toArray() : [];
 
     const present = new Set(stored.map(({ _id }) => _id));
     for (const entry of this.entries.values()) if (!present.has(entry._id)) this.#remove(entry);
-    for (const entry of changed) this.#put(entry);
+    if (stale.length === 0) return;
+    // In batches, so that indexing a large memory does not hold up other turns.
+    for await (const entry of this.collection.find(filter, { batchSize: BATCH })) this.#put(entry);
   }
 
   #put(entry: StoredEntry): void {

@@ -1,7 +1,7 @@
 import { termsOf } from "../search/terms.js";
 import { RELATED } from "../search/text-index.js";
 import type { Scope } from "../tools/context.js";
-import { type Entry, type Example, firstVoteAt, isVerified, type Note } from "./entry.js";
+import { type Entry, type Example, firstVoteAt, isVerified, type Note, SHARED } from "./entry.js";
 import type { Mirror } from "./mirror.js";
 
 /** Whether the asker's policy allows a saved tool call's input. */
@@ -20,17 +20,21 @@ export class Recall {
 
   /** The verified example for these very words: the channel's own first, then the newest. */
   async sameQuestion(question: string): Promise<Example | undefined> {
-    const isOwn = ({ scope }: Entry): number => Number(scope === this.scope.write);
-    const candidates = [...this.#inScope(this.mirror.idsOfQuestion(question))]
-      .filter((entry) => entry.kind === "example")
-      .filter((example) => isVerified(example) && example.earlier.length === 0)
-      .sort((a, b) => isOwn(b) - isOwn(a) || newestFirst(a, b));
-    return (await this.#permitted(candidates, 1))[0];
+    return (await this.#permitted(this.#answersTo(question), 1))[0];
   }
 
-  similarExamples(question: string, limit: number): Promise<Example[]> {
-    const related = this.#inScope(this.#ranked("example", question, RELATED));
-    return this.#permitted(verifiedExamples(related), limit);
+  /** Best first, with one example for each wording: an older answer to the same words is superseded. */
+  async similarExamples(question: string, limit: number): Promise<Example[]> {
+    const found = new Set<Example>();
+    for (const entry of this.#inScope(this.#ranked("example", question, RELATED))) {
+      if (entry.kind !== "example" || !isVerified(entry)) continue;
+      const [example] = await this.#permitted(
+        entry.earlier.length > 0 ? [entry] : this.#answersTo(entry.question),
+        1,
+      );
+      if (example && found.add(example).size === limit) break;
+    }
+    return [...found];
   }
 
   /** Every verified note while they are few, else those that best match the question. */
@@ -48,18 +52,32 @@ export class Recall {
     return relevant;
   }
 
-  /**
-   * A note that came after the example and might change its meaning. One shared word is enough:
-   * a needless model call is cheap, and a stale definition is a wrong number.
-   */
-  newerNote(example: Example): Note | undefined {
-    const asked = new Set(termsOf(example.question));
-    return this.#verifiedNotes(this.mirror.noteIds).find(
-      (note) =>
-        firstVoteAt(note) > example.learnedAt.getTime() &&
-        !note.votes.some(({ on }) => on === example.turn) &&
-        termsOf(note.text).some((term) => asked.has(term)),
+  /** The notes that share a word with a question. One is enough: a stale definition is a wrong number. */
+  notesAbout(question: string): Note[] {
+    const asked = new Set(termsOf(question));
+    // "Do not count staff" is not about every "how many".
+    asked.delete("#count");
+    return this.#verifiedNotes(this.mirror.noteIds).filter(({ text }) =>
+      termsOf(text).some((term) => asked.has(term)),
     );
+  }
+
+  /** How the team's definitions differ from those that an example was approved under, if they do. */
+  redefinition(example: Example): string | undefined {
+    const approvedAt = Math.max(...example.votes.map(({ at, askedAt = at }) => askedAt.getTime()));
+    const isUnseen = (note: Note): boolean =>
+      !example.notes?.includes(note._id) &&
+      (firstVoteAt(note) > approvedAt || ![SHARED, example.scope].includes(note.scope));
+    const unseen = this.notesAbout(example.question).find(isUnseen);
+    if (unseen) return `the note ${unseen._id} may change its meaning`;
+    const { notes = [] } = example;
+    return this.#verifiedNotes(notes).length < notes.length
+      ? "a note that it followed has been removed"
+      : undefined;
+  }
+
+  isStanding(noteId: string): boolean {
+    return this.#verifiedNotes([noteId]).length > 0;
   }
 
   /** Entries in any state: those that match `words`, best first, or else the newest. */
@@ -74,6 +92,14 @@ export class Recall {
 
   async get(id: string): Promise<Entry | undefined> {
     return (await this.#permitted(this.#inScope([id]), 1))[0];
+  }
+
+  #answersTo(question: string): Example[] {
+    const isOwn = ({ scope }: Entry): number => Number(scope === this.scope.write);
+    return [...this.#inScope(this.mirror.idsOfQuestion(question))]
+      .filter((entry) => entry.kind === "example")
+      .filter((example) => isVerified(example) && example.earlier.length === 0)
+      .sort((a, b) => isOwn(b) - isOwn(a) || newestFirst(a, b));
   }
 
   *#ranked(kind: Entry["kind"], text: string, least: number): Iterable<string> {
@@ -103,10 +129,6 @@ export class Recall {
     }
     return kept;
   }
-}
-
-function* verifiedExamples(entries: Iterable<Entry>): Iterable<Example> {
-  for (const entry of entries) if (entry.kind === "example" && isVerified(entry)) yield entry;
 }
 
 function newestFirst(a: Entry, b: Entry): number {

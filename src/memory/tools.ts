@@ -11,6 +11,8 @@ export interface ExampleSummary {
   id: string;
   question: string;
   earlier: string[];
+  /** Whether its values were true only when it was asked. */
+  frozen: boolean;
   calls: { tool: string; input: unknown }[];
 }
 
@@ -48,17 +50,19 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
   ];
 }
 
-export function summarise({ _id, question, earlier, calls }: Example): ExampleSummary {
+export function summarise({ _id, question, earlier, frozen = false, calls }: Example): ExampleSummary {
   return {
     id: _id,
     question,
     earlier,
+    frozen,
     calls: calls.map(({ tool: name, input }) => ({ tool: name, input: JSON.parse(input) as unknown })),
   };
 }
 
-export function exampleText({ question, earlier, calls }: ExampleSummary): string {
+export function exampleText({ question, earlier, frozen, calls }: ExampleSummary): string {
   const context = earlier.length > 0 ? ` (after ${JSON.stringify(earlier)})` : "";
   const lines = calls.map(({ tool: name, input }) => `${name} ${JSON.stringify(input)}`);
-  return [`Q: ${JSON.stringify(question)}${context}`, ...lines].join("\n");
+  const caveat = frozen ? ["Its dates, ids and other values may be stale: derive them again."] : [];
+  return [`Q: ${JSON.stringify(question)}${context}`, ...lines, ...caveat].join("\n");
 }

@@ -65,6 +65,17 @@ it.each([
   ["values from an earlier result", [calls(["rate", {}]), shows(open)]],
   ["only for that moment", [shows(open, { reusable: false })]],
   ["a fixed date", [showsCount("orders", { status: "open", placedAt: { $gte: "2026-01-01" } })]],
+  ["more queries than it shows", [shows(open), runs({ ...open, filter: { country: "FR" } })]],
+  [
+    "one of its queries failed",
+    [
+      calls(
+        ["run_mql", { ...open, show: { title: "Open" } }],
+        ["run_mql", { ...open, collection: "odrers" }],
+      ),
+    ],
+  ],
+  ["which I cannot find", [showsCount("orders", { status: "open", contry: "FR" })]],
   ["more than queries", [calls(["run_mql", open], ["rate", {}])]],
   ["more queries than it shows", [calls(["run_mql", { ...open, filter: {} }], ["run_mql", open])]],
 ])("only guides the model with an example that has %s", async (reason, steps) => {
@@ -114,4 +125,29 @@ it("stops replaying when a newer note applies, until the answer is approved agai
   expect((await ask()).text).toBe("From the model.");
   await teach([showsCount("orders", { status: { $in: ["open", "shipped"] } })]);
   expect(await ask()).toMatchObject({ tables: [{ rows: [[3]] }], verified: {} });
+});
+
+it("keeps a frozen value from being replayed when the model copies it", async () => {
+  const { model, ask, teach } = await start();
+  await teach([runs({ operation: "find", collection: "orders" }), shows(open)]);
+  expect(await teach([shows(open)])).toContain("values from an earlier result");
+  expect(briefingOf(model.requests[3])).toContain("may be stale");
+  expect((await ask()).verified).toBeUndefined();
+});
+
+it("still replays after the same answer is approved again in its thread", async () => {
+  const { ask, teach } = await start();
+  await teach([shows(open)], "thread");
+  await teach([shows(open)], "thread");
+  expect((await ask()).verified).toBeDefined();
+});
+
+it("stops replaying when a note that it followed is forgotten, but not for a note that only says count", async () => {
+  const { chat, ask, teach } = await start();
+  const [id] = /[\da-f]{12}/.exec((await chat.command("remember open means unpaid")).text);
+  await teach([shows(open)]);
+  await chat.command("remember staff do not count as signups");
+  expect((await ask()).verified).toBeDefined();
+  await chat.command(`forget ${id}`);
+  expect((await ask()).verified).toBeUndefined();
 });

@@ -136,3 +136,39 @@ it("holds the model's note until a thumbs-up", async () => {
     true,
   ]);
 });
+
+it("does not replay a shared example over a channel's own, older definition", async () => {
+  const { chat, model, vote } = await startMango();
+  const inPrivate = { channel: chat.channels.private };
+  await chat.command("remember open leaves out France", inPrivate);
+  model.script(...countsOpen, says("One, without France."));
+  await vote(await chat.ask(OPEN), "up");
+  expect((await chat.ask(OPEN, inPrivate)).text).toBe("One, without France.");
+});
+
+it("lets a DM withdraw a shared example, but not vouch for it", async () => {
+  const { chat, memory, reply, vote } = await answered();
+  await vote(reply, "up");
+  const bob = { user: chat.users.bob };
+  const replay = await chat.answerTo(chat.dm(OPEN, bob));
+  await vote(replay, "up", bob);
+  expect((await memory.findOne()).votes).toHaveLength(1);
+  expect(await vote(replay, "down", bob)).toContain("Withdrawn");
+});
+
+it("leaves a standing note alone when an answer that repeats it is voted down", async () => {
+  const { chat, model, vote } = await startMango();
+  await chat.command("remember Big means over 30.");
+  model.script(calls(["save_text_memory", { content: "Big means over 30." }]), says("Noted."));
+  await vote(await chat.ask("Big means over 30"), "down");
+  expect(await chat.command("memory")).toContain("verified note");
+});
+
+it("keeps each private Discord thread's memory to itself", async () => {
+  const { chat } = await startMango({ on: "discord" });
+  const [mine, theirs] = [1, 2].map(() => ({ channel: chat["privateThread"]() }));
+  await chat.command("remember Zephyr is the takeover", mine);
+  expect(await chat.command("memory", mine)).toContain("Zephyr");
+  expect(await chat.command("memory", theirs)).toContain("empty");
+  expect(await chat.command("schedule hourly How is Zephyr?", mine)).toContain("outside this private thread");
+});
