@@ -121,3 +121,24 @@ it("holds a channel to 25, also when they are added at once", async () => {
   expect(replies.filter((text) => text.includes("already has 25"))).toHaveLength(2);
   expect(await schedules.countDocuments()).toBe(25);
 });
+
+it("keeps a schedule its owner's, and at its local time when the zone is changed", async () => {
+  const { chat, restart } = await start({ access: { teachers: [] } });
+  await chat.command(`schedule daily 9am ${OPEN}`);
+  expect(await chat.command(`schedule daily 9am ${OPEN}`, { user: chat.users.bob })).toContain(
+    "Only teachers",
+  );
+  await restart({ env: { MANGO_TIMEZONE: "Asia/Kolkata" } });
+  await expect.poll(() => chat.command("schedules")).toMatch(/Owner: Ann.*Next: .* 09:00/);
+});
+
+it("watches a collection that is empty between its alerts", async () => {
+  const { chat, db, verify, fire, restart } = await start({ data: { orders: [] } });
+  await verify(shows(openOrders));
+  await chat.command(`watch hourly ${OPEN}`);
+  await db.collection("orders").insertOne({ status: "open" });
+  expect(await fire()).toEqual([expect.stringMatching(/^Watch/)]);
+  await db.collection("orders").deleteMany({});
+  await restart();
+  expect((await fire())[1]).toMatch(/^Cleared/);
+});

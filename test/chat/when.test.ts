@@ -7,6 +7,7 @@ it.each([
   ["Daily at 12am", "0 0 * * *"],
   ["weekdays 9am", "0 9 * * 1-5"],
   ["weekdays 12:30 PM", "30 12 * * 1-5"],
+  ["daily 9:00 p.m.", "0 21 * * *"],
   ["monday 09:30", "30 9 * * 1"],
   ["Thursdays 5pm", "0 17 * * 4"],
   ["sun 23:59", "59 23 * * 0"],
@@ -29,6 +30,9 @@ it.each([
   "monthly 0 8:00",
   '"0 9 30 2 *"',
   '"* * * * * *"',
+  "0 0 9 * * *",
+  "daily 9:00 PST",
+  "hourly at 30",
   '"@daily"',
   '"2030-01-01T09:00:00"',
 ])("refuses %s with examples", (when) => {

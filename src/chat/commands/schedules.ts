@@ -1,5 +1,6 @@
 import { DateTime } from "luxon";
 import { MangoError } from "../../errors.js";
+import { clip } from "../../render/clip.js";
 import { recallFor } from "../core.js";
 import type { Asker } from "../policy.js";
 import { matchFor } from "../replay.js";
@@ -34,6 +35,9 @@ export const unschedule: Handler = async (caller, argument) => {
 async function add(caller: Caller, kind: Schedule["kind"], argument: string): Promise<Reply> {
   const { core, policy } = caller;
   const asker = askerOf(caller);
+  if (asker.channel.privateThread) {
+    throw new MangoError("A schedule would post outside this private thread, so make it in a channel.");
+  }
   const { when, rest } = splitWhen(argument);
   const question = unquoted(rest).replaceAll(/\s+/g, " ");
   if (!question)
@@ -49,6 +53,8 @@ async function add(caller: Caller, kind: Schedule["kind"], argument: string): Pr
   if (obstacle && kind === "watch")
     throw new MangoError(`A watch needs a verified, replayable question, and ${obstacle}. ${remedy}`);
 
+  const same = await core.schedules.find(asker, kind, when, question);
+  if (same && same.owner.id !== asker.user.id) requireTeacher(caller);
   const { _id } = await core.schedules.add(asker, kind, when, question);
   const runs = nextRuns(when.cron, core.timeZone, new Date(), 3).map((run) => clock(run, core.timeZone));
   const paragraphs = [
@@ -74,14 +80,12 @@ function lineOf(
   { _id, kind, label, question, owner, last, paused, nextRunAt }: Schedule,
   timeZone: string,
 ): string {
-  const excerpt =
-    question.length > QUESTION_CHARS ? `${question.slice(0, QUESTION_CHARS)}…`.toWellFormed() : question;
   const facts = [
     `Owner: <@${owner.id}>`,
     `Last: ${last ? `${last.outcome}, ${clock(last.at, timeZone)}` : "not run yet"}`,
     paused ? `Paused: ${paused}` : `Next: ${clock(nextRunAt, timeZone)}`,
   ];
-  return `- \`${_id}\` ${kind}, ${literal(label)}: ${literal(excerpt)} · ${facts.join(" · ")}`;
+  return `- \`${_id}\` ${kind}, ${literal(label)}: ${literal(clip(question, QUESTION_CHARS))} · ${facts.join(" · ")}`;
 }
 
 function clock(date: Date, zone: string): string {

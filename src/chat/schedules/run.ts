@@ -4,6 +4,7 @@ import { NEW_CONVERSATION } from "../history.js";
 import { type Outcome, plainOutcome } from "../outcome.js";
 import { PlaceGoneError } from "../platform.js";
 import { admit } from "../policy.js";
+import { matchFor } from "../replay.js";
 import { failure } from "../reply.js";
 import type { Desk, ScheduleJob } from "../turn-job.js";
 import type { Turn } from "../turns.js";
@@ -33,8 +34,11 @@ export async function answerSchedule(
   if ("refusal" in policy) return cannotRun(policy.refusal);
 
   const replayOnly = schedule.kind === "watch";
-  if (replayOnly && !(await (await recallFor(core, policy)).sameQuestion(turn.question))) {
-    return cannotRun("Its verified answer was withdrawn, or is not allowed here.");
+  if (replayOnly) {
+    const match = await matchFor(core, await recallFor(core, policy), turn.question, policy);
+    if (!match) return cannotRun("Its verified answer was withdrawn, or is not allowed here.");
+    if (match.obstacle)
+      return cannotRun(`I cannot replay it: ${match.obstacle}. Ask it again, and approve the new answer.`);
   }
   const question = { id: turn._id, platform: turn.platform, text: turn.question, policy, replayOnly };
   return answer(core, { ...question, conversation: NEW_CONVERSATION }, { signal });

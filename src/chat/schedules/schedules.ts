@@ -21,6 +21,8 @@ export interface Schedule extends When {
   /** Its place among the channel's. A unique index on it holds the limit across replicas. */
   slot: number;
   nextRunAt: Date;
+  /** The zone that `nextRunAt` was worked out in. */
+  timeZone: string;
   /** Why it does not run. */
   paused?: string;
   failures: number;
@@ -52,10 +54,20 @@ export class Schedules {
     private readonly timeZone: string,
   ) {}
 
+  /** The same one, if the channel has it. */
+  async find(
+    asker: Asker,
+    kind: Schedule["kind"],
+    when: When,
+    question: string,
+  ): Promise<Schedule | undefined> {
+    return (await this.collection.findOne({ _id: idOf(asker, kind, when, question) })) ?? undefined;
+  }
+
   /** Adding the same one again resumes it. */
   async add(asker: Asker, kind: Schedule["kind"], when: When, question: string): Promise<Schedule> {
     const { platform, channel, user: owner } = asker;
-    const _id = hashOf([platform, channel.id, kind, when.cron, foldQuestion(question)], 8);
+    const _id = idOf(asker, kind, when, question);
     for (;;) {
       const others = await this.inChannel(asker);
       const taken = new Set(others.filter((other) => other._id !== _id).map(({ slot }) => slot));
@@ -65,7 +77,6 @@ export class Schedules {
           `This channel already has ${PER_CHANNEL} schedules, the most that it can; remove one first.`,
         );
       }
-      const nextRunAt = this.#next(when);
       const schedule = {
         ...when,
         _id,
@@ -76,7 +87,7 @@ export class Schedules {
         owner,
         question,
         slot,
-        nextRunAt,
+        ...this.#next(when),
         failures: 0,
         seen: "",
       };
@@ -108,20 +119,27 @@ export class Schedules {
 
   /** `fire` comes first and may be repeated for one due time, so a crash between the two steps skips no run. */
   async fireDue(platforms: string[], fire: (schedule: Schedule) => Promise<void>): Promise<void> {
-    const filter = {
-      nextRunAt: { $lte: new Date() },
-      platform: { $in: platforms },
-      paused: { $exists: false },
-    };
+    const now = new Date();
+    const $or = [{ nextRunAt: { $lte: now } }, { timeZone: { $ne: this.timeZone } }];
+    const filter = { platform: { $in: platforms }, paused: { $exists: false }, $or };
     for (const schedule of await this.collection.find(filter).toArray()) {
-      await fire(schedule);
       const { _id, nextRunAt } = schedule;
-      await this.collection.updateOne({ _id, nextRunAt }, { $set: { nextRunAt: this.#next(schedule) } });
+      if (nextRunAt <= now) await fire(schedule);
+      await this.collection.updateOne({ _id, nextRunAt }, { $set: this.#next(schedule) });
     }
   }
 
   /** Counted from now, so the times missed during downtime give one run. */
-  #next({ cron }: When): Date {
-    return nextRuns(cron, this.timeZone, new Date(), 1)[0] as Date;
+  #next({ cron }: When): Pick<Schedule, "nextRunAt" | "timeZone"> {
+    return { nextRunAt: nextRuns(cron, this.timeZone, new Date(), 1)[0] as Date, timeZone: this.timeZone };
   }
+}
+
+function idOf(
+  { platform, channel }: Asker,
+  kind: Schedule["kind"],
+  { cron }: When,
+  question: string,
+): string {
+  return hashOf([platform, channel.id, kind, cron, foldQuestion(question)], 8);
 }

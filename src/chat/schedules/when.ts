@@ -5,12 +5,14 @@ const EXAMPLES =
   'Use hourly, daily 9:00, weekdays 9am, monday 09:30, monthly 1 8:00, or a cron such as "*/15 8-18 * * 1-5".';
 const DAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
-const TIME = String.raw`(?:at\s+)?(?<hour>\d{1,2})(?=:|\s?[ap]m)(?::(?<minute>\d\d))?(?:\s?(?<half>[ap])m)?`;
+const TIME = String.raw`(?:at\s+)?(?<hour>\d{1,2})(?=:|\s?[ap]\.?m)(?::(?<minute>\d\d))?(?:\s?(?<half>[ap])\.?m\.?)?`;
 const DAY_NAME = "(?<day>sun|mon|tue|wed|thu|fri|sat)(?:s|rs?|(?:s|nes|rs|ur)?days?)?";
 const PERIOD = String.raw`daily|(?<weekdays>weekdays)|${DAY_NAME}|monthly\s+(?<date>\d{1,2})(?:st|nd|rd|th)?`;
 const IN_WORDS = new RegExp(String.raw`^(?:hourly|(?:${PERIOD})\s+${TIME})(?=\s|$)`, "i");
 const QUOTED = /^["“”„'‘’`]([^"“”„'‘’`]*)["“”„'‘’`]/;
 const BARE_CRON = /^(?:[\d*,/-]+\s+){3}[\w*,/-]+\s+[\w*,/#-]+(?=\s|$)/;
+/** A zone, a minute or a sixth field, which would otherwise become the start of the question. */
+const MORE_TIME = /^(?:UTC|GMT|[ECMP][SD]?T|[CEW]ES?T|[BIJ]ST|at :?\d+|[*?]\S*|\d+[,/-][\d,/-]*)(?=\s|$)/;
 
 export interface When {
   /** As the person wrote it. */
@@ -28,7 +30,11 @@ export function splitWhen(text: string): { when: When; rest: string } {
   if (!isCron(cron)) throw new MangoError(`I cannot read "${label}" as a time. ${EXAMPLES}`);
   if (nextRuns(cron, "UTC", new Date(), 1).length === 0)
     throw new MangoError(`"${label}" never comes. ${EXAMPLES}`);
-  return { when: { label, cron }, rest: text.slice(match[0].length).trim() };
+  const rest = text.slice(match[0].length).trim();
+  const more = MORE_TIME.exec(rest)?.[0];
+  if (more)
+    throw new MangoError(`I cannot read "${label} ${more}" as a time in the team's zone. ${EXAMPLES}`);
+  return { when: { label, cron }, rest };
 }
 
 /** A time that the clocks skip runs at the changeover, and a daily time that they repeat runs once. */
