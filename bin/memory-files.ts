@@ -3,7 +3,7 @@ import { harmless } from "../adapters/terminal/draw.js";
 import { MangoError, messageOf } from "../src/errors.js";
 import { recordOf } from "../src/memory/file-format.js";
 import { train } from "../src/memory/train.js";
-import { readText, recordsIn } from "../src/records.js";
+import { MAX_FILE_MB, readText, recordsIn } from "../src/records.js";
 import { loadConfig, say, withCore } from "./setup.js";
 
 const PROBLEMS_LISTED = 100;
@@ -34,8 +34,14 @@ export async function exportTo(file: string | undefined): Promise<void> {
     // Read whole before the file is opened, so that a failure cannot replace a good export with half of one.
     const lines: string[] = [];
     for await (const entry of memory.all()) lines.push(`${JSON.stringify(recordOf(entry))}\n`);
-    if (!file) return void process.stdout.write(lines.join(""));
-    await writeFile(file, lines.join(""), { mode: 0o600 }).catch((error: unknown) => {
+    const text = lines.join("");
+    if (Buffer.byteLength(text) > MAX_FILE_MB * 2 ** 20) {
+      say(
+        `This export is over the ${MAX_FILE_MB} MB that mango train reads, so split it by lines to import it.`,
+      );
+    }
+    if (!file) return void process.stdout.write(text);
+    await writeFile(file, text, { mode: 0o600 }).catch((error: unknown) => {
       throw new MangoError(`Cannot write ${file}: ${messageOf(error)}.`);
     });
     say(`Exported ${lines.length} entries to ${file}.`);

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
-import { type Config, readConfig, readEnvironment, secretsOf } from "../src/config.js";
+import { type Config, loadEnvironment, readConfig, secretsOf } from "../src/config.js";
+import { MangoError } from "../src/errors.js";
 import { createLogger } from "../src/logger.js";
 import { type OpenCore, openCore } from "../src/mango.js";
 import { loadTools } from "./own-tools.js";
@@ -9,8 +10,7 @@ export interface ToolFlags {
 }
 
 export async function loadConfig(): Promise<Config> {
-  // A team's tools read their own settings from the environment, so `.env` goes there.
-  return readConfig(Object.assign(process.env, await readEnvironment()));
+  return readConfig(await loadEnvironment());
 }
 
 export function say(line: string): void {
@@ -40,6 +40,7 @@ export async function withCore(
 /** Aborts on the first SIGINT or SIGTERM. A second one ends the process as usual. */
 export function stopSignal(): AbortSignal {
   const stop = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stop.abort());
+  for (const signal of ["SIGINT", "SIGTERM"])
+    process.once(signal, () => stop.abort(new MangoError("Stopped.")));
   return stop.signal;
 }

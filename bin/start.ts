@@ -14,6 +14,7 @@ export async function start(flags: ToolFlags): Promise<void> {
     process.on("unhandledRejection", (err) => logger.error({ err }, "Unhandled rejection"));
     const stopped = once(stopSignal(), "abort");
     core.database.warm();
+    core.memory.warm().catch((err: unknown) => logger.warn({ err }, "Could not load memory"));
 
     const platforms = await Promise.all(configured.map((each) => each.open(logger, say)));
     const port = config.settings.MANGO_HEALTH_PORT;

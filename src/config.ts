@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { parse as parseEnv } from "dotenv";
+import { parse as parseEnv, populate } from "dotenv";
 import { distance } from "fastest-levenshtein";
 import { IANAZone } from "luxon";
 import { z } from "zod";
@@ -88,10 +88,11 @@ export interface Config {
   access: Access;
 }
 
-/** The environment, over the `.env` file of the working directory. */
-export async function readEnvironment(): Promise<Environment> {
+/** Adds the `.env` file of the working directory to the environment, where a team's own tools look too. */
+export async function loadEnvironment(): Promise<Environment> {
   // Node 20's own parser drops the setting that follows a line of spaces.
-  return { ...(existsSync(".env") ? parseEnv(await readText(".env")) : {}), ...process.env };
+  if (existsSync(".env")) populate(process.env, parseEnv(await readText(".env")));
+  return process.env;
 }
 
 /** Throws one `MangoError` that names every wrong setting. `hide` overrides the two `MANGO_HIDE_` settings. */
@@ -113,7 +114,7 @@ export async function readConfig(environment: Environment, hide: Hide = {}): Pro
     collections = settings.MANGO_HIDE_COLLECTIONS,
     fields = settings.MANGO_HIDE_FIELDS,
     secrets,
-  } = hide;
+  } = checkedHide(hide);
   const access = await readAccess(settings.MANGO_CONFIG);
   access.hide.collections.push(...collections);
   access.hide.fields.push(...fields);
@@ -122,6 +123,17 @@ export async function readConfig(environment: Environment, hide: Hide = {}): Pro
   if (idle.length > 0)
     throw new MangoError(`Check MANGO_CONFIG (${settings.MANGO_CONFIG}): ${idle.join("; ")}.`);
   return { settings, access };
+}
+
+/** A program's `hide` is checked too, since one of the wrong shape would hide nothing. */
+export function checkedHide(hide: unknown): Hide {
+  const globs = z.array(text);
+  const parsed = z
+    .strictObject({ collections: globs, fields: globs, secrets: z.boolean() })
+    .partial()
+    .safeParse(hide);
+  if (!parsed.success) throw new MangoError(`Check the option "hide": ${describeIssues(parsed.error)}.`);
+  return parsed.data;
 }
 
 export function modelSettingsOf(settings: Settings): ModelSettings | undefined {

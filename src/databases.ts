@@ -25,10 +25,14 @@ export async function openData(settings: Settings, opening: Opening): Promise<Op
   const { client, close } = await openServer(settings, "MONGODB_URI", opening);
   if (settings.MONGODB_URI) return { db: client.db(), close };
   const db = client.db(SAMPLE_NAME);
-  await ensureSample(db).catch(async (error: unknown) => {
+  try {
+    await ensureSample(db);
+    // Until it is flushed, every new collection reports the same 4 KB.
+    await db.admin().command({ fsync: 1 });
+  } catch (error) {
     await close();
     throw error;
-  });
+  }
   return { db, close };
 }
 

@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import { withFiles } from "./chat/files.js";
 import { LocalChat } from "./chat/local-chat.js";
 import type { Attachment, Reply } from "./chat/reply.js";
-import { type Environment, readConfig, readEnvironment, secretsOf } from "./config.js";
+import { checkedHide, type Environment, loadEnvironment, readConfig, secretsOf } from "./config.js";
 import { MangoError } from "./errors.js";
 import { createLogger } from "./logger.js";
 import { openCore } from "./mango.js";
@@ -60,10 +60,11 @@ export interface Mango {
 
 export async function createMango(options: MangoOptions = {}): Promise<Mango> {
   const { settings, hide, tools, logger: ownLogger, ...named } = options;
-  const environment = { ...(await readEnvironment()), ...settings };
+  const environment = { ...(await loadEnvironment()), ...settings };
   for (const [option, value] of Object.entries(named)) {
     // A misspelt `mongodbUri` would otherwise answer from the sample.
     if (!Object.hasOwn(SETTING_OF, option)) throw new MangoError(`createMango has no option "${option}".`);
+    if (value === "" && option === "mongodbUri") throw new MangoError('The option "mongodbUri" is empty.');
     if (value !== undefined) environment[SETTING_OF[option as keyof typeof SETTING_OF]] = value;
   }
   const config = await readConfig(environment, hide);
@@ -75,6 +76,7 @@ export async function createMango(options: MangoOptions = {}): Promise<Mango> {
   const chat = new LocalChat(core, "library", "program");
   return {
     async ask(question, { thread = randomUUID(), ...asking } = {}) {
+      if (typeof question !== "string") throw new TypeError("ask takes the question as a string.");
       const answered = await chat.ask(question, thread, asking);
       const { reply, files: charts } = await withFiles(core, answered.reply, () => true);
       return { ...reply, thread, charts };
@@ -95,9 +97,13 @@ export interface MongoToolOptions {
 }
 
 /** The read-only MongoDB tools over `db`, for a registry of your own. */
-export function buildMongoTools(db: Db, { memory, timeZone, ...options }: MongoToolOptions = {}): Tool[] {
+export function buildMongoTools(
+  db: Db,
+  { memory, hide = {}, timeZone, queryTimeoutMs }: MongoToolOptions = {},
+): Tool[] {
   const database = new Database(db, {
-    ...options,
+    hide: checkedHide(hide),
+    queryTimeoutMs,
     timeZone: timeZone ?? (process.env.MANGO_TIMEZONE || "UTC"),
   });
   return [...mongoTools(database), ...(memory ? memoryTools(memory, database) : [])];

@@ -1,10 +1,16 @@
 import { readFile, stat } from "node:fs/promises";
 import { MangoError, messageOf } from "./errors.js";
 
-const MAX_FILE_MB = 50;
+export const MAX_FILE_MB = 50;
 
 /** One record of a file, or why it could not be read. */
 export type FileRecord = { line: number; value: unknown } | { line: number; problem: string };
+
+interface Piece {
+  line: number;
+  source: string;
+  problem?: string;
+}
 
 /** A text file, without its byte order mark. */
 export async function readText(path: string): Promise<string> {
@@ -16,16 +22,18 @@ export async function readText(path: string): Promise<string> {
   }
 }
 
-/** The records of JSON Lines, a JSON array or `{"entries": [...]}`. A bad record spoils only itself. */
+/** The records of JSON Lines, a JSON array or `{"entries": [...]}`. A bad record spoils only itself,
+ * unless it unbalances an array. */
 export function recordsIn(text: string): FileRecord[] {
   const start = arrayStart(text);
-  const pieces =
+  const pieces: Piece[] =
     start === undefined
       ? text.split(/\r\n?|\n/).map((source, index) => ({ line: index + 1, source }))
       : arrayElements(text, start);
   return pieces
     .filter(({ source }) => source.trim())
-    .map(({ line, source }) => {
+    .map(({ line, source, problem }) => {
+      if (problem) return { line, problem };
       try {
         return { line, value: JSON.parse(source) as unknown };
       } catch (error) {
@@ -36,6 +44,7 @@ export function recordsIn(text: string): FileRecord[] {
 
 // A string (to the end of its line if it is never closed), a bracket, a comma, a newline, or anything else.
 const TOKEN = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[[\]{},\n]|[^\s"[\]{},]+/g;
+const UNREAD = "nothing from here on was read";
 const NESTING: Record<string, number | undefined> = { "[": 1, "{": 1, "]": -1, "}": -1 };
 
 function nestingOf(token: string): number {
@@ -57,8 +66,8 @@ function arrayStart(text: string): number | undefined {
 }
 
 /** Split by hand because `JSON.parse` gives no line numbers, and nothing at all after one bad element. */
-function arrayElements(text: string, start: number): { line: number; source: string }[] {
-  const elements: { line: number; source: string }[] = [];
+function arrayElements(text: string, start: number): Piece[] {
+  const elements: Piece[] = [];
   let line = text.slice(0, start).split("\n").length;
   let open: { line: number; index: number } | undefined;
   let depth = 0;
@@ -78,14 +87,25 @@ function arrayElements(text: string, start: number): { line: number; source: str
       const rest = body.slice(index + 1);
       // More records after the array would be lost without a word.
       const closesFile = text.trimStart().startsWith("[") ? !rest.trim() : isJson(`{"entries":0${rest}`);
-      return closesFile ? elements : [...elements, { line, source: `]${rest}` }];
+      return closesFile
+        ? elements
+        : [
+            ...elements,
+            {
+              line,
+              source: rest || "]",
+              problem: `the array ends here, but the file does not end as it should; ${UNREAD}`,
+            },
+          ];
     } else {
       open ??= { line, index };
       depth += nestingOf(token);
     }
   }
-  // The array never closed, so the file was cut short; the bracket makes that a reported problem.
-  return [...elements, { line: open?.line ?? line, source: `[${open ? body.slice(open.index) : ""}` }];
+  return [
+    ...elements,
+    { line: open?.line ?? line, source: "[", problem: `a bracket or a quote is never closed; ${UNREAD}` },
+  ];
 }
 
 function isJson(text: string): boolean {

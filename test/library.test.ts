@@ -95,6 +95,23 @@ it("refuses an option that it does not know", async () => {
   await expect(start({ mongoUri: "mongodb://127.0.0.1:9/shop" })).rejects.toThrow('no option "mongoUri"');
 });
 
+it.each([[{ collections: "users" }], [{ field: ["users.ssn"] }], [["users.ssn"]]])(
+  "refuses %j as what to hide",
+  async (hide) => {
+    const db = await freshDb();
+    expect(() => buildMongoTools(db, { hide })).toThrow('"hide"');
+    await expect(start({ hide })).rejects.toThrow('"hide"');
+  },
+);
+
+it("refuses a huge question in a sentence", async () => {
+  const { mango } = await start();
+  expect(await mango.ask("x".repeat(20_000_000))).toMatchObject({
+    status: "failed",
+    text: expect.stringContaining("too long"),
+  });
+});
+
 it("builds the tools for a registry of one's own", async () => {
   const [db, state] = await Promise.all([freshDb({ users: [{ _id: 1, ssn: "123" }] }), freshDb()]);
   const tools = new ToolRegistry().addMany(

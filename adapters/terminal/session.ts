@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { causeOf } from "../../src/chat/cause.js";
 import { replyOf } from "../../src/chat/reply.js";
+import { MangoError } from "../../src/errors.js";
 import { drawReply, harmless } from "./draw.js";
 import type { Terminal } from "./terminal.js";
 
@@ -45,7 +46,7 @@ class Session {
 
   /** Stops the question that is being answered, if there is one. */
   interrupt(): boolean {
-    this.#asking?.abort();
+    this.#asking?.abort(new MangoError("Stopped."));
     return this.#asking !== undefined;
   }
 
@@ -55,7 +56,7 @@ class Session {
         ? await this.#command(line.replace(/^\/(?:mango\b\s*)?/i, ""))
         : await this.#ask(line);
     } catch (error) {
-      return error instanceof DOMException ? "Stopped." : causeOf(error, this.terminal.core.logger);
+      return causeOf(error, this.terminal.core.logger);
     }
   }
 

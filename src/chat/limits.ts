@@ -66,6 +66,10 @@ export class Limits {
     );
   }
 
+  withoutBudget(): Limits {
+    return new Limits(this.counters, { ...this.limits, dailyTokens: undefined }, this.timeZone);
+  }
+
   #today(): string {
     return `tokens:${DateTime.now().setZone(this.timeZone).toISODate()}`;
   }

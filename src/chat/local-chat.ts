@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { answer, type Asking } from "./answer.js";
+import { clip } from "../render/clip.js";
+import { answer, type Asking, QUESTION_LIMIT } from "./answer.js";
 import { suggestions } from "./commands/help.js";
 import { runCommand } from "./commands/run.js";
 import type { Core } from "./core.js";
@@ -42,7 +43,7 @@ export class LocalChat {
       const arrival = {
         ...this.#asker,
         _id: randomUUID(),
-        question: text,
+        question: clip(text, QUESTION_LIMIT),
         askedAt: new Date(),
         conversation,
       };

@@ -66,7 +66,7 @@ export class ToolRegistry {
     return this.list().map(({ name, description, inputSchema }) => ({
       name,
       description,
-      input_schema: inputSchema,
+      input_schema: inputSchema as InputSchema,
     }));
   }
 

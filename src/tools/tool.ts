@@ -22,7 +22,8 @@ interface ToolBehaviour<Input, Data> {
 
 // The defaults are `any` so that one array can hold tools of different inputs, hand-written ones too.
 export interface Tool<Input = any, Data = any> extends ToolBehaviour<Input, Data> {
-  inputSchema: InputSchema;
+  /** A JSON Schema whose `type` is "object". */
+  inputSchema: Record<string, unknown>;
   /** Checks the input in place of `inputSchema`, which cannot express refinements or transforms. */
   validator?: z.ZodType<Input>;
 }
@@ -31,11 +32,16 @@ export function tool<Schema extends z.ZodType, Data>({
   input,
   ...behaviour
 }: ToolBehaviour<z.output<Schema>, Data> & { input: Schema }): Tool<z.output<Schema>, Data> {
+  if (!(input instanceof z.core.$ZodType)) {
+    throw new TypeError(
+      `The tool "${behaviour.name}" needs a zod 4 schema as its input, such as z.object({}).`,
+    );
+  }
   const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
   return {
     parallelSafe: true,
     ...behaviour,
-    inputSchema: inputSchema as InputSchema,
+    inputSchema,
     validator: input as z.ZodType<z.output<Schema>>,
   };
 }
