@@ -152,7 +152,7 @@ try {
   const [lost, doubled, outOfOrder, gaveUp] = (["lost", "doubled", "outOfOrder", "gaveUp"] as const).map(
     (kind) => faults.reduce((sum, each) => sum + each[kind], 0),
   );
-  const slowestMs = Math.max(...takeovers);
+  const slowestMs = Math.max(0, ...takeovers);
   console.table({
     platform: flags.on,
     questions: threads.flat().length,

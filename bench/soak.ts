@@ -39,7 +39,7 @@ model.always((request) => {
 
 let asked = 0;
 let answered = 0;
-let charts = 0;
+const threads: Seen[] = [];
 
 async function converseUntil(total: number): Promise<void> {
   while (asked < total) {
@@ -51,7 +51,7 @@ async function converseUntil(total: number): Promise<void> {
       thread ??= question;
       if ((await chat.answerTo(question, 120_000)).text.includes("Done.")) answered++;
     }
-    charts += thread ? chat.files(thread).length : 0;
+    if (thread) threads.push(thread);
   }
 }
 
@@ -75,6 +75,7 @@ try {
   const [heap, resident] = (["heapMB", "residentMB"] as const).map(
     (kind) => readings[STAGES - 1][kind] / readings[0][kind],
   );
+  const charts = threads.flatMap((thread) => chat.files(thread)).length;
   console.table(readings);
   console.log(`${answered} of ${asked} answered, with ${charts} charts`);
   console.log(`End over warm-up: heap ${heap.toFixed(2)}, resident ${resident.toFixed(2)}`);

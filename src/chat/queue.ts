@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MongoBackend } from "@agendajs/mongo-backend";
-import { Agenda, InMemoryNotificationChannel, type Job as AgendaJob } from "agenda";
+import { Agenda, InMemoryNotificationChannel, type Job as AgendaJob, type JobNotification } from "agenda";
 import { type Collection, type Db, MongoServerError, ObjectId } from "mongodb";
 import pLimit from "p-limit";
 import type { Logger } from "pino";
@@ -59,7 +59,7 @@ export class Queue<Data extends Job> {
     this.#jobs = state.collection(COLLECTION);
     this.#agenda = new Agenda({
       backend: backendOn(state, platforms.map(jobName)),
-      notificationChannel: new InMemoryNotificationChannel(),
+      notificationChannel: new Doorbell(),
       processEvery: POLL_MS,
       maxConcurrency: SLOTS,
     });
@@ -200,6 +200,13 @@ function backendOn(state: Db, names: string[]): MongoBackend {
     return limit?.pendingCount === 0 ? limit(search, name, ...rest) : undefined;
   };
   return backend;
+}
+
+/** Agenda's own makes `save` wait until every due job is taken, which holds up the thread's next message. */
+class Doorbell extends InMemoryNotificationChannel {
+  override async publish(notification: JobNotification): Promise<void> {
+    void this.notifyHandlers(notification);
+  }
 }
 
 function jobName(platform: string): string {

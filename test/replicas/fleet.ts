@@ -45,7 +45,7 @@ export async function startFleet({ on, dataUri, stateUri, limits }: FleetOptions
     chat,
     model,
     /** Resolves once the new process takes questions. */
-    async replica(env = {}): Promise<Replica> {
+    replica: async (env = {}): Promise<Replica> => {
       const replica = spawnMango(["start"], { cwd, env: { ...settings, ...env } });
       replicas.push(replica);
       await replica.printed("Mango is ready");

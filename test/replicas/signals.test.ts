@@ -1,4 +1,4 @@
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { says, showsCount } from "../support/model.js";
 import { kill } from "./fleet.js";
 import { testFleet } from "./support.js";
@@ -37,9 +37,10 @@ describe("a worker that stalls past its lease", () => {
     await chat.until(() => chat.replies(question)[0]);
     const serve = chat["serve"].bind(chat);
     const delayed = new Promise<() => Promise<void>>((resolve) => {
-      vi.spyOn(chat as any, "serve").mockImplementationOnce(
-        (request: any) => new Promise((answer) => resolve(() => serve(request).then(answer))),
-      );
+      chat["serve"] = (request) => {
+        chat["serve"] = serve;
+        return new Promise((answer) => resolve(() => serve(request).then(answer)));
+      };
     });
     query.give(showsCount("orders"));
     const [landEdit] = await Promise.all([delayed, stale.reached]);
