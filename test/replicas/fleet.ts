@@ -75,6 +75,8 @@ export async function startMortalMongod() {
     uri: server.getUri(),
     down: () => server.stop({ doCleanup: false }),
     up: () => server.start(true),
-    stop: () => server.stop(),
+    stop: async () => {
+      await server.stop();
+    },
   };
 }

@@ -9,7 +9,7 @@ const OUTAGE_MS = 2_500;
 
 it.each(["data", "state"])("outlasts a restart of the %s database in mid-turn", async (which) => {
   const mongod = await startMortalMongod();
-  onTestFinished(async () => void (await mongod.stop()));
+  onTestFinished(mongod.stop);
   const uri = `${mongod.uri}${which}?serverSelectionTimeoutMS=1000&heartbeatFrequencyMS=500`;
   const { chat, model, replica, heldStep } = await testFleet("slack", { [`${which}Uri`]: uri });
   const running = await replica();
