@@ -8,7 +8,9 @@ import { answered, type Rig } from "../support/rig.js";
 export async function firstRequest(rig: Rig): Promise<Figure[]> {
   const query = fiveColumns(rig.dataset, 100);
   rig.answerWith(query);
-  await answered((await rig.library()).ask("List 100 orders."));
+  // Credentials are hidden by default, and would count as missing paths.
+  const mango = await rig.library({}, { secrets: false });
+  await answered(mango.ask("List 100 orders."));
   const [first, second] = rig.takeRequests() as [ModelRequest, ModelRequest];
 
   const collections = await rig.shop.collections();

@@ -6,7 +6,8 @@ import { atMost, type Figure, ratio, whole } from "../support/figures.js";
 import { answered, type Rig } from "../support/rig.js";
 import { interleave, median, timed } from "../support/timing.js";
 
-const IDLE_MS = 15_000;
+/** Long enough for V8 to give back what the last work left behind. */
+const IDLE_MS = 30_000;
 const CHARTED = {
   operation: "aggregate",
   collection: "orders",

@@ -24,7 +24,7 @@ export async function overDriver(rig: Rig, run: (request: Document) => Promise<s
         tool: () => timed(() => run({ collection: "orders", ...request })),
         driver: () => timed(() => cursor().toArray()),
       },
-      { rounds: 400, warmUp: 100 },
+      { rounds: 200, warmUp: 100 },
     );
     figures.push(ratio(`${name}, over the bare driver`, median(tool), median(driver), limit));
   }

@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Answer, createMango, type Mango } from "mango-bot";
+import { type Answer, createMango, type Hide, type Mango } from "mango-bot";
 import type { Db, Document } from "mongodb";
 import type { ChatServer } from "../../test/adapters/chat-server.js";
 import { resultsOf, says, shows, startModel } from "../../test/support/model.js";
@@ -74,8 +74,8 @@ export class Rig {
     });
   }
 
-  async library(place?: Place): Promise<Mango> {
-    const mango = await createMango({ settings: this.#settings(place) });
+  async library(place?: Place, hide?: Hide): Promise<Mango> {
+    const mango = await createMango({ settings: this.#settings(place), hide });
     this.atEnd(() => mango.close());
     return mango;
   }
