@@ -13,27 +13,16 @@ export const times: Format = (value) => `${value.toFixed(2)}x`;
 export const percent: Format = (value) => `${(value * 100).toFixed(1)}%`;
 export const millis: Format = (value) => `${value < 10 ? value.toFixed(2) : whole(value)} ms`;
 
-export function atMost(
-  measure: string,
-  value: number,
-  limit: number,
-  format: Format,
-  detail?: string,
-): Figure {
-  const target = { text: `≤ ${format(limit)}`, met: value <= limit };
-  return { measure, figure: format(value) + (detail ? ` (${detail})` : ""), target };
+function bounded(sign: string, isMet: (value: number, limit: number) => boolean) {
+  return (measure: string, value: number, limit: number, format: Format, detail?: string): Figure => ({
+    measure,
+    figure: format(value) + (detail ? ` (${detail})` : ""),
+    target: { text: `${sign} ${format(limit)}`, met: isMet(value, limit) },
+  });
 }
 
-export function atLeast(
-  measure: string,
-  value: number,
-  limit: number,
-  format: Format,
-  detail?: string,
-): Figure {
-  const target = { text: `≥ ${format(limit)}`, met: value >= limit };
-  return { ...atMost(measure, value, limit, format, detail), target };
-}
+export const atMost = bounded("≤", (value, limit) => value <= limit);
+export const atLeast = bounded("≥", (value, limit) => value >= limit);
 
 /** One time over another, with both beside the ratio. */
 export function ratio(measure: string, ms: number, baseMs: number, limit?: number): Figure {
