@@ -23,7 +23,9 @@ export async function inspectField(
   { collection, field, top, like }: { collection: string; field: string; top: number; like?: string },
   asking: Running,
 ): Promise<Inspection> {
-  const asText = { $convert: { input: "$value", to: "string", onError: "", onNull: "" } };
+  // For a UUID, $convert wants a format, which older servers refuse.
+  const converted = { $convert: { input: "$value", to: "string", onError: "", onNull: "" } };
+  const asText = { $cond: [{ $eq: [{ $type: "$value" }, "binData"] }, { $toString: "$value" }, converted] };
   const scalar = { $cond: [{ $in: [{ $type: "$value" }, ["object", "array"]] }, null, "$value"] };
   const counted = [
     { $match: { value: { $exists: true } } },
