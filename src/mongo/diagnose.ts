@@ -7,9 +7,12 @@ import type { Reader } from "./reader.js";
 import { didYouMean, nearest, pathVariants } from "./suggest.js";
 import { escapeRegex, quote } from "./values.js";
 
-/** No rows, or one of nothing but zeros, as a count or a sum gives. */
+/** No rows, or one of nothing but zeros, as a count, a sum or a facet gives. */
 export function isEmpty([row = {}, ...more]: Document[]): boolean {
-  return more.length === 0 && Object.values(row).every((value) => !value);
+  return (
+    more.length === 0 &&
+    Object.values(row).every((value) => !value || (Array.isArray(value) && value.length === 0))
+  );
 }
 
 /** Why the rows may not mean what they seem to. */
@@ -18,8 +21,12 @@ export async function diagnose(
   { findings, gaps }: Prepared,
   rows: Document[],
 ): Promise<string[]> {
+  const asked = new Set(findings.sought.map(({ text }) => text));
   const doubted = findings.sought.filter(({ place: { field }, text }) => {
     if (!field || field.values.includes(text) || text === "") return false;
+    // A query that also asks for the stored spelling was only being careful.
+    const near = field.values.some((value) => asked.has(value)) ? nearest(text, field.values) : [];
+    if (near.length > 0 && near.every((value) => asked.has(value))) return false;
     return (
       isEmpty(rows) ||
       field.isCategory ||
@@ -29,8 +36,16 @@ export async function diagnose(
   const values = await Promise.all(
     doubted.slice(0, MAX_PROBES).map(({ place, text }) => valueWarning(reader, place, text)),
   );
-  const warnings = [...gaps.slice(0, MAX_PROBES).map(gapWarning), ...findings.warnings, ...values.flat()];
-  if (isEmpty(rows) && warnings.length === 0) warnings.push(...findings.outOfRange);
+  const untested = [...findings.unlessTested].flatMap(([text, name]) =>
+    findings.tested.has(name) ? [] : text,
+  );
+  const warnings = [
+    ...gaps.slice(0, MAX_PROBES).map(gapWarning),
+    ...findings.warnings,
+    ...untested,
+    ...values.flat(),
+  ];
+  if (isEmpty(rows) && warnings.length === 0) warnings.push(...findings.ifEmpty);
   return [...new Set(warnings)];
 }
 
@@ -41,6 +56,7 @@ function gapWarning({ path, within, places: [place], isCertain }: Prepared["gaps
     const there = paths.filter((other) => !other.includes(".")).slice(0, 20);
     return `An earlier stage left no field ${quote(path)}.${advice || ` There are only: ${there.join(", ")}.`}`;
   }
+  if (isCertain && place.source.schema?.children.size === 0) return `${place.source.name} has no documents.`;
   return `No ${isCertain ? "" : "sampled "}document of ${place.source.name} has the field ${quote(place.path)}.${advice}`;
 }
 

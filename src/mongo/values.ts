@@ -1,6 +1,8 @@
 import { Binary, type Document } from "mongodb";
 import { ToolExecutionError } from "../tools/tool.js";
 
+export const NUMBER_TEXT = /^-?\d+(\.\d+)?$/;
+
 export function isDocument(value: unknown): value is Document {
   if (typeof value !== "object" || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);

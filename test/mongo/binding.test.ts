@@ -42,6 +42,26 @@ describe("a filter", () => {
     ["orders", { $expr: { $eq: [{ $multiply: ["$total", 2] }, 39.98] } }, [1, 5]],
     ["orders", { $expr: { $setIsSubset: [["65b000000000000000000002"], "$items.productId"] } }, [2, 6]],
     ["orders", { $expr: { $eq: [{ $max: "$items.shippedAt" }, "2024-02-03"] } }, [3]],
+    ["orders", { $expr: { $eq: [{ $subtract: ["$createdAt", "2024-01-01"] }, 0] } }, [2]],
+    [
+      "orders",
+      {
+        $expr: { $eq: [{ $dateDiff: { startDate: "2024-01-01", endDate: "$createdAt", unit: "month" } }, 2] },
+      },
+      [7],
+    ],
+    ["orders", { $expr: { $in: ["$userId", { $literal: [ADA] }] } }, [1, 2]],
+    [
+      "orders",
+      { $expr: { $in: ["$userId", [ADA, { $toObjectId: "65a000000000000000000004" }]] } },
+      [1, 2, 6],
+    ],
+    [
+      "orders",
+      { $expr: { $eq: [{ $indexOfArray: ["$items.productId", "65b000000000000000000003"] }, 1] } },
+      [3],
+    ],
+    ["orders", { $expr: { $gt: [{ $max: ["$createdAt", "2024-01-01"] }, "$createdAt"] } }, [1]],
     ["orders", { note: { $eq: { $out: "copy" } } }, []],
     ["orders", { userId: new ObjectId(ADA), createdAt: { $lt: new Date("2024-01-01") } }, [1]],
     ["orders", JSON.parse('{"__proto__": 1}'), []],
@@ -156,6 +176,25 @@ describe("types follow", () => {
       ],
     ],
     [
+      "$objectToArray",
+      [
+        { $project: { pair: { $objectToArray: "$shipping" } } },
+        { $unwind: "$pair" },
+        { $match: { "pair.v": "2024-03-13" } },
+      ],
+    ],
+    [
+      "$reduce",
+      [
+        {
+          $set: {
+            sum: { $reduce: { input: "$items", initialValue: 0, in: { $add: ["$$value", "$total"] } } },
+          },
+        },
+        { $match: { sum: { $lte: 0.1, $gte: 0.1 } } },
+      ],
+    ],
+    [
       "$bucket",
       [
         { $bucket: { groupBy: "$createdAt", boundaries: ["2024-03-01", "2025-01-01"], default: 0 } },
@@ -179,6 +218,11 @@ it("binds the literal that a graph starts with", async () => {
   };
   const { data } = await shop.aggregate("users", { $limit: 1 }, { $graphLookup: graph });
   expect(data.rows[0].team.map(({ name }) => name).sort()).toEqual(["Bo", "Cy", "Di"]);
+});
+
+it("inspects UUIDs by a part of their text", async () => {
+  const input = { collection: "orders", field: "requestId", like: "a963" };
+  expect((await shop.tools.execute("inspect_field", input)).asText()).toContain("1 distinct");
 });
 
 describe("dates in a time zone", () => {

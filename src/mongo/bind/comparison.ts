@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument, typeOf } from "../values.js";
+import { doubtOperands, doubtPair } from "./doubts.js";
 import type { Bound } from "./expression.js";
 import type { Findings } from "./findings.js";
 import { boundOf, type Form, formsOf, isOrdering } from "./literal.js";
@@ -31,13 +32,17 @@ export function bindComparison(operator: string, operands: Bound[], findings: Fi
   const [left, right] = operands as [Bound, Bound];
   const asWritten = { [operator]: [left.value, right.value] };
   const isSwapped = isLiteral(left.value);
-  const [subject, { value: other }] = isSwapped ? [right, left] : [left, right];
+  const [subject, { value: given }] = isSwapped ? [right, left] : [left, right];
+  const other = operator === "$in" && !isSwapped ? quotedItems(given) : given;
   const isList = operator === "$in" && !isSwapped && Array.isArray(other);
   const literals: unknown[] = isList ? other : [other];
+  if (literals.includes(null)) findings.test(subject.shape);
+  else doubtOperands(operator, left.shape, right.shape, findings);
   if (!literals.every(isLiteral) || (operator === "$in" && !isSwapped && !isList)) {
     const isEmptyArray = Array.isArray(other) && other.length === 0;
     if (!isEmptyArray) findings.inspect(either(left.shape, right.shape));
-    return asWritten;
+    doubtPair("comparison", [left.shape, right.shape], findings);
+    return isList ? { $in: bindAmong(operands, findings) } : asWritten;
   }
 
   const isOrdered = isOrdering(operator) || operator === "$cmp";
@@ -65,18 +70,24 @@ export function bindComparison(operator: string, operands: Bound[], findings: Fi
   return { $let: { vars: { compared: subject.value }, in: test("$$compared") } };
 }
 
-/** The operands of a set operator, with each list of literals bound to the types of the others. */
-export function bindSets(operands: Bound[], findings: Findings): unknown[] {
-  const isLiteralList = (value: unknown): value is unknown[] =>
-    Array.isArray(value) && value.every(isLiteral);
-  const others = either(...operands.filter(({ value }) => !isLiteralList(value)).map(({ shape }) => shape));
+/** Operands that are looked for in each other, with each literal bound to the types of those that are not. */
+export function bindAmong(operands: Bound[], findings: Findings): unknown[] {
+  const isWritten = (value: unknown): boolean => isLiteral(value) || Array.isArray(quotedItems(value));
+  const others = either(...operands.filter(({ value }) => !isWritten(value)).map(({ shape }) => shape));
+  const bind = (item: unknown): unknown => {
+    const [form, another] = isLiteral(item) ? formsOf(unquoted(item), others, "$eq", findings) : [];
+    return form && !another ? quoted(form.value) : item;
+  };
   return operands.map(({ value }) => {
-    if (!isLiteralList(value)) return value;
-    return value.map((literal) => {
-      const [form, another] = formsOf(unquoted(literal), others, "$eq", findings);
-      return form && !another ? quoted(form.value) : literal;
-    });
+    const items = quotedItems(value);
+    return Array.isArray(items) ? items.map(bind) : bind(value);
   });
+}
+
+/** A quoted list as a list of quoted items. Anything else as it is. */
+function quotedItems(expression: unknown): unknown {
+  const items = isDocument(expression) ? expression.$literal : undefined;
+  return Array.isArray(items) ? items.map(($literal: unknown) => ({ $literal })) : expression;
 }
 
 function orderedByType(subject: unknown, operator: string, usual: Form, others: Form[]): Document {
@@ -106,7 +117,7 @@ function anyOf(conditions: Document[]): Document {
 }
 
 /** Whether it is one constant value, and no array or document. */
-function isLiteral(expression: unknown): boolean {
+export function isLiteral(expression: unknown): boolean {
   if (typeof expression === "string") return !expression.startsWith("$");
   const value = unquoted(expression);
   return !Array.isArray(value) && !isDocument(value);

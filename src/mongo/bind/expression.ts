@@ -1,17 +1,10 @@
 import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
-import {
-  documentIn,
-  isDocument,
-  isNumeric,
-  listOf,
-  mapValues,
-  prefixesOf,
-  quote,
-  typeOf,
-} from "../values.js";
-import { bindComparison, bindSets, isComparison } from "./comparison.js";
-import { type Findings, nameOf } from "./findings.js";
+import { documentIn, isDocument, listOf, mapValues, prefixesOf, quote, typeOf } from "../values.js";
+import { bindAmong, bindComparison, isComparison, isLiteral } from "./comparison.js";
+import { doubtConstant, doubtOrder, doubtSum, doubtZone } from "./doubts.js";
+import type { Findings } from "./findings.js";
+import { formsOf } from "./literal.js";
 import {
   at,
   built,
@@ -21,7 +14,6 @@ import {
   itemsOf,
   list,
   type Shape,
-  storedIn,
   typesOf,
   UNKNOWN,
 } from "./shape.js";
@@ -54,6 +46,7 @@ const RESULT_TYPES = new Map(
     Decimal128: "$toDecimal",
     ObjectId: "$toObjectId",
     UUID: "$toUUID",
+    Object: "$arrayToObject",
     Boolean: "$toBool $and $or $not $isArray $isNumber $anyElementTrue $allElementsTrue",
   }).flatMap(([type, operators]) => words(operators).map((operator) => [operator, type] as const)),
 );
@@ -71,6 +64,9 @@ const ARITHMETIC = new Set(
 );
 /** These learn nothing about the fields of a document that they are given. */
 const BLIND = new Set(words("$size $type $isArray $isNumber $and $or $not $sum $avg"));
+const TYPE_TESTS = new Set(words("$type $isNumber $and"));
+const IN_A_ZONE = /^\$(year|month|week|isoWeek(Year)?|(isoD|d)ayOf\w+|hour|dateTo(String|Parts)|dateTrunc)$/;
+const DATE_ARGUMENTS = new Set(words("date startDate endDate"));
 const SET_TESTS = new Set(words("$setIntersection $setDifference $setIsSubset $setEquals"));
 const REFLECTIVE = new Set(words("$objectToArray $bsonSize $toHashedIndexKey"));
 const CONSTANTS = new Map([
@@ -78,16 +74,14 @@ const CONSTANTS = new Map([
   ...words("REMOVE KEEP PRUNE DESCEND").map((name) => [name, computed("Null")] as const),
 ]);
 
+/** As accumulators these keep an array whole; as expressions they reduce it to one item. */
+const PICKING = new Set(words("$first $last $min $max $mergeObjects"));
 /** Operators whose result is made of their operands, by how it is made. */
 const PASSING = new Map<string, (operands: Shape) => Shape>([
-  ...words("$ifNull $mergeObjects $min $max $locf $linearFill").map(
-    (name) => [name, (shape: Shape) => shape] as const,
-  ),
+  ...[...PICKING, "$ifNull", "$locf", "$linearFill"].map((name) => [name, (shape: Shape) => shape] as const),
   ...words("$push $addToSet $concatArrays $reverseArray $setUnion $setIntersection $setDifference").map(
     (name) => [name, list] as const,
   ),
-  // As accumulators these keep an array whole; as expressions they take one item of it.
-  ...words("$first $last").map((name) => [name, (shape: Shape) => shape] as const),
 ]);
 const COMPARING = /^\$(min|max|addToSet|set)/;
 
@@ -102,6 +96,15 @@ export function withVariables(scope: Scope, added: Iterable<[string, Shape]>): S
 }
 
 export function bindExpression(expression: unknown, scope: Scope): Bound {
+  return bind(expression, scope, false);
+}
+
+/** An operator that runs over the documents of a group or a window. */
+export function bindAccumulator(accumulator: unknown, scope: Scope): Bound {
+  return bind(accumulator, scope, true);
+}
+
+function bind(expression: unknown, scope: Scope, isAccumulator: boolean): Bound {
   if (typeof expression === "string" && expression.startsWith("$")) {
     return { value: expression, shape: resolve(expression, scope) };
   }
@@ -123,11 +126,12 @@ export function bindExpression(expression: unknown, scope: Scope): Bound {
   if (keys.length > 1) throw new ToolExecutionError(`${quote(operator)} must be alone in its object.`);
   const argument: unknown = expression[operator];
   if (isComparison(operator, argument)) {
+    if (argument.every(isLiteral)) doubtConstant(argument[0], operator, scope.current, scope.findings);
     const operands = argument.map((operand) => bindExpression(operand, scope));
     return { value: bindComparison(operator, operands, scope.findings), shape: UNKNOWN };
   }
   const { value, shape } =
-    SPECIAL.get(operator)?.(argument, scope) ?? bindOperator(operator, argument, scope);
+    SPECIAL.get(operator)?.(argument, scope) ?? bindOperator(operator, argument, scope, isAccumulator);
   return { value: { [operator]: value }, shape };
 }
 
@@ -157,18 +161,28 @@ function resolve(reference: string, { findings, current, variables }: Scope): Sh
   return parents.some(isArray) ? list(shape) : shape;
 }
 
-function bindOperator(operator: string, argument: unknown, scope: Scope): Bound {
+function bindOperator(operator: string, argument: unknown, scope: Scope, isAccumulator: boolean): Bound {
   const { findings } = scope;
-  const operands = listOf(argument).map((operand) => bindExpression(operand, scope));
-  const values = SET_TESTS.has(operator) ? bindSets(operands, findings) : operands.map(({ value }) => value);
+  const operands = withDates(
+    operator,
+    listOf(argument).map((operand) => bindExpression(operand, scope)),
+    findings,
+  );
+  const isSearch = SET_TESTS.has(operator) || (operator === "$indexOfArray" && operands.length === 2);
+  const values = isSearch ? bindAmong(operands, findings) : operands.map(({ value }) => value);
   const value = Array.isArray(argument) ? values : values[0];
   const shape = either(...operands.map((operand) => operand.shape));
 
   const pass = PASSING.get(operator);
   if (REFLECTIVE.has(operator)) findings.open(shape);
   else if (pass ? COMPARING.test(operator) : !BLIND.has(operator)) findings.inspect(shape);
-  if (pass) return { value, shape: pass(shape) };
-  if (/^\$(sum|avg|stdDev)/.test(operator)) warnOfText(operator, shape, findings);
+  if (TYPE_TESTS.has(operator)) findings.test(shape);
+  if (operator === "$min" || operator === "$max") doubtOrder(itemsOf(shape), findings);
+  if (/^\$(sum|avg|stdDev)/.test(operator)) doubtSum(operator, shape, isAccumulator, findings);
+  if (IN_A_ZONE.test(operator) && !(isDocument(argument) && "timezone" in argument)) {
+    doubtZone(operator, isDocument(argument) && "date" in argument ? at(shape, "date") : shape, findings);
+  }
+  if (pass) return { value, shape: pass(PICKING.has(operator) && !isAccumulator ? itemsOf(shape) : shape) };
   if (ARITHMETIC.has(operator)) return { value, shape: arithmeticResult(operator, operands) };
   const type =
     operator === "$convert" && isDocument(argument)
@@ -177,14 +191,24 @@ function bindOperator(operator: string, argument: unknown, scope: Scope): Bound 
   return { value, shape: type ? computed(type) : UNKNOWN };
 }
 
-function warnOfText(operator: string, shape: Shape, findings: Findings): void {
-  for (const place of storedIn(shape)) {
-    const { types = [], isNumberText } = place.field ?? {};
-    if (!types.includes("String") || (types.some(isNumeric) && !isNumberText)) continue;
-    findings.warnings.add(
-      `${operator} skips the values of ${nameOf(place)} that are text. Convert them with $convert.`,
-    );
-  }
+/** The operands, with text bound as a date wherever the operator takes only a date. */
+function withDates(operator: string, operands: Bound[], findings: Findings): Bound[] {
+  const date = computed("Date");
+  const isText = (value: unknown): boolean => typeof value === "string" && isLiteral(value);
+  const asDate = (text: unknown): unknown => formsOf(text, date, "$cmp", findings)[0]?.value;
+  return operands.map(({ value, shape }) => {
+    if (
+      /^\$(subtract|min|max)$/.test(operator) &&
+      isText(value) &&
+      operands.some((other) => typesOf(other.shape).join() === "Date")
+    )
+      return { value: asDate(value), shape: date };
+    if (!operator.startsWith("$date") || !isDocument(value)) return { value, shape };
+    return {
+      value: mapValues(value, (item, key) => (DATE_ARGUMENTS.has(key) && isText(item) ? asDate(item) : item)),
+      shape,
+    };
+  });
 }
 
 function arithmeticResult(operator: string, operands: Bound[]): Shape {

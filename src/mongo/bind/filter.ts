@@ -10,9 +10,10 @@ import {
   quote,
   typeOf,
 } from "../values.js";
+import { isFieldName, subjectOf } from "./doubts.js";
 import { bindExpression, type Scope, scopeOf } from "./expression.js";
 import { boundOf, type Form, formsOf, isOrdering, reportMismatch } from "./literal.js";
-import { at, isArray, itemsOf, type Shape, storedIn, typesOf } from "./shape.js";
+import { at, isArray, itemsOf, pathsOf, type Shape, storedIn, typesOf } from "./shape.js";
 
 const LOGIC = new Set(["$and", "$or", "$nor"]);
 const GEO = new Set(["$near", "$nearSphere", "$geoWithin", "$geoIntersects", "$within"]);
@@ -27,8 +28,9 @@ interface Subject {
 
 export function bindFilter(filter: unknown, scope: Scope): Document {
   const clauses = Object.entries(documentIn(filter, "A filter")).flatMap(([key, value]) => {
-    if (key.startsWith("$") && !isReferenceKey(key)) return [{ [key]: bindTopOperator(key, value, scope) }];
+    if (isOperator(key)) return [{ [key]: bindTopOperator(key, value, scope) }];
     const subject = { path: key, shape: scope.findings.read(scope.current, key), scope };
+    scope.findings.test(subject.shape);
     return isOperators(value) ? bindOperators(value, subject) : [equalsAny([value], subject, "implicit")];
   });
   return allOf(clauses);
@@ -53,6 +55,7 @@ function bindTopOperator(operator: string, argument: unknown, scope: Scope): unk
 function bindOperators(operators: Document, subject: Subject): Document[] {
   const together = new Map<string, unknown>();
   const apart: Document[] = [];
+  if ("$regex" in operators) checkPattern(operators.$regex, subject, operators.$options);
   for (const [operator, operand] of Object.entries(operators)) {
     const clause = bindOperator(operator, operand, subject);
     const own = operatorsIn(clause, subject);
@@ -67,7 +70,6 @@ function bindOperator(operator: string, operand: unknown, subject: Subject): Doc
   const plain = (value: unknown): Document => ({ [path]: { [operator]: value } });
   if (isOrdering(operator)) return ordered(operator, operand, subject);
   if (GEO.has(operator)) scope.findings.requireWhole(shape);
-  if (operator === "$regex") checkPattern(operand, subject);
   switch (operator) {
     case "$eq":
       return equalsAny([operand], subject, "$eq");
@@ -108,14 +110,28 @@ function bindOperator(operator: string, operand: unknown, subject: Subject): Doc
 }
 
 /** A pattern matches only text. */
-function checkPattern(pattern: unknown, { shape, scope }: Subject): void {
+function checkPattern(regex: unknown, { shape, scope: { findings } }: Subject, options?: unknown): void {
+  const pattern = regex instanceof BSONRegExp ? regex.pattern : regex;
   const types = typesOf(shape);
-  if (types.length === 0 || types.includes("String")) return;
-  reportMismatch(pattern instanceof BSONRegExp ? pattern.pattern : pattern, shape, scope.findings);
+  if (types.length > 0 && !types.includes("String")) reportMismatch(pattern, shape, findings);
+
+  // Only plain words are tried here: any other pattern could stall the process.
+  const [, word] = /^\^?([\p{L}\p{N} _-]+)\$?$/u.exec(String(pattern)) ?? [];
+  const ignoresCase =
+    `${regex instanceof BSONRegExp ? regex.options : ""}${typeof options === "string" ? options : ""}`.includes(
+      "i",
+    );
+  const values = storedIn(shape).flatMap(({ field }) => field?.values ?? []);
+  if (!word || ignoresCase || values.some((value) => value.includes(word))) return;
+  const near = values.find((value) => value.toLowerCase().includes(word.toLowerCase()));
+  if (near)
+    findings.ifEmpty.add(`${subjectOf(shape)} has ${quote(near)}, in another case. Add "$options":"i".`);
 }
 
 function anyItem(condition: Document, { path, shape, scope }: Subject): Document {
   const items = itemsOf(shape);
+  if (typesOf(shape).length > 0 && !isArray(shape))
+    scope.findings.ifEmpty.add(`${quote(path)} is not an array here, so $elemMatch matches nothing.`);
   if (!isOperators(condition) || Object.keys(condition).some((key) => LOGIC.has(key))) {
     return { [path]: { $elemMatch: bindFilter(condition, scopeOf(items, scope)) } };
   }
@@ -168,12 +184,37 @@ function equalsAny(operands: unknown[], subject: Subject, style: "implicit" | "$
 }
 
 function formsFor(operand: unknown, subject: Subject, operator: string): Form[] {
-  const { shape, scope } = subject;
-  if ([...entriesWithin(operand)].some(([, value]) => isDocument(value))) scope.findings.open(shape);
+  const { path, shape, scope } = subject;
+  const entries = [...entriesWithin(operand)];
+  if (entries.some(([, value]) => isDocument(value))) scope.findings.open(shape);
+  const code = isReference(operand, scope) ? operand : entries.find(([key]) => isOperator(key))?.[0];
+  if (code) {
+    const sentence = `${quote(code)} is mere data in the condition on ${quote(path)}. Use $expr to compute or to compare fields, a dotted path for a field inside, or $time for a relative date.`;
+    if (isOrdering(operator)) throw new ToolExecutionError(sentence);
+    scope.findings.warnings.add(sentence);
+    return [{ value: operand }];
+  }
+  if (
+    isDocument(operand) &&
+    Object.keys(operand).length > 0 &&
+    pathsOf(shape).some((key) => !key.includes(".") && !(key in operand))
+  ) {
+    scope.findings.ifEmpty.add(
+      `${quote(path)} must equal that whole document, with no other field. Use a dotted path or $elemMatch.`,
+    );
+  }
   if (Array.isArray(operand) || isDocument(operand)) return [{ value: bindWhole(operand, shape, scope) }];
   if (typeOf(operand) === "BSONRegExp") checkPattern(operand, subject);
   const forms = formsOf(operand, shape, operator, scope.findings);
   return forms.filter(({ value }, index) => forms.findIndex((other) => other.value === value) === index);
+}
+
+/** Whether it would be a field or a variable in an expression. */
+function isReference(operand: unknown, { current, variables }: Scope): operand is string {
+  if (typeof operand !== "string" || !operand.startsWith("$")) return false;
+  return operand.startsWith("$$")
+    ? variables.has(operand.slice(2).split(".")[0] ?? "")
+    : isFieldName(operand.slice(1), current);
 }
 
 /** An array or document that is compared as a whole. */
@@ -222,11 +263,12 @@ function anyOf(clauses: Document[]): Document {
 
 function isOperators(value: unknown): value is Document {
   const [first = ""] = isDocument(value) ? Object.keys(value) : [];
-  return first.startsWith("$") && !isReferenceKey(first);
+  return isOperator(first);
 }
 
-function isReferenceKey(key: string): boolean {
-  return key === "$ref" || key === "$id" || key === "$db";
+/** The three keys of a DBRef are fields. */
+function isOperator(key: string): boolean {
+  return key.startsWith("$") && key !== "$ref" && key !== "$id" && key !== "$db";
 }
 
 function arrayIn(value: unknown, operator: string): unknown[] {

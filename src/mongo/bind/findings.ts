@@ -23,8 +23,11 @@ export class Findings {
   readonly reads = new Set<Stored>();
   readonly gaps: Gap[] = [];
   readonly warnings = new Set<string>();
-  /** Dates that lie outside what is stored, which would explain an empty result. */
-  readonly outOfRange = new Set<string>();
+  /** What would explain an empty result. */
+  readonly ifEmpty = new Set<string>();
+  /** Warnings about some of a field's values, each with the field's name, for which a test on it may cater. */
+  readonly unlessTested = new Map<string, string>();
+  readonly tested = new Set<string>();
   /** Strings that a stored field is expected to equal. */
   readonly sought: { place: Stored; text: string }[] = [];
   /** Stored values that are looked into as a whole, so that masking the output would come too late. */
@@ -37,6 +40,7 @@ export class Findings {
   readonly finalStages = new Set<Document>();
   /** Binding blocks the process, so a pipeline that keeps nesting its documents must be refused quickly. */
   readonly room: Room = { steps: 20_000 };
+  readonly #missed = new Set<string>();
   readonly #roots = new Map<string, Shape>();
 
   constructor(
@@ -58,8 +62,18 @@ export class Findings {
     if (hidden) throw hiddenField(hidden);
     for (const place of places) if (place.field && place.path) this.reads.add(place);
     const isUnseen = shape.every((variant) => variant.kind === "stored" && !variant.field);
-    if (isUnseen && within.length > 0) this.gaps.push({ path, within, places });
+    // A missing field is reported where it is first read, and not again under each name that it is given.
+    const isReported = places.length > 0 && places.every((place) => this.#missed.has(nameOf(place)));
+    if (isUnseen && within.length > 0 && !isReported) {
+      this.gaps.push({ path, within, places });
+      for (const place of places) this.#missed.add(nameOf(place));
+    }
     return shape;
+  }
+
+  /** For a value that a condition may rule out. */
+  test(shape: Shape): void {
+    for (const place of storedIn(shape)) this.tested.add(nameOf(place));
   }
 
   /** For a value that is compared, sorted or computed with. */

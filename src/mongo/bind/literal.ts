@@ -2,12 +2,12 @@ import { Binary, Decimal128, Long, ObjectId, UUID } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { longOf, OBJECT_ID } from "../decode.js";
 import { Period } from "../time.js";
-import { isNumeric, quote, typeOf } from "../values.js";
-import { type Findings, nameOf } from "./findings.js";
-import { itemsOf, type Shape, type Stored, storedIn, typesOf } from "./shape.js";
+import { isNumeric, NUMBER_TEXT, quote, typeOf } from "../values.js";
+import { doubtLiteral, subjectOf } from "./doubts.js";
+import type { Findings } from "./findings.js";
+import { isUnknown, itemsOf, type Shape, storedIn, typesOf } from "./shape.js";
 
-const NUMBER = /^-?\d+(\.\d+)?$/;
-const DAY = /^\d{4}-\d\d-\d\d$/;
+const FULL_DATE = /^\d{4}-\d\d-\d\d/;
 const UUID_TEXT = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
 const SHELL_CALL = /^(?:new )?(?:ISODate|Date|ObjectId|UUID|NumberLong|NumberDecimal)\(["'](.*)["']\)$/;
 const BINDABLE = new Set(["String", "Number", "Long", "Decimal128", "Boolean", "Date", "ObjectId", "UUID"]);
@@ -20,7 +20,7 @@ export interface Form {
 
 /** The literal in each type that it is compared with, by what is stored and never by how it looks. */
 export function formsOf(literal: unknown, shape: Shape, operator: string, findings: Findings): Form[] {
-  const types = typesOf(shape);
+  const types = isUnknown(shape) ? possibleTypes(literal) : typesOf(shape);
   const own = typeOf(literal);
   if (types.length === 0 || !BINDABLE.has(own)) return [asForm(literal)];
 
@@ -44,7 +44,7 @@ export function formsOf(literal: unknown, shape: Shape, operator: string, findin
   });
 
   const [place, another] = itemsOf(shape);
-  if (place?.kind === "stored" && !another) noteDoubts(date ?? literal, place, operator, findings);
+  if (place?.kind === "stored" && !another) doubtLiteral(asForm(date ?? literal), place, operator, findings);
   // Filters often allow for these as stand-ins for a missing value.
   const isBlank = literal === "" || (!isOrdered && !literal);
   if (forms.length === 0 && !isBlank) reportMismatch(literal, shape, findings);
@@ -52,7 +52,7 @@ export function formsOf(literal: unknown, shape: Shape, operator: string, findin
 }
 
 export function reportMismatch(literal: unknown, shape: Shape, findings: Findings): void {
-  const subject = storedIn(shape).map(nameOf)[0] ?? "The field";
+  const subject = subjectOf(shape, "The field");
   const types = typesOf(shape).join(" or ");
   if (types === "Date") {
     throw new ToolExecutionError(
@@ -64,32 +64,11 @@ export function reportMismatch(literal: unknown, shape: Shape, findings: Finding
   );
 }
 
-/** Ways in which a comparison of the right types can still mislead. */
-function noteDoubts(literal: unknown, place: Stored, operator: string, findings: Findings): void {
-  const { types = [], dates, dateText = "", isNumberText } = place.field ?? {};
-  const name = nameOf(place);
-  if (literal instanceof Date && dates && excludes(operator, asForm(literal), dates.first, dates.last)) {
-    const [from, to] = [dates.first, dates.last].map((end) => end.toISOString().slice(0, 10));
-    findings.outOfRange.add(`In a sample, ${name} runs only from ${from} to ${to}.`);
-  }
-  if (typeof literal === "string" && DAY.test(literal) && dateText.length > 10) {
-    if (operator === "$gte" || operator === "$lt") return;
-    findings.warnings.add(
-      `${name} is text with a time of day, so ${quote(literal)} sorts before all of that day. Use $gte and $lt.`,
-    );
-  } else if (typeof literal === "string" && operator === "$eq" && types.includes("String")) {
-    findings.sought.push({ place, text: literal });
-  } else if (operator !== "$eq" && isNumberText && types.some(isNumeric)) {
-    findings.warnings.add(`${name} holds some numbers as text, which a range does not compare as numbers.`);
-  }
-}
-
-/** Whether no date from `first` to `last` meets the condition. */
-function excludes(operator: string, { value, end = value }: Form, first: Date, last: Date): boolean {
-  return (
-    (!operator.startsWith("$lt") && (value as Date) > last) ||
-    (!operator.startsWith("$gt") && (end as Date) < first)
-  );
+/** Where the type of a computed value is lost, a literal stands for itself first, and for all that it spells. */
+function possibleTypes(literal: unknown): string[] {
+  if (typeof literal === "string")
+    return ["String", "ObjectId", "UUID", ...(FULL_DATE.test(literal) ? ["Date"] : [])];
+  return Number.isFinite(literal) && !Number.isInteger(literal) ? ["Number", "Decimal128"] : [];
 }
 
 function asForm(value: unknown): Form {
@@ -119,7 +98,7 @@ function convert(literal: unknown, type: string): unknown[] {
     const hex = text.replaceAll("-", "");
     return type === "UUID" ? [new UUID(hex)] : legacyUuids(Buffer.from(hex, "hex"));
   }
-  if (!isNumeric(type) || !(isNumeric(own) || NUMBER.test(text))) return [];
+  if (!isNumeric(type) || !(isNumeric(own) || NUMBER_TEXT.test(text))) return [];
   // Integers compare exactly with every kind of number.
   if (own === "Long" || Number.isInteger(literal)) return [literal];
   if (Number.isSafeInteger(Number(text)) && !text.includes(".")) return [Number(text)];

@@ -2,10 +2,19 @@ import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { HiddenError } from "../policy.js";
 import { partsOf, pipelineIn } from "../stages.js";
-import { documentIn, isDocument, isNumeric, listOf, mapValues, quote, textIn } from "../values.js";
-import { type Bound, bindExpression, bindFields, type Scope, scopeOf, withVariables } from "./expression.js";
+import { documentIn, isDocument, isIndex, listOf, mapValues, prefixesOf, quote, textIn } from "../values.js";
+import { doubtConstant, doubtKey, doubtOrder, doubtPair } from "./doubts.js";
+import {
+  bindAccumulator,
+  type Bound,
+  bindExpression,
+  bindFields,
+  type Scope,
+  scopeOf,
+  withVariables,
+} from "./expression.js";
 import { bindFilter } from "./filter.js";
-import { checkedPath, type Findings, mayHoldHidden, nameOf } from "./findings.js";
+import { checkedPath, type Findings, mayHoldHidden } from "./findings.js";
 import { formsOf } from "./literal.js";
 import { bindAddFields, bindProjection, without } from "./projection.js";
 import {
@@ -13,12 +22,12 @@ import {
   built,
   computed,
   either,
+  isArray,
   itemsOf,
   list,
   type Shape,
   storedIn,
   storedWithin,
-  typesOf,
   UNKNOWN,
   withField,
 } from "./shape.js";
@@ -64,30 +73,30 @@ function bindKey(expression: unknown, scope: Scope): Bound {
   return key;
 }
 
+function bindGroupKey(expression: unknown, scope: Scope): Bound {
+  const key = bindKey(expression, scope);
+  const parts = isDocument(expression) ? Object.keys(expression).map((name) => at(key.shape, name)) : [];
+  for (const part of [key.shape, ...parts]) doubtKey(part, scope.findings);
+  return key;
+}
+
 function bindGroup(options: Document, scope: Scope): Bound {
-  const operands = Object.values(options).flatMap((item): unknown[] =>
-    isDocument(item) ? Object.values(item) : [item],
-  );
-  for (const text of operands.filter((operand) => typeof operand === "string")) {
-    if (
-      !text.startsWith("$") &&
-      text.length < 100 &&
-      storedIn(at(scope.current, text)).some(({ field, isHidden }) => field && !isHidden)
-    ) {
-      scope.findings.warnings.add(
-        `In $group, ${quote(text)} is a constant. For the field, write ${quote(`$${text}`)}.`,
-      );
-    }
-  }
-  const { value, shapes } = bindFields(options, scope, (key, item) =>
-    key === "_id" ? bindKey(item, scope) : undefined,
-  );
+  const { value, shapes } = bindFields(options, scope, (key, item) => {
+    // A label for the one group that holds everything.
+    const isLabel = key === "_id" && (item === "total" || item === "all");
+    for (const operand of isDocument(item) ? Object.values(item) : isLabel ? [] : [item])
+      doubtConstant(operand, "$group", scope.current, scope.findings);
+    return key === "_id" ? bindGroupKey(item, scope) : bindAccumulator(item, scope);
+  });
   return { value, shape: built(shapes) };
 }
 
 function bindBucket(options: Document, scope: Scope): Bound {
   const key = bindKey(options.groupBy, scope);
-  const output = options.output ? bindFields(documentIn(options.output, "output"), scope) : undefined;
+  doubtOrder(key.shape, scope.findings);
+  const output = options.output
+    ? bindFields(documentIn(options.output, "output"), scope, (_name, item) => bindAccumulator(item, scope))
+    : undefined;
   const value: Document = { ...options, groupBy: key.value, ...(output && { output: output.value }) };
   let id = built([
     ["min", key.shape],
@@ -109,6 +118,11 @@ function bindUnwind(argument: unknown, { findings, current }: Scope): Bound {
   const options = isDocument(argument) ? argument : { path: argument };
   const path = textIn(options.path, "The path of $unwind").replace(/^\$/, "");
   let shape = withField(current, path, itemsOf(findings.read(current, path)));
+  const outer = prefixesOf(path)
+    .slice(0, -1)
+    .find((prefix) => isArray(at(current, prefix)));
+  if (outer && !path.split(".").some(isIndex))
+    findings.warnings.add(`$unwind finds nothing inside the array ${quote(outer)}. Unwind that first.`);
   if (options.includeArrayIndex) shape = withNamed(shape, options.includeArrayIndex, NUMBER);
   return { value: argument, shape };
 }
@@ -124,7 +138,7 @@ function bindLookup(options: Document, scope: Scope): Bound {
   if ("localField" in options || "foreignField" in options) {
     const local = findings.read(current, textIn(options.localField, "localField"));
     findings.inspect(local);
-    checkJoin(local, foreignKey(joined, options.foreignField, findings), findings);
+    doubtPair("join", [local, foreignKey(joined, options.foreignField, findings)], findings);
   }
   const variables = bindFields(documentIn(options.let ?? {}, "let"), scope);
   if (variables.shapes.has("CURRENT")) throw new ToolExecutionError("let cannot rebind CURRENT.");
@@ -142,16 +156,6 @@ function foreignKey(root: Shape, path: unknown, findings: Findings): Shape {
   const key = findings.read(root, textIn(path, "The field to join on"));
   findings.requireWhole(key);
   return key;
-}
-
-function checkJoin(local: Shape, foreign: Shape, findings: Findings): void {
-  const [ours = [], theirs = []] = [local, foreign].map(typesOf);
-  const meets = (a: string): boolean => theirs.some((b) => a === b || (isNumeric(a) && isNumeric(b)));
-  if (ours.length === 0 || theirs.length === 0 || ours.every(meets)) return;
-  const [from, to] = [local, foreign].map((shape) => storedIn(shape).map(nameOf)[0] ?? "its key");
-  findings.warnings.add(
-    `The join ${ours.some(meets) ? "misses some documents" : "matches nothing"}: ${from} is ${ours.join(" or ")} but ${to} is ${theirs.join(" or ")}. Convert one first, as with $toObjectId or $toString.`,
-  );
 }
 
 /** For a filter that the server applies before any mask. */
@@ -172,7 +176,7 @@ function bindGraphLookup(options: Document, scope: Scope): Bound {
   if (typeof start.value === "string" && !start.value.startsWith("$")) {
     start.value = formsOf(start.value, target, "$eq", findings).map((form) => form.value);
   } else {
-    checkJoin(start.shape, target, findings);
+    doubtPair("join", [start.shape, target], findings);
   }
   foreignKey(root, options.connectFromField, findings);
   const value: Document = { ...options, startWith: start.value };
@@ -215,7 +219,7 @@ function bindWindows(options: Document, scope: Scope): Bound {
   let shape = scope.current;
   const output = mapValues(documentIn(options.output, "output"), (item, path) => {
     const { window, ...operator } = documentIn(item, `The output ${quote(path)}`);
-    const bound = bindExpression(operator, scope);
+    const bound = bindAccumulator(operator, scope);
     shape = withNamed(shape, path, bound.shape);
     return { ...(bound.value as Document), ...(window && { window }) };
   });
@@ -272,7 +276,7 @@ function bindReplaceRoot(options: Document, scope: Scope): Bound {
 }
 
 function bindSortByCount(expression: unknown, scope: Scope): Bound {
-  const { value, shape } = bindKey(expression, scope);
+  const { value, shape } = bindGroupKey(expression, scope);
   return {
     value,
     shape: built([

@@ -5,12 +5,13 @@ import type { Request } from "../request.js";
 import type { Source } from "../source.js";
 import type { Calendar } from "../time.js";
 import { prefixesOf } from "../values.js";
+import { doubtKey } from "./doubts.js";
 import { scopeOf } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { Findings } from "./findings.js";
 import { bindPipeline } from "./pipeline.js";
 import { bindProjection, isFindSlice } from "./projection.js";
-import { built, computed, type Shape } from "./shape.js";
+import { built, computed, itemsOf, type Shape } from "./shape.js";
 import { bindSort } from "./sort.js";
 
 export interface BoundQuery {
@@ -66,6 +67,7 @@ function bindOperation(request: Request, findings: Findings): BoundQuery {
     query.distinctField = distinctField.replace(/^\$/, "");
     const values = findings.read(shape, query.distinctField);
     findings.inspect(values);
+    doubtKey(itemsOf(values), findings);
     pipeline.push(...distinctStages(query.distinctField));
     shape = built([[query.distinctField, values]]);
   }

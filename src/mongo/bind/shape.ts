@@ -82,6 +82,11 @@ export function isArray(shape: Shape): boolean {
   return shape.some((variant) => variant.kind === "list" || (variant.kind === "stored" && variant.isArray));
 }
 
+/** Whether it may be the result of an operator whose type is not followed. */
+export function isUnknown(shape: Shape): boolean {
+  return itemsOf(shape).some((variant) => variant.kind === "computed" && !variant.type);
+}
+
 export function itemsOf(shape: Shape): Shape {
   if (!isArray(shape)) return shape;
   return either(
@@ -171,14 +176,12 @@ export function storedWithin(shape: Shape): Stored[] {
 
 /** Its types, or its items', apart from null. Empty if they are not known. */
 export function typesOf(shape: Shape): string[] {
+  if (isUnknown(shape)) return [];
   const types = itemsOf(shape).flatMap((variant) => {
     if (variant.kind === "stored") return variant.field?.types ?? [];
-    if (variant.kind === "computed") return variant.type ?? "Unknown";
-    return "Object";
+    return variant.kind === "computed" ? (variant.type ?? []) : "Object";
   });
-  return types.includes("Unknown")
-    ? []
-    : [...new Set(types)].filter((type) => type !== "Array" && type !== "Null");
+  return [...new Set(types)].filter((type) => type !== "Array" && type !== "Null");
 }
 
 /** The visible paths in it, shallowest first, up to a limit. */

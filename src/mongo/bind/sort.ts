@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { isDocument, isIndex, quote } from "../values.js";
+import { doubtOrder } from "./doubts.js";
 import type { Findings } from "./findings.js";
 import type { Shape } from "./shape.js";
 
@@ -9,7 +10,9 @@ const PAIRS = 'Write the sort as pairs, such as [["region",1],["2024",-1]].';
 export function bindSort(sort: unknown, shape: Shape, findings: Findings): Document | Map<string, unknown> {
   const pairs = pairsOf(sort).map(([path, direction]): [string, unknown] => {
     if (isDocument(direction) && "$meta" in direction) return [path, direction];
-    if (path !== "$natural") findings.inspect(findings.read(shape, path));
+    const key = path === "$natural" ? [] : findings.read(shape, path);
+    findings.inspect(key);
+    doubtOrder(key, findings);
     if (/^(1|asc|ascending)$/i.test(String(direction))) return [path, 1];
     if (/^(-1|desc|descending)$/i.test(String(direction))) return [path, -1];
     throw new ToolExecutionError(`The sort direction of ${quote(path)} must be 1 or -1.`);

@@ -1,5 +1,5 @@
 import type { DBRef, Document } from "mongodb";
-import { isDocument, joinPath, typeOf } from "../values.js";
+import { isDocument, joinPath, NUMBER_TEXT, typeOf } from "../values.js";
 
 /** Stands for keys that are data, such as ids or days. */
 export const ANY_KEY = "<key>";
@@ -10,6 +10,7 @@ const MAX_ITEMS = 200;
 const MAX_VALUES = 60;
 const MAX_VALUE_LENGTH = 60;
 const MAX_CATEGORIES = 20;
+const DAY_MS = 86_400_000;
 const DATA_KEY = /^(?:\d+|\d{4}-\d\d.*|[\da-f]{24}|[\da-f-]{32,36}|\S+@\S+|[a-z]+[_-]?\d{3,})$/i;
 const DATE_TEXT = /^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|\+00:?00)?)?$/;
 
@@ -19,6 +20,8 @@ export interface Field {
   types: string[];
   /** The share of documents that have it. */
   frequency: number;
+  /** Whether some documents that could hold it, at any depth, do not. */
+  mayBeMissing: boolean;
   children: Map<string, Field>;
   /** Its commonest short strings. */
   values: string[];
@@ -28,13 +31,16 @@ export interface Field {
   dateText?: string;
   /** Whether its strings are numbers. */
   isNumberText?: boolean;
-  dates?: { first: Date; last: Date };
+  /** `areDays` if all are at midnight UTC, as days without a time are stored. */
+  dates?: { first: Date; last: Date; areDays: boolean };
 }
 
 /** The values at a path, and how many documents they came from. */
 class Column {
   readonly values: unknown[] = [];
   readonly owners: number[] = [];
+  /** How many of the parent's documents have the key. */
+  holders = 0;
 
   add(stored: unknown, owner: number): void {
     const value = typeOf(stored) === "DBRef" ? (stored as DBRef).toJSON() : stored;
@@ -46,7 +52,7 @@ class Column {
 
 export function inferSchema(documents: Document[]): Field {
   let room = MAX_FIELDS;
-  const infer = (column: Column, depth: number, isFolded: boolean): Field => {
+  const infer = (column: Column, depth: number, isFolded: boolean, mayBeMissing: boolean): Field => {
     const columns = depth < MAX_DEPTH ? [...childColumns(column, depth > 0)] : [];
     // Siblings take their room before any of their children, commonest first.
     const kept = columns
@@ -54,11 +60,16 @@ export function inferSchema(documents: Document[]): Field {
       .slice(0, Math.min(room, 500));
     room -= kept.length;
     kept.sort(([a], [b]) => (a < b ? -1 : 1));
+    const parents = column.values.filter(isDocument).length;
     return {
       types: [...new Set(column.values.map(typeOf))].sort(),
       frequency: new Set(column.owners).size / Math.max(1, documents.length),
+      mayBeMissing,
       children: new Map(
-        kept.map(([key, child]) => [key, infer(child, depth + 1, isFolded || key === ANY_KEY)]),
+        kept.map(([key, child]) => [
+          key,
+          infer(child, depth + 1, isFolded || key === ANY_KEY, mayBeMissing || child.holders < parents),
+        ]),
       ),
       // Folded keys may include hidden ones, so their values are not kept.
       ...summarise(isFolded ? [] : column.values),
@@ -66,7 +77,7 @@ export function inferSchema(documents: Document[]): Field {
   };
   const root = new Column();
   for (const [owner, document] of documents.entries()) root.add(document, owner);
-  return infer(root, 0, false);
+  return infer(root, 0, false, false);
 }
 
 function childColumns({ values, owners }: Column, mayFold: boolean): Map<string, Column> {
@@ -80,8 +91,10 @@ function childColumns({ values, owners }: Column, mayFold: boolean): Map<string,
     if (!isDocument(value)) continue;
     for (const key in value) {
       const name = folds ? ANY_KEY : key;
-      if (!columns.has(name)) columns.set(name, new Column());
-      columns.get(name)?.add(value[key], owners[at] ?? 0);
+      const column = columns.get(name) ?? new Column();
+      columns.set(name, column);
+      column.add(value[key], owners[at] ?? 0);
+      column.holders++;
     }
   }
   return columns;
@@ -94,9 +107,10 @@ function areKeysData(counts: Map<string, number>, documents: number): boolean {
   return keys.length > 200 || (documents > 1 && rare.length > 50);
 }
 
-function summarise(values: unknown[]): Omit<Field, "types" | "frequency" | "children"> {
+function summarise(values: unknown[]): Omit<Field, "types" | "frequency" | "mayBeMissing" | "children"> {
   const counts = new Map<string, number>();
   let strings = 0;
+  let areDays = true;
   let [first, last] = [Infinity, -Infinity];
   for (const value of values) {
     if (typeof value === "string") {
@@ -105,6 +119,7 @@ function summarise(values: unknown[]): Omit<Field, "types" | "frequency" | "chil
     } else if (value instanceof Date && !Number.isNaN(value.getTime())) {
       first = Math.min(first, value.getTime());
       last = Math.max(last, value.getTime());
+      areDays &&= value.getTime() % DAY_MS === 0;
     }
   }
   const distinct = [...counts.keys()];
@@ -116,8 +131,8 @@ function summarise(values: unknown[]): Omit<Field, "types" | "frequency" | "chil
     values: short.sort((a, b) => (counts.get(b) ?? 0) - (counts.get(a) ?? 0)).slice(0, MAX_VALUES),
     isCategory: isFew && strings > 0 && strings >= distinct.length * 1.5,
     dateText: dateTexts.length * 2 >= filled.length ? dateTexts[0] : undefined,
-    isNumberText: filled.length > 0 && filled.every((text) => /^-?\d+(\.\d+)?$/.test(text)),
-    dates: first <= last ? { first: new Date(first), last: new Date(last) } : undefined,
+    isNumberText: filled.length > 0 && filled.every((text) => NUMBER_TEXT.test(text)),
+    dates: first <= last ? { first: new Date(first), last: new Date(last), areDays } : undefined,
   };
 }
 
