@@ -8,6 +8,7 @@ import { Catalog } from "./catalog/catalog.js";
 import { changedSince } from "./drift.js";
 import { plainly } from "./failure.js";
 import { idleGlobs } from "./idle-globs.js";
+import { indexesOrderedByHidden } from "./indexes.js";
 import { hasLiteralDate } from "./literal-date.js";
 import { permits } from "./permits.js";
 import { Policy } from "./policy.js";
@@ -16,6 +17,7 @@ import type { PathRead } from "./query.js";
 import { Reader } from "./reader.js";
 import { parseRequest } from "./request.js";
 import type { Running } from "./run.js";
+import type { Source } from "./source.js";
 
 export interface DatabaseOptions {
   hide?: Hide;
@@ -36,6 +38,7 @@ export class Database {
   readonly #hide: Hide;
   readonly #logger: Logger | undefined;
   readonly #policies = new Map<string, { policy: Policy; briefing: Briefing }>();
+  readonly #audited = new Set<string>();
 
   constructor(
     db: Db,
@@ -130,7 +133,22 @@ export class Database {
   /** Does a tool's work under its caller's policy, clock and signal. */
   serve<Result>({ turn, signal }: ToolContext, work: (asking: Running) => Promise<Result>): Promise<Result> {
     const limits = { maxTimeMS: this.queryTimeoutMs, signal, comment: turn ? `mango ${turn.id}` : "mango" };
-    return plainly(() => work({ ...this.#asking(turn?.hide, turn?.now), limits }));
+    const onRead = (source: Source): Promise<void> => this.#auditIndexes(source);
+    return plainly(() => work({ ...this.#asking(turn?.hide, turn?.now), limits, onRead }));
+  }
+
+  /** No mask can undo the order of an index, so the operator is told, once. */
+  async #auditIndexes(source: Source): Promise<void> {
+    if (!this.#logger || source.hiddenPaths.length === 0) return;
+    const key = JSON.stringify([source.name, source.hiddenPaths]);
+    if (this.#audited.has(key)) return;
+    this.#audited.add(key);
+    for (const index of await indexesOrderedByHidden(this.#catalog.reader, source)) {
+      this.#logger.warn(
+        { collection: source.name, index },
+        "An index can return rows in the order of a hidden field. See docs/masking.md",
+      );
+    }
   }
 
   #asking(hide: Hide | undefined, now = new Date()): Asking {

@@ -9,6 +9,7 @@ import { type Asking, prepare, type Prepared, readsOf } from "./prepare.js";
 import type { QueryResult } from "./query.js";
 import type { Limits, Rows } from "./reader.js";
 import { parseRequest, type Request } from "./request.js";
+import type { Source } from "./source.js";
 
 const DEFAULT_ROWS = 100;
 const MAX_ROWS = 10_000;
@@ -17,12 +18,15 @@ const MAX_BYTES = 8 * 2 ** 20;
 
 export interface Running extends Asking {
   limits: Limits;
+  /** Told of each collection that a query is about to read. */
+  onRead(source: Source): Promise<void>;
 }
 
 /** The one query path: parse, guard, bind, mask, run, diagnose. */
 export async function runQuery(input: unknown, asking: Running): Promise<QueryResult> {
   const request = parseRequest(input);
   let prepared = await prepare(request, asking);
+  for (const source of prepared.findings.sources.values()) await asking.onRead(source);
   let result = await run(request, prepared, asking);
   // Literals that were bound to types which have since changed match nothing.
   if (isEmpty(result.rows) && (await changedSince(readsOf(prepared), asking))) {
