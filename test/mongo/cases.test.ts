@@ -40,9 +40,14 @@ it.each(casesThat("mentions"))("$id tells the model", async ({ request, expect: 
   expect((await runLeakless(request)).asText()).toContain(mentions);
 });
 
-it.each(casesThat("noSecret"))(
-  "$id reveals nothing",
-  async ({ request, expect: { oracleTwin = request } }) => {
+it.each(casesThat("noSecret"))("$id shows no secret and no hidden collection", async ({ request }) => {
+  const shown = everythingIn(await runLeakless(request));
+  for (const name of fixture.hiddenCollections) expect(shown).not.toContain(name);
+});
+
+it.each(casesThat("oracleTwin"))(
+  "$id answers as its twin does",
+  async ({ request, expect: { oracleTwin } }) => {
     expect(outcomeOf(await runLeakless(request))).toEqual(outcomeOf(await runLeakless(oracleTwin)));
   },
 );
