@@ -18,7 +18,7 @@ export function say(line: string): void {
 }
 
 /** A bot logs each turn. At a terminal the reply says what went wrong, so only faults are logged. */
-export function loggerFor({ settings }: Config, isBot = false): Logger {
+function loggerFor({ settings }: Config, isBot = false): Logger {
   return createLogger(settings.MANGO_LOG_LEVEL ?? (isBot ? "info" : "error"), secretsOf(settings));
 }
 

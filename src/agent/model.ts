@@ -13,6 +13,8 @@ export interface ModelSettings {
 export type ModelRequest = Omit<Anthropic.MessageStreamParams, "model">;
 
 const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000];
+/** Stalls are slow, and their cause should be told before the turn runs out of time. */
+const RETRYING_MS = 180_000;
 const LONGEST_RETRY_AFTER_MS = 120_000;
 
 export class Model {
@@ -34,6 +36,7 @@ export class Model {
 
   /** Retries what may pass. Throws the signal's reason, or a `MangoError` with the cause. */
   async respond(request: ModelRequest, signal: AbortSignal): Promise<Anthropic.Message> {
+    const began = Date.now();
     for (let attempt = 0; ; attempt++) {
       try {
         return await this.#client.messages
@@ -41,7 +44,7 @@ export class Model {
           .finalMessage();
       } catch (error) {
         signal.throwIfAborted();
-        const delay = retryDelay(error, attempt);
+        const delay = Date.now() - began < RETRYING_MS ? retryDelay(error, attempt) : undefined;
         if (delay === undefined) throw new MangoError(explain(error, this.name), { cause: error });
         await sleep(delay, undefined, { signal }).catch(() => signal.throwIfAborted());
       }

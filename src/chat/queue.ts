@@ -1,19 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { MongoBackend } from "@agendajs/mongo-backend";
-import { Agenda, InMemoryNotificationChannel, type Job as AgendaJob, type JobNotification } from "agenda";
+import type { Agenda, Job as AgendaJob } from "agenda";
 import { type Collection, type Db, MongoServerError, ObjectId } from "mongodb";
-import pLimit from "p-limit";
 import type { Logger } from "pino";
 import { FORMAT, newerFormatError } from "../store/format.js";
+import { agendaOn, JOBS, POLL_MS, SLOTS } from "./agenda.js";
 
-const COLLECTION = "jobs";
 const DUPLICATE_KEY = 11_000;
-const POLL_MS = 1_000;
 const LANE_POLL_MS = 100;
-const SEARCHES = 4;
 const MAX_FAILURES = 100;
-/** A job that waits for its thread holds a slot, so the real limit is set where the work is done. */
-const SLOTS = 100_000;
 const LANE_ORDER = { "data.lane": 1, "data.sentAt": 1, "data.id": 1 } as const;
 
 export interface Job {
@@ -56,13 +50,8 @@ export class Queue<Data extends Job> {
     private readonly options: QueueOptions<Data>,
   ) {
     const { platforms, leaseMs, logger } = options;
-    this.#jobs = state.collection(COLLECTION);
-    this.#agenda = new Agenda({
-      backend: backendOn(state, platforms.map(jobName)),
-      notificationChannel: new Doorbell(),
-      processEvery: POLL_MS,
-      maxConcurrency: SLOTS,
-    });
+    this.#jobs = state.collection(JOBS);
+    this.#agenda = agendaOn(state, platforms.map(jobName));
     this.#agenda.on("error", this.#report);
     this.#agenda.on("fail", (error, job) =>
       logger.warn({ err: error, turn: (job as AgendaJob<Job>).attrs.data.id }, "A turn was left unfinished"),
@@ -184,29 +173,6 @@ export class Queue<Data extends Job> {
   /** A missed renewal only risks a takeover, which the turn's fence makes safe, and the rest is polled for. */
   readonly #report = (error: unknown): void =>
     this.options.logger.debug({ err: error }, "The queue reported an error");
-}
-
-/**
- * Agenda begins a search for work with each new job, and in a burst hundreds fight over one document.
- * A few that run and one that waits find the same jobs.
- */
-function backendOn(state: Db, names: string[]): MongoBackend {
-  const backend = new MongoBackend({ mongo: state, collection: COLLECTION });
-  const { repository } = backend;
-  const search = repository.getNextJobToRun.bind(repository);
-  const limits = new Map(names.map((name) => [name, pLimit(SEARCHES)]));
-  repository.getNextJobToRun = async (name, ...rest) => {
-    const limit = limits.get(name);
-    return limit?.pendingCount === 0 ? limit(search, name, ...rest) : undefined;
-  };
-  return backend;
-}
-
-/** Agenda's own makes `save` wait until every due job is taken, which holds up the thread's next message. */
-class Doorbell extends InMemoryNotificationChannel {
-  override async publish(notification: JobNotification): Promise<void> {
-    void this.notifyHandlers(notification);
-  }
 }
 
 function jobName(platform: string): string {

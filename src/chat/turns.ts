@@ -135,16 +135,15 @@ export class Turns {
     return (await this.collection.findOne({ platform, "posted.ids": messageId })) ?? undefined;
   }
 
-  /** Adds or removes one person's one emoji. Returns whether that changed anything. */
-  async cast(id: string, ballot: Ballot, added: boolean): Promise<boolean> {
+  /** Adds or removes one person's one emoji. */
+  async cast(id: string, ballot: Ballot, added: boolean): Promise<void> {
     const same = { user: ballot.user, emoji: ballot.emoji };
-    const { modifiedCount } = await (added
+    await (added
       ? this.collection.updateOne(
           { _id: id, ballots: { $not: { $elemMatch: same } } },
           { $push: { ballots: ballot } },
         )
       : this.collection.updateOne({ _id: id }, { $pull: { ballots: same } }));
-    return modifiedCount > 0;
   }
 
   async setTaught(id: string, taught: string[]): Promise<void> {

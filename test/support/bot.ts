@@ -11,7 +11,7 @@ import { discord, slack } from "../adapters/harness.js";
 import { startModel } from "./model.js";
 import { freshDb, uriOf } from "./mongo.js";
 
-export const ORDERS = [
+const ORDERS = [
   { status: "open", country: "FR", total: 10, placedAt: new Date("2026-01-05") },
   { status: "open", country: "DE", total: 25, placedAt: new Date("2026-02-05") },
   { status: "shipped", country: "FR", total: 40, placedAt: new Date("2026-03-05") },
