@@ -1,7 +1,7 @@
 import { harmless } from "../adapters/terminal/draw.js";
 import { Model } from "../src/agent/model.js";
+import { fitOf } from "../src/chat/answering/replay.js";
 import type { Finding } from "../src/chat/platform.js";
-import { fitOf } from "../src/chat/replay.js";
 import { type Config, modelSettingsOf, type Settings } from "../src/config.js";
 import { openData, openState } from "../src/databases.js";
 import { messageOf } from "../src/errors.js";

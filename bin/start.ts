@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { startBot } from "../src/chat/bot.js";
+import { startBot } from "../src/chat/serving/bot.js";
 import { configuredPlatforms } from "./platforms.js";
 import { loadConfig, say, stopSignal, type ToolFlags, withCore } from "./setup.js";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Db } from "mongodb";
 import type { Logger } from "pino";
-import { withFiles } from "./chat/files.js";
+import { withFiles } from "./chat/answering/files.js";
 import { LocalChat } from "./chat/local-chat.js";
 import type { Attachment, Reply } from "./chat/reply.js";
 import { checkedHide, type Environment, loadEnvironment, readConfig, secretsOf } from "./config.js";

@@ -15,7 +15,7 @@ import {
   type RESTPostAPIChatInputApplicationCommandsJSONBody,
   Routes,
 } from "discord.js";
-import { COMMANDS, type CommandSpec } from "../../src/chat/command-list.js";
+import { COMMANDS, type CommandSpec } from "../../src/chat/commands/list.js";
 import type { Inbox } from "../../src/chat/platform.js";
 import { type Reply, replyOf } from "../../src/chat/reply.js";
 import { typedText } from "../shared/typed-text.js";

@@ -1,5 +1,5 @@
 import { clearScreenDown, moveCursor } from "node:readline";
-import { abridge } from "../../src/chat/files.js";
+import { abridge } from "../../src/chat/answering/files.js";
 import type { Reply } from "../../src/chat/reply.js";
 import { shorten } from "../../src/render/text-table.js";
 import { drawReply, harmless, type Look } from "./draw.js";

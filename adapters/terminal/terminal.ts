@@ -1,8 +1,8 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
+import { withFiles } from "../../src/chat/answering/files.js";
 import type { Core } from "../../src/chat/core.js";
-import { withFiles } from "../../src/chat/files.js";
 import { LocalChat } from "../../src/chat/local-chat.js";
 import { type Attachment, type Reply, replyOf } from "../../src/chat/reply.js";
 import { messageOf } from "../../src/errors.js";

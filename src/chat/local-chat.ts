@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { clip } from "../render/clip.js";
-import { answer, type Asking, QUESTION_LIMIT } from "./answer.js";
+import { answer, type Asking, QUESTION_LIMIT } from "./answering/answer.js";
+import { abridge } from "./answering/files.js";
+import { NEW_CONVERSATION } from "./answering/history.js";
 import { suggestions } from "./commands/help.js";
 import { runCommand } from "./commands/run.js";
 import type { Core } from "./core.js";
-import { abridge } from "./files.js";
-import { NEW_CONVERSATION } from "./history.js";
 import { Lanes } from "./lanes.js";
 import { type Asker, operatorPolicy, type Policy, userKey } from "./policy.js";
 import type { Reply } from "./reply.js";
-import { threadKey } from "./threads.js";
+import { threadKey } from "./serving/threads.js";
 import type { Turn } from "./turns.js";
 import { castVote, withVoteNotices } from "./votes.js";
 

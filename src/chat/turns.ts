@@ -1,7 +1,7 @@
 import type { Collection, Db, Filter } from "mongodb";
 import { FORMAT, refuseNewerFormat } from "../store/format.js";
-import type { PastTurn } from "./history.js";
-import type { Outcome } from "./outcome.js";
+import type { PastTurn } from "./answering/history.js";
+import type { Outcome } from "./answering/outcome.js";
 import type { Posted } from "./platform.js";
 import type { Asker } from "./policy.js";
 import type { RunRecord } from "./schedules/schedules.js";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Entry, exampleId, isVerified, type Vote } from "../memory/entry.js";
+import type { Outcome } from "./answering/outcome.js";
 import type { Core } from "./core.js";
-import type { Outcome } from "./outcome.js";
 import type { Reply } from "./reply.js";
 import type { Ballot, Turn } from "./turns.js";
 

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { BSON, type Document } from "mongodb";
 import { z } from "zod";
-import { answer } from "../chat/answer.js";
+import { answer } from "../chat/answering/answer.js";
+import { NEW_CONVERSATION } from "../chat/answering/history.js";
+import type { Outcome } from "../chat/answering/outcome.js";
 import type { Core } from "../chat/core.js";
-import { NEW_CONVERSATION } from "../chat/history.js";
-import type { Outcome } from "../chat/outcome.js";
 import { operatorPolicy, type Policy, turnContext } from "../chat/policy.js";
 import { MangoError, messageOf } from "../errors.js";
 import { SAVE_NOTE } from "../memory/tools.js";

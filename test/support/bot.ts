@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished } from "vitest";
 import { configuredPlatforms } from "../../bin/platforms.js";
-import { startBot } from "../../src/chat/bot.js";
+import { startBot } from "../../src/chat/serving/bot.js";
 import { readConfig } from "../../src/config.js";
 import { openCore } from "../../src/mango.js";
 import { discord, slack } from "../adapters/harness.js";

@@ -1,10 +1,10 @@
 import { isVerified } from "../../memory/entry.js";
-import { COMMANDS, type CommandSpec } from "../command-list.js";
+import type { Question } from "../answering/outcome.js";
 import { type Core, recallFor } from "../core.js";
-import type { Question } from "../outcome.js";
 import type { Policy } from "../policy.js";
 import { literal, type Reply, replyOf } from "../reply.js";
 import type { Handler } from "./call.js";
+import { COMMANDS, type CommandSpec } from "./list.js";
 
 const SUGGESTED = 8;
 const SUGGESTION_CHARS = 150;

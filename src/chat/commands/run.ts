@@ -1,11 +1,11 @@
 import { MangoError } from "../../errors.js";
-import { QUESTION_LIMIT } from "../answer.js";
+import { QUESTION_LIMIT } from "../answering/answer.js";
 import { causeOf } from "../cause.js";
-import { type CommandName, COMMANDS } from "../command-list.js";
 import { failure, type Reply } from "../reply.js";
 import type { Caller, Handler } from "./call.js";
 import { collections, describe, stats } from "./data.js";
 import { help, synopsis } from "./help.js";
+import { type CommandName, COMMANDS } from "./list.js";
 import { forget, memory, remember } from "./memory.js";
 import { schedule, schedules, unschedule, watch } from "./schedules.js";
 import { usage } from "./usage.js";

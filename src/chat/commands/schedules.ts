@@ -1,9 +1,9 @@
 import { DateTime } from "luxon";
 import { MangoError } from "../../errors.js";
 import { clip } from "../../render/clip.js";
+import { matchFor } from "../answering/replay.js";
 import { recallFor } from "../core.js";
 import type { Asker } from "../policy.js";
-import { matchFor } from "../replay.js";
 import { literal, type Reply, replyOf } from "../reply.js";
 import type { Schedule } from "../schedules/schedules.js";
 import { nextRuns, splitWhen } from "../schedules/when.js";

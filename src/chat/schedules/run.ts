@@ -1,12 +1,12 @@
-import { answer } from "../answer.js";
+import { answer } from "../answering/answer.js";
+import { NEW_CONVERSATION } from "../answering/history.js";
+import { type Outcome, plainOutcome } from "../answering/outcome.js";
+import { matchFor } from "../answering/replay.js";
 import { type Core, recallFor } from "../core.js";
-import { NEW_CONVERSATION } from "../history.js";
-import { type Outcome, plainOutcome } from "../outcome.js";
 import { PlaceGoneError } from "../platform.js";
 import { admit } from "../policy.js";
-import { matchFor } from "../replay.js";
 import { failure } from "../reply.js";
-import type { Desk, ScheduleJob } from "../turn-job.js";
+import type { Desk, ScheduleJob } from "../serving/turn-job.js";
 import type { Turn } from "../turns.js";
 import type { RunRecord } from "./schedules.js";
 import { type Verdict, verdictOf } from "./verdict.js";

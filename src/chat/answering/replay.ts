@@ -1,14 +1,14 @@
 import { DateTime } from "luxon";
-import type { AgentEvent } from "../agent/loop.js";
-import { type Example, firstVoteAt, type Lesson } from "../memory/entry.js";
-import type { Recall } from "../memory/recall.js";
-import { isUnreachable } from "../store/connect.js";
-import type { Hide, ToolContext } from "../tools/context.js";
-import { isToolError } from "../tools/tool.js";
-import type { Core } from "./core.js";
+import type { AgentEvent } from "../../agent/loop.js";
+import { type Example, firstVoteAt, type Lesson } from "../../memory/entry.js";
+import type { Recall } from "../../memory/recall.js";
+import { isUnreachable } from "../../store/connect.js";
+import type { Hide, ToolContext } from "../../tools/context.js";
+import { isToolError } from "../../tools/tool.js";
+import type { Core } from "../core.js";
+import type { Policy } from "../policy.js";
+import type { Reply } from "../reply.js";
 import { FIXED_DATE, MOMENTARY, OTHER_TOOLS } from "./lesson.js";
-import type { Policy } from "./policy.js";
-import type { Reply } from "./reply.js";
 import { RUN_MQL } from "./transcript.js";
 
 /** The verified example for some words, and why it cannot be replayed now, if it cannot. */

@@ -1,5 +1,5 @@
-import { foldQuestion, type Lesson } from "../memory/entry.js";
-import { SAVE_NOTE, SEARCH_EXAMPLES } from "../memory/tools.js";
+import { foldQuestion, type Lesson } from "../../memory/entry.js";
+import { SAVE_NOTE, SEARCH_EXAMPLES } from "../../memory/tools.js";
 import { exchangesFor, hasHistory } from "./history.js";
 import type { Question } from "./outcome.js";
 import { type Called, RUN_MQL, type Transcript } from "./transcript.js";

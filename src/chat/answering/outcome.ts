@@ -1,8 +1,8 @@
-import type { Tokens } from "../agent/loop.js";
-import type { Lesson } from "../memory/entry.js";
+import type { Tokens } from "../../agent/loop.js";
+import type { Lesson } from "../../memory/entry.js";
+import type { Policy } from "../policy.js";
+import type { Reply } from "../reply.js";
 import type { Conversation, PastTurn } from "./history.js";
-import type { Policy } from "./policy.js";
-import type { Reply } from "./reply.js";
 
 export interface Question {
   /** The turn's id. */

@@ -1,6 +1,6 @@
-import type { Exchange } from "../agent/prompt.js";
-import { hashOf } from "../hash.js";
-import type { Policy } from "./policy.js";
+import type { Exchange } from "../../agent/prompt.js";
+import { hashOf } from "../../hash.js";
+import type { Policy } from "../policy.js";
 import type { Called } from "./transcript.js";
 
 const HISTORY_CHARS = 24_000;

@@ -1,5 +1,5 @@
 import type { Collection, Db } from "mongodb";
-import { FORMAT } from "../store/format.js";
+import { FORMAT } from "../../store/format.js";
 
 interface StoredThread {
   /** Its `threadKey`. */

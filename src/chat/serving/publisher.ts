@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { patiently } from "./patience.js";
-import { PlaceGoneError, type Platform, type Posted, type Thread } from "./platform.js";
-import type { Reply } from "./reply.js";
+import { patiently } from "../patience.js";
+import { PlaceGoneError, type Platform, type Posted, type Thread } from "../platform.js";
+import type { Reply } from "../reply.js";
+import { LeaseLostError, type Turn, type Turns } from "../turns.js";
 import { threadKey } from "./threads.js";
-import { LeaseLostError, type Turn, type Turns } from "./turns.js";
 
 /** How long a finished reply waits for a platform that is down. */
 const DELIVERY_MS = 15 * 60_000;

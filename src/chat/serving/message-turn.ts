@@ -1,11 +1,11 @@
-import { answer } from "./answer.js";
-import { type Conversation, NEW_CONVERSATION } from "./history.js";
-import { type Outcome, plainOutcome } from "./outcome.js";
-import { patiently } from "./patience.js";
-import { admit, userKey } from "./policy.js";
-import { failure, type Reply } from "./reply.js";
+import { answer } from "../answering/answer.js";
+import { type Conversation, NEW_CONVERSATION } from "../answering/history.js";
+import { type Outcome, plainOutcome } from "../answering/outcome.js";
+import { patiently } from "../patience.js";
+import { admit, userKey } from "../policy.js";
+import { failure, type Reply } from "../reply.js";
+import type { Turn } from "../turns.js";
 import type { Desk, MessageJob } from "./turn-job.js";
-import type { Turn } from "./turns.js";
 
 /** In a place without threads, a longer pause than this starts a new conversation. */
 const STREAM_MEMORY_MS = 30 * 60_000;

@@ -1,10 +1,10 @@
 import { DateTime } from "luxon";
-import type { Prompt } from "../agent/prompt.js";
-import type { Example } from "../memory/entry.js";
-import type { Recall } from "../memory/recall.js";
-import { exampleText, summarise } from "../memory/tools.js";
-import { clip } from "../render/clip.js";
-import type { Core } from "./core.js";
+import type { Prompt } from "../../agent/prompt.js";
+import type { Example } from "../../memory/entry.js";
+import type { Recall } from "../../memory/recall.js";
+import { exampleText, summarise } from "../../memory/tools.js";
+import { clip } from "../../render/clip.js";
+import type { Core } from "../core.js";
 import { exchangesFor } from "./history.js";
 import type { Question } from "./outcome.js";
 

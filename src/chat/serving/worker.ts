@@ -1,18 +1,18 @@
 import type { Logger } from "pino";
-import { isUnreachable } from "../store/connect.js";
-import { causeOf } from "./cause.js";
-import { abridge, withFiles } from "./files.js";
+import { isUnreachable } from "../../store/connect.js";
+import { abridge, withFiles } from "../answering/files.js";
+import { type Outcome, plainOutcome } from "../answering/outcome.js";
+import { causeOf } from "../cause.js";
+import { patiently } from "../patience.js";
+import { PlaceGoneError, type Posted } from "../platform.js";
+import { type Attachment, failure, replyOf } from "../reply.js";
+import { answerSchedule, concludeRun, settleRun } from "../schedules/run.js";
+import { LeaseLostError, type Turn } from "../turns.js";
+import { withVoteNotices } from "../votes.js";
 import { answerMessage } from "./message-turn.js";
-import { type Outcome, plainOutcome } from "./outcome.js";
-import { patiently } from "./patience.js";
-import { PlaceGoneError, type Posted } from "./platform.js";
 import { Publisher } from "./publisher.js";
-import { type Attachment, failure, replyOf } from "./reply.js";
-import { answerSchedule, concludeRun, settleRun } from "./schedules/run.js";
 import { threadKey } from "./threads.js";
 import { arrivalOf, type Desk, type TurnJob } from "./turn-job.js";
-import { LeaseLostError, type Turn } from "./turns.js";
-import { withVoteNotices } from "./votes.js";
 
 const MAX_TRIES = 3;
 

@@ -1,10 +1,10 @@
-import { hashOf } from "../hash.js";
-import type { Message, Platform } from "./platform.js";
+import { hashOf } from "../../hash.js";
+import type { Core } from "../core.js";
+import type { Message, Platform } from "../platform.js";
+import type { Schedule } from "../schedules/schedules.js";
+import type { Arrival, Turn } from "../turns.js";
 import type { Job } from "./queue.js";
-import type { Schedule } from "./schedules/schedules.js";
 import { threadKey, type Threads } from "./threads.js";
-import type { Core } from "./core.js";
-import type { Arrival, Turn } from "./turns.js";
 
 /** A turn's id is also the key of its post, which a platform limits to 25 characters. */
 const ID_LENGTH = 24;

@@ -1,13 +1,13 @@
-import { causeOf } from "./cause.js";
-import { runCommand } from "./commands/run.js";
-import { Lanes } from "./lanes.js";
-import { patiently } from "./patience.js";
-import type { Channel, Command, Inbox, Message, Person, Reaction } from "./platform.js";
-import { admit, userKey } from "./policy.js";
-import { failure, type Reply } from "./reply.js";
+import { causeOf } from "../cause.js";
+import { runCommand } from "../commands/run.js";
+import { Lanes } from "../lanes.js";
+import { patiently } from "../patience.js";
+import type { Channel, Command, Inbox, Message, Person, Reaction } from "../platform.js";
+import { admit, userKey } from "../policy.js";
+import { failure, type Reply } from "../reply.js";
+import { castVote } from "../votes.js";
 import { threadKey } from "./threads.js";
 import { type Desk, messageJob, messageTurnId, type TurnJob } from "./turn-job.js";
-import { castVote } from "./votes.js";
 
 const SUGGESTIONS = 25;
 

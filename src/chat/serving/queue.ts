@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Agenda, Job as AgendaJob } from "agenda";
 import { type Collection, type Db, MongoServerError, ObjectId } from "mongodb";
 import type { Logger } from "pino";
-import { FORMAT, newerFormatError } from "../store/format.js";
+import { FORMAT, newerFormatError } from "../../store/format.js";
 import { agendaOn, JOBS, POLL_MS, SLOTS } from "./agenda.js";
 
 const DUPLICATE_KEY = 11_000;

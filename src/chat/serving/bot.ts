@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import type { Core } from "./core.js";
+import type { Core } from "../core.js";
+import type { Platform } from "../platform.js";
+import type { Turn } from "../turns.js";
 import { ChatInbox } from "./inbox.js";
-import type { Platform } from "./platform.js";
 import { Queue } from "./queue.js";
 import { openThreads } from "./threads.js";
 import { type Desk, scheduleJob, type TurnJob } from "./turn-job.js";
-import type { Turn } from "./turns.js";
 import { runTurn } from "./worker.js";
 
 /** Under the 30 seconds that Kubernetes waits before it kills. */
