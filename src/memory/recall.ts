@@ -10,6 +10,8 @@ export type Permits = (input: unknown) => Promise<boolean>;
 const FEW_NOTES_CHARS = 2_000;
 const RELEVANT_NOTES_CHARS = 3_000;
 
+const noteTerms = new WeakMap<Note, string[]>();
+
 /** What one asker may know of memory. Nothing outside their scope and policy leaves this class. */
 export class Recall {
   constructor(
@@ -57,8 +59,8 @@ export class Recall {
     const asked = new Set(termsOf(question));
     // "Do not count staff" is not about every "how many".
     asked.delete("#count");
-    return this.#verifiedNotes(this.mirror.noteIds).filter(({ text }) =>
-      termsOf(text).some((term) => asked.has(term)),
+    return this.#verifiedNotes(this.mirror.noteIds).filter((note) =>
+      termsOfNote(note).some((term) => asked.has(term)),
     );
   }
 
@@ -129,6 +131,13 @@ export class Recall {
     }
     return kept;
   }
+}
+
+/** Kept, since every answer looks at every note. */
+function termsOfNote(note: Note): string[] {
+  const terms = noteTerms.get(note) ?? termsOf(note.text);
+  noteTerms.set(note, terms);
+  return terms;
 }
 
 function newestFirst(a: Entry, b: Entry): number {
