@@ -100,6 +100,21 @@ describe("a filter", () => {
     expect(await idsOf("old", { id: uuid })).toEqual([1]);
   });
 
+  it("keeps the bounds of an $elemMatch to one kind of number", async () => {
+    const { idsOf, aggregate } = toolsOn(
+      await freshDb({
+        bids: numbered("at", [[1.1], [new Decimal128("1.1")], [1.2], [new Decimal128("1.2")]]),
+      }),
+    );
+    expect(await idsOf("bids", { at: { $elemMatch: { $gt: 1.1, $lt: 2.5 } } })).toEqual([3, 4]);
+    const { data } = await aggregate(
+      "bids",
+      { $project: { roots: { $map: { input: "$at", in: { $sqrt: "$$this" } } } } },
+      { $match: { roots: { $elemMatch: { $not: { $gt: 1.05 } } } } },
+    );
+    expect(data.rows.map(({ _id }) => _id)).toEqual([1, 2]);
+  });
+
   it("learns the type of a field that is new, or has changed, since the sample", async () => {
     const db = await freshDb({ jobs: numbered("at", [new Date("2024-01-01")]) });
     const { idsOf } = toolsOn(db);

@@ -5,6 +5,7 @@ import {
   entriesWithin,
   isDocument,
   isNumeric,
+  joinPath,
   mapValues,
   prefixesOf,
   quote,
@@ -13,7 +14,7 @@ import {
 import { isFieldName, subjectOf } from "./doubts.js";
 import { bindExpression, type Scope, scopeOf } from "./expression.js";
 import { boundOf, type Form, formsOf, isOrdering, reportMismatch } from "./literal.js";
-import { at, isArray, itemsOf, pathsOf, type Shape, storedIn, typesOf } from "./shape.js";
+import { at, isArray, isUnknown, itemsOf, type Shape, storedIn, typesOf } from "./shape.js";
 
 const LOGIC = new Set(["$and", "$or", "$nor"]);
 const GEO = new Set(["$near", "$nearSphere", "$geoWithin", "$geoIntersects", "$within"]);
@@ -139,16 +140,22 @@ function anyItem(condition: Document, { path, shape, scope }: Subject): Document
   const item = { path, shape: items, scope };
   let choices: Document[] = [{}];
   for (const clause of bindOperators(condition, item)) {
-    const alternatives: Document[] = clause.$or ?? [clause];
+    const alternatives = ((clause.$or ?? [clause]) as Document[]).map((one) => operatorsIn(one, item));
+    const fits = (own: Document | undefined): own is Document =>
+      own !== undefined &&
+      Object.keys(own).every((key) => key === "$type" || !choices.some((choice) => key in choice));
+    if (!alternatives.every(fits)) {
+      // Its other forms were only a precaution.
+      if (isUnknown(items)) return { [path]: { $elemMatch: condition } };
+      throw new ToolExecutionError(
+        `Write this $elemMatch on ${quote(path)} with exact values and one bound on each side.`,
+      );
+    }
+    // A bound for decimals must not be paired with one for doubles.
+    const agree = (a: Document, b: Document): boolean =>
+      !a.$type || !b.$type || Array.isArray(a.$type) === Array.isArray(b.$type) || "$type" in condition;
     choices = choices.flatMap((choice) =>
-      alternatives.map((alternative) => {
-        const own = operatorsIn(alternative, item);
-        if (own && Object.keys(own).every((key) => key === "$type" || !(key in choice)))
-          return { ...choice, ...own };
-        throw new ToolExecutionError(
-          `Write this $elemMatch on ${quote(path)} with exact values and one bound on each side.`,
-        );
-      }),
+      alternatives.filter((own) => agree(choice, own)).map((own) => ({ ...choice, ...own })),
     );
   }
   return anyOf(choices.map((choice) => ({ [path]: { $elemMatch: choice } })));
@@ -194,11 +201,7 @@ function formsFor(operand: unknown, subject: Subject, operator: string): Form[] 
     scope.findings.warnings.add(sentence);
     return [{ value: operand }];
   }
-  if (
-    isDocument(operand) &&
-    Object.keys(operand).length > 0 &&
-    pathsOf(shape).some((key) => !key.includes(".") && !(key in operand))
-  ) {
+  if (isDocument(operand) && isPartOf(operand, shape)) {
     scope.findings.ifEmpty.add(
       `${quote(path)} must equal that whole document, with no other field. Use a dotted path or $elemMatch.`,
     );
@@ -207,6 +210,16 @@ function formsFor(operand: unknown, subject: Subject, operator: string): Form[] 
   if (typeOf(operand) === "BSONRegExp") checkPattern(operand, subject);
   const forms = formsOf(operand, shape, operator, scope.findings);
   return forms.filter(({ value }, index) => forms.findIndex((other) => other.value === value) === index);
+}
+
+/** Whether it has some of the visible fields that the stored documents have, and not all. */
+function isPartOf(literal: Document, shape: Shape): boolean {
+  if (Object.keys(literal).length === 0) return false;
+  return storedIn(shape).some(({ source, path, field }) =>
+    [...(field?.children.keys() ?? [])].some(
+      (key) => !(key in literal) && !source.hides(joinPath(path, key)),
+    ),
+  );
 }
 
 /** Whether it would be a field or a variable in an expression. */
