@@ -25,6 +25,7 @@ const MAX_UNSAMPLED = 8;
 export class Briefing {
   readonly #ranking = new Ranking();
   readonly #written = new WeakMap<Source, { text: string; targets: string[] }>();
+  #whole = { parts: [] as unknown[], text: "" };
   #listed = { names: [] as string[], references: new References([]), text: "" };
 
   constructor(
@@ -95,7 +96,15 @@ export class Briefing {
     if (names.length > MAX_IN_OVERVIEW) return undefined;
     await this.catalog.survey(names);
     const sources = await this.catalog.sampled(names, this.policy);
-    const text = sources.map((source) => schemaText(source, references, Infinity)).join("\n");
+    const parts = [references, ...sources];
+    if (
+      parts.length !== this.#whole.parts.length ||
+      parts.some((part, at) => part !== this.#whole.parts[at])
+    ) {
+      const texts = sources.map((source) => schemaText(source, references, Infinity));
+      this.#whole = { parts, text: texts.join("\n") };
+    }
+    const { text } = this.#whole;
     return text.length <= WHOLE_CATALOG ? text : undefined;
   }
 
