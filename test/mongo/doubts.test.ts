@@ -47,6 +47,16 @@ it.each([
   ],
   ["has no documents", "drafts", match({ state: "new", owner: "Ada" })],
   ["missing or null", "orders", expr({ $lt: [delivered, "2024-02-01"] })],
+  [
+    "missing or null",
+    "orders",
+    expr({ $lte: [{ $dateDiff: { startDate: "$createdAt", endDate: delivered, unit: "day" } }, 3] }),
+  ],
+  [
+    "missing or null",
+    "orders",
+    expr({ $lte: [{ $divide: [{ $subtract: [delivered, "$createdAt"] }, 86_400_000] }, 3] }),
+  ],
   ['write "$status"', "orders", expr({ $eq: ["status", "Shipped"] })],
   ["numbers as text", "imports", [{ $sort: { rank: -1 } }]],
   ["numbers as text", "imports", [total({ $max: "$rank" })]],

@@ -2,7 +2,7 @@ import type { Field } from "../catalog/schema.js";
 import { isNumeric, NUMBER_TEXT, quote } from "../values.js";
 import { type Findings, nameOf } from "./findings.js";
 import type { Form } from "./literal.js";
-import { at, isArray, type Shape, type Stored, storedIn, typesOf } from "./shape.js";
+import { at, isArray, neededBy, type Shape, type Stored, storedIn, typesOf } from "./shape.js";
 
 // Each function here warns of one way in which a query that the server runs happily gives a wrong answer.
 
@@ -167,8 +167,8 @@ export function doubtOperands(operator: string, left: Shape, right: Shape, findi
   const [lesser, greater] = operator.startsWith("$lt") ? [left, right] : [right, left];
   // A lower bound keeps missing values out.
   findings.test(greater);
-  const place = soleField(lesser);
-  if (place && (place.field.mayBeMissing || place.field.types.includes("Null"))) {
+  for (const place of neededBy(lesser)) {
+    if (!place.field?.mayBeMissing && !place.field?.types.includes("Null")) continue;
     findings.unlessTested.set(
       `${nameOf(place)} is missing or null in some documents, which an expression takes for less than any value. Exclude them unless they should count.`,
       nameOf(place),

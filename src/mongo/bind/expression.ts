@@ -13,6 +13,7 @@ import {
   isArray,
   itemsOf,
   list,
+  needing,
   type Shape,
   typesOf,
   UNKNOWN,
@@ -42,7 +43,7 @@ const RESULT_TYPES = new Map(
     String:
       "$toString $dateToString $concat $toLower $toUpper $substr $substrCP $substrBytes $trim $replaceAll $type",
     Number:
-      "$toInt $toLong $toDouble $size $count $year $month $week $isoWeek $isoWeekYear $dayOfMonth $dayOfWeek $dayOfYear $hour $minute $dateDiff $strLenCP",
+      "$toInt $toLong $toDouble $size $count $year $month $week $isoWeek $isoWeekYear $dayOfMonth $dayOfWeek $dayOfYear $hour $minute $strLenCP",
     Decimal128: "$toDecimal",
     ObjectId: "$toObjectId",
     UUID: "$toUUID",
@@ -183,7 +184,13 @@ function bindOperator(operator: string, argument: unknown, scope: Scope, isAccum
     doubtZone(operator, isDocument(argument) && "date" in argument ? at(shape, "date") : shape, findings);
   }
   if (pass) return { value, shape: pass(PICKING.has(operator) && !isAccumulator ? itemsOf(shape) : shape) };
-  if (ARITHMETIC.has(operator)) return { value, shape: arithmeticResult(operator, operands) };
+  if (ARITHMETIC.has(operator)) {
+    const needed = operator === "$sum" || operator === "$avg" ? [] : operands.map((each) => each.shape);
+    return { value, shape: needing(arithmeticResult(operator, operands), needed) };
+  }
+  if (operator === "$dateDiff") {
+    return { value, shape: needing(computed("Number"), [at(shape, "startDate"), at(shape, "endDate")]) };
+  }
   const type =
     operator === "$convert" && isDocument(argument)
       ? CONVERSIONS.get(argument.to)

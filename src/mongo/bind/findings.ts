@@ -5,7 +5,16 @@ import { MAX_DEPTH } from "../request.js";
 import type { Source } from "../source.js";
 import type { Calendar } from "../time.js";
 import { quote } from "../values.js";
-import { at, documentsOf, type Room, type Shape, type Stored, storedIn, storedWithin } from "./shape.js";
+import {
+  at,
+  documentsOf,
+  neededBy,
+  type Room,
+  type Shape,
+  type Stored,
+  storedIn,
+  storedWithin,
+} from "./shape.js";
 
 const MAX_PATH = 1000;
 
@@ -73,7 +82,7 @@ export class Findings {
 
   /** For a value that a condition may rule out. */
   test(shape: Shape): void {
-    for (const place of storedIn(shape)) this.tested.add(nameOf(place));
+    for (const place of [...storedIn(shape), ...neededBy(shape)]) this.tested.add(nameOf(place));
   }
 
   /** For a value that is compared, sorted or computed with. */

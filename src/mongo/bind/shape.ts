@@ -29,7 +29,14 @@ interface Built {
   children: Map<string, Shape>;
 }
 
-type Variant = Stored | Built | { kind: "list"; items: Shape } | { kind: "computed"; type?: string };
+interface Computed {
+  kind: "computed";
+  type?: string;
+  /** The stored values without which it is null. */
+  needs?: Stored[];
+}
+
+type Variant = Stored | Built | Computed | { kind: "list"; items: Shape };
 
 /** All that a value may be at some point of a query. Empty if it is certainly missing. */
 export type Shape = Variant[];
@@ -42,6 +49,18 @@ export const UNKNOWN: Shape = [{ kind: "computed" }];
 
 export function computed(type: string): Shape {
   return [{ kind: "computed", type }];
+}
+
+/** The result of an operator that gives null when any of its operands is missing. */
+export function needing(result: Shape, operands: Shape[]): Shape {
+  const needs = [...new Set(operands.flatMap(neededBy))];
+  return result.map((variant) => (variant.kind === "computed" ? { ...variant, needs } : variant));
+}
+
+/** The stored values that must be present for this one to be. Of several possibilities, none is certain. */
+export function neededBy([only, another]: Shape): Stored[] {
+  if (!only || another) return [];
+  return only.kind === "stored" ? [only] : (only.kind === "computed" && only.needs) || [];
 }
 
 export function list(items: Shape): Shape {
