@@ -36,7 +36,7 @@ describe("tool rounds", () => {
     const second = new Promise((resolve) => (release = resolve));
     const { server, ask } = await setUp([
       define("slow", () => second.then(() => log.push("slow") && "slow")),
-      define("quick", () => log.push("quick") && (setImmediate(release), "quick")),
+      define("quick", () => log.push("quick") && (setImmediate(() => release()), "quick")),
       define("alone", () => log.push("alone") && "alone", false),
     ]);
     server.script(calls(["slow", {}], ["quick", {}], ["alone", {}], ["missing", {}]), says("Done."));
