@@ -28,7 +28,7 @@ export const accessSchema = z.strictObject({
       concurrentTurns: z.int().min(1).default(50),
       retentionDays: z.number().positive().max(36_500).default(90),
       querySeconds: z.number().min(0.1).max(240).default(30),
-      takeoverSeconds: z.number().min(1).max(600).default(10),
+      takeoverSeconds: z.number().min(1).max(600).default(8),
     })
     .prefault({}),
 });
