@@ -52,11 +52,13 @@ const { chat } = fleet;
 /** For each question that a model is working on, which replica asked. */
 const answering = new Map<string, number>();
 const interruptedAt = new Map<string, number>();
-const takeovers: number[] = [];
+const killTimes: number[] = [];
+const takeovers: { ms: number; laterKills: number }[] = [];
 
 function noteResumed(question: string): void {
   const since = interruptedAt.get(question);
-  if (since !== undefined) takeovers.push(performance.now() - since);
+  if (since === undefined) return;
+  takeovers.push({ ms: performance.now() - since, laterKills: killTimes.filter((at) => at > since).length });
   interruptedAt.delete(question);
 }
 
@@ -90,12 +92,12 @@ async function converse(thread: number): Promise<Seen[]> {
   return questions;
 }
 
-async function killInTurn(until: number): Promise<number> {
-  let kills = 0;
-  for (; performance.now() < until; kills++) {
+async function killInTurn(until: number): Promise<void> {
+  while (performance.now() < until) {
     await sleep(KILL_EVERY_MS * (0.5 + Math.random()));
-    const seat = kills % seats.length;
+    const seat = killTimes.length % seats.length;
     const killedAt = performance.now();
+    killTimes.push(killedAt);
     await kill(seats[seat].replica);
     for (const [question, holder] of answering) {
       if (holder !== seat) continue;
@@ -104,7 +106,6 @@ async function killInTurn(until: number): Promise<number> {
     }
     seats[seat].replica = await fleet.replica(seats[seat].model.env);
   }
-  return kills;
 }
 
 async function stepDownMidway(): Promise<string> {
@@ -137,7 +138,7 @@ function faultsIn(questions: Seen[], thread: number) {
 }
 
 try {
-  const [threads, kills, stepDown] = await Promise.all([
+  const [threads, , stepDown] = await Promise.all([
     Promise.all(Array.from({ length: threadCount }, (_, thread) => converse(thread))),
     killInTurn(performance.now() + askingMs),
     flags["replica-set"] ? stepDownMidway() : undefined,
@@ -152,24 +153,26 @@ try {
   const [lost, doubled, outOfOrder, gaveUp] = (["lost", "doubled", "outOfOrder", "gaveUp"] as const).map(
     (kind) => faults.reduce((sum, each) => sum + each[kind], 0),
   );
-  const slowestMs = Math.max(0, ...takeovers);
+  const [slowest = { ms: 0, laterKills: 0 }] = takeovers.toSorted((a, b) => b.ms - a.ms);
   console.table({
     platform: flags.on,
     questions: threads.flat().length,
-    kills,
+    kills: killTimes.length,
     ...(stepDown && { "primary moved from": stepDown }),
     lost,
     doubled,
     "out of order": outOfOrder,
     "failed after three tries": gaveUp,
     "takeovers in mid-answer": takeovers.length,
-    "slowest takeover (s)": Number((slowestMs / 1000).toFixed(1)),
+    "slowest takeover (s)": Number((slowest.ms / 1000).toFixed(1)),
+    "further kills during it": slowest.laterKills,
   });
   for (const [thread, each] of faults.entries()) {
     if (each.lost + each.doubled + each.outOfOrder === 0) continue;
     console.error(chat.replies(threads[thread][0]).map(({ text }) => text.slice(0, 80)));
   }
-  const isProven = takeovers.length > 0 && slowestMs < TAKEOVER_LIMIT_MS && lost + doubled + outOfOrder === 0;
+  const isProven =
+    takeovers.length > 0 && slowest.ms < TAKEOVER_LIMIT_MS && lost + doubled + outOfOrder === 0;
   if (!isProven) process.exitCode = 1;
 } finally {
   await fleet.stop();
