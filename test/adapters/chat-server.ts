@@ -51,6 +51,13 @@ export interface Answer {
   body?: unknown;
 }
 
+/** The HTTP side of a service, which Mango calls. */
+export interface Api {
+  operationOf(request: Request): Operation | undefined;
+  serve(request: Request): Promise<Answer>;
+  failureAnswer(failure: "rate_limit" | "refusal"): Answer;
+}
+
 export interface Rendered {
   text: string;
   pings: string[];
@@ -73,8 +80,9 @@ export abstract class ChatServer extends EventEmitter {
   readonly calls = { post: 0, edit: 0, upload: 0, lookup: 0, history: 0, connect: 0 };
   url = "";
 
-  protected readonly byId = new Map<string, Seen>();
-  protected readonly lost = new Set<string>();
+  protected abstract readonly api: Api;
+  readonly byId = new Map<string, Seen>();
+  readonly lost = new Set<string>();
   readonly #threads = new Map<string, Seen[]>();
   readonly #files = new Map<string, SeenFile[]>();
   readonly #failures = new Map<Operation, { failure: Failure; times: number }>();
@@ -110,9 +118,6 @@ export abstract class ChatServer extends EventEmitter {
   /** Delivers a person's message once more. */
   abstract redeliver(message: Seen): void;
 
-  protected abstract operationOf(request: Request): Operation | undefined;
-  protected abstract serve(request: Request): Promise<Answer>;
-  protected abstract failureAnswer(failure: "rate_limit" | "refusal"): Answer;
   protected abstract accept(socket: WebSocket): void;
 
   async start(): Promise<this> {
@@ -208,7 +213,7 @@ export abstract class ChatServer extends EventEmitter {
     return message;
   }
 
-  protected show(message: Seen, { text, pings, links }: Rendered): void {
+  show(message: Seen, { text, pings, links }: Rendered): void {
     message.text = text;
     message.history.push(text);
     message.times.push(performance.now());
@@ -217,7 +222,7 @@ export abstract class ChatServer extends EventEmitter {
     this.emit("change", message);
   }
 
-  protected addFiles(place: string, files: SeenFile[]): void {
+  addFiles(place: string, files: SeenFile[]): void {
     this.#files.set(place, [...this.files(place), ...files]);
     this.emit("change");
   }
@@ -230,11 +235,11 @@ export abstract class ChatServer extends EventEmitter {
       headers: incoming.headers as Record<string, string>,
       body: body.length > 0 ? body : undefined,
     });
-    const failure = this.#nextFailure(this.operationOf(request));
+    const failure = this.#nextFailure(this.api.operationOf(request));
     if (failure === "hang") return "hang";
     if (failure === "outage") return { status: 503 };
-    if (failure === "rate_limit" || failure === "refusal") return this.failureAnswer(failure);
-    const answer = await this.serve(request);
+    if (failure === "rate_limit" || failure === "refusal") return this.api.failureAnswer(failure);
+    const answer = await this.api.serve(request);
     return failure === "lost_response" ? "cut" : answer;
   }
 
