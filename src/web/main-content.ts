@@ -16,6 +16,11 @@ const NOT_CONTENT = `
   [hidden], [aria-hidden=true], [style*="display:none"], [style*="display: none"]`.trim();
 /** Around the content these are the site's furniture. Within it they are its headings and notes. */
 const FURNITURE = "header, footer, aside, [role=banner], [role=contentinfo], [role=complementary]";
+/** Numbers in these are not what the page is about. */
+const INCIDENTAL = ["footer", "sidebar", "comment", "cookie", "related", "byline"]
+  .flatMap((name) => [`[class*=${name} i]`, `[id*=${name} i]`])
+  .concat("a", "time", "h1")
+  .join();
 const LANDMARKS = ["main, [role=main]", "article"];
 
 export interface MainContent {
@@ -60,10 +65,12 @@ function limitDepth(element: DomElement, depth = 0): number {
       depth ** 2,
     );
   }
-  element.textContent = [...inOrder(element)]
-    .flatMap((node) => (node.nodeType === TEXT_NODE ? [node.textContent] : []))
-    .join(" ");
+  element.textContent = textsIn(element).join(" ");
   return depth ** 2;
+}
+
+function textsIn(element: DomElement): string[] {
+  return [...inOrder(element)].flatMap((node) => (node.nodeType === TEXT_NODE ? [node.textContent] : []));
 }
 
 function* inOrder(root: DomNode): Generator<DomNode> {
@@ -87,13 +94,24 @@ function landmark(body: DomElement): DomElement | undefined {
   return article && articles.length === 1 && isMostOf(article, body) ? article : undefined;
 }
 
-/** Readability's pick, unless it lost much: it is made for prose, and may drop tables, code and lists. */
+/** Readability's pick, unless it lost much: it is made for prose, and may drop tables, code and prices. */
 function readable(body: DomElement): DomElement | undefined {
   const html = body.innerHTML;
   if (html.length > MAX_READABILITY_HTML) return undefined;
   const options = { keepClasses: true, serializer: (node: DomElement) => node };
   const article = new Readability(parse(html), options).parse()?.content;
-  return article && isMostOf(article, body) ? article : undefined;
+  return article && isMostOf(article, body) && hasNumbersOf(article, html) ? article : undefined;
+}
+
+function hasNumbersOf(part: DomElement, html: string): boolean {
+  const { body } = parse(html);
+  for (const element of all(body, INCIDENTAL)) element.remove();
+  const kept = new Set(numbersIn(part));
+  return numbersIn(body).every((number) => kept.has(number));
+}
+
+function numbersIn(element: DomElement): string[] {
+  return textsIn(element).join(" ").match(/\d+/g) ?? [];
 }
 
 function isMostOf(part: DomElement, whole: DomElement): boolean {

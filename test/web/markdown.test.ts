@@ -27,6 +27,14 @@ it("keeps every article of a list, and a table that lies apart from the prose", 
   ).toContain("| Rate | 4.5 |");
 });
 
+it("keeps figures that lie apart from the prose, but not for those of a footer or a link", () => {
+  const cards =
+    "<div><div><h3>Basic</h3><span>$9 a month</span></div><div><h3>Pro</h3><span>$29</span></div></div>";
+  expect(convert(`<div class="hero"><h1>Plans</h1>${prose}</div>${cards}`)).toMatch(/\$9 a month[^]*\$29/);
+  const junk = '<div><a href="/x">10 Junk tips</a></div><div id="pageFooter">Junk 2026</div>';
+  expect(convert(`<div>${prose}${prose}</div>${junk}`)).not.toContain("Junk");
+});
+
 it("keeps each value under its heading", () => {
   const html = `<table><caption>Rates</caption><tr><th>Zone<th colspan=2>Price
     <tr><td rowspan=2>EU<td><td><p>a|b</p><p>c</p><tr><td><b>1</b><td><del>3</del> 2</table>`;
