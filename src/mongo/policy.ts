@@ -16,7 +16,8 @@ const SECRET =
     `(?![^.]*(?:${FACTS_ABOUT})$)[^.]*pass(?:word|wd|phrase|code)[^.]*`,
     `[^.]*(?:secrets?|token|credentials?|jwt|(?:${KEY_OWNERS})${GAP}keys?|(?:${TOKEN_KINDS})${GAP}tokens)${STORED_AS}`,
     `[^.]*(?:(?:pwd?|pass|pin)${GAP}(?:hash|salt)|(?:recovery|backup)${GAP}codes?|security${GAP}answers?|pwd|bcrypt)`,
-    "(?:[^.]*[_ -])?(?:t?otp|cvv|cvc)",
+    `[^.]*(?:(?:hashed|encrypted)${GAP}(?:pw|pass|pin)|connection${GAP}string|(?:mfa|2fa|otp)${GAP}seed)`,
+    "(?:[^.]*[_ -])?(?:t?otp|cvv|cvc|pw)|authorization",
   ].join("|") +
   ")$";
 

@@ -5,7 +5,7 @@ import { everythingIn, fixture, fixtureDb, fixtureHide, toolsOn, watched } from 
 
 describe("a policy", () => {
   it.each(
-    "password passwordHash hashed_password PASSWD api_key apiKey x-api-key refresh_token accessToken developer_token token client_secret privateKey loginTokens password_reset_token auth.password.bcrypt cards.0.cvv pw_hash".split(
+    "password passwordHash hashed_password PASSWD api_key apiKey x-api-key refresh_token accessToken developer_token token client_secret privateKey loginTokens password_reset_token auth.password.bcrypt cards.0.cvv pw_hash hashed_pw hashedPass encrypted_pin pw smtp_pw headers.authorization connectionString mfaSeed".split(
       " ",
     ),
   )("hides %s by default", (path) => {
@@ -14,7 +14,7 @@ describe("a policy", () => {
   });
 
   it.each(
-    "token_count input_tokens tokenizer cost_per_token password_changed_at passwordUpdatedAt has_password secretary key sort_key passenger salt".split(
+    "token_count input_tokens tokenizer cost_per_token password_changed_at passwordUpdatedAt has_password secretary key sort_key passenger salt authorization_status seed".split(
       " ",
     ),
   )("shows %s", (path) => {
