@@ -75,7 +75,7 @@ async function valueWarning(reader: Reader, place: Stored, text: string): Promis
 
   const known = field?.values ?? [];
   let near = nearest(text, known);
-  if (!near.some((value) => value.toLowerCase() === text.toLowerCase()) && !field?.isCategory) {
+  if (!near.some((value) => value.toLowerCase() === text.toLowerCase())) {
     const [row] = (await probe({ $regex: `^\\s*${escapeRegex(text.trim())}\\s*$`, $options: "i" })) ?? [];
     const stored = row ? nearest(text, stringsAt(row, path.split("."))) : [];
     if (stored.length > 0) near = stored;

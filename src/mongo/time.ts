@@ -4,6 +4,7 @@ import { ToolExecutionError } from "../tools/tool.js";
 
 const UNITS = ["minute", "hour", "day", "week", "month", "quarter", "year"] as const;
 const DATE = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?)?)?$/i;
+export const UTC_MARK = /Z$|\+00:?00$/;
 const PERIODS: Record<number, "year" | "month" | "day" | undefined> = { 4: "year", 7: "month", 10: "day" };
 
 const relativeTime = z.strictObject({
@@ -36,8 +37,7 @@ export class Calendar {
   parse(text: string): Date | undefined {
     const match = DATE.exec(text);
     if (!match) return undefined;
-    const iso = text.replace(" ", "T").replace(" ", "").toUpperCase();
-    const start = DateTime.fromISO(iso, { zone: this.zone });
+    const start = read(text, this.zone);
     if (!start.isValid) return undefined;
     const unit = PERIODS[text.length];
     if (!unit) {
@@ -47,6 +47,13 @@ export class Calendar {
     this.resolved.add(`${text} is that ${unit} in ${this.zone}.`);
     const end = start.plus({ [unit]: 1 }).startOf(unit);
     return new Period(start.toMillis(), end.toJSDate());
+  }
+
+  /** What an ISO date means in this zone, if it means another instant in UTC. */
+  unlikeUtc(text: string): Date | undefined {
+    if (!DATE.test(text)) return undefined;
+    const here = read(text, this.zone);
+    return here.isValid && here.toMillis() !== read(text, "UTC").toMillis() ? here.toJSDate() : undefined;
   }
 
   /** The instant that a `$time` token stands for. */
@@ -76,11 +83,15 @@ export class Calendar {
 
   /** A date written the way that a stored example is, so that the two sort together as text. */
   writeLike(date: Date, example: string): string {
-    const [utc = ""] = /Z$|\+00:?00$/.exec(example) ?? [];
+    const [utc = ""] = UTC_MARK.exec(example) ?? [];
     const time = DateTime.fromJSDate(date, { zone: utc ? "UTC" : this.zone });
     const text = time.toFormat(`yyyy-MM-dd'${example[10] ?? "T"}'HH:mm:ss.SSS`).padEnd(example.length, "0");
     return text.slice(0, example.length - utc.length) + utc;
   }
+}
+
+function read(text: string, zone: string): DateTime {
+  return DateTime.fromISO(text.replace(" ", "T").replace(" ", "").toUpperCase(), { zone });
 }
 
 function inWords({ ago = {}, startOf, offset = 0 }: z.output<typeof relativeTime>): string {

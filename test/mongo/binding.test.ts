@@ -41,6 +41,7 @@ describe("a filter", () => {
     ["orders", { $expr: { $in: ["65b000000000000000000002", "$items.productId"] } }, [2, 6]],
     ["orders", { $expr: { $eq: [{ $multiply: ["$total", 2] }, 39.98] } }, [1, 5]],
     ["orders", { $expr: { $setIsSubset: [["65b000000000000000000002"], "$items.productId"] } }, [2, 6]],
+    ["orders", { $expr: { $setIsSubset: [["$userId"], [ADA]] } }, [1, 2]],
     ["orders", { $expr: { $eq: [{ $max: "$items.shippedAt" }, "2024-02-03"] } }, [3]],
     ["orders", { $expr: { $eq: [{ $subtract: ["$createdAt", "2024-01-01"] }, 0] } }, [2]],
     [

@@ -1,4 +1,5 @@
 import { beforeAll, expect, it } from "vitest";
+import { freshDb } from "../support/mongo.js";
 import { fixtureDb, fixtureHide, toolsOn } from "./support.js";
 
 const match = ($match) => [{ $match }];
@@ -8,6 +9,7 @@ const user = { $lookup: { from: "users", localField: "userId", foreignField: "_i
 const joinUsers = ($match) => ({
   $lookup: { from: "users", let: { id: "$userId" }, pipeline: [{ $match }], as: "u" },
 });
+const since = (date) => expr({ $gte: ["$createdAt", date] });
 const delivered = "$shipping.deliveredAt";
 
 let shop;
@@ -65,6 +67,7 @@ it.each([
   ["counted as two", "events", [{ $group: { _id: { who: "$ref" } } }]],
   ["all of that month", "logs", match({ day: { $lte: "2024-01" } })],
   ["no time of day", "logs", match({ day: { $gte: "2024-01-15T00:00:00Z" } })],
+  ['Did you mean "02134"', "logs", match({ zip: 2134 })],
   ["mere data", "logs", [joinUsers({ name: "$$id" })]],
   ["mere data", "orders", match({ items: { qty: { $gt: 1 } } })],
   ["whole document", "orders", match({ shipping: { country: "Peru" } })],
@@ -93,6 +96,9 @@ it.each([
   ["events", [...match({ at: { $type: "date" } }), { $sort: { at: -1 } }]],
   ["events", [{ $group: { _id: { $toString: "$ref" } } }]],
   ["orders", [{ $group: { _id: { $month: "$createdAt" } } }]],
+  ["orders", since({ $toDate: "2024-01-15" })],
+  ["logs", match({ createdAt: { $gte: "2024-01-15" } })],
+  ["logs", match({ zip: 10_001 })],
 ])("nothing is said of %s %j", async (collection, pipeline) => {
   expect(await warningsOf(shop, collection, pipeline)).toEqual([]);
 });
@@ -101,6 +107,16 @@ it.each([
   ["orders", [{ $group: { _id: { $month: "$createdAt" } } }], ["works in UTC"]],
   ["orders", [{ $set: { day: { $dateTrunc: { date: "$createdAt", unit: "day" } } } }], ["works in UTC"]],
   ["orders", [{ $group: { _id: { $month: { date: "$createdAt", timezone: "America/New_York" } } } }], []],
+  ["orders", since({ $toDate: "2024-01-15" }), ["$toDate reads"]],
+  ["orders", since({ $convert: { input: "2024-01-15 09:00", to: "date" } }), ["$convert reads"]],
+  ["orders", since({ $dateFromString: { dateString: "2024-01-15" } }), ["$dateFromString reads"]],
+  ["orders", since({ $dateFromParts: { year: 2024, month: 1, day: 15 } }), ["$dateFromParts reads"]],
+  ["orders", since({ $dateFromParts: { year: 2024, timezone: "America/New_York" } }), []],
+  ["orders", since({ $toDate: "2024-01-15T00:00:00Z" }), []],
+  ["logs", match({ createdAt: { $gte: "2024-01-15" } }), ['"2024-01-15T05:00:00Z"']],
+  ["logs", match({ createdAt: { $lt: "2024-07-01T09:00:00" } }), ['"2024-07-01T13:00:00Z"']],
+  ["logs", match({ createdAt: { $gte: "2024-01-15T05:00:00Z" } }), []],
+  ["logs", match({ day: { $gte: "2024-01-15" } }), []],
   ["imports", [{ $group: { _id: { $month: "$due" } } }], []],
   ["imports", match({ due: "2024-01-15" }), ["midnight UTC"]],
   ["imports", match({ due: "2024-01-15T00:00:00Z" }), []],
@@ -108,6 +124,16 @@ it.each([
   expect(await warningsOf(newYork, collection, pipeline)).toEqual(
     advice.map((text) => expect.stringContaining(text)),
   );
+});
+
+it("finds the spelling of a value that is too rare for the sample", async () => {
+  const db = await freshDb({ payments: Array.from({ length: 200 }, () => ({ kind: "Paid" })) });
+  const tools = toolsOn(db);
+  expect(await warningsOf(tools, "payments", match({ kind: "Paid" }))).toEqual([]);
+  await db.collection("payments").insertOne({ kind: "Refunded" });
+  expect(await warningsOf(tools, "payments", match({ kind: "refunded" }))).toEqual([
+    expect.stringContaining('Did you mean "Refunded"'),
+  ]);
 });
 
 it.each([["$$NOW"], ["$createdAt"], [{ $dateSubtract: { startDate: "$$NOW", unit: "day", amount: 7 } }]])(

@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import { isDocument, typeOf } from "../values.js";
+import { isDocument, listOf, typeOf } from "../values.js";
 import { doubtOperands, doubtPair } from "./doubts.js";
 import type { Bound } from "./expression.js";
 import type { Findings } from "./findings.js";
@@ -73,7 +73,11 @@ export function bindComparison(operator: string, operands: Bound[], findings: Fi
 /** Operands that are looked for in each other, with each literal bound to the types of those that are not. */
 export function bindAmong(operands: Bound[], findings: Findings): unknown[] {
   const isWritten = (value: unknown): boolean => isLiteral(value) || Array.isArray(quotedItems(value));
-  const others = either(...operands.filter(({ value }) => !isWritten(value)).map(({ shape }) => shape));
+  const hasReference = (value: unknown): boolean => !listOf(quotedItems(value)).every(isLiteral);
+  const whole = operands.filter(({ value }) => !isWritten(value));
+  // A written list may have literals among its references, so its types come second.
+  const typed = whole.length > 0 ? whole : operands.filter(({ value }) => hasReference(value));
+  const others = either(...typed.map(({ shape }) => shape));
   const bind = (item: unknown): unknown => {
     const [form, another] = isLiteral(item) ? formsOf(unquoted(item), others, "$eq", findings) : [];
     return form && !another ? quoted(form.value) : item;

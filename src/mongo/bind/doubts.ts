@@ -1,5 +1,6 @@
 import type { Field } from "../catalog/schema.js";
-import { isNumeric, NUMBER_TEXT, quote } from "../values.js";
+import { UTC_MARK } from "../time.js";
+import { isDocument, isNumeric, NUMBER_TEXT, quote } from "../values.js";
 import { type Findings, nameOf } from "./findings.js";
 import type { Form } from "./literal.js";
 import { at, isArray, neededBy, type Shape, type Stored, storedIn, typesOf } from "./shape.js";
@@ -37,6 +38,7 @@ export function doubtLiteral(form: Form, place: Stored, operator: string, findin
   const { types = [], dateText = "", isNumberText } = place.field ?? {};
   const name = nameOf(place);
   const isText = typeof value === "string";
+  if (isText) doubtUtcText(value, place, findings);
   if (value instanceof Date) {
     doubtDate(form, place, operator, findings);
   } else if (isText && ISO_START.test(value) && value.length <= 10 && value.length < dateText.length) {
@@ -51,12 +53,25 @@ export function doubtLiteral(form: Form, place: Stored, operator: string, findin
       `${name} is text with no time of day, so ${quote(value)} sorts after that day. Write ${quote(value.slice(0, 10))}.`,
     );
   } else if (operator === "$eq") {
-    if (isText && types.includes("String")) findings.sought.push({ place, text: value });
+    const isSoughtAsText = isText
+      ? types.includes("String")
+      : typeof value === "number" && types.join() === "String";
+    if (isSoughtAsText) findings.sought.push({ place, text: String(value) });
   } else if (isNumberText && types.some(isNumeric)) {
     findings.warnings.add(`${name} holds some numbers as text, which a range does not compare as numbers.`);
   } else if (isText) {
     doubtTextOrder(place, findings);
   }
+}
+
+/** Text is compared with text as it is written, so the zone cannot be applied. */
+function doubtUtcText(text: string, place: Stored, { calendar, warnings }: Findings): void {
+  const dateText = place.field?.dateText;
+  const meant = dateText && UTC_MARK.test(dateText) && calendar.unlikeUtc(text);
+  if (!meant) return;
+  warnings.add(
+    `${nameOf(place)} is text in UTC, so ${quote(text)} is not read in ${calendar.zone}. For that zone, write ${quote(calendar.writeLike(meant, dateText))}.`,
+  );
 }
 
 function doubtDate({ value, end = value }: Form, place: Stored, operator: string, findings: Findings): void {
@@ -182,4 +197,15 @@ export function doubtZone(operator: string, date: Shape, findings: Findings): vo
   const hasTimes = storedIn(date).some(({ field }) => field?.dates && !field.dates.areDays);
   if (zone === "UTC" || !hasTimes) return;
   findings.warnings.add(`${operator} works in UTC here, not in ${zone}. Give it "timezone":"${zone}".`);
+}
+
+/** For an operator that builds a date from what the query spells out. */
+export function doubtBuiltDate(operator: string, argument: unknown, { calendar, warnings }: Findings): void {
+  const options = isDocument(argument) ? argument : { input: argument };
+  const written: unknown = options.input ?? options.dateString ?? options.year;
+  const text = typeof written === "number" && "year" in options ? String(written) : written;
+  if ("timezone" in options || typeof text !== "string" || !calendar.unlikeUtc(text)) return;
+  warnings.add(
+    `${operator} reads this date in UTC, not in ${calendar.zone}. Compare with the plain ISO text instead, or give it an offset.`,
+  );
 }

@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { documentIn, isDocument, listOf, mapValues, prefixesOf, quote, typeOf } from "../values.js";
 import { bindAmong, bindComparison, isComparison, isLiteral } from "./comparison.js";
-import { doubtConstant, doubtOrder, doubtSum, doubtZone } from "./doubts.js";
+import { doubtBuiltDate, doubtConstant, doubtOrder, doubtSum, doubtZone } from "./doubts.js";
 import type { Findings } from "./findings.js";
 import { formsOf } from "./literal.js";
 import {
@@ -195,6 +195,7 @@ function bindOperator(operator: string, argument: unknown, scope: Scope, isAccum
     operator === "$convert" && isDocument(argument)
       ? CONVERSIONS.get(argument.to)
       : RESULT_TYPES.get(operator);
+  if (type === "Date") doubtBuiltDate(operator, argument, findings);
   return { value, shape: type ? computed(type) : UNKNOWN };
 }
 
