@@ -1,6 +1,7 @@
 import type { ChartConfiguration, ChartDataset } from "chart.js";
 import type { ChartSpec } from "../mongo/query.js";
 import { scalesOf } from "./chart-axes.js";
+import { shortenApart } from "./chart-labels.js";
 import { layoutOf } from "./chart-layout.js";
 import { COLOURS, font, INK } from "./chart-look.js";
 import { barLabels, whiteBackground } from "./chart-plugins.js";
@@ -34,7 +35,7 @@ export function styleOf(
     config: {
       type: kind,
       data: {
-        labels: positions ? undefined : labels.map((label) => shorten(label, sideways ? 44 : 24)),
+        labels: positions ? undefined : shortenApart(labels, sideways ? 44 : 24),
         datasets: series.map((one, index) => ({
           ...datasetOf(one, kind, COLOURS[index] ?? INK, positions),
           label: shorten(one.name, 32) + (one === dwarfed ? " (right axis)" : ""),

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { createCanvas, loadImage } from "@napi-rs/canvas";
 import { describe, expect, it } from "vitest";
 import { drawChart } from "../../src/render/chart.js";
+import { shortenApart } from "../../src/render/chart-labels.js";
 import { plotOf } from "../../src/render/plot.js";
 import { tabulate } from "../../src/render/tabulate.js";
 
@@ -25,6 +26,19 @@ async function pixelsOf({ png }) {
   };
   return { corner: data.subarray(0, 4).join(), count };
 }
+
+it.each([
+  [
+    ["Enterprise renewal for region no. 1", "Enterprise renewal for region no. 12", "Free"],
+    ["Enterprise …no. 1", "Enterprise …no. 12", "Free"],
+  ],
+  [
+    ["Enterprise renewal for the north", "Starter renewal for the north"],
+    ["Enterprise renewal for …", "Starter renewal for the…"],
+  ],
+])("shortens the labels %j so that they still differ", (labels, shortened) => {
+  expect(shortenApart(labels, 24)).toEqual(shortened);
+});
 
 describe("what is plotted", () => {
   it("puts dates in order and to scale, with gaps for missing values", () => {
