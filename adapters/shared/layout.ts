@@ -94,11 +94,12 @@ function tableParts(table: ReplyTable, excerpter: Excerpter): Part[] {
 }
 
 function caption({ rowCount, truncated }: ReplyTable, { rows, clipped }: Excerpt): string {
-  const total = `${truncated ? "more than " : ""}${rowCount.toLocaleString("en-US")}`;
-  if (rows < rowCount || truncated) {
-    return `Showing ${rows} of ${total} rows.${clipped ? " Some values are shortened or left out." : ""}`;
-  }
-  return clipped ? `${total} ${rowCount === 1 ? "row" : "rows"}. Some values are shortened or left out.` : "";
+  const total = rowCount.toLocaleString("en-US");
+  const shortened = clipped ? " Some values are shortened or left out." : "";
+  if (truncated)
+    return `Showing ${rows} of more than ${total} rows. The result and any CSV stop at ${total}.${shortened}`;
+  if (rows < rowCount) return `Showing ${rows} of ${total} rows.${shortened}`;
+  return clipped ? `${total} ${rowCount === 1 ? "row" : "rows"}.${shortened}` : "";
 }
 
 function liveSteps(steps: Step[]): Part {

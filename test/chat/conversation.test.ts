@@ -61,9 +61,19 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     const [chart, csv] = await chat.until(() => chat.files(reply).length === 2 && chat.files(reply));
 
     expect(reply.text).toMatch(/Showing \d+ of 150 rows/);
+    expect(reply.text).not.toContain("stop at");
     expect(chart.content.subarray(1, 4).toString()).toBe("PNG");
     expect(csv.content.toString().trim().split("\r\n")).toHaveLength(151);
     expect(csv.content.toString()).toContain("149,447,'=1+1");
+  });
+
+  it("says that the CSV of a cut result is cut too", async () => {
+    const days = Array.from({ length: 10_001 }, (_, day) => ({ day }));
+    const { chat, model } = await startMango({ on, data: { days } });
+    model.script(shows({ operation: "find", collection: "days", projection: { _id: 0 } }), says("Many."));
+    expect((await chat.ask("Every day?")).text).toContain(
+      "more than 10,000 rows. The result and any CSV stop at 10,000.",
+    );
   });
 
   it("takes follow-ups without a mention, across a restart, until someone else joins", async () => {
