@@ -1,7 +1,15 @@
 import { termsOf } from "../search/terms.js";
 import { RELATED } from "../search/text-index.js";
 import type { Scope } from "../tools/context.js";
-import { type Entry, type Example, firstVoteAt, isVerified, type Note, SHARED } from "./entry.js";
+import {
+  type Entry,
+  type Example,
+  firstVoteAt,
+  isVerified,
+  type Lesson,
+  type Note,
+  SHARED,
+} from "./entry.js";
 import type { Mirror } from "./mirror.js";
 
 /** Whether the asker's policy allows a saved tool call's input. */
@@ -54,9 +62,17 @@ export class Recall {
     return relevant;
   }
 
-  /** The notes that share a word with a question. One is enough: a stale definition is a wrong number. */
-  notesAbout(question: string): Note[] {
-    const asked = new Set(termsOf(question));
+  /**
+   * The notes that share a word with the question, or with a name that its queries read.
+   * One is enough: a stale definition is a wrong number.
+   */
+  notesAbout({ question, calls, reads }: Lesson): Note[] {
+    const names = [
+      // A plain count reads no path.
+      ...calls.map(({ input }) => (JSON.parse(input) as { collection?: string }).collection),
+      ...reads.flatMap(({ collection, path }) => [collection, path]),
+    ];
+    const asked = new Set(termsOf([question, ...names].join(" ")));
     // "Do not count staff" is not about every "how many".
     asked.delete("#count");
     return this.#verifiedNotes(this.mirror.noteIds).filter((note) =>
@@ -70,7 +86,7 @@ export class Recall {
     const isUnseen = (note: Note): boolean =>
       !example.notes?.includes(note._id) &&
       (firstVoteAt(note) > approvedAt || ![SHARED, example.scope].includes(note.scope));
-    const unseen = this.notesAbout(example.question).find(isUnseen);
+    const unseen = this.notesAbout(example).find(isUnseen);
     if (unseen) return `the note ${unseen._id} may change its meaning`;
     const { notes = [] } = example;
     return this.#verifiedNotes(notes).length < notes.length

@@ -127,6 +127,29 @@ it("stops replaying when a newer note applies, until the answer is approved agai
   expect(await ask()).toMatchObject({ tables: [{ rows: [[3]] }], verified: {} });
 });
 
+it.each(["cancelled orders are left out", "a total includes tax"])(
+  "stops replaying for the note %j, which names only what the query reads",
+  async (note) => {
+    const { chat, ask, teach } = await start();
+    const question = "What is our revenue?";
+    const pipeline = [{ $group: { _id: null, revenue: { $sum: "$total" } } }];
+    const approve = () =>
+      teach([shows({ operation: "aggregate", collection: "orders", pipeline })], undefined, question);
+    await approve();
+    await chat.command(`remember ${note}`);
+    expect((await ask(question)).text).toBe("From the model.");
+    await approve();
+    expect((await ask(question)).verified).toBeDefined();
+  },
+);
+
+it("stops replaying a plain count for a note about its collection", async () => {
+  const { chat, ask, teach } = await start();
+  await teach([showsCount("orders")], undefined, "How many sales?");
+  await chat.command("remember cancelled orders are left out");
+  expect((await ask("How many sales?")).text).toBe("From the model.");
+});
+
 it("keeps a frozen value from being replayed when the model copies it", async () => {
   const { model, ask, teach } = await start();
   await teach([runs({ operation: "find", collection: "orders" }), shows(open)]);

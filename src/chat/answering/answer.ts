@@ -115,7 +115,12 @@ class Answering {
     const { text, policy, conversation } = this.question;
     if (!hasHistory(conversation)) return matchFor(this.core, recall, text, policy);
     const example = await recall.sameQuestion(text);
-    return example && { example, obstacle: "this thread has earlier messages; ask it in a new one" };
+    return (
+      example && {
+        example,
+        obstacle: "earlier messages here may change its meaning; ask it in a new thread or a channel",
+      }
+    );
   }
 
   async #modelOrExplain(match: Match | undefined): Promise<Model> {
@@ -172,7 +177,7 @@ class Answering {
     const reply = transcript.reply("answered", { text, notices, sources: sourcesOf(succeeded, text) });
     const lesson = await this.#lesson();
     const followed = [
-      ...recall.notesAbout(this.question.text).map(({ _id }) => _id),
+      ...(lesson ? recall.notesAbout(lesson) : []).map(({ _id }) => _id),
       ...notes.map(({ id }) => id),
     ];
     return { ...this.#outcome(reply), notes, lesson: lesson && { ...lesson, notes: followed } };
