@@ -58,6 +58,11 @@ async function teach(
     const note = notes[index];
     return `${note && isVerified(note) ? "Note saved to memory" : "Note not saved"}: ${text}`;
   });
+  if (example && isVerified(example) && counted.length === 0) {
+    return [
+      "Thanks. This was verified elsewhere, and only there does a thumbs-up count, so my memory is unchanged.",
+    ];
+  }
   if (id) return [exampleNotice(example, votes), ...noteNotices];
   return noteNotices.length > 0
     ? noteNotices

@@ -151,7 +151,7 @@ it("lets a DM withdraw a shared example, but not vouch for it", async () => {
   await vote(reply, "up");
   const bob = { user: chat.users.bob };
   const replay = await chat.answerTo(chat.dm(OPEN, bob));
-  await vote(replay, "up", bob);
+  expect(await vote(replay, "up", bob)).toContain("my memory is unchanged");
   expect((await memory.findOne()).votes).toHaveLength(1);
   expect(await vote(replay, "down", bob)).toContain("Withdrawn");
 });
@@ -162,6 +162,15 @@ it("leaves a standing note alone when an answer that repeats it is voted down", 
   model.script(calls(["save_text_memory", { content: "Big means over 30." }]), says("Noted."));
   await vote(await chat.ask("Big means over 30"), "down");
   expect(await chat.command("memory")).toContain("verified note");
+});
+
+it("replays one question after another in a Discord DM when there is no model", async () => {
+  const { chat, model, vote, restart } = await startMango({ on: "discord" });
+  model.script(...countsOpen, says("Two."));
+  await vote(await chat.answerTo(chat.dm(OPEN)), "up");
+  await restart({ env: { ANTHROPIC_API_KEY: "" } });
+  expect((await chat.answerTo(chat.dm(OPEN))).text).toContain("Verified by");
+  expect((await chat.answerTo(chat.dm(OPEN))).text).toContain("Verified by");
 });
 
 it("keeps each private Discord thread's memory to itself", async () => {

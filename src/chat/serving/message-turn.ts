@@ -45,6 +45,8 @@ async function conversationOf(
   if (message.position === "opens" && !quoted) return { ...NEW_CONVERSATION, hasUnread: quotesUnknown };
 
   const isStream = message.position === "stream" && !quoted;
+  // With no model nothing can be a follow-up, and a stream offers no new thread to replay in.
+  if (isStream && !desk.core.model) return { ...NEW_CONVERSATION, hasUnread: quotesUnknown };
   const past = await desk.core.turns.before(
     turn,
     isStream ? new Date(message.sentAt - STREAM_MEMORY_MS) : undefined,
