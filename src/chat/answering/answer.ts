@@ -91,7 +91,8 @@ class Answering {
       match.obstacle = `its query failed (${error})`;
     }
 
-    const model = await this.#modelOrExplain(match);
+    const model = await this.#modelOrReason(match);
+    if (typeof model === "string") return this.failed(model);
     this.#source = "model";
     this.#transcript = new Transcript(core.tools, core.timeZone);
     const prompt = await patiently(
@@ -123,15 +124,15 @@ class Answering {
     );
   }
 
-  async #modelOrExplain(match: Match | undefined): Promise<Model> {
+  /** The reason is not thrown, which would log it: a failed query's error may quote a stored value. */
+  async #modelOrReason(match: Match | undefined): Promise<Model | string> {
     const { model, limits, access } = this.core;
-    if (this.question.replayOnly)
-      throw new MangoError(`I cannot replay it: ${match?.obstacle ?? "it is not verified"}.`);
+    if (this.question.replayOnly) return `I cannot replay it: ${match?.obstacle ?? "it is not verified"}.`;
     const why = match ? ` This question is verified, but cannot be replayed: ${match.obstacle}.` : "";
-    if (!model) throw new MangoError(`I need a model to answer this: set ANTHROPIC_API_KEY.${why}`);
+    if (!model) return `I need a model to answer this: set ANTHROPIC_API_KEY.${why}`;
     if ((await patiently(() => limits.tokensLeft(), this.#context)) === 0) {
       const advice = `Until midnight I answer only verified questions; for more, ask ${access.contact}.`;
-      throw new MangoError(`Today's token budget is used up. ${advice}${why}`);
+      return `Today's token budget is used up. ${advice}${why}`;
     }
     return model;
   }
