@@ -157,9 +157,10 @@ export class Turns {
       const ballots = { $filter: { input: "$ballots", cond: { $eq: ["$$this.vote", vote] } } };
       return { $sum: { $size: { $setUnion: { $map: { input: ballots, in: "$$this.user" } } } } };
     };
+    const counted = { "outcome.past": { $exists: true }, "run.silent": { $ne: true } };
     const [usage] = await this.collection
       .aggregate<Usage>([
-        { $match: { ...filter, askedAt: { $gte: since }, "outcome.past": { $exists: true } } },
+        { $match: { ...filter, askedAt: { $gte: since }, ...counted } },
         {
           $group: {
             _id: null,

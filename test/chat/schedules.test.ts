@@ -1,4 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { settleRun } from "../../src/chat/schedules/run.js";
+import { createLogger } from "../../src/logger.js";
 import { startMango } from "../support/bot.js";
 import { fails, says, shows, showsCount } from "../support/model.js";
 
@@ -14,6 +16,12 @@ async function start(options = {}) {
   const mango = await startMango(options);
   const schedules = mango.state.collection<any>("schedules");
   let missed = 0;
+  /** Makes the schedule days overdue, as downtime would, and waits until that is noticed. */
+  async function makeDue() {
+    const due = new Date(Date.now() - ++missed * 86_400_000);
+    await schedules.updateOne({}, { $set: { nextRunAt: due } });
+    await expect.poll(async () => (await schedules.findOne()).nextRunAt > new Date()).toBe(true);
+  }
   return {
     ...mango,
     schedules,
@@ -23,11 +31,10 @@ async function start(options = {}) {
       await mango.vote(reply, "up");
       return reply;
     },
-    /** Makes the schedule days overdue, as downtime would, and waits for its run. */
+    makeDue,
+    /** Waits for one more run, and returns all posts so far. */
     fire: async () => {
-      const due = new Date(Date.now() - ++missed * 86_400_000);
-      await schedules.updateOne({}, { $set: { nextRunAt: due } });
-      await expect.poll(async () => (await schedules.findOne()).nextRunAt > new Date()).toBe(true);
+      await makeDue();
       await mango.idle();
       return mango.chat.posts().map(({ text }) => text);
     },
@@ -76,6 +83,68 @@ it("alerts when a watch's rows change, and once when they clear", async () => {
   await db.collection("orders").updateMany({}, { $set: { status: "shipped" } });
   expect((await fire())[2]).toMatch(/^Cleared/);
   expect(await fire()).toHaveLength(3);
+});
+
+const summary = ($group) => shows({ operation: "aggregate", collection: "orders", pipeline: [{ $group }] });
+
+it("alerts when a watched value, and not a count, reaches zero", async () => {
+  const { chat, db, verify, fire } = await start();
+  await verify(summary({ _id: null, lowest: { $min: "$total" } }));
+  await chat.command(`watch hourly ${OPEN}`);
+  await fire();
+  await db.collection("orders").updateOne({}, { $set: { total: 0 } });
+  expect((await fire())[1]).toMatch(/^Watch[^]*lowest\W+0/);
+});
+
+it("is silent about a labelled zero count, and leaves silent runs out of usage", async () => {
+  const { chat, verify, fire } = await start();
+  await verify(summary({ _id: "all", lost: { $sum: { $cond: [{ $eq: ["$status", "lost"] }, 1, 0] } } }));
+  await chat.command(`watch hourly ${OPEN}`);
+  expect(await fire()).toEqual([]);
+  expect(await chat.command("usage")).toMatch(/Today\W+1\W/);
+});
+
+it("logs no stored value when a watch's query fails on one", async () => {
+  const lines = [];
+  const logger = createLogger("debug", [], { write: (line) => lines.push(line) });
+  const { chat, db, turns, verify, fire } = await start({ logger, data: { orders: [{ code: "7" }] } });
+  await verify(summary({ _id: { $toInt: "$code" } }));
+  await chat.command(`watch hourly ${OPEN}`);
+  await db.collection("orders").insertOne({ code: "CARD-4111" });
+  await fire();
+  expect((await turns.findOne({ "run.silent": true })).outcome.reply.text).toContain("CARD-4111");
+  expect(lines.join()).toContain('"status":"failed"');
+  expect(lines.join()).not.toContain("CARD-4111");
+});
+
+it("posts once for the times that pass while the platform refuses", async () => {
+  const { chat, verify, makeDue, idle } = await start();
+  await verify(shows(openOrders));
+  await chat.command(`schedule hourly ${OPEN}`);
+  chat.fail("post", "refusal", Infinity);
+  for (let run = 0; run < 3; run++) await makeDue();
+  chat.fail("post", "refusal", 0);
+  await idle();
+  expect(chat.posts()).toHaveLength(1);
+});
+
+it("pauses after three runs that could not be posted", async () => {
+  const { chat, core, schedules } = await start();
+  await chat.command(`schedule hourly ${OPEN}`);
+  const run = { schedule: (await schedules.findOne())._id, silent: false, changes: { failures: 0 } };
+  const paused = [];
+  for (let runs = 0; runs < 3; runs++) {
+    await settleRun(core, run, new Error("access_denied"));
+    paused.push(Boolean((await schedules.findOne()).paused));
+  }
+  expect(paused).toEqual([false, false, true]);
+});
+
+it("refuses a schedule in a channel that it cannot post in", async () => {
+  const { chat, schedules } = await start();
+  chat.loseChannel(chat.channels.public);
+  expect(await chat.command(`schedule hourly ${OPEN}`)).toContain("channel");
+  expect(await schedules.countDocuments()).toBe(0);
 });
 
 it("pauses a watch whose example is withdrawn, without asking the model", async () => {

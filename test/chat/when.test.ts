@@ -33,10 +33,25 @@ it.each([
   "0 0 9 * * *",
   "daily 9:00 PST",
   "hourly at 30",
+  "hourly on weekdays",
+  "daily 9:00 except sunday",
+  "daily 9:00 and 17:00",
+  "daily 9:00 utc",
+  "daily 9:00 UTC+2",
+  "daily 9:00 Europe/London",
   '"@daily"',
   '"2030-01-01T09:00:00"',
 ])("refuses %s with examples", (when) => {
   expect(() => splitWhen(`${when} 10 biggest orders`)).toThrow("weekdays 9am");
+});
+
+it.each([
+  "On weekdays, who orders most?",
+  "Open/closed ratio",
+  "est-ce que tout va bien ?",
+  "monthly revenue",
+])("leaves the question %j alone", (question) => {
+  expect(splitWhen(`daily 9:00 ${question}`).rest).toBe(question);
 });
 
 /** Each run is found from the moment of the one before, as the scheduler does. */

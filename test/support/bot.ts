@@ -53,7 +53,12 @@ function structuredCopy(data) {
 export async function startMango({ on = "slack", data, ...first }: any = {}) {
   const [world, chat] = await Promise.all([startWorld(data), (on === "slack" ? slack : discord).server()]);
 
-  async function replica({ access = {}, env = {}, tools = [] }: any = {}) {
+  async function replica({
+    access = {},
+    env = {},
+    tools = [],
+    logger = pino({ level: "silent" }),
+  }: any = {}) {
     const MANGO_CONFIG = await scratchFile(
       "config.json",
       typeof access === "function" ? access(chat) : access,
@@ -65,7 +70,6 @@ export async function startMango({ on = "slack", data, ...first }: any = {}) {
       MANGO_CONFIG,
       ...env,
     });
-    const logger = pino({ level: "silent" });
     const core = await openCore(config, { logger, tools, attach: false, say: () => {} });
     const platforms = await Promise.all(
       configuredPlatforms(config.settings).map((each) => each.open(logger, () => {})),

@@ -1,6 +1,7 @@
 import { MangoError } from "../../errors.js";
 import type { Cell } from "../../render/table.js";
 import type { Core } from "../core.js";
+import type { Platform } from "../platform.js";
 import type { Asker, Policy } from "../policy.js";
 import type { Reply, ReplyTable } from "../reply.js";
 
@@ -10,8 +11,9 @@ export interface Caller {
   policy: Policy;
   /** Their `userKey`. */
   user: string;
-  /** Absent in the terminal. */
+  /** These two are absent in the terminal. */
   asker?: Asker;
+  platform?: Platform;
   /** What a command starts with here. */
   prefix: string;
 }

@@ -3,6 +3,7 @@ import { MangoError } from "../../errors.js";
 import { clip } from "../../render/clip.js";
 import { matchFor } from "../answering/replay.js";
 import { recallFor } from "../core.js";
+import { PlaceGoneError } from "../platform.js";
 import type { Asker } from "../policy.js";
 import { literal, type Reply, replyOf } from "../reply.js";
 import type { Schedule } from "../schedules/schedules.js";
@@ -53,6 +54,10 @@ async function add(caller: Caller, kind: Schedule["kind"], argument: string): Pr
   if (obstacle && kind === "watch")
     throw new MangoError(`A watch needs a verified, replayable question, and ${obstacle}. ${remedy}`);
 
+  // A look-up that merely fails is no reason to refuse: each run makes its own.
+  await caller.platform?.channel(asker.channel.id).catch((error: unknown) => {
+    if (error instanceof PlaceGoneError) throw error;
+  });
   const same = await core.schedules.find(asker, kind, when, question);
   if (same && same.owner.id !== asker.user.id) requireTeacher(caller);
   const { _id } = await core.schedules.add(asker, kind, when, question);

@@ -9,7 +9,7 @@ import { failure } from "../reply.js";
 import type { Desk, ScheduleJob } from "../serving/turn-job.js";
 import type { Turn } from "../turns.js";
 import type { RunRecord } from "./schedules.js";
-import { type Verdict, verdictOf } from "./verdict.js";
+import { MAX_FAILURES, type Verdict, verdictOf } from "./verdict.js";
 
 /** A run that cannot succeed until a person changes something. */
 type RunOutcome = Outcome & { lasting?: boolean };
@@ -61,6 +61,12 @@ export async function settleRun(
   undelivered: unknown,
 ): Promise<void> {
   if (!undelivered) return schedules.change(schedule, changes);
-  const paused = undelivered instanceof PlaceGoneError ? "I cannot post in this channel" : changes.paused;
-  return schedules.change(schedule, { paused, last: { at: new Date(), outcome: "could not post" } });
+  const failures = ((await schedules.active(schedule))?.failures ?? 0) + 1;
+  const isHopeless = undelivered instanceof PlaceGoneError || failures >= MAX_FAILURES;
+  const paused = isHopeless ? "I cannot post in this channel" : changes.paused;
+  return schedules.change(schedule, {
+    failures,
+    paused,
+    last: { at: new Date(), outcome: "could not post" },
+  });
 }

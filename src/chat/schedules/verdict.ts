@@ -2,7 +2,9 @@ import { hashOf } from "../../hash.js";
 import { literal, type Reply, type ReplyTable } from "../reply.js";
 import type { RunRecord, Schedule } from "./schedules.js";
 
-const MAX_FAILURES = 3;
+export const MAX_FAILURES = 3;
+/** A query, as mongosh text, that counts. Any other zero, such as the lowest stock, is a value. */
+const COUNTS = /countDocuments\(|\$(?:count|size):|\$sum: (?:1\b|\{\s*\$(?:cond|switch|toInt):)/;
 
 export interface Verdict {
   reply: Reply;
@@ -52,9 +54,12 @@ function markOf(tables: ReplyTable[]): string {
   );
 }
 
-function hasRows({ rows, numeric }: ReplyTable): boolean {
-  const isZeroCount =
-    rows.length === 1 &&
-    rows[0]?.every((cell, column) => cell === null || (numeric[column] && Number(cell) === 0));
-  return rows.length > 0 && !isZeroCount;
+function hasRows({ rows: [row, another], columns, numeric, query = "" }: ReplyTable): boolean {
+  if (!row || another) return row !== undefined;
+  const isCount = COUNTS.test(query);
+  return row.some((cell, column) => {
+    const isLabel = columns[column] === "_id" && query.includes(`_id: ${JSON.stringify(cell)}`);
+    const isNothing = isCount && (isLabel || (numeric[column] && Number(cell) === 0));
+    return cell !== null && !isNothing;
+  });
 }

@@ -11,8 +11,12 @@ const PERIOD = String.raw`daily|(?<weekdays>weekdays)|${DAY_NAME}|monthly\s+(?<d
 const IN_WORDS = new RegExp(String.raw`^(?:hourly|(?:${PERIOD})\s+${TIME})(?=\s|$)`, "i");
 const QUOTED = /^["“”„'‘’`]([^"“”„'‘’`]*)["“”„'‘’`]/;
 const BARE_CRON = /^(?:[\d*,/-]+\s+){3}[\w*,/-]+\s+[\w*,/#-]+(?=\s|$)/;
-/** A zone, a minute or a sixth field, which would otherwise become the start of the question. */
-const MORE_TIME = /^(?:UTC|GMT|[ECMP][SD]?T|[CEW]ES?T|[BIJ]ST|at :?\d+|[*?]\S*|\d+[,/-][\d,/-]*)(?=\s|$)/;
+const ZONE = String.raw`(?:UTC|GMT|utc|gmt)(?:[+-][\d:]+)?|[ECMP][SD]?T|[ecmp][sd]t|[CEW]ES?T|ces?t|[BIJ]ST|(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/\S+`;
+const MORE_DAYS = `(?:on|and|except) (?:weekdays|weekends|(?:[Mm]on|[Tt]ues|[Ww]ednes|[Tt]hurs|[Ff]ri|[Ss]atur|[Ss]un)days?)`;
+/** A zone, more days or times, or a sixth field, which would otherwise become the start of the question. */
+const MORE_TIME = new RegExp(
+  String.raw`^(?:${ZONE}|${MORE_DAYS}|(?:at|and) :?\d\S*|[*?]\S*|\d+[,/-][\d,/-]*)(?=\s|$)`,
+);
 
 export interface When {
   /** As the person wrote it. */

@@ -88,7 +88,7 @@ async function fireSchedules(
 ): Promise<void> {
   while (!signal.aborted) {
     await core.schedules
-      .fireDue(platforms, (schedule) => queue.add(scheduleJob(schedule)))
+      .fireDue(platforms, (schedule) => queue.addUnlessBusy(scheduleJob(schedule)))
       .catch((error: unknown) => core.logger.warn({ err: error }, "Could not look for due schedules"));
     await sleep(SCHEDULE_POLL_MS, undefined, { signal }).catch(() => {});
   }

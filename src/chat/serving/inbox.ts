@@ -47,7 +47,7 @@ export class ChatInbox implements Inbox {
     const asker = { platform: platform.name, channel, user };
     const policy = admit(core.access, asker);
     if ("refusal" in policy) return failure(policy.refusal);
-    return runCommand({ core, policy, user: userKey(asker), asker, prefix: "/mango " }, text);
+    return runCommand({ core, policy, user: userKey(asker), asker, platform, prefix: "/mango " }, text);
   }
 
   async suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]> {

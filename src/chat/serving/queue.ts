@@ -88,6 +88,11 @@ export class Queue<Data extends Job> {
     }
   }
 
+  /** Drops the job if its lane has one that is not done. */
+  async addUnlessBusy(job: Data): Promise<void> {
+    if (!(await this.#jobs.findOne({ "data.lane": job.lane }))) await this.add(job);
+  }
+
   /** Jobs that are waiting or running, in all processes. */
   size(): Promise<number> {
     return this.#jobs.estimatedDocumentCount();
