@@ -202,8 +202,8 @@ export function doubtZone(operator: string, date: Shape, findings: Findings): vo
 /** For an operator that builds a date from what the query spells out. */
 export function doubtBuiltDate(operator: string, argument: unknown, { calendar, warnings }: Findings): void {
   const options = isDocument(argument) ? argument : { input: argument };
-  const written: unknown = options.input ?? options.dateString ?? options.year;
-  const text = typeof written === "number" && "year" in options ? String(written) : written;
+  const text: unknown =
+    typeof options.year === "number" ? String(options.year) : (options.input ?? options.dateString);
   if ("timezone" in options || typeof text !== "string" || !calendar.unlikeUtc(text)) return;
   warnings.add(
     `${operator} reads this date in UTC, not in ${calendar.zone}. Compare with the plain ISO text instead, or give it an offset.`,
