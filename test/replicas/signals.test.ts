@@ -35,10 +35,11 @@ describe("a worker that stalls past its lease", () => {
     const [query, stale] = [heldStep(), heldStep()];
     const question = chat.mention("How many orders?");
     await chat.until(() => chat.replies(question)[0]);
-    const serve = chat["serve"].bind(chat);
+    const api = chat["api"];
+    const serve = api.serve.bind(api);
     const delayed = new Promise<() => Promise<void>>((resolve) => {
-      chat["serve"] = (request) => {
-        chat["serve"] = serve;
+      api.serve = (request) => {
+        api.serve = serve;
         return new Promise((answer) => resolve(() => serve(request).then(answer)));
       };
     });
