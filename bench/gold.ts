@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { BSON, type Document } from "mongodb";
 import { Database } from "../src/mongo/database.js";
-import { mongoTools } from "../src/mongo/tools.js";
+import { mongoTools } from "../src/mongo/tools/tools.js";
 import { ToolRegistry } from "../src/tools/registry.js";
 import { jsonLines, loadFolder, startMongod } from "./support/data.js";
 

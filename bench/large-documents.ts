@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { MongoClient } from "mongodb";
 import { Database } from "../src/mongo/database.js";
-import { mongoTools } from "../src/mongo/tools.js";
+import { mongoTools } from "../src/mongo/tools/tools.js";
 import { ToolRegistry } from "../src/tools/registry.js";
 
 const LIMIT_MB = 250;

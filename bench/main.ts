@@ -1,7 +1,7 @@
 // npm run bench -- [DATA_FOLDER] [--only name,name] [--peer]
 import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
-import { messageOf } from "../src/errors.js";
+import { messageOf } from "../src/base/errors.js";
 import { allDatabases } from "./measures/all-databases.js";
 import { crowd } from "./measures/crowd.js";
 import { firstRequest } from "./measures/first-request.js";

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command } from "commander";
-import { messageOf } from "../src/errors.js";
+import { messageOf } from "../src/base/errors.js";
 
 const TOOLS = ["--tools <file>", "a module whose default export is an array of your own tools"] as const;
 

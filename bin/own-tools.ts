@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { MangoError, messageOf } from "../src/errors.js";
+import { MangoError, messageOf } from "../src/base/errors.js";
 import { ToolRegistry } from "../src/tools/registry.js";
 import type { Tool } from "../src/tools/tool.js";
 

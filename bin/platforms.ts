@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Finding, Platform } from "../src/chat/platform.js";
+import type { Finding, Platform } from "../src/chat/port/platform.js";
 import type { Settings } from "../src/config.js";
 
 /** A platform that has tokens. Its SDK is loaded only when one of these is called. */

@@ -1,5 +1,5 @@
-export type { Attachment, Reply, ReplyTable } from "./chat/reply.js";
-export { MangoError } from "./errors.js";
+export type { Attachment, Reply, ReplyTable } from "./chat/port/reply.js";
+export { MangoError } from "./base/errors.js";
 export {
   type Answer,
   type AskOptions,
@@ -10,7 +10,7 @@ export {
   type MongoToolOptions,
 } from "./library.js";
 export { type Memory, openMemory } from "./memory/memory.js";
-export type { QueryResult } from "./mongo/query.js";
+export type { QueryResult } from "./mongo/language/query.js";
 export type { Hide, ToolContext } from "./tools/context.js";
 export { ToolRegistry } from "./tools/registry.js";
 export { ToolResult } from "./tools/result.js";

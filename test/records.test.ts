@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { readText, recordsIn } from "../src/records.js";
+import { readText, recordsIn } from "../src/base/records.js";
 import { scratchFile } from "./support/bot.js";
 
 const entries = [{ text: 'a "quoted" ], {', nested: [{ entries: [1] }] }, { text: "é" }];

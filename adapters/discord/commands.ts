@@ -16,8 +16,8 @@ import {
   Routes,
 } from "discord.js";
 import { COMMANDS, type CommandSpec } from "../../src/chat/commands/list.js";
-import type { Inbox } from "../../src/chat/platform.js";
-import { type Reply, replyOf } from "../../src/chat/reply.js";
+import type { Inbox } from "../../src/chat/port/platform.js";
+import { type Reply, replyOf } from "../../src/chat/port/reply.js";
 import { typedText } from "../shared/typed-text.js";
 import { explained, isRefusal } from "./api.js";
 import type { Directory } from "./directory.js";

@@ -10,7 +10,7 @@ import {
   Status,
 } from "discord.js";
 import type { Logger } from "pino";
-import { MangoError, messageOf } from "../../src/errors.js";
+import { MangoError, messageOf } from "../../src/base/errors.js";
 import { type DiscordSettings, explained, restOptions } from "./api.js";
 
 const LOGIN_TIMEOUT_MS = 30_000;

@@ -7,7 +7,7 @@ import {
   type RESTAPIPartialCurrentUserGuild as Guild,
   Routes,
 } from "discord.js";
-import type { Finding } from "../../src/chat/platform.js";
+import type { Finding } from "../../src/chat/port/platform.js";
 import { type DiscordSettings, explained, restOptions } from "./api.js";
 import { inviteLink, PERMISSIONS } from "./invite.js";
 

@@ -1,6 +1,6 @@
 import { MessageFlags } from "discord.js";
-import type { Reply, ReplyTable } from "../../src/chat/reply.js";
-import { alignedLines } from "../../src/render/text-table.js";
+import type { Reply, ReplyTable } from "../../src/chat/port/reply.js";
+import { alignedLines } from "../../src/render/table/text-table.js";
 import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
 import { firstPages, largest, paginate } from "../shared/pages.js";
 import { toMarkdown } from "./markup.js";

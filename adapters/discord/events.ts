@@ -7,7 +7,7 @@ import {
   type GatewayMessageReactionAddDispatchData,
   MessageType,
 } from "discord.js";
-import type { Message, Reaction } from "../../src/chat/platform.js";
+import type { Message, Reaction } from "../../src/chat/port/platform.js";
 import type { Directory } from "./directory.js";
 import { idOf } from "./ids.js";
 import { mangoRole, undoMarkup } from "./markup.js";

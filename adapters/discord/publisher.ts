@@ -9,8 +9,8 @@ import {
   type RESTPostAPIChannelMessageJSONBody as Body,
   Routes,
 } from "discord.js";
-import type { Posted, Thread } from "../../src/chat/platform.js";
-import { type Attachment, type Reply, replyOf } from "../../src/chat/reply.js";
+import type { Posted, Thread } from "../../src/chat/port/platform.js";
+import { type Attachment, type Reply, replyOf } from "../../src/chat/port/reply.js";
 import { keepInStep } from "../shared/continuation.js";
 import { isRefusal } from "./api.js";
 import type { Directory } from "./directory.js";

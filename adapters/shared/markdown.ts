@@ -1,5 +1,5 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
-import { alignedLines } from "../../src/render/text-table.js";
+import { alignedLines } from "../../src/render/table/text-table.js";
 import { inert, type Part, type Span, textOf } from "./parts.js";
 
 type Style = Omit<Span, "text">;

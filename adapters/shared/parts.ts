@@ -1,4 +1,4 @@
-import type { Table } from "../../src/render/table.js";
+import type { Table } from "../../src/render/table/table.js";
 
 /** A run of literal text. Markup exists only in these fields, so `text` can never become any. */
 export interface Span {

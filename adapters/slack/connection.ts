@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { App, HTTPReceiver, type Receiver, type ReceiverEvent, SocketModeReceiver } from "@slack/bolt";
 import type { Logger } from "pino";
-import { MangoError, messageOf } from "../../src/errors.js";
+import { MangoError, messageOf } from "../../src/base/errors.js";
 import { clientOptions, explained, sdkLogger, type SlackSettings } from "./api.js";
 import type { Identity } from "./directory.js";
 

@@ -1,5 +1,5 @@
 import { WebClient } from "@slack/web-api";
-import type { Finding } from "../../src/chat/platform.js";
+import type { Finding } from "../../src/chat/port/platform.js";
 import { clientOptions, explained, refusalOf, type SlackSettings, webClient } from "./api.js";
 
 /** Each scope in manifest.yml, and what it is for. */

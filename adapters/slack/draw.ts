@@ -1,7 +1,7 @@
 import type { types } from "@slack/bolt";
-import type { Reply, ReplyTable } from "../../src/chat/reply.js";
-import { clip } from "../../src/render/clip.js";
-import { alignedLines, cellText } from "../../src/render/text-table.js";
+import type { Reply, ReplyTable } from "../../src/chat/port/reply.js";
+import { clip } from "../../src/base/clip.js";
+import { alignedLines, cellText } from "../../src/render/table/text-table.js";
 import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
 import { firstPages, largest, paginate } from "../shared/pages.js";
 import { type Grid, oneLine, type Part, type Span, textOf } from "../shared/parts.js";

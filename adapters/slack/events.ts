@@ -1,7 +1,7 @@
 import { type App, type RespondFn, RespondError } from "@slack/bolt";
 import { z } from "zod";
-import type { Inbox } from "../../src/chat/platform.js";
-import type { Reply } from "../../src/chat/reply.js";
+import type { Inbox } from "../../src/chat/port/platform.js";
+import type { Reply } from "../../src/chat/port/reply.js";
 import { peopleIn } from "../shared/layout.js";
 import type { Directory, Identity } from "./directory.js";
 import { drawReply } from "./draw.js";

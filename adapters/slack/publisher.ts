@@ -1,7 +1,7 @@
 import { WebAPIRateLimitedError, type WebClient } from "@slack/web-api";
 import type { Logger } from "pino";
-import type { Posted, Thread } from "../../src/chat/platform.js";
-import type { Reply } from "../../src/chat/reply.js";
+import type { Posted, Thread } from "../../src/chat/port/platform.js";
+import type { Reply } from "../../src/chat/port/reply.js";
 import { peopleIn } from "../shared/layout.js";
 import { keepInStep } from "../shared/continuation.js";
 import { patiently, refusalOf } from "./api.js";

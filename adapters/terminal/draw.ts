@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
-import type { Reply, ReplyTable } from "../../src/chat/reply.js";
-import { alignedLines, cellText } from "../../src/render/text-table.js";
+import type { Reply, ReplyTable } from "../../src/chat/port/reply.js";
+import { alignedLines, cellText } from "../../src/render/table/text-table.js";
 import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
 import type { Part, Span } from "../shared/parts.js";
 

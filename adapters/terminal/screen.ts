@@ -1,7 +1,7 @@
 import { clearScreenDown, moveCursor } from "node:readline";
 import { abridge } from "../../src/chat/answering/files.js";
-import type { Reply } from "../../src/chat/reply.js";
-import { shorten } from "../../src/render/text-table.js";
+import type { Reply } from "../../src/chat/port/reply.js";
+import { shorten } from "../../src/render/table/text-table.js";
 import { drawReply, harmless, type Look } from "./draw.js";
 
 const PIPED_WIDTH = 160;

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
-import { causeOf } from "../../src/chat/cause.js";
-import { replyOf } from "../../src/chat/reply.js";
-import { MangoError } from "../../src/errors.js";
+import { causeOf } from "../../src/chat/answering/cause.js";
+import { replyOf } from "../../src/chat/port/reply.js";
+import { MangoError } from "../../src/base/errors.js";
 import { drawReply, harmless } from "./draw.js";
 import type { Terminal } from "./terminal.js";
 

@@ -3,9 +3,9 @@ import { userInfo } from "node:os";
 import { join } from "node:path";
 import { withFiles } from "../../src/chat/answering/files.js";
 import type { Core } from "../../src/chat/core.js";
-import { LocalChat } from "../../src/chat/local-chat.js";
-import { type Attachment, type Reply, replyOf } from "../../src/chat/reply.js";
-import { messageOf } from "../../src/errors.js";
+import { LocalChat } from "../../src/chat/serving/local-chat.js";
+import { type Attachment, type Reply, replyOf } from "../../src/chat/port/reply.js";
+import { messageOf } from "../../src/base/errors.js";
 import { drawReply, showsWholeTable } from "./draw.js";
 import { Screen } from "./screen.js";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import Anthropic, { APIConnectionError, APIError } from "@anthropic-ai/sdk";
-import { MangoError } from "../errors.js";
+import { MangoError } from "../base/errors.js";
 
 export interface ModelSettings {
   name: string;

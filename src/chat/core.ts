@@ -5,11 +5,11 @@ import type { Memory } from "../memory/memory.js";
 import type { Recall } from "../memory/recall.js";
 import type { Database } from "../mongo/database.js";
 import type { ToolRegistry } from "../tools/registry.js";
-import type { Access } from "./access.js";
-import type { Limits } from "./limits.js";
-import type { Policy } from "./policy.js";
+import type { Access } from "./access/access.js";
+import type { Limits } from "./access/quotas.js";
+import type { Policy } from "./access/policy.js";
 import type { Schedules } from "./schedules/schedules.js";
-import type { Turns } from "./turns.js";
+import type { Turns } from "./turns/turns.js";
 
 /** Everything that answers a question, whichever way it arrives. */
 export interface Core {

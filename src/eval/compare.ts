@@ -1,4 +1,4 @@
-import type { Cell, Table } from "../render/table.js";
+import type { Cell, Table } from "../render/table/table.js";
 
 /** Sums and averages of doubles differ in their last digits with the order of addition. */
 const SIGNIFICANT_DIGITS = 9;

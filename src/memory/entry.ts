@@ -1,5 +1,5 @@
-import { hashOf } from "../hash.js";
-import type { PathRead } from "../mongo/query.js";
+import { hashOf } from "../base/hash.js";
+import type { PathRead } from "../mongo/language/query.js";
 import type { Scope } from "../tools/context.js";
 
 export const SHARED = "shared";

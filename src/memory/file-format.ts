@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MangoError } from "../errors.js";
+import { MangoError } from "../base/errors.js";
 import { FORMAT, newerFormatError } from "../store/format.js";
 import { describeIssues } from "../tools/registry.js";
 import { type Entry, exampleId, type Lesson, newNote, SHARED, type Vote } from "./entry.js";

@@ -1,5 +1,5 @@
 import { MongoServerError } from "mongodb";
-import { MangoError, messageOf } from "../errors.js";
+import { MangoError, messageOf } from "../base/errors.js";
 
 const UNAUTHORIZED = 13;
 /** AuthenticationFailed, and what Atlas sends in its place. */

@@ -1,7 +1,7 @@
 import { chmod, mkdir, realpath, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { MangoError, messageOf } from "../errors.js";
+import { MangoError, messageOf } from "../base/errors.js";
 import { findMongod } from "./mongod-binary.js";
 import type { Mongod } from "./mongod.js";
 import { type Claim, claimFolder, type Owner, uriOf } from "./ownership.js";

@@ -1,5 +1,5 @@
 import type { Collection } from "mongodb";
-import { MangoError } from "../errors.js";
+import { MangoError } from "../base/errors.js";
 
 /** The version of everything that Mango stores or exports. Raising it takes a migration. */
 export const FORMAT = 1;

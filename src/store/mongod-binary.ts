@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import lockfile from "proper-lockfile";
 import which from "which";
-import { MangoError, messageOf } from "../errors.js";
+import { MangoError, messageOf } from "../base/errors.js";
 
 const CONDA_PACKAGE = "mongodb=8.0";
 const DOWNLOAD_VERSION = "8.0.23";

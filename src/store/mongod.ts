@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MongoClient } from "mongodb";
 import { MongoInstance } from "mongodb-memory-server-core";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import { type Claim, LOOPBACK, uriOf } from "./ownership.js";
 
 const LAUNCH_TIMEOUT_MS = 120_000;

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../base/errors.js";
 import type { ToolContext } from "./context.js";
 import { plainText, ToolResult } from "./result.js";
 import { type InputSchema, isToolError, type Tool, ToolExecutionError } from "./tool.js";

@@ -1,6 +1,6 @@
 import { isIP, isIPv6 } from "node:net";
 import ipaddr from "ipaddr.js";
-import { MangoError } from "../errors.js";
+import { MangoError } from "../base/errors.js";
 
 /** Outside this block, IPv6 has forms that wrap an IPv4 address and still count as unicast. */
 const GLOBAL_IPV6 = ipaddr.IPv6.parseCIDR("2000::/3");

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MangoError } from "../errors.js";
+import { MangoError } from "../base/errors.js";
 import type { ToolContext } from "../tools/context.js";
 import { type InputSchema, type Tool, ToolExecutionError } from "../tools/tool.js";
 import { isAmong, isWebUrl, urlsIn } from "./links.js";

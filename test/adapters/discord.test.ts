@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { checkDiscord } from "../../adapters/discord/doctor.js";
-import { PlaceGoneError } from "../../src/chat/platform.js";
-import { replyOf } from "../../src/chat/reply.js";
+import { PlaceGoneError } from "../../src/chat/port/platform.js";
+import { replyOf } from "../../src/chat/port/reply.js";
 import { connected, discord, discordSettings, listening, tableOf } from "./harness.js";
 
 const EVERY_MESSAGE = { DISCORD_MESSAGE_CONTENT: "on" };

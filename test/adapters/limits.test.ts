@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { drawReply as drawDiscord, quietly } from "../../adapters/discord/draw.js";
 import { drawReply as drawSlack } from "../../adapters/slack/draw.js";
-import { type Reply, replyOf } from "../../src/chat/reply.js";
+import { type Reply, replyOf } from "../../src/chat/port/reply.js";
 import { renderDiscord } from "../support/discord-markdown.js";
 import { renderSlack } from "../support/slack-blocks.js";
 import type { Rendered } from "./chat-server.js";

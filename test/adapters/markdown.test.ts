@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { drawReply } from "../../adapters/terminal/draw.js";
-import { literal, replyOf } from "../../src/chat/reply.js";
+import { literal, replyOf } from "../../src/chat/port/reply.js";
 
 const shown = (text) => drawReply(replyOf({ text }), { width: 80, colour: false });
 

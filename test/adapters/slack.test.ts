@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { checkSlack } from "../../adapters/slack/doctor.js";
-import { replyOf } from "../../src/chat/reply.js";
+import { replyOf } from "../../src/chat/port/reply.js";
 import { signedHeaders } from "../support/slack-delivery.js";
 import { connected, listening, recordingInbox, slack, slackSettings, tableOf } from "./harness.js";
 

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { pino } from "pino";
 import { expect, it, onTestFinished } from "vitest";
 import { z } from "zod";
-import { LocalChat } from "../../src/chat/local-chat.js";
+import { LocalChat } from "../../src/chat/serving/local-chat.js";
 import { readConfig } from "../../src/config.js";
 import { openCore } from "../../src/mango.js";
 import { tool } from "../../src/tools/tool.js";

@@ -1,7 +1,7 @@
 import { Decimal128, Long } from "mongodb";
 import { expect, it } from "vitest";
 import { haveSameValues } from "../../src/eval/compare.js";
-import { tabulate } from "../../src/render/tabulate.js";
+import { tabulate } from "../../src/render/table/tabulate.js";
 
 const same = (a, b, ordered = false) => haveSameValues(tabulate(a, "UTC"), tabulate(b, "UTC"), ordered);
 

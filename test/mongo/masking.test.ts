@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from "vitest";
-import { Policy } from "../../src/mongo/policy.js";
+import { Policy } from "../../src/mongo/visibility/visibility.js";
 import { freshDb } from "../support/mongo.js";
 import { everythingIn, fixture, fixtureDb, fixtureHide, toolsOn, watched } from "./support.js";
 

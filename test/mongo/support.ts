@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { BSON, MongoClient } from "mongodb";
 import { afterAll } from "vitest";
 import { Database } from "../../src/mongo/database.js";
-import { mongoTools } from "../../src/mongo/tools.js";
+import { mongoTools } from "../../src/mongo/tools/tools.js";
 import { ToolRegistry } from "../../src/tools/registry.js";
 import { freshDb, uriOf } from "../support/mongo.js";
 

@@ -1,10 +1,10 @@
 import { createRequire } from "node:module";
 import { createCanvas, loadImage } from "@napi-rs/canvas";
 import { describe, expect, it } from "vitest";
-import { drawChart } from "../../src/render/chart.js";
-import { shortenApart } from "../../src/render/chart-labels.js";
-import { plotOf } from "../../src/render/plot.js";
-import { tabulate } from "../../src/render/tabulate.js";
+import { drawChart } from "../../src/render/chart/chart.js";
+import { shortenApart } from "../../src/render/chart/labels.js";
+import { plotOf } from "../../src/render/chart/plot.js";
+import { tabulate } from "../../src/render/table/tabulate.js";
 
 const plot = (kind, rows, x = "x", y = ["y"]) => plotOf(tabulate(rows, "UTC"), { kind, x, y });
 const draw = (kind, rows, y = ["y"], options = {}) =>

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { toCsv } from "../../src/render/csv.js";
+import { toCsv } from "../../src/render/table/csv.js";
 
 const csvOf = (columns, ...rows) => toCsv({ columns, numeric: columns.map(() => false), rows }).toString();
 const fieldOf = (cell) => csvOf(["a", "b"], [cell, 1]).slice("\uFEFFa,b\r\n".length, -",1\r\n".length);

@@ -1,6 +1,6 @@
 import { Binary, BSON, Code, DBRef, Decimal128, Long, ObjectId, Timestamp, UUID } from "mongodb";
 import { describe, expect, it } from "vitest";
-import { tabulate } from "../../src/render/tabulate.js";
+import { tabulate } from "../../src/render/table/tabulate.js";
 import { freshDb } from "../support/mongo.js";
 
 const table = (rows, zone = "UTC") => tabulate(rows, zone);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import stringWidth from "string-width";
 import { expect, it } from "vitest";
-import { alignedLines, cellText, singleValue } from "../../src/render/text-table.js";
+import { alignedLines, cellText, singleValue } from "../../src/render/table/text-table.js";
 
 it("aligns numbers right and lines up wide characters", () => {
   const rows = [

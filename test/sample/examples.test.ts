@@ -1,8 +1,8 @@
 import { beforeAll, expect, it } from "vitest";
 import { Database } from "../../src/mongo/database.js";
-import { mongoTools } from "../../src/mongo/tools.js";
-import { plotOf } from "../../src/render/plot.js";
-import { tabulate } from "../../src/render/tabulate.js";
+import { mongoTools } from "../../src/mongo/tools/tools.js";
+import { plotOf } from "../../src/render/chart/plot.js";
+import { tabulate } from "../../src/render/table/tabulate.js";
 import { sampleExamples } from "../../src/sample/examples.js";
 import { ensureSample } from "../../src/sample/shop.js";
 import { ToolRegistry } from "../../src/tools/registry.js";

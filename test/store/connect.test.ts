@@ -4,7 +4,7 @@ import { inspect } from "node:util";
 import { MongoClient, MongoServerError } from "mongodb";
 import { MongoMemoryServer } from "mongodb-memory-server-core";
 import { afterAll, describe, expect, it } from "vitest";
-import { MangoError } from "../../src/errors.js";
+import { MangoError } from "../../src/base/errors.js";
 import { connect, databaseNameOf, isSameDatabase, isUnreachable } from "../../src/store/connect.js";
 import { findMongod } from "../../src/store/mongod-binary.js";
 import { freshDb, uriOf } from "../support/mongo.js";

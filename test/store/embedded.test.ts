@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, describe, expect, it } from "vitest";
-import { MangoError } from "../../src/errors.js";
+import { MangoError } from "../../src/base/errors.js";
 import { connect } from "../../src/store/connect.js";
 import { openEmbedded } from "../../src/store/embedded.js";
 

@@ -2,7 +2,7 @@ import { pino } from "pino";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { ToolRegistry } from "../../src/tools/registry.js";
-import { inBatches } from "../../src/tools/schedule.js";
+import { inBatches } from "../../src/tools/batches.js";
 import { tool, ToolExecutionError } from "../../src/tools/tool.js";
 
 const weather = (overrides = {}) =>

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
-import { MangoError } from "../../src/errors.js";
+import { MangoError } from "../../src/base/errors.js";
 import { checkExa, WebSearch, webSearch } from "../../src/web/search.js";
 import { startExa } from "../support/exa.js";
 import { controlDeadline, run, serving, startSite, turnWith } from "./support.js";

@@ -3,10 +3,10 @@ import type { Prompt } from "../../agent/prompt.js";
 import type { Example } from "../../memory/entry.js";
 import type { Recall } from "../../memory/recall.js";
 import { exampleText, summarise } from "../../memory/tools.js";
-import { clip } from "../../render/clip.js";
+import { clip } from "../../base/clip.js";
 import type { Core } from "../core.js";
-import { exchangesFor } from "./history.js";
-import type { Question } from "./outcome.js";
+import { exchangesFor } from "../turns/history.js";
+import type { Question } from "../turns/outcome.js";
 
 const EXAMPLES = 3;
 const EXAMPLE_CHARS = 2_000;

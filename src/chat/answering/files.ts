@@ -1,9 +1,9 @@
-import { drawChart } from "../../render/chart.js";
-import { clip } from "../../render/clip.js";
-import { toCsv } from "../../render/csv.js";
-import type { Cell } from "../../render/table.js";
+import { drawChart } from "../../render/chart/chart.js";
+import { clip } from "../../base/clip.js";
+import { toCsv } from "../../render/table/csv.js";
+import type { Cell } from "../../render/table/table.js";
 import type { Core } from "../core.js";
-import type { Attachment, Reply, ReplyTable } from "../reply.js";
+import type { Attachment, Reply, ReplyTable } from "../port/reply.js";
 
 // More than any platform shows, and little enough to store with the turn.
 const ROWS = 100;

@@ -1,7 +1,7 @@
 import { foldQuestion, type Lesson } from "../../memory/entry.js";
 import { SAVE_NOTE, SEARCH_EXAMPLES } from "../../memory/tools.js";
-import { exchangesFor, hasHistory } from "./history.js";
-import type { Question } from "./outcome.js";
+import { exchangesFor, hasHistory } from "../turns/history.js";
+import type { Question } from "../turns/outcome.js";
 import { type Called, RUN_MQL, type Transcript } from "./transcript.js";
 
 export const MOMENTARY = "its query holds only for that moment";

@@ -6,8 +6,8 @@ import { isUnreachable } from "../../store/connect.js";
 import type { Hide, ToolContext } from "../../tools/context.js";
 import { isToolError } from "../../tools/tool.js";
 import type { Core } from "../core.js";
-import type { Policy } from "../policy.js";
-import type { Reply } from "../reply.js";
+import type { Policy } from "../access/policy.js";
+import type { Reply } from "../port/reply.js";
 import { FIXED_DATE, MOMENTARY, OTHER_TOOLS } from "./lesson.js";
 import { RUN_MQL } from "./transcript.js";
 

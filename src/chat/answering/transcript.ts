@@ -1,11 +1,11 @@
 import type { AgentEvent, Stop, Tokens } from "../../agent/loop.js";
-import type { QueryResult } from "../../mongo/query.js";
-import { toMongosh } from "../../render/mongosh.js";
-import { tabulate } from "../../render/tabulate.js";
+import type { QueryResult } from "../../mongo/language/query.js";
+import { toMongosh } from "../../render/mongosh/mongosh.js";
+import { tabulate } from "../../render/table/tabulate.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { ToolResult } from "../../tools/result.js";
-import type { ToolCall } from "../../tools/schedule.js";
-import { type Reply, replyOf, type ReplyTable } from "../reply.js";
+import type { ToolCall } from "../../tools/batches.js";
+import { type Reply, replyOf, type ReplyTable } from "../port/reply.js";
 
 export const RUN_MQL = "run_mql";
 

@@ -1,9 +1,9 @@
-import { MangoError } from "../../errors.js";
-import type { Cell } from "../../render/table.js";
+import { MangoError } from "../../base/errors.js";
+import type { Cell } from "../../render/table/table.js";
 import type { Core } from "../core.js";
-import type { Platform } from "../platform.js";
-import type { Asker, Policy } from "../policy.js";
-import type { Reply, ReplyTable } from "../reply.js";
+import type { Platform } from "../port/platform.js";
+import type { Asker, Policy } from "../access/policy.js";
+import type { Reply, ReplyTable } from "../port/reply.js";
 
 /** Who gives a command, and where. */
 export interface Caller {

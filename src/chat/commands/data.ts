@@ -1,9 +1,9 @@
-import { MangoError } from "../../errors.js";
-import type { Description } from "../../mongo/describe.js";
-import type { Stats } from "../../mongo/stats.js";
-import type { Cell } from "../../render/table.js";
-import { turnContext } from "../policy.js";
-import { type Reply, replyOf } from "../reply.js";
+import { MangoError } from "../../base/errors.js";
+import type { Description } from "../../mongo/tools/describe.js";
+import type { Stats } from "../../mongo/tools/stats.js";
+import type { Cell } from "../../render/table/table.js";
+import { turnContext } from "../access/policy.js";
+import { type Reply, replyOf } from "../port/reply.js";
 import { type Caller, type Handler, tableOf, unquoted } from "./call.js";
 
 interface Listing {

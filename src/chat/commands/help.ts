@@ -1,8 +1,8 @@
 import { isVerified } from "../../memory/entry.js";
-import type { Question } from "../answering/outcome.js";
+import type { Question } from "../turns/outcome.js";
 import { type Core, recallFor } from "../core.js";
-import type { Policy } from "../policy.js";
-import { literal, type Reply, replyOf } from "../reply.js";
+import type { Policy } from "../access/policy.js";
+import { literal, type Reply, replyOf } from "../port/reply.js";
 import type { Handler } from "./call.js";
 import { COMMANDS, type CommandSpec } from "./list.js";
 

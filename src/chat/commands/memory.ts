@@ -1,8 +1,8 @@
-import { MangoError } from "../../errors.js";
+import { MangoError } from "../../base/errors.js";
 import { type Entry, isVerified, NOTE_LIMIT, SHARED, wordingOf } from "../../memory/entry.js";
-import { clip } from "../../render/clip.js";
+import { clip } from "../../base/clip.js";
 import { recallFor } from "../core.js";
-import { literal, replyOf } from "../reply.js";
+import { literal, replyOf } from "../port/reply.js";
 import { type Handler, requireTeacher, unquoted } from "./call.js";
 
 const LISTED = 25;

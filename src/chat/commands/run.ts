@@ -1,7 +1,7 @@
-import { MangoError } from "../../errors.js";
+import { MangoError } from "../../base/errors.js";
 import { QUESTION_LIMIT } from "../answering/answer.js";
-import { causeOf } from "../cause.js";
-import { failure, type Reply } from "../reply.js";
+import { causeOf } from "../answering/cause.js";
+import { failure, type Reply } from "../port/reply.js";
 import type { Caller, Handler } from "./call.js";
 import { collections, describe, stats } from "./data.js";
 import { help, synopsis } from "./help.js";

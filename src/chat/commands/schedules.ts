@@ -1,11 +1,11 @@
 import { DateTime } from "luxon";
-import { MangoError } from "../../errors.js";
-import { clip } from "../../render/clip.js";
+import { MangoError } from "../../base/errors.js";
+import { clip } from "../../base/clip.js";
 import { matchFor } from "../answering/replay.js";
 import { recallFor } from "../core.js";
-import { PlaceGoneError } from "../platform.js";
-import type { Asker } from "../policy.js";
-import { literal, type Reply, replyOf } from "../reply.js";
+import { PlaceGoneError } from "../port/platform.js";
+import type { Asker } from "../access/policy.js";
+import { literal, type Reply, replyOf } from "../port/reply.js";
 import type { Schedule } from "../schedules/schedules.js";
 import { nextRuns, splitWhen } from "../schedules/when.js";
 import { type Caller, type Handler, requireTeacher, unquoted } from "./call.js";

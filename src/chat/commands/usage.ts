@@ -1,6 +1,6 @@
 import { DateTime } from "luxon";
 import { SHARED } from "../../memory/entry.js";
-import { replyOf } from "../reply.js";
+import { replyOf } from "../port/reply.js";
 import { type Handler, tableOf } from "./call.js";
 
 const PERIODS = { Today: 1, "7 days": 7, "30 days": 30 };

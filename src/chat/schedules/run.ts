@@ -1,13 +1,13 @@
 import { answer } from "../answering/answer.js";
-import { NEW_CONVERSATION } from "../answering/history.js";
-import { type Outcome, plainOutcome } from "../answering/outcome.js";
+import { NEW_CONVERSATION } from "../turns/history.js";
+import { type Outcome, plainOutcome } from "../turns/outcome.js";
 import { matchFor } from "../answering/replay.js";
 import { type Core, recallFor } from "../core.js";
-import { PlaceGoneError } from "../platform.js";
-import { admit } from "../policy.js";
-import { failure } from "../reply.js";
+import { PlaceGoneError } from "../port/platform.js";
+import { admit } from "../access/policy.js";
+import { failure } from "../port/reply.js";
 import type { Desk, ScheduleJob } from "../serving/turn-job.js";
-import type { Turn } from "../turns.js";
+import type { Turn } from "../turns/turns.js";
 import type { RunRecord } from "./schedules.js";
 import { MAX_FAILURES, type Verdict, verdictOf } from "./verdict.js";
 

@@ -1,10 +1,10 @@
 import { type Collection, type Db, MongoServerError } from "mongodb";
-import { MangoError } from "../../errors.js";
-import { hashOf } from "../../hash.js";
+import { MangoError } from "../../base/errors.js";
+import { hashOf } from "../../base/hash.js";
 import { foldQuestion } from "../../memory/entry.js";
 import { FORMAT, refuseNewerFormat } from "../../store/format.js";
-import type { Channel, Person } from "../platform.js";
-import type { Asker } from "../policy.js";
+import type { Channel, Person } from "../port/platform.js";
+import type { Asker } from "../access/policy.js";
 import { nextRuns, type When } from "./when.js";
 
 const PER_CHANNEL = 25;

@@ -1,5 +1,5 @@
-import { hashOf } from "../../hash.js";
-import { literal, type Reply, type ReplyTable } from "../reply.js";
+import { hashOf } from "../../base/hash.js";
+import { literal, type Reply, type ReplyTable } from "../port/reply.js";
 import type { RunRecord, Schedule } from "./schedules.js";
 
 export const MAX_FAILURES = 3;

@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import { MangoError } from "../../errors.js";
+import { MangoError } from "../../base/errors.js";
 
 const EXAMPLES =
   'Use hourly, daily 9:00, weekdays 9am, monday 09:30, monthly 1 8:00, or a cron such as "*/15 8-18 * * 1-5".';

@@ -1,11 +1,11 @@
-import { causeOf } from "../cause.js";
+import { causeOf } from "../answering/cause.js";
 import { runCommand } from "../commands/run.js";
-import { Lanes } from "../lanes.js";
-import { patiently } from "../patience.js";
-import type { Channel, Command, Inbox, Message, Person, Reaction } from "../platform.js";
-import { admit, userKey } from "../policy.js";
-import { failure, type Reply } from "../reply.js";
-import { castVote } from "../votes.js";
+import { Lanes } from "../../base/lanes.js";
+import { patiently } from "../answering/patience.js";
+import type { Channel, Command, Inbox, Message, Person, Reaction } from "../port/platform.js";
+import { admit, userKey } from "../access/policy.js";
+import { failure, type Reply } from "../port/reply.js";
+import { castVote } from "../teaching/votes.js";
 import { threadKey } from "./threads.js";
 import { type Desk, messageJob, messageTurnId, type TurnJob } from "./turn-job.js";
 

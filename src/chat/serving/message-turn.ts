@@ -1,10 +1,10 @@
 import { answer } from "../answering/answer.js";
-import { type Conversation, NEW_CONVERSATION } from "../answering/history.js";
-import { type Outcome, plainOutcome } from "../answering/outcome.js";
-import { patiently } from "../patience.js";
-import { admit, userKey } from "../policy.js";
-import { failure, type Reply } from "../reply.js";
-import type { Turn } from "../turns.js";
+import { type Conversation, NEW_CONVERSATION } from "../turns/history.js";
+import { type Outcome, plainOutcome } from "../turns/outcome.js";
+import { patiently } from "../answering/patience.js";
+import { admit, userKey } from "../access/policy.js";
+import { failure, type Reply } from "../port/reply.js";
+import type { Turn } from "../turns/turns.js";
 import type { Desk, MessageJob } from "./turn-job.js";
 
 /** In a place without threads, a longer pause than this starts a new conversation. */

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { patiently } from "../patience.js";
-import { PlaceGoneError, type Platform, type Posted, type Thread } from "../platform.js";
-import type { Reply } from "../reply.js";
-import { LeaseLostError, type Turn, type Turns } from "../turns.js";
+import { patiently } from "../answering/patience.js";
+import { PlaceGoneError, type Platform, type Posted, type Thread } from "../port/platform.js";
+import type { Reply } from "../port/reply.js";
+import { LeaseLostError, type Turn, type Turns } from "../turns/turns.js";
 import { threadKey } from "./threads.js";
 
 /** How long a finished reply waits for a platform that is down. */

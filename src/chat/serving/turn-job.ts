@@ -1,8 +1,8 @@
-import { hashOf } from "../../hash.js";
+import { hashOf } from "../../base/hash.js";
 import type { Core } from "../core.js";
-import type { Message, Platform } from "../platform.js";
+import type { Message, Platform } from "../port/platform.js";
 import type { Schedule } from "../schedules/schedules.js";
-import type { Arrival, Turn } from "../turns.js";
+import type { Arrival, Turn } from "../turns/turns.js";
 import type { Job } from "./queue.js";
 import { threadKey, type Threads } from "./threads.js";
 

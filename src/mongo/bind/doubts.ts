@@ -1,6 +1,6 @@
 import type { Field } from "../catalog/schema.js";
-import { UTC_MARK } from "../time.js";
-import { isDocument, isNumeric, NUMBER_TEXT, quote } from "../values.js";
+import { UTC_MARK } from "../language/time.js";
+import { isDocument, isNumeric, NUMBER_TEXT, quote } from "../language/values.js";
 import { type Findings, nameOf } from "./findings.js";
 import type { Form } from "./literal.js";
 import { at, isArray, neededBy, type Shape, type Stored, storedIn, typesOf } from "./shape.js";

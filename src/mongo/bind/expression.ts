@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { documentIn, isDocument, listOf, mapValues, prefixesOf, quote, typeOf } from "../values.js";
+import { documentIn, isDocument, listOf, mapValues, prefixesOf, quote, typeOf } from "../language/values.js";
 import { bindAmong, bindComparison, isComparison, isLiteral } from "./comparison.js";
 import { doubtBuiltDate, doubtConstant, doubtOrder, doubtSum, doubtZone } from "./doubts.js";
 import type { Findings } from "./findings.js";

@@ -10,7 +10,7 @@ import {
   prefixesOf,
   quote,
   typeOf,
-} from "../values.js";
+} from "../language/values.js";
 import { isFieldName, subjectOf } from "./doubts.js";
 import { bindExpression, type Scope, scopeOf } from "./expression.js";
 import { boundOf, type Form, formsOf, isOrdering, reportMismatch } from "./literal.js";

@@ -1,10 +1,10 @@
 import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { HiddenError } from "../policy.js";
-import { MAX_DEPTH } from "../request.js";
-import type { Source } from "../source.js";
-import type { Calendar } from "../time.js";
-import { quote } from "../values.js";
+import { HiddenError } from "../visibility/visibility.js";
+import { MAX_DEPTH } from "../language/request.js";
+import type { Source } from "../catalog/dataset.js";
+import type { Calendar } from "../language/time.js";
+import { quote } from "../language/values.js";
 import {
   at,
   documentsOf,

@@ -1,8 +1,8 @@
 import { Binary, Decimal128, Long, ObjectId, UUID } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { longOf, OBJECT_ID } from "../decode.js";
-import { Period } from "../time.js";
-import { isNumeric, NUMBER_TEXT, quote, typeOf } from "../values.js";
+import { longOf, OBJECT_ID } from "../language/decode.js";
+import { Period } from "../language/time.js";
+import { isNumeric, NUMBER_TEXT, quote, typeOf } from "../language/values.js";
 import { doubtLiteral, subjectOf } from "./doubts.js";
 import type { Findings } from "./findings.js";
 import { isUnknown, itemsOf, type Shape, storedIn, typesOf } from "./shape.js";

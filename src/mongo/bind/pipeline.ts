@@ -1,8 +1,17 @@
 import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { HiddenError } from "../policy.js";
-import { partsOf, pipelineIn } from "../stages.js";
-import { documentIn, isDocument, isIndex, listOf, mapValues, prefixesOf, quote, textIn } from "../values.js";
+import { HiddenError } from "../visibility/visibility.js";
+import { partsOf, pipelineIn } from "../language/stages.js";
+import {
+  documentIn,
+  isDocument,
+  isIndex,
+  listOf,
+  mapValues,
+  prefixesOf,
+  quote,
+  textIn,
+} from "../language/values.js";
 import { doubtConstant, doubtKey, doubtOrder, doubtPair } from "./doubts.js";
 import {
   bindAccumulator,

@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import { isDocument, isNumeric, joinPath, mapValues, typeOf } from "../values.js";
+import { isDocument, isNumeric, joinPath, mapValues, typeOf } from "../language/values.js";
 import { type Bound, bindExpression, type Scope } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { checkedPath } from "./findings.js";

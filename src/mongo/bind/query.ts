@@ -1,10 +1,10 @@
 import type { Document } from "mongodb";
-import { decode } from "../decode.js";
-import type { Query } from "../query.js";
-import type { Request } from "../request.js";
-import type { Source } from "../source.js";
-import type { Calendar } from "../time.js";
-import { prefixesOf } from "../values.js";
+import { decode } from "../language/decode.js";
+import type { Query } from "../language/query.js";
+import type { Request } from "../language/request.js";
+import type { Source } from "../catalog/dataset.js";
+import type { Calendar } from "../language/time.js";
+import { prefixesOf } from "../language/values.js";
 import { doubtKey } from "./doubts.js";
 import { scopeOf } from "./expression.js";
 import { bindFilter } from "./filter.js";

@@ -1,7 +1,7 @@
 import { ToolExecutionError } from "../../tools/tool.js";
 import { childOf, type Field } from "../catalog/schema.js";
-import type { Source } from "../source.js";
-import { isIndex, joinPath } from "../values.js";
+import type { Source } from "../catalog/dataset.js";
+import { isIndex, joinPath } from "../language/values.js";
 
 /** A value as it is stored, wherever the query has moved it to. */
 export interface Stored {

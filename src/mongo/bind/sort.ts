@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { isDocument, isIndex, quote } from "../values.js";
+import { isDocument, isIndex, quote } from "../language/values.js";
 import { doubtOrder } from "./doubts.js";
 import type { Findings } from "./findings.js";
 import type { Shape } from "./shape.js";

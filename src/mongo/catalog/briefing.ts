@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Policy } from "../policy.js";
-import type { Source } from "../source.js";
+import type { Policy } from "../visibility/visibility.js";
+import type { Source } from "./dataset.js";
 import type { Catalog } from "./catalog.js";
 import { namesText } from "./names.js";
 import { Ranking } from "./ranking.js";

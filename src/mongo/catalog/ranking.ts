@@ -1,5 +1,5 @@
 import { TextIndex } from "../../search/text-index.js";
-import type { Source } from "../source.js";
+import type { Source } from "./dataset.js";
 
 const MAX_CANDIDATES = 60;
 

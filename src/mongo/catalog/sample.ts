@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
-import { unlessRefused } from "../failure.js";
-import type { Reader } from "../reader.js";
+import { unlessRefused } from "../driver/failure.js";
+import type { Reader } from "../driver/reader.js";
 
 const SAMPLE_SIZE = 1000;
 const NEWEST = 20;

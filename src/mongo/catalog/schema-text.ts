@@ -1,4 +1,4 @@
-import type { Source } from "../source.js";
+import type { Source } from "./dataset.js";
 import type { References } from "./references.js";
 import type { Field } from "./schema.js";
 

@@ -1,0 +1,79 @@
+import { randomUUID } from "node:crypto";
+import { SHARED, SHARED_SCOPE } from "../../memory/entry.js";
+import type { Hide, Scope, TurnContext } from "../../tools/context.js";
+import type { Access } from "./access.js";
+import type { Channel, Person } from "../port/platform.js";
+
+/** What one person may see and do in one channel. */
+export interface Policy {
+  hide: Hide;
+  scope: Scope;
+  canTeach: boolean;
+}
+
+export interface Asker {
+  platform: string;
+  channel: Channel;
+  user: Person;
+}
+
+/** Whoever runs the process: the terminal and the library. */
+export function operatorPolicy({ hide }: Access): Policy {
+  return { hide, scope: SHARED_SCOPE, canTeach: true };
+}
+
+export function admit(access: Access, asker: Asker): Policy | { refusal: string } {
+  const reason = reasonToRefuse(access, asker);
+  if (reason) return { refusal: `${reason} To change that, ask ${access.contact}.` };
+
+  const rules = access.channels[asker.channel.id];
+  const hidden = (kind: "collections" | "fields"): string[] => [
+    ...access.hide[kind].filter((glob) => !rules?.reveal[kind].includes(glob)),
+    ...(rules?.hide[kind] ?? []),
+  ];
+  return {
+    hide: { collections: hidden("collections"), fields: hidden("fields"), secrets: access.hide.secrets },
+    scope: scopeOf(asker, rules !== undefined),
+    canTeach: isListed(asker.user.id, rules?.teachers ?? access.teachers),
+  };
+}
+
+function reasonToRefuse(access: Access, { channel, user }: Asker): string | undefined {
+  const { allow, outsiders } = access;
+  const isDm = channel.kind === "dm";
+  if (user.external && !outsiders.people.includes(user.id)) {
+    return "I do not answer people from another organisation.";
+  }
+  if (channel.external && !outsiders.channels.includes(channel.id) && !(isDm && user.external)) {
+    return "I do not answer in channels that are shared with another organisation.";
+  }
+  if (isDm && !access.directMessages) return "I do not answer direct messages.";
+  if (!isDm && !channel.external && !isListed(channel.id, allow.channels)) {
+    return "I do not answer in this channel.";
+  }
+  const people = access.channels[channel.id]?.people ?? (user.external ? undefined : allow.people);
+  return isListed(user.id, people) ? undefined : "You are not among the people whom I answer here.";
+}
+
+function scopeOf({ platform, channel, user }: Asker, hasOwnRules: boolean): Scope {
+  const own = `${platform}:${channel.id}`;
+  if (channel.external || user.external) return { read: [own], write: own };
+  if (channel.privateThread) {
+    const write = `${platform}:${channel.privateThread}`;
+    return { read: [SHARED, own, write], write };
+  }
+  return channel.kind === "public" && !hasOwnRules ? SHARED_SCOPE : { read: [SHARED, own], write: own };
+}
+
+function isListed(id: string, list: string[] | undefined): boolean {
+  return list?.includes(id) ?? true;
+}
+
+/** How votes and limits name a person. */
+export function userKey({ platform, user }: Pick<Asker, "platform" | "user">): string {
+  return `${platform}:${user.id}`;
+}
+
+export function turnContext({ hide, scope }: Policy, id: string = randomUUID()): TurnContext {
+  return { id, hide, scope, now: new Date(), urls: new Set() };
+}

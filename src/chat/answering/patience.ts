@@ -1,0 +1,47 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../base/errors.js";
+import { isUnreachable } from "../../store/connect.js";
+import { type Tool, ToolExecutionError } from "../../tools/tool.js";
+
+/** Outlasts a restart or an election, and still tells the asker within a minute that the database is down. */
+const OUTAGE_MS = 40_000;
+const LONGEST_PAUSE_MS = 5_000;
+
+interface Patience {
+  signal?: AbortSignal;
+  forMs?: number;
+  /** When the wait began, if not now. */
+  since?: number;
+  /** Which errors may pass. Default: a database outage. */
+  passing?: (error: unknown) => boolean;
+}
+
+export async function patiently<Result>(
+  work: () => Promise<Result>,
+  { signal, forMs = OUTAGE_MS, since = Date.now(), passing = isUnreachable }: Patience = {},
+): Promise<Result> {
+  const deadline = since + forMs;
+  for (let pause = 250; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!passing(error) || Date.now() + pause > deadline) throw error;
+      await sleep(pause, undefined, { signal }).catch(() => signal?.throwIfAborted());
+    }
+  }
+}
+
+/** In a turn, the tool waits out a database outage, and a lasting one ends the turn: the model cannot mend it. */
+export function patientTool(tool: Tool): Tool {
+  return {
+    ...tool,
+    timeoutMs: (tool.timeoutMs ?? 60_000) + OUTAGE_MS,
+    async handler(input, context) {
+      const work = async (): Promise<unknown> => tool.handler(input, context);
+      if (!context.turn) return work();
+      return patiently(work, context).catch((cause: unknown) => {
+        throw isUnreachable(cause) ? new ToolExecutionError(messageOf(cause), { fatal: true, cause }) : cause;
+      });
+    },
+  };
+}

@@ -1,0 +1,122 @@
+import { MangoError } from "../../base/errors.js";
+import type { Attachment, Reply, ReplyTable } from "./reply.js";
+
+/** Where a policy applies. For a Discord thread, this is its parent. */
+export interface Channel {
+  id: string;
+  /** "private" when the platform will not say. */
+  kind: "public" | "private" | "dm";
+  /** Shared with another organisation. */
+  external: boolean;
+  /** The id of a thread that has fewer members than this, its parent. It keeps its own memory. */
+  privateThread?: string;
+}
+
+export interface Person {
+  id: string;
+  /** From another organisation. */
+  external: boolean;
+}
+
+/** Where replies go. Plain JSON: it is stored, and another process may post to it. */
+export interface Thread {
+  /** The id of its `Channel`. */
+  channel: string;
+  /** Opaque, and the same for every message of the thread. Absent for a new top-level post. */
+  id?: string;
+  /** The message to answer, where the platform needs it to open a thread or to reply in place. */
+  anchor?: string;
+}
+
+export interface Message {
+  /** The same on every delivery of the message, and unique on the platform. */
+  id: string;
+  thread: Thread & { id: string };
+  channel: Channel;
+  user: Person;
+  /** As the person typed it: the platform's markup undone, and the mention of Mango removed. */
+  text: string;
+  /** The platform's own clock, in milliseconds. It orders the turns of a thread. */
+  sentAt: number;
+  /** A mention or a DM. Other messages in threads are reported too: they may be follow-ups. */
+  addressed: boolean;
+  /**
+   * "opens": the first message of its thread. "inside": a later one. "stream": a place without threads,
+   * such as a Discord DM, where only recent turns count as the conversation.
+   */
+  position: "opens" | "inside" | "stream";
+  /** The id of the message that this one quotes as a reply, on platforms that have such replies. */
+  repliesTo?: string;
+}
+
+export interface Reaction {
+  /** One of `Posted.ids`, if the message is Mango's. */
+  messageId: string;
+  user: Person;
+  vote: "up" | "down";
+  /** The exact emoji, since each skin tone is added and removed on its own. */
+  emoji: string;
+  added: boolean;
+}
+
+export interface Command {
+  channel: Channel;
+  user: Person;
+  /** What follows `/mango`, such as "stats orders". */
+  text: string;
+}
+
+/** What an adapter reports to. Bots, edits and broadcasts are not reported. No method rejects. */
+export interface Inbox {
+  message(message: Message): Promise<void>;
+  reaction(reaction: Reaction): Promise<void>;
+  /** The reply is for the asker alone, and has no attachments. */
+  command(command: Command): Promise<Reply>;
+  /** Collection names for autocomplete, from a cache. */
+  suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]>;
+}
+
+/** A reply's place on the platform. Plain JSON. */
+export interface Posted {
+  /** Where it landed, and where follow-ups will come from. */
+  thread: Thread & { id: string };
+  /** Its message, then any that continue a long answer. Each is unique on the platform. */
+  ids: string[];
+}
+
+export interface Platform {
+  readonly name: string;
+  readonly editIntervalMs: number;
+  /** Rejects with a `MangoError` when a token is refused or the platform cannot be reached. */
+  start(inbox: Inbox): Promise<void>;
+  /** Stops reporting events. Posts and edits still work, so that running turns can finish. */
+  stopListening(): Promise<void>;
+  stop(): Promise<void>;
+  isConnected(): boolean;
+  /** `key` is unique to the turn and at most 25 characters long; `find` looks for it. */
+  post(thread: Thread, reply: Reply, key: string): Promise<Posted>;
+  /** Asked only after a crash or a failed post, when nobody knows whether the post went out. */
+  find(thread: Thread, key: string): Promise<Posted | undefined>;
+  /** An edit to a "working" reply may be dropped under a rate limit. Any other waits its turn. */
+  edit(posted: Posted, reply: Reply): Promise<Posted>;
+  attach(thread: Thread, files: Attachment[]): Promise<void>;
+  /** Whether the message alone shows every row and cell in full. If not, the CSV is attached. */
+  showsWhole(reply: Reply, table: ReplyTable): boolean;
+  /** What people wrote in the thread before `message`, oldest first; empty where that cannot be read. */
+  earlierMessages(message: Message): Promise<{ userId: string; text: string }[]>;
+  /** A channel as it is now. */
+  channel(id: string): Promise<Channel>;
+}
+
+/** The channel or message is deleted, archived or closed to Mango, so trying again cannot help. */
+export class PlaceGoneError extends MangoError {
+  override readonly name = "PlaceGoneError";
+}
+
+/** One line of `mango doctor`. */
+export interface Finding {
+  subject: string;
+  state: "ok" | "warning" | "failed";
+  detail: string;
+  fix?: string;
+}

@@ -1,0 +1,75 @@
+import type { Exchange } from "../../agent/prompt.js";
+import { hashOf } from "../../base/hash.js";
+import type { Policy } from "../access/policy.js";
+import type { Called } from "../answering/transcript.js";
+
+const HISTORY_CHARS = 24_000;
+const RESULT_CHARS = 2_000;
+const ANSWER_CHARS = 4_000;
+const INPUT_CHARS = 8_000;
+const CALLS_KEPT = 6;
+
+/** What a turn leaves for the later turns of its thread. */
+export interface PastTurn {
+  exchange: Exchange;
+  failed: boolean;
+  /** The `policyMark` of what it was allowed to see. */
+  policy: string;
+  /** The URLs that people had typed or searches had returned. */
+  urls: string[];
+}
+
+/** What came before a question. */
+export interface Conversation {
+  past: PastTurn[];
+  /** What people said to each other in the thread. */
+  overheard: string[];
+  /** Whether there may be more than the above: messages that could not be read. */
+  hasUnread: boolean;
+}
+
+export const NEW_CONVERSATION: Conversation = { past: [], overheard: [], hasUnread: false };
+
+/** Whether a question's words may depend on what came before. A failed turn established nothing. */
+export function hasHistory({ past, overheard, hasUnread }: Conversation): boolean {
+  return hasUnread || overheard.length > 0 || past.some(({ failed }) => !failed);
+}
+
+export function policyMark({ hide }: Policy): string {
+  return hashOf([hide.collections?.toSorted(), hide.fields?.toSorted(), hide.secrets], 12);
+}
+
+/** The newest exchanges that fit. One from under another policy may hold what is now hidden. */
+export function exchangesFor({ past }: Conversation, policy: Policy): Exchange[] {
+  const mark = policyMark(policy);
+  const kept: Exchange[] = [];
+  let chars = 0;
+  for (const { exchange } of past.filter((turn) => turn.policy === mark).reverse()) {
+    chars += JSON.stringify(exchange).length;
+    if (kept.length > 0 && chars > HISTORY_CHARS) break;
+    kept.unshift(exchange);
+  }
+  return kept;
+}
+
+export function exchangeOf(question: string, calls: Called[], answer: string): Exchange {
+  return {
+    question,
+    calls: calls
+      .map(({ name, input, result }) => ({
+        name,
+        input: JSON.stringify(input),
+        result: abridged(result?.asText() || "(empty)", RESULT_CHARS),
+      }))
+      .filter(({ input }) => input.length <= INPUT_CHARS)
+      .slice(-CALLS_KEPT),
+    answer: abridged(answer.trim() || "(The result was shown as a table.)", ANSWER_CHARS),
+  };
+}
+
+/** Cuts at a line's end where there is one, since half a number is a wrong number. */
+function abridged(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const end = text.lastIndexOf("\n", length);
+  return `${text.slice(0, end > 0 ? end : length).toWellFormed()}\n[The rest is cut. Run it again if you need it.]`;
+}

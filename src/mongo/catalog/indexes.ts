@@ -1,0 +1,66 @@
+import type { Document } from "mongodb";
+import { unlessRefused } from "../driver/failure.js";
+import type { Reader } from "../driver/reader.js";
+import type { Source } from "./dataset.js";
+
+export interface Index {
+  name: string;
+  key: Document;
+  unique?: boolean;
+}
+
+/** Undefined for a view, or a user who may not list them. */
+async function allIndexes(reader: Reader, name: string): Promise<Index[] | undefined> {
+  const indexes = await unlessRefused(reader.indexes(name, { maxTimeMS: 5000 }));
+  return indexes?.map(({ name: indexName, key, weights = {}, unique }) => {
+    const { _fts: _text, _ftsx: _rest, ...plain } = key as Document;
+    const text = Object.fromEntries(Object.keys(weights).map((path) => [path, "text"]));
+    return { name: indexName, key: { ...plain, ...text }, ...(unique && { unique: true }) };
+  });
+}
+
+function coversHidden(source: Source, path: string): boolean {
+  const parent = path.replace(/\.?\$\*\*$/, "");
+  return (parent !== "" && source.hides(parent)) || source.hidesWithin(parent);
+}
+
+export async function visibleIndexes(reader: Reader, source: Source): Promise<Index[]> {
+  const indexes = (await allIndexes(reader, source.name)) ?? [];
+  return indexes.filter(
+    ({ key }) => !Object.keys(key).some((path) => source.hides(path.replace(/\.\$\*\*$/, ""))),
+  );
+}
+
+/** Whether a text or geo search, which names no field, could match on a hidden one. */
+export async function searchesHidden(reader: Reader, source: Source, kind: "text" | "geo"): Promise<boolean> {
+  if (!source.policy.fieldPattern) return false;
+  const indexes = await allIndexes(reader, source.name);
+  if (!indexes) return source.hiddenPaths.length > 0 || source.ruleNames.length > 1;
+  return indexes
+    .flatMap(({ key }) => Object.entries(key))
+    .some(
+      ([path, type]) =>
+        String(type).startsWith(kind === "text" ? "text" : "2d") && coversHidden(source, path),
+    );
+}
+
+/** The names of indexes that a query on visible fields can use, and that then order its rows by a hidden one. */
+export async function indexesOrderedByHidden(reader: Reader, source: Source): Promise<string[]> {
+  // A view uses the indexes of what it reads.
+  const indexes = await Promise.all(source.ruleNames.map((name) => allIndexes(reader, name)));
+  return indexes
+    .flatMap((some) => some ?? [])
+    .filter(({ key }) => {
+      const [first = "", ...later] = Object.keys(key).filter(
+        (path) => typeof key[path] === "number" && !path.endsWith("$**"),
+      );
+      return (
+        first !== "" && !source.hides(first) && [first, ...later].some((path) => coversHidden(source, path))
+      );
+    })
+    .map(({ name }) => name);
+}
+
+export function indexText({ key, unique }: Index): string {
+  return JSON.stringify(key) + (unique ? " unique" : "");
+}

@@ -1,0 +1,50 @@
+import type { MongoError } from "mongodb";
+import { isUnreachable } from "../../store/connect.js";
+import { ToolExecutionError } from "../../tools/tool.js";
+import { shorten } from "../language/values.js";
+
+export const UNAUTHORIZED = 13;
+export const TIMED_OUT = 50;
+
+export function serverCode(error: unknown): unknown {
+  return error instanceof Error && error.name === "MongoServerError" ? (error as MongoError).code : undefined;
+}
+
+/** For a look-up that can be done without: the server's refusal or time limit gives undefined. */
+export async function unlessRefused<Result>(work: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (serverCode(error) === undefined || isUnreachable(error)) throw error;
+    return undefined;
+  }
+}
+
+/** Turns the driver's errors into sentences that the model may read. */
+export async function plainly<Result>(work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    const sentence = explain(error);
+    throw sentence ? new ToolExecutionError(sentence, { cause: error }) : error;
+  }
+}
+
+function explain(error: unknown): string | undefined {
+  if (!(error instanceof Error) || error instanceof ToolExecutionError) return undefined;
+  // A client whose first connection failed stays closed.
+  if (isUnreachable(error) || error.name === "MongoTopologyClosedError")
+    return "The database cannot be reached right now.";
+  const code = serverCode(error);
+  if (code === UNAUTHORIZED) return "The database user is not allowed to read that.";
+  if (code === TIMED_OUT) return "The database did not answer within the time limit.";
+  if (code !== undefined) return `MongoDB refused the query: ${withoutDocuments(error.message)}`;
+  if (error.name.startsWith("BSON")) return `The query cannot be sent: ${shorten(error.message, 300)}`;
+  return error.name.startsWith("Mongo") ? `The database request failed (${error.name}).` : undefined;
+}
+
+/** The server quotes the documents that it fails on, and they may hold a hidden field that no sample showed. */
+function withoutDocuments(message: string): string {
+  const cause = message.split(":: caused by :: ").at(-1) ?? message;
+  return shorten(cause.replace(/\{ ?[^$\s}].*/s, "{…}"), 500);
+}

@@ -1,0 +1,90 @@
+import { BSON, BSONRegExp, Decimal128, type Document, Long, ObjectId, UUID } from "mongodb";
+import { ToolExecutionError } from "../../tools/tool.js";
+import type { Calendar } from "./time.js";
+import { isDocument, mapValues, shorten } from "./values.js";
+
+/** Returns undefined, or throws, for a malformed argument. */
+type Decoder = (argument: unknown, calendar: Calendar) => unknown;
+
+export const OBJECT_ID = /^[\da-f]{24}$/i;
+
+const viaDriver =
+  (key: string): Decoder =>
+  (argument) =>
+    BSON.EJSON.deserialize({ [key]: argument }, { relaxed: false });
+
+// EJSON.parse alone drops sibling keys, wraps integers that overflow, and accepts dates that do not exist.
+const DECODERS = new Map<string, Decoder>([
+  ["$time", (token, calendar) => calendar.resolve(token)],
+  ["$date", dateOf],
+  ["$oid", (hex) => (typeof hex === "string" && OBJECT_ID.test(hex) ? new ObjectId(hex) : undefined)],
+  ["$uuid", (text) => (typeof text === "string" ? new UUID(text) : undefined)],
+  ["$numberLong", longOf],
+  ["$numberInt", (text) => (longOf(text)?.toNumber() === (Number(text) | 0) ? Number(text) : undefined)],
+  ["$numberDouble", doubleOf],
+  ["$numberDecimal", (text) => Decimal128.fromString(String(text))],
+  ["$regularExpression", regexOf],
+  ...["$binary", "$timestamp", "$minKey", "$maxKey"].map((key) => [key, viaDriver(key)] as const),
+]);
+
+/** Turns Extended JSON and `$time` into driver values, refusing whatever it would have to guess at. */
+export function decode(value: unknown, calendar: Calendar): unknown {
+  if (typeof value === "number") return exact(value);
+  if (Array.isArray(value)) return value.map((item) => decode(item, calendar));
+  if (!isDocument(value)) return value;
+
+  const keys = Object.keys(value);
+  const key = keys.find((name) => DECODERS.has(name));
+  if (!key) return withPlainRegex(mapValues(value, (item) => decode(item, calendar)));
+  if (keys.length > 1) {
+    throw new ToolExecutionError(`${key} must be alone in its object, as in {"$gte":{"${key}":…}}.`);
+  }
+  try {
+    const decoded = DECODERS.get(key)?.(value[key], calendar);
+    if (decoded !== undefined) return decoded;
+  } catch (error) {
+    if (error instanceof ToolExecutionError) throw error;
+  }
+  const advice = key === "$date" ? " Write an ISO date that exists, or use $time." : "";
+  throw new ToolExecutionError(`${shorten(JSON.stringify(value), 120)} is not a valid ${key}.${advice}`);
+}
+
+function exact(number: number): number {
+  if (Number.isInteger(number) && !Number.isSafeInteger(number) && Math.abs(number) <= 2 ** 63) {
+    throw new ToolExecutionError(
+      `A bare number near ${number} has already lost digits. Write it as {"$numberLong":"…"}, or as {"$numberDouble":"…"} if it need not be exact.`,
+    );
+  }
+  return number;
+}
+
+export function longOf(argument: unknown): Long | undefined {
+  const text = String(typeof argument === "number" ? exact(argument) : argument);
+  if (!/^-?\d{1,19}$/.test(text) || BigInt.asIntN(64, BigInt(text)) !== BigInt(text)) return undefined;
+  return Long.fromBigInt(BigInt(text));
+}
+
+function doubleOf(argument: unknown): number | undefined {
+  const text = String(argument);
+  return text === "NaN" || (text.trim() && !Number.isNaN(Number(text))) ? Number(text) : undefined;
+}
+
+function dateOf(argument: unknown, calendar: Calendar): Date | undefined {
+  if (typeof argument === "string") return calendar.parse(argument);
+  const inner = decode(argument, calendar);
+  if (inner instanceof Date) return inner;
+  const date = new Date(inner instanceof Long ? inner.toNumber() : typeof inner === "number" ? inner : NaN);
+  return Number.isNaN(date.getTime()) ? undefined : date;
+}
+
+function regexOf(argument: unknown): BSONRegExp | undefined {
+  if (!isDocument(argument) || typeof argument.pattern !== "string") return undefined;
+  return new BSONRegExp(argument.pattern, argument.options ?? "");
+}
+
+/** The server refuses options that are given both in a regex and beside it. */
+function withPlainRegex(document: Document): Document {
+  const { $regex: regex, $options: options } = document;
+  if (!(regex instanceof BSONRegExp) || typeof options !== "string") return document;
+  return { ...document, $regex: regex.pattern, $options: [...new Set(regex.options + options)].join("") };
+}

@@ -1,0 +1,119 @@
+import { BSON, type Document } from "mongodb";
+import { z } from "zod";
+import { messageOf } from "../../base/errors.js";
+import { describeIssues } from "../../tools/registry.js";
+import { ToolExecutionError } from "../../tools/tool.js";
+import type { Operation } from "./query.js";
+import { isDocument, mapValues } from "./values.js";
+
+const MAX_BYTES = 64 * 1024;
+export const MAX_DEPTH = 50;
+
+const ARGUMENTS: Record<Operation, string[]> = {
+  find: ["filter", "projection", "sort", "limit", "skip"],
+  aggregate: ["pipeline", "limit"],
+  count: ["filter"],
+  distinct: ["distinct_field", "filter", "limit"],
+};
+const STRUCTURED = new Set(["filter", "projection", "sort", "pipeline", "show", "limit", "skip"]);
+
+// zod's own objects and records would drop a key named __proto__, and its condition with it.
+const document = z.custom<Document>(isDocument, "must be an object");
+const optional = <Schema extends z.ZodType>(schema: Schema) =>
+  z.preprocess((value) => value ?? undefined, schema.optional()).optional();
+
+const requestSchema = z.strictObject({
+  operation: z.enum(["find", "aggregate", "count", "distinct"]),
+  collection: z.string().min(1).max(255),
+  filter: document.optional(),
+  projection: document.optional(),
+  sort: z.union([document, z.array(z.unknown())]).optional(),
+  limit: z.int().positive().optional(),
+  skip: z.int().positive().optional(),
+  pipeline: z.array(document).optional(),
+  distinct_field: z.string().optional(),
+  show: z
+    .strictObject({
+      title: z.string().trim().min(1),
+      chart: optional(
+        z.strictObject({
+          kind: z.enum(["bar", "line"]),
+          x: z.string(),
+          y: z.preprocess((y) => (typeof y === "string" ? [y] : y), z.array(z.string()).min(1)),
+        }),
+      ),
+      reusable: optional(z.boolean()),
+    })
+    .optional(),
+});
+
+/** The arguments of `run_mql` as plain JSON, without those that were left empty. */
+export type Request = z.output<typeof requestSchema>;
+
+export function parseRequest(input: unknown): Request {
+  if (!isDocument(input)) throw new ToolExecutionError("The arguments must be an object.");
+  const given = toJson(mapValues(input, unwrap)) as Document;
+  const parsed = requestSchema.safeParse(
+    Object.fromEntries(Object.entries(given).filter(([, value]) => !isUnused(value))),
+  );
+  if (!parsed.success) throw new ToolExecutionError(`Bad input for run_mql: ${describeIssues(parsed.error)}`);
+
+  const request = parsed.data;
+  const { operation } = request;
+  const known = ["operation", "collection", "show", ...ARGUMENTS[operation]];
+  const ignored = Object.keys(request).filter((name) => !known.includes(name));
+  if (ignored.length > 0) {
+    const advice =
+      operation === "aggregate" ? "Write it as a stage of the pipeline" : "Use aggregate, or leave it out";
+    throw new ToolExecutionError(`${operation} would ignore ${ignored.join(" and ")}. ${advice}.`);
+  }
+  if (operation === "distinct" && !request.distinct_field) {
+    throw new ToolExecutionError("distinct needs distinct_field.");
+  }
+  if (operation === "aggregate" && !Array.isArray(given.pipeline)) {
+    throw new ToolExecutionError("aggregate needs a pipeline.");
+  }
+  return operation === "aggregate" ? { ...request, pipeline: request.pipeline ?? [] } : request;
+}
+
+/** Models sometimes send an argument as JSON text. */
+function unwrap(value: unknown, name: string): unknown {
+  if (typeof value !== "string" || !STRUCTURED.has(name) || !value.trim()) return value;
+  if (value.length > MAX_BYTES) throw tooLarge();
+  try {
+    return JSON.parse(value);
+  } catch (error) {
+    throw new ToolExecutionError(`${name} is not valid JSON: ${messageOf(error)}`);
+  }
+}
+
+function isUnused(value: unknown): boolean {
+  if (typeof value === "object" && value !== null) return Object.keys(value).length === 0;
+  return value === null || value === "" || value === 0;
+}
+
+function tooLarge(): ToolExecutionError {
+  return new ToolExecutionError(`The request is too large: the limit is ${MAX_BYTES / 1024} KB.`);
+}
+
+/** A copy within the limits, with a program's driver values written as Extended JSON. */
+export function toJson(input: unknown): unknown {
+  let bytes = 0;
+  const copy = (value: unknown, depth: number, key = ""): unknown => {
+    bytes += (key ? Buffer.byteLength(key) + 3 : 0) + 1;
+    if (typeof value === "string") bytes += Buffer.byteLength(value) + 2;
+    if (typeof value === "number") bytes += String(value).length;
+    if (bytes > MAX_BYTES) throw tooLarge();
+    if (depth > MAX_DEPTH) {
+      throw new ToolExecutionError(`The request is nested too deeply: the limit is ${MAX_DEPTH} levels.`);
+    }
+    if (value == null) return null;
+    if (typeof value === "string" || typeof value === "boolean" || Number.isFinite(value)) return value;
+    if (Array.isArray(value) || value instanceof Map)
+      return Array.from(value, (item) => copy(item, depth + 1));
+    if (isDocument(value)) return mapValues(value, (item, name) => copy(item, depth + 1, name));
+    if (typeof value === "function") throw new ToolExecutionError("A request cannot hold JavaScript.");
+    return copy(BSON.EJSON.serialize(value, { relaxed: false }), depth);
+  };
+  return copy(input, 0);
+}

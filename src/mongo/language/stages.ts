@@ -1,0 +1,33 @@
+import type { Document } from "mongodb";
+import { ToolExecutionError } from "../../tools/tool.js";
+import { isDocument } from "./values.js";
+
+const JOINS = new Set(["$lookup", "$graphLookup", "$unionWith"]);
+
+export function partsOf(stage: unknown): [name: string, argument: unknown] {
+  const [only, second] = isDocument(stage) ? Object.entries(stage) : [];
+  if (!only || second) throw new ToolExecutionError("Each stage must be an object with exactly one key.");
+  return only;
+}
+
+export function pipelineIn(value: unknown): Document[] {
+  if (!Array.isArray(value)) throw new ToolExecutionError("A pipeline must be an array of stages.");
+  return value;
+}
+
+/** Every stage, those of nested pipelines too, with the collection that it brings in if it does. */
+export function* stagesWithin(pipeline: unknown): Generator<{ name: string; joins?: { from: unknown } }> {
+  for (const stage of pipelineIn(pipeline)) {
+    const [name, argument] = partsOf(stage);
+    const options = isDocument(argument) ? argument : {};
+    if (JOINS.has(name) && "db" in options) yield { name, joins: { from: options } };
+    else if (name === "$lookup" || name === "$graphLookup") yield { name, joins: { from: options.from } };
+    else if (name === "$unionWith") yield { name, joins: { from: options.coll ?? argument } };
+    else yield { name };
+
+    if (name === "$facet") for (const branch of Object.values(options)) yield* stagesWithin(branch);
+    else if (options.pipeline && (name === "$lookup" || name === "$unionWith")) {
+      yield* stagesWithin(options.pipeline);
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import { DateTime } from "luxon";
+import { z } from "zod";
+import { ToolExecutionError } from "../../tools/tool.js";
+
+const UNITS = ["minute", "hour", "day", "week", "month", "quarter", "year"] as const;
+const DATE = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?)?)?$/i;
+export const UTC_MARK = /Z$|\+00:?00$/;
+const PERIODS: Record<number, "year" | "month" | "day" | undefined> = { 4: "year", 7: "month", 10: "day" };
+
+const relativeTime = z.strictObject({
+  ago: z.partialRecord(z.enum(["seconds", ...UNITS.map((unit) => `${unit}s`)]), z.number()).optional(),
+  startOf: z.enum(UNITS).optional(),
+  offset: z.int().optional(),
+});
+
+/** A bare day, month or year. As a date it is its first instant. */
+export class Period extends Date {
+  constructor(
+    start: number,
+    /** The first instant after it. */
+    readonly end: Date,
+  ) {
+    super(start);
+  }
+}
+
+/** Reads the dates of one request, and remembers what it took them to mean. */
+export class Calendar {
+  readonly resolved = new Set<string>();
+
+  constructor(
+    readonly zone: string,
+    readonly now: Date,
+  ) {}
+
+  /** Undefined unless the text is an ISO date that exists. */
+  parse(text: string): Date | undefined {
+    const match = DATE.exec(text);
+    if (!match) return undefined;
+    const start = read(text, this.zone);
+    if (!start.isValid) return undefined;
+    const unit = PERIODS[text.length];
+    if (!unit) {
+      if (!match[6]) this.resolved.add(`${text} is read in ${this.zone}.`);
+      return start.toJSDate();
+    }
+    this.resolved.add(`${text} is that ${unit} in ${this.zone}.`);
+    const end = start.plus({ [unit]: 1 }).startOf(unit);
+    return new Period(start.toMillis(), end.toJSDate());
+  }
+
+  /** What an ISO date means in this zone, if it means another instant in UTC. */
+  unlikeUtc(text: string): Date | undefined {
+    if (!DATE.test(text)) return undefined;
+    const here = read(text, this.zone);
+    return here.isValid && here.toMillis() !== read(text, "UTC").toMillis() ? here.toJSDate() : undefined;
+  }
+
+  /** The instant that a `$time` token stands for. */
+  resolve(token: unknown): Date {
+    const parsed = relativeTime.safeParse(token === "now" ? {} : token);
+    if (!parsed.success || (parsed.data.offset && !parsed.data.startOf)) {
+      throw new ToolExecutionError(
+        `$time takes "now", {"ago":{"days":7}} or {"startOf":"week","offset":-1}. Units: ${UNITS.join(", ")}.`,
+      );
+    }
+    const { ago = {}, startOf, offset = 0 } = parsed.data;
+    let time = DateTime.fromJSDate(this.now, { zone: this.zone }).minus(ago);
+    if (startOf) time = time.plus({ [startOf]: offset }).startOf(startOf);
+    if (!time.isValid) throw new ToolExecutionError("That $time is out of range.");
+
+    const words = inWords(parsed.data);
+    const sentence = `${words} is ${time.toFormat("yyyy-MM-dd HH:mm")} (${this.zone}).`;
+    this.resolved.add(sentence.charAt(0).toUpperCase() + sentence.slice(1));
+    return time.toJSDate();
+  }
+
+  /** Whether it is a midnight in this zone that comes after the same day's midnight in UTC. */
+  startsDayAfterUtc(date: Date): boolean {
+    const time = DateTime.fromJSDate(date, { zone: this.zone });
+    return time.offset < 0 && time.equals(time.startOf("day"));
+  }
+
+  /** A date written the way that a stored example is, so that the two sort together as text. */
+  writeLike(date: Date, example: string): string {
+    const [utc = ""] = UTC_MARK.exec(example) ?? [];
+    const time = DateTime.fromJSDate(date, { zone: utc ? "UTC" : this.zone });
+    const text = time.toFormat(`yyyy-MM-dd'${example[10] ?? "T"}'HH:mm:ss.SSS`).padEnd(example.length, "0");
+    return text.slice(0, example.length - utc.length) + utc;
+  }
+}
+
+function read(text: string, zone: string): DateTime {
+  return DateTime.fromISO(text.replace(" ", "T").replace(" ", "").toUpperCase(), { zone });
+}
+
+function inWords({ ago = {}, startOf, offset = 0 }: z.output<typeof relativeTime>): string {
+  const amount = (count: number, unit: string): string => `${count} ${unit}${count === 1 ? "" : "s"}`;
+  const spans = Object.entries(ago).map(([units, count = 0]) => amount(count, units.slice(0, -1)));
+  const moment = spans.length > 0 ? `${spans.join(" and ")} ago` : "now";
+  if (!startOf) return moment;
+  const near =
+    startOf === "day"
+      ? ["yesterday", "today", "tomorrow"]
+      : ["last", "this", "next"].map((word) => `${word} ${startOf}`);
+  const period =
+    near[offset + 1] ??
+    `the ${startOf} ${amount(Math.abs(offset), startOf)} ${offset < 0 ? "back" : "ahead"}`;
+  return `the start of ${period}${spans.length > 0 ? `, as of ${moment},` : ""}`;
+}

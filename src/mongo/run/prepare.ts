@@ -1,0 +1,103 @@
+import type { Document } from "mongodb";
+import { type Gap, nameOf } from "../bind/findings.js";
+import { type BoundQuery, bindQuery } from "../bind/query.js";
+import type { Catalog } from "../catalog/catalog.js";
+import { fieldAt, inferSchema } from "../catalog/schema.js";
+import { unlessRefused } from "../driver/failure.js";
+import { guard } from "../language/guard.js";
+import { searchesHidden } from "../catalog/indexes.js";
+import { HiddenError, type Policy } from "../visibility/visibility.js";
+import type { PathRead } from "../language/query.js";
+import type { Request } from "../language/request.js";
+import type { Source } from "../catalog/dataset.js";
+import { Calendar } from "../language/time.js";
+import { quote } from "../language/values.js";
+
+/** A check on the side must not make a query on a large collection noticeably slower. */
+export const PROBE = { maxTimeMS: 300 };
+export const MAX_PROBES = 8;
+
+/** Who is asking, of what, and when. */
+export interface Asking {
+  catalog: Catalog;
+  policy: Policy;
+  timeZone: string;
+  now: Date;
+}
+
+export interface Prepared extends BoundQuery {
+  /** Paths that it reads and that were not found. `isCertain` if every document was looked at. */
+  gaps: (Gap & { isCertain: boolean })[];
+}
+
+/** Everything up to running: guard, decode and bind. Throws for a request that is refused. */
+export async function prepare(
+  request: Request,
+  { catalog, policy, timeZone, now }: Asking,
+): Promise<Prepared> {
+  const collections = guard(request);
+  const bind = async (): Promise<BoundQuery> => {
+    const sources = new Map<string, Source>();
+    for (const name of collections) sources.set(name, await catalog.source(name, policy));
+    return bindQuery(request, sources, new Calendar(timeZone, now));
+  };
+  let bound = await bind();
+
+  // A path that the sample lacks may be rare or new, and then its type is needed too.
+  const unseen = new Map(
+    bound.findings.gaps.flatMap(({ places }) => places.map((place) => [nameOf(place), place] as const)),
+  );
+  const witnesses = new Map<string, Document[] | undefined>();
+  const found = new Map<string, unknown[]>();
+  await Promise.all(
+    [...unseen].slice(0, MAX_PROBES).map(async ([name, { source, path }]) => {
+      const rows = await withPath(catalog, source.name, path);
+      witnesses.set(name, rows);
+      // Sampling again is of no use for a path that inference passes over, such as one far down an array.
+      if (!rows?.[0] || !fieldAt(inferSchema(rows), path)) return;
+      found.set(source.name, [...(found.get(source.name) ?? []), rows[0]._id]);
+    }),
+  );
+  if (found.size > 0) {
+    await Promise.all([...found].map(([name, ids]) => catalog.learn(name, ids)));
+    bound = await bind();
+  }
+
+  for (const { source, kind } of bound.findings.searches) {
+    if (await searchesHidden(catalog.reader, source, kind)) {
+      const advice = kind === "text" ? "Use $regex on a field." : "Name a visible field as its key.";
+      throw new HiddenError(
+        `The ${kind} index of ${quote(source.name)} cannot be searched under this policy. ${advice}`,
+      );
+    }
+  }
+  const gaps = bound.findings.gaps.flatMap((gap) => {
+    const results = gap.places.map((place) => witnesses.get(nameOf(place)));
+    return results.some((rows) => rows?.length) ? [] : [{ ...gap, isCertain: results.every(Boolean) }];
+  });
+  return { ...bound, gaps };
+}
+
+export function topFieldsOf(paths: string[]): Document {
+  return Object.fromEntries(paths.map((path) => [path.split(".")[0] ?? path, 1]));
+}
+
+/** One document, unmasked, that has the path, or none. Undefined if that could not be settled quickly. */
+export async function withPath(
+  catalog: Catalog,
+  collection: string,
+  path: string,
+  limits = PROBE,
+): Promise<Document[] | undefined> {
+  const find = { filter: { [path]: { $exists: true } }, projection: topFieldsOf([path]), limit: 1 };
+  return (await unlessRefused(catalog.reader.find(collection, find, limits)))?.rows;
+}
+
+export function readsOf({ findings }: BoundQuery): PathRead[] {
+  const places = new Map([...findings.reads].map((place) => [nameOf(place), place]));
+  return [...places.values()].map(({ source, path, field }) => ({
+    collection: source.name,
+    path,
+    types: field?.types ?? [],
+  }));
+}

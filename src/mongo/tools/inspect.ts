@@ -1,0 +1,111 @@
+import type { Document } from "mongodb";
+import { ToolExecutionError } from "../../tools/tool.js";
+import { tableText, valueText } from "./result-text.js";
+import { type Running, runQuery } from "../run/run.js";
+import { escapeRegex, prefixesOf } from "../language/values.js";
+
+const MAX_SCANNED = 100_000;
+
+export interface Inspection {
+  collection: string;
+  field: string;
+  /** By the server's names for them, with an array's items counted one by one. */
+  types: { type: string; count: number; min?: unknown; max?: unknown }[];
+  /** The commonest first. */
+  values: { value: unknown; count: number }[];
+  distinct: number;
+  /** Whether it stopped before the end of the collection. */
+  isPartial: boolean;
+  isArray: boolean;
+}
+
+export async function inspectField(
+  { collection, field, top, like }: { collection: string; field: string; top: number; like?: string },
+  asking: Running,
+): Promise<Inspection> {
+  // For a UUID, $convert wants a format, which older servers refuse.
+  const converted = { $convert: { input: "$value", to: "string", onError: "", onNull: "" } };
+  const asText = { $cond: [{ $eq: [{ $type: "$value" }, "binData"] }, { $toString: "$value" }, converted] };
+  const scalar = { $cond: [{ $in: [{ $type: "$value" }, ["object", "array"]] }, null, "$value"] };
+  const counted = [
+    { $match: { value: { $exists: true } } },
+    { $group: { _id: "$value", count: { $sum: 1 } } },
+  ];
+  const pipeline: Document[] = [
+    // A value that is searched for may be anywhere.
+    ...(like ? [] : [{ $limit: MAX_SCANNED }]),
+    { $project: { _id: 0, value: `$${field}` } },
+    ...prefixesOf(field).map(() => ({ $unwind: { path: "$value", preserveNullAndEmptyArrays: true } })),
+    ...(like
+      ? [
+          {
+            $match: {
+              $expr: { $regexMatch: { input: asText, regex: { $literal: patternOf(like) }, options: "i" } },
+            },
+          },
+        ]
+      : []),
+    {
+      $facet: {
+        types: [
+          {
+            $group: {
+              _id: { $type: "$value" },
+              count: { $sum: 1 },
+              min: { $min: scalar },
+              max: { $max: scalar },
+            },
+          },
+          { $sort: { count: -1, _id: 1 } },
+        ],
+        values: [...counted, { $sort: { count: -1, _id: 1 } }, { $limit: top }],
+        distinct: [...counted, { $count: "count" }],
+      },
+    },
+  ];
+  const [{ rows, reads, warnings }, beyond] = await Promise.all([
+    runQuery({ operation: "aggregate", collection, pipeline }, asking),
+    runQuery(
+      {
+        operation: "find",
+        collection,
+        projection: { more: { $literal: true } },
+        skip: MAX_SCANNED,
+        limit: 1,
+      },
+      asking,
+    ),
+  ]);
+  const [read] = reads;
+  if (!read && warnings[0]) throw new ToolExecutionError(warnings[0]);
+  const { types = [], values = [], distinct = [] } = (rows[0] ?? {}) as Record<string, Document[]>;
+  return {
+    collection,
+    field,
+    types: types.map(({ _id, count, min, max }) => ({ type: _id, count, ...(min != null && { min, max }) })),
+    values: values.map(({ _id, count }) => ({ value: _id, count })),
+    distinct: distinct[0]?.count ?? 0,
+    isPartial: !like && beyond.rows.length > 0,
+    isArray: read?.types.includes("Array") ?? false,
+  };
+}
+
+/** A part of the value, in which `*` and `%` stand for anything. */
+function patternOf(like: string): string {
+  return like.split(/[*%]/).filter(Boolean).map(escapeRegex).join(".*");
+}
+
+export function inspectionText(
+  { types, values, distinct, isPartial, isArray }: Inspection,
+  zone: string,
+): string {
+  const lines = types.map(({ type, count, min, max }) => {
+    const range =
+      min === undefined ? "" : `, from ${valueText(min, zone, 60)} to ${valueText(max, zone, 60)}`;
+    return `${type}${isArray ? " in arrays" : ""}: ${count}${range}`;
+  });
+  const scope = isPartial ? ` in the first ${MAX_SCANNED} documents` : "";
+  return [`${distinct} distinct values${scope}`, ...lines, tableText(values, zone, 10_000).text]
+    .join("\n")
+    .trim();
+}

@@ -1,0 +1,98 @@
+import { DateTime } from "luxon";
+import type { Binary, BSONRegExp, Document } from "mongodb";
+import { RESULT_BUDGET } from "../../tools/result.js";
+import type { QueryResult } from "../language/query.js";
+import { isDocument, shorten, typeOf } from "../language/values.js";
+
+/** A string is bare unless it could be mistaken for another value, or break the table. */
+const NEEDS_QUOTES = /^$|^[\s"[{]|\s$|[\p{Cc}\u2028\u2029]|^(?:-?[\d.]+(?:e[+-]?\d+)?|null|true|false)$/u;
+const LEAST_CELL_ROOM = 600;
+
+export function resultText({ rows, truncated, warnings, dates }: QueryResult, zone: string): string {
+  const notes = [...warnings.map((warning) => `Warning: ${shorten(warning, 500)}`).slice(0, 8), ...dates];
+  const room = RESULT_BUDGET - notes.join("\n").length - 300;
+  const { text, count } = tableText(rows, zone, room);
+  let summary = `${rows.length} ${rows.length === 1 ? "row" : "rows"}`;
+  if (truncated) summary += ", cut at the limit: more matched, so do not count or total these";
+  if (count < rows.length) summary += `. Only the first ${count} fit here`;
+  return [...notes, summary, ...(text ? [text] : [])].join("\n");
+}
+
+/** A header and one tab-separated line a row, for as many rows as fit. An empty cell is a missing field. */
+export function tableText(rows: Document[], zone: string, room: number): { text: string; count: number } {
+  const cellRoom = Math.max(LEAST_CELL_ROOM, Math.floor(room / Math.max(1, rows.length)));
+  const columns = new Map<string, number>();
+  const lines: string[] = [];
+  let used = 0;
+  for (const row of rows) {
+    const cells: string[] = [];
+    const known = columns.size;
+    const keys = Object.keys(row);
+    let length = 0;
+    for (const key of keys) {
+      if (!columns.has(key)) length += key.length + 3;
+      const column = columns.get(key) ?? columns.size;
+      columns.set(key, column);
+      // The first row always fits, with its later cells shortened if need be.
+      const left = lines.length === 0 ? room - length - (keys.length - column) * 30 : cellRoom;
+      length += (cells[column] = cellText(row[key], zone, Math.max(20, Math.min(cellRoom, left)))).length;
+    }
+    used += length + cells.length;
+    if (used > room && lines.length > 0) {
+      for (const key of [...columns.keys()].slice(known)) columns.delete(key);
+      break;
+    }
+    lines.push(cells.join("\t"));
+  }
+  const header = [...columns.keys()]
+    .map((key) => (/^$|[\p{Cc}"]/u.test(key) ? JSON.stringify(key) : key))
+    .join("\t");
+  return { text: lines.length > 0 ? [header, ...lines].join("\n") : "", count: lines.length };
+}
+
+function cellText(value: unknown, zone: string, room: number): string {
+  if (typeof value !== "string") return shorten(valueText(value, zone, room), room);
+  const text = shorten(value, room);
+  return NEEDS_QUOTES.test(text) ? JSON.stringify(text) : text;
+}
+
+/** Like JSON with fewer quotes, and exact. It stops soon after `room`, however large the value. */
+export function valueText(value: unknown, zone: string, room: number): string {
+  if (typeof value === "string") return JSON.stringify(shorten(value, Math.max(0, room)));
+  if (typeof value === "number" || typeof value === "boolean") return String(value);
+  if (typeof value !== "object" || value === null) return "null";
+  if (value instanceof Date) return dateText(value, zone);
+  if (Array.isArray(value)) {
+    let text = "";
+    for (const item of value) {
+      if (text.length > room) break;
+      text += `,${valueText(item, zone, room - text.length)}`;
+    }
+    return `[${text.slice(1)}]`;
+  }
+  if (!isDocument(value)) return driverValueText(value, zone, room);
+  let text = "";
+  for (const key in value) {
+    if (text.length > room) break;
+    text += `,${/^\w+$/.test(key) ? key : JSON.stringify(key)}:${valueText(value[key], zone, room - text.length)}`;
+  }
+  return `{${text.slice(1)}}`;
+}
+
+function dateText(date: Date, zone: string): string {
+  if (Number.isNaN(date.getTime())) return "Invalid Date";
+  if (zone !== "UTC") return DateTime.fromJSDate(date, { zone }).toISO({ suppressMilliseconds: true }) ?? "";
+  return date.toISOString().replace(".000Z", "Z");
+}
+
+function driverValueText(value: object, zone: string, room: number): string {
+  const type = typeOf(value);
+  if (["ObjectId", "Decimal128", "Long", "UUID"].includes(type))
+    return (value as { toString(): string }).toString();
+  if (type === "LegacyUUID") return (value as Binary).toString("hex");
+  if (type === "Binary") return `(${(value as Binary).length()} bytes)`;
+  if (type === "BSONRegExp") return valueText(`/${(value as BSONRegExp).pattern}/`, zone, room);
+  if (type === "DBRef" || type === "Timestamp")
+    return valueText((value as { toJSON(): Document }).toJSON(), zone, room);
+  return `(${type})`;
+}

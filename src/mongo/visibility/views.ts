@@ -1,0 +1,58 @@
+import type { Document } from "mongodb";
+import type { Policy } from "./visibility.js";
+import { stagesWithin } from "../language/stages.js";
+import { entriesWithin, isDocument } from "../language/values.js";
+
+/** Every collection of the database, by name. */
+export type Listing = Map<string, { type: string; view?: { on: string; pipeline: Document[] } }>;
+
+const KEEPS_PLACES = new Set(["$match", "$sort", "$skip", "$limit", "$sample", "$unwind", "$unset"]);
+/** These reach fields without naming them. */
+const REFLECTION = new Set(["$objectToArray", "$function", "$accumulator", "$where", "$jsonSchema", "$meta"]);
+
+/**
+ * The names whose field rules apply to a collection: its own and, for a view, those of all that it reads.
+ * Undefined if it is hidden. A view is, if it could show hidden data under another name.
+ */
+export function ruleNames(name: string, listing: Listing, policy: Policy): string[] | undefined {
+  if (policy.hidesCollection(name)) return undefined;
+  const view = listing.get(name)?.view;
+  if (!view) return [name];
+
+  const joined = [...stagesWithin(view.pipeline)].flatMap(({ joins }) => (joins?.from ? [joins.from] : []));
+  const sources: string[] = [];
+  // The server refuses views that form a cycle.
+  for (const source of [view.on, ...joined]) {
+    const names = typeof source === "string" ? ruleNames(source, listing, policy) : undefined;
+    if (!names) return undefined;
+    sources.push(...names);
+  }
+  const reshapes = !view.pipeline.every(keepsPlaces);
+  if (sources.some((source) => policy.hidesByPlace(source) && (reshapes || usesExpressions(view.pipeline)))) {
+    return undefined;
+  }
+  const uses = view.pipeline.filter((stage) => !("$unset" in stage || isPlainProjection(stage)));
+  for (const [key, value] of policy.fieldPattern ? entriesWithin(uses) : []) {
+    if (REFLECTION.has(key) || (key === "$getField" && isDocument(value) && isDocument(value.field)))
+      return undefined;
+    const isPath = typeof value === "string" && (value.startsWith("$") || /field$/i.test(key));
+    const paths = isPath ? [key, value.replace(/^\$+/, "")] : [key];
+    if (paths.some((path) => sources.some((source) => policy.hidesField(source, path)))) return undefined;
+  }
+  return [name, ...new Set(sources)];
+}
+
+function keepsPlaces(stage: Document): boolean {
+  return Object.keys(stage).every((name) => KEEPS_PLACES.has(name)) || isPlainProjection(stage);
+}
+
+function usesExpressions(pipeline: Document[]): boolean {
+  return [...entriesWithin(pipeline)].some(([key]) => key === "$expr" || key === "$elemMatch");
+}
+
+function isPlainProjection({ $project: projection }: Document): boolean {
+  return (
+    isDocument(projection) &&
+    Object.values(projection).every((flag) => /^(number|boolean)$/.test(typeof flag))
+  );
+}
