@@ -75,9 +75,9 @@ export async function createMango(options: MangoOptions = {}): Promise<Mango> {
 
   const chat = new LocalChat(core, "library", "program");
   return {
-    async ask(question, { thread = randomUUID(), ...asking } = {}) {
+    async ask(question, { thread = randomUUID(), ...options } = {}) {
       if (typeof question !== "string") throw new TypeError("ask takes the question as a string.");
-      const answered = await chat.ask(question, thread, asking);
+      const answered = await chat.ask(question, thread, options);
       const { reply, files: charts } = await withFiles(core, answered.reply, () => true);
       return { ...reply, thread, charts };
     },

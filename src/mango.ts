@@ -2,7 +2,7 @@ import type { Db } from "mongodb";
 import type { Logger } from "pino";
 import { Model } from "./agent/model.js";
 import type { Core } from "./chat/core.js";
-import { openLimits } from "./chat/access/quotas.js";
+import { openQuotas } from "./chat/access/quotas.js";
 import { patientTool } from "./chat/answering/patience.js";
 import { openSchedules } from "./chat/schedules/schedules.js";
 import { openTurns } from "./chat/turns/turns.js";
@@ -65,10 +65,10 @@ async function assemble(
   ownTools: Tool[],
 ): Promise<Core> {
   const timeZone = settings.MANGO_TIMEZONE;
-  const [memory, turns, limits, schedules] = await Promise.all([
+  const [memory, turns, quotas, schedules] = await Promise.all([
     openMemory(state),
     openTurns(state, access.limits.retentionDays),
-    openLimits(state, access.limits, timeZone),
+    openQuotas(state, access.limits, timeZone),
     openSchedules(state, timeZone),
   ]);
   if (!settings.MONGODB_URI && (await memory.isNew())) await teachSample(memory, timeZone);
@@ -88,7 +88,7 @@ async function assemble(
     state,
     memory,
     turns,
-    limits,
+    quotas,
     schedules,
     tools: new ToolRegistry({ logger }).addMany(new Map(tools.map((tool) => [tool.name, tool])).values()),
     mongoTools: new ToolRegistry({ logger }).addMany(dataTools),

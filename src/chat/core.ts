@@ -6,7 +6,7 @@ import type { Recall } from "../memory/recall.js";
 import type { Database } from "../mongo/database.js";
 import type { ToolRegistry } from "../tools/registry.js";
 import type { Access } from "./access/access.js";
-import type { Limits } from "./access/quotas.js";
+import type { Quotas } from "./access/quotas.js";
 import type { Policy } from "./access/policy.js";
 import type { Schedules } from "./schedules/schedules.js";
 import type { Turns } from "./turns/turns.js";
@@ -17,7 +17,7 @@ export interface Core {
   state: Db;
   memory: Memory;
   turns: Turns;
-  limits: Limits;
+  quotas: Quotas;
   schedules: Schedules;
   /** What the model may call. */
   tools: ToolRegistry;

@@ -38,7 +38,7 @@ export async function* evaluate(
   records: FileRecord[],
   useMemory: boolean,
 ): AsyncIterable<Trial | { line: number; problem: string }> {
-  const core = { ...liveCore, tools: withoutSaving(liveCore.tools), limits: liveCore.limits.withoutBudget() };
+  const core = { ...liveCore, tools: withoutSaving(liveCore.tools), quotas: liveCore.quotas.withoutBudget() };
   const live = operatorPolicy(core.access);
   const policy = useMemory ? live : { ...live, scope: { ...live.scope, read: [] } };
 

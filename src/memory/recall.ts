@@ -81,7 +81,7 @@ export class Recall {
   }
 
   /** How the team's definitions differ from those that an example was approved under, if they do. */
-  redefinition(example: Example): string | undefined {
+  noteChange(example: Example): string | undefined {
     const approvedAt = Math.max(...example.votes.map(({ at, askedAt = at }) => askedAt.getTime()));
     const isUnseen = (note: Note): boolean =>
       !example.notes?.includes(note._id) &&

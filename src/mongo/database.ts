@@ -11,13 +11,13 @@ import { idleGlobs } from "./catalog/idle-globs.js";
 import { indexesOrderedByHidden } from "./catalog/indexes.js";
 import { hasLiteralDate } from "./language/literal-date.js";
 import { permits } from "./run/permits.js";
-import { Policy } from "./visibility/visibility.js";
-import { type Asking, prepare, readsOf } from "./run/prepare.js";
+import { Visibility } from "./visibility/visibility.js";
+import { type Reading, prepare, readsOf } from "./run/prepare.js";
 import type { PathRead } from "./language/query.js";
 import { Reader } from "./driver/reader.js";
 import { parseRequest } from "./language/request.js";
 import type { Running } from "./run/run.js";
-import type { Source } from "./catalog/dataset.js";
+import type { Dataset } from "./catalog/dataset.js";
 
 export interface DatabaseOptions {
   hide?: Hide;
@@ -37,7 +37,7 @@ export class Database {
   readonly #catalog: Catalog;
   readonly #hide: Hide;
   readonly #logger: Logger | undefined;
-  readonly #policies = new Map<string, { policy: Policy; briefing: Briefing }>();
+  readonly #visibilities = new Map<string, { visibility: Visibility; briefing: Briefing }>();
   readonly #audited = new Set<string>();
 
   constructor(
@@ -65,7 +65,7 @@ export class Database {
   }
 
   collectionNames(hide?: Hide): Promise<string[]> {
-    return plainly(async () => [...(await this.#catalog.names(this.#under(hide).policy))]);
+    return plainly(async () => [...(await this.#catalog.names(this.#under(hide).visibility))]);
   }
 
   /** The catalog for the cached part of the prompt. */
@@ -82,7 +82,7 @@ export class Database {
 
   /** Whether a saved tool input touches nothing that the policy hides. */
   permits(request: unknown, hide?: Hide): Promise<boolean> {
-    return plainly(() => permits(request, this.#asking(hide)));
+    return plainly(() => permits(request, this.#reading(hide)));
   }
 
   /** Everything up to running. Throws for a request that would be refused. */
@@ -92,11 +92,11 @@ export class Database {
   ): Promise<{ reads: PathRead[]; hasLiteralDate: boolean; missing: string[] }> {
     return plainly(async () => {
       const parsed = parseRequest(request);
-      const prepared = await prepare(parsed, this.#asking(hide));
+      const prepared = await prepare(parsed, this.#reading(hide));
       // An empty collection has no fields to miss.
       const lacking = prepared.gaps
         .flatMap(({ places }) => places)
-        .filter(({ source }) => source.fields.length > 0);
+        .filter(({ dataset }) => dataset.fields.length > 0);
       const missing = new Set(lacking.map(nameOf));
       return { reads: readsOf(prepared), hasLiteralDate: hasLiteralDate(parsed), missing: [...missing] };
     });
@@ -104,7 +104,7 @@ export class Database {
 
   /** Why a query that read these paths may no longer mean the same, if it may not. */
   changedSince(reads: PathRead[], hide?: Hide): Promise<string | undefined> {
-    return plainly(() => changedSince(reads, this.#asking(hide)));
+    return plainly(() => changedSince(reads, this.#reading(hide)));
   }
 
   /** Those of the globs that match no collection and no sampled field. */
@@ -131,36 +131,39 @@ export class Database {
   }
 
   /** Does a tool's work under its caller's policy, clock and signal. */
-  serve<Result>({ turn, signal }: ToolContext, work: (asking: Running) => Promise<Result>): Promise<Result> {
-    const limits = { maxTimeMS: this.queryTimeoutMs, signal, comment: turn ? `mango ${turn.id}` : "mango" };
-    const onRead = (source: Source): Promise<void> => this.#auditIndexes(source);
-    return plainly(() => work({ ...this.#asking(turn?.hide, turn?.now), limits, onRead }));
+  serve<Result>({ turn, signal }: ToolContext, work: (reading: Running) => Promise<Result>): Promise<Result> {
+    const caps = { maxTimeMS: this.queryTimeoutMs, signal, comment: turn ? `mango ${turn.id}` : "mango" };
+    const onRead = (dataset: Dataset): Promise<void> => this.#auditIndexes(dataset);
+    return plainly(() => work({ ...this.#reading(turn?.hide, turn?.now), caps, onRead }));
   }
 
   /** No mask can undo the order of an index, so the operator is told, once. */
-  async #auditIndexes(source: Source): Promise<void> {
-    if (!this.#logger || source.hiddenPaths.length === 0) return;
-    const key = JSON.stringify([source.name, source.hiddenPaths]);
+  async #auditIndexes(dataset: Dataset): Promise<void> {
+    if (!this.#logger || dataset.hiddenPaths.length === 0) return;
+    const key = JSON.stringify([dataset.name, dataset.hiddenPaths]);
     if (this.#audited.has(key)) return;
     this.#audited.add(key);
-    for (const index of await indexesOrderedByHidden(this.#catalog.reader, source)) {
+    for (const index of await indexesOrderedByHidden(this.#catalog.reader, dataset)) {
       this.#logger.warn(
-        { collection: source.name, index },
+        { collection: dataset.name, index },
         "An index can return rows in the order of a hidden field. See docs/masking.md",
       );
     }
   }
 
-  #asking(hide: Hide | undefined, now = new Date()): Asking {
-    return { catalog: this.#catalog, policy: this.#under(hide).policy, timeZone: this.timeZone, now };
+  #reading(hide: Hide | undefined, now = new Date()): Reading {
+    return { catalog: this.#catalog, visibility: this.#under(hide).visibility, timeZone: this.timeZone, now };
   }
 
-  #under(hide = this.#hide): { policy: Policy; briefing: Briefing } {
+  #under(hide = this.#hide): { visibility: Visibility; briefing: Briefing } {
     const key = JSON.stringify([hide.collections ?? [], hide.fields ?? [], hide.secrets ?? true]);
-    let entry = this.#policies.get(key);
+    let entry = this.#visibilities.get(key);
     if (!entry) {
-      const policy = new Policy(hide);
-      this.#policies.set(key, (entry = { policy, briefing: new Briefing(this.#catalog, policy) }));
+      const visibility = new Visibility(hide);
+      this.#visibilities.set(
+        key,
+        (entry = { visibility, briefing: new Briefing(this.#catalog, visibility) }),
+      );
     }
     return entry;
   }

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from "vitest";
-import { Policy } from "../../src/mongo/visibility/visibility.js";
+import { Visibility } from "../../src/mongo/visibility/visibility.js";
 import { freshDb } from "../support/mongo.js";
 import { everythingIn, fixture, fixtureDb, fixtureHide, toolsOn, watched } from "./support.js";
 
@@ -9,8 +9,8 @@ describe("a policy", () => {
       " ",
     ),
   )("hides %s by default", (path) => {
-    expect(new Policy({}).hidesField("users", path)).toBe(true);
-    expect(new Policy({ secrets: false }).hidesField("users", path)).toBe(false);
+    expect(new Visibility({}).hidesField("users", path)).toBe(true);
+    expect(new Visibility({ secrets: false }).hidesField("users", path)).toBe(false);
   });
 
   it.each(
@@ -18,7 +18,7 @@ describe("a policy", () => {
       " ",
     ),
   )("shows %s", (path) => {
-    expect(new Policy({}).hidesField("tokens", path)).toBe(false);
+    expect(new Visibility({}).hidesField("tokens", path)).toBe(false);
   });
 
   it.each([
@@ -33,7 +33,7 @@ describe("a policy", () => {
     ["users.cards[].number", "cards.1.number"],
     ["users.pay(usd)", "pay(usd)"],
   ])("takes %s to hide users.%s", (glob, path) => {
-    const policy = new Policy({ fields: [glob] });
+    const policy = new Visibility({ fields: [glob] });
     expect(policy.hidesField("users", path)).toBe(true);
     expect(policy.hidesField("users", "name")).toBe(false);
   });

@@ -14,21 +14,21 @@ interface Counter {
   tokens?: number;
 }
 
-export async function openLimits(state: Db, limits: Access["limits"], timeZone: string): Promise<Limits> {
+export async function openQuotas(state: Db, limits: Access["limits"], timeZone: string): Promise<Quotas> {
   const counters = state.collection<Counter>("limits");
   await counters.createIndex({ expiresAt: 1 }, { expireAfterSeconds: 0 });
-  return new Limits(counters, limits, timeZone);
+  return new Quotas(counters, limits, timeZone);
 }
 
 /** The rate limit and the token budget, which all replicas share. */
-export class Limits {
+export class Quotas {
   constructor(
     private readonly counters: Collection<Counter>,
     private readonly limits: Access["limits"],
     private readonly timeZone: string,
   ) {}
 
-  /** Counts a question if the person has room for it. Asking again for the same turn counts nothing. */
+  /** Counts a question if the person has room for it. AnswerOptions again for the same turn counts nothing. */
   async admits(user: string, turn: string, at: number): Promise<boolean> {
     const recent = {
       $filter: { input: { $ifNull: ["$asked", []] }, cond: { $gt: ["$$this.at", at - MINUTE_MS] } },
@@ -66,8 +66,8 @@ export class Limits {
     );
   }
 
-  withoutBudget(): Limits {
-    return new Limits(this.counters, { ...this.limits, dailyTokens: undefined }, this.timeZone);
+  withoutBudget(): Quotas {
+    return new Quotas(this.counters, { ...this.limits, dailyTokens: undefined }, this.timeZone);
   }
 
   #today(): string {

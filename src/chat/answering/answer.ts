@@ -24,14 +24,14 @@ export const QUESTION_LIMIT = 8_000;
 const TURN_MINUTES = 5;
 const URLS_KEPT = 50;
 
-export interface Asking {
+export interface AnswerOptions {
   /** Aborting it rejects the answer. Every other failure becomes a failed reply. */
   signal?: AbortSignal | undefined;
   onProgress?: ((reply: Reply) => void) | undefined;
 }
 
 /** Answers from memory where that is safe, and else through the model. */
-export async function answer(core: Core, question: Question, asking: Asking = {}): Promise<Outcome> {
+export async function answer(core: Core, question: Question, options: AnswerOptions = {}): Promise<Outcome> {
   const { length } = question.text;
   if (length > QUESTION_LIMIT) {
     const count = (chars: number): string => chars.toLocaleString("en-US");
@@ -46,18 +46,18 @@ export async function answer(core: Core, question: Question, asking: Asking = {}
   const overdue = (): void =>
     stop.abort(new MangoError(`I could not finish within ${TURN_MINUTES} minutes; try a narrower question.`));
   const timer = setTimeout(overdue, TURN_MINUTES * 60_000);
-  const abort = (): void => stop.abort(asking.signal?.reason);
-  asking.signal?.addEventListener("abort", abort);
-  const turn = new Answering(core, question, stop.signal, asking.onProgress);
+  const abort = (): void => stop.abort(options.signal?.reason);
+  options.signal?.addEventListener("abort", abort);
+  const turn = new Answering(core, question, stop.signal, options.onProgress);
   try {
-    asking.signal?.throwIfAborted();
+    options.signal?.throwIfAborted();
     return await turn.run();
   } catch (error) {
-    asking.signal?.throwIfAborted();
+    options.signal?.throwIfAborted();
     return turn.failed(causeOf(error, core.logger.child({ turn: question.id })));
   } finally {
     clearTimeout(timer);
-    asking.signal?.removeEventListener("abort", abort);
+    options.signal?.removeEventListener("abort", abort);
     // A fatal error in one call must not leave the calls beside it running.
     stop.abort();
   }
@@ -72,7 +72,7 @@ class Answering {
     private readonly core: Core,
     private readonly question: Question,
     signal: AbortSignal,
-    private readonly onProgress: Asking["onProgress"],
+    private readonly onProgress: AnswerOptions["onProgress"],
   ) {
     const { past, overheard } = question.conversation;
     const urls = [...past.flatMap((turn) => turn.urls), ...[...overheard, question.text].flatMap(urlsIn)];
@@ -103,7 +103,7 @@ class Answering {
       await runAgent({ model, tools: core.tools }, prompt, this.#context, this.#emit);
     } finally {
       const { input, output } = this.#transcript.tokens;
-      await core.limits.spend(input + output).catch((error: unknown) => causeOf(error, core.logger));
+      await core.quotas.spend(input + output).catch((error: unknown) => causeOf(error, core.logger));
     }
     return this.#answered(recall);
   }
@@ -126,11 +126,11 @@ class Answering {
 
   /** The reason is not thrown, which would log it: a failed query's error may quote a stored value. */
   async #modelOrReason(match: Match | undefined): Promise<Model | string> {
-    const { model, limits, access } = this.core;
+    const { model, quotas, access } = this.core;
     if (this.question.replayOnly) return `I cannot replay it: ${match?.obstacle ?? "it is not verified"}.`;
     const why = match ? ` This question is verified, but cannot be replayed: ${match.obstacle}.` : "";
     if (!model) return `I need a model to answer this: set ANTHROPIC_API_KEY.${why}`;
-    if ((await patiently(() => limits.tokensLeft(), this.#context)) === 0) {
+    if ((await patiently(() => quotas.tokensLeft(), this.#context)) === 0) {
       const advice = `Until midnight I answer only verified questions; for more, ask ${access.contact}.`;
       return `Today's token budget is used up. ${advice}${why}`;
     }
@@ -186,7 +186,7 @@ class Answering {
 
   async #lesson(): Promise<Lesson | undefined> {
     const lesson = lessonOf(this.question, this.#transcript, this.#context.turn.now);
-    const isWarned = this.#transcript.shown().some((query) => query.answer.warnings.length > 0);
+    const isWarned = this.#transcript.shown().some((query) => query.found.warnings.length > 0);
     if (!lesson || lesson.obstacle || !isWarned) return lesson;
     // A query that reads a missing field is never replayed, and its thumbs-up should not promise that.
     return { ...lesson, obstacle: (await fitOf(this.core, lesson, this.question.policy.hide)).misfit };
@@ -201,7 +201,7 @@ class Answering {
       source: this.#source,
       queries: calls
         .filter(({ name }) => name === RUN_MQL)
-        .map(({ input, answer: result }) => ({ input: JSON.stringify(input), rows: result?.rows.length })),
+        .map(({ input, found }) => ({ input: JSON.stringify(input), rows: found?.rows.length })),
       modelCalls,
       tokens,
       notes: [],

@@ -31,11 +31,11 @@ export function lessonOf(question: Question, transcript: Transcript, learnedAt: 
     scope: question.policy.scope.write,
     question: question.text,
     earlier,
-    calls: calls.map(({ name, input, answer }) => ({
+    calls: calls.map(({ name, input, found }) => ({
       tool: name,
-      input: JSON.stringify(answer?.request ?? input),
+      input: JSON.stringify(found?.request ?? input),
     })),
-    reads: shown.flatMap(({ answer }) => answer.reads),
+    reads: shown.flatMap(({ found }) => found.reads),
     obstacle: hadHistory ? "it depends on earlier messages" : (staleness ?? shortfallOf(transcript)),
     frozen: staleness !== undefined,
     learnedAt,
@@ -45,8 +45,8 @@ export function lessonOf(question: Question, transcript: Transcript, learnedAt: 
 /** Why these queries may hold values that were true only at the time, if they may. */
 function stalenessOf(transcript: Transcript): string | undefined {
   const shown = transcript.shown();
-  if (shown.some(({ answer }) => answer.show?.reusable === false)) return MOMENTARY;
-  if (shown.some(({ answer }) => answer.hasLiteralDate)) return FIXED_DATE;
+  if (shown.some(({ found }) => found.show?.reusable === false)) return MOMENTARY;
+  if (shown.some(({ found }) => found.hasLiteralDate)) return FIXED_DATE;
   const round = shown[0]?.round ?? 0;
   const sawRows = transcript.succeeded().some((call) => call.round < round && !ROWLESS_TOOLS.has(call.name));
   return sawRows ? "it may use values from an earlier result" : undefined;
@@ -63,6 +63,6 @@ function shortfallOf(transcript: Transcript): string | undefined {
     (call) => call.round >= round && !ROWLESS_TOOLS.has(call.name) && !shown.includes(call),
   );
   if (others.some(({ name }) => name !== RUN_MQL)) return OTHER_TOOLS;
-  if (others.some(({ answer }) => !answer)) return "one of its queries failed";
+  if (others.some(({ found }) => !found)) return "one of its queries failed";
   return others.length > 0 ? "it rests on more queries than it shows" : undefined;
 }

@@ -44,8 +44,8 @@ async function obstacleNow(
   example: Example,
   hide: Hide,
 ): Promise<string | undefined> {
-  const redefinition = recall.redefinition(example);
-  if (redefinition) return redefinition;
+  const noteChange = recall.noteChange(example);
+  if (noteChange) return noteChange;
   const requests = requestsOf(example);
   if (requests.length < example.calls.length) return OTHER_TOOLS;
   if (requests.some(({ show }) => show?.reusable === false)) return MOMENTARY;

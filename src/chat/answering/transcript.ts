@@ -14,10 +14,10 @@ export interface Called extends ToolCall {
   label: string;
   result?: ToolResult;
   /** Set for a query that succeeded. */
-  answer?: QueryResult;
+  found?: QueryResult;
 }
 
-export type Queried = Called & { answer: QueryResult };
+export type Queried = Called & { found: QueryResult };
 
 /** What has happened in a turn so far, folded from the loop's events. */
 export class Transcript {
@@ -41,8 +41,7 @@ export class Transcript {
       this.calls.push({ ...call, round, label: this.tools.describeCall(call.name, call.input) });
     } else if (event.type === "tool_finished") {
       const called = this.calls.findLast(({ id }) => id === event.call.id);
-      if (called)
-        Object.assign(called, { result: event.result, answer: queryResultOf(called, event.result) });
+      if (called) Object.assign(called, { result: event.result, found: queryResultOf(called, event.result) });
     } else {
       this.ending = event;
     }
@@ -54,8 +53,8 @@ export class Transcript {
 
   /** The shown queries of the latest round that had any, else the last successful query. */
   shown(): Queried[] {
-    const queries = this.calls.filter((call): call is Queried => call.answer !== undefined);
-    const shown = queries.filter(({ answer }) => answer.show);
+    const queries = this.calls.filter((call): call is Queried => call.found !== undefined);
+    const shown = queries.filter(({ found }) => found.show);
     const round = shown.at(-1)?.round;
     return round === undefined ? queries.slice(-1) : shown.filter((query) => query.round === round);
   }
@@ -63,7 +62,7 @@ export class Transcript {
   reply(status: Reply["status"], parts: Partial<Reply> = {}): Reply {
     const unfinished = status === "working" ? "running" : "failed";
     // Under a failure, a query that only explored would read as the answer.
-    const queries = this.shown().filter(({ answer }) => status !== "failed" || answer.show);
+    const queries = this.shown().filter(({ found }) => status !== "failed" || found.show);
     return replyOf({
       status,
       steps: this.calls.map(({ label, result }) => ({
@@ -76,7 +75,7 @@ export class Transcript {
   }
 
   #tableOf(query: Queried): ReplyTable {
-    const table = this.#tables.get(query) ?? tableOf(query.answer, this.timeZone);
+    const table = this.#tables.get(query) ?? tableOf(query.found, this.timeZone);
     this.#tables.set(query, table);
     return table;
   }

@@ -18,7 +18,7 @@ export const usage: Handler = async ({ core, policy, asker }) => {
       return [period, used.questions, used.tokens, `${share}%`, used.up, used.down];
     }),
   );
-  const left = only ? undefined : await core.limits.tokensLeft();
+  const left = only ? undefined : await core.quotas.tokensLeft();
   const notes =
     left === undefined ? [] : [`${left} of today's ${core.access.limits.dailyTokens} tokens are left.`];
   return replyOf({ tables: [tableOf(only ? "Usage in this channel" : "Usage", COLUMNS, rows, notes)] });

@@ -6,7 +6,7 @@ import pLimit from "p-limit";
 export const JOBS = "jobs";
 export const POLL_MS = 1_000;
 /** A job that waits for its thread holds a slot, so the real limit is set where the work is done. */
-export const SLOTS = 100_000;
+export const HELD_JOBS = 100_000;
 const SEARCHES = 4;
 
 /** Agenda, set up to start a job at once and to take a burst of them. `names` are those of its jobs. */
@@ -15,7 +15,7 @@ export function agendaOn(state: Db, names: string[]): Agenda {
     backend: backendOn(state, names),
     notificationChannel: new Doorbell(),
     processEvery: POLL_MS,
-    maxConcurrency: SLOTS,
+    maxConcurrency: HELD_JOBS,
   });
 }
 

@@ -34,7 +34,7 @@ export async function startBot(
   const shared = {
     core,
     threads: await openThreads(core.state, () => core.turns.expiry()),
-    inSlot: pLimit(access.limits.concurrentTurns),
+    whenFree: pLimit(access.limits.concurrentTurns),
     signal: abandoned.signal,
     onFinished(turn: Turn): void {
       logger.info(summaryOf(turn), "Turn finished");

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { clip } from "../../base/clip.js";
-import { answer, type Asking, QUESTION_LIMIT } from "../answering/answer.js";
+import { answer, type AnswerOptions, QUESTION_LIMIT } from "../answering/answer.js";
 import { abridge } from "../answering/files.js";
 import { NEW_CONVERSATION } from "../turns/history.js";
 import { suggestions } from "../commands/help.js";
@@ -35,7 +35,7 @@ export class LocalChat {
     this.#policy = operatorPolicy(core.access);
   }
 
-  ask(text: string, thread: string, asking?: Asking): Promise<LocalAnswer> {
+  ask(text: string, thread: string, options?: AnswerOptions): Promise<LocalAnswer> {
     return this.#lanes.run(thread, async () => {
       const { turns } = this.core;
       const { platform } = this.#asker;
@@ -56,7 +56,7 @@ export class LocalChat {
         policy: this.#policy,
         conversation: { ...NEW_CONVERSATION, past },
       };
-      const outcome = await answer(this.core, question, asking);
+      const outcome = await answer(this.core, question, options);
       await turns.update(turn, {
         outcome: { ...outcome, reply: abridge(outcome.reply) },
         finishedAt: new Date(),

@@ -23,7 +23,7 @@ export async function answerMessage(
 
   const [admitted, conversation] = await patiently(
     () =>
-      Promise.all([core.limits.admits(userKey(turn), turn._id, job.sentAt), conversationOf(desk, job, turn)]),
+      Promise.all([core.quotas.admits(userKey(turn), turn._id, job.sentAt), conversationOf(desk, job, turn)]),
     desk,
   );
   if (!admitted) {

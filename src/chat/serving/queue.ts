@@ -3,7 +3,7 @@ import type { Agenda, Job as AgendaJob } from "agenda";
 import { type Collection, type Db, MongoServerError, ObjectId } from "mongodb";
 import type { Logger } from "pino";
 import { FORMAT, newerFormatError } from "../../store/format.js";
-import { agendaOn, JOBS, POLL_MS, SLOTS } from "./agenda.js";
+import { agendaOn, JOBS, POLL_MS, HELD_JOBS } from "./agenda.js";
 
 const DUPLICATE_KEY = 11_000;
 const LANE_POLL_MS = 100;
@@ -58,7 +58,7 @@ export class Queue<Data extends Job> {
     );
     for (const platform of platforms) {
       this.#agenda.define<Stored<Data>>(jobName(platform), (job) => this.#handle(job), {
-        concurrency: SLOTS,
+        concurrency: HELD_JOBS,
         lockLifetime: leaseMs,
         // Long enough for a process that took the job over to renew its lease, and so keep it.
         backoff: () => leaseMs / 2 + POLL_MS,

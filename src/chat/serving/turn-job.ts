@@ -29,7 +29,7 @@ export interface Desk {
   platform: Platform;
   threads: Threads;
   /** Runs the work when fewer than `concurrentTurns` are being answered. */
-  inSlot<Result>(work: () => Promise<Result>): Promise<Result>;
+  whenFree<Result>(work: () => Promise<Result>): Promise<Result>;
   /** Aborts when the process gives up its turns to another. */
   signal: AbortSignal;
   onFinished(turn: Turn): void;

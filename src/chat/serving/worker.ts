@@ -53,7 +53,7 @@ class Worker {
   async run(): Promise<void> {
     const { desk, turn } = this;
     if (!turn.outcome && "message" in this.job) this.publisher.show(replyOf({ status: "working" }));
-    const outcome = turn.outcome ?? (await this.#store(await desk.inSlot(() => this.#answer())));
+    const outcome = turn.outcome ?? (await this.#store(await desk.whenFree(() => this.#answer())));
 
     const undelivered = turn.run?.silent ? undefined : await this.#deliver(outcome);
     if (turn.run) await settleRun(desk.core, turn.run, undelivered);

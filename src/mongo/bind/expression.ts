@@ -21,7 +21,7 @@ import {
 import { bindSort } from "./sort.js";
 
 /** What an expression can refer to. */
-export interface Scope {
+export interface Frame {
   findings: Findings;
   current: Shape;
   variables: Map<string, Shape>;
@@ -33,7 +33,7 @@ export interface Bound {
 }
 
 /** Binds an operator's argument, and gives the shape of the operator's result. */
-type Binder = (argument: unknown, scope: Scope) => Bound;
+type Binder = (argument: unknown, frame: Frame) => Bound;
 
 const words = (text: string): string[] => text.split(" ");
 
@@ -86,31 +86,31 @@ const PASSING = new Map<string, (operands: Shape) => Shape>([
 ]);
 const COMPARING = /^\$(min|max|addToSet|set)/;
 
-export function scopeOf(current: Shape, outer: Pick<Scope, "findings"> & Partial<Scope>): Scope {
+export function frameOf(current: Shape, outer: Pick<Frame, "findings"> & Partial<Frame>): Frame {
   const variables = new Map([...(outer.variables ?? CONSTANTS), ["ROOT", current], ["CURRENT", current]]);
   return { findings: outer.findings, current, variables };
 }
 
-export function withVariables(scope: Scope, added: Iterable<[string, Shape]>): Scope {
-  const variables = new Map([...scope.variables, ...added]);
-  return { ...scope, variables, current: variables.get("CURRENT") ?? scope.current };
+export function withVariables(frame: Frame, added: Iterable<[string, Shape]>): Frame {
+  const variables = new Map([...frame.variables, ...added]);
+  return { ...frame, variables, current: variables.get("CURRENT") ?? frame.current };
 }
 
-export function bindExpression(expression: unknown, scope: Scope): Bound {
-  return bind(expression, scope, false);
+export function bindExpression(expression: unknown, frame: Frame): Bound {
+  return bind(expression, frame, false);
 }
 
 /** An operator that runs over the documents of a group or a window. */
-export function bindAccumulator(accumulator: unknown, scope: Scope): Bound {
-  return bind(accumulator, scope, true);
+export function bindAccumulator(accumulator: unknown, frame: Frame): Bound {
+  return bind(accumulator, frame, true);
 }
 
-function bind(expression: unknown, scope: Scope, isAccumulator: boolean): Bound {
+function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound {
   if (typeof expression === "string" && expression.startsWith("$")) {
-    return { value: expression, shape: resolve(expression, scope) };
+    return { value: expression, shape: resolve(expression, frame) };
   }
   if (Array.isArray(expression)) {
-    const items = expression.map((item) => bindExpression(item, scope));
+    const items = expression.map((item) => bindExpression(item, frame));
     return {
       value: items.map(({ value }) => value),
       shape: list(either(...items.map(({ shape }) => shape))),
@@ -121,37 +121,37 @@ function bind(expression: unknown, scope: Scope, isAccumulator: boolean): Bound 
   const keys = Object.keys(expression);
   const operator = keys.find((key) => key.startsWith("$"));
   if (!operator) {
-    const { value, shapes } = bindFields(expression, scope);
+    const { value, shapes } = bindFields(expression, frame);
     return { value, shape: built(shapes) };
   }
   if (keys.length > 1) throw new ToolExecutionError(`${quote(operator)} must be alone in its object.`);
   const argument: unknown = expression[operator];
   if (isComparison(operator, argument)) {
-    if (argument.every(isLiteral)) doubtConstant(argument[0], operator, scope.current, scope.findings);
-    const operands = argument.map((operand) => bindExpression(operand, scope));
-    return { value: bindComparison(operator, operands, scope.findings), shape: UNKNOWN };
+    if (argument.every(isLiteral)) doubtConstant(argument[0], operator, frame.current, frame.findings);
+    const operands = argument.map((operand) => bindExpression(operand, frame));
+    return { value: bindComparison(operator, operands, frame.findings), shape: UNKNOWN };
   }
   const { value, shape } =
-    SPECIAL.get(operator)?.(argument, scope) ?? bindOperator(operator, argument, scope, isAccumulator);
+    SPECIAL.get(operator)?.(argument, frame) ?? bindOperator(operator, argument, frame, isAccumulator);
   return { value: { [operator]: value }, shape };
 }
 
-/** Each field is an expression. `special` binds those that are not, or that have another scope. */
+/** Each field is an expression. `special` binds those that are not, or that have another frame. */
 export function bindFields(
   fields: Document,
-  scope: Scope,
+  frame: Frame,
   special: (key: string, value: unknown) => Bound | undefined = () => undefined,
 ): { value: Document; shapes: Map<string, Shape> } {
   const shapes = new Map<string, Shape>();
   const value = mapValues(fields, (item, key) => {
-    const bound = special(key, item) ?? bindExpression(item, scope);
+    const bound = special(key, item) ?? bindExpression(item, frame);
     shapes.set(key, bound.shape);
     return bound.value;
   });
   return { value, shapes };
 }
 
-function resolve(reference: string, { findings, current, variables }: Scope): Shape {
+function resolve(reference: string, { findings, current, variables }: Frame): Shape {
   const [, variable, path = ""] = /^\$(?:\$([^.]*)\.?)?(.*)$/s.exec(reference) ?? [];
   const start = variable === undefined ? current : variables.get(variable);
   if (!start)
@@ -162,11 +162,11 @@ function resolve(reference: string, { findings, current, variables }: Scope): Sh
   return parents.some(isArray) ? list(shape) : shape;
 }
 
-function bindOperator(operator: string, argument: unknown, scope: Scope, isAccumulator: boolean): Bound {
-  const { findings } = scope;
+function bindOperator(operator: string, argument: unknown, frame: Frame, isAccumulator: boolean): Bound {
+  const { findings } = frame;
   const operands = withDates(
     operator,
-    listOf(argument).map((operand) => bindExpression(operand, scope)),
+    listOf(argument).map((operand) => bindExpression(operand, frame)),
     findings,
   );
   const isSearch = SET_TESTS.has(operator) || (operator === "$indexOfArray" && operands.length === 2);
@@ -233,48 +233,48 @@ function arithmeticResult(operator: string, operands: Bound[]): Shape {
 
 /** For an operator with named arguments, whose result is `result` of their shapes. */
 function named(result: (of: (key: string) => Shape, findings: Findings) => Shape): Binder {
-  return (argument, scope) => {
+  return (argument, frame) => {
     const { value, shapes } = bindFields(
       documentIn(argument, "This operator's argument"),
-      scope,
+      frame,
       (key, item) =>
-        key === "sortBy" ? { value: bindSort(item, scope.current, scope.findings), shape: [] } : undefined,
+        key === "sortBy" ? { value: bindSort(item, frame.current, frame.findings), shape: [] } : undefined,
     );
-    return { value, shape: result((key) => shapes.get(key) ?? [], scope.findings) };
+    return { value, shape: result((key) => shapes.get(key) ?? [], frame.findings) };
   };
 }
 
 /** For an operator with a list of arguments. */
 function positional(result: (operands: Shape[]) => Shape): Binder {
-  return (argument, scope) => {
-    const operands = listOf(argument).map((operand) => bindExpression(operand, scope));
+  return (argument, frame) => {
+    const operands = listOf(argument).map((operand) => bindExpression(operand, frame));
     return { value: operands.map(({ value }) => value), shape: result(operands.map(({ shape }) => shape)) };
   };
 }
 
 /** For an operator whose `body` is evaluated for each item of its `input`. */
-function overItems(body: string, result: (input: Shape, body: Shape, scope: Scope) => Shape): Binder {
-  return (argument, scope) => {
+function overItems(body: string, result: (input: Shape, body: Shape, frame: Frame) => Shape): Binder {
+  return (argument, frame) => {
     const options = documentIn(argument, "This operator's argument");
-    const input = bindExpression(options.input, scope);
-    const inner = withVariables(scope, [[String(options.as ?? "this"), itemsOf(input.shape)]]);
-    const { value, shapes } = bindFields(options, scope, (key, item) => {
+    const input = bindExpression(options.input, frame);
+    const inner = withVariables(frame, [[String(options.as ?? "this"), itemsOf(input.shape)]]);
+    const { value, shapes } = bindFields(options, frame, (key, item) => {
       if (key === "input") return input;
       return key === body ? bindExpression(item, inner) : undefined;
     });
-    return { value, shape: result(input.shape, shapes.get(body) ?? [], scope) };
+    return { value, shape: result(input.shape, shapes.get(body) ?? [], frame) };
   };
 }
 
-function bindReduce(argument: unknown, scope: Scope): Bound {
-  const { findings } = scope;
+function bindReduce(argument: unknown, frame: Frame): Bound {
+  const { findings } = frame;
   const options = documentIn(argument, "$reduce");
-  const input = bindExpression(options.input, scope);
-  const inner = withVariables(scope, [
+  const input = bindExpression(options.input, frame);
+  const inner = withVariables(frame, [
     ["this", itemsOf(input.shape)],
     ["value", UNKNOWN],
   ]);
-  const { value, shapes } = bindFields(options, scope, (key, item) => {
+  const { value, shapes } = bindFields(options, frame, (key, item) => {
     if (key === "input") return input;
     return key === "in" ? bindExpression(item, inner) : undefined;
   });
@@ -283,37 +283,37 @@ function bindReduce(argument: unknown, scope: Scope): Bound {
   return { value, shape: UNKNOWN };
 }
 
-function bindLet(argument: unknown, scope: Scope): Bound {
+function bindLet(argument: unknown, frame: Frame): Bound {
   const options = documentIn(argument, "$let");
-  const variables = bindFields(documentIn(options.vars, "vars"), scope);
-  const body = bindExpression(options.in, withVariables(scope, variables.shapes));
+  const variables = bindFields(documentIn(options.vars, "vars"), frame);
+  const body = bindExpression(options.in, withVariables(frame, variables.shapes));
   return { value: { ...options, vars: variables.value, in: body.value }, shape: body.shape };
 }
 
-function bindSwitch(argument: unknown, scope: Scope): Bound {
-  const { value, shape } = bindExpression(documentIn(argument, "$switch"), scope);
+function bindSwitch(argument: unknown, frame: Frame): Bound {
+  const { value, shape } = bindExpression(documentIn(argument, "$switch"), frame);
   return { value, shape: either(at(shape, "branches.then"), at(shape, "default")) };
 }
 
-function bindGetField(argument: unknown, scope: Scope): Bound {
+function bindGetField(argument: unknown, frame: Frame): Bound {
   const isLong = isDocument(argument) && "field" in argument;
   const options: Document = isLong ? argument : { field: argument };
-  const { value, shapes } = bindFields(options, scope);
-  const input = shapes.get("input") ?? scope.current;
+  const { value, shapes } = bindFields(options, frame);
+  const input = shapes.get("input") ?? frame.current;
   const isFixed = typeof options.field === "string" && !/[$.]/.test(options.field);
-  if (!isFixed) scope.findings.open(input);
+  if (!isFixed) frame.findings.open(input);
   return {
     value: isLong ? value : value.field,
-    shape: isFixed ? scope.findings.read(input, options.field) : UNKNOWN,
+    shape: isFixed ? frame.findings.read(input, options.field) : UNKNOWN,
   };
 }
 
-function bindSortArray(argument: unknown, scope: Scope): Bound {
+function bindSortArray(argument: unknown, frame: Frame): Bound {
   const options = documentIn(argument, "$sortArray");
-  const { value: input, shape } = bindExpression(options.input, scope);
+  const { value: input, shape } = bindExpression(options.input, frame);
   const isByValue = typeof options.sortBy !== "object";
-  if (isByValue) scope.findings.inspect(shape);
-  const sortBy: unknown = isByValue ? options.sortBy : bindSort(options.sortBy, shape, scope.findings);
+  if (isByValue) frame.findings.inspect(shape);
+  const sortBy: unknown = isByValue ? options.sortBy : bindSort(options.sortBy, shape, frame.findings);
   return { value: { ...options, input, sortBy }, shape };
 }
 
@@ -326,7 +326,7 @@ const condByPlace = positional(([, ...branches]) => either(...branches));
 
 const SPECIAL = new Map<string, Binder>([
   ["$literal", (value) => ({ value, shape: typeof value === "object" ? UNKNOWN : computed(typeOf(value)) })],
-  ["$cond", (argument, scope) => (Array.isArray(argument) ? condByPlace : condByName)(argument, scope)],
+  ["$cond", (argument, frame) => (Array.isArray(argument) ? condByPlace : condByName)(argument, frame)],
   ["$switch", bindSwitch],
   ["$let", bindLet],
   ["$getField", bindGetField],

@@ -12,7 +12,7 @@ import {
   typeOf,
 } from "../language/values.js";
 import { isFieldName, subjectOf } from "./doubts.js";
-import { bindExpression, type Scope, scopeOf } from "./expression.js";
+import { bindExpression, type Frame, frameOf } from "./expression.js";
 import { boundOf, type Form, formsOf, isOrdering, reportMismatch } from "./literal.js";
 import { at, isArray, isUnknown, itemsOf, type Shape, storedIn, typesOf } from "./shape.js";
 
@@ -24,26 +24,26 @@ const PLAIN = /^\$(type|size|regex|options|mod|bits(All|Any)(Set|Clear)|(max|min
 interface Subject {
   path: string;
   shape: Shape;
-  scope: Scope;
+  frame: Frame;
 }
 
-export function bindFilter(filter: unknown, scope: Scope): Document {
+export function bindFilter(filter: unknown, frame: Frame): Document {
   const clauses = Object.entries(documentIn(filter, "A filter")).flatMap(([key, value]) => {
-    if (isOperator(key)) return [{ [key]: bindTopOperator(key, value, scope) }];
-    const subject = { path: key, shape: scope.findings.read(scope.current, key), scope };
-    scope.findings.test(subject.shape);
+    if (isOperator(key)) return [{ [key]: bindTopOperator(key, value, frame) }];
+    const subject = { path: key, shape: frame.findings.read(frame.current, key), frame };
+    frame.findings.test(subject.shape);
     return isOperators(value) ? bindOperators(value, subject) : [equalsAny([value], subject, "implicit")];
   });
   return allOf(clauses);
 }
 
-function bindTopOperator(operator: string, argument: unknown, scope: Scope): unknown {
-  const { findings, current } = scope;
-  if (LOGIC.has(operator)) return arrayIn(argument, operator).map((filter) => bindFilter(filter, scope));
-  if (operator === "$expr") return bindExpression(argument, scope).value;
+function bindTopOperator(operator: string, argument: unknown, frame: Frame): unknown {
+  const { findings, current } = frame;
+  if (LOGIC.has(operator)) return arrayIn(argument, operator).map((filter) => bindFilter(filter, frame));
+  if (operator === "$expr") return bindExpression(argument, frame).value;
   if (operator === "$jsonSchema") findings.open(current);
   else if (operator === "$text")
-    for (const { source } of storedIn(current)) findings.searches.push({ source, kind: "text" });
+    for (const { dataset } of storedIn(current)) findings.searches.push({ dataset, kind: "text" });
   else if (operator !== "$comment" && operator !== "$sampleRate") {
     throw new ToolExecutionError(
       `${quote(operator)} cannot start a filter. Use a field, $and, $or, $nor or $expr.`,
@@ -67,10 +67,10 @@ function bindOperators(operators: Document, subject: Subject): Document[] {
 }
 
 function bindOperator(operator: string, operand: unknown, subject: Subject): Document {
-  const { path, shape, scope } = subject;
+  const { path, shape, frame } = subject;
   const plain = (value: unknown): Document => ({ [path]: { [operator]: value } });
   if (isOrdering(operator)) return ordered(operator, operand, subject);
-  if (GEO.has(operator)) scope.findings.requireWhole(shape);
+  if (GEO.has(operator)) frame.findings.requireWhole(shape);
   switch (operator) {
     case "$eq":
       return equalsAny([operand], subject, "$eq");
@@ -111,7 +111,7 @@ function bindOperator(operator: string, operand: unknown, subject: Subject): Doc
 }
 
 /** A pattern matches only text. */
-function checkPattern(regex: unknown, { shape, scope: { findings } }: Subject, options?: unknown): void {
+function checkPattern(regex: unknown, { shape, frame: { findings } }: Subject, options?: unknown): void {
   const pattern = regex instanceof BSONRegExp ? regex.pattern : regex;
   const types = typesOf(shape);
   if (types.length > 0 && !types.includes("String")) reportMismatch(pattern, shape, findings);
@@ -129,15 +129,15 @@ function checkPattern(regex: unknown, { shape, scope: { findings } }: Subject, o
     findings.ifEmpty.add(`${subjectOf(shape)} has ${quote(near)}, in another case. Add "$options":"i".`);
 }
 
-function anyItem(condition: Document, { path, shape, scope }: Subject): Document {
+function anyItem(condition: Document, { path, shape, frame }: Subject): Document {
   const items = itemsOf(shape);
   if (typesOf(shape).length > 0 && !isArray(shape))
-    scope.findings.ifEmpty.add(`${quote(path)} is not an array here, so $elemMatch matches nothing.`);
+    frame.findings.ifEmpty.add(`${quote(path)} is not an array here, so $elemMatch matches nothing.`);
   if (!isOperators(condition) || Object.keys(condition).some((key) => LOGIC.has(key))) {
-    return { [path]: { $elemMatch: bindFilter(condition, scopeOf(items, scope)) } };
+    return { [path]: { $elemMatch: bindFilter(condition, frameOf(items, frame)) } };
   }
   // A condition on the item itself cannot hold an $or, so each alternative gets its own $elemMatch.
-  const item = { path, shape: items, scope };
+  const item = { path, shape: items, frame };
   let choices: Document[] = [{}];
   for (const clause of bindOperators(condition, item)) {
     const alternatives = ((clause.$or ?? [clause]) as Document[]).map((one) => operatorsIn(one, item));
@@ -191,39 +191,39 @@ function equalsAny(operands: unknown[], subject: Subject, style: "implicit" | "$
 }
 
 function formsFor(operand: unknown, subject: Subject, operator: string): Form[] {
-  const { path, shape, scope } = subject;
+  const { path, shape, frame } = subject;
   const entries = [...entriesWithin(operand)];
-  if (entries.some(([, value]) => isDocument(value))) scope.findings.open(shape);
-  const code = isReference(operand, scope) ? operand : entries.find(([key]) => isOperator(key))?.[0];
+  if (entries.some(([, value]) => isDocument(value))) frame.findings.open(shape);
+  const code = isReference(operand, frame) ? operand : entries.find(([key]) => isOperator(key))?.[0];
   if (code) {
     const sentence = `${quote(code)} is mere data in the condition on ${quote(path)}. Use $expr to compute or to compare fields, a dotted path for a field inside, or $time for a relative date.`;
     if (isOrdering(operator)) throw new ToolExecutionError(sentence);
-    scope.findings.warnings.add(sentence);
+    frame.findings.warnings.add(sentence);
     return [{ value: operand }];
   }
   if (isDocument(operand) && isPartOf(operand, shape)) {
-    scope.findings.ifEmpty.add(
+    frame.findings.ifEmpty.add(
       `${quote(path)} must equal that whole document, with no other field. Use a dotted path or $elemMatch.`,
     );
   }
-  if (Array.isArray(operand) || isDocument(operand)) return [{ value: bindWhole(operand, shape, scope) }];
+  if (Array.isArray(operand) || isDocument(operand)) return [{ value: bindWhole(operand, shape, frame) }];
   if (typeOf(operand) === "BSONRegExp") checkPattern(operand, subject);
-  const forms = formsOf(operand, shape, operator, scope.findings);
+  const forms = formsOf(operand, shape, operator, frame.findings);
   return forms.filter(({ value }, index) => forms.findIndex((other) => other.value === value) === index);
 }
 
 /** Whether it has some of the visible fields that the stored documents have, and not all. */
 function isPartOf(literal: Document, shape: Shape): boolean {
   if (Object.keys(literal).length === 0) return false;
-  return storedIn(shape).some(({ source, path, field }) =>
+  return storedIn(shape).some(({ dataset, path, field }) =>
     [...(field?.children.keys() ?? [])].some(
-      (key) => !(key in literal) && !source.hides(joinPath(path, key)),
+      (key) => !(key in literal) && !dataset.hides(joinPath(path, key)),
     ),
   );
 }
 
 /** Whether it would be a field or a variable in an expression. */
-function isReference(operand: unknown, { current, variables }: Scope): operand is string {
+function isReference(operand: unknown, { current, variables }: Frame): operand is string {
   if (typeof operand !== "string" || !operand.startsWith("$")) return false;
   return operand.startsWith("$$")
     ? variables.has(operand.slice(2).split(".")[0] ?? "")
@@ -231,19 +231,19 @@ function isReference(operand: unknown, { current, variables }: Scope): operand i
 }
 
 /** An array or document that is compared as a whole. */
-function bindWhole(literal: unknown, shape: Shape, scope: Scope): unknown {
-  if (Array.isArray(literal)) return literal.map((item) => bindWhole(item, shape, scope));
+function bindWhole(literal: unknown, shape: Shape, frame: Frame): unknown {
+  if (Array.isArray(literal)) return literal.map((item) => bindWhole(item, shape, frame));
   if (isDocument(literal))
-    return mapValues(literal, (item, key) => bindWhole(item, scope.findings.read(shape, key), scope));
-  const forms = formsOf(literal, shape, "$eq", scope.findings);
+    return mapValues(literal, (item, key) => bindWhole(item, frame.findings.read(shape, key), frame));
+  const forms = formsOf(literal, shape, "$eq", frame.findings);
   return forms.length === 1 ? forms[0]?.value : literal;
 }
 
 /** In an array, two bounds could each be met by a different item unless they are tied to one. */
-function during({ value, end }: Form, { path, scope }: Subject): Document {
+function during({ value, end }: Form, { path, frame }: Subject): Document {
   const span = { $gte: value, $lt: end };
-  const array = prefixesOf(path).findLast((prefix) => isArray(at(scope.current, prefix)));
-  if (!array || (array === path && !isArray(at(scope.current, path)))) return { [path]: span };
+  const array = prefixesOf(path).findLast((prefix) => isArray(at(frame.current, prefix)));
+  if (!array || (array === path && !isArray(at(frame.current, path)))) return { [path]: span };
   const tied = { [array]: { $elemMatch: array === path ? span : { [path.slice(array.length + 1)]: span } } };
   // The sample cannot promise that it is an array in every document.
   return { $or: [tied, allOf([{ [array]: { $not: { $type: "array" } } }, { [path]: span }])] };

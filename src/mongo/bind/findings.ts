@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { HiddenError } from "../visibility/visibility.js";
 import { MAX_DEPTH } from "../language/request.js";
-import type { Source } from "../catalog/dataset.js";
+import type { Dataset } from "../catalog/dataset.js";
 import type { Calendar } from "../language/time.js";
 import { quote } from "../language/values.js";
 import {
@@ -42,7 +42,7 @@ export class Findings {
   /** Stored values that are looked into as a whole, so that masking the output would come too late. */
   readonly inspected: Stored[] = [];
   /** Indexes that the query reads without naming their fields. */
-  readonly searches: { source: Source; kind: "text" | "geo" }[] = [];
+  readonly searches: { dataset: Dataset; kind: "text" | "geo" }[] = [];
   /** Bound stages that see nothing hidden even in unmasked documents. */
   readonly blindStages = new Set<Document>();
   /** Those of them that pass nothing hidden on. */
@@ -53,10 +53,10 @@ export class Findings {
   readonly #roots = new Map<string, Shape>();
 
   constructor(
-    readonly sources: Map<string, Source>,
+    readonly datasets: Map<string, Dataset>,
     readonly calendar: Calendar,
   ) {
-    for (const [name, source] of sources) this.#roots.set(name, documentsOf(source, this.room));
+    for (const [name, dataset] of datasets) this.#roots.set(name, documentsOf(dataset, this.room));
   }
 
   root(collection: string): Shape {
@@ -92,24 +92,25 @@ export class Findings {
 
   /** For a value that is treated as a document, whatever the sample says that it is. */
   open(shape: Shape): void {
-    for (const place of storedWithin(shape)) if (place.source.policy.fieldPattern) this.inspected.push(place);
+    for (const place of storedWithin(shape))
+      if (place.dataset.visibility.fieldPattern) this.inspected.push(place);
   }
 
   /** For a value that the server must read before any mask can apply. */
   requireWhole(shape: Shape): void {
-    const place = storedWithin(shape).find(({ source, path }) => source.hidesWithin(path));
+    const place = storedWithin(shape).find(({ dataset, path }) => dataset.hidesWithin(path));
     if (place) throw new HiddenError(`${nameOf(place)} cannot be used whole here. Name a field inside it.`);
   }
 }
 
-export function mayHoldHidden({ source, path, field, isHidden }: Stored): boolean {
-  if (!source.policy.fieldPattern) return false;
+export function mayHoldHidden({ dataset, path, field, isHidden }: Stored): boolean {
+  if (!dataset.visibility.fieldPattern) return false;
   const isDocument = field?.types.includes("Object") ?? true;
-  return isHidden || isDocument || source.hidesWithin(path);
+  return isHidden || isDocument || dataset.hidesWithin(path);
 }
 
-export function nameOf({ source, path }: Stored): string {
-  return path ? `${source.name}.${path}` : source.name;
+export function nameOf({ dataset, path }: Stored): string {
+  return path ? `${dataset.name}.${path}` : dataset.name;
 }
 
 export function checkedPath(path: string): string {

@@ -18,8 +18,8 @@ import {
   type Bound,
   bindExpression,
   bindFields,
-  type Scope,
-  scopeOf,
+  type Frame,
+  frameOf,
   withVariables,
 } from "./expression.js";
 import { bindFilter } from "./filter.js";
@@ -43,12 +43,12 @@ import {
 import { bindSort } from "./sort.js";
 
 /** Binds a stage's argument, and gives the shape of the documents that leave it. */
-type StageBinder = (argument: unknown, scope: Scope, name: string) => Bound;
+type StageBinder = (argument: unknown, frame: Frame, name: string) => Bound;
 
 const NUMBER = computed("Number");
 
 /** Binds literals to the types that reach each stage, and follows where every stored value goes. */
-export function bindPipeline(pipeline: unknown, start: Scope): { value: Document[]; shape: Shape } {
+export function bindPipeline(pipeline: unknown, start: Frame): { value: Document[]; shape: Shape } {
   const { findings } = start;
   let shape = start.current;
   const value = pipelineIn(pipeline).map((stage) => {
@@ -56,7 +56,7 @@ export function bindPipeline(pipeline: unknown, start: Scope): { value: Document
     const bind = STAGES.get(name);
     if (!bind) throw new ToolExecutionError(`The stage ${quote(name)} is not allowed.`);
     const inspections = findings.inspected.length;
-    const bound = bind(argument, scopeOf(shape, start), name);
+    const bound = bind(argument, frameOf(shape, start), name);
     const boundStage = { [name]: bound.value };
     shape = bound.shape;
     if (findings.inspected.length === inspections) {
@@ -71,40 +71,40 @@ export function bindPipeline(pipeline: unknown, start: Scope): { value: Document
 
 const SUMMARIES = new Set(["$group", "$count", "$sortByCount", "$project", "$bucket", "$bucketAuto"]);
 
-function withOptions(bind: (options: Document, scope: Scope) => Bound): StageBinder {
-  return (argument, scope, name) => bind(documentIn(argument, `The argument of ${name}`), scope);
+function withOptions(bind: (options: Document, frame: Frame) => Bound): StageBinder {
+  return (argument, frame, name) => bind(documentIn(argument, `The argument of ${name}`), frame);
 }
 
 /** An expression that documents are grouped by. */
-function bindKey(expression: unknown, scope: Scope): Bound {
-  const key = bindExpression(expression, scope);
-  scope.findings.inspect(key.shape);
+function bindKey(expression: unknown, frame: Frame): Bound {
+  const key = bindExpression(expression, frame);
+  frame.findings.inspect(key.shape);
   return key;
 }
 
-function bindGroupKey(expression: unknown, scope: Scope): Bound {
-  const key = bindKey(expression, scope);
+function bindGroupKey(expression: unknown, frame: Frame): Bound {
+  const key = bindKey(expression, frame);
   const parts = isDocument(expression) ? Object.keys(expression).map((name) => at(key.shape, name)) : [];
-  for (const part of [key.shape, ...parts]) doubtKey(part, scope.findings);
+  for (const part of [key.shape, ...parts]) doubtKey(part, frame.findings);
   return key;
 }
 
-function bindGroup(options: Document, scope: Scope): Bound {
-  const { value, shapes } = bindFields(options, scope, (key, item) => {
+function bindGroup(options: Document, frame: Frame): Bound {
+  const { value, shapes } = bindFields(options, frame, (key, item) => {
     // A label for the one group that holds everything.
     const isLabel = key === "_id" && (item === "total" || item === "all");
     for (const operand of isDocument(item) ? Object.values(item) : isLabel ? [] : [item])
-      doubtConstant(operand, "$group", scope.current, scope.findings);
-    return key === "_id" ? bindGroupKey(item, scope) : bindAccumulator(item, scope);
+      doubtConstant(operand, "$group", frame.current, frame.findings);
+    return key === "_id" ? bindGroupKey(item, frame) : bindAccumulator(item, frame);
   });
   return { value, shape: built(shapes) };
 }
 
-function bindBucket(options: Document, scope: Scope): Bound {
-  const key = bindKey(options.groupBy, scope);
-  doubtOrder(key.shape, scope.findings);
+function bindBucket(options: Document, frame: Frame): Bound {
+  const key = bindKey(options.groupBy, frame);
+  doubtOrder(key.shape, frame.findings);
   const output = options.output
-    ? bindFields(documentIn(options.output, "output"), scope, (_name, item) => bindAccumulator(item, scope))
+    ? bindFields(documentIn(options.output, "output"), frame, (_name, item) => bindAccumulator(item, frame))
     : undefined;
   const value: Document = { ...options, groupBy: key.value, ...(output && { output: output.value }) };
   let id = built([
@@ -113,7 +113,7 @@ function bindBucket(options: Document, scope: Scope): Bound {
   ]);
   if (Array.isArray(options.boundaries)) {
     value.boundaries = options.boundaries.map(
-      (bound) => formsOf(bound, key.shape, "$cmp", scope.findings)[0]?.value,
+      (bound) => formsOf(bound, key.shape, "$cmp", frame.findings)[0]?.value,
     );
     id = UNKNOWN;
   }
@@ -123,7 +123,7 @@ function bindBucket(options: Document, scope: Scope): Bound {
   };
 }
 
-function bindUnwind(argument: unknown, { findings, current }: Scope): Bound {
+function bindUnwind(argument: unknown, { findings, current }: Frame): Bound {
   const options = isDocument(argument) ? argument : { path: argument };
   const path = textIn(options.path, "The path of $unwind").replace(/^\$/, "");
   let shape = withField(current, path, itemsOf(findings.read(current, path)));
@@ -140,8 +140,8 @@ function withNamed(shape: Shape, path: unknown, value: Shape): Shape {
   return withField(shape, checkedPath(textIn(path, "An output field")), value, []);
 }
 
-function bindLookup(options: Document, scope: Scope): Bound {
-  const { findings, current } = scope;
+function bindLookup(options: Document, frame: Frame): Bound {
+  const { findings, current } = frame;
   const value = { ...options };
   let joined = findings.root(options.from);
   if ("localField" in options || "foreignField" in options) {
@@ -149,11 +149,11 @@ function bindLookup(options: Document, scope: Scope): Bound {
     findings.inspect(local);
     doubtPair("join", [local, foreignKey(joined, options.foreignField, findings)], findings);
   }
-  const variables = bindFields(documentIn(options.let ?? {}, "let"), scope);
+  const variables = bindFields(documentIn(options.let ?? {}, "let"), frame);
   if (variables.shapes.has("CURRENT")) throw new ToolExecutionError("let cannot rebind CURRENT.");
   if (options.let) value.let = variables.value;
   if (options.pipeline) {
-    const inner = bindPipeline(options.pipeline, scopeOf(joined, withVariables(scope, variables.shapes)));
+    const inner = bindPipeline(options.pipeline, frameOf(joined, withVariables(frame, variables.shapes)));
     value.pipeline = inner.value;
     joined = inner.shape;
   }
@@ -168,19 +168,19 @@ function foreignKey(root: Shape, path: unknown, findings: Findings): Shape {
 }
 
 /** For a filter that the server applies before any mask. */
-function bindEarlyFilter(filter: unknown, scope: Scope): Document {
-  const { inspected } = scope.findings;
+function bindEarlyFilter(filter: unknown, frame: Frame): Document {
+  const { inspected } = frame.findings;
   const before = inspected.length;
-  const bound = bindFilter(filter, scope);
+  const bound = bindFilter(filter, frame);
   if (inspected.length > before)
     throw new HiddenError("This filter must compare single fields, not whole documents.");
   return bound;
 }
 
-function bindGraphLookup(options: Document, scope: Scope): Bound {
-  const { findings, current } = scope;
+function bindGraphLookup(options: Document, frame: Frame): Bound {
+  const { findings, current } = frame;
   const root = findings.root(options.from);
-  const start = bindKey(options.startWith, scope);
+  const start = bindKey(options.startWith, frame);
   const target = foreignKey(root, options.connectToField, findings);
   if (typeof start.value === "string" && !start.value.startsWith("$")) {
     start.value = formsOf(start.value, target, "$eq", findings).map((form) => form.value);
@@ -190,32 +190,32 @@ function bindGraphLookup(options: Document, scope: Scope): Bound {
   foreignKey(root, options.connectFromField, findings);
   const value: Document = { ...options, startWith: start.value };
   if (options.restrictSearchWithMatch) {
-    value.restrictSearchWithMatch = bindEarlyFilter(options.restrictSearchWithMatch, scopeOf(root, scope));
+    value.restrictSearchWithMatch = bindEarlyFilter(options.restrictSearchWithMatch, frameOf(root, frame));
   }
   const found = options.depthField ? withNamed(root, options.depthField, NUMBER) : root;
   return { value, shape: withNamed(current, options.as, list(found)) };
 }
 
-function bindUnion(argument: unknown, scope: Scope): Bound {
+function bindUnion(argument: unknown, frame: Frame): Bound {
   const options = isDocument(argument) ? argument : { coll: argument };
-  const inner = bindPipeline(options.pipeline ?? [], scopeOf(scope.findings.root(options.coll), scope));
+  const inner = bindPipeline(options.pipeline ?? [], frameOf(frame.findings.root(options.coll), frame));
   const value = options.pipeline ? { ...options, pipeline: inner.value } : argument;
-  return { value, shape: either(scope.current, inner.shape) };
+  return { value, shape: either(frame.current, inner.shape) };
 }
 
-function bindFacet(options: Document, scope: Scope): Bound {
-  const { value, shapes } = bindFields(options, scope, (_name, pipeline) => {
-    const branch = bindPipeline(pipeline, scope);
+function bindFacet(options: Document, frame: Frame): Bound {
+  const { value, shapes } = bindFields(options, frame, (_name, pipeline) => {
+    const branch = bindPipeline(pipeline, frame);
     return { value: branch.value, shape: list(branch.shape) };
   });
   return { value, shape: built(shapes) };
 }
 
 /** The options that `$setWindowFields`, `$fill` and `$densify` share. */
-function bindPartition(options: Document, scope: Scope): Document {
-  const { findings, current } = scope;
+function bindPartition(options: Document, frame: Frame): Document {
+  const { findings, current } = frame;
   return mapValues(options, (value, key) => {
-    if (key === "partitionBy") return bindKey(value, scope).value;
+    if (key === "partitionBy") return bindKey(value, frame).value;
     if (key === "sortBy") return bindSort(value, current, findings);
     if (key === "partitionByFields" || key === "field") {
       for (const path of listOf(value)) findings.inspect(findings.read(current, textIn(path, key)));
@@ -224,68 +224,68 @@ function bindPartition(options: Document, scope: Scope): Document {
   });
 }
 
-function bindWindows(options: Document, scope: Scope): Bound {
-  let shape = scope.current;
+function bindWindows(options: Document, frame: Frame): Bound {
+  let shape = frame.current;
   const output = mapValues(documentIn(options.output, "output"), (item, path) => {
     const { window, ...operator } = documentIn(item, `The output ${quote(path)}`);
-    const bound = bindAccumulator(operator, scope);
+    const bound = bindAccumulator(operator, frame);
     shape = withNamed(shape, path, bound.shape);
     return { ...(bound.value as Document), ...(window && { window }) };
   });
-  return { value: { ...bindPartition(options, scope), output }, shape };
+  return { value: { ...bindPartition(options, frame), output }, shape };
 }
 
-function bindFill(options: Document, scope: Scope): Bound {
-  let shape = scope.current;
+function bindFill(options: Document, frame: Frame): Bound {
+  let shape = frame.current;
   const output = mapValues(documentIn(options.output, "output"), (item, path) => {
-    const { value, shapes } = bindFields(documentIn(item, `The output ${quote(path)}`), scope);
+    const { value, shapes } = bindFields(documentIn(item, `The output ${quote(path)}`), frame);
     shape = withField(
       shape,
       path,
-      either(scope.findings.read(scope.current, path), shapes.get("value") ?? []),
+      either(frame.findings.read(frame.current, path), shapes.get("value") ?? []),
     );
     return value;
   });
-  return { value: { ...bindPartition(options, scope), output }, shape };
+  return { value: { ...bindPartition(options, frame), output }, shape };
 }
 
-function bindDensify(options: Document, scope: Scope): Bound {
-  const value = bindPartition(options, scope);
-  const field = at(scope.current, textIn(options.field, "field"));
+function bindDensify(options: Document, frame: Frame): Bound {
+  const value = bindPartition(options, frame);
+  const field = at(frame.current, textIn(options.field, "field"));
   if (Array.isArray(options.range?.bounds)) {
     const bounds = options.range.bounds.map(
-      (bound: unknown) => formsOf(bound, field, "$cmp", scope.findings)[0]?.value,
+      (bound: unknown) => formsOf(bound, field, "$cmp", frame.findings)[0]?.value,
     );
     value.range = { ...options.range, bounds };
   }
-  return { value, shape: scope.current };
+  return { value, shape: frame.current };
 }
 
-function bindGeoNear(options: Document, scope: Scope): Bound {
-  const { findings, current } = scope;
+function bindGeoNear(options: Document, frame: Frame): Bound {
+  const { findings, current } = frame;
   if (options.key) foreignKey(current, options.key, findings);
-  else for (const { source } of storedIn(current)) findings.searches.push({ source, kind: "geo" });
-  const value: Document = { ...options, near: bindKey(options.near, scope).value };
-  if (options.query) value.query = bindEarlyFilter(options.query, scope);
+  else for (const { dataset } of storedIn(current)) findings.searches.push({ dataset, kind: "geo" });
+  const value: Document = { ...options, near: bindKey(options.near, frame).value };
+  if (options.query) value.query = bindEarlyFilter(options.query, frame);
   let shape = options.distanceField ? withNamed(current, options.distanceField, NUMBER) : current;
   if (options.includeLocs) shape = withNamed(shape, options.includeLocs, UNKNOWN);
   return { value, shape };
 }
 
-function bindRedact(expression: unknown, scope: Scope): Bound {
+function bindRedact(expression: unknown, frame: Frame): Bound {
   // It is evaluated at every level of the document, so its paths could be anywhere.
-  scope.findings.open(scope.current);
-  const anywhere = withVariables(scope, [["CURRENT", either(scope.current, UNKNOWN)]]);
-  return { value: bindExpression(expression, anywhere).value, shape: scope.current };
+  frame.findings.open(frame.current);
+  const anywhere = withVariables(frame, [["CURRENT", either(frame.current, UNKNOWN)]]);
+  return { value: bindExpression(expression, anywhere).value, shape: frame.current };
 }
 
-function bindReplaceRoot(options: Document, scope: Scope): Bound {
-  const { value, shape } = bindExpression(options.newRoot, scope);
+function bindReplaceRoot(options: Document, frame: Frame): Bound {
+  const { value, shape } = bindExpression(options.newRoot, frame);
   return { value: { ...options, newRoot: value }, shape: itemsOf(shape) };
 }
 
-function bindSortByCount(expression: unknown, scope: Scope): Bound {
-  const { value, shape } = bindGroupKey(expression, scope);
+function bindSortByCount(expression: unknown, frame: Frame): Bound {
+  const { value, shape } = bindGroupKey(expression, frame);
   return {
     value,
     shape: built([
@@ -300,7 +300,7 @@ const unchanged: StageBinder = (value, { current }) => ({ value, shape: current 
 /** The stages that a query may use. */
 export const STAGES = new Map<string, StageBinder>(
   Object.entries({
-    $match: (filter, scope) => ({ value: bindFilter(filter, scope), shape: scope.current }),
+    $match: (filter, frame) => ({ value: bindFilter(filter, frame), shape: frame.current }),
     $project: withOptions(bindProjection),
     $addFields: withOptions(bindAddFields),
     $set: withOptions(bindAddFields),

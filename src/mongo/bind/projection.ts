@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument, isNumeric, joinPath, mapValues, typeOf } from "../language/values.js";
-import { type Bound, bindExpression, type Scope } from "./expression.js";
+import { type Bound, bindExpression, type Frame } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { checkedPath } from "./findings.js";
 import { at, built, child, type Shape, withField } from "./shape.js";
@@ -19,10 +19,10 @@ function mapLeaves(
   });
 }
 
-export function bindAddFields(fields: Document, scope: Scope): Bound {
-  let shape = scope.current;
+export function bindAddFields(fields: Document, frame: Frame): Bound {
+  let shape = frame.current;
   const value = mapLeaves(fields, (expression, path) => {
-    const bound = bindExpression(expression, scope);
+    const bound = bindExpression(expression, frame);
     shape = withField(shape, path, bound.shape);
     return bound.value;
   });
@@ -30,8 +30,8 @@ export function bindAddFields(fields: Document, scope: Scope): Bound {
 }
 
 /** A `find` has three operators of its own here, and takes "1" and "0" as flags. */
-export function bindProjection(projection: Document, scope: Scope, isFind = false): Bound {
-  const { findings, current } = scope;
+export function bindProjection(projection: Document, frame: Frame, isFind = false): Bound {
+  const { findings, current } = frame;
   const kept: [string, Shape][] = [];
   const dropped: string[] = [];
   let includes = false;
@@ -49,9 +49,9 @@ export function bindProjection(projection: Document, scope: Scope, isFind = fals
     if (isFlag || isSlice || "$elemMatch" in operators) {
       const field = path.replace(/\.\$$/, "");
       kept.push([field, findings.read(current, field)]);
-      return "$elemMatch" in operators ? (bindFilter({ [path]: item }, scope)[path] ?? item) : item;
+      return "$elemMatch" in operators ? (bindFilter({ [path]: item }, frame)[path] ?? item) : item;
     }
-    const bound = bindExpression(item, scope);
+    const bound = bindExpression(item, frame);
     kept.push([path, bound.shape]);
     return bound.value;
   });

@@ -2,11 +2,11 @@ import type { Document } from "mongodb";
 import { decode } from "../language/decode.js";
 import type { Query } from "../language/query.js";
 import type { Request } from "../language/request.js";
-import type { Source } from "../catalog/dataset.js";
+import type { Dataset } from "../catalog/dataset.js";
 import type { Calendar } from "../language/time.js";
 import { prefixesOf } from "../language/values.js";
 import { doubtKey } from "./doubts.js";
-import { scopeOf } from "./expression.js";
+import { frameOf } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { Findings } from "./findings.js";
 import { bindPipeline } from "./pipeline.js";
@@ -23,8 +23,8 @@ export interface BoundQuery {
   findings: Findings;
 }
 
-export function bindQuery(request: Request, sources: Map<string, Source>, calendar: Calendar): BoundQuery {
-  const findings = new Findings(sources, calendar);
+export function bindQuery(request: Request, datasets: Map<string, Dataset>, calendar: Calendar): BoundQuery {
+  const findings = new Findings(datasets, calendar);
   const bound = bindOperation(request, findings);
   // From here on it is the rows that lead to paths, and they have their own limit.
   findings.room.steps = Infinity;
@@ -34,10 +34,10 @@ export function bindQuery(request: Request, sources: Map<string, Source>, calend
 function bindOperation(request: Request, findings: Findings): BoundQuery {
   const { operation, collection, limit, skip, distinct_field: distinctField } = request;
   const { calendar } = findings;
-  const scope = scopeOf(findings.root(collection), { findings });
+  const frame = frameOf(findings.root(collection), { findings });
   const query: Query = { operation, collection };
   if (request.pipeline) {
-    const { value, shape } = bindPipeline(decode(request.pipeline, calendar), scope);
+    const { value, shape } = bindPipeline(decode(request.pipeline, calendar), frame);
     query.pipeline = limit ? [...value, { $limit: limit }] : value;
     return { query, pipeline: query.pipeline, shape, findings };
   }
@@ -47,13 +47,13 @@ function bindOperation(request: Request, findings: Findings): BoundQuery {
     pipeline.push(stage);
     if (findings.inspected.length === 0) findings.blindStages.add(stage);
   };
-  let shape = scope.current;
-  if (request.filter) add({ $match: (query.filter = bindFilter(decode(request.filter, calendar), scope)) });
+  let shape = frame.current;
+  if (request.filter) add({ $match: (query.filter = bindFilter(decode(request.filter, calendar), frame)) });
   if (request.sort) add({ $sort: (query.sort = bindSort(request.sort, shape, findings)) });
   if (skip) add({ $skip: (query.skip = skip) });
   if (limit) query.limit = limit;
   if (request.projection) {
-    const bound = bindProjection(decode(request.projection, calendar) as Document, scope, true);
+    const bound = bindProjection(decode(request.projection, calendar) as Document, frame, true);
     query.projection = bound.value as Document;
     pipeline.push(...projectionStages(query.projection));
     shape = bound.shape;

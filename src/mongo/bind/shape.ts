@@ -1,12 +1,12 @@
 import { ToolExecutionError } from "../../tools/tool.js";
 import { childOf, type Field } from "../catalog/schema.js";
-import type { Source } from "../catalog/dataset.js";
+import type { Dataset } from "../catalog/dataset.js";
 import { isIndex, joinPath } from "../language/values.js";
 
 /** A value as it is stored, wherever the query has moved it to. */
 export interface Stored {
   kind: "stored";
-  source: Source;
+  dataset: Dataset;
   path: string;
   /** Undefined if the sample lacks it. */
   field: Field | undefined;
@@ -72,13 +72,13 @@ export function built(fields: Iterable<[string, Shape]>, base: Shape = []): Shap
 }
 
 /** A collection's documents. */
-export function documentsOf(source: Source, room: Room): Shape {
+export function documentsOf(dataset: Dataset, room: Room): Shape {
   return [
     {
       kind: "stored",
-      source,
+      dataset,
       path: "",
-      field: source.schema,
+      field: dataset.schema,
       isHidden: false,
       isArray: false,
       children: new Map(),
@@ -149,7 +149,7 @@ function storedChild(parent: Stored, key: string): Shape {
   const path = joinPath(parent.path, key);
   parent.room.steps -= path.split(".").length;
   if (parent.room.steps < 0) throw tooComplex();
-  const isHidden = parent.source.hides(path);
+  const isHidden = parent.dataset.hides(path);
   const isList = field?.types.includes("Array") ?? false;
   const named = [{ ...parent, path, field, isHidden, isArray: isList, children: new Map() }];
   if (!isIndex(key) || !parent.field?.types.includes("Array")) return named;

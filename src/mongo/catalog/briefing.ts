@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Policy } from "../visibility/visibility.js";
-import type { Source } from "./dataset.js";
+import type { Visibility } from "../visibility/visibility.js";
+import type { Dataset } from "./dataset.js";
 import type { Catalog } from "./catalog.js";
 import { namesText } from "./names.js";
 import { Ranking } from "./ranking.js";
@@ -24,13 +24,13 @@ const MAX_UNSAMPLED = 8;
 /** What the model is told about the database under one policy. */
 export class Briefing {
   readonly #ranking = new Ranking();
-  readonly #written = new WeakMap<Source, { text: string; targets: string[] }>();
+  readonly #written = new WeakMap<Dataset, { text: string; targets: string[] }>();
   #whole = { parts: [] as unknown[], text: "" };
   #listed = { names: [] as string[], references: new References([]), text: "" };
 
   constructor(
     private readonly catalog: Catalog,
-    private readonly policy: Policy,
+    private readonly visibility: Visibility,
   ) {}
 
   /** Samples every collection, unless there are too many. */
@@ -50,11 +50,13 @@ export class Briefing {
   async relevantSchemas(question: string, also: string[]): Promise<string> {
     if (await this.#wholeCatalog()) return "";
     await Promise.race([this.survey(), sleep(SURVEY_WAIT_MS, undefined, { ref: false })]);
-    const { catalog, policy } = this;
+    const { catalog, visibility } = this;
     const { names } = await this.#list();
-    const sources = new Map((await catalog.sampled(names, policy)).map((source) => [source.name, source]));
+    const datasets = new Map(
+      (await catalog.sampled(names, visibility)).map((dataset) => [dataset.name, dataset]),
+    );
     this.#ranking.setNames(names);
-    for (const source of sources.values()) this.#ranking.add(source);
+    for (const dataset of datasets.values()) this.#ranking.add(dataset);
 
     const scores = this.#ranking.scores(question);
     for (const name of also) if (names.includes(name)) scores.set(name, 1.1);
@@ -62,9 +64,9 @@ export class Briefing {
     const sampleBest = async (): Promise<void> => {
       const unsampled = ranked()
         .slice(0, MAX_UNSAMPLED)
-        .filter((name) => !sources.has(name));
-      for (const source of await Promise.all(unsampled.map((name) => catalog.source(name, policy)))) {
-        sources.set(source.name, source);
+        .filter((name) => !datasets.has(name));
+      for (const dataset of await Promise.all(unsampled.map((name) => catalog.dataset(name, visibility)))) {
+        datasets.set(dataset.name, dataset);
       }
     };
     await sampleBest();
@@ -72,18 +74,18 @@ export class Briefing {
     const direct = new Map(scores);
     const raise = (name: string, score: number): unknown =>
       score > (scores.get(name) ?? 0) && scores.set(name, score);
-    for (const source of sources.values()) {
-      for (const target of this.#write(source).targets) {
-        raise(target, (direct.get(source.name) ?? 0) * 0.8);
-        raise(source.name, (direct.get(target) ?? 0) * 0.7);
+    for (const dataset of datasets.values()) {
+      for (const target of this.#write(dataset).targets) {
+        raise(target, (direct.get(dataset.name) ?? 0) * 0.8);
+        raise(dataset.name, (direct.get(target) ?? 0) * 0.7);
       }
     }
     await sampleBest();
 
     let room = RELEVANT;
     const texts: string[] = [];
-    for (const source of ranked().flatMap((name) => sources.get(name) ?? [])) {
-      const { text } = this.#write(source);
+    for (const dataset of ranked().flatMap((name) => datasets.get(name) ?? [])) {
+      const { text } = this.#write(dataset);
       if (text.length >= room) continue;
       room -= text.length + 1;
       texts.push(text);
@@ -95,13 +97,13 @@ export class Briefing {
     const { names, references } = await this.#list();
     if (names.length > MAX_IN_OVERVIEW) return undefined;
     await this.catalog.survey(names);
-    const sources = await this.catalog.sampled(names, this.policy);
-    const parts = [references, ...sources];
+    const datasets = await this.catalog.sampled(names, this.visibility);
+    const parts = [references, ...datasets];
     if (
       parts.length !== this.#whole.parts.length ||
       parts.some((part, at) => part !== this.#whole.parts[at])
     ) {
-      const texts = sources.map((source) => schemaText(source, references, Infinity));
+      const texts = datasets.map((dataset) => schemaText(dataset, references, Infinity));
       this.#whole = { parts, text: texts.join("\n") };
     }
     const { text } = this.#whole;
@@ -109,7 +111,7 @@ export class Briefing {
   }
 
   async #list(): Promise<{ names: string[]; references: References; text: string }> {
-    const names = await this.catalog.names(this.policy);
+    const names = await this.catalog.names(this.visibility);
     if (names !== this.#listed.names) {
       this.#listed = {
         names,
@@ -120,13 +122,15 @@ export class Briefing {
     return this.#listed;
   }
 
-  #write(source: Source): { text: string; targets: string[] } {
+  #write(dataset: Dataset): { text: string; targets: string[] } {
     const { references } = this.#listed;
-    const written = this.#written.get(source) ?? {
-      text: schemaText(source, references, ONE_SCHEMA),
-      targets: source.fields.flatMap(([path, field]) => references.targetOf(source.name, path, field) ?? []),
+    const written = this.#written.get(dataset) ?? {
+      text: schemaText(dataset, references, ONE_SCHEMA),
+      targets: dataset.fields.flatMap(
+        ([path, field]) => references.targetOf(dataset.name, path, field) ?? [],
+      ),
     };
-    this.#written.set(source, written);
+    this.#written.set(dataset, written);
     return written;
   }
 }

@@ -2,23 +2,23 @@ import type { Document } from "mongodb";
 import pLimit from "p-limit";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { serverCode, UNAUTHORIZED, unlessRefused } from "../driver/failure.js";
-import type { Policy } from "../visibility/visibility.js";
+import type { Visibility } from "../visibility/visibility.js";
 import type { Reader } from "../driver/reader.js";
-import { Source } from "./dataset.js";
+import { Dataset } from "./dataset.js";
 import { didYouMean } from "../../base/suggest.js";
 import { quote } from "../language/values.js";
 import { type Listing, ruleNames } from "../visibility/views.js";
 import { Cached } from "./cached.js";
-import { type Sample, SAMPLE_LIMITS, sampleOf } from "./sample.js";
+import { type Sample, SAMPLE_CAPS, sampleOf } from "./sample.js";
 import { type Field, inferSchema } from "./schema.js";
 
-const LIMITS = { maxTimeMS: 10_000 };
+const CAPS = { maxTimeMS: 10_000 };
 const MAX_WITNESSES = 50;
 
 interface Inferred {
   schema: Field;
   panel: Sample["panel"];
-  sources: WeakMap<Policy, Source>;
+  datasets: WeakMap<Visibility, Dataset>;
 }
 
 /** The collections and their sampled schemas. What it stores is whole; what it gives out is under a policy. */
@@ -27,7 +27,7 @@ export class Catalog {
   readonly #schemas = new Map<string, Cached<Inferred>>();
   /** By collection, the ids of documents that showed something which the sample had missed. */
   readonly #witnesses = new Map<string, unknown[]>();
-  readonly #names = new WeakMap<Listing, WeakMap<Policy, string[]>>();
+  readonly #names = new WeakMap<Listing, WeakMap<Visibility, string[]>>();
   readonly #fewAtOnce = pLimit(3);
   readonly #queued = new Map<string, Promise<unknown>>();
   readonly #running = new Set<Promise<unknown>>();
@@ -40,29 +40,31 @@ export class Catalog {
   }
 
   /** The visible names, sorted. The array is the same one until the listing is refreshed. */
-  async names(policy: Policy, options?: { fresh: boolean }): Promise<string[]> {
+  async names(visibility: Visibility, options?: { fresh: boolean }): Promise<string[]> {
     const listing = await this.listing(options);
-    const byPolicy = this.#names.get(listing) ?? new WeakMap<Policy, string[]>();
+    const byVisibility = this.#names.get(listing) ?? new WeakMap<Visibility, string[]>();
     const names =
-      byPolicy.get(policy) ?? [...listing.keys()].filter((name) => ruleNames(name, listing, policy)).sort();
-    this.#names.set(listing, byPolicy.set(policy, names));
+      byVisibility.get(visibility) ??
+      [...listing.keys()].filter((name) => ruleNames(name, listing, visibility)).sort();
+    this.#names.set(listing, byVisibility.set(visibility, names));
     return names;
   }
 
   /** Throws for a collection that is missing or hidden, in the same words, so that no hidden name is confirmed. */
-  async require(name: string, policy: Policy): Promise<string[]> {
-    const rulesIn = (listing: Listing) => (listing.has(name) ? ruleNames(name, listing, policy) : undefined);
+  async require(name: string, visibility: Visibility): Promise<string[]> {
+    const rulesIn = (listing: Listing) =>
+      listing.has(name) ? ruleNames(name, listing, visibility) : undefined;
     const rules = rulesIn(await this.listing()) ?? rulesIn(await this.listing({ fresh: true }));
     if (rules) return rules;
     const advice =
-      didYouMean(name, await this.names(policy)) || " Call list_collections to see what is available.";
+      didYouMean(name, await this.names(visibility)) || " Call list_collections to see what is available.";
     throw new ToolExecutionError(`No collection named ${quote(name)} is available.${advice}`);
   }
 
-  async source(name: string, policy: Policy, { fresh = false } = {}): Promise<Source> {
-    const rules = await this.require(name, policy);
+  async dataset(name: string, visibility: Visibility, { fresh = false } = {}): Promise<Dataset> {
+    const rules = await this.require(name, visibility);
     const cached = this.#schemaOf(name);
-    return sourceOf(name, await (fresh ? cached.refresh() : cached.get()), policy, rules);
+    return datasetOf(name, await (fresh ? cached.refresh() : cached.get()), visibility, rules);
   }
 
   /** Samples those that are not sampled yet, a few at a time. Stale ones follow in the background. */
@@ -77,12 +79,12 @@ export class Catalog {
   }
 
   /** Those of the collections that are sampled already. */
-  async sampled(names: string[], policy: Policy): Promise<Source[]> {
+  async sampled(names: string[], visibility: Visibility): Promise<Dataset[]> {
     const listing = await this.listing();
     return names.flatMap((name) => {
       const inferred = this.#schemas.get(name)?.current;
-      const rules = inferred && ruleNames(name, listing, policy);
-      return inferred && rules ? [sourceOf(name, inferred, policy, rules)] : [];
+      const rules = inferred && ruleNames(name, listing, visibility);
+      return inferred && rules ? [datasetOf(name, inferred, visibility, rules)] : [];
     });
   }
 
@@ -125,17 +127,17 @@ export class Catalog {
     const ids = this.#witnesses.get(name);
     if (ids?.length && !isWhole) {
       const find = { filter: { _id: { $in: ids } }, limit: MAX_WITNESSES };
-      const found = await unlessRefused(this.reader.find(name, find, SAMPLE_LIMITS));
+      const found = await unlessRefused(this.reader.find(name, find, SAMPLE_CAPS));
       documents.push(...(found?.rows ?? []));
     }
-    return { schema: inferSchema(documents), panel, sources: new WeakMap() };
+    return { schema: inferSchema(documents), panel, datasets: new WeakMap() };
   }
 
   async #list(): Promise<Listing> {
     const collections = await this.#track(
-      this.reader.collections(false, LIMITS).catch((error: unknown) => {
+      this.reader.collections(false, CAPS).catch((error: unknown) => {
         if (serverCode(error) !== UNAUTHORIZED) throw error;
-        return this.reader.collections(true, LIMITS);
+        return this.reader.collections(true, CAPS);
       }),
     );
     const listing: Listing = new Map(
@@ -150,9 +152,15 @@ export class Catalog {
   }
 }
 
-function sourceOf(name: string, { schema, sources }: Inferred, policy: Policy, rules: string[]): Source {
-  const known = sources.get(policy);
-  const source = known?.ruleNames.join() === rules.join() ? known : new Source(name, schema, policy, rules);
-  sources.set(policy, source);
-  return source;
+function datasetOf(
+  name: string,
+  { schema, datasets }: Inferred,
+  visibility: Visibility,
+  rules: string[],
+): Dataset {
+  const known = datasets.get(visibility);
+  const dataset =
+    known?.ruleNames.join() === rules.join() ? known : new Dataset(name, schema, visibility, rules);
+  datasets.set(visibility, dataset);
+  return dataset;
 }

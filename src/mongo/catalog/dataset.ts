@@ -1,9 +1,9 @@
 import { ANY_KEY, type Field, pathsIn } from "./schema.js";
-import type { Policy } from "../visibility/visibility.js";
+import type { Visibility } from "../visibility/visibility.js";
 import { prefixesOf } from "../language/values.js";
 
 /** A collection as one policy sees it. */
-export class Source {
+export class Dataset {
   /** The sampled paths that may be seen, parents first. */
   readonly fields: [path: string, field: Field][] = [];
   /** The hidden paths that are known, none inside another. There may be more, which the sample missed. */
@@ -14,11 +14,11 @@ export class Source {
     readonly name: string,
     /** Includes hidden fields. Undefined where the data was not looked at. */
     readonly schema: Field | undefined,
-    readonly policy: Policy,
+    readonly visibility: Visibility,
     /** Its own name and, for a view, those whose rules it inherits. */
     readonly ruleNames: string[],
   ) {
-    const hidden = new Set(ruleNames.flatMap((collection) => policy.literalPaths(collection)));
+    const hidden = new Set(ruleNames.flatMap((collection) => visibility.literalPaths(collection)));
     for (const [path, field] of schema ? pathsIn(schema) : []) {
       if (this.#matches(path)) hidden.add(path);
       else this.fields.push([path, field]);
@@ -45,6 +45,6 @@ export class Source {
   }
 
   #matches(path: string): boolean {
-    return this.ruleNames.some((collection) => this.policy.hidesField(collection, path));
+    return this.ruleNames.some((collection) => this.visibility.hidesField(collection, path));
   }
 }

@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { unlessRefused } from "../driver/failure.js";
 import type { Reader } from "../driver/reader.js";
-import type { Source } from "./dataset.js";
+import type { Dataset } from "./dataset.js";
 
 export interface Index {
   name: string;
@@ -19,35 +19,39 @@ async function allIndexes(reader: Reader, name: string): Promise<Index[] | undef
   });
 }
 
-function coversHidden(source: Source, path: string): boolean {
+function coversHidden(dataset: Dataset, path: string): boolean {
   const parent = path.replace(/\.?\$\*\*$/, "");
-  return (parent !== "" && source.hides(parent)) || source.hidesWithin(parent);
+  return (parent !== "" && dataset.hides(parent)) || dataset.hidesWithin(parent);
 }
 
-export async function visibleIndexes(reader: Reader, source: Source): Promise<Index[]> {
-  const indexes = (await allIndexes(reader, source.name)) ?? [];
+export async function visibleIndexes(reader: Reader, dataset: Dataset): Promise<Index[]> {
+  const indexes = (await allIndexes(reader, dataset.name)) ?? [];
   return indexes.filter(
-    ({ key }) => !Object.keys(key).some((path) => source.hides(path.replace(/\.\$\*\*$/, ""))),
+    ({ key }) => !Object.keys(key).some((path) => dataset.hides(path.replace(/\.\$\*\*$/, ""))),
   );
 }
 
 /** Whether a text or geo search, which names no field, could match on a hidden one. */
-export async function searchesHidden(reader: Reader, source: Source, kind: "text" | "geo"): Promise<boolean> {
-  if (!source.policy.fieldPattern) return false;
-  const indexes = await allIndexes(reader, source.name);
-  if (!indexes) return source.hiddenPaths.length > 0 || source.ruleNames.length > 1;
+export async function searchesHidden(
+  reader: Reader,
+  dataset: Dataset,
+  kind: "text" | "geo",
+): Promise<boolean> {
+  if (!dataset.visibility.fieldPattern) return false;
+  const indexes = await allIndexes(reader, dataset.name);
+  if (!indexes) return dataset.hiddenPaths.length > 0 || dataset.ruleNames.length > 1;
   return indexes
     .flatMap(({ key }) => Object.entries(key))
     .some(
       ([path, type]) =>
-        String(type).startsWith(kind === "text" ? "text" : "2d") && coversHidden(source, path),
+        String(type).startsWith(kind === "text" ? "text" : "2d") && coversHidden(dataset, path),
     );
 }
 
 /** The names of indexes that a query on visible fields can use, and that then order its rows by a hidden one. */
-export async function indexesOrderedByHidden(reader: Reader, source: Source): Promise<string[]> {
+export async function indexesOrderedByHidden(reader: Reader, dataset: Dataset): Promise<string[]> {
   // A view uses the indexes of what it reads.
-  const indexes = await Promise.all(source.ruleNames.map((name) => allIndexes(reader, name)));
+  const indexes = await Promise.all(dataset.ruleNames.map((name) => allIndexes(reader, name)));
   return indexes
     .flatMap((some) => some ?? [])
     .filter(({ key }) => {
@@ -55,7 +59,7 @@ export async function indexesOrderedByHidden(reader: Reader, source: Source): Pr
         (path) => typeof key[path] === "number" && !path.endsWith("$**"),
       );
       return (
-        first !== "" && !source.hides(first) && [first, ...later].some((path) => coversHidden(source, path))
+        first !== "" && !dataset.hides(first) && [first, ...later].some((path) => coversHidden(dataset, path))
       );
     })
     .map(({ name }) => name);

@@ -1,5 +1,5 @@
 import { TextIndex } from "../../search/text-index.js";
-import type { Source } from "./dataset.js";
+import type { Dataset } from "./dataset.js";
 
 const MAX_CANDIDATES = 60;
 
@@ -9,7 +9,7 @@ export class Ranking {
   readonly #byName = new TextIndex<string>();
   readonly #bySchema = new TextIndex<string>();
   #names = new Set<string>();
-  readonly #indexed = new Map<string, Source>();
+  readonly #indexed = new Map<string, Dataset>();
 
   setNames(names: string[]): void {
     const current = new Set(names);
@@ -22,14 +22,14 @@ export class Ranking {
     this.#names = current;
   }
 
-  add(source: Source): void {
-    if (this.#indexed.get(source.name) === source) return;
-    const words = source.fields.flatMap(([path, { isCategory, values }]) => [
+  add(dataset: Dataset): void {
+    if (this.#indexed.get(dataset.name) === dataset) return;
+    const words = dataset.fields.flatMap(([path, { isCategory, values }]) => [
       path.split(".").at(-1),
       ...(isCategory ? values : []),
     ]);
-    this.#bySchema.add(source.name, [source.name, ...words].join(" "));
-    this.#indexed.set(source.name, source);
+    this.#bySchema.add(dataset.name, [dataset.name, ...words].join(" "));
+    this.#indexed.set(dataset.name, dataset);
   }
 
   /** From 0 to 1, and 1 for a name like `tenant_7_log` that the question spells out. */

@@ -4,7 +4,7 @@ import type { Reader } from "../driver/reader.js";
 
 const SAMPLE_SIZE = 1000;
 const NEWEST = 20;
-export const SAMPLE_LIMITS = { maxTimeMS: 5000, bytes: 4 * 2 ** 20 };
+export const SAMPLE_CAPS = { maxTimeMS: 5000, bytes: 4 * 2 ** 20 };
 
 export interface Sample {
   documents: Document[];
@@ -23,7 +23,7 @@ export async function sampleOf(
 ): Promise<Sample> {
   const first = async (limit: number): Promise<Sample> => {
     const found = await unlessRefused(
-      reader.find(name, { limit: limit + 1 }, { ...SAMPLE_LIMITS, rows: limit }),
+      reader.find(name, { limit: limit + 1 }, { ...SAMPLE_CAPS, rows: limit }),
     );
     return { documents: found?.rows ?? [], isWhole: found?.truncated === false };
   };
@@ -31,18 +31,18 @@ export async function sampleOf(
   if (type === "view") return first(200);
   const random = [{ $sample: { size: SAMPLE_SIZE } }];
   if (type === "timeseries") {
-    const found = await unlessRefused(reader.aggregate(name, random, SAMPLE_LIMITS));
+    const found = await unlessRefused(reader.aggregate(name, random, SAMPLE_CAPS));
     return found
       ? { documents: found.rows, isWhole: !found.truncated && found.rows.length < SAMPLE_SIZE }
       : first(200);
   }
 
-  const count = Number((await unlessRefused(reader.command({ count: name }, SAMPLE_LIMITS)))?.n ?? 0);
+  const count = Number((await unlessRefused(reader.command({ count: name }, SAMPLE_CAPS)))?.n ?? 0);
   if (count <= SAMPLE_SIZE) return first(SAMPLE_SIZE);
   const read = async (ids: unknown[]): Promise<Document[]> =>
     (
       await unlessRefused(
-        reader.find(name, { filter: { _id: { $in: ids } }, limit: SAMPLE_SIZE }, SAMPLE_LIMITS),
+        reader.find(name, { filter: { _id: { $in: ids } }, limit: SAMPLE_SIZE }, SAMPLE_CAPS),
       )
     )?.rows ?? [];
 
@@ -51,7 +51,7 @@ export async function sampleOf(
   if (documents.length < SAMPLE_SIZE / 2) {
     // Choosing among ids alone keeps the server from sorting whole documents.
     const chosen = await unlessRefused(
-      reader.aggregate(name, [...random, { $project: { _id: 1 } }], SAMPLE_LIMITS),
+      reader.aggregate(name, [...random, { $project: { _id: 1 } }], SAMPLE_CAPS),
     );
     panel = { ids: chosen?.rows.map(({ _id }) => _id as unknown) ?? [], outOf: count };
     documents = await read(panel.ids);
@@ -69,7 +69,7 @@ export async function endOf(
   projection?: Document,
 ): Promise<Document[]> {
   return (
-    (await unlessRefused(reader.find(name, { sort: { _id: order }, limit, projection }, SAMPLE_LIMITS)))
+    (await unlessRefused(reader.find(name, { sort: { _id: order }, limit, projection }, SAMPLE_CAPS)))
       ?.rows ?? []
   );
 }

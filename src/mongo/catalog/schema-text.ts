@@ -1,4 +1,4 @@
-import type { Source } from "./dataset.js";
+import type { Dataset } from "./dataset.js";
 import type { References } from "./references.js";
 import type { Field } from "./schema.js";
 
@@ -6,17 +6,17 @@ export const LEGEND =
   "Each line is a path and its type. [] marks an array, ? a field that is often absent or null, → the collection it likely refers to.";
 
 /** No count, clock or random example goes in, so that the text is the same after a refresh. */
-export function schemaText(source: Source, references: References, budget: number): string {
-  const frequencies = new Map(source.fields.map(([path, { frequency }]) => [path, frequency]));
+export function schemaText(dataset: Dataset, references: References, budget: number): string {
+  const frequencies = new Map(dataset.fields.map(([path, { frequency }]) => [path, frequency]));
   const write = (valueRoom: number): string[] =>
-    source.fields.map(([path, field]) => {
+    dataset.fields.map(([path, field]) => {
       const parent = frequencies.get(path.slice(0, Math.max(0, path.lastIndexOf(".")))) ?? 1;
       const isOptional = field.frequency < parent || field.types.includes("Null");
-      const target = references.targetOf(source.name, path, field);
+      const target = references.targetOf(dataset.name, path, field);
       const detail = target ? `→${nameText(target)}` : detailOf(field, valueRoom);
       return `${nameText(path)} ${typeText(field.types)}${isOptional ? "?" : ""}${detail && ` ${detail}`}`;
     });
-  const heading = `## ${nameText(source.name)}`;
+  const heading = `## ${nameText(dataset.name)}`;
   const lines =
     [300, 80, 0].map(write).find((some, at) => at === 2 || some.join("\n").length <= budget) ?? [];
   if (lines.length === 0) return `${heading}\n(no fields found)`;
@@ -24,7 +24,7 @@ export function schemaText(source: Source, references: References, budget: numbe
 
   // The shallowest and commonest paths stay.
   const rank = (at: number): number => {
-    const [path, field] = source.fields[at] as [string, Field];
+    const [path, field] = dataset.fields[at] as [string, Field];
     return path.split(".").length - field.frequency * 2;
   };
   let length = 0;

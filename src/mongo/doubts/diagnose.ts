@@ -56,19 +56,20 @@ function gapWarning({ path, within, places: [place], isCertain }: Prepared["gaps
     const there = paths.filter((other) => !other.includes(".")).slice(0, 20);
     return `An earlier stage left no field ${quote(path)}.${advice || ` There are only: ${there.join(", ")}.`}`;
   }
-  if (isCertain && place.source.schema?.children.size === 0) return `${place.source.name} has no documents.`;
-  return `No ${isCertain ? "" : "sampled "}document of ${place.source.name} has the field ${quote(place.path)}.${advice}`;
+  if (isCertain && place.dataset.schema?.children.size === 0)
+    return `${place.dataset.name} has no documents.`;
+  return `No ${isCertain ? "" : "sampled "}document of ${place.dataset.name} has the field ${quote(place.path)}.${advice}`;
 }
 
 async function valueWarning(reader: Reader, place: Stored, text: string): Promise<string[]> {
-  const { source, path, field } = place;
+  const { dataset, path, field } = place;
   const probe = async (condition: unknown): Promise<Document[] | undefined> => {
     const find = {
       filter: { [path]: condition },
       projection: { [path]: 1, _id: path === "_id" ? 1 : 0 },
       limit: 1,
     };
-    return (await unlessRefused(reader.find(source.name, find, PROBE)))?.rows;
+    return (await unlessRefused(reader.find(dataset.name, find, PROBE)))?.rows;
   };
   const exact = await probe(text);
   if (exact?.length) return [];

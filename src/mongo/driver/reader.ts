@@ -9,7 +9,7 @@ const DECODING = {
   useBigInt64: false,
 };
 
-export interface Limits {
+export interface Caps {
   maxTimeMS: number;
   rows?: number;
   bytes?: number;
@@ -48,30 +48,26 @@ export class Reader {
     return this.#db.databaseName;
   }
 
-  find(
-    collection: string,
-    { filter = {}, projection, sort, skip, limit }: Find,
-    limits: Limits,
-  ): Promise<Rows> {
+  find(collection: string, { filter = {}, projection, sort, skip, limit }: Find, caps: Caps): Promise<Rows> {
     const options = {
-      ...this.#options(limits),
+      ...this.#options(caps),
       projection,
       sort: sort as Document,
       skip,
       limit,
       batchSize: limit,
     };
-    return collect(this.#db.collection(collection).find(filter, { ...options, raw: true }), limits);
+    return collect(this.#db.collection(collection).find(filter, { ...options, raw: true }), caps);
   }
 
-  aggregate(collection: string, pipeline: Document[], limits: Limits): Promise<Rows> {
+  aggregate(collection: string, pipeline: Document[], caps: Caps): Promise<Rows> {
     // One more than can come, so that the first batch also ends the cursor.
-    const options = { ...this.#options(limits), batchSize: (limits.rows ?? 1000) + 2, raw: true };
-    return collect(this.#db.collection(collection).aggregate(pipeline, options), limits);
+    const options = { ...this.#options(caps), batchSize: (caps.rows ?? 1000) + 2, raw: true };
+    return collect(this.#db.collection(collection).aggregate(pipeline, options), caps);
   }
 
-  command(command: Document, limits: Limits): Promise<Document> {
-    const { maxTimeMS, comment, ...options } = this.#options(limits);
+  command(command: Document, caps: Caps): Promise<Document> {
+    const { maxTimeMS, comment, ...options } = this.#options(caps);
     return this.#db.command(
       { ...command, maxTimeMS, ...(comment && { comment }) },
       { ...options, ...DECODING },
@@ -79,17 +75,17 @@ export class Reader {
   }
 
   /** Without `nameOnly` it needs a privilege that a user limited to some collections lacks. */
-  collections(nameOnly: boolean, limits: Limits): Promise<Document[]> {
+  collections(nameOnly: boolean, caps: Caps): Promise<Document[]> {
     return this.#db
-      .listCollections({}, { ...this.#options(limits), nameOnly, authorizedCollections: true })
+      .listCollections({}, { ...this.#options(caps), nameOnly, authorizedCollections: true })
       .toArray();
   }
 
-  indexes(collection: string, limits: Limits): Promise<Document[]> {
-    return this.#db.collection(collection).listIndexes(this.#options(limits)).toArray();
+  indexes(collection: string, caps: Caps): Promise<Document[]> {
+    return this.#db.collection(collection).listIndexes(this.#options(caps)).toArray();
   }
 
-  #options({ maxTimeMS, signal, comment }: Limits) {
+  #options({ maxTimeMS, signal, comment }: Caps) {
     return { maxTimeMS, signal, comment, readPreference: this.#readPreference };
   }
 }
@@ -97,7 +93,7 @@ export class Reader {
 /** Rows arrive undecoded, so that their size is known before any memory is spent on them. */
 async function collect(
   cursor: AbstractCursor<unknown>,
-  { rows: maxRows, bytes: maxBytes = Infinity }: Limits,
+  { rows: maxRows, bytes: maxBytes = Infinity }: Caps,
 ): Promise<Rows> {
   const rows: Document[] = [];
   let bytes = 0;

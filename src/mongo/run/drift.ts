@@ -3,26 +3,26 @@ import type { Catalog } from "../catalog/catalog.js";
 import { endOf } from "../catalog/sample.js";
 import { fieldAt, inferSchema } from "../catalog/schema.js";
 import { unlessRefused } from "../driver/failure.js";
-import { type Asking, topFieldsOf, withPath } from "./prepare.js";
+import { type Reading, topFieldsOf, withPath } from "./prepare.js";
 import type { PathRead } from "../language/query.js";
-import { Source } from "../catalog/dataset.js";
+import { Dataset } from "../catalog/dataset.js";
 import { ruleNames } from "../visibility/views.js";
 
 const FRESH_DOCUMENTS = 100;
-const LIMITS = { maxTimeMS: 1000, bytes: 2 ** 22 };
+const CAPS = { maxTimeMS: 1000, bytes: 2 ** 22 };
 
 /** Why paths that a query read are no longer as they were, going by the data and not by the cache. */
 export async function changedSince(
   reads: PathRead[],
-  { catalog, policy }: Asking,
+  { catalog, visibility }: Reading,
 ): Promise<string | undefined> {
   const listing = await catalog.listing();
   for (const collection of new Set(reads.map((read) => read.collection))) {
     const own = reads.filter((read) => read.collection === collection);
-    const rules = ruleNames(collection, listing, policy);
+    const rules = ruleNames(collection, listing, visibility);
     if (!rules) return "it reads a collection that is not available";
-    const source = new Source(collection, undefined, policy, rules);
-    if (own.some(({ path }) => source.hides(path))) return "it reads a field that is not available";
+    const dataset = new Dataset(collection, undefined, visibility, rules);
+    if (own.some(({ path }) => dataset.hides(path))) return "it reads a field that is not available";
     const change = await changeIn(collection, own, catalog);
     if (change) return change;
   }
@@ -40,7 +40,7 @@ async function changeIn(
   const schema = inferSchema(fresh);
   for (const { path, types } of reads) {
     const seen = fieldAt(schema, path);
-    const documents = seen ? fresh : await withPath(catalog, collection, path, LIMITS);
+    const documents = seen ? fresh : await withPath(catalog, collection, path, CAPS);
     const typesIn = (some: Document[]): string[] => fieldAt(inferSchema(some), path)?.types ?? [];
     const hadType = types.some((type) => type !== "Null");
     const isNew = (type: string): boolean =>
@@ -65,7 +65,7 @@ async function changeIn(
 
 async function isEmptied(collection: string, catalog: Catalog): Promise<boolean> {
   const first = await unlessRefused(
-    catalog.reader.find(collection, { projection: { _id: 1 }, limit: 1 }, LIMITS),
+    catalog.reader.find(collection, { projection: { _id: 1 }, limit: 1 }, CAPS),
   );
   return first?.rows.length === 0 && (await catalog.listing({ fresh: true })).has(collection);
 }
@@ -81,8 +81,7 @@ async function freshDocuments(
   if (type !== "collection") {
     // Without an index on _id, sorting would read everything.
     return (
-      (await unlessRefused(reader.find(collection, { projection, limit: FRESH_DOCUMENTS }, LIMITS)))?.rows ??
-      []
+      (await unlessRefused(reader.find(collection, { projection, limit: FRESH_DOCUMENTS }, CAPS)))?.rows ?? []
     );
   }
   const ends = ([1, -1] as const).map((order) =>

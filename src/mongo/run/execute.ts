@@ -2,21 +2,21 @@ import { BSON, type Document } from "mongodb";
 import type { BoundQuery } from "../bind/query.js";
 import { serverCode } from "../driver/failure.js";
 import { maskPipeline, maskRows } from "./mask.js";
-import type { Limits, Reader, Rows } from "../driver/reader.js";
+import type { Caps, Reader, Rows } from "../driver/reader.js";
 
 const DISTINCT_TOO_BIG = 17_217;
 
-type Caps = Limits & { rows: number; bytes: number };
+type RowCaps = Caps & { rows: number; bytes: number };
 
 /** Runs a bound query under its masks. No row leaves the server's side of Mango any other way. */
-export async function execute(reader: Reader, bound: BoundQuery, caps: Caps): Promise<Rows> {
+export async function execute(reader: Reader, bound: BoundQuery, caps: RowCaps): Promise<Rows> {
   const { findings, shape } = bound;
   const result = await fetchRows(reader, bound, caps);
-  if ([...findings.sources.values()].some(({ policy }) => policy.fieldPattern)) {
+  if ([...findings.datasets.values()].some(({ visibility }) => visibility.fieldPattern)) {
     maskRows(
       result.rows,
       shape,
-      [...findings.sources.keys()].flatMap((name) => findings.root(name)),
+      [...findings.datasets.keys()].flatMap((name) => findings.root(name)),
     );
   }
   return result;
@@ -25,7 +25,7 @@ export async function execute(reader: Reader, bound: BoundQuery, caps: Caps): Pr
 async function fetchRows(
   reader: Reader,
   { query, pipeline, findings }: BoundQuery,
-  caps: Caps,
+  caps: RowCaps,
 ): Promise<Rows> {
   const { operation, collection, filter, distinctField = "" } = query;
   // One row past the cap shows whether any were cut.
@@ -56,7 +56,7 @@ async function fetchRows(
   return { rows: rows.map(({ _id }) => asRow(_id)), truncated };
 }
 
-function withinCaps(all: Document[], caps: Caps): Rows {
+function withinCaps(all: Document[], caps: RowCaps): Rows {
   let bytes = 0;
   const rows = all
     .slice(0, caps.rows)

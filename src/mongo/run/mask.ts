@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import type { Findings } from "../bind/findings.js";
 import { child, type Shape, storedIn } from "../bind/shape.js";
 import { ANY_KEY } from "../catalog/schema.js";
-import type { Source } from "../catalog/dataset.js";
+import type { Dataset } from "../catalog/dataset.js";
 import { partsOf } from "../language/stages.js";
 import { isDocument, joinPath, mapValues, typeOf } from "../language/values.js";
 
@@ -51,25 +51,27 @@ function maskJoins(pipeline: Document[], findings: Findings): Document[] {
 }
 
 /** `under` is where the collection's documents are, or empty if they are the pipeline's own. */
-function maskStages(collection: string, under: string, { sources, inspected }: Findings): Document[] {
-  const source = sources.get(collection) as Source;
-  const known = source.hiddenPaths.filter((path) => !path.includes(ANY_KEY) && !/(^|\.)(\$|\.|$)/.test(path));
+function maskStages(collection: string, under: string, { datasets, inspected }: Findings): Document[] {
+  const dataset = datasets.get(collection) as Dataset;
+  const known = dataset.hiddenPaths.filter(
+    (path) => !path.includes(ANY_KEY) && !/(^|\.)(\$|\.|$)/.test(path),
+  );
   const stages: Document[] = known.length > 0 ? [{ $unset: known.map((path) => joinPath(under, path)) }] : [];
 
   const fields = new Set(
-    inspected.filter((place) => place.source === source).map(({ path }) => path.split(".")[0] ?? ""),
+    inspected.filter((place) => place.dataset === dataset).map(({ path }) => path.split(".")[0] ?? ""),
   );
   if (fields.size === 0) return stages;
-  if (under) return [...stages, { $set: { [under]: maskByName(`$${under}`, "", source) } }];
-  if ([...fields].some((field) => !field || field.startsWith("$") || source.hides(field))) {
-    return [...stages, { $replaceWith: maskByName("$$ROOT", "", source) }];
+  if (under) return [...stages, { $set: { [under]: maskByName(`$${under}`, "", dataset) } }];
+  if ([...fields].some((field) => !field || field.startsWith("$") || dataset.hides(field))) {
+    return [...stages, { $replaceWith: maskByName("$$ROOT", "", dataset) }];
   }
-  const masks = [...fields].map((field) => [field, maskByName(`$${field}`, `.${field}`, source)]);
+  const masks = [...fields].map((field) => [field, maskByName(`$${field}`, `.${field}`, dataset)]);
   return [...stages, { $set: Object.fromEntries(masks) }];
 }
 
 /** An expression that tests every key in a value against the policy, and so needs no sample. It is slow. */
-function maskByName(value: string, path: string, { policy, ruleNames, fields }: Source): Document {
+function maskByName(value: string, path: string, { visibility, ruleNames, fields }: Dataset): Document {
   const level = (input: string, at: unknown, depth: number): Document => {
     const [item, itemPath] = [`$$item${depth}`, `$$path${depth}`];
     const isArray = { $isArray: input };
@@ -80,7 +82,7 @@ function maskByName(value: string, path: string, { policy, ruleNames, fields }: 
     const isHidden = ruleNames.map((name) => ({
       $regexMatch: {
         input: { $concat: [{ $literal: name }, pathOfItem] },
-        regex: { $literal: policy.fieldPattern?.source },
+        regex: { $literal: visibility.fieldPattern?.source },
         options: "is",
       },
     }));

@@ -3,26 +3,29 @@ import { isToolError } from "../../tools/tool.js";
 import { bindQuery } from "../bind/query.js";
 import { guard } from "../language/guard.js";
 import { HiddenError } from "../visibility/visibility.js";
-import type { Asking } from "./prepare.js";
+import type { Reading } from "./prepare.js";
 import { parseRequest, toJson } from "../language/request.js";
-import { Source } from "../catalog/dataset.js";
+import { Dataset } from "../catalog/dataset.js";
 import { Calendar } from "../language/time.js";
 import { entriesWithin } from "../language/values.js";
 import { ruleNames } from "../visibility/views.js";
 
 /** Whether a saved tool input touches nothing hidden. It goes by names alone, and samples nothing. */
-export async function permits(input: unknown, { catalog, policy, timeZone, now }: Asking): Promise<boolean> {
+export async function permits(
+  input: unknown,
+  { catalog, visibility, timeZone, now }: Reading,
+): Promise<boolean> {
   const listing = await catalog.listing();
-  const sourceOf = (name: string): Source => {
-    const rules = ruleNames(name, listing, policy);
+  const datasetOf = (name: string): Dataset => {
+    const rules = ruleNames(name, listing, visibility);
     if (!rules) throw new HiddenError("A collection is hidden.");
-    return new Source(name, undefined, policy, rules);
+    return new Dataset(name, undefined, visibility, rules);
   };
   try {
     const request = parseRequest(input);
     bindQuery(
       request,
-      new Map(guard(request).map((name) => [name, sourceOf(name)])),
+      new Map(guard(request).map((name) => [name, datasetOf(name)])),
       new Calendar(timeZone, now),
     );
     return true;
@@ -35,13 +38,13 @@ export async function permits(input: unknown, { catalog, policy, timeZone, now }
   try {
     const entries = [...entriesWithin(toJson(input))];
     const texts = entries.flatMap(([, value]) => (typeof value === "string" ? [value] : []));
-    const sources = texts
-      .map(sourceOf)
+    const datasets = texts
+      .map(datasetOf)
       .filter(({ name }) => listing.has(name) || name === (input as Document).collection);
     const paths = [...entries.map(([key]) => key), ...texts.map((text) => text.replace(/^\$/, ""))].filter(
       Boolean,
     );
-    return !sources.some((source) => paths.some((path) => source.hides(path)));
+    return !datasets.some((dataset) => paths.some((path) => dataset.hides(path)));
   } catch (error) {
     if (!isToolError(error)) throw error;
     return false;

@@ -6,10 +6,10 @@ import { fieldAt, inferSchema } from "../catalog/schema.js";
 import { unlessRefused } from "../driver/failure.js";
 import { guard } from "../language/guard.js";
 import { searchesHidden } from "../catalog/indexes.js";
-import { HiddenError, type Policy } from "../visibility/visibility.js";
+import { HiddenError, type Visibility } from "../visibility/visibility.js";
 import type { PathRead } from "../language/query.js";
 import type { Request } from "../language/request.js";
-import type { Source } from "../catalog/dataset.js";
+import type { Dataset } from "../catalog/dataset.js";
 import { Calendar } from "../language/time.js";
 import { quote } from "../language/values.js";
 
@@ -18,9 +18,9 @@ export const PROBE = { maxTimeMS: 300 };
 export const MAX_PROBES = 8;
 
 /** Who is asking, of what, and when. */
-export interface Asking {
+export interface Reading {
   catalog: Catalog;
-  policy: Policy;
+  visibility: Visibility;
   timeZone: string;
   now: Date;
 }
@@ -33,13 +33,13 @@ export interface Prepared extends BoundQuery {
 /** Everything up to running: guard, decode and bind. Throws for a request that is refused. */
 export async function prepare(
   request: Request,
-  { catalog, policy, timeZone, now }: Asking,
+  { catalog, visibility, timeZone, now }: Reading,
 ): Promise<Prepared> {
   const collections = guard(request);
   const bind = async (): Promise<BoundQuery> => {
-    const sources = new Map<string, Source>();
-    for (const name of collections) sources.set(name, await catalog.source(name, policy));
-    return bindQuery(request, sources, new Calendar(timeZone, now));
+    const datasets = new Map<string, Dataset>();
+    for (const name of collections) datasets.set(name, await catalog.dataset(name, visibility));
+    return bindQuery(request, datasets, new Calendar(timeZone, now));
   };
   let bound = await bind();
 
@@ -50,12 +50,12 @@ export async function prepare(
   const witnesses = new Map<string, Document[] | undefined>();
   const found = new Map<string, unknown[]>();
   await Promise.all(
-    [...unseen].slice(0, MAX_PROBES).map(async ([name, { source, path }]) => {
-      const rows = await withPath(catalog, source.name, path);
+    [...unseen].slice(0, MAX_PROBES).map(async ([name, { dataset, path }]) => {
+      const rows = await withPath(catalog, dataset.name, path);
       witnesses.set(name, rows);
       // Sampling again is of no use for a path that inference passes over, such as one far down an array.
       if (!rows?.[0] || !fieldAt(inferSchema(rows), path)) return;
-      found.set(source.name, [...(found.get(source.name) ?? []), rows[0]._id]);
+      found.set(dataset.name, [...(found.get(dataset.name) ?? []), rows[0]._id]);
     }),
   );
   if (found.size > 0) {
@@ -63,11 +63,11 @@ export async function prepare(
     bound = await bind();
   }
 
-  for (const { source, kind } of bound.findings.searches) {
-    if (await searchesHidden(catalog.reader, source, kind)) {
+  for (const { dataset, kind } of bound.findings.searches) {
+    if (await searchesHidden(catalog.reader, dataset, kind)) {
       const advice = kind === "text" ? "Use $regex on a field." : "Name a visible field as its key.";
       throw new HiddenError(
-        `The ${kind} index of ${quote(source.name)} cannot be searched under this policy. ${advice}`,
+        `The ${kind} index of ${quote(dataset.name)} cannot be searched under this policy. ${advice}`,
       );
     }
   }
@@ -87,16 +87,16 @@ export async function withPath(
   catalog: Catalog,
   collection: string,
   path: string,
-  limits = PROBE,
+  caps = PROBE,
 ): Promise<Document[] | undefined> {
   const find = { filter: { [path]: { $exists: true } }, projection: topFieldsOf([path]), limit: 1 };
-  return (await unlessRefused(catalog.reader.find(collection, find, limits)))?.rows;
+  return (await unlessRefused(catalog.reader.find(collection, find, caps)))?.rows;
 }
 
 export function readsOf({ findings }: BoundQuery): PathRead[] {
   const places = new Map([...findings.reads].map((place) => [nameOf(place), place]));
-  return [...places.values()].map(({ source, path, field }) => ({
-    collection: source.name,
+  return [...places.values()].map(({ dataset, path, field }) => ({
+    collection: dataset.name,
     path,
     types: field?.types ?? [],
   }));

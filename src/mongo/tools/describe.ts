@@ -16,15 +16,15 @@ export interface Description {
   samples: Document[];
 }
 
-export async function describeCollection(collection: string, asking: Running): Promise<Description> {
-  const { catalog, policy } = asking;
-  const source = await catalog.source(collection, policy, { fresh: true });
-  const references = new References(await catalog.names(policy));
+export async function describeCollection(collection: string, reading: Running): Promise<Description> {
+  const { catalog, visibility } = reading;
+  const dataset = await catalog.dataset(collection, visibility, { fresh: true });
+  const references = new References(await catalog.names(visibility));
   const [indexes, samples] = await Promise.all([
-    visibleIndexes(catalog.reader, source),
-    samplesOf(collection, asking),
+    visibleIndexes(catalog.reader, dataset),
+    samplesOf(collection, reading),
   ]);
-  const fields = source.fields.map(([path, field]) => {
+  const fields = dataset.fields.map(([path, field]) => {
     const target = references.targetOf(collection, path, field);
     const days =
       field.dates && [field.dates.first, field.dates.last].map((date) => date.toISOString().slice(0, 10));
@@ -34,10 +34,10 @@ export async function describeCollection(collection: string, asking: Running): P
   return { collection, fields, indexes, samples };
 }
 
-async function samplesOf(collection: string, asking: Running): Promise<Document[]> {
-  const limits = { ...asking.limits, maxTimeMS: 5000 };
+async function samplesOf(collection: string, reading: Running): Promise<Document[]> {
+  const caps = { ...reading.caps, maxTimeMS: 5000 };
   try {
-    const { rows } = await runQuery({ operation: "find", collection, limit: 3 }, { ...asking, limits });
+    const { rows } = await runQuery({ operation: "find", collection, limit: 3 }, { ...reading, caps });
     return rows.map((row) => trimmed(row) as Document);
   } catch (error) {
     // A view that is slow to give its first row is still worth describing.

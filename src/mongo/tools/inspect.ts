@@ -21,7 +21,7 @@ export interface Inspection {
 
 export async function inspectField(
   { collection, field, top, like }: { collection: string; field: string; top: number; like?: string },
-  asking: Running,
+  reading: Running,
 ): Promise<Inspection> {
   // For a UUID, $convert wants a format, which older servers refuse.
   const converted = { $convert: { input: "$value", to: "string", onError: "", onNull: "" } };
@@ -64,7 +64,7 @@ export async function inspectField(
     },
   ];
   const [{ rows, reads, warnings }, beyond] = await Promise.all([
-    runQuery({ operation: "aggregate", collection, pipeline }, asking),
+    runQuery({ operation: "aggregate", collection, pipeline }, reading),
     runQuery(
       {
         operation: "find",
@@ -73,7 +73,7 @@ export async function inspectField(
         skip: MAX_SCANNED,
         limit: 1,
       },
-      asking,
+      reading,
     ),
   ]);
   const [read] = reads;
@@ -104,8 +104,8 @@ export function inspectionText(
       min === undefined ? "" : `, from ${valueText(min, zone, 60)} to ${valueText(max, zone, 60)}`;
     return `${type}${isArray ? " in arrays" : ""}: ${count}${range}`;
   });
-  const scope = isPartial ? ` in the first ${MAX_SCANNED} documents` : "";
-  return [`${distinct} distinct values${scope}`, ...lines, tableText(values, zone, 10_000).text]
+  const extent = isPartial ? ` in the first ${MAX_SCANNED} documents` : "";
+  return [`${distinct} distinct values${extent}`, ...lines, tableText(values, zone, 10_000).text]
     .join("\n")
     .trim();
 }

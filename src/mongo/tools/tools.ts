@@ -76,7 +76,7 @@ export function mongoTools(database: Database): Tool[] {
       const request = parseRequest(input);
       return `${VERBS[request.operation]} ${request.collection}`;
     },
-    handler: (input, context) => database.serve(context, (asking) => runQuery(input, asking)),
+    handler: (input, context) => database.serve(context, (reading) => runQuery(input, reading)),
     toText: (result) => resultText(result, timeZone),
   };
 
@@ -87,8 +87,8 @@ export function mongoTools(database: Database): Tool[] {
       input: z.strictObject({}),
       progress: () => "Listing the collections",
       handler: (_input, context) =>
-        database.serve(context, async ({ catalog, policy }) => {
-          const names = [...(await catalog.names(policy, { fresh: true }))];
+        database.serve(context, async ({ catalog, visibility }) => {
+          const names = [...(await catalog.names(visibility, { fresh: true }))];
           if (names.length < GROUPED_FROM) return { total: names.length, names };
           const { groups, rest } = groupNames(names);
           return { total: names.length, names: rest, groups };
@@ -110,9 +110,11 @@ export function mongoTools(database: Database): Tool[] {
       }),
       progress: ({ pattern }) => `Looking for collections like ${pattern}`,
       handler: ({ pattern }, context) =>
-        database.serve(context, async ({ catalog, policy }) => {
+        database.serve(context, async ({ catalog, visibility }) => {
           const glob = globToRegex(/[*?]/.test(pattern) ? pattern.trim() : `*${pattern.trim()}*`);
-          return { names: (await catalog.names(policy, { fresh: true })).filter((name) => glob.test(name)) };
+          return {
+            names: (await catalog.names(visibility, { fresh: true })).filter((name) => glob.test(name)),
+          };
         }),
       toText: ({ names }) => {
         const all = names.join(", ");
@@ -128,7 +130,7 @@ export function mongoTools(database: Database): Tool[] {
       timeoutMs,
       progress: (input) => `Reading the schema of ${input.collection}`,
       handler: (input, context) =>
-        database.serve(context, (asking) => describeCollection(input.collection, asking)),
+        database.serve(context, (reading) => describeCollection(input.collection, reading)),
       toText: (description) => descriptionText(description, timeZone),
     }),
     tool({
@@ -138,7 +140,7 @@ export function mongoTools(database: Database): Tool[] {
       timeoutMs,
       progress: (input) => `Measuring ${input.collection || "the collections"}`,
       handler: (input, context) =>
-        database.serve(context, (asking) => collectionStats(input.collection ?? undefined, asking)),
+        database.serve(context, (reading) => collectionStats(input.collection ?? undefined, reading)),
       toText: ({ collections, total }) =>
         (collections.length < total ? `The largest ${collections.length} of ${total}:\n` : "") +
         (tableText(collections, timeZone, NAMES_BUDGET).text || "There are no collections."),
@@ -156,8 +158,8 @@ export function mongoTools(database: Database): Tool[] {
       timeoutMs,
       progress: (input) => `Looking at the values of ${input.collection}.${input.field}`,
       handler: ({ top_k: top, like, ...subject }, context) =>
-        database.serve(context, (asking) =>
-          inspectField({ ...subject, top: top ?? 20, like: like ?? undefined }, asking),
+        database.serve(context, (reading) =>
+          inspectField({ ...subject, top: top ?? 20, like: like ?? undefined }, reading),
         ),
       toText: (inspection) => inspectionText(inspection, timeZone),
     }),

@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import type { Policy } from "./visibility.js";
+import type { Visibility } from "./visibility.js";
 import { stagesWithin } from "../language/stages.js";
 import { entriesWithin, isDocument } from "../language/values.js";
 
@@ -14,32 +14,37 @@ const REFLECTION = new Set(["$objectToArray", "$function", "$accumulator", "$whe
  * The names whose field rules apply to a collection: its own and, for a view, those of all that it reads.
  * Undefined if it is hidden. A view is, if it could show hidden data under another name.
  */
-export function ruleNames(name: string, listing: Listing, policy: Policy): string[] | undefined {
-  if (policy.hidesCollection(name)) return undefined;
+export function ruleNames(name: string, listing: Listing, visibility: Visibility): string[] | undefined {
+  if (visibility.hidesCollection(name)) return undefined;
   const view = listing.get(name)?.view;
   if (!view) return [name];
 
   const joined = [...stagesWithin(view.pipeline)].flatMap(({ joins }) => (joins?.from ? [joins.from] : []));
-  const sources: string[] = [];
+  const datasets: string[] = [];
   // The server refuses views that form a cycle.
-  for (const source of [view.on, ...joined]) {
-    const names = typeof source === "string" ? ruleNames(source, listing, policy) : undefined;
+  for (const dataset of [view.on, ...joined]) {
+    const names = typeof dataset === "string" ? ruleNames(dataset, listing, visibility) : undefined;
     if (!names) return undefined;
-    sources.push(...names);
+    datasets.push(...names);
   }
   const reshapes = !view.pipeline.every(keepsPlaces);
-  if (sources.some((source) => policy.hidesByPlace(source) && (reshapes || usesExpressions(view.pipeline)))) {
+  if (
+    datasets.some(
+      (dataset) => visibility.hidesByPlace(dataset) && (reshapes || usesExpressions(view.pipeline)),
+    )
+  ) {
     return undefined;
   }
   const uses = view.pipeline.filter((stage) => !("$unset" in stage || isPlainProjection(stage)));
-  for (const [key, value] of policy.fieldPattern ? entriesWithin(uses) : []) {
+  for (const [key, value] of visibility.fieldPattern ? entriesWithin(uses) : []) {
     if (REFLECTION.has(key) || (key === "$getField" && isDocument(value) && isDocument(value.field)))
       return undefined;
     const isPath = typeof value === "string" && (value.startsWith("$") || /field$/i.test(key));
     const paths = isPath ? [key, value.replace(/^\$+/, "")] : [key];
-    if (paths.some((path) => sources.some((source) => policy.hidesField(source, path)))) return undefined;
+    if (paths.some((path) => datasets.some((dataset) => visibility.hidesField(dataset, path))))
+      return undefined;
   }
-  return [name, ...new Set(sources)];
+  return [name, ...new Set(datasets)];
 }
 
 function keepsPlaces(stage: Document): boolean {

@@ -38,7 +38,7 @@ export function globToRegex(glob: string): RegExp {
 }
 
 /** What a `Hide` means for names of collections and fields. */
-export class Policy {
+export class Visibility {
   /** Matches `collection.path` where the last name is hidden. Undefined if no field is. */
   readonly fieldPattern: RegExp | undefined;
   readonly #collections: RegExp[];

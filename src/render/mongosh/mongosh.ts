@@ -29,11 +29,11 @@ const DB_WORDS = new Set(
 );
 
 /** Source text, or a bracketed list that can be broken over lines. */
-type Source = string | Group;
+type Syntax = string | Group;
 
 interface Group {
   open: string;
-  items: Source[];
+  items: Syntax[];
   close: string;
 }
 
@@ -87,25 +87,25 @@ function call(method: string, ...values: unknown[]): Group {
   return { open: `.${method}(`, items, close: ")" };
 }
 
-function wrap(before: string, source: Source, after = ""): Group {
-  if (typeof source === "string") return { open: before + source, items: [], close: after };
-  return { open: before + source.open, items: source.items, close: source.close + after };
+function wrap(before: string, syntax: Syntax, after = ""): Group {
+  if (typeof syntax === "string") return { open: before + syntax, items: [], close: after };
+  return { open: before + syntax.open, items: syntax.items, close: syntax.close + after };
 }
 
-function oneLine(source: Source): string {
-  if (typeof source === "string") return source;
-  const space = source.open.endsWith("{") && source.items.length > 0 ? " " : "";
-  return source.open + space + source.items.map(oneLine).join(", ") + space + source.close;
+function oneLine(syntax: Syntax): string {
+  if (typeof syntax === "string") return syntax;
+  const space = syntax.open.endsWith("{") && syntax.items.length > 0 ? " " : "";
+  return syntax.open + space + syntax.items.map(oneLine).join(", ") + space + syntax.close;
 }
 
-function layOut(source: Source, indent: string, room: number): string {
-  const line = oneLine(source);
-  if (typeof source === "string" || source.items.length === 0 || line.length <= room) return line;
+function layOut(syntax: Syntax, indent: string, room: number): string {
+  const line = oneLine(syntax);
+  if (typeof syntax === "string" || syntax.items.length === 0 || line.length <= room) return line;
   const inner = indent + INDENT;
   const innerRoom = LINE_WIDTH - inner.length - ",".length;
-  const items = source.items.map((item) => layOut(item, inner, innerRoom));
-  const lines = source.items.every((item) => typeof item === "string") ? fill(items, innerRoom) : items;
-  return `${source.open}\n${inner}${lines.join(`,\n${inner}`)}\n${indent}${source.close}`;
+  const items = syntax.items.map((item) => layOut(item, inner, innerRoom));
+  const lines = syntax.items.every((item) => typeof item === "string") ? fill(items, innerRoom) : items;
+  return `${syntax.open}\n${inner}${lines.join(`,\n${inner}`)}\n${indent}${syntax.close}`;
 }
 
 /** Packs a list of plain values, such as that of an `$in`, several to a line. */
@@ -119,7 +119,7 @@ function fill(items: string[], room: number): string[] {
   return lines;
 }
 
-function sourceOf(value: unknown): Source {
+function sourceOf(value: unknown): Syntax {
   if (Array.isArray(value)) return { open: "[", items: value.map(sourceOf), close: "]" };
   if (value instanceof Map && isReordered(value)) return wrap("new Map(", sourceOf([...value]), ")");
   if (value instanceof Map) return documentSource([...value]);
@@ -133,7 +133,7 @@ function isReordered(value: Map<string, unknown>): boolean {
   return [...value.keys()].some((key, index) => key !== keys[index]);
 }
 
-function documentSource(entries: [string, unknown][]): Source {
+function documentSource(entries: [string, unknown][]): Syntax {
   const items = entries.map(([key, value]) => wrap(`${keySource(key)}: `, sourceOf(value)));
   return { open: "{", items, close: "}" };
 }

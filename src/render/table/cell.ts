@@ -23,7 +23,7 @@ export type WallClock = (date: Date) => string;
 export function wallClockOf(timeZone: string): WallClock {
   const zone = Info.normalizeZone(timeZone);
   if (!zone.isValid) throw new RangeError(`"${timeZone}" is not a time zone.`);
-  // Asking the zone is the slow part, and its offset changes on few days.
+  // AnswerOptions the zone is the slow part, and its offset changes on few days.
   const offsets = new Map<number, number>();
   const offsetOn = (day: number): number => {
     if (!offsets.has(day)) offsets.set(day, zone.offset(day * DAY_MS));
