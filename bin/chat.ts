@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { runSession } from "../adapters/terminal/session.js";
 import { Terminal } from "../adapters/terminal/terminal.js";
+import { messageOf } from "../src/base/errors.js";
 import { replyOf } from "../src/chat/port/reply.js";
 import type { Config } from "../src/config.js";
-import { messageOf } from "../src/base/errors.js";
 import type { OpenCore } from "../src/mango.js";
 import { loadConfig, stopSignal, type ToolFlags, withCore } from "./setup.js";
 

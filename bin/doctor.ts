@@ -1,10 +1,10 @@
 import { harmless } from "../adapters/terminal/draw.js";
 import { Model } from "../src/agent/model.js";
+import { messageOf } from "../src/base/errors.js";
 import { fitOf } from "../src/chat/answering/replay.js";
 import type { Finding } from "../src/chat/port/platform.js";
 import { type Config, modelSettingsOf, type Settings } from "../src/config.js";
 import { openData, openState } from "../src/databases.js";
-import { messageOf } from "../src/base/errors.js";
 import type { OpenCore } from "../src/mango.js";
 import { checkExa } from "../src/web/search.js";
 import { configuredPlatforms } from "./platforms.js";

@@ -1,7 +1,7 @@
 import { harmless } from "../adapters/terminal/draw.js";
 import { MangoError } from "../src/base/errors.js";
-import { evaluate, type Trial } from "../src/eval/evaluate.js";
 import { readText, recordsIn } from "../src/base/records.js";
+import { evaluate, type Trial } from "../src/eval/evaluate.js";
 import type { Table } from "../src/render/table/table.js";
 import { shorten } from "../src/render/table/text-table.js";
 import { loadConfig, say, type ToolFlags, withCore } from "./setup.js";

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { Db } from "mongodb";
 import { collectDefaultMetrics, Counter, Gauge, Histogram, register } from "prom-client";
+import { MangoError, messageOf } from "../src/base/errors.js";
 import type { Platform } from "../src/chat/port/platform.js";
 import type { Bot } from "../src/chat/serving/bot.js";
 import type { Turn } from "../src/chat/turns/turns.js";
-import { MangoError, messageOf } from "../src/base/errors.js";
 import type { OpenCore } from "../src/mango.js";
 
 const PING_MS = 2_000;

@@ -1,9 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import { harmless } from "../adapters/terminal/draw.js";
 import { MangoError, messageOf } from "../src/base/errors.js";
+import { MAX_FILE_MB, readText, recordsIn } from "../src/base/records.js";
 import { recordOf } from "../src/memory/file-format.js";
 import { train } from "../src/memory/train.js";
-import { MAX_FILE_MB, readText, recordsIn } from "../src/base/records.js";
 import { loadConfig, say, withCore } from "./setup.js";
 
 const PROBLEMS_LISTED = 100;

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
-import { type Config, loadEnvironment, readConfig, secretsOf } from "../src/config.js";
 import { MangoError } from "../src/base/errors.js";
 import { createLogger } from "../src/base/logger.js";
+import { type Config, loadEnvironment, readConfig, secretsOf } from "../src/config.js";
 import { type OpenCore, openCore } from "../src/mango.js";
 import { loadTools } from "./own-tools.js";
 

@@ -5,12 +5,11 @@ import { distance } from "fastest-levenshtein";
 import { IANAZone } from "luxon";
 import { z } from "zod";
 import type { ModelSettings } from "./agent/model.js";
-import { type Access, accessSchema, idleReveals } from "./chat/access/access.js";
-import { MangoError, messageOf } from "./base/errors.js";
+import { describeIssues, MangoError, messageOf } from "./base/errors.js";
 import { readText } from "./base/records.js";
+import { type Access, accessSchema, idleReveals } from "./chat/access/access.js";
 import { databaseNameOf } from "./store/connect.js";
 import type { Hide } from "./tools/context.js";
-import { describeIssues } from "./tools/registry.js";
 import { parseAllowedHost } from "./web/address.js";
 
 export type Environment = Record<string, string | undefined>;

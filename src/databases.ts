@@ -1,6 +1,6 @@
 import type { Db } from "mongodb";
-import type { Settings } from "./config.js";
 import { MangoError } from "./base/errors.js";
+import type { Settings } from "./config.js";
 import { ensureSample } from "./sample/shop.js";
 import { connect, databaseNameOf, isSameDatabase } from "./store/connect.js";
 import { openEmbedded } from "./store/embedded.js";

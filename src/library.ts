@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { Db } from "mongodb";
 import type { Logger } from "pino";
-import { withFiles } from "./chat/answering/files.js";
-import { LocalChat } from "./chat/serving/local-chat.js";
-import type { Attachment, Reply } from "./chat/port/reply.js";
-import { checkedHide, type Environment, loadEnvironment, readConfig, secretsOf } from "./config.js";
 import { MangoError } from "./base/errors.js";
 import { createLogger } from "./base/logger.js";
+import { withFiles } from "./chat/answering/files.js";
+import type { Attachment, Reply } from "./chat/port/reply.js";
+import { LocalChat } from "./chat/serving/local-chat.js";
+import { checkedHide, type Environment, loadEnvironment, readConfig, secretsOf } from "./config.js";
 import { openCore } from "./mango.js";
 import type { Memory } from "./memory/memory.js";
 import { memoryTools } from "./memory/tools.js";

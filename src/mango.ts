@@ -1,10 +1,10 @@
 import type { Db } from "mongodb";
 import type { Logger } from "pino";
 import { Model } from "./agent/model.js";
-import type { Core } from "./chat/core.js";
 import { openQuotas } from "./chat/access/quotas.js";
 import { patientTool } from "./chat/answering/patience.js";
 import { openSchedules } from "./chat/schedules/schedules.js";
+import type { ServingServices } from "./chat/serving/services.js";
 import { openTurns } from "./chat/turns/turns.js";
 import { type Config, modelSettingsOf, type Settings } from "./config.js";
 import { openData, type OpenDb, type Opening, openState, refuseSameDatabase } from "./databases.js";
@@ -25,7 +25,7 @@ export interface Assembly extends Opening {
   tools?: Tool[];
 }
 
-export type OpenCore = Core & { data: Db; close(): Promise<void> };
+export type OpenCore = ServingServices & { data: Db; close(): Promise<void> };
 
 /** Opens both databases and wires the core to them. */
 export async function openCore(config: Config, assembly: Assembly): Promise<OpenCore> {
@@ -63,7 +63,7 @@ async function assemble(
   { db: state }: OpenDb,
   logger: Logger,
   ownTools: Tool[],
-): Promise<Core> {
+): Promise<ServingServices> {
   const timeZone = settings.MANGO_TIMEZONE;
   const [memory, turns, quotas, schedules] = await Promise.all([
     openMemory(state),

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { readConfig } from "../src/config.js";
 import { createLogger } from "../src/base/logger.js";
+import { readConfig } from "../src/config.js";
 import { scratchFile } from "./support/bot.js";
 
 it("names every wrong setting at once, and quotes no value", async () => {

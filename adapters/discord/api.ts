@@ -1,6 +1,6 @@
 import { DiscordAPIError, RESTJSONErrorCodes as Code, type RESTOptions } from "discord.js";
-import { PlaceGoneError } from "../../src/chat/port/platform.js";
 import { MangoError, messageOf } from "../../src/base/errors.js";
+import { PlaceGoneError } from "../../src/chat/port/platform.js";
 
 export interface DiscordSettings {
   token: string;

@@ -15,7 +15,7 @@ import {
   type RESTPostAPIChatInputApplicationCommandsJSONBody,
   Routes,
 } from "discord.js";
-import { COMMANDS, type CommandSpec } from "../../src/chat/commands/list.js";
+import { COMMANDS } from "../../src/chat/commands/list.js";
 import type { Inbox } from "../../src/chat/port/platform.js";
 import { type Reply, replyOf } from "../../src/chat/port/reply.js";
 import { typedText } from "../shared/typed-text.js";
@@ -27,7 +27,6 @@ type Use = APIChatInputApplicationCommandInteraction | APIApplicationCommandAuto
 
 const MAX_CHOICES = 25;
 const MAX_CHOICE_LENGTH = 100;
-const SPECS: readonly CommandSpec[] = COMMANDS;
 
 /** Global, since only a global command works in DMs. Posting replaces this command and no other. */
 export async function registerCommand(rest: REST, applicationId: string): Promise<void> {
@@ -36,7 +35,7 @@ export async function registerCommand(rest: REST, applicationId: string): Promis
     description: "Collections, memory and schedules",
     contexts: [InteractionContextType.Guild, InteractionContextType.BotDM],
     integration_types: [ApplicationIntegrationType.GuildInstall],
-    options: SPECS.map((spec) => ({
+    options: COMMANDS.map((spec) => ({
       type: OptionType.Subcommand,
       name: spec.name,
       description: spec.description,
@@ -128,6 +127,6 @@ function wordsOf({ data }: Use): string[] {
   const [subcommand] = data.options ?? [];
   if (subcommand?.type !== OptionType.Subcommand) return [];
   const values = new Map(subcommand.options?.map(({ name, value }) => [name, String(value)]));
-  const declared = SPECS.find(({ name }) => name === subcommand.name)?.arguments ?? [];
+  const declared = COMMANDS.find(({ name }) => name === subcommand.name)?.arguments ?? [];
   return [subcommand.name, ...declared.flatMap(({ name }) => values.get(name) ?? [])];
 }

@@ -7,8 +7,8 @@ import {
   Routes,
 } from "discord.js";
 import type { Logger } from "pino";
-import { type Channel, type Person, PlaceGoneError } from "../../src/chat/port/platform.js";
 import { MangoError, messageOf } from "../../src/base/errors.js";
+import { type Channel, type Person, PlaceGoneError } from "../../src/chat/port/platform.js";
 import { Recent } from "../shared/recent.js";
 import { isRefusal } from "./api.js";
 

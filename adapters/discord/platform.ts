@@ -10,8 +10,8 @@ import {
   Routes,
 } from "discord.js";
 import type { Logger } from "pino";
-import type { Inbox, Message, Platform } from "../../src/chat/port/platform.js";
 import { messageOf } from "../../src/base/errors.js";
+import type { Inbox, Message, Platform } from "../../src/chat/port/platform.js";
 import { type DiscordSettings, explain } from "./api.js";
 import { answerInteraction, registerCommand } from "./commands.js";
 import { discordClient, isOnline, logIn } from "./connection.js";

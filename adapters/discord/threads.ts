@@ -7,8 +7,8 @@ import {
   ThreadAutoArchiveDuration,
 } from "discord.js";
 import type { Logger } from "pino";
+import { clip } from "../../src/base/text.js";
 import type { Message, Thread } from "../../src/chat/port/platform.js";
-import { clip } from "../../src/base/clip.js";
 import { oneLine } from "../shared/parts.js";
 import { Recent } from "../shared/recent.js";
 import { isRefusal } from "./api.js";

@@ -1,5 +1,5 @@
+import { clip } from "../../src/base/text.js";
 import type { Reply, ReplyTable, Source, Step } from "../../src/chat/port/reply.js";
-import { clip } from "../../src/base/clip.js";
 import { singleValue } from "../../src/render/table/text-table.js";
 import { markdownParts } from "./markdown.js";
 import { inert, oneLine, type Part, type Span, textOf } from "./parts.js";

@@ -8,8 +8,8 @@ import {
   type WebClientOptions,
 } from "@slack/web-api";
 import type { Logger } from "pino";
-import { PlaceGoneError } from "../../src/chat/port/platform.js";
 import { MangoError, messageOf } from "../../src/base/errors.js";
+import { PlaceGoneError } from "../../src/chat/port/platform.js";
 
 export interface SlackSettings {
   botToken: string;

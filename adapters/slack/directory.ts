@@ -1,7 +1,7 @@
 import type { ConversationsInfoResponse, UsersInfoResponse, WebClient } from "@slack/web-api";
 import type { Logger } from "pino";
-import { type Channel, type Person, PlaceGoneError } from "../../src/chat/port/platform.js";
 import { messageOf } from "../../src/base/errors.js";
+import { type Channel, type Person, PlaceGoneError } from "../../src/chat/port/platform.js";
 import { Recent } from "../shared/recent.js";
 
 /** Who Mango is in the workspace. */

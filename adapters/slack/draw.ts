@@ -1,6 +1,6 @@
 import type { types } from "@slack/bolt";
+import { clip } from "../../src/base/text.js";
 import type { Reply, ReplyTable } from "../../src/chat/port/reply.js";
-import { clip } from "../../src/base/clip.js";
 import { alignedLines, cellText } from "../../src/render/table/text-table.js";
 import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
 import { firstPages, largest, paginate } from "../shared/pages.js";

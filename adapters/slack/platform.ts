@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
-import type { Message, Platform } from "../../src/chat/port/platform.js";
 import { messageOf } from "../../src/base/errors.js";
+import type { Message, Platform } from "../../src/chat/port/platform.js";
 import { explained, patiently, type SlackSettings, webClient } from "./api.js";
 import { boltApp, type Connection, connectionFor } from "./connection.js";
 import { currentChannel, Directory, type Identity, LOOKUP_TIMEOUT_MS } from "./directory.js";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
+import { MangoError } from "../../src/base/errors.js";
 import { causeOf } from "../../src/chat/answering/cause.js";
 import { replyOf } from "../../src/chat/port/reply.js";
-import { MangoError } from "../../src/base/errors.js";
 import { drawReply, harmless } from "./draw.js";
 import type { Terminal } from "./terminal.js";
 
@@ -13,11 +13,11 @@ const NO_KEY =
 
 /** The terminal chat. It ends with its input, on /quit, or when `stop` aborts. */
 export async function runSession(terminal: Terminal, about: string, stop: AbortSignal): Promise<void> {
-  const { core, chat, screen } = terminal;
+  const { services, chat, screen } = terminal;
   const session = new Session(terminal, stop);
   const intro = drawReply(replyOf({ text: (await chat.suggestions()) || "Ask away." }), screen.look);
   screen.print(
-    `${[`Mango is answering about ${about}.`, ...(core.model ? [] : [NO_KEY])].join("\n")}\n\n${intro}\n\n${KEYS}\n`,
+    `${[`Mango is answering about ${about}.`, ...(services.model ? [] : [NO_KEY])].join("\n")}\n\n${intro}\n\n${KEYS}\n`,
   );
 
   const lines = createInterface({ input: process.stdin, output: process.stdout, prompt: "> ", signal: stop });
@@ -56,13 +56,13 @@ class Session {
         ? await this.#command(line.replace(/^\/(?:mango\b\s*)?/i, ""))
         : await this.#ask(line);
     } catch (error) {
-      return causeOf(error, this.terminal.core.logger);
+      return causeOf(error, this.terminal.services.logger);
     }
   }
 
   async #ask(question: string): Promise<string> {
     // Follow-ups need a model. Without one, history would only keep verified questions from being replayed.
-    if (!this.terminal.core.model) this.#thread = randomUUID();
+    if (!this.terminal.services.model) this.#thread = randomUUID();
     this.#lastTurn = undefined;
     this.#asking = new AbortController();
     try {

@@ -1,11 +1,11 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import { withFiles } from "../../src/chat/answering/files.js";
-import type { Core } from "../../src/chat/core.js";
-import { LocalChat } from "../../src/chat/serving/local-chat.js";
-import { type Attachment, type Reply, replyOf } from "../../src/chat/port/reply.js";
 import { messageOf } from "../../src/base/errors.js";
+import { withFiles } from "../../src/chat/answering/files.js";
+import { type Attachment, type Reply, replyOf } from "../../src/chat/port/reply.js";
+import { LocalChat } from "../../src/chat/serving/local-chat.js";
+import type { ServingServices } from "../../src/chat/serving/services.js";
 import { drawReply, showsWholeTable } from "./draw.js";
 import { Screen } from "./screen.js";
 
@@ -22,10 +22,10 @@ export class Terminal {
   readonly screen = new Screen();
 
   constructor(
-    readonly core: Core,
+    readonly services: ServingServices,
     private readonly filesFolder: string,
   ) {
-    this.chat = new LocalChat(core, "terminal", process.env.USER ?? userInfo().username);
+    this.chat = new LocalChat(services, "terminal", process.env.USER ?? userInfo().username);
   }
 
   /** Answers without printing. `whole` is for a reader who gets every row, and so needs no CSV. */
@@ -39,7 +39,7 @@ export class Terminal {
     onProgress?.(replyOf({ status: "working" }));
     const { turn, reply: answered } = await this.chat.ask(question, thread, { signal, onProgress });
     const { reply, files } = await withFiles(
-      this.core,
+      this.services,
       answered,
       (_, table) => whole || showsWholeTable(table, this.screen.look),
     );

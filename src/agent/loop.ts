@@ -1,9 +1,9 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { MangoError } from "../base/errors.js";
+import { inBatches, type ToolCall } from "../tools/batches.js";
 import type { ToolContext } from "../tools/context.js";
 import type { ToolRegistry } from "../tools/registry.js";
 import type { ToolResult } from "../tools/result.js";
-import { inBatches, type ToolCall } from "../tools/batches.js";
 import { LAST_ROUND } from "./instructions.js";
 import type { Model, ModelRequest } from "./model.js";
 import { openingMessages, type Prompt, systemBlocks, textBlock } from "./prompt.js";

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { quote } from "../mongo/language/values.js";
+import { quote } from "./text.js";
 
 const fold = (text: string): string =>
   text

@@ -1,18 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { BSON, type Document } from "mongodb";
 import { z } from "zod";
+import { describeIssues, MangoError, messageOf } from "../base/errors.js";
+import type { FileRecord } from "../base/records.js";
+import { operatorPolicy, type Policy, turnContext } from "../chat/access/policy.js";
 import { answer } from "../chat/answering/answer.js";
+import type { CommandServices } from "../chat/commands/services.js";
 import { NEW_CONVERSATION } from "../chat/turns/history.js";
 import type { Outcome } from "../chat/turns/outcome.js";
-import type { Core } from "../chat/core.js";
-import { operatorPolicy, type Policy, turnContext } from "../chat/access/policy.js";
-import { MangoError, messageOf } from "../base/errors.js";
 import { SAVE_NOTE } from "../memory/tools.js";
 import type { QueryResult } from "../mongo/language/query.js";
-import type { FileRecord } from "../base/records.js";
 import type { Table } from "../render/table/table.js";
 import { tabulate } from "../render/table/tabulate.js";
-import { describeIssues, ToolRegistry } from "../tools/registry.js";
+import { ToolRegistry } from "../tools/registry.js";
 import { haveSameValues } from "./compare.js";
 
 const caseSchema = z
@@ -34,12 +34,16 @@ export interface Trial {
 
 /** Asks each case in a new thread, and stores nothing. A case that cannot be read is yielded as a problem. */
 export async function* evaluate(
-  liveCore: Core,
+  liveServices: CommandServices,
   records: FileRecord[],
   useMemory: boolean,
 ): AsyncIterable<Trial | { line: number; problem: string }> {
-  const core = { ...liveCore, tools: withoutSaving(liveCore.tools), quotas: liveCore.quotas.withoutBudget() };
-  const live = operatorPolicy(core.access);
+  const services = {
+    ...liveServices,
+    tools: withoutSaving(liveServices.tools),
+    quotas: liveServices.quotas.withoutBudget(),
+  };
+  const live = operatorPolicy(services.access);
   const policy = useMemory ? live : { ...live, scope: { ...live.scope, read: [] } };
 
   for (const record of records) {
@@ -47,7 +51,7 @@ export async function* evaluate(
     const read =
       "problem" in record
         ? record
-        : await readCase(core, policy, record.value).catch((error: unknown) => ({
+        : await readCase(services, policy, record.value).catch((error: unknown) => ({
             problem: messageOf(error),
           }));
     if ("problem" in read) {
@@ -55,7 +59,7 @@ export async function* evaluate(
       continue;
     }
     const { question, expected, ordered } = read;
-    const outcome = await answer(core, {
+    const outcome = await answer(services, {
       id: randomUUID(),
       platform: "terminal",
       text: question,
@@ -71,7 +75,7 @@ export async function* evaluate(
 }
 
 async function readCase(
-  core: Core,
+  services: CommandServices,
   policy: Policy,
   value: unknown,
 ): Promise<{ question: string; expected: Table; ordered: boolean }> {
@@ -80,11 +84,11 @@ async function readCase(
   const { question, request, rows, ordered } = parsed.data;
   const documents = rows
     ? (BSON.EJSON.deserialize(rows, { relaxed: false }) as Document[])
-    : await rowsOf(core, policy, request ?? {});
-  return { question, expected: tabulate(documents, core.timeZone), ordered: ordered ?? false };
+    : await rowsOf(services, policy, request ?? {});
+  return { question, expected: tabulate(documents, services.timeZone), ordered: ordered ?? false };
 }
 
-async function rowsOf({ mongoTools }: Core, policy: Policy, request: object): Promise<Document[]> {
+async function rowsOf({ mongoTools }: CommandServices, policy: Policy, request: object): Promise<Document[]> {
   // Only a shown query returns more than a preview's rows.
   const input = { ...request, show: { title: "Expected" } };
   const { data, error } = await mongoTools.execute("run_mql", input, { turn: turnContext(policy) });

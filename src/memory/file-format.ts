@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { MangoError } from "../base/errors.js";
+import { describeIssues, MangoError } from "../base/errors.js";
 import { FORMAT, newerFormatError } from "../store/format.js";
-import { describeIssues } from "../tools/registry.js";
 import { type Entry, exampleId, type Lesson, newNote, SHARED, type Vote } from "./entry.js";
 
 const MAX_CALL_CHARS = 64 * 1024;

@@ -5,19 +5,19 @@ import type { Hide, ToolContext } from "../tools/context.js";
 import { nameOf } from "./bind/findings.js";
 import { Briefing } from "./catalog/briefing.js";
 import { Catalog } from "./catalog/catalog.js";
-import { changedSince } from "./run/drift.js";
-import { plainly } from "./driver/failure.js";
+import type { Dataset } from "./catalog/dataset.js";
 import { idleGlobs } from "./catalog/idle-globs.js";
 import { indexesOrderedByHidden } from "./catalog/indexes.js";
-import { hasLiteralDate } from "./language/literal-date.js";
-import { permits } from "./run/permits.js";
-import { Visibility } from "./visibility/visibility.js";
-import { type Reading, prepare, readsOf } from "./run/prepare.js";
-import type { PathRead } from "./language/query.js";
+import { plainly } from "./driver/failure.js";
 import { Reader } from "./driver/reader.js";
+import { hasLiteralDate } from "./language/literal-date.js";
+import type { PathRead } from "./language/query.js";
 import { parseRequest } from "./language/request.js";
+import { changedSince } from "./run/drift.js";
+import { permits } from "./run/permits.js";
+import { type Reading, prepare, readsOf } from "./run/prepare.js";
 import type { Running } from "./run/run.js";
-import type { Dataset } from "./catalog/dataset.js";
+import { Visibility } from "./visibility/visibility.js";
 
 export interface DatabaseOptions {
   hide?: Hide;

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { messageOf } from "../base/errors.js";
+import { describeIssues, messageOf } from "../base/errors.js";
 import type { ToolContext } from "./context.js";
 import { plainText, ToolResult } from "./result.js";
 import { type InputSchema, isToolError, type Tool, ToolExecutionError } from "./tool.js";
@@ -134,10 +134,4 @@ async function runInTime(tool: Tool, input: unknown, context: Partial<ToolContex
     clearTimeout(timer);
     context.signal?.removeEventListener("abort", abortWithCaller);
   }
-}
-
-export function describeIssues(error: z.ZodError): string {
-  return error.issues
-    .map(({ path, message }) => (path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message))
-    .join("; ");
 }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { MangoError } from "../../src/base/errors.js";
 import { PlaceGoneError, type Platform } from "../../src/chat/port/platform.js";
 import { type Reply, replyOf } from "../../src/chat/port/reply.js";
-import { MangoError } from "../../src/base/errors.js";
 import type { ChatServer } from "./chat-server.js";
 import { connected, discord, listening, slack, tableOf } from "./harness.js";
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { settleRun } from "../../src/chat/schedules/run.js";
 import { createLogger } from "../../src/base/logger.js";
+import { settleRun } from "../../src/chat/schedules/run.js";
 import { startMango } from "../support/bot.js";
 import { fails, says, shows, showsCount } from "../support/model.js";
 

@@ -1,8 +1,8 @@
 import { pino } from "pino";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { ToolRegistry } from "../../src/tools/registry.js";
 import { inBatches } from "../../src/tools/batches.js";
+import { ToolRegistry } from "../../src/tools/registry.js";
 import { tool, ToolExecutionError } from "../../src/tools/tool.js";
 
 const weather = (overrides = {}) =>

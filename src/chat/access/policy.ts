@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { SHARED, SHARED_SCOPE } from "../../memory/entry.js";
 import type { Hide, Scope, TurnContext } from "../../tools/context.js";
-import type { Access } from "./access.js";
 import type { Channel, Person } from "../port/platform.js";
+import type { Access } from "./access.js";
 
 /** What one person may see and do in one channel. */
 export interface Policy {

@@ -7,17 +7,17 @@ import type { Recall } from "../../memory/recall.js";
 import { SAVE_NOTE } from "../../memory/tools.js";
 import type { TurnContext } from "../../tools/context.js";
 import { sourcesOf, urlsIn } from "../../web/links.js";
-import { causeOf } from "./cause.js";
-import { helpReply } from "../commands/help.js";
-import { type Core, recallFor } from "../core.js";
-import { patiently } from "./patience.js";
 import { turnContext } from "../access/policy.js";
 import { failure, literal, type Reply } from "../port/reply.js";
-import { promptFor } from "./briefing.js";
 import { exchangeOf, hasHistory, policyMark } from "../turns/history.js";
-import { lessonOf } from "./lesson.js";
 import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
+import { promptFor } from "./briefing.js";
+import { causeOf } from "./cause.js";
+import { lessonOf } from "./lesson.js";
+import { patiently } from "./patience.js";
 import { fitOf, labelOf, type Match, matchFor, replay } from "./replay.js";
+import { type AnsweringServices, recallFor } from "./services.js";
+import { helpReply } from "./suggestions.js";
 import { RUN_MQL, Transcript } from "./transcript.js";
 
 export const QUESTION_LIMIT = 8_000;
@@ -31,14 +31,18 @@ export interface AnswerOptions {
 }
 
 /** Answers from memory where that is safe, and else through the model. */
-export async function answer(core: Core, question: Question, options: AnswerOptions = {}): Promise<Outcome> {
+export async function answer(
+  services: AnsweringServices,
+  question: Question,
+  options: AnswerOptions = {},
+): Promise<Outcome> {
   const { length } = question.text;
   if (length > QUESTION_LIMIT) {
     const count = (chars: number): string => chars.toLocaleString("en-US");
     const excess = `That question is too long: it has ${count(length)} characters, and my limit is ${count(QUESTION_LIMIT)}.`;
     return plainOutcome(failure(excess));
   }
-  if (!question.text.trim()) return plainOutcome(await helpReply(core, question));
+  if (!question.text.trim()) return plainOutcome(await helpReply(services, question));
 
   const stop = new AbortController();
   // Every call of a round listens.
@@ -48,13 +52,13 @@ export async function answer(core: Core, question: Question, options: AnswerOpti
   const timer = setTimeout(overdue, TURN_MINUTES * 60_000);
   const abort = (): void => stop.abort(options.signal?.reason);
   options.signal?.addEventListener("abort", abort);
-  const turn = new Answering(core, question, stop.signal, options.onProgress);
+  const turn = new Answering(services, question, stop.signal, options.onProgress);
   try {
     options.signal?.throwIfAborted();
     return await turn.run();
   } catch (error) {
     options.signal?.throwIfAborted();
-    return turn.failed(causeOf(error, core.logger.child({ turn: question.id })));
+    return turn.failed(causeOf(error, services.logger.child({ turn: question.id })));
   } finally {
     clearTimeout(timer);
     options.signal?.removeEventListener("abort", abort);
@@ -69,7 +73,7 @@ class Answering {
   #source: Outcome["source"] = "none";
 
   constructor(
-    private readonly core: Core,
+    private readonly services: AnsweringServices,
     private readonly question: Question,
     signal: AbortSignal,
     private readonly onProgress: AnswerOptions["onProgress"],
@@ -77,16 +81,16 @@ class Answering {
     const { past, overheard } = question.conversation;
     const urls = [...past.flatMap((turn) => turn.urls), ...[...overheard, question.text].flatMap(urlsIn)];
     this.#context = { signal, turn: { ...turnContext(question.policy, question.id), urls: new Set(urls) } };
-    this.#transcript = new Transcript(core.tools, core.timeZone);
+    this.#transcript = new Transcript(services.tools, services.timeZone);
   }
 
   async run(): Promise<Outcome> {
-    const { core, question } = this;
-    const recall = await patiently(() => recallFor(core, question.policy), this.#context);
+    const { services, question } = this;
+    const recall = await patiently(() => recallFor(services, question.policy), this.#context);
     const match = await patiently(() => this.#match(recall), this.#context);
     if (match && !match.obstacle) {
       this.#source = "memory";
-      const error = await replay(core, match.example, this.#context, this.#emit);
+      const error = await replay(services, match.example, this.#context, this.#emit);
       if (!error) return this.#replayed(match.example);
       match.obstacle = `its query failed (${error})`;
     }
@@ -94,16 +98,16 @@ class Answering {
     const model = await this.#modelOrReason(match);
     if (typeof model === "string") return this.failed(model);
     this.#source = "model";
-    this.#transcript = new Transcript(core.tools, core.timeZone);
+    this.#transcript = new Transcript(services.tools, services.timeZone);
     const prompt = await patiently(
-      () => promptFor(core, question, recall, this.#context.turn.now),
+      () => promptFor(services, question, recall, this.#context.turn.now),
       this.#context,
     );
     try {
-      await runAgent({ model, tools: core.tools }, prompt, this.#context, this.#emit);
+      await runAgent({ model, tools: services.tools }, prompt, this.#context, this.#emit);
     } finally {
       const { input, output } = this.#transcript.tokens;
-      await core.quotas.spend(input + output).catch((error: unknown) => causeOf(error, core.logger));
+      await services.quotas.spend(input + output).catch((error: unknown) => causeOf(error, services.logger));
     }
     return this.#answered(recall);
   }
@@ -114,7 +118,7 @@ class Answering {
 
   async #match(recall: Recall): Promise<Match | undefined> {
     const { text, policy, conversation } = this.question;
-    if (!hasHistory(conversation)) return matchFor(this.core, recall, text, policy);
+    if (!hasHistory(conversation)) return matchFor(this.services, recall, text, policy);
     const example = await recall.sameQuestion(text);
     return (
       example && {
@@ -126,7 +130,7 @@ class Answering {
 
   /** The reason is not thrown, which would log it: a failed query's error may quote a stored value. */
   async #modelOrReason(match: Match | undefined): Promise<Model | string> {
-    const { model, quotas, access } = this.core;
+    const { model, quotas, access } = this.services;
     if (this.question.replayOnly) return `I cannot replay it: ${match?.obstacle ?? "it is not verified"}.`;
     const why = match ? ` This question is verified, but cannot be replayed: ${match.obstacle}.` : "";
     if (!model) return `I need a model to answer this: set ANTHROPIC_API_KEY.${why}`;
@@ -140,14 +144,14 @@ class Answering {
   readonly #emit = (event: AgentEvent): void => {
     this.#transcript.record(event);
     if (event.type === "model_responded" && event.refusal) {
-      this.core.logger.warn({ turn: this.question.id, details: event.refusal }, "The model refused");
+      this.services.logger.warn({ turn: this.question.id, details: event.refusal }, "The model refused");
     }
     const isStep = event.type === "tool_started" || event.type === "tool_finished";
     if (isStep && !this.#context.signal.aborted) this.onProgress?.(this.#transcript.reply("working"));
   };
 
   #replayed(example: Example): Outcome {
-    const label = labelOf(example, this.question.platform, this.core.timeZone);
+    const label = labelOf(example, this.question.platform, this.services.timeZone);
     return {
       ...this.#outcome(this.#transcript.reply("answered", label)),
       replayed: { id: example._id, isOwn: example.scope === this.question.policy.scope.write },
@@ -189,7 +193,7 @@ class Answering {
     const isWarned = this.#transcript.shown().some((query) => query.found.warnings.length > 0);
     if (!lesson || lesson.obstacle || !isWarned) return lesson;
     // A query that reads a missing field is never replayed, and its thumbs-up should not promise that.
-    return { ...lesson, obstacle: (await fitOf(this.core, lesson, this.question.policy.hide)).misfit };
+    return { ...lesson, obstacle: (await fitOf(this.services, lesson, this.question.policy.hide)).misfit };
   }
 
   #outcome(reply: Reply): Outcome {

@@ -1,12 +1,12 @@
 import { DateTime } from "luxon";
 import type { Prompt } from "../../agent/prompt.js";
+import { clip } from "../../base/text.js";
 import type { Example } from "../../memory/entry.js";
 import type { Recall } from "../../memory/recall.js";
 import { exampleText, summarise } from "../../memory/tools.js";
-import { clip } from "../../base/clip.js";
-import type { Core } from "../core.js";
 import { exchangesFor } from "../turns/history.js";
 import type { Question } from "../turns/outcome.js";
+import type { AnsweringServices } from "./services.js";
 
 const EXAMPLES = 3;
 const EXAMPLE_CHARS = 2_000;
@@ -14,7 +14,12 @@ const LONGEST_EXAMPLE = 8_000;
 const OVERHEARD_CHARS = 6_000;
 
 /** The model's first request for a question. Nothing in it says who is asking. */
-export async function promptFor(core: Core, question: Question, recall: Recall, now: Date): Promise<Prompt> {
+export async function promptFor(
+  services: AnsweringServices,
+  question: Question,
+  recall: Recall,
+  now: Date,
+): Promise<Prompt> {
   const { hide } = question.policy;
   const history = exchangesFor(question.conversation, question.policy);
   const overheard = newestWithin(question.conversation.overheard, OVERHEARD_CHARS);
@@ -28,13 +33,13 @@ export async function promptFor(core: Core, question: Question, recall: Recall, 
   const examples = await examplesFor(recall, question.text, topic);
   const known = [...history.slice(-2), ...examples].flatMap(({ calls }) => calls.flatMap(collectionOf));
   const [catalog, schemas] = await Promise.all([
-    core.database.overview(hide),
-    core.database.relevantSchemas(topic, known, hide),
+    services.database.overview(hide),
+    services.database.relevantSchemas(topic, known, hide),
   ]);
 
-  const clock = DateTime.fromJSDate(now, { zone: core.timeZone }).setLocale("en-US");
+  const clock = DateTime.fromJSDate(now, { zone: services.timeZone }).setLocale("en-US");
   const briefing = [
-    `It is ${clock.toFormat("cccc yyyy-LL-dd HH:mm")} in the team's time zone, ${core.timeZone}.`,
+    `It is ${clock.toFormat("cccc yyyy-LL-dd HH:mm")} in the team's time zone, ${services.timeZone}.`,
     section("schemas", schemas ? [schemas] : []),
     section(
       "team_notes",

@@ -1,8 +1,8 @@
+import type { Logger } from "pino";
+import { clip } from "../../base/text.js";
 import { drawChart } from "../../render/chart/chart.js";
-import { clip } from "../../base/clip.js";
 import { toCsv } from "../../render/table/csv.js";
 import type { Cell } from "../../render/table/table.js";
-import type { Core } from "../core.js";
 import type { Attachment, Reply, ReplyTable } from "../port/reply.js";
 
 // More than any platform shows, and little enough to store with the turn.
@@ -11,6 +11,11 @@ const CELL_CHARS = 6_000;
 const TABLE_CHARS = 200_000;
 // A file name holds 255 bytes, at up to three a letter.
 const NAME_CHARS = 70;
+
+export interface ChartServices {
+  chartFont: string | undefined;
+  logger: Logger;
+}
 
 /** A reply with only the first rows of its tables. */
 export function abridge(reply: Reply): Reply {
@@ -27,7 +32,7 @@ function firstRows({ rows }: ReplyTable): Cell[][] {
 
 /** A reply's charts, and a CSV for each table that `showsWhole` says no to. A chart that cannot be drawn leaves a notice. */
 export async function withFiles(
-  { chartFont, logger }: Core,
+  { chartFont, logger }: ChartServices,
   reply: Reply,
   showsWhole: (reply: Reply, table: ReplyTable) => boolean,
 ): Promise<{ reply: Reply; files: Attachment[] }> {

@@ -5,10 +5,10 @@ import type { Recall } from "../../memory/recall.js";
 import { isUnreachable } from "../../store/connect.js";
 import type { Hide, ToolContext } from "../../tools/context.js";
 import { isToolError } from "../../tools/tool.js";
-import type { Core } from "../core.js";
 import type { Policy } from "../access/policy.js";
 import type { Reply } from "../port/reply.js";
 import { FIXED_DATE, MOMENTARY, OTHER_TOOLS } from "./lesson.js";
+import type { AnsweringServices } from "./services.js";
 import { RUN_MQL } from "./transcript.js";
 
 /** The verified example for some words, and why it cannot be replayed now, if it cannot. */
@@ -26,20 +26,20 @@ const ORIGINS: Record<string, string> = {
 };
 
 export async function matchFor(
-  core: Core,
+  services: AnsweringServices,
   recall: Recall,
   text: string,
   { hide }: Policy,
 ): Promise<Match | undefined> {
   const example = await recall.sameQuestion(text);
   return (
-    example && { example, obstacle: example.obstacle ?? (await obstacleNow(core, recall, example, hide)) }
+    example && { example, obstacle: example.obstacle ?? (await obstacleNow(services, recall, example, hide)) }
   );
 }
 
 /** Checks again what the turn checked, since an imported example had no turn. */
 async function obstacleNow(
-  core: Core,
+  services: AnsweringServices,
   recall: Recall,
   example: Example,
   hide: Hide,
@@ -49,13 +49,13 @@ async function obstacleNow(
   const requests = requestsOf(example);
   if (requests.length < example.calls.length) return OTHER_TOOLS;
   if (requests.some(({ show }) => show?.reusable === false)) return MOMENTARY;
-  const { misfit, hasLiteralDate } = await fitOf(core, example, hide);
+  const { misfit, hasLiteralDate } = await fitOf(services, example, hide);
   return misfit ?? (hasLiteralDate ? FIXED_DATE : undefined);
 }
 
 /** How an example's queries fit today's schema. */
 export async function fitOf(
-  { database }: Core,
+  { database }: AnsweringServices,
   example: Lesson,
   hide: Hide,
 ): Promise<{ misfit?: string | undefined; hasLiteralDate?: boolean }> {
@@ -78,7 +78,7 @@ function requestsOf({ calls }: Lesson): { show?: { reusable?: unknown } | null }
 
 /** Runs an example's queries on live data, and returns the first error, if any. */
 export async function replay(
-  { tools }: Core,
+  { tools }: AnsweringServices,
   { calls }: Example,
   context: ToolContext,
   emit: (event: AgentEvent) => void,

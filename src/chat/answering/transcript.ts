@@ -1,10 +1,10 @@
 import type { AgentEvent, Stop, Tokens } from "../../agent/loop.js";
+import { toMongosh } from "../../mongo/language/mongosh.js";
 import type { QueryResult } from "../../mongo/language/query.js";
-import { toMongosh } from "../../render/mongosh/mongosh.js";
 import { tabulate } from "../../render/table/tabulate.js";
+import type { ToolCall } from "../../tools/batches.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { ToolResult } from "../../tools/result.js";
-import type { ToolCall } from "../../tools/batches.js";
 import { type Reply, replyOf, type ReplyTable } from "../port/reply.js";
 
 export const RUN_MQL = "run_mql";

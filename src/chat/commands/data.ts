@@ -4,7 +4,7 @@ import type { Stats } from "../../mongo/tools/stats.js";
 import type { Cell } from "../../render/table/table.js";
 import { turnContext } from "../access/policy.js";
 import { type Reply, replyOf } from "../port/reply.js";
-import { type Caller, type Handler, tableOf, unquoted } from "./call.js";
+import { type Caller, type CommandSpec, type Handler, tableOf, unquoted } from "./call.js";
 
 interface Listing {
   names: string[];
@@ -13,7 +13,7 @@ interface Listing {
 
 const UNITS = ["B", "KB", "MB", "GB", "TB"];
 
-export const stats: Handler = async (caller, name) => {
+const stats: Handler = async (caller, name) => {
   const { collections: found, total } = await call<Stats>(
     caller,
     "collection_stats",
@@ -24,7 +24,7 @@ export const stats: Handler = async (caller, name) => {
   return tableReply("Collection stats", ["Collection", "Documents", "Storage"], rows, notes);
 };
 
-export const collections: Handler = async (caller, glob) => {
+const collections: Handler = async (caller, glob) => {
   const { names, groups = [] } = glob
     ? await call<Listing>(caller, "search_collections", { pattern: unquoted(glob) })
     : await call<Listing>(caller, "list_collections", {});
@@ -36,7 +36,7 @@ export const collections: Handler = async (caller, glob) => {
   return tableReply("Collections", ["Collection"], rows);
 };
 
-export const describe: Handler = async (caller, name) => {
+const describe: Handler = async (caller, name) => {
   const { collection, fields, indexes } = await call<Description>(caller, "describe_collection", {
     collection: unquoted(name),
   });
@@ -57,8 +57,8 @@ export const describe: Handler = async (caller, name) => {
 };
 
 /** Commands take the same path as the model, under the same policy. */
-async function call<Data>({ core, policy, prefix }: Caller, tool: string, input: object): Promise<Data> {
-  const { data, error } = await core.mongoTools.execute(tool, input, { turn: turnContext(policy) });
+async function call<Data>({ services, policy, prefix }: Caller, tool: string, input: object): Promise<Data> {
+  const { data, error } = await services.mongoTools.execute(tool, input, { turn: turnContext(policy) });
   if (error === undefined) return data as Data;
   throw new MangoError(error.replaceAll(/Call (?:list|search)_collections/g, `Use ${prefix}collections`));
 }
@@ -76,3 +76,26 @@ function sizeText(bytes: number): string {
 function percent(share: number): string {
   return `${share === 1 ? 100 : Math.min(99, Math.max(1, Math.round(share * 100)))}%`;
 }
+
+const COLLECTION = { name: "collection", description: "A collection's name", collection: true };
+
+export const DATA_COMMANDS: CommandSpec[] = [
+  {
+    name: "stats",
+    description: "Document counts and storage sizes",
+    arguments: [{ ...COLLECTION, required: false }],
+    run: stats,
+  },
+  {
+    name: "collections",
+    description: "List the collections",
+    arguments: [{ name: "glob", description: "A pattern, such as order*", required: false }],
+    run: collections,
+  },
+  {
+    name: "describe",
+    description: "A collection's fields and indexes",
+    arguments: [{ ...COLLECTION, required: true }],
+    run: describe,
+  },
+];

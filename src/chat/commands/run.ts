@@ -2,28 +2,9 @@ import { MangoError } from "../../base/errors.js";
 import { QUESTION_LIMIT } from "../answering/answer.js";
 import { causeOf } from "../answering/cause.js";
 import { failure, type Reply } from "../port/reply.js";
-import type { Caller, Handler } from "./call.js";
-import { collections, describe, stats } from "./data.js";
-import { help, synopsis } from "./help.js";
-import { type CommandName, COMMANDS } from "./list.js";
-import { forget, memory, remember } from "./memory.js";
-import { schedule, schedules, unschedule, watch } from "./schedules.js";
-import { usage } from "./usage.js";
-
-const HANDLERS: Record<CommandName, Handler> = {
-  help,
-  stats,
-  collections,
-  describe,
-  remember,
-  memory,
-  forget,
-  schedule,
-  watch,
-  schedules,
-  unschedule,
-  usage,
-};
+import type { Caller } from "./call.js";
+import { synopsis } from "./help.js";
+import { COMMANDS } from "./list.js";
 
 /** Runs the text after `/mango`. No command calls the model, and none rejects. */
 export async function runCommand(caller: Caller, text: string): Promise<Reply> {
@@ -39,8 +20,8 @@ export async function runCommand(caller: Caller, text: string): Promise<Reply> {
     return failure(`Use it like this: ${synopsis(command, caller.prefix)}`);
   }
   try {
-    return await HANDLERS[command.name](caller, argument);
+    return await command.run(caller, argument);
   } catch (error) {
-    return failure(error instanceof MangoError ? error.message : causeOf(error, caller.core.logger));
+    return failure(error instanceof MangoError ? error.message : causeOf(error, caller.services.logger));
   }
 }

@@ -1,40 +1,42 @@
 import { DateTime } from "luxon";
 import { MangoError } from "../../base/errors.js";
-import { clip } from "../../base/clip.js";
-import { matchFor } from "../answering/replay.js";
-import { recallFor } from "../core.js";
-import { PlaceGoneError } from "../port/platform.js";
+import { clip } from "../../base/text.js";
 import type { Asker } from "../access/policy.js";
+import { matchFor } from "../answering/replay.js";
+import { recallFor } from "../answering/services.js";
+import { PlaceGoneError } from "../port/platform.js";
 import { literal, type Reply, replyOf } from "../port/reply.js";
 import type { Schedule } from "../schedules/schedules.js";
 import { nextRuns, splitWhen } from "../schedules/when.js";
-import { type Caller, type Handler, requireTeacher, unquoted } from "./call.js";
+import { type Caller, type CommandSpec, type Handler, requireTeacher, unquoted } from "./call.js";
 
 const QUESTION_CHARS = 120;
 
-export const schedule: Handler = (caller, argument) => add(caller, "report", argument);
-export const watch: Handler = (caller, argument) => add(caller, "watch", argument);
+const schedule: Handler = (caller, argument) => add(caller, "report", argument);
+const watch: Handler = (caller, argument) => add(caller, "watch", argument);
 
-export const schedules: Handler = async (caller) => {
-  const { core, prefix } = caller;
-  const all = await core.schedules.inChannel(askerOf(caller));
+const schedules: Handler = async (caller) => {
+  const { services, prefix } = caller;
+  const all = await services.schedules.inChannel(askerOf(caller));
   if (all.length === 0)
     return replyOf({ text: `This channel has no schedules. Add one with \`${prefix}schedule\`.` });
   const people = all.map(({ owner }) => owner.id);
-  return replyOf({ text: all.map((each) => lineOf(each, core.timeZone)).join("\n"), people });
+  return replyOf({ text: all.map((each) => lineOf(each, services.timeZone)).join("\n"), people });
 };
 
-export const unschedule: Handler = async (caller, argument) => {
+const unschedule: Handler = async (caller, argument) => {
   const asker = askerOf(caller);
-  const found = (await caller.core.schedules.inChannel(asker)).find(({ _id }) => _id === unquoted(argument));
+  const found = (await caller.services.schedules.inChannel(asker)).find(
+    ({ _id }) => _id === unquoted(argument),
+  );
   if (!found) throw new MangoError(`No schedule in this channel has that id; see ${caller.prefix}schedules.`);
   if (found.owner.id !== asker.user.id) requireTeacher(caller);
-  await caller.core.schedules.remove(found._id);
+  await caller.services.schedules.remove(found._id);
   return replyOf({ text: `Removed \`${found._id}\`: ${literal(found.question)}` });
 };
 
 async function add(caller: Caller, kind: Schedule["kind"], argument: string): Promise<Reply> {
-  const { core, policy } = caller;
+  const { services, policy } = caller;
   const asker = askerOf(caller);
   if (asker.channel.privateThread) {
     throw new MangoError("A schedule would post outside this private thread, so make it in a channel.");
@@ -46,7 +48,7 @@ async function add(caller: Caller, kind: Schedule["kind"], argument: string): Pr
       `Add the question after the time, as in: ${when.label} How many orders came in yesterday?`,
     );
 
-  const match = await matchFor(core, await recallFor(core, policy), question, policy);
+  const match = await matchFor(services, await recallFor(services, policy), question, policy);
   const obstacle = match
     ? match.obstacle && `it cannot be replayed: ${match.obstacle}`
     : "it is not verified";
@@ -58,17 +60,19 @@ async function add(caller: Caller, kind: Schedule["kind"], argument: string): Pr
   await caller.platform?.channel(asker.channel.id).catch((error: unknown) => {
     if (error instanceof PlaceGoneError) throw error;
   });
-  const same = await core.schedules.find(asker, kind, when, question);
+  const same = await services.schedules.find(asker, kind, when, question);
   if (same && same.owner.id !== asker.user.id) requireTeacher(caller);
-  const { _id } = await core.schedules.add(asker, kind, when, question);
-  const runs = nextRuns(when.cron, core.timeZone, new Date(), 3).map((run) => clock(run, core.timeZone));
+  const { _id } = await services.schedules.add(asker, kind, when, question);
+  const runs = nextRuns(when.cron, services.timeZone, new Date(), 3).map((run) =>
+    clock(run, services.timeZone),
+  );
   const paragraphs = [
     `${kind === "watch" ? "Watching" : "Scheduled"} as \`${_id}\`: ${literal(question)}`,
-    `Next runs (${core.timeZone}): ${runs.join(", ")}.`,
+    `Next runs (${services.timeZone}): ${runs.join(", ")}.`,
     obstacle
       ? `It will go to the model each time, since ${literal(obstacle)}. ${remedy}`
       : "It is verified, so it needs no model call.",
-    obstacle && !core.model ? "No model key is set, so until then it will fail." : "",
+    obstacle && !services.model ? "No model key is set, so until then it will fail." : "",
     kind === "watch"
       ? "I will post here when it finds rows that differ from the last run's, and once when it clears."
       : "",
@@ -96,3 +100,37 @@ function lineOf(
 function clock(date: Date, zone: string): string {
   return DateTime.fromJSDate(date, { zone }).setLocale("en-US").toFormat("ccc yyyy-LL-dd HH:mm");
 }
+
+const WHEN = { name: "when", description: "Such as hourly, daily 9:00 or weekdays 9am", required: true };
+const QUESTION = { name: "question", description: "The question to ask", required: true };
+
+export const SCHEDULE_COMMANDS: CommandSpec[] = [
+  {
+    name: "schedule",
+    description: "Post an answer here on a schedule",
+    arguments: [WHEN, QUESTION],
+    needsChannel: true,
+    run: schedule,
+  },
+  {
+    name: "watch",
+    description: "Post here when a verified question finds rows",
+    arguments: [WHEN, QUESTION],
+    needsChannel: true,
+    run: watch,
+  },
+  {
+    name: "schedules",
+    description: "List this channel's schedules and watches",
+    arguments: [],
+    needsChannel: true,
+    run: schedules,
+  },
+  {
+    name: "unschedule",
+    description: "Remove a schedule or a watch",
+    arguments: [{ name: "id", description: "Its id, from the schedules command", required: true }],
+    needsChannel: true,
+    run: unschedule,
+  },
+];

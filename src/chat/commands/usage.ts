@@ -6,20 +6,20 @@ import { type Handler, tableOf } from "./call.js";
 const PERIODS = { Today: 1, "7 days": 7, "30 days": 30 };
 const COLUMNS = ["Period", "Questions", "Tokens", "From memory", "Up", "Down"];
 
-export const usage: Handler = async ({ core, policy, asker }) => {
+export const usage: Handler = async ({ services, policy, asker }) => {
   // People from another organisation learn nothing of other channels.
   const only = asker && !policy.scope.read.includes(SHARED) ? asker : undefined;
   const filter = only ? { platform: only.platform, "channel.id": only.channel.id } : {};
-  const today = DateTime.now().setZone(core.timeZone).startOf("day");
+  const today = DateTime.now().setZone(services.timeZone).startOf("day");
   const rows = await Promise.all(
     Object.entries(PERIODS).map(async ([period, days]) => {
-      const used = await core.turns.usage(today.minus({ days: days - 1 }).toJSDate(), filter);
+      const used = await services.turns.usage(today.minus({ days: days - 1 }).toJSDate(), filter);
       const share = Math.round((100 * used.fromMemory) / (used.answered || 1));
       return [period, used.questions, used.tokens, `${share}%`, used.up, used.down];
     }),
   );
-  const left = only ? undefined : await core.quotas.tokensLeft();
+  const left = only ? undefined : await services.quotas.tokensLeft();
   const notes =
-    left === undefined ? [] : [`${left} of today's ${core.access.limits.dailyTokens} tokens are left.`];
+    left === undefined ? [] : [`${left} of today's ${services.access.limits.dailyTokens} tokens are left.`];
   return replyOf({ tables: [tableOf(only ? "Usage in this channel" : "Usage", COLUMNS, rows, notes)] });
 };

@@ -3,14 +3,15 @@ import { MangoError } from "../../base/errors.js";
 import { hashOf } from "../../base/hash.js";
 import { foldQuestion } from "../../memory/entry.js";
 import { FORMAT, refuseNewerFormat } from "../../store/format.js";
-import type { Channel, Person } from "../port/platform.js";
 import type { Asker } from "../access/policy.js";
+import type { Channel, Person } from "../port/platform.js";
+import type { RunRecord, Standing } from "../turns/run-record.js";
 import { nextRuns, type When } from "./when.js";
 
 const PER_CHANNEL = 25;
 const DUPLICATE_KEY = 11_000;
 
-export interface Schedule extends When {
+export interface Schedule extends When, Standing {
   _id: string;
   format: number;
   kind: "report" | "watch";
@@ -23,19 +24,6 @@ export interface Schedule extends When {
   nextRunAt: Date;
   /** The zone that `nextRunAt` was worked out in. */
   timeZone: string;
-  /** Why it does not run. */
-  paused?: string;
-  failures: number;
-  last?: { at: Date; outcome: string };
-  /** A mark of the rows that a watch last reported; empty while it is clear. */
-  seen: string;
-}
-
-/** What one run does to its schedule. It is stored with the turn, so that it survives a crash. */
-export interface RunRecord {
-  schedule: string;
-  silent: boolean;
-  changes: Partial<Pick<Schedule, "paused" | "failures" | "last" | "seen">>;
 }
 
 export async function openSchedules(state: Db, timeZone: string): Promise<Schedules> {

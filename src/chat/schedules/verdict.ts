@@ -1,6 +1,7 @@
 import { hashOf } from "../../base/hash.js";
 import { literal, type Reply, type ReplyTable } from "../port/reply.js";
-import type { RunRecord, Schedule } from "./schedules.js";
+import type { RunRecord } from "../turns/run-record.js";
+import type { Schedule } from "./schedules.js";
 
 export const MAX_FAILURES = 3;
 /** A query, as mongosh text, that counts. Any other zero, such as the lowest stock, is a value. */

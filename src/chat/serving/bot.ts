@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import type { Core } from "../core.js";
 import type { Platform } from "../port/platform.js";
 import type { Turn } from "../turns/turns.js";
 import { ChatInbox } from "./inbox.js";
 import { Queue } from "./queue.js";
+import type { ServingServices } from "./services.js";
 import { openThreads } from "./threads.js";
 import { type Desk, scheduleJob, type TurnJob } from "./turn-job.js";
 import { runTurn } from "./worker.js";
@@ -23,17 +23,17 @@ export interface Bot {
 
 /** Serves the platforms from the shared queue. */
 export async function startBot(
-  core: Core,
+  services: ServingServices,
   platforms: Platform[],
   onTurn?: (turn: Turn) => void,
 ): Promise<Bot> {
-  const { logger, access } = core;
+  const { logger, access } = services;
   const names = platforms.map(({ name }) => name);
   const abandoned = new AbortController();
   setMaxListeners(0, abandoned.signal);
   const shared = {
-    core,
-    threads: await openThreads(core.state, () => core.turns.expiry()),
+    services,
+    threads: await openThreads(services.state, () => services.turns.expiry()),
     whenFree: pLimit(access.limits.concurrentTurns),
     signal: abandoned.signal,
     onFinished(turn: Turn): void {
@@ -45,7 +45,7 @@ export async function startBot(
     platforms.map((platform): [string, Desk] => [platform.name, { ...shared, platform }]),
   );
 
-  const queue = new Queue<TurnJob>(core.state, {
+  const queue = new Queue<TurnJob>(services.state, {
     platforms: names,
     leaseMs: access.limits.takeoverSeconds * 1000,
     work: (job) => runTurn(desks.get(job.platform) as Desk, job),
@@ -66,7 +66,7 @@ export async function startBot(
   await queue.start();
 
   const stopping = new AbortController();
-  const firing = fireSchedules(core, names, queue, stopping.signal);
+  const firing = fireSchedules(services, names, queue, stopping.signal);
   return {
     backlog: () => queue.size(),
     async stop() {
@@ -81,15 +81,15 @@ export async function startBot(
 }
 
 async function fireSchedules(
-  core: Core,
+  services: ServingServices,
   platforms: string[],
   queue: Queue<TurnJob>,
   signal: AbortSignal,
 ): Promise<void> {
   while (!signal.aborted) {
-    await core.schedules
+    await services.schedules
       .fireDue(platforms, (schedule) => queue.addUnlessBusy(scheduleJob(schedule)))
-      .catch((error: unknown) => core.logger.warn({ err: error }, "Could not look for due schedules"));
+      .catch((error: unknown) => services.logger.warn({ err: error }, "Could not look for due schedules"));
     await sleep(SCHEDULE_POLL_MS, undefined, { signal }).catch(() => {});
   }
 }

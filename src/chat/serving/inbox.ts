@@ -1,9 +1,9 @@
-import { causeOf } from "../answering/cause.js";
-import { runCommand } from "../commands/run.js";
 import { Lanes } from "../../base/lanes.js";
-import { patiently } from "../answering/patience.js";
-import type { Channel, Command, Inbox, Message, Person, Reaction } from "../port/platform.js";
 import { admit, userKey } from "../access/policy.js";
+import { causeOf } from "../answering/cause.js";
+import { patiently } from "../answering/patience.js";
+import { runCommand } from "../commands/run.js";
+import type { Channel, Command, Inbox, Message, Person, Reaction } from "../port/platform.js";
 import { failure, type Reply } from "../port/reply.js";
 import { castVote } from "../teaching/votes.js";
 import { threadKey } from "./threads.js";
@@ -38,23 +38,23 @@ export class ChatInbox implements Inbox {
     await this.#lanes
       .run(reaction.messageId, () => patiently(() => this.#vote(reaction), this.desk))
       .catch((error: unknown) =>
-        this.desk.core.logger.warn({ err: error }, "A vote was not recorded or not shown"),
+        this.desk.services.logger.warn({ err: error }, "A vote was not recorded or not shown"),
       );
   }
 
   async command({ channel, user, text }: Command): Promise<Reply> {
-    const { core, platform } = this.desk;
+    const { services, platform } = this.desk;
     const asker = { platform: platform.name, channel, user };
-    const policy = admit(core.access, asker);
+    const policy = admit(services.access, asker);
     if ("refusal" in policy) return failure(policy.refusal);
-    return runCommand({ core, policy, user: userKey(asker), asker, platform, prefix: "/mango " }, text);
+    return runCommand({ services, policy, user: userKey(asker), asker, platform, prefix: "/mango " }, text);
   }
 
   async suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]> {
-    const { core, platform } = this.desk;
-    const policy = admit(core.access, { platform: platform.name, channel, user });
+    const { services, platform } = this.desk;
+    const policy = admit(services.access, { platform: platform.name, channel, user });
     if ("refusal" in policy) return [];
-    const names = await core.database.collectionNames(policy.hide).catch(() => []);
+    const names = await services.database.collectionNames(policy.hide).catch(() => []);
     const position = (name: string): number => name.toLowerCase().indexOf(typed.toLowerCase());
     const matches = names.filter((name) => position(name) >= 0);
     return matches.sort((a, b) => position(a) - position(b)).slice(0, SUGGESTIONS);
@@ -66,7 +66,7 @@ export class ChatInbox implements Inbox {
   }
 
   async #receive(message: Message): Promise<void> {
-    const { core, platform, threads } = this.desk;
+    const { services, platform, threads } = this.desk;
     const { addressed, position, repliesTo } = message;
     const solo =
       position !== "stream" &&
@@ -77,7 +77,9 @@ export class ChatInbox implements Inbox {
     if (!addressed && !(solo && this.#isFollowUp(message))) return;
 
     const quoted =
-      repliesTo && position !== "inside" ? await core.turns.postedAs(platform.name, repliesTo) : undefined;
+      repliesTo && position !== "inside"
+        ? await services.turns.postedAs(platform.name, repliesTo)
+        : undefined;
     const isSameChannel = quoted?.channel.id === message.channel.id;
     await this.enqueue(
       messageJob(platform.name, message, solo, isSameChannel ? quoted.conversation : undefined),
@@ -86,18 +88,18 @@ export class ChatInbox implements Inbox {
 
   /** A message that opens with a mention is for that person, and a refusal is given only when asked for. */
   #isFollowUp({ text, channel, user }: Message): boolean {
-    const { core, platform } = this.desk;
+    const { services, platform } = this.desk;
     return (
       /^[^@]/.test(text.trim()) &&
-      !("refusal" in admit(core.access, { platform: platform.name, channel, user }))
+      !("refusal" in admit(services.access, { platform: platform.name, channel, user }))
     );
   }
 
   /** Without the state database there is no turn, so this reply bypasses the queue. */
   async #apologise(message: Message, error: unknown): Promise<void> {
-    const { core, platform } = this.desk;
+    const { services, platform } = this.desk;
     const turn = messageTurnId(platform.name, message);
-    const logger = core.logger.child({ turn });
+    const logger = services.logger.child({ turn });
     const reply = failure(causeOf(error, logger));
     if (!message.addressed) return;
     await platform
@@ -106,18 +108,18 @@ export class ChatInbox implements Inbox {
   }
 
   async #vote({ messageId, user, ...vote }: Reaction): Promise<void> {
-    const { core, platform } = this.desk;
-    const turn = await core.turns.postedAs(platform.name, messageId);
+    const { services, platform } = this.desk;
+    const turn = await services.turns.postedAs(platform.name, messageId);
     if (!turn) return;
     const voter = { platform: platform.name, channel: turn.channel, user };
-    const policy = admit(core.access, voter);
+    const policy = admit(services.access, voter);
     if ("refusal" in policy && vote.added) return;
 
     const teaches = "canTeach" in policy && policy.canTeach;
-    await castVote(core, turn, { ...vote, user: userKey(voter), teaches }, async (reply, current) => {
+    await castVote(services, turn, { ...vote, user: userKey(voter), teaches }, async (reply, current) => {
       if (!current.posted) return;
       const posted = await platform.edit(current.posted, reply);
-      if (posted.ids.join() !== current.posted.ids.join()) await core.turns.update(current, { posted });
+      if (posted.ids.join() !== current.posted.ids.join()) await services.turns.update(current, { posted });
     });
   }
 }

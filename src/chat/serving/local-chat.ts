@@ -1,17 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { clip } from "../../base/clip.js";
+import { Lanes } from "../../base/lanes.js";
+import { clip } from "../../base/text.js";
+import { type Asker, operatorPolicy, type Policy, userKey } from "../access/policy.js";
 import { answer, type AnswerOptions, QUESTION_LIMIT } from "../answering/answer.js";
 import { abridge } from "../answering/files.js";
-import { NEW_CONVERSATION } from "../turns/history.js";
-import { suggestions } from "../commands/help.js";
+import { suggestions } from "../answering/suggestions.js";
 import { runCommand } from "../commands/run.js";
-import type { Core } from "../core.js";
-import { Lanes } from "../../base/lanes.js";
-import { type Asker, operatorPolicy, type Policy, userKey } from "../access/policy.js";
 import type { Reply } from "../port/reply.js";
-import { threadKey } from "./threads.js";
-import type { Turn } from "../turns/turns.js";
 import { castVote, withVoteNotices } from "../teaching/votes.js";
+import { NEW_CONVERSATION } from "../turns/history.js";
+import type { Turn } from "../turns/turns.js";
+import type { ServingServices } from "./services.js";
+import { threadKey } from "./threads.js";
 
 export interface LocalAnswer {
   turn: string;
@@ -26,18 +26,18 @@ export class LocalChat {
   readonly #lanes = new Lanes();
 
   constructor(
-    readonly core: Core,
+    readonly services: ServingServices,
     platform: "terminal" | "library",
     user: string,
   ) {
     const channel = { id: platform, kind: "public", external: false } as const;
     this.#asker = { platform, channel, user: { id: user, external: false } };
-    this.#policy = operatorPolicy(core.access);
+    this.#policy = operatorPolicy(services.access);
   }
 
   ask(text: string, thread: string, options?: AnswerOptions): Promise<LocalAnswer> {
     return this.#lanes.run(thread, async () => {
-      const { turns } = this.core;
+      const { turns } = this.services;
       const { platform } = this.#asker;
       const conversation = threadKey(platform, { id: thread });
       const arrival = {
@@ -56,7 +56,7 @@ export class LocalChat {
         policy: this.#policy,
         conversation: { ...NEW_CONVERSATION, past },
       };
-      const outcome = await answer(this.core, question, options);
+      const outcome = await answer(this.services, question, options);
       await turns.update(turn, {
         outcome: { ...outcome, reply: abridge(outcome.reply) },
         finishedAt: new Date(),
@@ -68,25 +68,25 @@ export class LocalChat {
 
   /** Replaces the operator's vote on a turn, and returns what that did. Undefined if it cannot be voted on. */
   async vote(id: string, vote: "up" | "down"): Promise<string[] | undefined> {
-    const turn = await this.core.turns.get(id);
+    const turn = await this.services.turns.get(id);
     if (!turn) return undefined;
     const voter = { user: userKey(this.#asker), teaches: true };
     const opposite = vote === "up" ? "down" : "up";
-    await this.core.turns.cast(id, { ...voter, vote: opposite, emoji: opposite, at: new Date() }, false);
-    await castVote(this.core, turn, { ...voter, vote, emoji: vote, added: true }, () => {});
-    return (await this.core.turns.get(id))?.taught;
+    await this.services.turns.cast(id, { ...voter, vote: opposite, emoji: opposite, at: new Date() }, false);
+    await castVote(this.services, turn, { ...voter, vote, emoji: vote, added: true }, () => {});
+    return (await this.services.turns.get(id))?.taught;
   }
 
   command(text: string): Promise<Reply> {
     return runCommand(
-      { core: this.core, policy: this.#policy, user: userKey(this.#asker), prefix: "/" },
+      { services: this.services, policy: this.#policy, user: userKey(this.#asker), prefix: "/" },
       text,
     );
   }
 
   /** Questions to try, as Markdown. */
   suggestions(): Promise<string> {
-    return suggestions(this.core, this.#policy);
+    return suggestions(this.services, this.#policy);
   }
 
   /** Waits for the questions that are being answered. */

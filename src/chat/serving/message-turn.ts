@@ -1,9 +1,9 @@
+import { admit, userKey } from "../access/policy.js";
 import { answer } from "../answering/answer.js";
+import { patiently } from "../answering/patience.js";
+import { failure, type Reply } from "../port/reply.js";
 import { type Conversation, NEW_CONVERSATION } from "../turns/history.js";
 import { type Outcome, plainOutcome } from "../turns/outcome.js";
-import { patiently } from "../answering/patience.js";
-import { admit, userKey } from "../access/policy.js";
-import { failure, type Reply } from "../port/reply.js";
 import type { Turn } from "../turns/turns.js";
 import type { Desk, MessageJob } from "./turn-job.js";
 
@@ -17,23 +17,26 @@ export async function answerMessage(
   turn: Turn,
   onProgress: (reply: Reply) => void,
 ): Promise<Outcome> {
-  const { core, signal } = desk;
-  const policy = admit(core.access, turn);
+  const { services, signal } = desk;
+  const policy = admit(services.access, turn);
   if ("refusal" in policy) return plainOutcome(failure(policy.refusal));
 
   const [admitted, conversation] = await patiently(
     () =>
-      Promise.all([core.quotas.admits(userKey(turn), turn._id, job.sentAt), conversationOf(desk, job, turn)]),
+      Promise.all([
+        services.quotas.admits(userKey(turn), turn._id, job.sentAt),
+        conversationOf(desk, job, turn),
+      ]),
     desk,
   );
   if (!admitted) {
-    const limit = core.access.limits.questionsPerMinute;
+    const limit = services.access.limits.questionsPerMinute;
     return plainOutcome(
       failure(`You have reached the rate limit of ${limit} questions a minute; please ask again shortly.`),
     );
   }
   const question = { id: turn._id, platform: turn.platform, text: turn.question, policy, conversation };
-  return answer(core, question, { signal, onProgress });
+  return answer(services, question, { signal, onProgress });
 }
 
 async function conversationOf(
@@ -46,8 +49,8 @@ async function conversationOf(
 
   const isStream = message.position === "stream" && !quoted;
   // With no model nothing can be a follow-up, and a stream offers no new thread to replay in.
-  if (isStream && !desk.core.model) return { ...NEW_CONVERSATION, hasUnread: quotesUnknown };
-  const past = await desk.core.turns.before(
+  if (isStream && !desk.services.model) return { ...NEW_CONVERSATION, hasUnread: quotesUnknown };
+  const past = await desk.services.turns.before(
     turn,
     isStream ? new Date(message.sentAt - STREAM_MEMORY_MS) : undefined,
   );

@@ -1,9 +1,9 @@
 import { hashOf } from "../../base/hash.js";
-import type { Core } from "../core.js";
 import type { Message, Platform } from "../port/platform.js";
 import type { Schedule } from "../schedules/schedules.js";
 import type { Arrival, Turn } from "../turns/turns.js";
 import type { Job } from "./queue.js";
+import type { ServingServices } from "./services.js";
 import { threadKey, type Threads } from "./threads.js";
 
 /** A turn's id is also the key of its post, which a platform limits to 25 characters. */
@@ -25,7 +25,7 @@ export type TurnJob = MessageJob | ScheduleJob;
 
 /** What turns on one platform are run with. */
 export interface Desk {
-  core: Core;
+  services: ServingServices;
   platform: Platform;
   threads: Threads;
   /** Runs the work when fewer than `concurrentTurns` are being answered. */

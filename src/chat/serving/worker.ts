@@ -1,14 +1,14 @@
 import type { Logger } from "pino";
 import { isUnreachable } from "../../store/connect.js";
-import { abridge, withFiles } from "../answering/files.js";
-import { type Outcome, plainOutcome } from "../turns/outcome.js";
 import { causeOf } from "../answering/cause.js";
+import { abridge, withFiles } from "../answering/files.js";
 import { patiently } from "../answering/patience.js";
 import { PlaceGoneError, type Posted } from "../port/platform.js";
 import { type Attachment, failure, replyOf } from "../port/reply.js";
 import { answerSchedule, concludeRun, settleRun } from "../schedules/run.js";
-import { LeaseLostError, type Turn } from "../turns/turns.js";
 import { withVoteNotices } from "../teaching/votes.js";
+import { type Outcome, plainOutcome } from "../turns/outcome.js";
+import { LeaseLostError, type Turn } from "../turns/turns.js";
 import { answerMessage } from "./message-turn.js";
 import { Publisher } from "./publisher.js";
 import { threadKey } from "./threads.js";
@@ -18,11 +18,11 @@ const MAX_TRIES = 3;
 
 /** Takes a turn from wherever an earlier worker left it to its end. */
 export async function runTurn(desk: Desk, job: TurnJob): Promise<void> {
-  const turn = await desk.core.turns.claim(arrivalOf(job));
+  const turn = await desk.services.turns.claim(arrivalOf(job));
   if (!turn) return;
-  const logger = desk.core.logger.child({ turn: turn._id });
+  const logger = desk.services.logger.child({ turn: turn._id });
   const thread = "message" in job ? job.message.thread : { channel: turn.channel.id };
-  const publisher = new Publisher({ ...desk, turns: desk.core.turns, thread, turn, logger });
+  const publisher = new Publisher({ ...desk, turns: desk.services.turns, thread, turn, logger });
   try {
     await new Worker(desk, job, turn, publisher, logger).run();
   } catch (error) {
@@ -34,8 +34,8 @@ export async function runTurn(desk: Desk, job: TurnJob): Promise<void> {
 }
 
 /** An edit that was on its way when this worker stalled may have landed on top of its successor's reply. */
-async function restoreReply({ core, platform, signal }: Desk, id: string): Promise<void> {
-  const { posted, outcome, taught } = (await patiently(() => core.turns.get(id), { signal })) ?? {};
+async function restoreReply({ services, platform, signal }: Desk, id: string): Promise<void> {
+  const { posted, outcome, taught } = (await patiently(() => services.turns.get(id), { signal })) ?? {};
   if (posted && outcome) await platform.edit(posted, withVoteNotices(outcome, taught));
 }
 
@@ -56,7 +56,7 @@ class Worker {
     const outcome = turn.outcome ?? (await this.#store(await desk.whenFree(() => this.#answer())));
 
     const undelivered = turn.run?.silent ? undefined : await this.#deliver(outcome);
-    if (turn.run) await settleRun(desk.core, turn.run, undelivered);
+    if (turn.run) await settleRun(desk.services, turn.run, undelivered);
     await this.#update({ finishedAt: new Date(), durationMs: Date.now() - turn.askedAt.getTime() });
     desk.onFinished(turn);
   }
@@ -71,7 +71,7 @@ class Worker {
     }
     await this.#update({ tries: turn.tries + 1 });
     try {
-      if ("schedule" in job) return await answerSchedule(desk, job, turn);
+      if ("schedule" in job) return await answerSchedule(desk, job.schedule._id, turn);
       return await answerMessage(desk, job, turn, (reply) => this.publisher.show(abridge(reply)));
     } catch (error) {
       desk.signal.throwIfAborted();
@@ -81,14 +81,14 @@ class Worker {
 
   /** Stores the final reply before it is shown, so that a crash between the two changes nothing. */
   async #store(answered: Outcome): Promise<Outcome> {
-    const { core, platform } = this.desk;
+    const { services, platform } = this.desk;
     const { run, reply: whole } =
       "schedule" in this.job
-        ? await concludeRun(core, this.job, answered)
+        ? await concludeRun(services, this.job.schedule._id, answered)
         : { run: undefined, reply: answered.reply };
     const { reply, files } = run?.silent
       ? { reply: whole, files: [] }
-      : await withFiles(core, whole, (shown, table) => platform.showsWhole(shown, table));
+      : await withFiles(services, whole, (shown, table) => platform.showsWhole(shown, table));
     this.#files = files;
 
     const outcome = { ...answered, reply: abridge(reply) };
@@ -143,7 +143,7 @@ class Worker {
   }
 
   #update(fields: Partial<Turn>, forMs?: number): Promise<void> {
-    return patiently(() => this.desk.core.turns.update(this.turn, fields), {
+    return patiently(() => this.desk.services.turns.update(this.turn, fields), {
       signal: this.desk.signal,
       forMs,
     });

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Entry, exampleId, isVerified, type Vote } from "../../memory/entry.js";
-import type { Outcome } from "../turns/outcome.js";
-import type { Core } from "../core.js";
 import type { Reply } from "../port/reply.js";
+import type { Outcome } from "../turns/outcome.js";
 import type { Ballot, Turn } from "../turns/turns.js";
+import type { TeachingServices } from "./services.js";
 
 /** A reply with what awaits a vote, or what the votes did. */
 export function withVoteNotices(
@@ -15,29 +15,29 @@ export function withVoteNotices(
 
 /** Records a vote and brings memory in line with the turn's votes. `show` gets the reply as it then reads. */
 export async function castVote(
-  core: Core,
+  services: TeachingServices,
   { _id: id, outcome }: Turn,
   { added, ...ballot }: Omit<Ballot, "at"> & { added: boolean },
   show: (reply: Reply, turn: Turn) => unknown,
 ): Promise<void> {
   if (outcome?.reply.status !== "answered" || outcome.source === "none") return;
-  await core.turns.cast(id, { ...ballot, at: new Date() }, added);
+  await services.turns.cast(id, { ...ballot, at: new Date() }, added);
   // Only a new thumbs-up saves, so that taking a vote back never revives what was forgotten.
   const saves = added && ballot.vote === "up" && ballot.teaches;
 
   // Another replica may record a vote meanwhile, and the last to finish must have seen them all.
   for (let synced: Ballot[] | undefined; ;) {
-    const turn = await core.turns.get(id);
+    const turn = await services.turns.get(id);
     if (!turn?.outcome || isDeepStrictEqual(turn.ballots, synced)) return;
     synced = turn.ballots;
-    const taught = await teach(core, turn, turn.outcome, saves);
-    await core.turns.setTaught(id, taught);
+    const taught = await teach(services, turn, turn.outcome, saves);
+    await services.turns.setTaught(id, taught);
     await show(withVoteNotices(turn.outcome, taught), turn);
   }
 }
 
 async function teach(
-  { memory, access }: Core,
+  { memory, access }: TeachingServices,
   turn: Turn,
   outcome: Outcome,
   saves: boolean,

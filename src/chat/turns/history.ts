@@ -1,7 +1,8 @@
 import type { Exchange } from "../../agent/prompt.js";
 import { hashOf } from "../../base/hash.js";
+import type { ToolCall } from "../../tools/batches.js";
+import type { ToolResult } from "../../tools/result.js";
 import type { Policy } from "../access/policy.js";
-import type { Called } from "../answering/transcript.js";
 
 const HISTORY_CHARS = 24_000;
 const RESULT_CHARS = 2_000;
@@ -52,7 +53,11 @@ export function exchangesFor({ past }: Conversation, policy: Policy): Exchange[]
   return kept;
 }
 
-export function exchangeOf(question: string, calls: Called[], answer: string): Exchange {
+export function exchangeOf(
+  question: string,
+  calls: (ToolCall & { result?: ToolResult })[],
+  answer: string,
+): Exchange {
   return {
     question,
     calls: calls

@@ -1,10 +1,10 @@
 import type { Collection, Db, Filter } from "mongodb";
 import { FORMAT, refuseNewerFormat } from "../../store/format.js";
+import type { Asker } from "../access/policy.js";
+import type { Posted } from "../port/platform.js";
 import type { PastTurn } from "./history.js";
 import type { Outcome } from "./outcome.js";
-import type { Posted } from "../port/platform.js";
-import type { Asker } from "../access/policy.js";
-import type { RunRecord } from "../schedules/schedules.js";
+import type { RunRecord } from "./run-record.js";
 
 const DAY_MS = 86_400_000;
 const PAST_TURNS = 30;

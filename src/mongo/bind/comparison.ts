@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
-import { isDocument, listOf, typeOf } from "../language/values.js";
+import { isDocument } from "../../base/documents.js";
+import { listOf, typeOf } from "../language/values.js";
 import { doubtOperands, doubtPair } from "./doubts.js";
 import type { Bound } from "./expression.js";
 import type { Findings } from "./findings.js";

@@ -1,6 +1,8 @@
+import { isDocument } from "../../base/documents.js";
+import { quote } from "../../base/text.js";
 import type { Field } from "../catalog/schema.js";
 import { UTC_MARK } from "../language/time.js";
-import { isDocument, isNumeric, NUMBER_TEXT, quote } from "../language/values.js";
+import { isNumeric, NUMBER_TEXT } from "../language/values.js";
 import { type Findings, nameOf } from "./findings.js";
 import type { Form } from "./literal.js";
 import { at, isArray, neededBy, type Shape, type Stored, storedIn, typesOf } from "./shape.js";

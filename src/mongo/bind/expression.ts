@@ -1,6 +1,8 @@
 import type { Document } from "mongodb";
+import { isDocument, mapValues } from "../../base/documents.js";
+import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { documentIn, isDocument, listOf, mapValues, prefixesOf, quote, typeOf } from "../language/values.js";
+import { documentIn, listOf, prefixesOf, typeOf } from "../language/values.js";
 import { bindAmong, bindComparison, isComparison, isLiteral } from "./comparison.js";
 import { doubtBuiltDate, doubtConstant, doubtOrder, doubtSum, doubtZone } from "./doubts.js";
 import type { Findings } from "./findings.js";

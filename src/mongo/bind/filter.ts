@@ -1,16 +1,8 @@
 import { BSONRegExp, type Document } from "mongodb";
+import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
+import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import {
-  documentIn,
-  entriesWithin,
-  isDocument,
-  isNumeric,
-  joinPath,
-  mapValues,
-  prefixesOf,
-  quote,
-  typeOf,
-} from "../language/values.js";
+import { documentIn, isNumeric, joinPath, prefixesOf, typeOf } from "../language/values.js";
 import { isFieldName, subjectOf } from "./doubts.js";
 import { bindExpression, type Frame, frameOf } from "./expression.js";
 import { boundOf, type Form, formsOf, isOrdering, reportMismatch } from "./literal.js";

@@ -1,10 +1,10 @@
 import type { Document } from "mongodb";
+import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { HiddenError } from "../visibility/visibility.js";
-import { MAX_DEPTH } from "../language/request.js";
 import type { Dataset } from "../catalog/dataset.js";
+import { MAX_DEPTH } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
-import { quote } from "../language/values.js";
+import { HiddenError } from "../visibility/visibility.js";
 import {
   at,
   documentsOf,

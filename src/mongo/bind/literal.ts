@@ -1,8 +1,9 @@
 import { Binary, Decimal128, Long, ObjectId, UUID } from "mongodb";
+import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { longOf, OBJECT_ID } from "../language/decode.js";
 import { Period } from "../language/time.js";
-import { isNumeric, NUMBER_TEXT, quote, typeOf } from "../language/values.js";
+import { isNumeric, NUMBER_TEXT, typeOf } from "../language/values.js";
 import { doubtLiteral, subjectOf } from "./doubts.js";
 import type { Findings } from "./findings.js";
 import { isUnknown, itemsOf, type Shape, storedIn, typesOf } from "./shape.js";

@@ -1,17 +1,10 @@
 import type { Document } from "mongodb";
+import { isDocument, mapValues } from "../../base/documents.js";
+import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
+import { partsOf, pipelineIn, type StageName } from "../language/stages.js";
+import { documentIn, isIndex, listOf, prefixesOf, textIn } from "../language/values.js";
 import { HiddenError } from "../visibility/visibility.js";
-import { partsOf, pipelineIn } from "../language/stages.js";
-import {
-  documentIn,
-  isDocument,
-  isIndex,
-  listOf,
-  mapValues,
-  prefixesOf,
-  quote,
-  textIn,
-} from "../language/values.js";
 import { doubtConstant, doubtKey, doubtOrder, doubtPair } from "./doubts.js";
 import {
   bindAccumulator,
@@ -297,8 +290,7 @@ function bindSortByCount(expression: unknown, frame: Frame): Bound {
 
 const unchanged: StageBinder = (value, { current }) => ({ value, shape: current });
 
-/** The stages that a query may use. */
-export const STAGES = new Map<string, StageBinder>(
+const STAGES = new Map<string, StageBinder>(
   Object.entries({
     $match: (filter, frame) => ({ value: bindFilter(filter, frame), shape: frame.current }),
     $project: withOptions(bindProjection),
@@ -332,5 +324,5 @@ export const STAGES = new Map<string, StageBinder>(
     $fill: withOptions(bindFill),
     $redact: bindRedact,
     $geoNear: withOptions(bindGeoNear),
-  } satisfies Record<string, StageBinder>),
+  } satisfies Record<StageName, StageBinder>),
 );

@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
-import { isDocument, isNumeric, joinPath, mapValues, typeOf } from "../language/values.js";
+import { isDocument, mapValues } from "../../base/documents.js";
+import { isNumeric, joinPath, typeOf } from "../language/values.js";
 import { type Bound, bindExpression, type Frame } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { checkedPath } from "./findings.js";

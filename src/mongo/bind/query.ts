@@ -1,14 +1,14 @@
 import type { Document } from "mongodb";
+import type { Dataset } from "../catalog/dataset.js";
 import { decode } from "../language/decode.js";
 import type { Query } from "../language/query.js";
 import type { Request } from "../language/request.js";
-import type { Dataset } from "../catalog/dataset.js";
 import type { Calendar } from "../language/time.js";
 import { prefixesOf } from "../language/values.js";
 import { doubtKey } from "./doubts.js";
 import { frameOf } from "./expression.js";
 import { bindFilter } from "./filter.js";
-import { Findings } from "./findings.js";
+import { Findings, type Gap } from "./findings.js";
 import { bindPipeline } from "./pipeline.js";
 import { bindProjection, isFindSlice } from "./projection.js";
 import { built, computed, itemsOf, type Shape } from "./shape.js";
@@ -21,6 +21,11 @@ export interface BoundQuery {
   /** The shape of a row. */
   shape: Shape;
   findings: Findings;
+}
+
+export interface Prepared extends BoundQuery {
+  /** Paths that it reads and that were not found. `isCertain` if every document was looked at. */
+  gaps: (Gap & { isCertain: boolean })[];
 }
 
 export function bindQuery(request: Request, datasets: Map<string, Dataset>, calendar: Calendar): BoundQuery {

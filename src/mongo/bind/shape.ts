@@ -1,6 +1,6 @@
 import { ToolExecutionError } from "../../tools/tool.js";
-import { childOf, type Field } from "../catalog/schema.js";
 import type { Dataset } from "../catalog/dataset.js";
+import { childOf, type Field } from "../catalog/schema.js";
 import { isIndex, joinPath } from "../language/values.js";
 
 /** A value as it is stored, wherever the query has moved it to. */

@@ -1,6 +1,8 @@
 import type { Document } from "mongodb";
+import { isDocument } from "../../base/documents.js";
+import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { isDocument, isIndex, quote } from "../language/values.js";
+import { isIndex } from "../language/values.js";
 import { doubtOrder } from "./doubts.js";
 import type { Findings } from "./findings.js";
 import type { Shape } from "./shape.js";

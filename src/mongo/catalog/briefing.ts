@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Visibility } from "../visibility/visibility.js";
-import type { Dataset } from "./dataset.js";
 import type { Catalog } from "./catalog.js";
+import type { Dataset } from "./dataset.js";
 import { namesText } from "./names.js";
 import { Ranking } from "./ranking.js";
 import { References } from "./references.js";

@@ -1,14 +1,14 @@
 import type { Document } from "mongodb";
 import pLimit from "p-limit";
+import { didYouMean } from "../../base/suggest.js";
+import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { serverCode, UNAUTHORIZED, unlessRefused } from "../driver/failure.js";
-import type { Visibility } from "../visibility/visibility.js";
 import type { Reader } from "../driver/reader.js";
-import { Dataset } from "./dataset.js";
-import { didYouMean } from "../../base/suggest.js";
-import { quote } from "../language/values.js";
 import { type Listing, ruleNames } from "../visibility/views.js";
+import type { Visibility } from "../visibility/visibility.js";
 import { Cached } from "./cached.js";
+import { Dataset } from "./dataset.js";
 import { type Sample, SAMPLE_CAPS, sampleOf } from "./sample.js";
 import { type Field, inferSchema } from "./schema.js";
 

@@ -1,6 +1,6 @@
-import { ANY_KEY, type Field, pathsIn } from "./schema.js";
-import type { Visibility } from "../visibility/visibility.js";
 import { prefixesOf } from "../language/values.js";
+import type { Visibility } from "../visibility/visibility.js";
+import { ANY_KEY, type Field, pathsIn } from "./schema.js";
 
 /** A collection as one policy sees it. */
 export class Dataset {

@@ -1,6 +1,6 @@
 import type { Hide } from "../../tools/context.js";
-import type { Catalog } from "./catalog.js";
 import { Visibility } from "../visibility/visibility.js";
+import type { Catalog } from "./catalog.js";
 
 /** The globs that hide nothing, which is what a misspelt one does in silence. */
 export async function idleGlobs(

@@ -1,5 +1,6 @@
 import type { DBRef, Document } from "mongodb";
-import { isDocument, joinPath, NUMBER_TEXT, typeOf } from "../language/values.js";
+import { isDocument } from "../../base/documents.js";
+import { joinPath, NUMBER_TEXT, typeOf } from "../language/values.js";
 
 /** Stands for keys that are data, such as ids or days. */
 export const ANY_KEY = "<key>";

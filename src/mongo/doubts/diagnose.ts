@@ -1,11 +1,12 @@
 import type { Document } from "mongodb";
+import { didYouMean, nearest, pathVariants } from "../../base/suggest.js";
+import { escapeRegex, quote } from "../../base/text.js";
 import { nameOf } from "../bind/findings.js";
+import type { Prepared } from "../bind/query.js";
 import { pathsOf, type Stored } from "../bind/shape.js";
 import { unlessRefused } from "../driver/failure.js";
-import { MAX_PROBES, type Prepared, PROBE } from "../run/prepare.js";
+import { MAX_PROBES, PROBE } from "../driver/probe.js";
 import type { Reader } from "../driver/reader.js";
-import { didYouMean, nearest, pathVariants } from "../../base/suggest.js";
-import { escapeRegex, quote } from "../language/values.js";
 
 /** No rows, or one of nothing but zeros, as a count, a sum or a facet gives. */
 export function isEmpty([row = {}, ...more]: Document[]): boolean {

@@ -1,7 +1,7 @@
 import type { MongoError } from "mongodb";
+import { shorten } from "../../base/text.js";
 import { isUnreachable } from "../../store/connect.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { shorten } from "../language/values.js";
 
 export const UNAUTHORIZED = 13;
 export const TIMED_OUT = 50;

@@ -1,7 +1,8 @@
 import { BSON, BSONRegExp, Decimal128, type Document, Long, ObjectId, UUID } from "mongodb";
+import { isDocument, mapValues } from "../../base/documents.js";
+import { shorten } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import type { Calendar } from "./time.js";
-import { isDocument, mapValues, shorten } from "./values.js";
 
 /** Returns undefined, or throws, for a malformed argument. */
 type Decoder = (argument: unknown, calendar: Calendar) => unknown;

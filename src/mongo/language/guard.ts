@@ -1,10 +1,8 @@
+import { unsafeOperatorIn } from "../../base/operators.js";
+import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { STAGES } from "../bind/pipeline.js";
 import type { Request } from "./request.js";
-import { stagesWithin } from "./stages.js";
-import { isDocument, quote } from "./values.js";
-
-const SCRIPTS = new Set(["$where", "$function", "$accumulator", "$code"]);
+import { isAllowedStage, STAGE_NAMES, stagesWithin } from "./stages.js";
 
 /** Refuses whatever writes, runs a script or looks at the server. Returns the collections that it reads. */
 export function guard(request: Request): string[] {
@@ -13,10 +11,8 @@ export function guard(request: Request): string[] {
     if (name === "$out" || name === "$merge") {
       throw new ToolExecutionError(`${name} is not allowed: queries are read-only.`);
     }
-    if (!STAGES.has(name)) {
-      throw new ToolExecutionError(
-        `The stage ${quote(name)} is not allowed. Use: ${[...STAGES.keys()].join(" ")}.`,
-      );
+    if (!isAllowedStage(name)) {
+      throw new ToolExecutionError(`The stage ${quote(name)} is not allowed. Use: ${STAGE_NAMES.join(" ")}.`);
     }
     if (!joins) continue;
     if (typeof joins.from !== "string") {
@@ -24,21 +20,7 @@ export function guard(request: Request): string[] {
     }
     collections.add(joins.from);
   }
-  guardOperators([request.filter, request.projection, request.sort, request.pipeline]);
+  const unsafe = unsafeOperatorIn([request.filter, request.projection, request.sort, request.pipeline]);
+  if (unsafe) throw new ToolExecutionError(unsafe);
   return [...collections];
-}
-
-function guardOperators(value: unknown): void {
-  if (Array.isArray(value)) value.forEach(guardOperators);
-  if (!isDocument(value)) return;
-  for (const [key, item] of Object.entries(value)) {
-    if (SCRIPTS.has(key))
-      throw new ToolExecutionError(`${key} is not allowed: it runs JavaScript on the server.`);
-    if (/^\$(_|internal)/.test(key))
-      throw new ToolExecutionError(`${quote(key)} is not allowed: it is internal.`);
-    // Other metadata includes index keys, which hold hidden values.
-    if (key === "$meta" && item !== "textScore")
-      throw new ToolExecutionError('$meta allows only "textScore".');
-    if (key !== "$literal") guardOperators(item);
-  }
 }

@@ -1,5 +1,5 @@
+import { isDocument } from "../../base/documents.js";
 import type { Request } from "./request.js";
-import { isDocument } from "./values.js";
 
 const YEAR = /(?<![\da-z])(?:FY|CY)?(?:19|20)\d\d(?:[01]\d(?:[0-3]\d)?)?(?![\da-f])/i;
 const DAY = /\b\d\d?[/.-]\d\d?[/.-]\d\d\b/;

@@ -1,10 +1,9 @@
 import { BSON, type Document } from "mongodb";
 import { z } from "zod";
-import { messageOf } from "../../base/errors.js";
-import { describeIssues } from "../../tools/registry.js";
+import { isDocument, mapValues } from "../../base/documents.js";
+import { describeIssues, messageOf } from "../../base/errors.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import type { Operation } from "./query.js";
-import { isDocument, mapValues } from "./values.js";
 
 const MAX_BYTES = 64 * 1024;
 export const MAX_DEPTH = 50;

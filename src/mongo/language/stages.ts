@@ -1,8 +1,43 @@
 import type { Document } from "mongodb";
+import { isDocument } from "../../base/documents.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { isDocument } from "./values.js";
+
+/** The stages that a query may use. */
+export const STAGE_NAMES = [
+  "$match",
+  "$project",
+  "$addFields",
+  "$set",
+  "$unset",
+  "$group",
+  "$sort",
+  "$limit",
+  "$skip",
+  "$sample",
+  "$count",
+  "$unwind",
+  "$sortByCount",
+  "$bucket",
+  "$bucketAuto",
+  "$facet",
+  "$lookup",
+  "$graphLookup",
+  "$unionWith",
+  "$replaceRoot",
+  "$replaceWith",
+  "$setWindowFields",
+  "$densify",
+  "$fill",
+  "$redact",
+  "$geoNear",
+] as const;
+export type StageName = (typeof STAGE_NAMES)[number];
 
 const JOINS = new Set(["$lookup", "$graphLookup", "$unionWith"]);
+
+export function isAllowedStage(name: string): name is StageName {
+  return STAGE_NAMES.includes(name as StageName);
+}
 
 export function partsOf(stage: unknown): [name: string, argument: unknown] {
   const [only, second] = isDocument(stage) ? Object.entries(stage) : [];

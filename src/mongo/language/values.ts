@@ -1,18 +1,8 @@
 import { Binary, type Document } from "mongodb";
+import { isDocument } from "../../base/documents.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 
 export const NUMBER_TEXT = /^-?\d+(\.\d+)?$/;
-
-export function isDocument(value: unknown): value is Document {
-  if (typeof value !== "object" || value === null) return false;
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === Object.prototype || prototype === null;
-}
-
-/** `Object.fromEntries` keeps a key named `__proto__` as data, which assignment does not. */
-export function mapValues(document: Document, change: (value: unknown, key: string) => unknown): Document {
-  return Object.fromEntries(Object.entries(document).map(([key, value]) => [key, change(value, key)]));
-}
 
 export function documentIn(value: unknown, what: string): Document {
   if (!isDocument(value)) throw new ToolExecutionError(`${what} must be an object.`);
@@ -26,14 +16,6 @@ export function textIn(value: unknown, what: string): string {
 
 export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [value];
-}
-
-/** Every key with its value, at any depth. An array's items go by the array's key. */
-export function* entriesWithin(value: unknown, key = ""): Generator<[key: string, value: unknown]> {
-  yield [key, value];
-  if (Array.isArray(value)) for (const item of value) yield* entriesWithin(item, key);
-  else if (isDocument(value))
-    for (const [name, item] of Object.entries(value)) yield* entriesWithin(item, name);
 }
 
 /** Integers and doubles are one type, since they compare alike. A Long is one too big for a double. */
@@ -72,16 +54,4 @@ export function prefixesOf(path: string): string[] {
   const prefixes: string[] = [];
   for (const segment of path.split(".")) prefixes.push(joinPath(prefixes.at(-1) ?? "", segment));
   return prefixes;
-}
-
-export function shorten(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
-}
-
-export function quote(text: string): string {
-  return JSON.stringify(shorten(text, 120));
-}
-
-export function escapeRegex(text: string): string {
-  return text.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll("\0", "\\x00");
 }

@@ -1,12 +1,12 @@
 import type { Document } from "mongodb";
 import type { Catalog } from "../catalog/catalog.js";
+import { Dataset } from "../catalog/dataset.js";
 import { endOf } from "../catalog/sample.js";
 import { fieldAt, inferSchema } from "../catalog/schema.js";
 import { unlessRefused } from "../driver/failure.js";
-import { type Reading, topFieldsOf, withPath } from "./prepare.js";
 import type { PathRead } from "../language/query.js";
-import { Dataset } from "../catalog/dataset.js";
 import { ruleNames } from "../visibility/views.js";
+import { type Reading, topFieldsOf, withPath } from "./prepare.js";
 
 const FRESH_DOCUMENTS = 100;
 const CAPS = { maxTimeMS: 1000, bytes: 2 ** 22 };

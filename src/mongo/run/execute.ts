@@ -1,8 +1,8 @@
 import { BSON, type Document } from "mongodb";
 import type { BoundQuery } from "../bind/query.js";
 import { serverCode } from "../driver/failure.js";
-import { maskPipeline, maskRows } from "./mask.js";
 import type { Caps, Reader, Rows } from "../driver/reader.js";
+import { maskPipeline, maskRows } from "./mask.js";
 
 const DISTINCT_TOO_BIG = 17_217;
 

@@ -1,10 +1,11 @@
 import type { Document } from "mongodb";
+import { isDocument, mapValues } from "../../base/documents.js";
 import type { Findings } from "../bind/findings.js";
 import { child, type Shape, storedIn } from "../bind/shape.js";
-import { ANY_KEY } from "../catalog/schema.js";
 import type { Dataset } from "../catalog/dataset.js";
+import { ANY_KEY } from "../catalog/schema.js";
 import { partsOf } from "../language/stages.js";
-import { isDocument, joinPath, mapValues, typeOf } from "../language/values.js";
+import { joinPath, typeOf } from "../language/values.js";
 
 /** Stages that use indexes only while nothing precedes them. */
 const LEADING = new Set(["$match", "$sort", "$skip", "$limit", "$sample", "$geoNear"]);

@@ -1,14 +1,14 @@
 import type { Document } from "mongodb";
+import { entriesWithin } from "../../base/documents.js";
 import { isToolError } from "../../tools/tool.js";
 import { bindQuery } from "../bind/query.js";
+import { Dataset } from "../catalog/dataset.js";
 import { guard } from "../language/guard.js";
+import { parseRequest, toJson } from "../language/request.js";
+import { Calendar } from "../language/time.js";
+import { ruleNames } from "../visibility/views.js";
 import { HiddenError } from "../visibility/visibility.js";
 import type { Reading } from "./prepare.js";
-import { parseRequest, toJson } from "../language/request.js";
-import { Dataset } from "../catalog/dataset.js";
-import { Calendar } from "../language/time.js";
-import { entriesWithin } from "../language/values.js";
-import { ruleNames } from "../visibility/views.js";
 
 /** Whether a saved tool input touches nothing hidden. It goes by names alone, and samples nothing. */
 export async function permits(

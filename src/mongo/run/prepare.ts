@@ -1,21 +1,18 @@
 import type { Document } from "mongodb";
-import { type Gap, nameOf } from "../bind/findings.js";
-import { type BoundQuery, bindQuery } from "../bind/query.js";
+import { quote } from "../../base/text.js";
+import { nameOf } from "../bind/findings.js";
+import { type BoundQuery, bindQuery, type Prepared } from "../bind/query.js";
 import type { Catalog } from "../catalog/catalog.js";
+import type { Dataset } from "../catalog/dataset.js";
+import { searchesHidden } from "../catalog/indexes.js";
 import { fieldAt, inferSchema } from "../catalog/schema.js";
 import { unlessRefused } from "../driver/failure.js";
+import { MAX_PROBES, PROBE } from "../driver/probe.js";
 import { guard } from "../language/guard.js";
-import { searchesHidden } from "../catalog/indexes.js";
-import { HiddenError, type Visibility } from "../visibility/visibility.js";
 import type { PathRead } from "../language/query.js";
 import type { Request } from "../language/request.js";
-import type { Dataset } from "../catalog/dataset.js";
 import { Calendar } from "../language/time.js";
-import { quote } from "../language/values.js";
-
-/** A check on the side must not make a query on a large collection noticeably slower. */
-export const PROBE = { maxTimeMS: 300 };
-export const MAX_PROBES = 8;
+import { HiddenError, type Visibility } from "../visibility/visibility.js";
 
 /** Who is asking, of what, and when. */
 export interface Reading {
@@ -23,11 +20,6 @@ export interface Reading {
   visibility: Visibility;
   timeZone: string;
   now: Date;
-}
-
-export interface Prepared extends BoundQuery {
-  /** Paths that it reads and that were not found. `isCertain` if every document was looked at. */
-  gaps: (Gap & { isCertain: boolean })[];
 }
 
 /** Everything up to running: guard, decode and bind. Throws for a request that is refused. */

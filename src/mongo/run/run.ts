@@ -1,15 +1,16 @@
 import { ToolExecutionError } from "../../tools/tool.js";
+import type { Prepared } from "../bind/query.js";
+import type { Dataset } from "../catalog/dataset.js";
+import { indexText, visibleIndexes } from "../catalog/indexes.js";
 import { diagnose, isEmpty } from "../doubts/diagnose.js";
+import { serverCode, TIMED_OUT } from "../driver/failure.js";
+import type { Caps, Rows } from "../driver/reader.js";
+import { hasLiteralDate } from "../language/literal-date.js";
+import type { QueryResult } from "../language/query.js";
+import { parseRequest, type Request } from "../language/request.js";
 import { changedSince } from "./drift.js";
 import { execute } from "./execute.js";
-import { serverCode, TIMED_OUT } from "../driver/failure.js";
-import { indexText, visibleIndexes } from "../catalog/indexes.js";
-import { hasLiteralDate } from "../language/literal-date.js";
-import { type Reading, prepare, type Prepared, readsOf } from "./prepare.js";
-import type { QueryResult } from "../language/query.js";
-import type { Caps, Rows } from "../driver/reader.js";
-import { parseRequest, type Request } from "../language/request.js";
-import type { Dataset } from "../catalog/dataset.js";
+import { type Reading, prepare, readsOf } from "./prepare.js";
 
 const DEFAULT_ROWS = 100;
 const MAX_ROWS = 10_000;

@@ -1,12 +1,13 @@
 import type { Document } from "mongodb";
+import { isDocument } from "../../base/documents.js";
+import { shorten } from "../../base/text.js";
 import { isToolError } from "../../tools/tool.js";
+import { type Index, indexText, visibleIndexes } from "../catalog/indexes.js";
 import { References } from "../catalog/references.js";
 import { detailOf, nameText, typeText } from "../catalog/schema-text.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
-import { type Index, indexText, visibleIndexes } from "../catalog/indexes.js";
-import { valueText } from "./result-text.js";
 import { type Running, runQuery } from "../run/run.js";
-import { isDocument, shorten } from "../language/values.js";
+import { valueText } from "./result-text.js";
 
 export interface Description {
   collection: string;

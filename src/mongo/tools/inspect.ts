@@ -1,8 +1,9 @@
 import type { Document } from "mongodb";
+import { escapeRegex } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { tableText, valueText } from "./result-text.js";
+import { prefixesOf } from "../language/values.js";
 import { type Running, runQuery } from "../run/run.js";
-import { escapeRegex, prefixesOf } from "../language/values.js";
+import { tableText, valueText } from "./result-text.js";
 
 const MAX_SCANNED = 100_000;
 

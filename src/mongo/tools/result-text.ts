@@ -1,8 +1,10 @@
 import { DateTime } from "luxon";
 import type { Binary, BSONRegExp, Document } from "mongodb";
+import { isDocument } from "../../base/documents.js";
+import { shorten } from "../../base/text.js";
 import { RESULT_BUDGET } from "../../tools/result.js";
 import type { QueryResult } from "../language/query.js";
-import { isDocument, shorten, typeOf } from "../language/values.js";
+import { typeOf } from "../language/values.js";
 
 /** A string is bare unless it could be mistaken for another value, or break the table. */
 const NEEDS_QUOTES = /^$|^[\s"[{]|\s$|[\p{Cc}\u2028\u2029]|^(?:-?[\d.]+(?:e[+-]?\d+)?|null|true|false)$/u;

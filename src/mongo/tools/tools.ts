@@ -2,13 +2,13 @@ import { z } from "zod";
 import { type InputSchema, type Tool, tool } from "../../tools/tool.js";
 import { GROUPED_FROM, groupNames, namesText } from "../catalog/names.js";
 import type { Database } from "../database.js";
-import { describeCollection, descriptionText } from "./describe.js";
-import { inspectField, inspectionText } from "./inspect.js";
-import { globToRegex } from "../visibility/visibility.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest } from "../language/request.js";
-import { resultText, tableText } from "./result-text.js";
 import { runQuery } from "../run/run.js";
+import { globToRegex } from "../visibility/visibility.js";
+import { describeCollection, descriptionText } from "./describe.js";
+import { inspectField, inspectionText } from "./inspect.js";
+import { resultText, tableText } from "./result-text.js";
 import { collectionStats } from "./stats.js";
 
 const NAMES_BUDGET = 10_000;

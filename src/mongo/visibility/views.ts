@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
-import type { Visibility } from "./visibility.js";
+import { entriesWithin, isDocument } from "../../base/documents.js";
 import { stagesWithin } from "../language/stages.js";
-import { entriesWithin, isDocument } from "../language/values.js";
+import type { Visibility } from "./visibility.js";
 
 /** Every collection of the database, by name. */
 export type Listing = Map<string, { type: string; view?: { on: string; pipeline: Document[] } }>;

@@ -2,10 +2,10 @@ import { createRequire } from "node:module";
 import type { SKRSContext2D } from "@napi-rs/canvas";
 import type { ChartItem } from "chart.js";
 import type { ChartSpec } from "../../mongo/language/query.js";
-import { styleOf } from "./style.js";
-import { type Obstacle, plotOf } from "./plot.js";
 import type { Table } from "../table/table.js";
 import { cellText } from "../table/text-table.js";
+import { type Obstacle, plotOf } from "./plot.js";
+import { styleOf } from "./style.js";
 
 // Each weight is a family of its own: under one alias, the canvas uses the last file for both.
 const REGULAR = "DejaVuSans";

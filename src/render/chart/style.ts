@@ -1,12 +1,12 @@
 import type { ChartConfiguration, ChartDataset } from "chart.js";
 import type { ChartSpec } from "../../mongo/language/query.js";
+import { shorten } from "../table/text-table.js";
 import { scalesOf } from "./axes.js";
 import { shortenApart } from "./labels.js";
 import { layoutOf } from "./layout.js";
 import { COLOURS, font, INK } from "./look.js";
-import { barLabels, whiteBackground } from "./plugins.js";
 import type { Plot, Series } from "./plot.js";
-import { shorten } from "../table/text-table.js";
+import { barLabels, whiteBackground } from "./plugins.js";
 
 const WIDTH = 880;
 const HEIGHT = 480;

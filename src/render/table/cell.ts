@@ -1,16 +1,6 @@
 import { Info } from "luxon";
-import {
-  Binary,
-  BSONRegExp,
-  Code,
-  DBRef,
-  Decimal128,
-  type Document,
-  Double,
-  Int32,
-  Long,
-  Timestamp,
-} from "mongodb";
+import { Binary, BSONRegExp, Code, DBRef, Decimal128, Double, Int32, Long, Timestamp } from "mongodb";
+import { isDocument, isUuid } from "../../base/documents.js";
 import type { Cell } from "./table.js";
 
 const DAY_MS = 86_400_000;
@@ -45,21 +35,11 @@ export function withoutZeroTime(times: string[]): string[] {
   return zeros ? times.map((time) => time.slice(0, -zeros.length)) : times;
 }
 
-export function isDocument(value: unknown): value is Document {
-  if (typeof value !== "object" || value === null) return false;
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === Object.prototype || prototype === null;
-}
-
 export function isQuantity(value: unknown): boolean {
   if (typeof value === "number" || typeof value === "bigint") return true;
   return (
     [Decimal128, Long, Double, Int32].some((type) => value instanceof type) && !(value instanceof Timestamp)
   );
-}
-
-export function isUuid(binary: Binary): boolean {
-  return binary.sub_type === Binary.SUBTYPE_UUID && binary.length() === 16;
 }
 
 export function toCell(value: unknown, clock: WallClock): Cell {

@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
-import { isDocument, isQuantity, toCell, type WallClock, wallClockOf, withoutZeroTime } from "./cell.js";
+import { isDocument } from "../../base/documents.js";
+import { isQuantity, toCell, type WallClock, wallClockOf, withoutZeroTime } from "./cell.js";
 import type { Cell, Table } from "./table.js";
 
 const MAX_COLUMNS = 200;

@@ -10,8 +10,8 @@ import {
   ObjectId,
   Timestamp,
 } from "mongodb";
-import type { Query } from "../../mongo/language/query.js";
-import { isDocument, isUuid } from "../table/cell.js";
+import { isDocument, isUuid } from "../../base/documents.js";
+import type { Query } from "./query.js";
 
 const LINE_WIDTH = 80;
 const INDENT = "  ";

@@ -2,7 +2,7 @@ import { compileFunction } from "node:vm";
 import fc from "fast-check";
 import { Binary, BSON, BSONRegExp, Decimal128, Long, ObjectId, Timestamp, UUID } from "mongodb";
 import { expect, it } from "vitest";
-import { toMongosh } from "../../src/render/mongosh/mongosh.js";
+import { toMongosh } from "../../src/mongo/language/mongosh.js";
 import { freshDb } from "../support/mongo.js";
 
 /** The shell's globals, over the driver. */

@@ -1,0 +1,62 @@
+import { dirname, relative, resolve, sep } from "node:path";
+
+/** From the top down. A folder may import only those in later rows. */
+const LAYERS = [
+  ["bin"],
+  ["bin/doctor"],
+  ["adapters/slack", "adapters/discord", "adapters/terminal", "adapters/mcp"],
+  ["adapters/shared"],
+  ["src"],
+  ["src/eval", "src/onboarding"],
+  ["src/chat/serving"],
+  ["src/chat/commands"],
+  ["src/chat/schedules"],
+  ["src/chat/answering"],
+  ["src/chat/teaching"],
+  ["src/chat/turns"],
+  ["src/chat/access"],
+  ["src/chat/port"],
+  ["src/agent", "src/memory", "src/web"],
+  ["src/metrics"],
+  ["src/render/chart"],
+  ["src/render/table"],
+  ["src/mongo/tools"],
+  ["src/mongo"],
+  ["src/mongo/run"],
+  ["src/mongo/joins", "src/mongo/doubts"],
+  ["src/mongo/bind"],
+  ["src/mongo/catalog"],
+  ["src/mongo/visibility"],
+  ["src/mongo/language"],
+  ["src/mongo/driver"],
+  ["src/definitions"],
+  ["src/tools", "src/search", "src/store", "src/sample", "src/lists"],
+  ["src/base"],
+];
+
+const ROOT = resolve(import.meta.dirname, "..");
+const folderOf = (file) => relative(ROOT, dirname(file)).replaceAll(sep, "/");
+const rowOf = (folder) => LAYERS.findIndex((row) => row.includes(folder));
+
+const layers = {
+  create(context) {
+    const own = folderOf(context.filename);
+    const check = ({ source: node }) => {
+      if (!node?.value?.startsWith(".")) return;
+      const other = folderOf(resolve(dirname(context.filename), node.value));
+      if (other === own || rowOf(other) > rowOf(own)) return;
+      context.report({ node, message: `${own} may not import ${other}: see lint/layers.js.` });
+    };
+    return {
+      Program(node) {
+        if (rowOf(own) < 0) context.report({ node, message: `Give ${own} a place in lint/layers.js.` });
+      },
+      ImportDeclaration: check,
+      ImportExpression: check,
+      ExportNamedDeclaration: check,
+      ExportAllDeclaration: check,
+    };
+  },
+};
+
+export default { meta: { name: "mango" }, rules: { layers } };

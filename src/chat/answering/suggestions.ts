@@ -1,0 +1,45 @@
+import { isVerified } from "../../memory/entry.js";
+import type { Policy } from "../access/policy.js";
+import { literal, type Reply, replyOf } from "../port/reply.js";
+import type { Question } from "../turns/outcome.js";
+import { type AnsweringServices, recallFor } from "./services.js";
+
+const SUGGESTED = 8;
+const SUGGESTION_CHARS = 150;
+
+/** The answer to a mention with no question. */
+export async function helpReply(services: AnsweringServices, { policy, platform }: Question): Promise<Reply> {
+  const parts = [
+    "Ask me a question about your data.",
+    await suggestions(services, policy),
+    "`/mango help` lists my commands.",
+    // Discord may hide the text of a message that mentions only the bot's role.
+    platform === "discord" ? "If you did ask one, mention the Mango marked APP rather than its role." : "",
+  ];
+  return replyOf({ text: parts.filter(Boolean).join("\n\n") });
+}
+
+/** Questions to try, as Markdown. Help must not fail with a database, so it is then empty. */
+export async function suggestions(services: AnsweringServices, policy: Policy): Promise<string> {
+  const listed = (lead: string, questions: string[]): string =>
+    `${lead}\n\n${questions.map((question) => `- ${literal(question)}`).join("\n")}`;
+  try {
+    const entries = await (await recallFor(services, policy)).list("", SUGGESTED * 5);
+    const verified = entries
+      .flatMap((entry) =>
+        entry.kind === "example" && isVerified(entry) && !entry.obstacle ? [entry.question] : [],
+      )
+      .filter((question) => question.length <= SUGGESTION_CHARS && !question.includes("\n"));
+    if (verified.length > 0)
+      return listed("Try a verified question:", [...new Set(verified)].slice(0, SUGGESTED));
+
+    const names = (await services.database.collectionNames(policy.hide)).slice(0, 2);
+    const asked = names.map((name, index) =>
+      index === 0 ? `How many ${name} are there?` : `Show the five newest ${name}.`,
+    );
+    return listed("For example:", ["What data do we have?", ...asked]);
+  } catch (error) {
+    services.logger.warn({ err: error }, "Could not suggest questions");
+    return "";
+  }
+}

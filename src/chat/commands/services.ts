@@ -1,0 +1,7 @@
+import type { ToolRegistry } from "../../tools/registry.js";
+import type { ScheduleServices } from "../schedules/services.js";
+
+export interface CommandServices extends ScheduleServices {
+  /** The built-in MongoDB tools: a team's tool may have taken their place in `tools`. */
+  mongoTools: ToolRegistry;
+}
