@@ -1,6 +1,6 @@
 import { hashOf } from "../base/hash.js";
-import type { PathRead } from "../mongo/language/query.js";
 import type { Scope } from "../tools/context.js";
+import type { PathRead } from "../tools/table.js";
 
 export const SHARED = "shared";
 export const SHARED_SCOPE: Scope = { read: [SHARED], write: SHARED };

@@ -1,7 +1,7 @@
 import { messageOf } from "../base/errors.js";
 import type { FileRecord } from "../base/records.js";
 import type { Database } from "../mongo/database.js";
-import type { PathRead } from "../mongo/language/query.js";
+import type { PathRead } from "../tools/table.js";
 import { type Entry, type Example, isVerified } from "./entry.js";
 import { entryOf } from "./file-format.js";
 import type { Memory } from "./memory.js";

@@ -1,7 +1,9 @@
 import { IANAZone } from "luxon";
 import type { Db, Document } from "mongodb";
 import type { Logger } from "pino";
-import type { Hide, ToolContext } from "../tools/context.js";
+import { type Definitions, NO_DEFINITIONS } from "../definitions/definitions.js";
+import { type Hide, identityOf, type ToolContext } from "../tools/context.js";
+import type { PathRead } from "../tools/table.js";
 import { nameOf } from "./bind/findings.js";
 import { Briefing } from "./catalog/briefing.js";
 import { Catalog } from "./catalog/catalog.js";
@@ -11,7 +13,6 @@ import { indexesOrderedByHidden } from "./catalog/indexes.js";
 import { plainly } from "./driver/failure.js";
 import { Reader } from "./driver/reader.js";
 import { hasLiteralDate } from "./language/literal-date.js";
-import type { PathRead } from "./language/query.js";
 import { parseRequest } from "./language/request.js";
 import { changedSince } from "./run/drift.js";
 import { permits } from "./run/permits.js";
@@ -25,6 +26,7 @@ export interface DatabaseOptions {
   timeZone?: string;
   /** Default: 30 seconds. */
   queryTimeoutMs?: number;
+  definitions?: Definitions;
   logger?: Logger;
 }
 
@@ -34,6 +36,7 @@ const WRITES = /^(insert|update|remove|drop|create|rename|collMod|convertToCappe
 export class Database {
   readonly timeZone: string;
   readonly queryTimeoutMs: number;
+  readonly definitions: Definitions;
   readonly #catalog: Catalog;
   readonly #hide: Hide;
   readonly #logger: Logger | undefined;
@@ -42,10 +45,17 @@ export class Database {
 
   constructor(
     db: Db,
-    { hide = {}, timeZone = "UTC", queryTimeoutMs = 30_000, logger }: DatabaseOptions = {},
+    {
+      hide = {},
+      timeZone = "UTC",
+      queryTimeoutMs = 30_000,
+      definitions = NO_DEFINITIONS,
+      logger,
+    }: DatabaseOptions = {},
   ) {
     if (!IANAZone.isValidZone(timeZone)) throw new RangeError(`"${timeZone}" is not a time zone.`);
     this.timeZone = timeZone;
+    this.definitions = definitions;
     this.queryTimeoutMs = queryTimeoutMs;
     this.#catalog = new Catalog(new Reader(db));
     this.#hide = hide;
@@ -156,7 +166,7 @@ export class Database {
   }
 
   #under(hide = this.#hide): { visibility: Visibility; briefing: Briefing } {
-    const key = JSON.stringify([hide.collections ?? [], hide.fields ?? [], hide.secrets ?? true]);
+    const key = identityOf(hide);
     let entry = this.#visibilities.get(key);
     if (!entry) {
       const visibility = new Visibility(hide);

@@ -1,3 +1,6 @@
+import { hashOf } from "../base/hash.js";
+import type { AttachedList } from "./attached-list.js";
+
 /** What an asker may not see. */
 export interface Hide {
   /** Globs over collection names. */
@@ -6,6 +9,18 @@ export interface Hide {
   fields?: string[];
   /** Whether credential-like fields are hidden. They are unless this is false. */
   secrets?: boolean;
+  /** Only the documents that match each `filter` are seen, in the collections that its glob names. */
+  rows?: RowFilter[];
+}
+
+export interface RowFilter {
+  collections: string;
+  filter: Record<string, unknown>;
+}
+
+/** The same for two that hide the same. Whatever is kept for one of them may be shown only under its identity. */
+export function identityOf({ collections = [], fields = [], secrets = true, rows = [] }: Hide): string {
+  return hashOf([collections.toSorted(), fields.toSorted(), secrets, ...rows], 12);
 }
 
 /** The parts of memory that an asker reads, and the one that they write to. */
@@ -24,6 +39,8 @@ export interface TurnContext {
   now: Date;
   /** The exact URLs that may be fetched: those that people typed, and those that a search returned. */
   urls: Set<string>;
+  /** The lists that came with the question, which `$column` reads. */
+  lists?: AttachedList[];
 }
 
 export interface ToolContext {

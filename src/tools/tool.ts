@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ToolContext } from "./context.js";
+import type { ResultTable } from "./table.js";
 
 export type InputSchema = { type: "object"; [keyword: string]: unknown };
 
@@ -14,6 +15,8 @@ interface ToolBehaviour<Input, Data> {
   progress?(input: Input): string;
   /** What the model reads. Default: a string as it is, anything else as JSON. */
   toText?(data: Data): string;
+  /** The tables that a result puts before the reader. */
+  tables?(data: Data): ResultTable[];
   /** Default: 60 seconds. */
   timeoutMs?: number;
   /** The most characters of a result that the model gets. Default: 12,000. */

@@ -21,11 +21,14 @@ export const accessSchema = z.strictObject({
   teachers: ids.optional(),
   hide: places.extend({ secrets: z.boolean().default(true) }).prefault({}),
   channels: z.record(z.string(), channelRules).default({}),
+  showQuery: z.enum(["collapsed", "inline"]).default("collapsed"),
   limits: z
     .strictObject({
       questionsPerMinute: z.int().min(1).max(10_000).default(20),
       dailyTokens: z.int().min(0).optional(),
       concurrentTurns: z.int().min(1).default(50),
+      concurrentQueries: z.int().min(1).max(1_000).default(4),
+      scanDocuments: z.int().min(1).optional(),
       retentionDays: z.number().positive().max(36_500).default(90),
       querySeconds: z.number().min(0.1).max(240).default(30),
       takeoverSeconds: z.number().min(1).max(600).default(8),

@@ -5,11 +5,11 @@ import { MangoError } from "../../base/errors.js";
 import type { Example, Lesson } from "../../memory/entry.js";
 import type { Recall } from "../../memory/recall.js";
 import { SAVE_NOTE } from "../../memory/tools.js";
-import type { TurnContext } from "../../tools/context.js";
+import { identityOf, type TurnContext } from "../../tools/context.js";
 import { sourcesOf, urlsIn } from "../../web/links.js";
 import { turnContext } from "../access/policy.js";
 import { failure, literal, type Reply } from "../port/reply.js";
-import { exchangeOf, hasHistory, policyMark } from "../turns/history.js";
+import { exchangeOf, hasHistory } from "../turns/history.js";
 import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import { promptFor } from "./briefing.js";
 import { causeOf } from "./cause.js";
@@ -212,7 +212,7 @@ class Answering {
       past: {
         exchange: exchangeOf(this.question.text, this.#transcript.succeeded(), said),
         failed,
-        policy: policyMark(this.question.policy),
+        policy: identityOf(this.question.policy.hide),
         urls: [...this.#context.turn.urls].slice(-URLS_KEPT),
       },
     };

@@ -1,5 +1,5 @@
-import type { ChartSpec } from "../../mongo/language/query.js";
 import type { Table } from "../../render/table/table.js";
+import type { ChartSpec, ColumnKind } from "../../tools/table.js";
 
 export interface Step {
   /** Plain words, such as "Counting orders". */
@@ -17,6 +17,14 @@ export interface ReplyTable extends Table {
   query?: string;
   /** Plain sentences for under the table: resolved dates and warnings. */
   notes: string[];
+  /** The parts of `notes`, kept apart. The tables of commands, and those stored in format 1, have none. */
+  dates?: string[];
+  basis?: string[];
+  warnings?: string[];
+  /** For each column, what its values mean. */
+  kinds?: ColumnKind[];
+  /** Whether nothing was found: there are no rows, or only a count of zero. */
+  isEmpty?: boolean;
   /** The chart that was asked for. It is drawn as an attachment. */
   chart?: ChartSpec;
 }
@@ -31,6 +39,11 @@ export interface Attachment {
   name: string;
   content: Buffer;
 }
+
+/** A button. A "command" runs its text as if the person who clicks had typed it after `/mango`. */
+export type Action =
+  | { kind: "query" | "stop" | "up" | "down" | "csv" }
+  | { kind: "command"; label: string; command: string };
 
 /** Everything that a platform draws for a turn or a command. Plain JSON, and none of it trusted. */
 export interface Reply {
@@ -47,6 +60,7 @@ export interface Reply {
   people?: string[];
   /** Who vouched for a replayed answer. `by` holds ids of this platform's users, and may be empty. */
   verified?: { by: string[]; on: string };
+  actions?: Action[];
 }
 
 export function replyOf(parts: Partial<Reply>): Reply {

@@ -1,6 +1,6 @@
 import type { Exchange } from "../../agent/prompt.js";
-import { hashOf } from "../../base/hash.js";
 import type { ToolCall } from "../../tools/batches.js";
+import { identityOf } from "../../tools/context.js";
 import type { ToolResult } from "../../tools/result.js";
 import type { Policy } from "../access/policy.js";
 
@@ -14,7 +14,7 @@ const CALLS_KEPT = 6;
 export interface PastTurn {
   exchange: Exchange;
   failed: boolean;
-  /** The `policyMark` of what it was allowed to see. */
+  /** The `identityOf` of what it was allowed to see. */
   policy: string;
   /** The URLs that people had typed or searches had returned. */
   urls: string[];
@@ -36,13 +36,9 @@ export function hasHistory({ past, overheard, hasUnread }: Conversation): boolea
   return hasUnread || overheard.length > 0 || past.some(({ failed }) => !failed);
 }
 
-export function policyMark({ hide }: Policy): string {
-  return hashOf([hide.collections?.toSorted(), hide.fields?.toSorted(), hide.secrets], 12);
-}
-
 /** The newest exchanges that fit. One from under another policy may hold what is now hidden. */
 export function exchangesFor({ past }: Conversation, policy: Policy): Exchange[] {
-  const mark = policyMark(policy);
+  const mark = identityOf(policy.hide);
   const kept: Exchange[] = [];
   let chars = 0;
   for (const { exchange } of past.filter((turn) => turn.policy === mark).reverse()) {

@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import type { PathRead, Show } from "../../tools/table.js";
 
 export type Operation = "find" | "aggregate" | "count" | "distinct";
 
@@ -16,25 +17,6 @@ export interface Query {
   skip?: number;
   pipeline?: Document[];
   distinctField?: string;
-}
-
-export interface ChartSpec {
-  kind: "bar" | "line";
-  x: string;
-  y: string[];
-}
-
-export interface Show {
-  title: string;
-  chart?: ChartSpec;
-  reusable?: boolean;
-}
-
-/** A path that a query reads, with its stored types at the time. */
-export interface PathRead {
-  collection: string;
-  path: string;
-  types: string[];
 }
 
 /** The `data` of `run_mql`. */

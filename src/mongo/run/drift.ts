@@ -1,10 +1,10 @@
 import type { Document } from "mongodb";
+import type { PathRead } from "../../tools/table.js";
 import type { Catalog } from "../catalog/catalog.js";
 import { Dataset } from "../catalog/dataset.js";
 import { endOf } from "../catalog/sample.js";
 import { fieldAt, inferSchema } from "../catalog/schema.js";
 import { unlessRefused } from "../driver/failure.js";
-import type { PathRead } from "../language/query.js";
 import { ruleNames } from "../visibility/views.js";
 import { type Reading, topFieldsOf, withPath } from "./prepare.js";
 

@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
+import type { PathRead } from "../../tools/table.js";
 import { nameOf } from "../bind/findings.js";
 import { type BoundQuery, bindQuery, type Prepared } from "../bind/query.js";
 import type { Catalog } from "../catalog/catalog.js";
@@ -9,7 +10,6 @@ import { fieldAt, inferSchema } from "../catalog/schema.js";
 import { unlessRefused } from "../driver/failure.js";
 import { MAX_PROBES, PROBE } from "../driver/probe.js";
 import { guard } from "../language/guard.js";
-import type { PathRead } from "../language/query.js";
 import type { Request } from "../language/request.js";
 import { Calendar } from "../language/time.js";
 import { HiddenError, type Visibility } from "../visibility/visibility.js";

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type { SKRSContext2D } from "@napi-rs/canvas";
 import type { ChartItem } from "chart.js";
-import type { ChartSpec } from "../../mongo/language/query.js";
+import type { ChartSpec } from "../../tools/table.js";
 import type { Table } from "../table/table.js";
 import { cellText } from "../table/text-table.js";
 import { type Obstacle, plotOf } from "./plot.js";

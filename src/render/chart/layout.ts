@@ -1,4 +1,4 @@
-import type { ChartSpec } from "../../mongo/language/query.js";
+import type { ChartSpec } from "../../tools/table.js";
 import type { Plot, Series } from "./plot.js";
 
 /** About how many characters of labels fit side by side under the chart. */

@@ -1,4 +1,4 @@
-import type { ChartSpec } from "../../mongo/language/query.js";
+import type { ChartSpec } from "../../tools/table.js";
 import type { Cell, Table } from "../table/table.js";
 import { cellText, shorten } from "../table/text-table.js";
 

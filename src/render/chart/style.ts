@@ -1,5 +1,5 @@
 import type { ChartConfiguration, ChartDataset } from "chart.js";
-import type { ChartSpec } from "../../mongo/language/query.js";
+import type { ChartSpec } from "../../tools/table.js";
 import { shorten } from "../table/text-table.js";
 import { scalesOf } from "./axes.js";
 import { shortenApart } from "./labels.js";

@@ -1,0 +1,6 @@
+/** A table that a person attached to a question or pasted into it. */
+export interface AttachedList {
+  name: string;
+  columns: string[];
+  rows: string[][];
+}

@@ -1,0 +1,73 @@
+import type { Document } from "mongodb";
+
+export interface ChartSpec {
+  kind: "bar" | "line";
+  x: string;
+  y: string[];
+}
+
+export interface Show {
+  title: string;
+  chart?: ChartSpec;
+  reusable?: boolean;
+}
+
+/** A path that a query reads, with its stored types at the time. */
+export interface PathRead {
+  collection: string;
+  path: string;
+  types: string[];
+}
+
+export type Grain = "day" | "week" | "month" | "quarter" | "year";
+
+/** What a column's values mean. Rows stay as they are stored, and this decides how they are drawn. */
+export interface ColumnKind {
+  /** A "key" tells rows apart. A "total" is a sum or a count, so it is 0 where there is no row. */
+  role?: "key" | "total" | "figure";
+  /** What to call it, where its name is not for reading. */
+  heading?: string;
+  /** A currency code, "percent", "integer" or "id". */
+  format?: string;
+  /** Each stored code, as text, with its label. Pairs, since a code is not safe to store as a field name. */
+  labels?: [code: string, label: string][];
+  /** How it holds dates, if not as instants. */
+  stored?: "unix_seconds" | "unix_ms" | "utc_day";
+  /** Set when each value names a period of this length. */
+  grain?: Grain;
+  /** The periods that are unfinished or cut, each as its first day (`YYYY-MM-DD`). */
+  partial?: string[];
+  /** The column whose figure this one gives for an earlier period. */
+  earlierOf?: string;
+}
+
+/** Why rows may not mean what they seem to. */
+export interface Warning {
+  /** The kind of fault, and the field or name that it concerns. Together they identify the warning. */
+  code: string;
+  subject: string;
+  /** How to mend the query. */
+  forModel: string;
+  /** One plain sentence. */
+  forReader: string;
+}
+
+/** The rows that a tool's result puts before the reader. */
+export interface ResultTable {
+  rows: Document[];
+  /** Whether more rows matched than `rows` holds. */
+  truncated: boolean;
+  /** Whether nothing was found: there are no rows, or only a count of zero. */
+  isEmpty: boolean;
+  show?: Show;
+  /** The query as mongosh text. */
+  query: string;
+  /** By dotted path in a row. */
+  kinds: Map<string, ColumnKind>;
+  /** What periods and dates were taken to mean, as short sentences. */
+  dates: string[];
+  /** The defaults and definitions that the figures rest on, as short sentences. */
+  basis: string[];
+  warnings: Warning[];
+  reads: PathRead[];
+}
