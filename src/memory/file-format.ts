@@ -13,7 +13,7 @@ const callInput = z
   .refine((json) => json.length <= MAX_CALL_CHARS, "is over 64 KB");
 
 const exported = {
-  format: z.literal(FORMAT),
+  format: z.int().min(1).max(FORMAT),
   scope: z.string().min(1),
   learnedAt: instant,
   votes: z.array(

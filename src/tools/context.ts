@@ -35,6 +35,8 @@ export interface TurnContext {
   /** The asking channel's whole policy. It replaces the `hide` that the tools were built with. */
   hide: Hide;
   scope: Scope;
+  /** Who asks, so that waiting queries take turns fairly. It never reaches the model. */
+  asker?: string | undefined;
   /** The moment that relative dates are resolved against. */
   now: Date;
   /** The exact URLs that may be fetched: those that people typed, and those that a search returned. */

@@ -2,8 +2,9 @@ import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { describeIssues, messageOf } from "../base/errors.js";
-import type { ToolContext } from "./context.js";
+import type { Hide, ToolContext } from "./context.js";
 import { plainText, ToolResult } from "./result.js";
+import type { ResultTable } from "./table.js";
 import { type InputSchema, isToolError, type Tool, ToolExecutionError } from "./tool.js";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
@@ -12,6 +13,11 @@ export interface ToolDefinition {
   name: string;
   description: string;
   input_schema: InputSchema;
+}
+
+interface Entry {
+  tool: Tool;
+  validator: z.ZodType;
 }
 
 const wellFormedTool = z.object({
@@ -29,7 +35,7 @@ const wellFormedTool = z.object({
 });
 
 export class ToolRegistry {
-  readonly #entries = new Map<string, { tool: Tool; validator: z.ZodType }>();
+  readonly #entries = new Map<string, Entry>();
   readonly #logger: Logger | undefined;
 
   /** `logger` gets the exceptions whose details are kept from the model. */
@@ -60,6 +66,31 @@ export class ToolRegistry {
 
   list(): Tool[] {
     return [...this.#entries.values()].map(({ tool }) => tool);
+  }
+
+  get(name: string): Tool | undefined {
+    return this.#entries.get(name)?.tool;
+  }
+
+  /** A registry of only the tools that can work under `hide`. */
+  async offeredUnder(hide: Hide): Promise<ToolRegistry> {
+    const offered = new ToolRegistry({ logger: this.#logger });
+    for (const [name, entry] of this.#entries) {
+      if ((await entry.tool.offered?.(hide)) ?? true) offered.#entries.set(name, entry);
+    }
+    return offered;
+  }
+
+  /** The `run_mql` requests that a call stands for, or undefined if its tool does not say. */
+  async readsOf(name: string, input: unknown, hide: Hide): Promise<unknown[] | undefined> {
+    const entry = this.#entries.get(name);
+    if (!entry?.tool.reads) return undefined;
+    return entry.tool.reads(await parsedInput(entry, input), hide);
+  }
+
+  /** The tables that a call's result puts before the reader. */
+  tablesOf(name: string, { success, data }: ToolResult): ResultTable[] {
+    return (success && this.get(name)?.tables?.(data)) || [];
   }
 
   getDefinitions(): ToolDefinition[] {
@@ -94,11 +125,9 @@ export class ToolRegistry {
         `No tool named "${name}". Use one of: ${[...this.#entries.keys()].join(", ")}.`,
       );
     }
-    const { tool, validator } = entry;
+    const { tool } = entry;
     try {
-      const parsed = await validator.safeParseAsync(input);
-      if (!parsed.success) return ToolResult.failed(`Bad input for ${name}: ${describeIssues(parsed.error)}`);
-      const data: unknown = await runInTime(tool, parsed.data, context);
+      const data: unknown = await runInTime(tool, await parsedInput(entry, input), context);
       return ToolResult.of(data, tool.toText ? tool.toText(data) : plainText(data), tool.resultBudget);
     } catch (error) {
       context.signal?.throwIfAborted();
@@ -110,6 +139,12 @@ export class ToolRegistry {
       return ToolResult.failed(`The tool ${name} failed unexpectedly.`);
     }
   }
+}
+
+async function parsedInput({ tool, validator }: Entry, input: unknown): Promise<unknown> {
+  const parsed = await validator.safeParseAsync(input);
+  if (parsed.success) return parsed.data;
+  throw new ToolExecutionError(`Bad input for ${tool.name}: ${describeIssues(parsed.error)}`);
 }
 
 /** Stops waiting at the limit even for a handler that ignores its signal. */

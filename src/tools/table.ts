@@ -1,14 +1,20 @@
 import type { Document } from "mongodb";
 
+export const CHART_KINDS = ["bar", "line", "stacked", "share", "pie", "scatter"] as const;
+
 export interface ChartSpec {
-  kind: "bar" | "line";
+  kind: (typeof CHART_KINDS)[number];
   x: string;
   y: string[];
+  /** The column whose values become the colours. */
+  series?: string;
 }
 
 export interface Show {
   title: string;
   chart?: ChartSpec;
+  /** By column: a currency code, "percent", "integer" or "id". */
+  formats?: Record<string, string>;
   reusable?: boolean;
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ToolContext } from "./context.js";
+import type { Hide, ToolContext } from "./context.js";
 import type { ResultTable } from "./table.js";
 
 export type InputSchema = { type: "object"; [keyword: string]: unknown };
@@ -17,6 +17,19 @@ interface ToolBehaviour<Input, Data> {
   toText?(data: Data): string;
   /** The tables that a result puts before the reader. */
   tables?(data: Data): ResultTable[];
+  /**
+   * What a call reads, as `run_mql` requests. A saved call is kept from whoever may not run them all.
+   * Throws a `ToolExecutionError` for a call that would be refused.
+   */
+  reads?(input: Input, hide: Hide): unknown[] | Promise<unknown[]>;
+  /** Whether an approved call may run again with no model. It needs `tables` and `reads`. Default: false. */
+  replayable?: boolean;
+  /** The input as an approval saves it, if that differs from what the model sent. */
+  savedInput?(data: Data): Record<string, unknown>;
+  /** False if its results hold no stored value, so that a later query cannot have copied one. Default: true. */
+  showsValues?: boolean;
+  /** Whether it can work for an asker from whom this is hidden. Default: always. */
+  offered?(hide: Hide): boolean | Promise<boolean>;
   /** Default: 60 seconds. */
   timeoutMs?: number;
   /** The most characters of a result that the model gets. Default: 12,000. */

@@ -80,7 +80,8 @@ class Answering {
   ) {
     const { past, overheard } = question.conversation;
     const urls = [...past.flatMap((turn) => turn.urls), ...[...overheard, question.text].flatMap(urlsIn)];
-    this.#context = { signal, turn: { ...turnContext(question.policy, question.id), urls: new Set(urls) } };
+    const { policy, id, asker, lists } = question;
+    this.#context = { signal, turn: { ...turnContext(policy, id), urls: new Set(urls), asker, lists } };
     this.#transcript = new Transcript(services.tools, services.timeZone);
   }
 
@@ -104,7 +105,8 @@ class Answering {
       this.#context,
     );
     try {
-      await runAgent({ model, tools: services.tools }, prompt, this.#context, this.#emit);
+      const tools = await services.tools.offeredUnder(question.policy.hide);
+      await runAgent({ model, tools }, prompt, this.#context, this.#emit);
     } finally {
       const { input, output } = this.#transcript.tokens;
       await services.quotas.spend(input + output).catch((error: unknown) => causeOf(error, services.logger));

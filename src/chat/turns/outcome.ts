@@ -1,5 +1,6 @@
 import type { Tokens } from "../../agent/loop.js";
 import type { Lesson } from "../../memory/entry.js";
+import type { AttachedList } from "../../tools/attached-list.js";
 import type { Policy } from "../access/policy.js";
 import type { Reply } from "../port/reply.js";
 import type { Conversation, PastTurn } from "./history.js";
@@ -11,6 +12,10 @@ export interface Question {
   text: string;
   policy: Policy;
   conversation: Conversation;
+  /** The asker's `userKey`. It never reaches the model. */
+  asker?: string | undefined;
+  /** The lists that came with the question. */
+  lists?: AttachedList[] | undefined;
   /** Fails rather than ask the model. */
   replayOnly?: boolean;
 }
