@@ -18,6 +18,16 @@ export interface PastTurn {
   policy: string;
   /** The URLs that people had typed or searches had returned. */
   urls: string[];
+  /** Whether the reply asked a question back, so that the next message answers it. */
+  clarifies?: boolean | undefined;
+}
+
+/** A message that came with a question. The model reads it as data. */
+export interface Quote {
+  kind: "thread" | "forwarded" | "replied_to" | "linked";
+  /** Who said it, such as "the asker", "colleague 1" or "the app PagerDuty". */
+  from: string;
+  text: string;
 }
 
 /** What came before a question. */
@@ -25,6 +35,9 @@ export interface Conversation {
   past: PastTurn[];
   /** What people said to each other in the thread. */
   overheard: string[];
+  quotes?: Quote[] | undefined;
+  /** Whether `past` is only a DM's recent messages, outside any thread. They then stop no answer from memory. */
+  isLoose?: boolean | undefined;
   /** Whether there may be more than the above: messages that could not be read. */
   hasUnread: boolean;
 }
@@ -32,8 +45,8 @@ export interface Conversation {
 export const NEW_CONVERSATION: Conversation = { past: [], overheard: [], hasUnread: false };
 
 /** Whether a question's words may depend on what came before. A failed turn established nothing. */
-export function hasHistory({ past, overheard, hasUnread }: Conversation): boolean {
-  return hasUnread || overheard.length > 0 || past.some(({ failed }) => !failed);
+export function hasHistory({ past, overheard, quotes = [], hasUnread }: Conversation): boolean {
+  return hasUnread || overheard.length + quotes.length > 0 || past.some(({ failed }) => !failed);
 }
 
 /** The newest exchanges that fit. One from under another policy may hold what is now hidden. */

@@ -16,6 +16,8 @@ export interface Question {
   asker?: string | undefined;
   /** The lists that came with the question. */
   lists?: AttachedList[] | undefined;
+  /** What came with it and was not read, as sentences for the reader and the model. */
+  unread?: string[] | undefined;
   /** Fails rather than ask the model. */
   replayOnly?: boolean;
 }
