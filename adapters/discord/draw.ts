@@ -1,6 +1,13 @@
-import { MessageFlags } from "discord.js";
+import {
+  type APIActionRowComponent,
+  type APIButtonComponent,
+  ButtonStyle,
+  ComponentType,
+  MessageFlags,
+} from "discord.js";
 import type { Reply, ReplyTable } from "../../src/chat/port/reply.js";
 import { alignedLines } from "../../src/render/table/text-table.js";
+import { buttonsOf } from "../shared/draw-buttons.js";
 import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
 import { firstPages, largest, paginate } from "../shared/pages.js";
 import { toMarkdown } from "./markup.js";
@@ -13,7 +20,41 @@ const MAX_COMMAND_PAGES = 6;
 /** A turn's table leaves room for its sentence. A command has no CSV, so its table runs on. */
 const TABLE_LIMITS = { turn: { rows: 15, length: 1400 }, command: { rows: 100, length: 8000 } };
 
+const MAX_CUSTOM_ID_LENGTH = 100;
+const BUTTONS_IN_A_ROW = 5;
+const MAX_BUTTON_ROWS = 5;
+
 type Purpose = keyof typeof TABLE_LIMITS;
+
+/** One message. An edit must send `components` even when there are none, or the old buttons stay. */
+export interface Page {
+  content: string;
+  components: APIActionRowComponent<APIButtonComponent>[];
+}
+
+/** The buttons go under the last message. */
+export function drawPages(reply: Reply, purpose: Purpose): Page[] {
+  return drawReply(reply, purpose).map((content, index, all) => ({
+    content,
+    components: index === all.length - 1 ? buttonRows(reply) : [],
+  }));
+}
+
+function buttonRows({ actions = [] }: Reply): Page["components"] {
+  const buttons = buttonsOf(actions, MAX_CUSTOM_ID_LENGTH).map(
+    ({ label, code, isDanger }): APIButtonComponent => ({
+      type: ComponentType.Button,
+      style: isDanger ? ButtonStyle.Danger : ButtonStyle.Secondary,
+      label,
+      custom_id: code,
+    }),
+  );
+  const length = Math.min(MAX_BUTTON_ROWS, Math.ceil(buttons.length / BUTTONS_IN_A_ROW));
+  return Array.from({ length }, (_, row) => ({
+    type: ComponentType.ActionRow,
+    components: buttons.slice(row * BUTTONS_IN_A_ROW, (row + 1) * BUTTONS_IN_A_ROW),
+  }));
+}
 
 /** The content of each message. */
 export function drawReply(reply: Reply, purpose: Purpose): string[] {

@@ -2,6 +2,7 @@ import type { types } from "@slack/bolt";
 import { clip } from "../../src/base/text.js";
 import type { Reply, ReplyTable } from "../../src/chat/port/reply.js";
 import { alignedLines, cellText } from "../../src/render/table/text-table.js";
+import { buttonsOf } from "../shared/draw-buttons.js";
 import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
 import { firstPages, largest, paginate } from "../shared/pages.js";
 import { type Grid, oneLine, type Part, type Span, textOf } from "../shared/parts.js";
@@ -13,11 +14,18 @@ export interface Page {
   blocks: types.KnownBlock[];
 }
 
+/** When Slack refuses a message's blocks, the next of these is tried. */
+export const STYLES = ["newest", "older", "plain"] as const;
+export type Style = (typeof STYLES)[number];
+
+/** Matches the `action_id` of each of Mango's buttons. */
+export const BUTTON_ID = /^mango_button_\d+$/;
+
 export interface Drawing {
   /** A command has no CSV to fall back on, and at most five messages. */
   purpose: "turn" | "command";
-  /** For when Slack has refused the blocks. */
-  plain: boolean;
+  style?: Style;
+  plain?: boolean;
   names: ReadonlyMap<string, string>;
 }
 
@@ -32,16 +40,38 @@ const MAX_PAGE_WEIGHT = 10_000;
 const BLOCK_WEIGHT = 210;
 const SPAN_WEIGHT = 40;
 
-export function drawReply(reply: Reply, { purpose, plain, names }: Drawing): Page[] {
+export function drawReply(
+  reply: Reply,
+  { purpose, style, plain = style === "plain", names }: Drawing,
+): Page[] {
   const parts = layout(reply, (table) => excerpt(table, MAX_ROWS[purpose])).map((part) => named(part, names));
   let pages = plain
     ? paginate(parts.map(withoutGrid), (page) => plainText(page).length <= MAX_TEXT_LENGTH)
     : paginate(parts, fitsBlocks);
   if (purpose === "command") pages = firstPages(pages, 5);
   if (reply.status === "working") pages = pages.slice(0, 1);
-  return pages.map((page) =>
-    plain ? { text: plainText(page), blocks: [] } : { text: notification(page), blocks: page.map(block) },
-  );
+  if (plain) return pages.map((page) => ({ text: plainText(page), blocks: [] }));
+  return pages.map((page, index) => ({
+    text: notification(page),
+    blocks: [...page.map(block), ...(index === pages.length - 1 ? buttonBlocks(reply) : [])],
+  }));
+}
+
+/** The query is in a container, so it needs no button. */
+function buttonBlocks({ actions = [] }: Reply): types.ActionsBlock[] {
+  const elements = buttonsOf(
+    actions.filter(({ kind }) => kind !== "query"),
+    2000,
+  )
+    .slice(0, 25)
+    .map(({ label, code, isDanger }, index): types.Button => ({
+      type: "button",
+      action_id: `mango_button_${index}`,
+      text: { type: "plain_text", text: label, emoji: false },
+      value: code,
+      ...(isDanger && { style: "danger" }),
+    }));
+  return elements.length > 0 ? [{ type: "actions", elements }] : [];
 }
 
 export function showsWholeTable(table: ReplyTable): boolean {

@@ -8,31 +8,51 @@ const inline = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("link"), url: text.max(3000), text: text.optional(), style }),
 ]);
 
+const richText = z.strictObject({
+  type: z.literal("rich_text"),
+  elements: z
+    .array(
+      z.strictObject({
+        type: z.enum(["rich_text_section", "rich_text_preformatted"]),
+        elements: z.array(inline).min(1),
+      }),
+    )
+    .min(1),
+});
+const plainText = (max: number) =>
+  z.strictObject({ type: z.literal("plain_text"), text: text.max(max), emoji: z.boolean().optional() });
+const button = z.strictObject({
+  type: z.literal("button"),
+  action_id: text.max(255),
+  text: plainText(75),
+  value: text.max(2000),
+  style: z.enum(["primary", "danger"]).optional(),
+});
+
 /** The part of Block Kit that this server knows, with Slack's limits. */
 const block = z.discriminatedUnion("type", [
+  richText,
   z.strictObject({
-    type: z.literal("rich_text"),
+    type: z.literal("container"),
+    title: plainText(150),
+    is_collapsible: z.literal(true),
+    default_collapsed: z.boolean(),
+    child_blocks: z.array(richText).min(1).max(10),
+  }),
+  z.strictObject({
+    type: z.literal("actions"),
     elements: z
-      .array(
-        z.strictObject({
-          type: z.enum(["rich_text_section", "rich_text_preformatted"]),
-          elements: z.array(inline).min(1),
-        }),
-      )
-      .min(1),
+      .array(button)
+      .min(1)
+      .max(25)
+      .refine(
+        (all) => new Set(all.map((each) => each.action_id)).size === all.length,
+        "an action_id repeats",
+      ),
   }),
   z.strictObject({
     type: z.literal("context"),
-    elements: z
-      .array(
-        z.strictObject({
-          type: z.literal("plain_text"),
-          text: text.max(3000),
-          emoji: z.boolean().optional(),
-        }),
-      )
-      .min(1)
-      .max(10),
+    elements: z.array(plainText(3000)).min(1).max(10),
   }),
   z.strictObject({
     type: z.literal("table"),
@@ -71,11 +91,17 @@ const blockList = z
   .max(50)
   .refine((blocks) => blocks.filter(({ type }) => type === "table").length <= 1, "only one table is allowed");
 
+export interface RenderedBlocks extends Rendered {
+  /** What its collapsed containers show once they are opened. It is not in `text`. */
+  folded: string;
+  buttons: { label: string; action_id: string; value: string }[];
+}
+
 /** What a client shows for a message, or Slack's refusal of it. Table cells are joined by " | ". */
 export function renderSlack(message: {
   text?: string;
   blocks?: unknown;
-}): Rendered | { error: string; why: string } {
+}): RenderedBlocks | { error: string; why: string } {
   const parsed = blockList.safeParse(message.blocks ?? []);
   if (!parsed.success) return { error: "invalid_blocks", why: z.prettifyError(parsed.error) };
   const fallback = message.text ?? "";
@@ -86,20 +112,28 @@ export function renderSlack(message: {
   const links: string[] = fallback.match(/https?:\/\/[^\s>|]+|\bwww\.\S+/g) ?? [];
   if (parsed.data.length === 0) {
     const shown = fallback.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
-    return { text: shown.replaceAll(/^```$\n?/gm, ""), pings, links };
+    return { text: shown.replaceAll(/^```$\n?/gm, ""), pings, links, folded: "", buttons: [] };
   }
 
-  const lines = parsed.data.flatMap((each) => {
-    if (each.type === "table") return each.rows.map((row) => row.map((cell) => cell.text).join(" | "));
-    if (each.type === "context") return each.elements.map((element) => element.text);
-    return each.elements.map(({ elements }) => {
+  const richLines = (rich: z.infer<typeof richText>): string[] =>
+    rich.elements.map(({ elements }) => {
       links.push(...elements.flatMap((element) => (element.type === "link" ? element.url : [])));
       return elements.map((element) => element.text).join("");
     });
+  const lines = parsed.data.flatMap((each) => {
+    if (each.type === "table") return each.rows.map((row) => row.map((cell) => cell.text).join(" | "));
+    if (each.type === "context") return each.elements.map((element) => element.text);
+    return each.type === "rich_text" ? richLines(each) : [];
   });
+  const folded = parsed.data
+    .flatMap((each) => (each.type === "container" ? each.child_blocks.flatMap(richLines) : []))
+    .join("\n");
+  const buttons = parsed.data
+    .flatMap((each) => (each.type === "actions" ? each.elements : []))
+    .map(({ text: label, action_id, value }) => ({ label: label.text, action_id, value }));
   const shown = lines.join("\n");
   // The separators between cells are not Slack's.
-  if (shown.replaceAll(" | ", "").length > 12_000)
-    return { error: "msg_blocks_too_long", why: `${shown.length} characters` };
-  return { text: shown, pings, links };
+  const { length } = shown.replaceAll(" | ", "") + folded;
+  if (length > 12_000) return { error: "msg_blocks_too_long", why: `${length} characters` };
+  return { text: shown, pings, links, folded, buttons };
 }

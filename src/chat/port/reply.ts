@@ -1,5 +1,6 @@
 import type { Table } from "../../render/table/table.js";
-import type { ChartSpec, ColumnKind } from "../../tools/table.js";
+import { tabulateKinds } from "../../render/table/tabulate.js";
+import type { ChartSpec, ResultTable } from "../../tools/table.js";
 
 export interface Step {
   /** Plain words, such as "Counting orders". */
@@ -21,8 +22,6 @@ export interface ReplyTable extends Table {
   dates?: string[];
   basis?: string[];
   warnings?: string[];
-  /** For each column, what its values mean. */
-  kinds?: ColumnKind[];
   /** Whether nothing was found: there are no rows, or only a count of zero. */
   isEmpty?: boolean;
   /** The chart that was asked for. It is drawn as an attachment. */
@@ -40,9 +39,12 @@ export interface Attachment {
   content: Buffer;
 }
 
-/** A button. A "command" runs its text as if the person who clicks had typed it after `/mango`. */
+/**
+ * A button. A "command" runs its text as if the person who clicks had typed it after `/mango`.
+ * Discord has room for 90 characters of it, and draws no button for a longer one.
+ */
 export type Action =
-  | { kind: "query" | "stop" | "up" | "down" | "csv" }
+  | { kind: "query" | "stop" | "up" | "down" | "csv"; turn?: string }
   | { kind: "command"; label: string; command: string };
 
 /** Everything that a platform draws for a turn or a command. Plain JSON, and none of it trusted. */
@@ -61,10 +63,45 @@ export interface Reply {
   /** Who vouched for a replayed answer. `by` holds ids of this platform's users, and may be empty. */
   verified?: { by: string[]; on: string };
   actions?: Action[];
+  /** Keeps the queries open under the answer. Otherwise they are a click away. */
+  showQuery?: "inline";
 }
 
 export function replyOf(parts: Partial<Reply>): Reply {
   return { status: "answered", text: "", steps: [], tables: [], notices: [], sources: [], ...parts };
+}
+
+/** A tool's result as a reply holds it. The cells stay exact: formatting happens when they are drawn. */
+export function replyTableOf(result: ResultTable, timeZone: string): ReplyTable {
+  const { show, truncated, query, dates, basis, isEmpty } = result;
+  const table = tabulateKinds(result, timeZone);
+  const warnings = result.warnings.map(({ forReader }) => forReader);
+  return {
+    ...(show && { title: show.title }),
+    ...table,
+    rowCount: table.rows.length,
+    truncated,
+    query,
+    notes: [...dates, ...basis, ...warnings],
+    dates,
+    basis,
+    warnings,
+    isEmpty,
+    ...(show?.chart && { chart: show.chart }),
+  };
+}
+
+/** What a click on "Show query" is answered with. */
+export function queriesOf({ tables }: Reply): Reply {
+  const blocks = tables.flatMap(({ title, query }) => {
+    if (!query) return [];
+    const fence = "`".repeat(
+      (query.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2) + 1,
+    );
+    const heading = title && tables.length > 1 ? `### ${literal(title.replaceAll(/\s+/g, " "))}\n` : "";
+    return `${heading}${fence}js\n${query}\n${fence}`;
+  });
+  return replyOf({ text: blocks.join("\n\n") || "That answer ran no query." });
 }
 
 export function failure(text: string): Reply {

@@ -1,5 +1,5 @@
 import { Info } from "luxon";
-import { Binary, BSONRegExp, Code, DBRef, Decimal128, Double, Int32, Long, Timestamp } from "mongodb";
+import { Binary, BSONRegExp, Code, DBRef, Decimal128, Double, Int32, Long, Timestamp, UUID } from "mongodb";
 import { isDocument, isUuid } from "../../base/documents.js";
 import type { Cell } from "./table.js";
 
@@ -13,7 +13,7 @@ export type WallClock = (date: Date) => string;
 export function wallClockOf(timeZone: string): WallClock {
   const zone = Info.normalizeZone(timeZone);
   if (!zone.isValid) throw new RangeError(`"${timeZone}" is not a time zone.`);
-  // AnswerOptions the zone is the slow part, and its offset changes on few days.
+  // Looking up an offset is the slow part, and it changes on few days.
   const offsets = new Map<number, number>();
   const offsetOn = (day: number): number => {
     if (!offsets.has(day)) offsets.set(day, zone.offset(day * DAY_MS));
@@ -93,6 +93,8 @@ function unwrap(value: object): unknown {
 
 function binaryText(binary: Binary): string {
   const bytes = binary.length();
-  if (isUuid(binary)) return binary.toUUID().toString();
+  // A legacy UUID is written in its stored order of bytes, which a filter finds again.
+  const isLegacyUuid = binary.sub_type === Binary.SUBTYPE_UUID_OLD && bytes === 16;
+  if (isUuid(binary) || isLegacyUuid) return new UUID(binary.toString("hex")).toString();
   return bytes <= MAX_BINARY_BYTES ? binary.toString("base64") : `(${bytes} bytes)`;
 }

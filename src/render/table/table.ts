@@ -1,9 +1,28 @@
+import type { ColumnKind } from "../../tools/table.js";
+
 /** Exact and safe as JSON: decimals, large integers, ids and dates are text. */
 export type Cell = string | number | boolean | null;
+
+/** What a column means, and what its cells were before they became text. */
+export interface CellKind extends ColumnKind {
+  /** "dates" are on the zone's clocks. "lists" are arrays or documents: as JSON, or joined by commas. */
+  holds?: "dates" | "lists" | "ids";
+}
 
 export interface Table {
   columns: string[];
   /** For each column, whether it holds quantities, which align right. */
   numeric: boolean[];
   rows: Cell[][];
+  /** For each column, what its values mean. The tables of commands have none. */
+  kinds?: CellKind[];
+  /** The zone in which to show the columns that hold Unix times. */
+  timeZone?: string;
+}
+
+/** By its name, or by the end of it where that leaves no doubt: `month` for `_id.month`. -1 if there is none. */
+export function findColumn(columns: string[], name: string): number {
+  if (columns.includes(name)) return columns.indexOf(name);
+  const [only, ...others] = columns.filter((column) => column.endsWith(`.${name}`));
+  return only === undefined || others.length > 0 ? -1 : columns.indexOf(only);
 }

@@ -1,7 +1,9 @@
-import type { Document } from "mongodb";
+import { isDeepStrictEqual } from "node:util";
+import { Binary, DBRef, type Document, ObjectId } from "mongodb";
 import { isDocument } from "../../base/documents.js";
+import type { ColumnKind, ResultTable } from "../../tools/table.js";
 import { isQuantity, toCell, type WallClock, wallClockOf, withoutZeroTime } from "./cell.js";
-import type { Cell, Table } from "./table.js";
+import { type Cell, type CellKind, findColumn, type Table } from "./table.js";
 
 const MAX_COLUMNS = 200;
 /** A nested document with more paths than this is keyed by data, and reads better whole. */
@@ -19,15 +21,52 @@ interface Column {
 
 /** The table has a row for each document, except that the lists of a `$facet` become its rows. */
 export function tabulate(rows: Document[], timeZone: string): Table {
-  const documents = unfoldFacets(rows) ?? withoutNullId(rows);
-  const clock = wallClockOf(timeZone);
+  const { columns, numeric, rows: cells } = tabulateKinds({ rows, kinds: new Map() }, timeZone);
+  return { columns, numeric, rows: cells };
+}
+
+/** Also says what each column means. A format from the definitions outranks the one in `show`. */
+export function tabulateKinds(result: Pick<ResultTable, "rows" | "kinds" | "show">, timeZone: string): Table {
+  const documents = unfoldFacets(result.rows) ?? withoutNullId(result.rows);
   const columns = topColumns(documents);
-  const cells = columns.map(({ values }) => cellsOf(values, clock));
+  const names = distinctNames(columns.map(({ name }) => name));
+  const formats = new Map(
+    Object.entries(result.show?.formats ?? {}).map(([name, format]) => [findColumn(names, name), format]),
+  );
+  const kinds = columns.map((column, index): CellKind => {
+    const declared = declaredKind(column, result.kinds, documents);
+    const [format, holds] = [declared.format ?? formats.get(index), heldIn(column.values)];
+    // A part that is undefined would be stored as null.
+    const parts = Object.entries({ ...declared, format, holds }).filter(([, part]) => part !== undefined);
+    return Object.fromEntries(parts);
+  });
+  const [local, utc] = [wallClockOf(timeZone), wallClockOf("UTC")];
+  const cells = columns.map(({ values }, index) =>
+    cellsOf(values, kinds[index]?.stored === "utc_day" ? utc : local),
+  );
   return {
-    columns: distinctNames(columns.map(({ name }) => name)),
+    columns: names,
     numeric: columns.map(({ values }) => allPresent(values, isQuantity)),
     rows: documents.map((_, row) => cells.map((column) => column.get(row) ?? null)),
+    kinds,
+    timeZone,
   };
+}
+
+/** Facets that are stacked share a column, which has a kind only if they agree on it. */
+function declaredKind({ name, values }: Column, kinds: ResultTable["kinds"], rows: Document[]): ColumnKind {
+  if (!rows[0]?.[FACET]) return kinds.get(name) ?? {};
+  const facets = new Set([...values.keys()].map((row) => String(rows[row]?.[FACET])));
+  const [first = {}, ...others] = [...facets].map((facet) => kinds.get(`${facet}.${name}`) ?? {});
+  return others.every((other) => isDeepStrictEqual(other, first)) ? first : {};
+}
+
+function heldIn(values: Values): CellKind["holds"] {
+  if (allPresent(values, (value) => value instanceof Date)) return "dates";
+  if (allPresent(values, (value) => value instanceof ObjectId || value instanceof Binary)) return "ids";
+  const isNested = (value: unknown): boolean =>
+    Array.isArray(value) || isDocument(value) || value instanceof Map || value instanceof DBRef;
+  return [...values.values()].some(isNested) ? "lists" : undefined;
 }
 
 /** A `$group` over everything leaves an `_id` that says nothing. */
