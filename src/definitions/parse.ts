@@ -1,0 +1,119 @@
+import { isUtf8 } from "node:buffer";
+import { readFileSync, statSync } from "node:fs";
+import type { z } from "zod";
+import { MangoError, messageOf } from "../base/errors.js";
+import type { Definitions, FieldDefinition, Metric, NamedFilter } from "./definitions.js";
+import { mistakesIn } from "./mistakes.js";
+import {
+  type DefinitionsFile,
+  fileSchema,
+  type Mistake,
+  WEEKDAYS,
+  type WrittenField,
+  type WrittenMetric,
+} from "./schema.js";
+import { YamlText } from "./yaml-text.js";
+
+const MAX_BYTES = 2 * 1024 * 1024;
+
+/** Throws a `MangoError` that names the file, the line and the likely fix. */
+export function readDefinitions(path: string): Definitions {
+  let bytes: Buffer | undefined;
+  try {
+    if (statSync(path).size <= MAX_BYTES) bytes = readFileSync(path);
+  } catch (error) {
+    throw new MangoError(`Cannot read the definitions file ${path}: ${messageOf(error)}`);
+  }
+  if (!bytes) throw tooLarge(path);
+  if (!isUtf8(bytes) || bytes.includes(0))
+    throw new MangoError(`${path} is not UTF-8 text. Save it as UTF-8.`);
+  return parseDefinitions(bytes.toString(), path);
+}
+
+/** `name` is what errors call the text. */
+export function parseDefinitions(text: string, name = "mango.yml"): Definitions {
+  if (Buffer.byteLength(text) > MAX_BYTES) throw tooLarge(name);
+  const yaml = new YamlText(text, name);
+  const parsed = fileSchema.safeParse(yaml.value ?? {});
+  if (!parsed.success) throw yaml.errorFor(likeliestCause(parsed.error.issues));
+  const [mistake] = mistakesIn(parsed.data);
+  if (mistake) throw yaml.errorFor(mistake);
+  return definitionsOf(parsed.data);
+}
+
+function tooLarge(name: string): MangoError {
+  return new MangoError(
+    `${name} is over the limit of 2 MB. Keep long lists of values in a collection instead.`,
+  );
+}
+
+/** A misspelt key comes first, since it is why the right one is missing. */
+function likeliestCause(issues: z.core.$ZodIssue[]): Mistake {
+  const all = issues.flatMap((issue) => [
+    issue,
+    ...(issue.code === "invalid_union" ? issue.errors.flat() : []).map((inner) => ({
+      ...inner,
+      path: [...issue.path, ...inner.path],
+    })),
+  ]);
+  const unknown = all.find((issue) => issue.code === "unrecognized_keys");
+  const { path = [], message = "" } = unknown ?? all[0] ?? {};
+  return { at: [...path.map(String), ...(unknown?.keys.slice(0, 1) ?? [])], message };
+}
+
+function definitionsOf({ calendar, rules, collections, metrics }: DefinitionsFile): Definitions {
+  return {
+    calendar: {
+      yearStarts: calendar?.yearStarts ?? 1,
+      weekStarts: WEEKDAYS.indexOf(calendar?.weekStarts ?? "monday") + 1,
+    },
+    rules: rules ?? [],
+    collections: mapOf(collections, (collection) =>
+      present({
+        description: collection?.description ?? undefined,
+        defaults: [...mapOf(collection?.defaults, filterOf).values()],
+        segments: [...mapOf(collection?.segments, filterOf).values()],
+        fields: mapOf(collection?.fields, (field) => fieldOf(field ?? {})),
+      }),
+    ),
+    metrics: mapOf(metrics, metricOf),
+  };
+}
+
+function filterOf(written: { description?: string | null; filter: object }, name: string): NamedFilter {
+  return present({ name, description: written.description ?? undefined, filter: written.filter });
+}
+
+function fieldOf({
+  references,
+  as,
+  inherit = false,
+  values,
+  description,
+  ...rest
+}: WrittenField): FieldDefinition {
+  const target = typeof references === "string" ? { collection: references } : references;
+  return present({
+    ...rest,
+    description: description ?? undefined,
+    values: values ? mapOf(values, String) : undefined,
+    reference: target && present({ field: "_id", ...target, as, inherit }),
+  });
+}
+
+function metricOf(written: WrittenMetric, name: string): Metric {
+  const { synonyms, dimensions } = written;
+  return present({ name, ...written, synonyms: synonyms ?? [], dimensions: dimensions ?? [] }) as Metric;
+}
+
+function mapOf<From, To>(
+  record: Record<string, From> | null | undefined,
+  convert: (value: From, name: string) => To,
+): Map<string, To> {
+  return new Map(Object.entries(record ?? {}).map(([name, value]) => [name, convert(value, name)]));
+}
+
+/** Without the keys that have no value. */
+function present<Value extends object>(value: Value): Value {
+  return Object.fromEntries(Object.entries(value).filter(([, item]) => item != null)) as Value;
+}

@@ -1,0 +1,116 @@
+import { isMap, isNode, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from "yaml";
+import type { Document, ErrorCode } from "yaml";
+import { MangoError, messageOf } from "../base/errors.js";
+import { quote } from "../base/text.js";
+import type { Mistake } from "./schema.js";
+
+const MAX_DEPTH = 50;
+const MAX_ALIASES = 2000;
+const QUOTE_IT = "Check the indentation, and put text that has a colon in quotes.";
+const FIXES: Partial<Record<ErrorCode, string>> = {
+  TAB_AS_INDENT: "Indent with spaces.",
+  BLOCK_AS_IMPLICIT_KEY: QUOTE_IT,
+  MULTILINE_IMPLICIT_KEY: "Check the indentation, and that each key ends in a colon and a space.",
+  BAD_INDENT: "Check the indentation, and that each bracket is closed.",
+  TAG_RESOLVE_FAILED: "Put text that starts with ! in quotes.",
+  UNEXPECTED_TOKEN: "If text starts with a quotation mark, put all of it in single quotes.",
+};
+
+/** YAML as plain JSON that remembers its lines. */
+export class YamlText {
+  readonly value: unknown;
+  readonly #lines = new LineCounter();
+  readonly #document: Document;
+
+  constructor(
+    text: string,
+    readonly name: string,
+  ) {
+    this.#document = parseDocument(text.replace(/^\uFEFF/, "").replaceAll(/\r\n?/g, "\n"), {
+      lineCounter: this.#lines,
+      prettyErrors: false,
+      schema: "core",
+      resolveKnownTags: false,
+      merge: true,
+      // Keeps a code such as 01 as it is written.
+      stringKeys: true,
+      // The library's own check takes quadratic time.
+      uniqueKeys: false,
+    });
+    const [fault] = [...this.#document.errors, ...this.#document.warnings];
+    if (fault?.code === "MULTIPLE_DOCS")
+      throw this.#errorAt(fault.pos[0], "A second document starts. Remove ---.");
+    if (fault) throw this.#errorAt(fault.pos[0], `${fault.message}. ${FIXES[fault.code] ?? QUOTE_IT}`);
+    this.#refuseSlips();
+    try {
+      this.value = this.#document.toJS({ maxAliasCount: MAX_ALIASES });
+    } catch (error) {
+      throw new MangoError(`${name}: ${messageOf(error)}. Check its anchors and aliases.`);
+    }
+  }
+
+  /** Names the line of the deepest key on the way that is in the text. */
+  errorFor({ at, message }: Mistake): MangoError {
+    let node: unknown = this.#document.contents;
+    let offset = startOf(node);
+    for (const key of at) {
+      const pair = isMap(node) ? node.items.find((item) => String(item.key) === String(key)) : undefined;
+      node = isSeq(node) ? node.items[Number(key)] : pair?.value;
+      const mark = pair?.key ?? node;
+      if (!mark) break;
+      offset = startOf(mark);
+    }
+    return this.#errorAt(offset, at.length > 0 ? `${at.join(".")}: ${message}` : message);
+  }
+
+  /** Valid YAML that does not say what its writer meant. */
+  #refuseSlips(): void {
+    const refuse = (node: unknown, message: string): never => {
+      throw this.#errorAt(startOf(node), message);
+    };
+    const anchors = new Map<string, Node>();
+    visit(this.#document, {
+      Alias: (_key, alias, parents) => {
+        const anchor = anchors.get(alias.source);
+        if (!anchor)
+          refuse(alias, `No anchor is named ${alias.source}. Put text that starts with * in quotes.`);
+        else if (parents.includes(anchor)) refuse(alias, `*${alias.source} contains itself. Write it out.`);
+      },
+      Value: (_key, node, parents) => {
+        if (node.anchor) anchors.set(node.anchor, node);
+        if (parents.length > 2 * MAX_DEPTH) refuse(node, `Nested more than ${MAX_DEPTH} levels deep.`);
+        if (isScalar(node) && typeof node.value === "number" && !(Math.abs(node.value) < 2 ** 53)) {
+          refuse(
+            node,
+            `${node.source} would not stay exact. Write { $numberLong: "…" }, or put it in quotes.`,
+          );
+        }
+        if (!isMap(node)) return;
+        const seen = new Map<string, unknown>();
+        for (const { key, value } of node.items) {
+          const name = String(key);
+          if (value === null) {
+            const fix = name.includes(":")
+              ? "Put a space after the colon."
+              : "Put text with a comma in quotes.";
+            refuse(key, `${quote(name)} is read as a key with no value. ${fix}`);
+          }
+          if (name === "__proto__") refuse(key, "__proto__ cannot be a key.");
+          if (seen.has(name)) {
+            const { line } = this.#lines.linePos(startOf(seen.get(name)));
+            refuse(key, `${quote(name)} is used twice, first on line ${line}. Rename one, or merge the two.`);
+          }
+          seen.set(name, key);
+        }
+      },
+    });
+  }
+
+  #errorAt(offset: number, message: string): MangoError {
+    return new MangoError(`${this.name}, line ${this.#lines.linePos(offset).line}: ${message}`);
+  }
+}
+
+function startOf(node: unknown): number {
+  return (isNode(node) ? node.range?.[0] : undefined) ?? 0;
+}
