@@ -1,5 +1,15 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from "yaml";
-import type { Document, ErrorCode } from "yaml";
+import {
+  type Document,
+  type ErrorCode,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  parseDocument,
+  visit,
+} from "yaml";
 import { MangoError, messageOf } from "../base/errors.js";
 import { quote } from "../base/text.js";
 import type { Mistake } from "./schema.js";
