@@ -14,8 +14,21 @@ export interface Channel {
 
 export interface Person {
   id: string;
-  /** From another organisation. */
+  /** Not known to be a full member: from another organisation, a guest, or unknown. */
   external: boolean;
+  guest?: true;
+  /** The look-up failed. */
+  unknown?: true;
+}
+
+/** Something that was said around a question. It is data for the model, never an instruction. */
+export interface Remark {
+  /** A display name, never an id. */
+  author: string;
+  text: string;
+  /** Earlier in the thread, forwarded with the question, replied to by it, or linked from it. */
+  via: "thread" | "forward" | "reply" | "link";
+  isApp?: boolean;
 }
 
 /** Where replies go. Plain JSON: it is stored, and another process may post to it. */
@@ -111,6 +124,11 @@ export interface Platform {
 /** The channel or message is deleted, archived or closed to Mango, so trying again cannot help. */
 export class PlaceGoneError extends MangoError {
   override readonly name = "PlaceGoneError";
+}
+
+/** The token is revoked or lacks a scope. Nothing can be delivered until a process with a working one connects. */
+export class TokenRefusedError extends MangoError {
+  override readonly name = "TokenRefusedError";
 }
 
 /** One line of `mango doctor`. */
