@@ -1,5 +1,7 @@
 import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
+import type { FieldDefinition, NamedFilter } from "../../definitions/definitions.js";
+import type { AttachedList } from "../../tools/attached-list.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { MAX_DEPTH } from "../language/request.js";
@@ -37,6 +39,11 @@ export class Findings {
   /** Warnings about some of a field's values, each with the field's name, for which a test on it may cater. */
   readonly unlessTested = new Map<string, string>();
   readonly tested = new Set<string>();
+  /** The fields that a condition or a group's key rests on, as `collection.path`. */
+  readonly selectors = new Set<string>();
+  /** The definitions that the query uses, by `collection.name`. */
+  readonly segments = new Map<string, NamedFilter>();
+  readonly definedFields = new Map<string, FieldDefinition>();
   /** Strings that a stored field is expected to equal. */
   readonly sought: { place: Stored; text: string }[] = [];
   /** Stored values that are looked into as a whole, so that masking the output would come too late. */
@@ -55,6 +62,7 @@ export class Findings {
   constructor(
     readonly datasets: Map<string, Dataset>,
     readonly calendar: Calendar,
+    readonly lists: AttachedList[] = [],
   ) {
     for (const [name, dataset] of datasets) this.#roots.set(name, documentsOf(dataset, this.room));
   }
@@ -82,7 +90,10 @@ export class Findings {
 
   /** For a value that a condition may rule out. */
   test(shape: Shape): void {
-    for (const place of [...storedIn(shape), ...neededBy(shape)]) this.tested.add(nameOf(place));
+    for (const place of [...storedIn(shape), ...neededBy(shape)]) {
+      this.tested.add(nameOf(place));
+      this.selectors.add(nameOf(place));
+    }
   }
 
   /** For a value that is compared, sorted or computed with. */

@@ -2,7 +2,7 @@ import { Binary, Decimal128, Long, ObjectId, UUID } from "mongodb";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { longOf, OBJECT_ID } from "../language/decode.js";
-import { Period } from "../language/time.js";
+import { Span } from "../language/time.js";
 import { isNumeric, NUMBER_TEXT, typeOf } from "../language/values.js";
 import { doubtLiteral, subjectOf } from "./doubts.js";
 import type { Findings } from "./findings.js";
@@ -73,7 +73,7 @@ function possibleTypes(literal: unknown): string[] {
 }
 
 function asForm(value: unknown): Form {
-  return value instanceof Period ? { value: new Date(value), end: value.end } : { value };
+  return value instanceof Span ? { value: new Date(value), end: value.end } : { value };
 }
 
 function dateOf(literal: unknown, { calendar }: Findings): Date | undefined {

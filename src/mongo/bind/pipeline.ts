@@ -16,7 +16,7 @@ import {
   withVariables,
 } from "./expression.js";
 import { bindFilter } from "./filter.js";
-import { checkedPath, type Findings, mayHoldHidden } from "./findings.js";
+import { checkedPath, type Findings, mayHoldHidden, nameOf } from "./findings.js";
 import { formsOf } from "./literal.js";
 import { bindAddFields, bindProjection, without } from "./projection.js";
 import {
@@ -78,6 +78,7 @@ function bindKey(expression: unknown, frame: Frame): Bound {
 function bindGroupKey(expression: unknown, frame: Frame): Bound {
   const key = bindKey(expression, frame);
   const parts = isDocument(expression) ? Object.keys(expression).map((name) => at(key.shape, name)) : [];
+  for (const place of storedWithin(key.shape)) frame.findings.selectors.add(nameOf(place));
   for (const part of [key.shape, ...parts]) doubtKey(part, frame.findings);
   return key;
 }

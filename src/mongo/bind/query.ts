@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import type { AttachedList } from "../../tools/attached-list.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { decode } from "../language/decode.js";
 import type { Query } from "../language/query.js";
@@ -28,8 +29,13 @@ export interface Prepared extends BoundQuery {
   gaps: (Gap & { isCertain: boolean })[];
 }
 
-export function bindQuery(request: Request, datasets: Map<string, Dataset>, calendar: Calendar): BoundQuery {
-  const findings = new Findings(datasets, calendar);
+export function bindQuery(
+  request: Request,
+  datasets: Map<string, Dataset>,
+  calendar: Calendar,
+  lists: AttachedList[] = [],
+): BoundQuery {
+  const findings = new Findings(datasets, calendar, lists);
   const bound = bindOperation(request, findings);
   // From here on it is the rows that lead to paths, and they have their own limit.
   findings.room.steps = Infinity;

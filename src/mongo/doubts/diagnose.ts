@@ -1,12 +1,14 @@
 import type { Document } from "mongodb";
 import { didYouMean, nearest, pathVariants } from "../../base/suggest.js";
 import { escapeRegex, quote } from "../../base/text.js";
+import type { Warning } from "../../tools/table.js";
 import { nameOf } from "../bind/findings.js";
 import type { Prepared } from "../bind/query.js";
 import { pathsOf, type Stored } from "../bind/shape.js";
 import { unlessRefused } from "../driver/failure.js";
 import { MAX_PROBES, PROBE } from "../driver/probe.js";
 import type { Reader } from "../driver/reader.js";
+import type { Request } from "../language/request.js";
 
 /** No rows, or one of nothing but zeros, as a count, a sum or a facet gives. */
 export function isEmpty([row = {}, ...more]: Document[]): boolean {
@@ -16,7 +18,22 @@ export function isEmpty([row = {}, ...more]: Document[]): boolean {
   );
 }
 
+/** A query that has run, and the means to look further. */
+export interface Outcome {
+  request: Request;
+  prepared: Prepared;
+  rows: Document[];
+  reader: Reader;
+  /** Runs another request under the same policy and defaults. Undefined if it is refused or takes long. */
+  probe(request: Request): Promise<Document[] | undefined>;
+}
+
 /** Why the rows may not mean what they seem to. */
+export async function warningsOf({ reader, prepared, rows }: Outcome): Promise<Warning[]> {
+  const texts = await diagnose(reader, prepared, rows);
+  return texts.map((text) => ({ code: "doubt", subject: text, forModel: text, forReader: text }));
+}
+
 export async function diagnose(
   reader: Reader,
   { findings, gaps }: Prepared,

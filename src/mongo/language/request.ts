@@ -1,8 +1,9 @@
 import { BSON, type Document } from "mongodb";
 import { z } from "zod";
 import { isDocument, mapValues } from "../../base/documents.js";
-import { describeIssues, messageOf } from "../../base/errors.js";
+import { describeIssues } from "../../base/errors.js";
 import { ToolExecutionError } from "../../tools/tool.js";
+import { collationSchema } from "./collation.js";
 import type { Operation } from "./query.js";
 
 const MAX_BYTES = 64 * 1024;
@@ -15,11 +16,39 @@ const ARGUMENTS: Record<Operation, string[]> = {
   distinct: ["distinct_field", "filter", "limit"],
 };
 const STRUCTURED = new Set(["filter", "projection", "sort", "pipeline", "show", "limit", "skip"]);
+const NAME_OR_STRUCTURED = new Set(["ignore_defaults", "collation"]);
+const JSON_FORM =
+  'Write JSON, not shell text: quote every key, and give ids and dates as plain strings, as in [{"$match":{"_id":"65a1f0c2e4b0a1b2c3d4e5f6","at":{"$gte":"2026-01-01"},"name":{"$regex":"^a","$options":"i"}}}]. No ObjectId(…), ISODate(…), /pattern/ or db.….';
 
 // zod's own objects and records would drop a key named __proto__, and its condition with it.
 const document = z.custom<Document>(isDocument, "must be an object");
 const optional = <Schema extends z.ZodType>(schema: Schema) =>
   z.preprocess((value) => value ?? undefined, schema.optional()).optional();
+
+const names = z.preprocess(
+  (given) => (typeof given === "string" ? [given] : given),
+  z.array(z.string()).min(1),
+);
+const format = z.preprocess(
+  (given) =>
+    typeof given === "string" ? given[given.length === 3 ? "toUpperCase" : "toLowerCase"]() : given,
+  z.string().regex(/^(percent|integer|id|[A-Z]{3})$/, "must be a currency code, percent, integer or id"),
+);
+
+/** The `show` argument of any tool that makes a table. */
+export const showSchema = z.strictObject({
+  title: z.string().trim().min(1),
+  chart: optional(
+    z.strictObject({
+      kind: z.enum(["bar", "line", "stacked", "share", "pie", "scatter"]),
+      x: z.string(),
+      y: names,
+      series: optional(z.string()),
+    }),
+  ),
+  formats: optional(z.record(z.string(), format)),
+  reusable: optional(z.boolean()),
+});
 
 const requestSchema = z.strictObject({
   operation: z.enum(["find", "aggregate", "count", "distinct"]),
@@ -31,19 +60,11 @@ const requestSchema = z.strictObject({
   skip: z.int().positive().optional(),
   pipeline: z.array(document).optional(),
   distinct_field: z.string().optional(),
-  show: z
-    .strictObject({
-      title: z.string().trim().min(1),
-      chart: optional(
-        z.strictObject({
-          kind: z.enum(["bar", "line"]),
-          x: z.string(),
-          y: z.preprocess((y) => (typeof y === "string" ? [y] : y), z.array(z.string()).min(1)),
-        }),
-      ),
-      reusable: optional(z.boolean()),
-    })
+  ignore_defaults: names.optional(),
+  collation: z
+    .preprocess((given) => (typeof given === "string" ? { locale: given } : given), collationSchema)
     .optional(),
+  show: showSchema.optional(),
 });
 
 /** The arguments of `run_mql` as plain JSON, without those that were left empty. */
@@ -59,7 +80,7 @@ export function parseRequest(input: unknown): Request {
 
   const request = parsed.data;
   const { operation } = request;
-  const known = ["operation", "collection", "show", ...ARGUMENTS[operation]];
+  const known = ["operation", "collection", "show", "ignore_defaults", "collation", ...ARGUMENTS[operation]];
   const ignored = Object.keys(request).filter((name) => !known.includes(name));
   if (ignored.length > 0) {
     const advice =
@@ -77,12 +98,13 @@ export function parseRequest(input: unknown): Request {
 
 /** Models sometimes send an argument as JSON text. */
 function unwrap(value: unknown, name: string): unknown {
-  if (typeof value !== "string" || !STRUCTURED.has(name) || !value.trim()) return value;
+  if (typeof value !== "string" || !value.trim()) return value;
+  if (!STRUCTURED.has(name) && !(NAME_OR_STRUCTURED.has(name) && /^\s*[[{]/.test(value))) return value;
   if (value.length > MAX_BYTES) throw tooLarge();
   try {
     return JSON.parse(value);
-  } catch (error) {
-    throw new ToolExecutionError(`${name} is not valid JSON: ${messageOf(error)}`);
+  } catch (cause) {
+    throw new ToolExecutionError(`${name} is not valid JSON. ${JSON_FORM}`, { cause });
   }
 }
 

@@ -1,8 +1,9 @@
 import { DateTime } from "luxon";
 import { z } from "zod";
+import { NO_DEFINITIONS, type TeamCalendar } from "../../definitions/definitions.js";
 import { ToolExecutionError } from "../../tools/tool.js";
+import { capitalised, parsePeriod, type Period, startOf, UNITS } from "./period.js";
 
-const UNITS = ["minute", "hour", "day", "week", "month", "quarter", "year"] as const;
 const DATE = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?)?)?$/i;
 export const UTC_MARK = /Z$|\+00:?00$/;
 const PERIODS: Record<number, "year" | "month" | "day" | undefined> = { 4: "year", 7: "month", 10: "day" };
@@ -13,8 +14,8 @@ const relativeTime = z.strictObject({
   offset: z.int().optional(),
 });
 
-/** A bare day, month or year. As a date it is its first instant. */
-export class Period extends Date {
+/** A bare day, month or year, or a `$period`. As a date it is its first instant. */
+export class Span extends Date {
   constructor(
     start: number,
     /** The first instant after it. */
@@ -31,7 +32,17 @@ export class Calendar {
   constructor(
     readonly zone: string,
     readonly now: Date,
+    readonly team: TeamCalendar = NO_DEFINITIONS.calendar,
   ) {}
+
+  /** Undefined unless the whole text is a period. */
+  period(text: string): Period | undefined {
+    return parsePeriod(text, this.local(this.now), this.team);
+  }
+
+  local(date: Date): DateTime {
+    return DateTime.fromJSDate(date, { zone: this.zone });
+  }
 
   /** Undefined unless the text is an ISO date that exists. */
   parse(text: string): Date | undefined {
@@ -46,7 +57,7 @@ export class Calendar {
     }
     this.resolved.add(`${text} is that ${unit} in ${this.zone}.`);
     const end = start.plus({ [unit]: 1 }).startOf(unit);
-    return new Period(start.toMillis(), end.toJSDate());
+    return new Span(start.toMillis(), end.toJSDate());
   }
 
   /** What an ISO date means in this zone, if it means another instant in UTC. */
@@ -64,20 +75,20 @@ export class Calendar {
         `$time takes "now", {"ago":{"days":7}} or {"startOf":"week","offset":-1}. Units: ${UNITS.join(", ")}.`,
       );
     }
-    const { ago = {}, startOf, offset = 0 } = parsed.data;
-    let time = DateTime.fromJSDate(this.now, { zone: this.zone }).minus(ago);
-    if (startOf) time = time.plus({ [startOf]: offset }).startOf(startOf);
+    const { ago = {}, startOf: unit, offset = 0 } = parsed.data;
+    let time = this.local(this.now).minus(ago);
+    if (unit) time = time.plus({ [unit]: offset });
+    if (unit && time.isValid) time = startOf(time, unit, this.team);
     if (!time.isValid) throw new ToolExecutionError("That $time is out of range.");
 
-    const words = inWords(parsed.data);
-    const sentence = `${words} is ${time.toFormat("yyyy-MM-dd HH:mm")} (${this.zone}).`;
-    this.resolved.add(sentence.charAt(0).toUpperCase() + sentence.slice(1));
+    const words = capitalised(inWords(parsed.data));
+    this.resolved.add(`${words} is ${time.toFormat("yyyy-MM-dd HH:mm")} (${this.zone}).`);
     return time.toJSDate();
   }
 
   /** Whether it is a midnight in this zone that comes after the same day's midnight in UTC. */
   startsDayAfterUtc(date: Date): boolean {
-    const time = DateTime.fromJSDate(date, { zone: this.zone });
+    const time = this.local(date);
     return time.offset < 0 && time.equals(time.startOf("day"));
   }
 
@@ -94,17 +105,16 @@ function read(text: string, zone: string): DateTime {
   return DateTime.fromISO(text.replace(" ", "T").replace(" ", "").toUpperCase(), { zone });
 }
 
-function inWords({ ago = {}, startOf, offset = 0 }: z.output<typeof relativeTime>): string {
+function inWords({ ago = {}, startOf: each, offset = 0 }: z.output<typeof relativeTime>): string {
   const amount = (count: number, unit: string): string => `${count} ${unit}${count === 1 ? "" : "s"}`;
   const spans = Object.entries(ago).map(([units, count = 0]) => amount(count, units.slice(0, -1)));
   const moment = spans.length > 0 ? `${spans.join(" and ")} ago` : "now";
-  if (!startOf) return moment;
+  if (!each) return moment;
   const near =
-    startOf === "day"
+    each === "day"
       ? ["yesterday", "today", "tomorrow"]
-      : ["last", "this", "next"].map((word) => `${word} ${startOf}`);
+      : ["last", "this", "next"].map((word) => `${word} ${each}`);
   const period =
-    near[offset + 1] ??
-    `the ${startOf} ${amount(Math.abs(offset), startOf)} ${offset < 0 ? "back" : "ahead"}`;
+    near[offset + 1] ?? `the ${each} ${amount(Math.abs(offset), each)} ${offset < 0 ? "back" : "ahead"}`;
   return `the start of ${period}${spans.length > 0 ? `, as of ${moment},` : ""}`;
 }
