@@ -2,6 +2,7 @@ import { BSON, type Document } from "mongodb";
 import { z } from "zod";
 import { isDocument, mapValues } from "../../base/documents.js";
 import { describeIssues } from "../../base/errors.js";
+import { CHART_KINDS } from "../../tools/table.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { collationSchema } from "./collation.js";
 import type { Operation } from "./query.js";
@@ -40,7 +41,7 @@ export const showSchema = z.strictObject({
   title: z.string().trim().min(1),
   chart: optional(
     z.strictObject({
-      kind: z.enum(["bar", "line", "stacked", "share", "pie", "scatter"]),
+      kind: z.enum(CHART_KINDS),
       x: z.string(),
       y: names,
       series: optional(z.string()),
