@@ -26,6 +26,12 @@ export interface DatabaseOptions {
   timeZone?: string;
   /** Default: 30 seconds. */
   queryTimeoutMs?: number;
+  /** The other databases, by the name that their collections go under. Their clients may be unconnected. */
+  others?: Map<string, Db>;
+  /** How many queries may run at once on each server. Default: 4. */
+  concurrentQueries?: number;
+  /** Refuses a full scan of a collection that has more documents than this. Default: no limit. */
+  scanDocuments?: number;
   definitions?: Definitions;
   logger?: Logger;
 }

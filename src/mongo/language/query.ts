@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import type { PathRead, Show } from "../../tools/table.js";
+import type { ColumnKind, PathRead, Show, Warning } from "../../tools/table.js";
 
 export type Operation = "find" | "aggregate" | "count" | "distinct";
 
@@ -24,6 +24,8 @@ export interface QueryResult {
   rows: Document[];
   /** Whether more rows matched than `rows` holds. */
   truncated: boolean;
+  /** Whether nothing was found: there are no rows, or only a count of zero. */
+  isEmpty: boolean;
   /** The arguments as plain JSON with `$time` unbound, so running them later means the same question. */
   request: Record<string, unknown>;
   query: Query;
@@ -32,6 +34,14 @@ export interface QueryResult {
   dates: string[];
   /** Why the rows may not mean what they seem to, for the model and the reader. */
   warnings: string[];
+  /** The same warnings, each with its code and its sentence for the reader. */
+  doubts: Warning[];
+  /** The defaults and definitions that the rows rest on, as short sentences. */
+  basis: string[];
+  /** Changes when a definition that the query rests on changes its meaning. Absent if it rests on none. */
+  meaning?: string;
+  /** What the columns hold, by dotted path in a row. */
+  kinds: [path: string, kind: ColumnKind][];
   reads: PathRead[];
   /** Whether the request names a fixed day, month, year or instant, in any form. */
   hasLiteralDate: boolean;

@@ -9,6 +9,7 @@ import { hasLiteralDate } from "../language/literal-date.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest, type Request } from "../language/request.js";
 import { changedSince } from "./drift.js";
+import { foundNothing } from "./emptiness.js";
 import { execute } from "./execute.js";
 import { type Reading, prepare, readsOf } from "./prepare.js";
 
@@ -34,13 +35,18 @@ export async function runQuery(input: unknown, reading: Running): Promise<QueryR
     prepared = await prepare(request, reading);
     result = await run(request, prepared, reading);
   }
+  const warnings = await diagnose(reading.catalog.reader, prepared, result.rows);
   return {
     ...result,
+    isEmpty: foundNothing(prepared.query, result.rows),
     request,
     query: prepared.query,
     ...(request.show && { show: request.show }),
     dates: [...prepared.findings.calendar.resolved].slice(0, MAX_DATES),
-    warnings: await diagnose(reading.catalog.reader, prepared, result.rows),
+    warnings,
+    doubts: warnings.map((text) => ({ code: "doubt", subject: text, forModel: text, forReader: text })),
+    basis: [],
+    kinds: [],
     reads: readsOf(prepared),
     hasLiteralDate: hasLiteralDate(request),
   };
