@@ -79,7 +79,7 @@ function requestsOf({ calls }: Lesson): { show?: { reusable?: unknown } | null }
 /** Runs an example's queries on live data, and returns the first error, if any. */
 export async function replay(
   { tools }: AnsweringServices,
-  { calls }: Example,
+  { calls }: Pick<Example, "calls">,
   context: ToolContext,
   emit: (event: AgentEvent) => void,
 ): Promise<string | undefined> {
