@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { AnyBulkWriteOperation, Collection, Db, Document } from "mongodb";
-import { FORMAT, refuseNewerFormat } from "../store/format.js";
+import { FORMAT } from "../store/format.js";
+import { upgrade } from "../store/upgrade.js";
 import type { Scope } from "../tools/context.js";
 import { type Entry, type Lesson, newNote, type Note, SHARED, type Vote } from "./entry.js";
 import { Mirror, type StoredEntry } from "./mirror.js";
@@ -10,7 +11,7 @@ import { type Permits, Recall } from "./recall.js";
 export async function openMemory(stateDb: Db): Promise<Memory> {
   const options = { ignoreUndefined: true, readPreference: "primary" } as const;
   const collection = stateDb.collection<StoredEntry>("memory", options);
-  await refuseNewerFormat(collection);
+  await upgrade(collection);
   return new Memory(collection, new Mirror(collection, stateDb.collection("revisions", options)));
 }
 

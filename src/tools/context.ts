@@ -37,6 +37,8 @@ export interface TurnContext {
   scope: Scope;
   /** Who asks, so that waiting queries take turns fairly. It never reaches the model. */
   asker?: string | undefined;
+  /** Whether the asker could set up a schedule here. */
+  canSchedule?: boolean | undefined;
   /** The moment that relative dates are resolved against. */
   now: Date;
   /** The exact URLs that may be fetched: those that people typed, and those that a search returned. */

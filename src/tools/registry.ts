@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { describeIssues, messageOf } from "../base/errors.js";
-import type { Hide, ToolContext } from "./context.js";
+import type { Hide, ToolContext, TurnContext } from "./context.js";
 import { plainText, ToolResult } from "./result.js";
 import type { ResultTable } from "./table.js";
 import { type InputSchema, isToolError, type Tool, ToolExecutionError } from "./tool.js";
@@ -73,10 +73,10 @@ export class ToolRegistry {
   }
 
   /** A registry of only the tools that can work under `hide`. */
-  async offeredUnder(hide: Hide): Promise<ToolRegistry> {
+  async offeredUnder(hide: Hide, turn?: TurnContext): Promise<ToolRegistry> {
     const offered = new ToolRegistry({ logger: this.#logger });
     for (const [name, entry] of this.#entries) {
-      if ((await entry.tool.offered?.(hide)) ?? true) offered.#entries.set(name, entry);
+      if ((await entry.tool.offered?.(hide, turn)) ?? true) offered.#entries.set(name, entry);
     }
     return offered;
   }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Hide, ToolContext } from "./context.js";
+import type { Hide, ToolContext, TurnContext } from "./context.js";
 import type { ResultTable } from "./table.js";
 
 export type InputSchema = { type: "object"; [keyword: string]: unknown };
@@ -28,8 +28,8 @@ interface ToolBehaviour<Input, Data> {
   savedInput?(data: Data): Record<string, unknown>;
   /** False if its results hold no stored value, so that a later query cannot have copied one. Default: true. */
   showsValues?: boolean;
-  /** Whether it can work for an asker from whom this is hidden. Default: always. */
-  offered?(hide: Hide): boolean | Promise<boolean>;
+  /** Whether it can work for an asker from whom this is hidden, and in their turn. Default: always. */
+  offered?(hide: Hide, turn?: TurnContext): boolean | Promise<boolean>;
   /** Default: 60 seconds. */
   timeoutMs?: number;
   /** The most characters of a result that the model gets. Default: 12,000. */

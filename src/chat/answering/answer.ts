@@ -15,6 +15,7 @@ import { promptFor } from "./briefing.js";
 import { causeOf } from "./cause.js";
 import { lessonOf } from "./lesson.js";
 import { patiently } from "./patience.js";
+import { withProposal } from "./proposal.js";
 import { fitOf, labelOf, type Match, matchFor, replay } from "./replay.js";
 import { type AnsweringServices, recallFor } from "./services.js";
 import { helpReply } from "./suggestions.js";
@@ -105,7 +106,7 @@ class Answering {
       this.#context,
     );
     try {
-      const tools = await services.tools.offeredUnder(question.policy.hide);
+      const tools = await services.tools.offeredUnder(question.policy.hide, this.#context.turn);
       await runAgent({ model, tools }, prompt, this.#context, this.#emit);
     } finally {
       const { input, output } = this.#transcript.tokens;
@@ -187,7 +188,8 @@ class Answering {
       ...(lesson ? recall.notesAbout(lesson) : []).map(({ _id }) => _id),
       ...notes.map(({ id }) => id),
     ];
-    return { ...this.#outcome(reply), notes, lesson: lesson && { ...lesson, notes: followed } };
+    const outcome = { ...this.#outcome(reply), notes, lesson: lesson && { ...lesson, notes: followed } };
+    return withProposal(outcome, this.question.id, succeeded);
   }
 
   async #lesson(): Promise<Lesson | undefined> {

@@ -3,6 +3,7 @@ import type { ToolCall } from "../../tools/batches.js";
 import { identityOf } from "../../tools/context.js";
 import type { ToolResult } from "../../tools/result.js";
 import type { Policy } from "../access/policy.js";
+import type { Remark } from "../port/platform.js";
 
 const HISTORY_CHARS = 24_000;
 const RESULT_CHARS = 2_000;
@@ -22,22 +23,17 @@ export interface PastTurn {
   clarifies?: boolean | undefined;
 }
 
-/** A message that came with a question. The model reads it as data. */
-export interface Quote {
-  kind: "thread" | "forwarded" | "replied_to" | "linked";
-  /** Who said it, such as "the asker", "colleague 1" or "the app PagerDuty". */
-  from: string;
-  text: string;
-}
-
 /** What came before a question. */
 export interface Conversation {
   past: PastTurn[];
   /** What people said to each other in the thread. */
   overheard: string[];
-  quotes?: Quote[] | undefined;
-  /** Whether `past` is only a DM's recent messages, outside any thread. They then stop no answer from memory. */
-  isLoose?: boolean | undefined;
+  /** What was said around the question, oldest first. */
+  remarks?: Remark[] | undefined;
+  /** Sentences that name the files and links which were not read. */
+  unread?: string[] | undefined;
+  /** Whether `past` is only a DM's recent messages. They then stop no answer from memory. */
+  outsideThread?: boolean | undefined;
   /** Whether there may be more than the above: messages that could not be read. */
   hasUnread: boolean;
 }
@@ -45,8 +41,8 @@ export interface Conversation {
 export const NEW_CONVERSATION: Conversation = { past: [], overheard: [], hasUnread: false };
 
 /** Whether a question's words may depend on what came before. A failed turn established nothing. */
-export function hasHistory({ past, overheard, quotes = [], hasUnread }: Conversation): boolean {
-  return hasUnread || overheard.length + quotes.length > 0 || past.some(({ failed }) => !failed);
+export function hasHistory({ past, overheard, remarks = [], hasUnread }: Conversation): boolean {
+  return hasUnread || overheard.length + remarks.length > 0 || past.some(({ failed }) => !failed);
 }
 
 /** The newest exchanges that fit. One from under another policy may hold what is now hidden. */

@@ -16,17 +16,25 @@ export interface Question {
   asker?: string | undefined;
   /** The lists that came with the question. */
   lists?: AttachedList[] | undefined;
-  /** What came with it and was not read, as sentences for the reader and the model. */
-  unread?: string[] | undefined;
   /** Fails rather than ask the model. */
   replayOnly?: boolean;
+}
+
+/** A schedule that the model offered to set up. Nothing runs until the asker confirms it. */
+export interface Proposal {
+  when: string;
+  question: string;
+  /** Only a watch has one. */
+  condition?: string | undefined;
+  /** What confirming it would do, in the reader's words. */
+  summary: string;
 }
 
 /** How a turn ended. It is stored with the turn. */
 export interface Outcome {
   reply: Reply;
   /** "none": refused, or answered with help. */
-  source: "model" | "memory" | "none";
+  source: "model" | "memory" | "metric" | "none";
   /** Each query that ran. `input` is JSON text, and `rows` is absent if it failed. */
   queries: { input: string; rows?: number | undefined }[];
   modelCalls: number;
@@ -36,6 +44,9 @@ export interface Outcome {
   lesson?: Lesson | undefined;
   /** The example that was replayed, and whether it is in the scope that this channel writes to. */
   replayed?: { id: string; isOwn: boolean } | undefined;
+  /** Set on a failure that is no fault of the question: an outage, or a spent budget. */
+  passing?: true | undefined;
+  proposal?: Proposal | undefined;
   /** The notes that the model proposed. */
   notes: { id: string; text: string }[];
 }
