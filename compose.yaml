@@ -15,6 +15,9 @@ services:
   # It has no password, so it publishes no port: only Mango can reach it.
   state:
     image: mongo:8.0
+    environment:
+      # With the image's own value of 0, mongod 8 exits on Linux 6.19 and later.
+      GLIBC_TUNABLES: glibc.pthread.rseq=1
     volumes:
       - state:/data/db
     healthcheck:

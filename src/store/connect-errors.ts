@@ -1,5 +1,6 @@
-import { MongoServerError } from "mongodb";
+import { MongoMissingDependencyError, MongoServerError } from "mongodb";
 import { MangoError, messageOf } from "../base/errors.js";
+import { OLDEST_SERVER } from "./versions.js";
 
 const UNAUTHORIZED = 13;
 /** AuthenticationFailed, and what Atlas sends in its place. */
@@ -39,7 +40,17 @@ function explain(error: unknown, server: string, setting: string): string {
       return `${server} rejected the user name or password in ${setting}; check them, and its authSource.`;
     }
   }
+  const missing = [...causesOf(error)].find((cause) => cause instanceof MongoMissingDependencyError);
+  if (missing) {
+    const name = missing.dependencyName;
+    return `An option in ${setting} needs the package ${name}. Run: npm install ${name}`;
+  }
   const reasons = [...causesOf(error)].map(messageOf).join(" ");
+  if (/maximum wire version/.test(reasons))
+    return `${server} is too old: Mango needs ${OLDEST_SERVER} or later.`;
+  if (/alert number 80|alert internal error/i.test(reasons)) {
+    return `${server} broke off the TLS handshake, as Atlas does for an address that is not on its IP access list; add this machine's address there.`;
+  }
   if (/ENOENT|EACCES|EISDIR/.test(reasons)) return `Could not read a TLS file that ${setting} names.`;
   if (/\b(TLS|SSL)\b|certificate/i.test(reasons)) {
     return `Could not set up TLS with ${server}; check the server's certificate and the tls options in ${setting}.`;

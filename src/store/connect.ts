@@ -7,8 +7,11 @@ import {
   MongoServerError,
   MongoServerSelectionError,
 } from "mongodb";
+import { MangoError } from "../base/errors.js";
 import { causesOf, connectionError, uriError } from "./connect-errors.js";
+import { isAtLeast, OLDEST_SERVER } from "./versions.js";
 
+const OWN_TIMEOUT = /[?&](serverSelection|connect)TimeoutMS=/i;
 const TIMEOUT_MS = 5000;
 /** The driver's timeout says more, but does not cover the DNS look-up of a mongodb+srv URI. */
 const DEADLINE_MS = TIMEOUT_MS + 500;
@@ -18,29 +21,22 @@ const PASSING_CODES = new Set<unknown>([6, 7, 89, 91, 133, 189, 9001, 10107, 116
 
 /** A client that has reached its server and logged in. `setting` names where the URI came from. */
 export async function connect(uri: string, setting: string): Promise<MongoClient> {
-  const options: MongoClientOptions = {};
-  const hasOwnTimeout = /[?&](serverSelection|connect)TimeoutMS=/i.test(uri);
-  if (!hasOwnTimeout) options.serverSelectionTimeoutMS = TIMEOUT_MS;
-  // A lone mongod otherwise acknowledges writes that a kill in the next 100 ms would lose.
-  if (!/[?&](w|j|journal)=/i.test(uri)) options.writeConcern = { journal: true };
-
-  const client = createClient(uri, setting, options);
-  let timer: NodeJS.Timeout | undefined;
-  const deadline = new Promise<never>((_, reject) => {
-    if (!hasOwnTimeout) timer = setTimeout(reject, DEADLINE_MS, new MongoNetworkError("timed out"));
-  });
+  const client = clientFor(uri, setting);
   try {
-    await Promise.race([logIn(client), deadline]);
+    await reach(client, uri, setting);
     return client;
   } catch (error) {
     void client.close().catch(() => {});
-    throw connectionError(error, uri, setting);
-  } finally {
-    clearTimeout(timer);
+    throw error;
   }
 }
 
-function createClient(uri: string, setting: string, options: MongoClientOptions): MongoClient {
+/** A client that has not connected yet. */
+export function clientFor(uri: string, setting: string): MongoClient {
+  const options: MongoClientOptions = {};
+  if (!OWN_TIMEOUT.test(uri)) options.serverSelectionTimeoutMS = TIMEOUT_MS;
+  // A lone mongod otherwise acknowledges writes that a kill in the next 100 ms would lose.
+  if (!/[?&](w|j|journal)=/i.test(uri)) options.writeConcern = { journal: true };
   try {
     return new MongoClient(uri, options);
   } catch (error) {
@@ -48,7 +44,27 @@ function createClient(uri: string, setting: string, options: MongoClientOptions)
   }
 }
 
-async function logIn(client: MongoClient): Promise<void> {
+/** Logs in and checks the server's version. Throws a `MangoError` that says what to mend. */
+export async function reach(client: MongoClient, uri: string, setting: string): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  const deadline = new Promise<never>((_, reject) => {
+    if (!OWN_TIMEOUT.test(uri))
+      timer = setTimeout(reject, DEADLINE_MS, new MongoNetworkError("timed out")).unref();
+  });
+  const version = await Promise.race([logIn(client), deadline])
+    .catch((error: unknown) => {
+      throw connectionError(error, uri, setting);
+    })
+    .finally(() => clearTimeout(timer));
+  if (!isAtLeast(version, OLDEST_SERVER)) {
+    throw new MangoError(
+      `${setting} leads to MongoDB ${version}, and Mango needs ${OLDEST_SERVER} or later.`,
+    );
+  }
+}
+
+/** Returns the server's version. */
+async function logIn(client: MongoClient): Promise<string> {
   await client.connect();
   // Connecting checks a password, but not whether the server wants one.
   if (!client.options.credentials) {
@@ -57,6 +73,7 @@ async function logIn(client: MongoClient): Promise<void> {
       .listCollections({ name: "" }, { nameOnly: true, authorizedCollections: true })
       .toArray();
   }
+  return (await client.db().command({ buildInfo: 1 }, { readPreference: "nearest" })).version as string;
 }
 
 /** Whether the error, or one that caused it, is a database outage that a retry may outlast. */

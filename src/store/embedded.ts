@@ -9,6 +9,9 @@ import { type Claim, claimFolder, type Owner, uriOf } from "./ownership.js";
 /** Long enough for an owner that must first install MongoDB. */
 const WAIT_TIMEOUT_MS = 10 * 60_000;
 const WAIT_QUIETLY_MS = 3000;
+const RESTART_PAUSES_MS = [0, 500, 1000, 2000, 4000, 8000];
+/** A server that ran this long gets all of its restarts again. */
+const STABLE_MS = 60_000;
 
 export interface Embedded {
   /** `mongodb://127.0.0.1:port/`, with no database. */
@@ -17,10 +20,15 @@ export interface Embedded {
   close(): Promise<void>;
 }
 
-interface Options {
+export interface EmbeddedOptions {
   /** Whether to use another owner's server, which goes when that owner does. */
   attach: boolean;
+  /** Tells the operator what a slow start is doing. */
   say: (line: string) => void;
+  /** Called when the server has stopped, and restarting it has been given up. */
+  onLost?: (error: MangoError) => void;
+  /** The pause before each restart in a row. */
+  restartPausesMs?: number[];
 }
 
 interface OwnServer {
@@ -32,7 +40,7 @@ interface OwnServer {
 const ownServers = new Map<string, OwnServer>();
 
 /** A persistent mongod on loopback, with its files in `dataDir`. */
-export async function openEmbedded(dataDir: string, options: Options): Promise<Embedded> {
+export async function openEmbedded(dataDir: string, options: EmbeddedOptions): Promise<Embedded> {
   try {
     return await open(await prepareFolder(dataDir), options);
   } catch (error) {
@@ -51,13 +59,14 @@ async function prepareFolder(dataDir: string): Promise<string> {
   return realpath(folder);
 }
 
-async function open(folder: string, { attach, say }: Options): Promise<Embedded> {
+async function open(folder: string, options: EmbeddedOptions): Promise<Embedded> {
+  const { attach, say } = options;
   const began = Date.now();
   let said = false;
   for (;;) {
     const outcome = await claimFolder(folder);
     if ("claim" in outcome) {
-      await serve(outcome.claim, join(folder, "data"), say);
+      await serve(outcome.claim, join(folder, "data"), options);
       return use(outcome.claim.owner);
     }
 
@@ -82,25 +91,37 @@ async function open(folder: string, { attach, say }: Options): Promise<Embedded>
   }
 }
 
-/** Runs mongod, and runs it again if it crashes, until it is stopped through `ownServers`. */
-async function serve(claim: Claim, dbPath: string, say: Options["say"]): Promise<void> {
+/** Keeps mongod running until it is stopped through `ownServers`. */
+async function serve(claim: Claim, dbPath: string, options: EmbeddedOptions): Promise<void> {
+  const { say, onLost = (error) => say(error.message), restartPausesMs = RESTART_PAUSES_MS } = options;
+  const stopping = new AbortController();
   let running: Promise<Mongod | undefined>;
+  let restarts = 0;
 
   async function start(): Promise<Mongod> {
     const { startMongod } = await import("./mongod.js");
-    const mongod = await startMongod(await findMongod(say), dbPath, claim);
-    mongod.mongodProcess?.once("exit", (code) => {
-      if (code === 0 || claim.owner.phase === "stopping") return;
-      say("The embedded MongoDB crashed. Starting it again.");
-      running = start().catch((error: unknown) => {
-        say(`Could not start the embedded MongoDB again (${messageOf(error)}).`);
-        return undefined;
-      });
+    const mongod = await startMongod(await findMongod(say, dbPath), dbPath, claim);
+    const startedAt = Date.now();
+    mongod.mongodProcess?.once("exit", (code, signal) => {
+      if (Date.now() - startedAt > STABLE_MS) restarts = 0;
+      if (!stopping.signal.aborted) running = restart(mongod.failure ?? signal ?? `exit code ${code}`);
     });
     return mongod;
   }
 
+  async function restart(reason: string): Promise<Mongod | undefined> {
+    const pause = restartPausesMs[restarts++];
+    if (pause === undefined) {
+      onLost(new MangoError(`The embedded MongoDB keeps stopping (${reason}), so I gave up on it.`));
+      return undefined;
+    }
+    say(`The embedded MongoDB stopped (${reason}). Starting it again.`);
+    await sleep(pause, undefined, { signal: stopping.signal }).catch(() => {});
+    return stopping.signal.aborted ? undefined : start().catch((error: unknown) => restart(messageOf(error)));
+  }
+
   async function stop(): Promise<void> {
+    stopping.abort();
     // Others read the phase only as a hint, so a full disk or a deleted folder must not keep mongod running.
     await claim.update({ phase: "stopping" }).catch(() => {});
     try {

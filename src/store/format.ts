@@ -1,8 +1,8 @@
 import type { Collection } from "mongodb";
 import { MangoError } from "../base/errors.js";
 
-/** The version of everything that Mango stores or exports. Raising it takes a migration. */
-export const FORMAT = 1;
+/** The version of everything that Mango stores or exports. A change to a stored document takes a step in `upgrade`. */
+export const FORMAT = 2;
 
 export function newerFormatError(what: string, format: number): MangoError {
   return new MangoError(

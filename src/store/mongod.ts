@@ -12,10 +12,18 @@ const LAUNCH_TIMEOUT_MS = 120_000;
 const HANDOVER_TIMEOUT_MS = 15_000;
 const ARGUMENTS = [
   "--quiet",
-  "--nounixsocket",
+  ...(process.platform === "win32" ? [] : ["--nounixsocket"]),
   "--wiredTigerCacheSizeGB=0.25",
   "--setParameter=diagnosticDataCollectionEnabled=false",
 ];
+
+// Lines of mongod's log, each capturing its reason.
+const TEXT = String.raw`"((?:[^"\\]|\\.)+)"`;
+const REASON = `.*?"(?:error|errmsg|message|reason)":${TEXT}`;
+const FATAL = [REASON, `.*?"msg":${TEXT}`].map(
+  (rest) => new RegExp(String.raw`^\{"t":\{[^}]*\},"s":"F"${rest}`, "m"),
+);
+const FAILED_START = [new RegExp(`(?:"s":"[EF]"|in initAndListen)${REASON}`), /(error while loading .*)/];
 
 export class Mongod extends MongoInstance {
   /** The first reason that mongod gave for failing. */
@@ -26,9 +34,8 @@ export class Mongod extends MongoInstance {
    * query log quotes words like "address already in use". A mongod that fails exits, which is signal enough.
    */
   protected override checkErrorInLine(output: string): void {
-    if (this.hasInstanceBeenReady) return;
-    const logged = /(?:"s":"[EF]"|in initAndListen).*?"(?:error|errmsg|message|reason)":"((?:[^"\\]|\\.)+)"/;
-    this.failure ??= (logged.exec(output) ?? /(error while loading .*)/.exec(output))?.[1];
+    const lines = this.hasInstanceBeenReady ? FATAL : [...FAILED_START, ...FATAL];
+    this.failure ??= lines.map((line) => line.exec(output)?.[1]).find(Boolean);
   }
 }
 

@@ -14,8 +14,8 @@ afterAll(() => rm(root, { recursive: true, force: true }));
 
 const ownerFile = (dataDir) => join(dataDir, "mongodb", "owner.json");
 
-async function open({ onTestFinished }, dataDir, attach, say = (_line) => {}) {
-  const embedded = await openEmbedded(dataDir, { attach, say });
+async function open({ onTestFinished }, dataDir, attach, say = (_line) => {}, more = {}) {
+  const embedded = await openEmbedded(dataDir, { attach, say, ...more });
   onTestFinished(() => embedded.close());
   return embedded;
 }
@@ -119,7 +119,26 @@ describe.concurrent("the embedded mongod", () => {
     process.kill(Number(pid), "SIGKILL");
 
     expect(await eventsAt(`${uri}?serverSelectionTimeoutMS=40000`)).toEqual(["just before"]);
-    expect(said).toEqual(["The embedded MongoDB crashed. Starting it again."]);
+    expect(said).toEqual(["The embedded MongoDB stopped (SIGKILL). Starting it again."]);
+  });
+
+  it("comes back after a SIGTERM, tries again after a failed start, and in the end gives up", async (test) => {
+    const dataDir = join(root, "terminated");
+    const [said, lost] = [[], []];
+    const more = { restartPausesMs: [0, 0, 0], onLost: ({ message }) => lost.push(message) };
+    const { uri } = await open(test, dataDir, false, (line) => said.push(line), more);
+    const pid = async () => Number((await admin(uri, { serverStatus: 1 })).pid);
+    const first = await pid();
+
+    process.kill(first, "SIGTERM");
+    await test.expect.poll(() => pid().catch(() => first), { timeout: 40_000 }).not.toBe(first);
+    await writeFile(join(dataDir, "mongodb", "data", "storage.bson"), "not BSON at all");
+    process.kill(await pid(), "SIGKILL");
+
+    await test.expect
+      .poll(() => lost, { timeout: 40_000 })
+      .toEqual([expect.stringMatching(/keeps stopping.*BSON/)]);
+    expect(said).toHaveLength(3);
   });
 
   it("says why it cannot start, and leaves the folder free", async (test) => {
