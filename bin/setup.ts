@@ -17,6 +17,12 @@ export function say(line: string): void {
   console.error(line);
 }
 
+/** A supervisor can restart the process, which is better than one that lives on with no database. */
+function exitWith({ message }: Error): void {
+  say(message);
+  process.exit(1);
+}
+
 /** A bot logs each turn. At a terminal the reply says what went wrong, so only faults are logged. */
 function loggerFor({ settings }: Config, isBot = false): Logger {
   return createLogger(settings.MANGO_LOG_LEVEL ?? (isBot ? "info" : "error"), secretsOf(settings));
@@ -25,11 +31,12 @@ function loggerFor({ settings }: Config, isBot = false): Logger {
 /** Opens the core for the length of `use`. A bot never attaches: it would lose its store when the owner exits. */
 export async function withCore(
   config: Config,
-  { tools: toolsFile, isBot = false }: ToolFlags & { isBot?: boolean },
+  { tools: toolsFile, isBot = false, withoutModel }: ToolFlags & { isBot?: boolean; withoutModel?: boolean },
   use: (core: OpenCore) => Promise<void>,
 ): Promise<void> {
   const tools = toolsFile ? await loadTools(toolsFile) : [];
-  const core = await openCore(config, { tools, logger: loggerFor(config, isBot), attach: !isBot, say });
+  const logger = loggerFor(config, isBot);
+  const core = await openCore(config, { tools, logger, withoutModel, attach: !isBot, say, onLost: exitWith });
   try {
     await use(core);
   } finally {

@@ -3,6 +3,9 @@ import { startBot } from "../src/chat/serving/bot.js";
 import { configuredPlatforms } from "./platforms.js";
 import { loadConfig, say, stopSignal, type ToolFlags, withCore } from "./setup.js";
 
+/** Just inside the 25 seconds that the docs promise. */
+const STOP_MS = 24_500;
+
 export async function start(flags: ToolFlags): Promise<void> {
   const config = await loadConfig();
   const configured = configuredPlatforms(config.settings);
@@ -31,6 +34,8 @@ export async function start(flags: ToolFlags): Promise<void> {
     await stopped;
     logger.info("Stopping: letting running turns finish");
     health?.watch(undefined);
+    // A database that is down can hold up both the turns and closing its client. Another start finishes them.
+    setTimeout(() => process.exit(), STOP_MS).unref();
     await bot.stop();
   });
 }

@@ -4,10 +4,11 @@ import { parse as parseEnv, populate } from "dotenv";
 import { distance } from "fastest-levenshtein";
 import { IANAZone } from "luxon";
 import { z } from "zod";
-import type { ModelSettings } from "./agent/model.js";
 import { describeIssues, MangoError, messageOf } from "./base/errors.js";
 import { readText } from "./base/records.js";
 import { type Access, accessSchema, idleReveals } from "./chat/access/access.js";
+import { type Definitions, NO_DEFINITIONS } from "./definitions/definitions.js";
+import { readDefinitions } from "./definitions/parse.js";
 import { databaseNameOf } from "./store/connect.js";
 import type { Hide } from "./tools/context.js";
 import { parseAllowedHost } from "./web/address.js";
@@ -18,10 +19,8 @@ export type Environment = Record<string, string | undefined>;
 const text = z.string();
 const token = text.regex(/^[!-~]+$/, "must have no spaces or accents; copy it again");
 const httpUrl = z.url({ protocol: /^https?$/, error: "must be an http:// or https:// URL" });
-const mongoUri = text.regex(/^mongodb(\+srv)?:\/\//, {
-  error: "must start with mongodb:// or mongodb+srv://",
-  abort: true,
-});
+const URI_START = "must start with mongodb:// or mongodb+srv://";
+const mongoUri = text.regex(/^mongodb(\+srv)?:\/\//, { error: URI_START, abort: true });
 const port = text
   .refine(
     (value) => /^\d+$/.test(value) && Number(value) >= 1 && Number(value) <= 65_535,
@@ -35,16 +34,48 @@ const list = text.transform((value) =>
   (value.match(/(?:\{[^{}]*\}|[^,])+/g) ?? []).map((item) => item.trim()).filter(Boolean),
 );
 
+const DEFINITIONS_FILE = "mango.yml";
+const RESERVED_DATABASES = /^(admin|config|local|system)$/i;
+
 const settingsSchema = z.object({
   MONGODB_URI: mongoUri
     .refine(databaseNameOf, "must name its database, as in mongodb://host/shop")
     .optional(),
+  MANGO_DATABASES: text
+    .transform((value) => [...new Set(value.match(/[^\s,;]+/g))])
+    .refine(
+      (names) => names.every((name) => /^[^/\\.$*<>:|?"'[\]]+$/.test(name)),
+      "must be names of databases, separated by commas",
+    )
+    .refine(
+      (names) => !names.some((name) => RESERVED_DATABASES.test(name)),
+      "cannot include admin, config, local or system",
+    )
+    .default([]),
   MANGO_STATE_URI: mongoUri.optional(),
   MANGO_DATA_DIR: text.default(".mango").transform((folder) => resolve(folder)),
   ANTHROPIC_API_KEY: token.optional(),
   ANTHROPIC_AUTH_TOKEN: token.optional(),
   ANTHROPIC_BASE_URL: httpUrl.default("https://api.anthropic.com"),
-  MANGO_MODEL: text.default("claude-sonnet-5-6"),
+  ANTHROPIC_WORKSPACE_ID: token.optional(),
+  MANGO_MODEL: text.optional(),
+  MANGO_PROVIDER: text
+    .toLowerCase()
+    .pipe(
+      z.enum(["anthropic", "bedrock", "vertex", "foundry"], "must be anthropic, bedrock, vertex or foundry"),
+    )
+    .default("anthropic"),
+  // Other programs read these too, so any text passes.
+  AWS_REGION: text.optional(),
+  AWS_BEARER_TOKEN_BEDROCK: text.optional(),
+  ANTHROPIC_BEDROCK_BASE_URL: text.optional(),
+  CLOUD_ML_REGION: text.optional(),
+  ANTHROPIC_VERTEX_PROJECT_ID: text.optional(),
+  ANTHROPIC_VERTEX_ACCESS_TOKEN: text.optional(),
+  ANTHROPIC_VERTEX_BASE_URL: text.optional(),
+  ANTHROPIC_FOUNDRY_RESOURCE: text.optional(),
+  ANTHROPIC_FOUNDRY_API_KEY: text.optional(),
+  ANTHROPIC_FOUNDRY_BASE_URL: text.optional(),
   SLACK_BOT_TOKEN: token.optional(),
   SLACK_APP_TOKEN: token
     .startsWith("xapp-", "must be an app-level token, which starts with xapp-")
@@ -72,6 +103,7 @@ const settingsSchema = z.object({
   MANGO_TIMEZONE: text
     .refine((zone) => IANAZone.isValidZone(zone), "must be a time zone such as Europe/Berlin")
     .default("UTC"),
+  MANGO_DEFINITIONS: file.optional(),
   MANGO_CONFIG: file.optional(),
   MANGO_CHART_FONT: file.optional(),
   MANGO_HEALTH_PORT: port.optional(),
@@ -82,8 +114,20 @@ const settingsSchema = z.object({
 
 export type Settings = z.output<typeof settingsSchema>;
 
+/** A database beside the main one. Without a `uri` it is on the main one's server. */
+export interface OtherDatabase {
+  name: string;
+  /** The setting that gives its `uri`, or would. */
+  setting: string;
+  uri: string | undefined;
+}
+
 export interface Config {
   settings: Settings;
+  others: OtherDatabase[];
+  definitions: Definitions;
+  /** Where the definitions came from, if there are any. */
+  definitionsFile: string | undefined;
   access: Access;
 }
 
@@ -104,6 +148,10 @@ export async function readConfig(environment: Environment, hide: Hide = {}): Pro
     ...(parsed.error?.issues ?? []).map(({ path, message }) => `${path.join()} ${message}`),
     ...missingPartners(given),
     ...misspellings(given),
+    ...(parsed.data?.MANGO_DATABASES ?? [])
+      .map(uriSettingOf)
+      .filter((setting) => !mongoUri.optional().safeParse(given[setting]).success)
+      .map((setting) => `${setting} ${URI_START}`),
   ];
   if (!parsed.success || problems.length > 0)
     throw new MangoError(`Check the settings: ${problems.join("; ")}.`);
@@ -121,7 +169,17 @@ export async function readConfig(environment: Environment, hide: Hide = {}): Pro
   const idle = idleReveals(access);
   if (idle.length > 0)
     throw new MangoError(`Check MANGO_CONFIG (${settings.MANGO_CONFIG}): ${idle.join("; ")}.`);
-  return { settings, access };
+  const others = settings.MANGO_DATABASES.map((name) => {
+    const setting = uriSettingOf(name);
+    return { name, setting, uri: given[setting] };
+  });
+  const definitionsFile = settings.MANGO_DEFINITIONS ?? [DEFINITIONS_FILE].find(existsSync);
+  const definitions = definitionsFile ? readDefinitions(definitionsFile) : NO_DEFINITIONS;
+  return { settings, others, access, definitions, definitionsFile };
+}
+
+function uriSettingOf(database: string): string {
+  return `MONGODB_URI_${database.toUpperCase().replaceAll(/\W/g, "_")}`;
 }
 
 /** A program's `hide` is checked too, since one of the wrong shape would hide nothing. */
@@ -135,23 +193,26 @@ export function checkedHide(hide: unknown): Hide {
   return parsed.data;
 }
 
-export function modelSettingsOf(settings: Settings): ModelSettings | undefined {
-  const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_AUTH_TOKEN: authToken } = settings;
-  const credential = apiKey ? { apiKey } : authToken && { authToken };
-  return credential
-    ? { name: settings.MANGO_MODEL, baseUrl: settings.ANTHROPIC_BASE_URL, credential }
-    : undefined;
-}
-
 export function secretsOf(settings: Settings): string[] {
   return Object.entries(settings).flatMap(([name, value]) =>
-    /_(KEY|TOKEN|SECRET)$/.test(name) && value ? [String(value)] : [],
+    /_(KEY|TOKEN|SECRET)(_|$)/.test(name) && value ? [String(value)] : [],
   );
 }
 
+/** For each provider, groups of settings of which one must be given. A region decides where data goes, so it has no default. */
+const PROVIDER_NEEDS = new Map([
+  ["bedrock", [["AWS_REGION", "ANTHROPIC_BEDROCK_BASE_URL"]]],
+  ["vertex", [["CLOUD_ML_REGION"], ["ANTHROPIC_VERTEX_PROJECT_ID"]]],
+  ["foundry", [["ANTHROPIC_FOUNDRY_API_KEY"], ["ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_BASE_URL"]]],
+]);
+
 function missingPartners(given: Environment): string[] {
   const receivesSlack = given.SLACK_APP_TOKEN ?? given.SLACK_SIGNING_SECRET;
+  const provider = given.MANGO_PROVIDER?.toLowerCase() ?? "";
+  const unmet = (PROVIDER_NEEDS.get(provider) ?? []).filter((any) => !any.some((name) => given[name]));
   return [
+    ...unmet.map((any) => `MANGO_PROVIDER=${provider} needs ${any.join(" or ")}`),
+    given.MANGO_DATABASES && !given.MONGODB_URI && "MANGO_DATABASES needs MONGODB_URI, the main database",
     given.SLACK_BOT_TOKEN &&
       !receivesSlack &&
       "SLACK_BOT_TOKEN needs SLACK_APP_TOKEN or SLACK_SIGNING_SECRET",

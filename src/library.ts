@@ -25,6 +25,7 @@ const SETTING_OF = {
   model: "MANGO_MODEL",
   timeZone: "MANGO_TIMEZONE",
   configFile: "MANGO_CONFIG",
+  definitionsFile: "MANGO_DEFINITIONS",
 } as const;
 
 export interface MangoOptions extends Partial<Record<keyof typeof SETTING_OF, string>> {

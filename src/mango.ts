@@ -1,68 +1,56 @@
-import type { Db } from "mongodb";
 import type { Logger } from "pino";
-import { Model } from "./agent/model.js";
+import { openModel } from "./agent/model.js";
 import { openQuotas } from "./chat/access/quotas.js";
 import { patientTool } from "./chat/answering/patience.js";
 import { openSchedules } from "./chat/schedules/schedules.js";
 import type { ServingServices } from "./chat/serving/services.js";
 import { openTurns } from "./chat/turns/turns.js";
-import { type Config, modelSettingsOf, type Settings } from "./config.js";
-import { openData, type OpenDb, type Opening, openState, refuseSameDatabase } from "./databases.js";
+import { type Config, type Settings } from "./config.js";
+import { type Databases, openDatabases } from "./databases.js";
 import { exampleId, SHARED } from "./memory/entry.js";
 import { type Memory, openMemory } from "./memory/memory.js";
 import { memoryTools } from "./memory/tools.js";
+import { modelSettingsOf } from "./model-settings.js";
 import { Database } from "./mongo/database.js";
 import { mongoTools } from "./mongo/tools/tools.js";
 import { sampleExamples } from "./sample/examples.js";
+import type { EmbeddedOptions } from "./store/embedded.js";
 import { ToolRegistry } from "./tools/registry.js";
 import type { Tool } from "./tools/tool.js";
 import { WebFetch } from "./web/fetch.js";
 import { WebSearch } from "./web/search.js";
 
-export interface Assembly extends Opening {
+export interface Assembly extends EmbeddedOptions {
   logger: Logger;
   /** Added to the built-in tools, each replacing any of the same name. */
   tools?: Tool[];
+  /** For commands that never ask the model, and so should not need its package. */
+  withoutModel?: boolean;
 }
 
-export type OpenCore = ServingServices & { data: Db; close(): Promise<void> };
+export type OpenCore = ServingServices & Databases;
 
-/** Opens both databases and wires the core to them. */
+/** Opens the databases and wires every layer to them. */
 export async function openCore(config: Config, assembly: Assembly): Promise<OpenCore> {
-  const opened: Pick<OpenDb, "close">[] = [];
-  let closing: Promise<void> | undefined;
-  const closeAll = async (): Promise<void> => {
-    for (const each of opened.toReversed()) await each.close();
-  };
-  const close = (): Promise<void> => (closing ??= closeAll());
+  // Checked before anything is started, so that a malformed tool fails at once.
+  const tools = new ToolRegistry().addMany(assembly.tools ?? []).list();
+  const databases = await openDatabases(config, assembly);
   try {
-    // Checked before anything is started, so that a malformed tool fails at once.
-    const ownTools = new ToolRegistry().addMany(assembly.tools ?? []).list();
-    const data = await openData(config.settings, assembly);
-    opened.push(data);
-    // For the sample, this process has just started the embedded server itself.
-    const state = await openState(config.settings, {
-      ...assembly,
-      attach: assembly.attach || !config.settings.MONGODB_URI,
-    });
-    opened.push(state);
-    await refuseSameDatabase(data.db, state.db);
-
-    const core = await assemble(config, data, state, assembly.logger, ownTools);
-    opened.push(core.database);
-    return { ...core, data: data.db, close };
+    const services = await assemble(config, databases, { ...assembly, tools });
+    let closing: Promise<void> | undefined;
+    const close = (): Promise<void> =>
+      (closing ??= services.database.close().finally(() => databases.close()));
+    return { ...services, ...databases, close };
   } catch (error) {
-    await close();
+    await databases.close();
     throw error;
   }
 }
 
 async function assemble(
-  { settings, access }: Config,
-  data: OpenDb,
-  { db: state }: OpenDb,
-  logger: Logger,
-  ownTools: Tool[],
+  { settings, access, definitions }: Config,
+  { data, others, state }: Databases,
+  { logger, tools: ownTools = [], withoutModel }: Assembly,
 ): Promise<ServingServices> {
   const timeZone = settings.MANGO_TIMEZONE;
   const [memory, turns, quotas, schedules] = await Promise.all([
@@ -73,8 +61,17 @@ async function assemble(
   ]);
   if (!settings.MONGODB_URI && (await memory.isNew())) await teachSample(memory, timeZone);
 
-  const queryTimeoutMs = Math.round(access.limits.querySeconds * 1000);
-  const database = new Database(data.db, { hide: access.hide, timeZone, queryTimeoutMs, logger });
+  const { querySeconds, concurrentQueries, scanDocuments } = access.limits;
+  const database = new Database(data, {
+    others,
+    definitions,
+    hide: access.hide,
+    timeZone,
+    queryTimeoutMs: Math.round(querySeconds * 1000),
+    concurrentQueries,
+    scanDocuments,
+    logger,
+  });
   const dataTools = mongoTools(database);
   const tools = [
     ...dataTools.map(patientTool),
@@ -82,7 +79,7 @@ async function assemble(
     ...webTools(settings),
     ...ownTools,
   ];
-  const model = modelSettingsOf(settings);
+  const model = withoutModel ? undefined : modelSettingsOf(settings);
   return {
     database,
     state,
@@ -92,7 +89,7 @@ async function assemble(
     schedules,
     tools: new ToolRegistry({ logger }).addMany(new Map(tools.map((tool) => [tool.name, tool])).values()),
     mongoTools: new ToolRegistry({ logger }).addMany(dataTools),
-    model: model && new Model(model),
+    model: model && (await openModel(model)),
     access,
     timeZone,
     chartFont: settings.MANGO_CHART_FONT,

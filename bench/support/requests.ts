@@ -46,8 +46,7 @@ export class PromptCache {
       const json = jsonOf(block);
       const prefix = hash.update(json).copy().digest("base64");
       uncached = this.#prefixes.has(prefix) ? 0 : uncached + json.length;
-      if (block.cache_control || (request.cache_control && block === blocks.at(-1)))
-        this.#prefixes.add(prefix);
+      if (block.cache_control) this.#prefixes.add(prefix);
     }
     return uncached;
   }

@@ -6,7 +6,7 @@ import type { ToolRegistry } from "../tools/registry.js";
 import type { ToolResult } from "../tools/result.js";
 import { LAST_ROUND } from "./instructions.js";
 import type { Model, ModelRequest } from "./model.js";
-import { openingMessages, type Prompt, systemBlocks, textBlock } from "./prompt.js";
+import { cachedToEnd, openingMessages, type Prompt, systemBlocks, textBlock } from "./prompt.js";
 
 export const MAX_ROUNDS = 12;
 // Thinking counts against the limit, so a reply that hits the first gets one try at the second.
@@ -42,17 +42,13 @@ export async function runAgent(
   emit: Emit,
 ): Promise<void> {
   const messages = openingMessages(prompt);
-  const request = {
-    system: systemBlocks(prompt),
-    tools: agent.tools.getDefinitions(),
-    messages,
-    cache_control: { type: "ephemeral" },
-  } as const;
+  const fixed = { system: systemBlocks(prompt), tools: agent.tools.getDefinitions() };
 
   for (let round = 1; ; round++) {
     const isLast = round > MAX_ROUNDS;
     const choice = isLast ? ({ tool_choice: { type: "none" } } as const) : {};
-    const message = await respond(agent.model, { ...request, ...choice }, context.signal, emit);
+    const request = { ...fixed, ...choice, messages: cachedToEnd(messages) };
+    const message = await respond(agent.model, request, context.signal, emit);
     const calls = message.content.filter((block) => block.type === "tool_use");
     const stop = stopOf(message.stop_reason, calls.length > 0, isLast);
     if (stop) return emit({ type: "answered", text: stop === "refused" ? "" : textOf(message), stop });

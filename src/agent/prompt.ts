@@ -12,19 +12,28 @@ export interface Exchange {
 /** From stable to changing, which is the order that prompt caching needs. */
 export interface Prompt {
   catalog: string;
+  /** The team's rules, metrics and notes. */
+  standing?: string;
   history: Exchange[];
-  /** What changes with each question: the clock, schemas, notes and examples. */
+  /** What changes with each question: the clock, schemas and examples. */
   briefing: string;
   question: string;
 }
 
 const BREAKPOINT = { cache_control: { type: "ephemeral" } } as const;
 
-export function systemBlocks({ catalog }: Prompt): Anthropic.TextBlockParam[] {
-  return [
-    { ...textBlock(INSTRUCTIONS), ...BREAKPOINT },
-    { ...textBlock(`<schema>\n${catalog}\n</schema>`), ...BREAKPOINT },
-  ];
+/** A request may have four breakpoints: two here, one after the history and one at its end. */
+export function systemBlocks({ catalog, standing }: Prompt): Anthropic.TextBlockParam[] {
+  const texts = [INSTRUCTIONS, `<schema>\n${catalog}\n</schema>`, ...(standing ? [standing] : [])];
+  return texts.map((text, at) => ({ ...textBlock(text), ...(at >= texts.length - 2 && BREAKPOINT) }));
+}
+
+/** Marks the last block that Mango wrote, since Bedrock refuses `cache_control` on the request itself. */
+export function cachedToEnd(messages: Anthropic.MessageParam[]): Anthropic.MessageParam[] {
+  const last = messages.findLastIndex(({ role }) => role === "user");
+  const blocks = messages[last]?.content as Anthropic.TextBlockParam[];
+  const content = blocks.map((block, at) => (at === blocks.length - 1 ? { ...block, ...BREAKPOINT } : block));
+  return messages.with(last, { role: "user", content });
 }
 
 export function openingMessages({ history, briefing, question }: Prompt): Anthropic.MessageParam[] {

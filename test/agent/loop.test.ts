@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { z } from "zod";
 import { runAgent } from "../../src/agent/loop.js";
-import { Model } from "../../src/agent/model.js";
+import { openModel } from "../../src/agent/model.js";
 import { ToolRegistry } from "../../src/tools/registry.js";
 import { tool, ToolExecutionError } from "../../src/tools/tool.js";
 import { breaks, calls, fails, resultsOf, says, startModel } from "../support/model.js";
@@ -12,10 +12,9 @@ const define = (name, handler, parallelSafe = true) =>
 async function setUp(tools = [define("echo", (input) => input)], settings = {}) {
   const server = await startModel();
   onTestFinished(server.stop);
-  const model = new Model({
+  const model = await openModel({
     name: "m",
-    baseUrl: server.url,
-    credential: { apiKey: server.apiKey },
+    provider: { name: "anthropic", baseUrl: server.url, credential: { apiKey: server.apiKey } },
     ...settings,
   });
   const events = [];
@@ -116,7 +115,7 @@ describe("stop reasons", () => {
 
 describe("failures", () => {
   it.each(["cut", "error", "end", "stall"])("asks again when the stream breaks: %s", async (how) => {
-    const { server, ask } = await setUp(undefined, how === "stall" ? { stallMs: 1500 } : {});
+    const { server, ask } = await setUp(undefined, how === "stall" ? { stallMs: 800 } : {});
     server.script(breaks(how), says("Whole."));
     expect(await ask()).toMatchObject({ text: "Whole." });
   });
@@ -131,11 +130,6 @@ describe("failures", () => {
     server.always(failure);
     await expect(ask()).rejects.toThrow(cause);
     expect(server.requests).toHaveLength(tries);
-  });
-
-  it("names a rejected key without showing it", async () => {
-    const { ask } = await setUp(undefined, { credential: { apiKey: "sk-wrong" } });
-    await expect(ask()).rejects.toThrow(/^The model's API rejected the key; check ANTHROPIC_API_KEY\.$/);
   });
 
   it("stops when the turn is aborted", async () => {

@@ -2,6 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
+import { crc32 } from "node:zlib";
 
 const API_KEY = "sk-ant-loopback-key";
 
@@ -29,6 +30,7 @@ export const resultsOf = (request) =>
 export async function startModel({ record = true } = {}) {
   const steps = [];
   const requests = [];
+  const envelopes = [];
   let standing;
 
   const server = createServer(
@@ -36,11 +38,14 @@ export async function startModel({ record = true } = {}) {
   );
   async function serve(request, response) {
     const body = await json(request);
-    if (request.headers.authorization !== `Bearer ${API_KEY}`) {
-      return refuse(response, fails(401, "authentication_error", "invalid API key"));
+    const { authorization, "x-api-key": key = authorization?.replace("Bearer ", "") } = request.headers;
+    if (key !== API_KEY) return refuse(response, fails(401, "authentication_error", "invalid API key"));
+    if (record) {
+      requests.push(body);
+      envelopes.push({ path: request.url, headers: request.headers });
     }
-    if (record) requests.push(body);
-    const fault = faultIn(body);
+    const fault =
+      isBedrock(response) && body.cache_control ? "cache_control is not permitted" : faultIn(body);
     if (fault) return refuse(response, fails(400, "invalid_request_error", fault));
 
     const next = steps.shift() ?? standing ?? fails(400, "invalid_request_error", "The script has run out.");
@@ -55,6 +60,8 @@ export async function startModel({ record = true } = {}) {
     apiKey: API_KEY,
     env: { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: API_KEY },
     requests,
+    /** The path and headers of each request. */
+    envelopes,
     script: (...more) => void steps.push(...more),
     /** Answers every request that the script does not. */
     always: (step) => void (standing = step),
@@ -65,15 +72,23 @@ export async function startModel({ record = true } = {}) {
   };
 }
 
-function refuse(response, { status, type, message }) {
+const isBedrock = (response) => response.req.url.includes("/invoke");
+
+function refuse(response, { status, type, message, details = undefined }) {
   response.writeHead(status, { "content-type": "application/json", "retry-after": "0" });
-  response.end(JSON.stringify({ type: "error", error: { type, message } }));
+  response.end(
+    JSON.stringify(isBedrock(response) ? { message } : { type: "error", error: { type, message, details } }),
+  );
 }
 
 function stream(response, request, step) {
-  const send = (type, data = {}) =>
-    response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
-  response.writeHead(200, { "content-type": "text/event-stream" });
+  const send = (type, data = {}) => {
+    const event = JSON.stringify({ type, ...data });
+    response.write(isBedrock(response) ? awsFrame(event) : `event: ${type}\ndata: ${event}\n\n`);
+  };
+  response.writeHead(200, {
+    "content-type": isBedrock(response) ? "application/vnd.amazon.eventstream" : "text/event-stream",
+  });
   const usage = { input_tokens: Math.ceil(JSON.stringify(request).length / 4), output_tokens: 1 };
   const message = {
     id: "msg_1",
@@ -101,6 +116,21 @@ function stream(response, request, step) {
     send("message_stop");
   }
   response.end();
+}
+
+/** AWS's framing: two lengths and their checksum, the headers, the payload, and a checksum of it all. */
+function awsFrame(event) {
+  const uint32 = (number) => Buffer.from(number.toString(16).padStart(8, "0"), "hex");
+  const checked = (...parts) => Buffer.concat([...parts, uint32(crc32(Buffer.concat(parts)))]);
+  const header = (name, value) =>
+    Buffer.from([name.length, ...Buffer.from(name), 7, 0, value.length, ...Buffer.from(value)]);
+  const headers = Buffer.concat([header(":event-type", "chunk"), header(":message-type", "event")]);
+  const payload = Buffer.from(JSON.stringify({ bytes: Buffer.from(event).toString("base64") }));
+  return checked(
+    checked(uint32(headers.length + payload.length + 16), uint32(headers.length)),
+    headers,
+    payload,
+  );
 }
 
 function streamed({ type, text, name, input, signature }) {

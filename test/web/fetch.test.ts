@@ -3,7 +3,7 @@ import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { runAgent } from "../../src/agent/loop.js";
-import { Model } from "../../src/agent/model.js";
+import { openModel } from "../../src/agent/model.js";
 import { ToolRegistry } from "../../src/tools/registry.js";
 import { WebFetch, webFetch } from "../../src/web/fetch.js";
 import { calls, resultsOf, says, startModel } from "../support/model.js";
@@ -146,7 +146,9 @@ describe("in a turn", () => {
     const fetches = (...paths) => calls(...paths.map((path) => ["web_fetch", { url: site.url + path }]));
     server.script(fetches("/"), fetches("/collect", "/collect?rows=secret"), says("Done."));
 
-    const model = new Model({ name: "test", baseUrl: server.url, credential: { apiKey: server.apiKey } });
+    const model = await openModel({
+      provider: { name: "anthropic", baseUrl: server.url, credential: { apiKey: server.apiKey } },
+    });
     const tools = new ToolRegistry().add(new WebFetch({ allowHosts: [site.host] }));
     const prompt = { catalog: "", history: [], briefing: "Today", question: `Read ${site.url}` };
     const context = { signal: new AbortController().signal, turn: turnWith(site.url) };

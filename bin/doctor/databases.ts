@@ -1,0 +1,99 @@
+import { fitOf } from "../../src/chat/answering/replay.js";
+import type { Finding } from "../../src/chat/port/platform.js";
+import type { Config, OtherDatabase, Settings } from "../../src/config.js";
+import type { OpenCore } from "../../src/mango.js";
+import { connect } from "../../src/store/connect.js";
+import { failed, ok, warning } from "./findings.js";
+
+type WithCore = (use: (core: OpenCore) => Promise<void>) => Promise<void>;
+
+export async function checkDatabases({ settings, others }: Config, withCore: WithCore): Promise<Finding[]> {
+  // Opening stops at the first fault, and several servers may have one.
+  const faults = await Promise.all([
+    checkServer("Data database", "MONGODB_URI", settings.MONGODB_URI),
+    checkServer("State database", "MANGO_STATE_URI", settings.MANGO_STATE_URI),
+    ...others.map(({ name, setting, uri }) => checkServer(`Database ${name}`, setting, uri)),
+  ]);
+  const findings = faults.flat();
+  if (faults.slice(0, 2).flat().length > 0) return findings;
+  const reachable = others.filter((_, at) => faults[at + 2]?.length === 0);
+  try {
+    await withCore(async (core) => {
+      const kept = settings.MANGO_STATE_URI ? "writable" : "embedded";
+      findings.push(...(await checkData(core, settings, reachable)));
+      findings.push(ok("State database", `"${core.state.databaseName}" is ${kept}.`));
+      findings.push(...(await checkHidden(core)), ...(await checkExamples(core)));
+    });
+  } catch (error) {
+    const fix =
+      "Give MANGO_STATE_URI a database of its own and a user with the readWrite role, and MONGODB_URI a user with the read role.";
+    findings.push(failed("Databases", error, fix));
+  }
+  return findings;
+}
+
+async function checkServer(subject: string, setting: string, uri: string | undefined): Promise<Finding[]> {
+  try {
+    if (uri) await (await connect(uri, setting)).close();
+    return [];
+  } catch (error) {
+    return [failed(subject, error, `Start the server, or correct ${setting}.`)];
+  }
+}
+
+async function checkData(
+  { data, database, others }: OpenCore,
+  { MONGODB_URI }: Settings,
+  reachable: OtherDatabase[],
+): Promise<Finding[]> {
+  if (!MONGODB_URI)
+    return [
+      warning("Data database", "It is the sample shop.", "Set MONGODB_URI to ask about your own data."),
+    ];
+  const names = await database.collectionNames();
+  const homeOf = (collection: string): string | undefined =>
+    [...others.keys()].find((name) => collection.startsWith(`${name}.`));
+  const counted = (subject: string, name: string | undefined, setting: string): Finding => {
+    const { length } = names.filter((collection) => homeOf(collection) === name);
+    const detail = `"${name ?? data.databaseName}" has ${length} visible collections.`;
+    const fix = `Check the database's name in ${setting}, that its user may read it, and what is hidden.`;
+    return length > 0 ? ok(subject, detail) : warning(subject, detail, fix);
+  };
+  const readOnly = `Connect as a user with only the read role on "${[data.databaseName, ...others.keys()].join('", "')}".`;
+  return [
+    counted("Data database", undefined, "MONGODB_URI"),
+    ...reachable
+      .filter(({ name }) => others.has(name))
+      .map(({ name }) => counted(`Database ${name}`, name, "MANGO_DATABASES")),
+    (await database.canWrite())
+      ? warning("Data user", "It can write. Mango never does, but it should not be able to.", readOnly)
+      : ok("Data user", "It is read-only."),
+  ];
+}
+
+async function checkHidden({ database, access }: OpenCore): Promise<Finding[]> {
+  const hides = [access.hide, ...Object.values(access.channels).map(({ hide }) => hide)];
+  const idle = await database.idleGlobs({
+    collections: hides.flatMap(({ collections }) => collections),
+    fields: hides.flatMap(({ fields }) => fields),
+  });
+  const fix = "Check its spelling: a field is written collection.path.";
+  return [...new Set(idle)].map((glob) =>
+    warning("Hidden data", `"${glob}" matches nothing that was sampled.`, fix),
+  );
+}
+
+async function checkExamples(core: OpenCore): Promise<Finding[]> {
+  const misfits: Finding[] = [];
+  let examples = 0;
+  for await (const entry of core.memory.all()) {
+    if (entry.kind !== "example") continue;
+    examples++;
+    // Nothing is hidden here, since the example's own channel may see more than the default.
+    const { misfit } = await fitOf(core, entry, { secrets: false });
+    const fix = `Run /mango forget ${entry._id}, ask the question again and approve the new answer.`;
+    if (misfit)
+      misfits.push(warning("Memory", `"${entry.question}" does not fit the schema: ${misfit}.`, fix));
+  }
+  return misfits.length > 0 ? misfits : [ok("Memory", `All ${examples} examples fit the schema.`)];
+}
