@@ -74,7 +74,7 @@ export async function startModel({ record = true } = {}) {
 
 const isBedrock = (response) => response.req.url.includes("/invoke");
 
-function refuse(response, { status, type, message, details = undefined }) {
+function refuse(response, { status, type, message, details }: any) {
   response.writeHead(status, { "content-type": "application/json", "retry-after": "0" });
   response.end(
     JSON.stringify(isBedrock(response) ? { message } : { type: "error", error: { type, message, details } }),
