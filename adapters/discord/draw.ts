@@ -8,7 +8,8 @@ import {
 import type { Reply, ReplyTable } from "../../src/chat/port/reply.js";
 import { alignedLines } from "../../src/render/table/text-table.js";
 import { buttonsOf } from "../shared/draw-buttons.js";
-import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
+import { showsWhole, type TableStyle } from "../shared/layout-tables.js";
+import { layout, queryParts } from "../shared/layout.js";
 import { firstPages, largest, paginate } from "../shared/pages.js";
 import { toMarkdown } from "./markup.js";
 
@@ -40,7 +41,12 @@ export function drawPages(reply: Reply, purpose: Purpose): Page[] {
   }));
 }
 
-function buttonRows({ actions = [] }: Reply): Page["components"] {
+function hasQueryButton({ actions = [], showQuery }: Reply): boolean {
+  return showQuery !== "inline" && actions.some(({ kind }) => kind === "query");
+}
+
+function buttonRows(reply: Reply): Page["components"] {
+  const actions = (reply.actions ?? []).filter(({ kind }) => kind !== "query" || hasQueryButton(reply));
   const buttons = buttonsOf(actions, MAX_CUSTOM_ID_LENGTH).map(
     ({ label, code, isDanger }): APIButtonComponent => ({
       type: ComponentType.Button,
@@ -58,7 +64,7 @@ function buttonRows({ actions = [] }: Reply): Page["components"] {
 
 /** The content of each message. */
 export function drawReply(reply: Reply, purpose: Purpose): string[] {
-  const parts = layout(reply, (table) => excerpt(table, purpose));
+  const parts = [...layout(reply, tableStyle(purpose)), ...(hasQueryButton(reply) ? [] : queryParts(reply))];
   let pages = paginate(parts, (page) => toMarkdown(page).length <= MAX_PAGE_LENGTH);
   if (purpose === "command") pages = firstPages(pages, MAX_COMMAND_PAGES);
   if (reply.status === "working") pages = pages.slice(0, 1);
@@ -66,23 +72,25 @@ export function drawReply(reply: Reply, purpose: Purpose): string[] {
 }
 
 export function showsWholeTable(table: ReplyTable): boolean {
-  return showsWhole(table, (whole) => excerpt(whole, "turn"));
+  return showsWhole(table, tableStyle("turn"));
 }
 
-function excerpt(table: ReplyTable, purpose: Purpose): Excerpt {
+function tableStyle(purpose: Purpose): TableStyle {
   const limits = TABLE_LIMITS[purpose];
-  const { header, rows, clipped } = alignedLines(
-    { ...table, rows: table.rows.slice(0, limits.rows) },
-    { maxCellWidth: MAX_LINE_WIDTH, maxLineWidth: MAX_LINE_WIDTH },
-  );
-  const count = largest(
-    rows.length,
-    (n) => [...header, ...rows.slice(0, n)].join("\n").length <= limits.length,
-  );
   return {
-    part: { kind: "code", head: header.join("\n"), text: rows.slice(0, count).join("\n") },
-    rows: count,
-    clipped,
+    maxRows: limits.rows,
+    excerpt(table) {
+      const { header, rows, ...losses } = alignedLines(table, {
+        maxCellWidth: MAX_LINE_WIDTH,
+        maxLineWidth: MAX_LINE_WIDTH,
+      });
+      const count = largest(
+        rows.length,
+        (n) => [...header, ...rows.slice(0, n)].join("\n").length <= limits.length,
+      );
+      const text = rows.slice(0, count).join("\n");
+      return { part: { kind: "code", head: header.join("\n"), text }, rows: count, ...losses };
+    },
   };
 }
 

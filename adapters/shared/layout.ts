@@ -1,35 +1,33 @@
 import { clip } from "../../src/base/text.js";
 import type { Reply, ReplyTable, Source, Step } from "../../src/chat/port/reply.js";
-import { singleValue } from "../../src/render/table/text-table.js";
+import { tableParts, type TableStyle } from "./layout-tables.js";
 import { markdownParts } from "./markdown.js";
-import { inert, oneLine, type Part, type Span, textOf } from "./parts.js";
+import {
+  aside,
+  type Code,
+  hasContent,
+  inert,
+  label,
+  oneLine,
+  paragraph,
+  type Part,
+  type Span,
+} from "./parts.js";
 
-/** As much of a table as a platform has room for. */
-export interface Excerpt {
-  part: Part;
-  rows: number;
-  /** Whether a cell was shortened or a column left out. */
-  clipped: boolean;
-}
-
-export type Excerpter = (table: ReplyTable) => Excerpt;
-
-const MAX_VALUE_LENGTH = 800;
-const MAX_LABEL_LENGTH = 100;
 const MAX_URL_LENGTH = 500;
 const LIVE_STEPS = 6;
 const NAMED_VERIFIERS = 5;
 const STEP_MARKS = { running: "⏳", done: "✓", failed: "✗" };
 
-/** A reply's parts in reading order, the same on every platform. */
-export function layout(reply: Reply, excerpter: Excerpter): Part[] {
+/** A reply's parts in reading order, the same on every platform. Each places the queries in its own way. */
+export function layout(reply: Reply, style: TableStyle): Part[] {
   const sources = reply.sources.filter(
     ({ url }) => /^https?:\/\/\S+$/.test(url) && url.length <= MAX_URL_LENGTH,
   );
   const text = markdownParts(reply.text, new Set(sources.map(({ url }) => url)))
     .filter(hasContent)
     .map((part) => naming(part, reply.people ?? []));
-  const tables = reply.tables.flatMap((table) => tableParts(table, excerpter));
+  const tables = tableParts(reply.tables, style);
   const notices = reply.notices.map(aside);
   if (reply.status === "working") {
     return [liveSteps(reply.steps), ...text, ...tables, ...notices].filter(hasContent);
@@ -38,17 +36,26 @@ export function layout(reply: Reply, excerpter: Excerpter): Part[] {
   const parts = [
     ...(reply.status === "failed" ? flagged(text) : text),
     ...tables,
+    basisLine(reply),
+    paragraph(
+      saidOnce(reply.tables, ({ warnings = [] }) => warnings)
+        .map((warning) => `⚠️ ${warning}`)
+        .join("\n"),
+    ),
     sourceList(sources),
-    verification(reply.verified),
     ...notices,
-    stepSummary(reply.steps),
+    stepSummary(reply.status === "failed" ? reply.steps : []),
   ].filter(hasContent);
   return parts.length > 0 ? parts : [paragraph("There is nothing to show.")];
 }
 
-export function showsWhole(table: ReplyTable, excerpter: Excerpter): boolean {
-  const { rows, clipped } = excerpt(table, excerpter);
-  return rows >= table.rowCount && !clipped;
+/** A finished reply's queries as one script, or nothing if it has none. */
+export function queryParts({ tables, status }: Reply): Code[] {
+  const queried = status === "working" ? [] : tables.filter(({ query }) => query?.trim());
+  const scripts = queried.map(({ title, query }) =>
+    title && queried.length > 1 ? `// ${label(title)}\n${query}` : query,
+  );
+  return scripts.length > 0 ? [{ kind: "code", text: scripts.join("\n\n"), script: true }] : [];
 }
 
 /** The ids of everyone whom a reply names. */
@@ -67,39 +74,26 @@ function naming(part: Part, people: string[]): Part {
   return { ...part, spans: spans.filter(({ text }) => text !== "") };
 }
 
-function excerpt(table: ReplyTable, excerpter: Excerpter): Excerpt {
-  if (table.rows.length === 0)
-    return { part: paragraph(table.rowCount === 0 ? "No rows." : ""), rows: 0, clipped: false };
-  if (table.columns.length === 0)
-    return { part: paragraph("The rows have no fields."), rows: table.rowCount, clipped: false };
-
-  const value = table.rowCount === 1 ? singleValue(table) : undefined;
-  if (!value) return excerpter(table);
-  const spans = [
-    ...inert(`${label(value.label)}: `),
-    ...inert(clip(value.text, MAX_VALUE_LENGTH), { bold: true }),
-  ];
-  return { part: { kind: "paragraph", spans }, rows: 1, clipped: value.text.length > MAX_VALUE_LENGTH };
+/** What the figures rest on: periods, defaults, definitions, and who verified the query. */
+function basisLine({ tables, verified }: Reply): Part {
+  const grounds = saidOnce(tables, ({ dates = [], basis = [] }) => [...dates, ...basis]).join(" ");
+  const gap = grounds && verified ? " · " : "";
+  return { kind: "aside", spans: [...inert(grounds + gap), ...verification(verified)] };
 }
 
-function tableParts(table: ReplyTable, excerpter: Excerpter): Part[] {
-  const shown = excerpt(table, excerpter);
-  return [
-    { kind: "heading", spans: inert(label(table.title ?? ""), { bold: true }) },
-    shown.part,
-    aside(caption(table, shown)),
-    ...table.notes.map(aside),
-    { kind: "code", text: table.query ?? "", script: true },
-  ];
-}
-
-function caption({ rowCount, truncated }: ReplyTable, { rows, clipped }: Excerpt): string {
-  const total = rowCount.toLocaleString("en-US");
-  const shortened = clipped ? " Some values are shortened or left out." : "";
-  if (truncated)
-    return `Showing ${rows} of more than ${total} rows. The result and any CSV stop at ${total}.${shortened}`;
-  if (rows < rowCount) return `Showing ${rows} of ${total} rows.${shortened}`;
-  return clipped ? `${total} ${rowCount === 1 ? "row" : "rows"}.${shortened}` : "";
+/** Each sentence once. Those that hold for only some tables come later, after the titles of those tables. */
+function saidOnce(tables: ReplyTable[], sentencesOf: (table: ReplyTable) => string[]): string[] {
+  const groups = new Map<string, string[]>([["", []]]);
+  for (const sentence of new Set(tables.flatMap(sentencesOf))) {
+    const titles = tables.flatMap((table, index) =>
+      sentencesOf(table).includes(sentence) ? label(table.title ?? "") || `Table ${index + 1}` : [],
+    );
+    const prefix = titles.length === tables.length ? "" : `For ${titles.join(", ")}: `;
+    groups.set(prefix, [...(groups.get(prefix) ?? []), oneLine(sentence).replace(/(?<![.!?…])$/, ".")]);
+  }
+  return [...groups].flatMap(([prefix, sentences]) =>
+    sentences.length > 0 ? prefix + sentences.join(" ") : [],
+  );
 }
 
 function liveSteps(steps: Step[]): Part {
@@ -129,31 +123,12 @@ function sourceList(sources: Source[]): Part {
   return { kind: "paragraph", spans };
 }
 
-function verification(verified: Reply["verified"]): Part {
-  if (!verified) return aside("");
+function verification(verified: Reply["verified"]): Span[] {
+  if (!verified) return [];
   const names = verified.by
     .slice(0, NAMED_VERIFIERS)
     .flatMap((id, index): Span[] => [{ text: index === 0 ? " by " : ", " }, { text: id, user: true }]);
   const others = verified.by.length - NAMED_VERIFIERS;
   const ending = `${others > 0 ? ` and ${others} more` : ""} on ${label(verified.on)}`;
-  return { kind: "aside", spans: [{ text: "✓ Verified" }, ...names, ...inert(ending)] };
-}
-
-function label(text: string): string {
-  return clip(oneLine(text), MAX_LABEL_LENGTH);
-}
-
-function paragraph(text: string): Part {
-  return { kind: "paragraph", spans: inert(text) };
-}
-
-export function aside(text: string): Part {
-  return { kind: "aside", spans: inert(oneLine(text)) };
-}
-
-export function hasContent(part: Part): boolean {
-  return (
-    part.kind === "grid" ||
-    /\S/.test(part.kind === "code" ? (part.head ?? "") + part.text : textOf(part.spans))
-  );
+  return [{ text: "✓ Verified" }, ...names, ...inert(ending)];
 }

@@ -107,7 +107,8 @@ export function markdownParts(markdown: string, links: ReadonlySet<string>): Par
   }
 
   function block(token: MarkedToken): Part {
-    if (token.type === "code") return { kind: "code", text: token.text };
+    if (token.type === "code")
+      return { kind: "code", text: token.text, ...(token.lang === "js" && { script: true }) };
     if (token.type === "table") return table(token);
     return { kind: token.type === "heading" ? "heading" : "paragraph", spans: settled(prose(token, 0)) };
   }

@@ -1,5 +1,4 @@
-import { aside, hasContent } from "./layout.js";
-import { type Code, type Part, type Prose, type Span, textOf } from "./parts.js";
+import { aside, type Code, hasContent, type Part, type Prose, type Span, textOf } from "./parts.js";
 
 /** Whether a platform takes these parts as one message. A grid must fit on its own. */
 export type Fits = (parts: Part[]) => boolean;

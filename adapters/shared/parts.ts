@@ -1,3 +1,4 @@
+import { clip } from "../../src/base/text.js";
 import type { Table } from "../../src/render/table/table.js";
 
 /** A run of literal text. Markup exists only in these fields, so `text` can never become any. */
@@ -25,6 +26,8 @@ export interface Code {
   head?: string;
   /** Set for mongosh text, which must still run after it has been made safe. */
   script?: boolean;
+  /** Set where it stays closed until the reader opens it. */
+  folded?: boolean;
 }
 
 /** A table for the platform to draw, already cut to its limits. */
@@ -36,6 +39,7 @@ export interface Grid extends Table {
 /** What a reply is made of, before it is put in any platform's markup. */
 export type Part = Prose | Code | Grid;
 
+const MAX_LABEL_LENGTH = 100;
 const ADDRESS =
   /((?:[a-z][a-z\d+.-]{0,30}:\/\/|\bwww\.|\bdiscord(?:app)?\.(?:gg|com)\/)[^\s<>]*[^\s<>.,;:!?)])/i;
 
@@ -53,4 +57,23 @@ export function textOf(spans: Span[]): string {
 
 export function oneLine(text: string): string {
   return text.replaceAll(/\s+/g, " ").trim();
+}
+
+export function label(text: string): string {
+  return clip(oneLine(text), MAX_LABEL_LENGTH);
+}
+
+export function paragraph(text: string): Part {
+  return { kind: "paragraph", spans: inert(text) };
+}
+
+export function aside(text: string): Part {
+  return { kind: "aside", spans: inert(oneLine(text)) };
+}
+
+export function hasContent(part: Part): boolean {
+  return (
+    part.kind === "grid" ||
+    /\S/.test(part.kind === "code" ? (part.head ?? "") + part.text : textOf(part.spans))
+  );
 }

@@ -1,11 +1,13 @@
 import type { types } from "@slack/bolt";
 import { clip } from "../../src/base/text.js";
-import type { Reply, ReplyTable } from "../../src/chat/port/reply.js";
-import { alignedLines, cellText } from "../../src/render/table/text-table.js";
+import type { Action, Reply, ReplyTable } from "../../src/chat/port/reply.js";
+import type { Readable } from "../../src/render/table/readable.js";
+import { alignedLines, keptColumns } from "../../src/render/table/text-table.js";
 import { buttonsOf } from "../shared/draw-buttons.js";
-import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
-import { firstPages, largest, paginate } from "../shared/pages.js";
-import { type Grid, oneLine, type Part, type Span, textOf } from "../shared/parts.js";
+import { type Excerpt, showsWhole } from "../shared/layout-tables.js";
+import { layout, queryParts } from "../shared/layout.js";
+import { firstPages, type Fits, largest, paginate } from "../shared/pages.js";
+import { type Code, type Grid, oneLine, type Part, type Span, textOf } from "../shared/parts.js";
 import { escapeMarkup } from "./markup.js";
 
 /** One message. Without blocks, `text` is what people see; with them, it is the notification. */
@@ -14,8 +16,8 @@ export interface Page {
   blocks: types.KnownBlock[];
 }
 
-/** When Slack refuses a message's blocks, the next of these is tried. */
-export const STYLES = ["newest", "older", "plain"] as const;
+/** When Slack refuses a message's blocks, the next of these is tried: without containers, then tables, then any. */
+export const STYLES = ["newest", "older", "oldest", "plain"] as const;
 export type Style = (typeof STYLES)[number];
 
 /** Matches the `action_id` of each of Mango's buttons. */
@@ -34,36 +36,52 @@ const MAX_COLUMNS = 20;
 const MAX_CELL_LENGTH = 200;
 const MAX_TABLE_LENGTH = 8000;
 const MAX_ASIDE_LENGTH = 3000;
+const MAX_BUTTONS = 25;
+const MAX_BUTTON_VALUE_LENGTH = 2000;
 const MAX_TEXT_LENGTH = 3900;
 // Slack refuses about 12,000 characters of blocks, markup included. The charge per block also keeps them under 50.
 const MAX_PAGE_WEIGHT = 10_000;
 const BLOCK_WEIGHT = 210;
 const SPAN_WEIGHT = 40;
 
-export function drawReply(
-  reply: Reply,
-  { purpose, style, plain = style === "plain", names }: Drawing,
-): Page[] {
-  const parts = layout(reply, (table) => excerpt(table, MAX_ROWS[purpose])).map((part) => named(part, names));
-  let pages = plain
-    ? paginate(parts.map(withoutGrid), (page) => plainText(page).length <= MAX_TEXT_LENGTH)
-    : paginate(parts, fitsBlocks);
-  if (purpose === "command") pages = firstPages(pages, 5);
+export function drawReply(reply: Reply, { purpose, names, ...drawing }: Drawing): Page[] {
+  const { style = drawing.plain ? "plain" : "newest" } = drawing;
+  const parts = layout(reply, { maxRows: MAX_ROWS[purpose], excerpt })
+    .map((part) => named(part, names))
+    .map((part) => (style === "oldest" || style === "plain" ? withoutGrid(part) : part));
+  const { pages: all, actions } = withQueries(reply, parts, style);
+  let pages = purpose === "command" ? firstPages(all, 5) : all;
   if (reply.status === "working") pages = pages.slice(0, 1);
-  if (plain) return pages.map((page) => ({ text: plainText(page), blocks: [] }));
+  if (style === "plain") return pages.map((page) => ({ text: plainText(page), blocks: [] }));
   return pages.map((page, index) => ({
     text: notification(page),
-    blocks: [...page.map(block), ...(index === pages.length - 1 ? buttonBlocks(reply) : [])],
+    blocks: [...page.map(block), ...(index === pages.length - 1 ? buttonBlocks(actions) : [])],
   }));
 }
 
-/** The query is in a container, so it needs no button. */
-function buttonBlocks({ actions = [] }: Reply): types.ActionsBlock[] {
-  const elements = buttonsOf(
-    actions.filter(({ kind }) => kind !== "query"),
-    2000,
-  )
-    .slice(0, 25)
+/** Queries that would take a message of their own lose their line breaks, or failing that go behind a button. */
+function withQueries(reply: Reply, parts: Part[], style: Style): { pages: Part[][]; actions: Action[] } {
+  const fits: Fits = style === "plain" ? (page) => plainText(page).length <= MAX_TEXT_LENGTH : fitsBlocks;
+  const { actions = [], showQuery } = reply;
+  const others = actions.filter(({ kind }) => kind !== "query");
+  const bare = paginate(parts, fits);
+  const queries = queryParts(reply).map((part) => ({ ...part, folded: style === "newest" && !showQuery }));
+  if (queries.length === 0) return { pages: bare, actions: others };
+
+  const spacious = paginate([...parts, ...queries], fits);
+  if (showQuery || spacious.length === bare.length) return { pages: spacious, actions: others };
+  const oneLiners = queries.map((part) => ({
+    ...part,
+    text: part.text.replaceAll(/(?<!^ *\/\/.*)\n +/gm, " "),
+  }));
+  const compact = paginate([...parts, ...oneLiners], fits);
+  const needsButton = compact.length > bare.length && others.length < actions.length && style !== "plain";
+  return needsButton ? { pages: bare, actions } : { pages: compact, actions: others };
+}
+
+function buttonBlocks(actions: Action[]): types.ActionsBlock[] {
+  const elements = buttonsOf(actions, MAX_BUTTON_VALUE_LENGTH)
+    .slice(0, MAX_BUTTONS)
     .map(({ label, code, isDanger }, index): types.Button => ({
       type: "button",
       action_id: `mango_button_${index}`,
@@ -75,23 +93,21 @@ function buttonBlocks({ actions = [] }: Reply): types.ActionsBlock[] {
 }
 
 export function showsWholeTable(table: ReplyTable): boolean {
-  return showsWhole(table, (whole) => excerpt(whole, MAX_ROWS.turn));
+  return showsWhole(table, { maxRows: MAX_ROWS.turn, excerpt });
 }
 
-function excerpt(table: ReplyTable, maxRows: number): Excerpt {
-  const whole = [table.columns, ...table.rows.slice(0, maxRows)].map((row) =>
-    row.slice(0, MAX_COLUMNS).map((cell) => cellText(cell)),
-  );
+function excerpt(table: Readable): Excerpt {
+  const { kept, dropped } = keptColumns(table, ({ length }) => length <= MAX_COLUMNS);
+  const whole = [table.columns, ...table.rows].map((row) => kept.map((index) => row[index] ?? ""));
   // Slack refuses an empty cell.
   const lines = whole.map((row) => row.map((text) => clip(text, MAX_CELL_LENGTH) || " "));
   const count = largest(lines.length, (n) => lines.slice(0, n).flat().join("").length <= MAX_TABLE_LENGTH);
   const [columns = [], ...rows] = lines.slice(0, count);
   return {
-    part: { kind: "grid", columns, rows, numeric: table.numeric.slice(0, MAX_COLUMNS) },
+    part: { kind: "grid", columns, rows, numeric: kept.map((index) => table.numeric[index] ?? false) },
     rows: rows.length,
-    clipped:
-      table.columns.length > MAX_COLUMNS ||
-      whole.slice(0, count).some((row) => row.some((text) => text.length > MAX_CELL_LENGTH)),
+    clipped: whole.slice(0, count).some((row) => row.some((text) => text.length > MAX_CELL_LENGTH)),
+    dropped,
   };
 }
 
@@ -124,16 +140,23 @@ function block(part: Part): types.KnownBlock {
     case "aside":
       return { type: "context", elements: [{ type: "plain_text", text: textOf(part.spans), emoji: false }] };
     case "code":
-      return {
-        type: "rich_text",
-        elements: [{ type: "rich_text_preformatted", elements: [{ type: "text", text: part.text }] }],
-      };
+      return codeBlock(part);
     default:
       return {
         type: "rich_text",
         elements: [{ type: "rich_text_section", elements: part.spans.map(element) }],
       };
   }
+}
+
+function codeBlock({ text, folded }: Code): types.KnownBlock {
+  const code: types.RichTextBlock = {
+    type: "rich_text",
+    elements: [{ type: "rich_text_preformatted", elements: [{ type: "text", text }] }],
+  };
+  if (!folded) return code;
+  const title = { type: "plain_text", text: "Query" } as const;
+  return { type: "container", title, is_collapsible: true, default_collapsed: true, child_blocks: [code] };
 }
 
 function element({ text, url, bold, italic, strike, code }: Span): types.RichTextElement {

@@ -1,7 +1,8 @@
 import { styleText } from "node:util";
 import type { Reply, ReplyTable } from "../../src/chat/port/reply.js";
 import { alignedLines, cellText } from "../../src/render/table/text-table.js";
-import { type Excerpt, layout, showsWhole } from "../shared/layout.js";
+import { showsWhole, type TableStyle } from "../shared/layout-tables.js";
+import { layout, queryParts } from "../shared/layout.js";
 import type { Part, Span } from "../shared/parts.js";
 
 const MAX_CELL_WIDTH = 60;
@@ -15,7 +16,7 @@ export interface Look {
 }
 
 export function drawReply(reply: Reply, look: Look): string {
-  const parts = layout(reply, (table) => excerpt(table, look));
+  const parts = [...layout(reply, tableStyle(look)), ...(reply.showQuery ? queryParts(reply) : [])];
   return parts
     .map((part, index) => {
       const isAttached = index === 0 || parts[index - 1]?.kind === "heading" || part.kind === "aside";
@@ -25,7 +26,7 @@ export function drawReply(reply: Reply, look: Look): string {
 }
 
 export function showsWholeTable(table: ReplyTable, look: Look): boolean {
-  return showsWhole(table, (whole) => excerpt(whole, look));
+  return showsWhole(table, tableStyle(look));
 }
 
 /** Text that cannot drive the terminal. */
@@ -33,13 +34,17 @@ export function harmless(text: string): string {
   return text.split("\n").map(cellText).join("\n");
 }
 
-function excerpt(table: ReplyTable, { width, allRows }: Look): Excerpt {
-  const shown = { ...table, rows: allRows ? table.rows : table.rows.slice(0, TURN_ROWS) };
-  const { header, rows, clipped } = alignedLines(shown, {
-    maxCellWidth: allRows ? width : MAX_CELL_WIDTH,
-    maxLineWidth: width,
-  });
-  return { part: { kind: "code", text: [...header, ...rows].join("\n") }, rows: rows.length, clipped };
+function tableStyle({ width, allRows }: Look): TableStyle {
+  return {
+    maxRows: allRows ? Infinity : TURN_ROWS,
+    excerpt(table) {
+      const { header, rows, ...losses } = alignedLines(table, {
+        maxCellWidth: allRows ? width : MAX_CELL_WIDTH,
+        maxLineWidth: width,
+      });
+      return { part: { kind: "code", text: [...header, ...rows].join("\n") }, rows: rows.length, ...losses };
+    },
+  };
 }
 
 function drawPart(part: Part, colour: boolean): string {

@@ -2,12 +2,12 @@ import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { MangoError } from "../../src/base/errors.js";
 import { causeOf } from "../../src/chat/answering/cause.js";
-import { replyOf } from "../../src/chat/port/reply.js";
+import { queriesOf, replyOf } from "../../src/chat/port/reply.js";
 import { drawReply, harmless } from "./draw.js";
-import type { Terminal } from "./terminal.js";
+import type { Terminal, TerminalAnswer } from "./terminal.js";
 
 const KEYS =
-  "/good and /bad vote on the last answer, /new starts a new thread,\n/help lists the commands, and /quit leaves.";
+  "/good and /bad vote on the last answer, /query shows its query and /csv saves its rows.\n/new starts a new thread, /help lists the commands, and /quit leaves.";
 const NO_KEY =
   "No model key is set, so I answer only commands and verified questions.\nSet ANTHROPIC_API_KEY for the rest.";
 
@@ -36,8 +36,8 @@ export async function runSession(terminal: Terminal, about: string, stop: AbortS
 
 class Session {
   #thread = randomUUID();
-  #lastTurn: string | undefined;
-  #asking: AbortController | undefined;
+  #last: TerminalAnswer | undefined;
+  #running: AbortController | undefined;
 
   constructor(
     private readonly terminal: Terminal,
@@ -46,8 +46,8 @@ class Session {
 
   /** Stops the question that is being answered, if there is one. */
   interrupt(): boolean {
-    this.#asking?.abort(new MangoError("Stopped."));
-    return this.#asking !== undefined;
+    this.#running?.abort(new MangoError("Stopped."));
+    return this.#running !== undefined;
   }
 
   async respondTo(line: string): Promise<string> {
@@ -63,15 +63,14 @@ class Session {
   async #ask(question: string): Promise<string> {
     // Follow-ups need a model. Without one, history would only keep verified questions from being replayed.
     if (!this.terminal.services.model) this.#thread = randomUUID();
-    this.#lastTurn = undefined;
-    this.#asking = new AbortController();
+    this.#last = undefined;
+    this.#running = new AbortController();
     try {
-      const signal = AbortSignal.any([this.#asking.signal, this.stop]);
-      const answer = await this.terminal.answer(question, this.#thread, { signal });
-      this.#lastTurn = answer.turn;
-      return this.terminal.draw(answer);
+      const signal = AbortSignal.any([this.#running.signal, this.stop]);
+      this.#last = await this.terminal.answer(question, this.#thread, { signal });
+      return this.terminal.draw(this.#last, { withQueries: false });
     } finally {
-      this.#asking = undefined;
+      this.#running = undefined;
     }
   }
 
@@ -83,8 +82,14 @@ class Session {
       return "Started a new thread.";
     }
     if (word === "good" || word === "bad") {
-      const notices = this.#lastTurn && (await chat.vote(this.#lastTurn, word === "good" ? "up" : "down"));
+      const notices = this.#last && (await chat.vote(this.#last.turn, word === "good" ? "up" : "down"));
       return notices ? harmless(notices.join("\n")) : "There is no answer to vote on.";
+    }
+    if (word === "query" || word === "csv") {
+      if (!this.#last) return "There is no answer yet.";
+      return word === "csv"
+        ? this.terminal.saveCsvs(this.#last)
+        : drawReply(queriesOf(this.#last.reply), screen.look);
     }
     const drawn = drawReply(await chat.command(text), { ...screen.look, allRows: true });
     return word === "help" || word === "" ? `${drawn}\n\n${KEYS}` : drawn;

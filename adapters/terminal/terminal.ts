@@ -2,7 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../../src/base/errors.js";
-import { withFiles } from "../../src/chat/answering/files.js";
+import { csvFiles, withFiles } from "../../src/chat/answering/files.js";
 import { type Attachment, type Reply, replyOf } from "../../src/chat/port/reply.js";
 import { LocalChat } from "../../src/chat/serving/local-chat.js";
 import type { ServingServices } from "../../src/chat/serving/services.js";
@@ -51,9 +51,17 @@ export class Terminal {
     }
   }
 
-  draw({ reply, files }: TerminalAnswer): string {
+  /** The queries come last, unless the reader has another way to ask for them. */
+  draw({ reply, files }: TerminalAnswer, { withQueries = true } = {}): string {
     const paths = files.map((path) => `${path.endsWith(".png") ? "Chart" : "CSV"}: ${path}`);
-    return [drawReply(reply, this.screen.look), ...paths].join("\n");
+    const shown: Reply = withQueries ? { ...reply, showQuery: "inline" } : reply;
+    return [drawReply(shown, this.screen.look), ...paths].join("\n");
+  }
+
+  /** Writes each of an answer's tables to a CSV, and says where. */
+  async saveCsvs({ turn, reply }: TerminalAnswer): Promise<string> {
+    const paths = await Promise.all(csvFiles(reply).map((file) => this.#save(turn, file)));
+    return paths.map((path) => `CSV: ${path}`).join("\n") || "That answer has no rows.";
   }
 
   async #save(turn: string, { name, content }: Attachment): Promise<string> {

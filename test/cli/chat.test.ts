@@ -28,7 +28,7 @@ it("chats: follows up, learns from /good, starts afresh on /new and unlearns on 
   const { stdout, stderr } = await mango(["chat"], { input: typed.join("\r\n") });
 
   expect(stdout).toMatch(
-    /Three\.[^]*Saved to memory[^]*Quite sure[^]*count: 3[^]*Verified by[^]*Withdrawn[^]*Asked anew/,
+    /Three\.[^]*Saved to memory[^]*Quite sure[^]*Result: 3[^]*Verified by[^]*Withdrawn[^]*Asked anew/,
   );
   expect(stderr).toContain("Counting orders");
   expect(model.requests.map(({ messages }) => messages.length)).toEqual([1, 3, 5, 1]);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import stringWidth from "string-width";
 import { expect, it } from "vitest";
-import { alignedLines, cellText, singleValue } from "../../src/render/table/text-table.js";
+import { alignedLines, cellText } from "../../src/render/table/text-table.js";
 
 it("aligns numbers right and lines up wide characters", () => {
   const rows = [
@@ -13,6 +13,7 @@ it("aligns numbers right and lines up wide characters", () => {
     header: ["city    total", "----  -------"],
     rows: ["東京        5", "👩‍👩‍👧    1200.50", "Oslo     null"],
     clipped: false,
+    dropped: [],
   });
 });
 
@@ -73,13 +74,4 @@ it("keeps any table within the line width and free of controls", () => {
     }
   });
   fc.assert(property, { seed: 4, numRuns: 200 });
-});
-
-it("reads one cell as a value, and nothing larger", () => {
-  expect(singleValue({ columns: ["count"], numeric: [true], rows: [[0]] })).toEqual({
-    label: "count",
-    text: "0",
-  });
-  expect(singleValue({ columns: ["count"], numeric: [true], rows: [] })).toBeUndefined();
-  expect(singleValue({ columns: ["a", "b"], numeric: [true, true], rows: [[1, 2]] })).toBeUndefined();
 });

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import { clip } from "../../base/text.js";
 import { drawChart } from "../../render/chart/chart.js";
 import { toCsv } from "../../render/table/csv.js";
+import { pivotOf } from "../../render/table/pivot.js";
 import type { Cell } from "../../render/table/table.js";
 import type { Attachment, Reply, ReplyTable } from "../port/reply.js";
 
@@ -22,10 +23,12 @@ export function abridge(reply: Reply): Reply {
   return { ...reply, tables: reply.tables.map((table) => ({ ...table, rows: firstRows(table) })) };
 }
 
-function firstRows({ rows }: ReplyTable): Cell[][] {
+function firstRows(table: ReplyTable): Cell[][] {
+  const { rows } = table;
   let chars = 0;
+  // A pivot has few lines, but needs every row to fill them.
   return rows
-    .slice(0, ROWS)
+    .slice(0, rows.length > ROWS && pivotOf(table) ? undefined : ROWS)
     .map((row) => row.map((cell) => (typeof cell === "string" ? clip(cell, CELL_CHARS) : cell)))
     .filter((row, index) => (chars += JSON.stringify(row).length) <= TABLE_CHARS || index === 0);
 }
@@ -40,7 +43,7 @@ export async function withFiles(
   const files: Attachment[] = [];
   const notices = [...reply.notices];
   for (const [index, table] of reply.tables.entries()) {
-    const name = fileName(table, reply.tables.length > 1 ? index + 1 : undefined);
+    const name = fileName(reply, index);
     if (table.chart && table.rowCount > 0) {
       const chart = await drawChart(table, table.chart, {
         title: table.title ?? "",
@@ -52,16 +55,26 @@ export async function withFiles(
       if ("png" in chart) files.push({ kind: "chart", name: `${name}.png`, content: chart.png });
       else notices.push(`There is no chart: ${chart.obstacle}.`);
     }
-    if (!showsWhole(shown, shown.tables[index] ?? table)) {
-      files.push({ kind: "csv", name: `${name}.csv`, content: toCsv(table) });
-    }
+    if (!showsWhole(shown, shown.tables[index] ?? table)) files.push(csvFile(table, name));
   }
   return { reply: { ...reply, notices }, files };
 }
 
-function fileName({ title = "" }: ReplyTable, number: number | undefined): string {
+/** Every table of a reply that has not been abridged, each as a CSV. */
+export function csvFiles(reply: Reply): Attachment[] {
+  return reply.tables.flatMap((table, index) =>
+    table.rowCount > 0 ? csvFile(table, fileName(reply, index)) : [],
+  );
+}
+
+function csvFile(table: ReplyTable, name: string): Attachment {
+  return { kind: "csv", name: `${name}.csv`, content: toCsv(table) };
+}
+
+function fileName({ tables }: Reply, index: number): string {
+  const title = tables[index]?.title ?? "";
   const words = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]{1,30}/gu) ?? ["result"];
   let chars = 0;
   const first = words.filter((word) => (chars += word.length + 1) <= NAME_CHARS);
-  return [...first, ...(number ? [number] : [])].join("-");
+  return [...first, ...(tables.length > 1 ? [index + 1] : [])].join("-");
 }

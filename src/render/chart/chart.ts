@@ -36,7 +36,12 @@ export async function drawChart(
   }
 
   const fonts = { regular: `"${REGULAR}"${fallback}`, bold: `"${BOLD}", "${REGULAR}"${fallback}` };
-  const { width, height, config } = styleOf(plot, spec.kind, cellText(title), fonts);
+  const { width, height, config } = styleOf(
+    plot,
+    spec.kind === "line" ? "line" : "bar",
+    cellText(title),
+    fonts,
+  );
   const canvas = createCanvas(width, height);
   const texts = [title, ...(config.data.labels ?? []), ...plot.series.map(({ name }) => name)];
   if (lacksLetters(canvas.getContext("2d"), fonts.regular, texts.join(""))) {

@@ -1,5 +1,6 @@
-import type { ChartSpec } from "../../tools/table.js";
+import type { ChartSpec, ResultTable } from "../../tools/table.js";
 import type { Cell, Table } from "../table/table.js";
+import { tabulateKinds } from "../table/tabulate.js";
 import { cellText, shorten } from "../table/text-table.js";
 
 const MAX_SERIES = 8;
@@ -28,6 +29,13 @@ export interface Plot {
 export interface Obstacle {
   /** A clause for the reader. */
   obstacle: string;
+}
+
+/** Why the chart that a result asks for cannot be drawn. A result with no rows needs no mending. */
+export function chartObstacle(result: ResultTable, timeZone: string): string | undefined {
+  if (!result.show?.chart || result.rows.length === 0) return undefined;
+  const plot = plotOf(tabulateKinds(result, timeZone), result.show.chart);
+  return "obstacle" in plot ? plot.obstacle : undefined;
 }
 
 export function plotOf(table: Table, spec: ChartSpec): Plot | Obstacle {

@@ -1,5 +1,4 @@
 import type { ChartConfiguration, ChartDataset } from "chart.js";
-import type { ChartSpec } from "../../tools/table.js";
 import { shorten } from "../table/text-table.js";
 import { scalesOf } from "./axes.js";
 import { shortenApart } from "./labels.js";
@@ -12,7 +11,7 @@ const WIDTH = 880;
 const HEIGHT = 480;
 const MAX_ROUNDED_BARS = 60;
 
-type Kind = ChartSpec["kind"];
+type Kind = "bar" | "line";
 
 export interface ChartStyle {
   width: number;

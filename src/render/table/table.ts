@@ -5,8 +5,8 @@ export type Cell = string | number | boolean | null;
 
 /** What a column means, and what its cells were before they became text. */
 export interface CellKind extends ColumnKind {
-  /** "dates" are on the zone's clocks. "lists" are arrays or documents: as JSON, or joined by commas. */
-  holds?: "dates" | "lists" | "ids";
+  /** "lists" are arrays or documents: as JSON, or joined by commas. */
+  holds?: "lists" | "ids";
 }
 
 export interface Table {

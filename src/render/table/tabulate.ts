@@ -62,7 +62,6 @@ function declaredKind({ name, values }: Column, kinds: ResultTable["kinds"], row
 }
 
 function heldIn(values: Values): CellKind["holds"] {
-  if (allPresent(values, (value) => value instanceof Date)) return "dates";
   if (allPresent(values, (value) => value instanceof ObjectId || value instanceof Binary)) return "ids";
   const isNested = (value: unknown): boolean =>
     Array.isArray(value) || isDocument(value) || value instanceof Map || value instanceof DBRef;

@@ -5,6 +5,7 @@ const GAP = "  ";
 const ELLIPSIS = "…";
 /** Text is not squeezed below this to make room for one more column. A date and its minute fit. */
 const NARROWEST_TEXT = 16;
+const LONGEST_ID = 36;
 /** Combining marks take no width, so a cell's length needs a limit of its own. */
 const MAX_UNITS_PER_COLUMN = 8;
 
@@ -17,8 +18,10 @@ export interface AlignedLines {
   header: string[];
   /** One line for each row. */
   rows: string[];
-  /** Whether a cell was shortened or a column left out. */
+  /** Whether a cell was shortened. */
   clipped: boolean;
+  /** The headings of the columns that were left out. */
+  dropped: string[];
 }
 
 /** A cell as one line that can neither drive a terminal nor reorder its neighbours. */
@@ -37,28 +40,21 @@ function numberText(value: number): string {
   return String(Math.abs(value) < 1e14 ? Number(value.toPrecision(15)) : value);
 }
 
-export function singleValue(table: Table): { label: string; text: string } | undefined {
-  const [label] = table.columns;
-  if (label === undefined || table.columns.length > 1 || table.rows.length !== 1) return undefined;
-  return { label: cellText(label), text: cellText(table.rows[0]?.[0] ?? null) };
-}
-
 /** Numbers are never shortened, since half a number is a wrong one. Their column is left out instead. */
 export function alignedLines(
-  table: Table,
+  table: Table & { ids?: number[] },
   { maxCellWidth = 40, maxLineWidth = Infinity }: { maxCellWidth?: number; maxLineWidth?: number } = {},
 ): AlignedLines {
-  const columns: TextColumn[] = [];
-  let room = maxLineWidth + GAP.length;
-  for (const index of table.columns.keys()) {
-    const column = measure(table, index, maxCellWidth);
-    room -= column.narrowest + GAP.length;
-    if (room < 0 && index > 0) break;
-    columns.push(column);
-  }
+  const all = table.columns.map((_, index) => measure(table, index, maxCellWidth));
+  const { kept, dropped } = keptColumns(
+    table,
+    (indexes) =>
+      indexes.reduce((sum, at) => sum + (all[at]?.narrowest ?? 0) + GAP.length, -GAP.length) <= maxLineWidth,
+  );
+  const columns = kept.flatMap((index) => all[index] ?? []);
   squeeze(columns, maxLineWidth);
 
-  let clipped = columns.length < table.columns.length;
+  let clipped = false;
   const lineAt = (line: number): string =>
     columns
       .map(({ texts, width, alignRight }) => {
@@ -72,7 +68,20 @@ export function alignedLines(
       .trimEnd();
   const header = [lineAt(0), columns.map(({ width }) => "-".repeat(width)).join(GAP)];
   const rows = table.rows.map((_, row) => lineAt(row + 1));
-  return { header, rows, clipped };
+  return { header, rows, clipped, dropped };
+}
+
+/** Leaves out columns until the rest fit: ids first, then from the right. One column always stays. */
+export function keptColumns(
+  { columns, ids = [] }: { columns: string[]; ids?: number[] },
+  fits: (kept: number[]) => boolean,
+): { kept: number[]; dropped: string[] } {
+  let kept = [...columns.keys()];
+  while (kept.length > 1 && !fits(kept)) {
+    const leaving = kept.findLast((index) => ids.includes(index)) ?? kept.at(-1);
+    kept = kept.filter((index) => index !== leaving);
+  }
+  return { kept, dropped: columns.filter((_, index) => !kept.includes(index)) };
 }
 
 interface TextColumn {
@@ -83,7 +92,7 @@ interface TextColumn {
   narrowest: number;
 }
 
-function measure(table: Table, index: number, maxCellWidth: number): TextColumn {
+function measure(table: Table & { ids?: number[] }, index: number, maxCellWidth: number): TextColumn {
   const alignRight = table.numeric[index] ?? false;
   const cells = [table.columns[index] ?? "", ...table.rows.map((row) => row[index] ?? null)];
   const texts = cells.map(cellText);
@@ -94,15 +103,17 @@ function measure(table: Table, index: number, maxCellWidth: number): TextColumn 
     if (isNumber(cells[line], alignRight && line > 0)) widestNumber = Math.max(widestNumber, width);
     else widestText = Math.max(widestText, Math.min(width, maxCellWidth));
   }
+  // Half an id finds nothing.
+  const narrowestText = table.ids?.includes(index) ? LONGEST_ID : NARROWEST_TEXT;
   return {
     texts,
     alignRight,
     width: Math.max(widestNumber, widestText),
-    narrowest: Math.max(widestNumber, Math.min(widestText, NARROWEST_TEXT)),
+    narrowest: Math.max(widestNumber, Math.min(widestText, narrowestText)),
   };
 }
 
-/** Decimals and large integers are text, the longest of them 42 characters. */
+/** Formatted numbers, decimals and large integers are text, the longest of them 42 characters. */
 function isNumber(cell: Cell | undefined, inNumericColumn: boolean): boolean {
   return typeof cell === "number" || (inNumericColumn && typeof cell === "string" && cell.length <= 42);
 }

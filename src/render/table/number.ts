@@ -1,0 +1,81 @@
+import type { Cell, CellKind } from "./table.js";
+
+/** The last word of a name whose numbers are not amounts. */
+const NAMING_WORD =
+  /^(?:id|ids|uid|no|nr|num|number|code|key|ref|sku|ean|upc|isbn|zip|zipcode|postcode|phone|account|acct)$/;
+const VERBATIM_WORD = /^(?:year|yr|port|version|at|ts|timestamp|lat|latitude|lng|lon|longitude)$/;
+/** Outside these sizes, the digits are too many to read. */
+const [TINY, HUGE] = [1e-9, 1e21];
+
+const formatters = new Map<string, Intl.NumberFormat>();
+
+/** Decimals are passed as text, which Intl rounds exactly. */
+export function formatted(value: number | string, options: Intl.NumberFormatOptions): string {
+  const key = JSON.stringify(options);
+  const formatter = formatters.get(key) ?? new Intl.NumberFormat("en-US", options);
+  formatters.set(key, formatter);
+  return formatter.format(value as number).replaceAll("\u00A0", " ");
+}
+
+/** The unit that a format writes beside a number. */
+export function unitOf(format: string | undefined): Intl.NumberFormatOptions {
+  if (format === "percent") return { style: "percent" };
+  return format && /^[A-Z]{3}$/i.test(format) ? { style: "currency", currency: format } : {};
+}
+
+/** `format` is a currency code, "percent", "integer" or "decimal". A small number keeps its digits. */
+export function amountText(value: number | string, format: string): string {
+  const unit = unitOf(format);
+  const size = Math.abs(Number(value)) * (format === "percent" ? 100 : 1);
+  if (!Number.isFinite(size)) return String(value);
+  if (size === 0) return formatted(0, { ...unit, ...decimalsOf(format, size) });
+  if (size < TINY || size >= HUGE)
+    return formatted(value, { ...unit, notation: "scientific", maximumSignificantDigits: 3 });
+  if (size >= 1) return formatted(value, { ...unit, ...decimalsOf(format, size) });
+  const short = formatted(value, { ...unit, maximumSignificantDigits: 3 });
+  const usual = formatted(value, { ...unit, ...decimalsOf(format, size) });
+  const isCents = unit.style === "currency" && size >= 0.1 && /[1-9]/.test(usual);
+  return isCents || usual.startsWith(short) ? usual : short;
+}
+
+function decimalsOf(format: string, size: number): Intl.NumberFormatOptions {
+  // An uptime of 99.99% must not read as 100%.
+  if (format === "percent") return { maximumFractionDigits: size > 99.9 && size < 100 ? 4 : 1 };
+  if (format === "integer") return { maximumFractionDigits: 0 };
+  return unitOf(format).currency ? {} : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+}
+
+/** How to write a column's numbers. Undefined for years, ids and the like, which stay as they are. */
+export function formatOf(name: string, kind: CellKind, numbers: Cell[]): string | undefined {
+  if (isId(name, kind)) return undefined;
+  if (kind.format) return kind.format;
+  const areWhole = numbers.every((cell) => !Number.isFinite(Number(cell)) || Number.isInteger(Number(cell)));
+  if (kind.role !== "total") {
+    const mayBeYears = numbers.every((cell) => Number(cell) >= 1000 && Number(cell) < 2200);
+    if (VERBATIM_WORD.test(lastWord(name)) && (areWhole || kind.role !== "figure")) return undefined;
+    if (areWhole && (kind.role === "key" || mayBeYears)) return undefined;
+  }
+  return areWhole ? "integer" : "decimal";
+}
+
+/** Whether a column's values only identify something. */
+export function isId(name: string, { format, role, holds, labels, grain }: CellKind): boolean {
+  if (labels || grain) return false;
+  if (format) return format === "id";
+  return holds === "ids" || (role !== "total" && NAMING_WORD.test(lastWord(name)));
+}
+
+export function lastWord(name: string): string {
+  const words = name.slice(-60).match(/\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})/gu);
+  return words?.at(-1)?.toLowerCase() ?? "";
+}
+
+/** Such as "▲ 12.5%". A rate changes by points, and a change from zero or below has no percentage. */
+export function changeText(before: number, after: number, format: string): string {
+  const change = Math.abs(after - before);
+  // Sums of doubles differ in their last digits with the order of adding.
+  if (change <= Math.abs(before) * 1e-12) return "no change";
+  const arrow = after > before ? "▲" : "▼";
+  if (format === "percent") return `${arrow} ${amountText(change, format).replace("%", " points")}`;
+  return `${arrow} ${before > 0 ? amountText(change / before, "percent") : amountText(change, format)}`;
+}
