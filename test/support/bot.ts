@@ -32,11 +32,29 @@ export async function scratchFile(name, content) {
   return path;
 }
 
-/** A data database, a state database and a scripted model, with the settings that point at them. */
-export async function startWorld(data: object = { orders: ORDERS }) {
+/**
+ * A data database, a state database and a scripted model, with the settings that point at them.
+ * `databases` holds the data of further ones, by name, and `definitions` is the content of `mango.yml`.
+ */
+export async function startWorld(
+  data: object = { orders: ORDERS },
+  { databases = {}, definitions }: any = {},
+) {
   const [db, state, model] = await Promise.all([freshDb(structuredCopy(data)), freshDb(), startModel()]);
   onTestFinished(model.stop);
-  return { db, state, model, env: { MONGODB_URI: uriOf(db), MANGO_STATE_URI: uriOf(state), ...model.env } };
+  const env: any = { MONGODB_URI: uriOf(db), MANGO_STATE_URI: uriOf(state), ...model.env };
+  const others: any = {};
+  for (const [name, collections] of Object.entries(databases)) {
+    others[name] = await freshDb(structuredCopy(collections));
+    env[`MONGODB_URI_${name.toUpperCase()}`] = uriOf(others[name]);
+    env.MANGO_DATABASES = Object.keys(others).join();
+  }
+  return { db, others, state, model, env: { ...env, ...(await definitionsEnv(definitions)) } };
+}
+
+/** YAML text, or an object: JSON is YAML too. */
+async function definitionsEnv(definitions) {
+  return definitions ? { MANGO_DEFINITIONS: await scratchFile("mango.yml", definitions) } : {};
 }
 
 /** The driver adds an `_id` to what it inserts. */
@@ -49,12 +67,17 @@ function structuredCopy(data) {
 /**
  * The whole bot in this process, on a loopback Slack or Discord.
  * `access` is the content of MANGO_CONFIG, or a function from the chat server to it.
+ * `restart` and `replica` take `access`, `definitions`, `env`, `tools` and `logger` anew.
  */
-export async function startMango({ on = "slack", data, ...first }: any = {}) {
-  const [world, chat] = await Promise.all([startWorld(data), (on === "slack" ? slack : discord).server()]);
+export async function startMango({ on = "slack", data, databases, ...first }: any = {}) {
+  const [world, chat] = await Promise.all([
+    startWorld(data, { databases }),
+    (on === "slack" ? slack : discord).server(),
+  ]);
 
   async function replica({
     access = {},
+    definitions,
     env = {},
     tools = [],
     logger = pino({ level: "silent" }),
@@ -68,6 +91,7 @@ export async function startMango({ on = "slack", data, ...first }: any = {}) {
       ...chat.env,
       DISCORD_MESSAGE_CONTENT: "on",
       MANGO_CONFIG,
+      ...(await definitionsEnv(definitions)),
       ...env,
     });
     const core = await openCore(config, { logger, tools, attach: false, say: () => {} });

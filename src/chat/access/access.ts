@@ -1,25 +1,39 @@
 import { z } from "zod";
+import type { RowFilter } from "../../tools/context.js";
 
 const ids = z.array(z.string('expected an id in quotes, such as "C0123ABCD"').trim().min(1));
 const globs = z.array(z.string().trim().min(1)).default([]);
 const places = z.strictObject({ collections: globs, fields: globs });
+const rows = z
+  .record(
+    z.string().trim().min(1),
+    z.record(z.string(), z.unknown(), 'expected a filter, such as {"region": "EMEA"}'),
+    'expected collections with their filters, such as {"accounts": {"region": "EMEA"}}',
+  )
+  .default({})
+  .transform((filters): RowFilter[] =>
+    Object.entries(filters).map(([collections, filter]) => ({ collections, filter })),
+  );
 
 const channelRules = z.strictObject({
   hide: places.prefault({}),
   /** Globs of the default `hide` that do not apply here. */
   reveal: places.prefault({}),
+  /** Applied on top of the default `rows`. */
+  rows,
   people: ids.optional(),
   teachers: ids.optional(),
 });
 
 /** The `MANGO_CONFIG` file. A list that is left out allows everyone, except under `outsiders`. */
-export const accessSchema = z.strictObject({
+const configFile = z.strictObject({
   contact: z.string().trim().min(1).default("whoever runs Mango for your team"),
   allow: z.strictObject({ channels: ids.optional(), people: ids.optional() }).prefault({}),
   directMessages: z.boolean().default(true),
   outsiders: z.strictObject({ channels: ids.default([]), people: ids.default([]) }).prefault({}),
   teachers: ids.optional(),
   hide: places.extend({ secrets: z.boolean().default(true) }).prefault({}),
+  rows,
   channels: z.record(z.string(), channelRules).default({}),
   showQuery: z.enum(["collapsed", "inline"]).default("collapsed"),
   limits: z
@@ -35,6 +49,12 @@ export const accessSchema = z.strictObject({
     })
     .prefault({}),
 });
+
+/** The default `rows` become part of `hide`, so that whatever is given the one is bound by both. */
+export const accessSchema = configFile.transform(({ hide, rows: filters, ...rest }) => ({
+  ...rest,
+  hide: { ...hide, rows: filters },
+}));
 
 export type Access = z.output<typeof accessSchema>;
 

@@ -32,7 +32,12 @@ export function admit(access: Access, asker: Asker): Policy | { refusal: string 
     ...(rules?.hide[kind] ?? []),
   ];
   return {
-    hide: { collections: hidden("collections"), fields: hidden("fields"), secrets: access.hide.secrets },
+    hide: {
+      collections: hidden("collections"),
+      fields: hidden("fields"),
+      secrets: access.hide.secrets,
+      rows: [...access.hide.rows, ...(rules?.rows ?? [])],
+    },
     scope: scopeOf(asker, rules !== undefined),
     canTeach: isListed(asker.user.id, rules?.teachers ?? access.teachers),
   };
@@ -42,7 +47,7 @@ function reasonToRefuse(access: Access, { channel, user }: Asker): string | unde
   const { allow, outsiders } = access;
   const isDm = channel.kind === "dm";
   if (user.external && !outsiders.people.includes(user.id)) {
-    return "I do not answer people from another organisation.";
+    return "I do not answer guests, or people from another organisation.";
   }
   if (channel.external && !outsiders.channels.includes(channel.id) && !(isDm && user.external)) {
     return "I do not answer in channels that are shared with another organisation.";

@@ -14,6 +14,8 @@ export interface Caller {
   /** These two are absent in the terminal. */
   asker?: Asker;
   platform?: Platform;
+  /** Runs slow work once the command's reply is out, and shows its reply to the caller alone. */
+  followUp?: (work: (signal: AbortSignal) => Promise<Reply>) => void;
   /** What a command starts with here. */
   prefix: string;
 }

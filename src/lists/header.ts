@@ -1,0 +1,76 @@
+/** How many rows are looked at to learn a list's layout. */
+export const HEAD_ROWS = 60;
+const TITLE_ROWS = 10;
+
+interface Line {
+  cells: string[];
+  index: number;
+}
+
+/** Which of the rows names the columns, if any does, and where the data begins. An empty row has no cells. */
+export function findHeader(rows: string[][]): { header?: string[]; firstRow: number } {
+  const lines = rows
+    .flatMap((cells, index) => (cells.length > 0 ? [{ cells, index }] : []))
+    .slice(0, HEAD_ROWS);
+  const isTable = lines.some(({ cells }) => filled(cells) > 1);
+  const usualWidth = commonest(lines.map(({ cells }) => cells.length)) ?? 0;
+  // A title is narrower than the table under it.
+  const start = lines.findIndex(({ cells }) => !isTable || (filled(cells) > 1 && cells.length >= usualWidth));
+  const body = lines.slice(Math.max(start, 0));
+  const [first] = body;
+  if (!first) return { firstRow: 0 };
+
+  const isData = dataTest(body);
+  if (isData(first)) {
+    // A header may leave its last columns unnamed, and so be narrower than the data.
+    const above = lines[start - 1];
+    const hasHeader = above && filled(above.cells) > 1 && !isData(above);
+    if (hasHeader) return { header: above.cells, firstRow: first.index };
+    return { firstRow: (lines.find(isData) ?? first).index };
+  }
+
+  // A title as wide as the table shows in the header that follows it, just above the first values.
+  const firstData = body.slice(0, TITLE_ROWS).findIndex(isData);
+  const [before, last] = [body[firstData - 2], body[firstData - 1]];
+  const isSetApart = before && last && (!isTable || last.index > before.index + 1);
+  const header = isSetApart && filled(last.cells) >= filled(first.cells) ? last : first;
+  return { header: header.cells, firstRow: header.index + 1 };
+}
+
+/** Tells data from headings: a row of data has an address, a number or an id like the others in its column. */
+function dataTest(lines: Line[]): (line: Line) => boolean {
+  const usual = (lines[0]?.cells ?? []).map((_, column) =>
+    commonest(lines.slice(1).flatMap(({ cells }) => (cells[column] ? [shapeOf(cells[column])] : []))),
+  );
+  return ({ cells }) =>
+    cells.some((cell, column) => {
+      const shape = shapeOf(cell);
+      // A table of figures may have years for headings.
+      const mayBeHeading = column > 0 && /^(?:19|20)\d\d$/.test(cell);
+      return shape === "address" || (shape !== "words" && shape === usual[column] && !mayBeHeading);
+    });
+}
+
+/** "INV-0042" and "INV-7" have one shape. */
+export function shapeOf(cell: string): string {
+  if (/^[^\s@]+@[^\s@]+$/.test(cell)) return "address";
+  if (/^[\da-f-]{24,36}$/i.test(cell)) return "id";
+  if (/^[+-]?\d[\d.,]*$/.test(cell)) return "number";
+  return /\d/.test(cell) ? cell.replaceAll(/\p{L}+/gu, "a").replaceAll(/\d+/g, "9") : "words";
+}
+
+function filled(cells: string[]): number {
+  return cells.filter(Boolean).length;
+}
+
+/** Among equals, the one that reached its count last. */
+export function commonest<Value>(values: Value[]): Value | undefined {
+  const counts = new Map<Value, number>();
+  let best: { value: Value; count: number } | undefined;
+  for (const value of values) {
+    const count = (counts.get(value) ?? 0) + 1;
+    counts.set(value, count);
+    if (count >= (best?.count ?? 0)) best = { value, count };
+  }
+  return best?.value;
+}

@@ -1,0 +1,106 @@
+import { describe, expect, it } from "vitest";
+import { pastedList } from "../../src/lists/pasted.js";
+import { readList } from "../../src/lists/read.js";
+
+const read = (content) => {
+  const { columns, rows } = readList("leads.csv", Buffer.from(content));
+  return [columns, ...rows];
+};
+const LEADS = [
+  ["Email", "Company"],
+  ["ann@a.no", "Åse, Inc"],
+  ["bob@b.de", "Bolt"],
+];
+
+describe("a file", () => {
+  it.each(
+    Object.entries({
+      clean: 'Email,Company\nann@a.no,"Åse, Inc"\nbob@b.de,Bolt\n',
+      "a BOM and CRLF": '\uFEFFEmail,Company\r\nann@a.no,"Åse, Inc"\r\nbob@b.de,Bolt',
+      semicolons: "Email;Company\nann@a.no;Åse, Inc\nbob@b.de;Bolt",
+      tabs: "Email\tCompany\nann@a.no\tÅse, Inc\nbob@b.de\tBolt",
+      "Excel's hint": "sep=;\nEmail;Company\nann@a.no;Åse, Inc\nbob@b.de;Bolt",
+      "a title": "Leads, March;\n;\nEmail;Company\nann@a.no;Åse, Inc\nbob@b.de;Bolt",
+      "a title as wide as the table": "Made by;Eve\n\nEmail;Company\nann@a.no;Åse, Inc\nbob@b.de;Bolt",
+      "empty rows": "\nEmail;Company\n\nann@a.no;Åse, Inc\n;\nbob@b.de;Bolt\n\n",
+      "empty columns": ";Email;Company;\n;ann@a.no;Åse, Inc;\n;bob@b.de;Bolt;",
+      spaces: ' Email , Company\n ann@a.no\u00A0, "Åse, Inc" \nbob@b.de , Bolt ',
+      "a repeated header": "Email;Company\nann@a.no;Åse, Inc\nEmail;Company\nbob@b.de;Bolt",
+    }),
+  )("with %s", (_, content) => expect(read(content)).toEqual(LEADS));
+
+  it.each([
+    ["ann@a.no\nbob@b.de", [["Column 1"], ["ann@a.no"], ["bob@b.de"]]],
+    ["INV-7\nINV-0042", [["Column 1"], ["INV-7"], ["INV-0042"]]],
+    [
+      "Ann,17\nBob,4",
+      [
+        ["Column 1", "Column 2"],
+        ["Ann", "17"],
+        ["Bob", "4"],
+      ],
+    ],
+    ["Leads\n\nEmail\nann@a.no", [["Email"], ["ann@a.no"]]],
+    ["Name\nAcme, Inc\nBolt\nCog", [["Name"], ["Acme, Inc"], ["Bolt"], ["Cog"]]],
+    [
+      "Name,2025\nAnn,17",
+      [
+        ["Name", "2025"],
+        ["Ann", "17"],
+      ],
+    ],
+    [
+      "Name,Seats\nAnn,\nBob,4",
+      [
+        ["Name", "Seats"],
+        ["Ann", ""],
+        ["Bob", "4"],
+      ],
+    ],
+    [
+      'Id,id\n="007",5" disk',
+      [
+        ["Id", "id 2"],
+        ["007", '5" disk'],
+      ],
+    ],
+  ])("loses no value of %j", (content, expected) => expect(read(content)).toEqual(expected));
+
+  const ids = (count) => `Id\n${"1\n".repeat(count)}`;
+  it("may have 20,000 rows", () => expect(read(ids(20_000))).toHaveLength(20_001));
+
+  it.each([
+    ["over 20,000 rows", ids(20_001)],
+    ["over 5 MB", "x".repeat(5 * 2 ** 20 + 1)],
+    ["UTF-16", Buffer.from("\uFEFFEmail\nann@a.no", "utf16le")],
+    ["not UTF-8", Buffer.from("Name\nÅse", "latin1")],
+    ["never closed, in row 3", 'A,B\n1,2\n3,"4\n5,6'],
+    ["no rows", "Email,Company\n"],
+    ["no rows", ""],
+  ])("is refused with the cause: %s", (cause, content) => {
+    expect(() => read(content)).toThrow(new RegExp(`leads.csv.*${cause}`));
+  });
+});
+
+describe("a message", () => {
+  it.each([
+    "Customers?\nEmail\tCompany\nann@a.no\tÅse, Inc\nbob@b.de\tBolt",
+    'Customers? ```Email,Company\nann@a.no,"Åse, Inc"\nbob@b.de,Bolt```',
+    "| Email | Company |\n|---|---|\n| ann@a.no | Åse, Inc |\n| bob@b.de | Bolt |\n\nCustomers?",
+  ])("gives up its table: %j", (message) => {
+    const { text, list } = pastedList(message);
+    expect([text, list.columns, ...list.rows]).toEqual(["Customers?", ...LEADS]);
+  });
+
+  it("gives up a column of addresses", () => {
+    const { list } = pastedList("Customers?\nEmail\na@a.no\nb@b.de\nc@c.fr");
+    expect(list).toMatchObject({ columns: ["Email"], rows: [["a@a.no"], ["b@b.de"], ["c@c.fr"]] });
+  });
+
+  it.each([
+    "How many orders, by country?",
+    "Show:\n- revenue, by month\n- orders, by week\n- refunds, by day",
+    "Hi team, here is what I need.\nFirst, the orders of last week.\nThen, the refunds of that week.",
+    "Run ```{a: 1,\nb: 2,\nc: 3,\nd: 4,\ne: 5}```",
+  ])("keeps what is no table: %j", (message) => expect(pastedList(message)).toBeUndefined());
+});
