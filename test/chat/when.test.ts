@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { parseOrder } from "../../src/chat/schedules/order.js";
 import { nextRuns, splitWhen } from "../../src/chat/schedules/when.js";
 
 it.each([
@@ -16,6 +17,19 @@ it.each([
   ["“0 9 * * MON”", "0 9 * * MON"],
   ["0 9 29 2 *", "0 9 29 2 *"],
   ['"daily 9am"', "0 9 * * *"],
+  ["every monday at 9am", "0 9 * * 1"],
+  ["Every day 9:00", "0 9 * * *"],
+  ["every weekday at noon:", "0 12 * * 1-5"],
+  ["every 15 minutes", "*/15 * * * *"],
+  ["every minute", "* * * * *"],
+  ["every 60 min", "0 * * * *"],
+  ["every 6 hours", "0 */6 * * *"],
+  ["mon,thu 9am", "0 9 * * 1,4"],
+  ["every Monday, Wednesday and Friday at 17:30", "30 17 * * 1,3,5"],
+  ["fri-mon 9am", "0 9 * * 0,1,5,6"],
+  ["weekly on tuesday 9am", "0 9 * * 2"],
+  ["monthly last 9am", "0 9 L * *"],
+  ["every month on the 2nd at 9am", "0 9 2 * *"],
 ])("reads %s", (when, cron) => {
   expect(splitWhen(`${when} 10 biggest orders`)).toMatchObject({ when: { cron }, rest: "10 biggest orders" });
 });
@@ -36,9 +50,13 @@ it.each([
   "hourly on weekdays",
   "daily 9:00 except sunday",
   "daily 9:00 and 17:00",
-  "daily 9:00 utc",
+  "every 45 minutes",
+  "every 0 minutes",
+  "every monday",
+  "daily 9am, 5pm",
+  '"daily 9am sharp"',
   "daily 9:00 UTC+2",
-  "daily 9:00 Europe/London",
+  "daily 9:00 Europe/Londn",
   '"@daily"',
   '"2030-01-01T09:00:00"',
 ])("refuses %s with examples", (when) => {
@@ -52,6 +70,54 @@ it.each([
   "monthly revenue",
 ])("leaves the question %j alone", (question) => {
   expect(splitWhen(`daily 9:00 ${question}`).rest).toBe(question);
+});
+
+it.each([
+  ["daily 9:00 Europe/London", "Europe/London"],
+  ["daily 9:00 in america/new_york,", "America/New_York"],
+  ["daily 9:00 utc", "UTC"],
+  ['"0 9 * * * Asia/Kolkata"', "Asia/Kolkata"],
+  ['"0 9 * * *" Asia/Kolkata', "Asia/Kolkata"],
+])("reads the zone of %s", (when, zone) => {
+  expect(splitWhen(`${when} Sales`)).toMatchObject({ when: { cron: "0 9 * * *", zone }, rest: "Sales" });
+});
+
+it.each([
+  ["Failed? if above 500", { test: "above", amount: 500, isPercent: false }],
+  ['"Failed?" if it goes over $1,500.50', { test: "above", amount: 1500.5, isPercent: false }],
+  ["Failed?, if below -1.1k", { test: "below", amount: -1100, isPercent: false }],
+  ["Failed? If UP 20%", { test: "up", amount: 20, isPercent: true }],
+  ["Failed? if it is down by 2.5 %", { test: "down", amount: 2.5, isPercent: true }],
+  ["Failed? if rate is above 5%", { test: "above", amount: 5, isPercent: true, column: "rate" }],
+  ["Failed?", undefined],
+])("reads the condition of %s", (text, condition) => {
+  const { question, condition: read } = parseOrder("watch", `hourly ${text}`);
+  expect([question, read]).toEqual(["Failed?", condition]);
+});
+
+it.each([
+  ["hourly Failed? if above 1,5", "as a condition"],
+  ["hourly Failed? if up 20", "as a condition"],
+  ["hourly Failed? if it gets bad", "as a condition"],
+  ["hourly failures if above five", "as a condition"],
+  ["hourly if above 5", "Add the question"],
+  ["in #sales hourly Failed?", "command in #sales"],
+  ["hourly in #sales-eu Failed?", "command in #sales-eu"],
+  ["hourly Failed? in #sales", "command in #sales"],
+  ["hourly Failed? to <#C1|sales> if above 5", "command in <#C1"],
+  ["hourly Failed? if above 5 in #sales", "command in #sales"],
+])("refuses the watch %s", (text, cause) => expect(() => parseOrder("watch", text)).toThrow(cause));
+
+it.each([
+  "How many messages are in #general?",
+  "List the items in #1042",
+  "Which orders, if any, are above 500?",
+])("takes all of %j as the question", (question) =>
+  expect(parseOrder("report", `hourly ${question}`).question).toBe(question),
+);
+
+it("finds the last day of each month", () => {
+  expect(runs("monthly last 9am", "2028-01-31T20:00Z", 2)).toEqual(["02-29T14:00", "03-31T13:00"]);
 });
 
 /** Each run is found from the moment of the one before, as the scheduler does. */

@@ -1,8 +1,20 @@
 import { z } from "zod";
+import { messageOf } from "../../base/errors.js";
+import { parseHideList } from "../../mongo/visibility/hide-list.js";
 import type { RowFilter } from "../../tools/context.js";
 
 const ids = z.array(z.string('expected an id in quotes, such as "C0123ABCD"').trim().min(1));
-const globs = z.array(z.string().trim().min(1)).default([]);
+const globs = z
+  .array(z.string().trim().min(1))
+  .default([])
+  .transform((entries, context) => {
+    try {
+      return parseHideList(entries);
+    } catch (error) {
+      context.addIssue(messageOf(error));
+      return z.NEVER;
+    }
+  });
 const places = z.strictObject({ collections: globs, fields: globs });
 const rows = z
   .record(
@@ -50,7 +62,7 @@ const configFile = z.strictObject({
     .prefault({}),
 });
 
-/** The default `rows` become part of `hide`, so that whatever is given the one is bound by both. */
+/** The default `rows` become part of `hide`, so that code which is given `hide` cannot overlook them. */
 export const accessSchema = configFile.transform(({ hide, rows: filters, ...rest }) => ({
   ...rest,
   hide: { ...hide, rows: filters },

@@ -23,6 +23,7 @@ export function operatorPolicy({ hide }: Access): Policy {
 }
 
 export function admit(access: Access, asker: Asker): Policy | { refusal: string } {
+  if (asker.user.unknown) return { refusal: "I could not check who you are; please try again." };
   const reason = reasonToRefuse(access, asker);
   if (reason) return { refusal: `${reason} To change that, ask ${access.contact}.` };
 
@@ -47,8 +48,9 @@ function reasonToRefuse(access: Access, { channel, user }: Asker): string | unde
   const { allow, outsiders } = access;
   const isDm = channel.kind === "dm";
   if (user.external && !outsiders.people.includes(user.id)) {
-    return "I do not answer guests, or people from another organisation.";
+    return `I do not answer ${user.guest ? "guests" : "people from another organisation"}.`;
   }
+  // A DM with an outsider is shared by its nature, so listing the person is enough.
   if (channel.external && !outsiders.channels.includes(channel.id) && !(isDm && user.external)) {
     return "I do not answer in channels that are shared with another organisation.";
   }
@@ -60,6 +62,7 @@ function reasonToRefuse(access: Access, { channel, user }: Asker): string | unde
   return isListed(user.id, people) ? undefined : "You are not among the people whom I answer here.";
 }
 
+/** What is taught in a place is known elsewhere only if the place is public and sees what everyone sees. */
 function scopeOf({ platform, channel, user }: Asker, hasOwnRules: boolean): Scope {
   const own = `${platform}:${channel.id}`;
   if (channel.external || user.external) return { read: [own], write: own };

@@ -1,0 +1,70 @@
+import { MangoError } from "../../base/errors.js";
+
+const FORMS = "if above 500, if below 10, if up 20% or if down 20%";
+const TESTS = {
+  above: "above|over|more than|greater than|exceeds|>",
+  below: "below|under|less than|fewer than|<",
+  up: "up(?: by)?",
+  down: "down(?: by)?",
+};
+const TEST = Object.entries(TESTS)
+  .map(([test, words]) => `(?<${test}>${words})`)
+  .join("|");
+const SUBJECT = String.raw`(?:(?:it|that|it['’]s|(?<column>[\w.]+)) )??(?:(?:is|goes|rises|falls|drops) )?`;
+const CONDITION = new RegExp(
+  String.raw`(?:^|,? |(?<=\?))if ${SUBJECT}(?:${TEST})(?![a-z]) ?(?<amount>\S*\d\S*(?: ?%| percent)?)$`,
+  "i",
+);
+/** What follows the question mark is meant as a condition, whatever it says. */
+const UNREAD_CONDITION =
+  /\?["”']?,? ?((?:if|when|unless|above|below) [^?]*)$|(?:^| )(if (?:above|below|up|down)\b[^?]*)$/i;
+const AMOUNT =
+  /^(?<sign>[-−]?)[$€£]?(?<digits>(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?)(?<scale>[km]?)(?<percent> ?%| percent)?\.?$/i;
+const EXPONENTS: Record<string, number | undefined> = { k: 3, m: 6 };
+
+/** When a watch alerts, as the person wrote it. */
+export interface Condition {
+  test: keyof typeof TESTS;
+  amount: number;
+  /** Whether the amount was written with a percent sign, as that of "up" and "down" always is. */
+  isPercent: boolean;
+  /** The column that was named, where a result has several figures. */
+  column?: string;
+}
+
+/** Splits "How many failed? if above 500" into the question and its condition, if it ends in one. */
+export function splitCondition(text: string): { before: string; condition?: Condition } {
+  const match = CONDITION.exec(text);
+  if (!match?.groups) {
+    const [, afterQuestion, unread = afterQuestion] = UNREAD_CONDITION.exec(text) ?? [];
+    if (unread) throw unreadable(unread);
+    return { before: text };
+  }
+  const { groups } = match;
+  const test = Object.keys(TESTS).find((each) => groups[each]) as Condition["test"];
+  const { sign, digits, scale = "", percent } = AMOUNT.exec(groups.amount ?? "")?.groups ?? {};
+  if (!digits || (isRelative({ test }) && (!percent || sign))) throw unreadable(match[0].replace(/^,? /, ""));
+  const amount = Number(
+    `${sign ? "-" : ""}${digits.replaceAll(",", "")}e${EXPONENTS[scale.toLowerCase()] ?? 0}`,
+  );
+  const column = /^(?:is|goes|rises|falls|drops)$/i.test(groups.column ?? "") ? undefined : groups.column;
+  return {
+    before: text.slice(0, match.index),
+    condition: { test, amount, isPercent: Boolean(percent), ...(column && { column }) },
+  };
+}
+
+/** Whether it compares a figure with an earlier one. */
+export function isRelative({ test }: Pick<Condition, "test">): boolean {
+  return test === "up" || test === "down";
+}
+
+/** "above 1,500", or "total up 20%". */
+export function conditionText({ test, amount, isPercent, column }: Condition): string {
+  const number = amount.toLocaleString("en-US", { maximumFractionDigits: 20 });
+  return `${column ? `${column} ` : ""}${test} ${number}${isPercent ? "%" : ""}`;
+}
+
+function unreadable(text: string): MangoError {
+  return new MangoError(`I cannot read "${text}" as a condition. End with ${FORMS}.`);
+}
