@@ -1,6 +1,5 @@
 import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
-import type { FieldDefinition, NamedFilter } from "../../definitions/definitions.js";
 import type { AttachedList } from "../../tools/attached-list.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import type { Dataset } from "../catalog/dataset.js";
@@ -41,9 +40,10 @@ export class Findings {
   readonly tested = new Set<string>();
   /** The fields that a condition or a group's key rests on, as `collection.path`. */
   readonly selectors = new Set<string>();
-  /** The definitions that the query uses, by `collection.name`. */
-  readonly segments = new Map<string, NamedFilter>();
-  readonly definedFields = new Map<string, FieldDefinition>();
+  /** Each definition that changed the bound query, as JSON, by a name such as "segment accounts.large". */
+  readonly meanings = new Map<string, unknown>();
+  /** What the segments and computed fields that it uses stand for, as short sentences. */
+  readonly basis = new Set<string>();
   /** Strings that a stored field is expected to equal. */
   readonly sought: { place: Stored; text: string }[] = [];
   /** Stored values that are looked into as a whole, so that masking the output would come too late. */

@@ -85,7 +85,7 @@ function dateOf(literal: unknown, { calendar }: Findings): Date | undefined {
   return new Date(number < 1e11 ? number * 1000 : number);
 }
 
-function convert(literal: unknown, type: string): unknown[] {
+export function convert(literal: unknown, type: string): unknown[] {
   const own = typeOf(literal);
   if (own === type) return [literal];
   if (own === "Date") return [];
