@@ -28,6 +28,7 @@ const LAYERS = [
   ["src/mongo/run"],
   ["src/mongo/joins", "src/mongo/doubts"],
   ["src/mongo/bind"],
+  ["src/mongo/lineage"],
   ["src/mongo/catalog"],
   ["src/mongo/visibility"],
   ["src/mongo/language"],
