@@ -1,5 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Visibility } from "../visibility/visibility.js";
+import { within } from "./background.js";
+import type { VisibleReader } from "./visible-reader.js";
 import type { Catalog } from "./catalog.js";
 import type { Dataset } from "./dataset.js";
 import { namesText } from "./names.js";
@@ -28,15 +29,16 @@ export class Briefing {
   #whole = { parts: [] as unknown[], text: "" };
   #listed = { names: [] as string[], references: new References([]), text: "" };
 
-  constructor(
-    private readonly catalog: Catalog,
-    private readonly visibility: Visibility,
-  ) {}
+  private readonly reader: VisibleReader;
+
+  constructor(reader: VisibleReader | Catalog, visibility?: Visibility) {
+    this.reader = "under" in reader ? reader.under(visibility?.hide ?? {}) : reader;
+  }
 
   /** Samples every collection, unless there are too many. */
   async survey(): Promise<void> {
     const { names } = await this.#list();
-    if (names.length <= MAX_SURVEYED) await this.catalog.survey(names);
+    if (names.length <= MAX_SURVEYED) await this.reader.survey(names);
   }
 
   async overview(): Promise<string> {
@@ -49,11 +51,11 @@ export class Briefing {
 
   async relevantSchemas(question: string, also: string[]): Promise<string> {
     if (await this.#wholeCatalog()) return "";
-    await Promise.race([this.survey(), sleep(SURVEY_WAIT_MS, undefined, { ref: false })]);
-    const { catalog, visibility } = this;
+    await within(SURVEY_WAIT_MS, this.survey());
+    const { reader } = this;
     const { names } = await this.#list();
     const datasets = new Map(
-      (await catalog.sampled(names, visibility)).map((dataset) => [dataset.name, dataset]),
+      (await reader.sampled(names)).map((dataset) => [dataset.name, dataset]),
     );
     this.#ranking.setNames(names);
     for (const dataset of datasets.values()) this.#ranking.add(dataset);
@@ -65,9 +67,8 @@ export class Briefing {
       const unsampled = ranked()
         .slice(0, MAX_UNSAMPLED)
         .filter((name) => !datasets.has(name));
-      for (const dataset of await Promise.all(unsampled.map((name) => catalog.dataset(name, visibility)))) {
-        datasets.set(dataset.name, dataset);
-      }
+      await reader.glance(unsampled);
+      for (const dataset of await reader.sampled(unsampled)) datasets.set(dataset.name, dataset);
     };
     await sampleBest();
     // An answer often needs a join to a collection that the question does not mention.
@@ -96,8 +97,8 @@ export class Briefing {
   async #wholeCatalog(): Promise<string | undefined> {
     const { names, references } = await this.#list();
     if (names.length > MAX_IN_OVERVIEW) return undefined;
-    await this.catalog.survey(names);
-    const datasets = await this.catalog.sampled(names, this.visibility);
+    await this.reader.survey(names);
+    const datasets = await this.reader.sampled(names);
     const parts = [references, ...datasets];
     if (
       parts.length !== this.#whole.parts.length ||
@@ -111,7 +112,7 @@ export class Briefing {
   }
 
   async #list(): Promise<{ names: string[]; references: References; text: string }> {
-    const names = await this.catalog.names(this.visibility);
+    const names = await this.reader.names();
     if (names !== this.#listed.names) {
       this.#listed = {
         names,

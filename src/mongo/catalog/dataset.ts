@@ -1,6 +1,9 @@
 import { prefixesOf } from "../language/values.js";
 import type { Visibility } from "../visibility/visibility.js";
 import { ANY_KEY, type Field, pathsIn } from "./schema.js";
+import { hiddenComputed, type Reads, readsHidden, type VisibleDefinition, visibleDefinition } from "./visible-definition.js";
+
+export type SampleFailure = "timeout" | "error";
 
 /** A collection as one policy sees it. */
 export class Dataset {
@@ -8,7 +11,11 @@ export class Dataset {
   readonly fields: [path: string, field: Field][] = [];
   /** The hidden paths that are known, none inside another. There may be more, which the sample missed. */
   readonly hiddenPaths: string[];
+  /** What the definitions file says of it, without what is hidden. */
+  readonly definition: VisibleDefinition;
   readonly #visible: Set<string>;
+  /** The computed fields that read something hidden. */
+  readonly #hiddenComputed = new Set<string>();
 
   constructor(
     readonly name: string,
@@ -17,6 +24,8 @@ export class Dataset {
     readonly visibility: Visibility,
     /** Its own name and, for a view, those whose rules it inherits. */
     readonly ruleNames: string[],
+    /** Why there is no schema, if a sample was tried. Its types are unknown, and it may well have documents. */
+    readonly sampleFailure?: SampleFailure,
   ) {
     const hidden = new Set(ruleNames.flatMap((collection) => visibility.literalPaths(collection)));
     for (const [path, field] of schema ? pathsIn(schema) : []) {
@@ -27,10 +36,18 @@ export class Dataset {
     this.hiddenPaths = [...hidden].filter(
       (path) => prefixesOf(path).find((prefix) => hidden.has(prefix)) === path,
     );
+    for (const path of hiddenComputed(this)) this.#hiddenComputed.add(path);
+    this.definition = visibleDefinition(this);
   }
 
   hides(path: string): boolean {
+    if (this.#hiddenComputed.size > 0 && prefixesOf(path).some((prefix) => this.#hiddenComputed.has(prefix))) return true;
     return !this.#visible.has(path) && this.#matches(path);
+  }
+
+  /** Whether a filter or an expression of the definitions file reads something hidden in this collection. */
+  readsHidden(reads: Reads): boolean {
+    return readsHidden(this, reads);
   }
 
   /** Whether something known to be hidden lies inside the path. The empty path is the whole document. */

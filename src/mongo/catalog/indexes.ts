@@ -1,7 +1,9 @@
 import type { Document } from "mongodb";
 import { unlessRefused } from "../driver/failure.js";
-import type { Reader } from "../driver/reader.js";
+import type { Reader as Driver } from "../driver/reader.js";
 import type { Dataset } from "./dataset.js";
+
+type Reader = Pick<Driver, "indexes">;
 
 export interface Index {
   name: string;

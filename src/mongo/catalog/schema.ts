@@ -1,4 +1,4 @@
-import type { DBRef, Document } from "mongodb";
+import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { joinPath, NUMBER_TEXT, typeOf } from "../language/values.js";
 
@@ -43,8 +43,7 @@ class Column {
   /** How many of the parent's documents have the key. */
   holders = 0;
 
-  add(stored: unknown, owner: number): void {
-    const value = typeOf(stored) === "DBRef" ? (stored as DBRef).toJSON() : stored;
+  add(value: unknown, owner: number): void {
     this.values.push(value);
     this.owners.push(owner);
     if (Array.isArray(value)) for (const item of value.slice(0, MAX_ITEMS)) this.add(item, owner);

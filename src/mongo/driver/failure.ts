@@ -1,10 +1,20 @@
 import type { MongoError } from "mongodb";
-import { shorten } from "../../base/text.js";
+import { quote, shorten } from "../../base/text.js";
 import { isUnreachable } from "../../store/connect.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 
 export const UNAUTHORIZED = 13;
 export const TIMED_OUT = 50;
+
+/** A database's server gives no answer, or its client cannot log in. */
+export class DownError extends ToolExecutionError {
+  /** `database` is left out where there is only one. */
+  constructor(database: string | undefined, cause: unknown) {
+    const subject = database ? `The database ${quote(database)}` : "The database";
+    const isRefusal = serverCode(cause) !== undefined && !isUnreachable(cause);
+    super(`${subject} ${isRefusal ? "refused Mango's login" : "cannot be reached right now"}.`, { cause });
+  }
+}
 
 export function serverCode(error: unknown): unknown {
   return error instanceof Error && error.name === "MongoServerError" ? (error as MongoError).code : undefined;
@@ -15,7 +25,7 @@ export async function unlessRefused<Result>(work: Promise<Result>): Promise<Resu
   try {
     return await work;
   } catch (error) {
-    if (serverCode(error) === undefined || isUnreachable(error)) throw error;
+    if (serverCode(error) === undefined   ) throw error;
     return undefined;
   }
 }
@@ -32,9 +42,6 @@ export async function plainly<Result>(work: () => Promise<Result>): Promise<Resu
 
 function explain(error: unknown): string | undefined {
   if (!(error instanceof Error) || error instanceof ToolExecutionError) return undefined;
-  // A client whose first connection failed stays closed.
-  if (isUnreachable(error) || error.name === "MongoTopologyClosedError")
-    return "The database cannot be reached right now.";
   const code = serverCode(error);
   if (code === UNAUTHORIZED) return "The database user is not allowed to read that.";
   if (code === TIMED_OUT) return "The database did not answer within the time limit.";

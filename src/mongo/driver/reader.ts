@@ -1,13 +1,18 @@
-import { type AbstractCursor, BSON, type Db, type Document, ReadPreference } from "mongodb";
+import {
+  type AbstractCursor,
+  type CollationOptions,
+  type Db,
+  type Document,
+  MongoNetworkError,
+  ReadPreference,
+} from "mongodb";
+import { isUnreachable } from "../../store/connect.js";
+import { DECODING, decodeRow, decodeValue } from "./decoding.js";
+import { DownError } from "./failure.js";
+import type { FairQueue } from "./fair-queue.js";
 
-/** Fixed here, so that the options of the caller's client cannot change what a value is read as. */
-const DECODING = {
-  bsonRegExp: true,
-  promoteLongs: true,
-  promoteValues: true,
-  promoteBuffers: false,
-  useBigInt64: false,
-};
+/** How long past its time limit a silent server may keep a read, and the read's place in the queue. */
+const GRACE_MS = 15_000;
 
 export interface Caps {
   maxTimeMS: number;
@@ -16,6 +21,9 @@ export interface Caps {
   signal?: AbortSignal;
   /** Shows in the server's logs and in `$currentOp`. */
   comment?: string;
+  collation?: CollationOptions;
+  /** Whose read it is, so that the queue is fair. It is not sent. */
+  asker?: string;
 }
 
 export interface Rows {
@@ -31,13 +39,33 @@ export interface Find {
   limit: number;
 }
 
-/** The only code that sends anything to the data's server. All of it reads, and under a time limit. */
+/** One database, and what is known of its server. */
+export interface Connection {
+  db: Db;
+  /** What errors call it. Left out where there is only one database. */
+  label?: string;
+  /** Whether the client has yet to be connected. The driver tries once itself, and stays closed if that fails. */
+  mustConnect: boolean;
+  /** Whether the last read failed for want of the server. */
+  isDown: boolean;
+}
+
+/** The only code that sends anything to a data server. All of it reads, and under a time limit. */
 export class Reader {
   readonly #db: Db;
+  readonly #connection: Connection;
+  readonly #queue: FairQueue | undefined;
   readonly #readPreference: ReadPreference;
 
-  constructor(db: Db) {
+  readonly db: Db;
+
+  constructor(given: Connection | Db, queue?: FairQueue) {
+    const connection = "isDown" in given ? given : { db: given, mustConnect: false, isDown: false };
+    this.db = connection.db;
+    const { db } = connection;
     this.#db = db;
+    this.#connection = connection;
+    this.#queue = queue;
     // The driver's public options do not tell a chosen "primary" from its default.
     const uri = (db.client as { s?: { url?: string } }).s?.url ?? "";
     const isChosen = db.readPreference.mode !== "primary" || /[?&]readPreference=/i.test(uri);
@@ -49,46 +77,95 @@ export class Reader {
   }
 
   find(collection: string, { filter = {}, projection, sort, skip, limit }: Find, caps: Caps): Promise<Rows> {
-    const options = {
-      ...this.#options(caps),
-      projection,
-      sort: sort as Document,
-      skip,
-      limit,
-      batchSize: limit,
-    };
-    return collect(this.#db.collection(collection).find(filter, { ...options, raw: true }), caps);
+    const shape = { projection, sort: sort as Document, skip, limit, batchSize: limit };
+    return this.#send(caps, (options) => {
+      const all = { ...options, ...shape, ...(sort && { allowDiskUse: true }), raw: true };
+      return collect(this.#db.collection(collection).find(filter, all), caps);
+    });
   }
 
   aggregate(collection: string, pipeline: Document[], caps: Caps): Promise<Rows> {
     // One more than can come, so that the first batch also ends the cursor.
-    const options = { ...this.#options(caps), batchSize: (caps.rows ?? 1000) + 2, raw: true };
-    return collect(this.#db.collection(collection).aggregate(pipeline, options), caps);
+    const batchSize = (caps.rows ?? 1000) + 2;
+    return this.#send(caps, (options) => {
+      const all = { ...options, batchSize, allowDiskUse: true, raw: true };
+      return collect(this.#db.collection(collection).aggregate(pipeline, all), caps);
+    });
+  }
+
+  async distinct(collection: string, key: string, query: Document, caps: Caps): Promise<unknown[]> {
+    const { values } = await this.#command({ distinct: collection, key, query }, caps, true);
+    return decodeValue(values) as unknown[];
   }
 
   command(command: Document, caps: Caps): Promise<Document> {
-    const { maxTimeMS, comment, ...options } = this.#options(caps);
-    return this.#db.command(
-      { ...command, maxTimeMS, ...(comment && { comment }) },
-      { ...options, ...DECODING },
-    );
+    return this.#command(command, caps, false);
   }
 
   /** Without `nameOnly` it needs a privilege that a user limited to some collections lacks. */
   collections(nameOnly: boolean, caps: Caps): Promise<Document[]> {
-    return this.#db
-      .listCollections({}, { ...this.#options(caps), nameOnly, authorizedCollections: true })
-      .toArray();
+    return this.#send(caps, (options) =>
+      this.#db.listCollections({}, { ...options, nameOnly, authorizedCollections: true }).toArray(),
+    );
   }
 
   indexes(collection: string, caps: Caps): Promise<Document[]> {
-    return this.#db.collection(collection).listIndexes(this.#options(caps)).toArray();
+    return this.#send(caps, (options) => this.#db.collection(collection).listIndexes(options).toArray());
   }
 
-  #options({ maxTimeMS, signal, comment }: Caps) {
-    return { maxTimeMS, signal, comment, readPreference: this.#readPreference };
+  #command(command: Document, caps: Caps, raw: boolean): Promise<Document> {
+    return this.#send(caps, ({ maxTimeMS, comment, collation, ...options }) =>
+      this.#db.command(
+        { ...command, maxTimeMS, ...(comment && { comment }), ...(collation && { collation }) },
+        { ...options, ...DECODING, raw },
+      ),
+    );
+  }
+
+  #send<Result>(caps: Caps, read: (options: Options) => Promise<Result>): Promise<Result> {
+    return this.#queue ? this.#queue.run(() => this.#attempt(caps, read), caps) : this.#attempt(caps, read);
+  }
+
+  async #attempt<Result>(
+    { maxTimeMS, signal, comment, collation }: Caps,
+    read: (options: Options) => Promise<Result>,
+  ): Promise<Result> {
+    signal?.throwIfAborted();
+    const connection = this.#connection;
+    // On an abort the driver closes the read's connection, and the server then ends the operation.
+    const stop = new AbortController();
+    const abort = (): void => stop.abort(signal?.reason);
+    signal?.addEventListener("abort", abort);
+    const timer = setTimeout(() => stop.abort(new MongoNetworkError("timed out")), maxTimeMS + GRACE_MS);
+    try {
+      if (connection.mustConnect) await this.#db.client.connect();
+      connection.mustConnect = false;
+      const result = await read({
+        maxTimeMS,
+        comment,
+        ...(collation && { collation }),
+        signal: stop.signal,
+        readPreference: this.#readPreference,
+        enableUtf8Validation: false,
+      });
+      connection.isDown = false;
+      return result;
+    } catch (error) {
+      signal?.throwIfAborted();
+      const isClosed = error instanceof Error && error.name === "MongoTopologyClosedError";
+      connection.isDown = connection.mustConnect || isClosed || isUnreachable(error);
+      throw connection.isDown ? new DownError(connection.label, error) : error;
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+    }
   }
 }
+
+type Options = Pick<Caps, "maxTimeMS" | "signal" | "comment" | "collation"> & {
+  readPreference: ReadPreference;
+  enableUtf8Validation: boolean;
+};
 
 /** Rows arrive undecoded, so that their size is known before any memory is spent on them. */
 async function collect(
@@ -102,7 +179,7 @@ async function collect(
       bytes += raw.length;
       // The first row is kept whatever its size, which the server holds to 16 MB.
       if (rows.length === maxRows || (rows.length > 0 && bytes > maxBytes)) return { rows, truncated: true };
-      rows.push(BSON.deserialize(raw, DECODING));
+      rows.push(decodeRow(raw));
     }
     // An open cursor has more, and fetching it only to drop it would cost up to 16 MB.
     if (bytes > maxBytes && cursor.id?.isZero() === false) return { rows, truncated: true };

@@ -18,7 +18,7 @@ export async function collectionStats(
 ): Promise<Stats> {
   const { reader } = catalog;
   if (name) {
-    await catalog.require(name, visibility);
+    await catalog.under(visibility.hide).require(name);
     const count = Number((await reader.command({ count: name }, caps)).n);
     return { collections: [{ name, count, storageSize: await storageSize(reader, name, caps) }], total: 1 };
   }

@@ -5,7 +5,7 @@ import type { Database } from "../database.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest } from "../language/request.js";
 import { runQuery } from "../run/run.js";
-import { globToRegex } from "../visibility/visibility.js";
+import { globToRegex } from "../visibility/globs.js";
 import { describeCollection, descriptionText } from "./describe.js";
 import { inspectField, inspectionText } from "./inspect.js";
 import { resultText, tableText } from "./result-text.js";

@@ -2,7 +2,8 @@ import { MangoError } from "../../base/errors.js";
 import { quote } from "../../base/text.js";
 
 const QUOTES = `"'\`“”„‘’‚«»`;
-const QUOTED = `[${QUOTES}]+(.*?)[${QUOTES}]+(?=[\\s,;]|$)`;
+/** A list in brackets may be quoted as a whole, with more quotes inside it. */
+const QUOTED = `[${QUOTES}]+(\\[.*\\](?=.$)|.*?)[${QUOTES}]+(?=[\\s,;]|$)`;
 /** A comma inside braces belongs to its glob, and an apostrophe inside a word to its name. */
 const bare = (separators: string): string => `((?:\\{[^{}]*\\}|(?!\\s[${QUOTES}])[^${separators}])+)`;
 const ITEM_OF_TEXT = new RegExp(`(?=[^\\s,;])(?:${QUOTED}|${bare(",;\\r\\n\\t")})`, "gs");

@@ -3,8 +3,17 @@ import { entriesWithin, isDocument } from "../../base/documents.js";
 import { stagesWithin } from "../language/stages.js";
 import type { Visibility } from "./visibility.js";
 
-/** Every collection of the database, by name. */
-export type Listing = Map<string, { type: string; view?: { on: string; pipeline: Document[] } }>;
+export interface Listed {
+  type: string;
+  /** What goes before the names of its database's collections. A view's own names for them lack it. */
+  prefix: string;
+  view?: { on: string; pipeline: Document[] };
+  /** Whether the main database and another both have a collection that goes by this name. */
+  isAmbiguous?: boolean;
+}
+
+/** Every collection of every database, by the name that tools use. */
+export type Listing = Map<string, Listed>;
 
 const KEEPS_PLACES = new Set(["$match", "$sort", "$skip", "$limit", "$sample", "$unwind", "$unset"]);
 /** These reach fields without naming them. */
@@ -15,18 +24,24 @@ const REFLECTION = new Set(["$objectToArray", "$function", "$accumulator", "$whe
  * Undefined if it is hidden. A view is, if it could show hidden data under another name.
  */
 export function ruleNames(name: string, listing: Listing, visibility: Visibility): string[] | undefined {
-  if (visibility.hidesCollection(name)) return undefined;
-  const view = listing.get(name)?.view;
-  if (!view) return [name];
+  const { view, prefix, isAmbiguous } = listing.get(name) ?? {};
+  const { main, others } = visibility.databases;
+  // A glob such as `shop.*` passes over names that start like another database's, so this one needs its full name.
+  const own = prefix === "" && others.some((other) => name.startsWith(`${other}.`)) ? [name, `${main}.${name}`] : [name];
+  if (isAmbiguous || own.some((each) => visibility.hidesCollection(each))) return undefined;
+  if (!view) return own;
 
   const joined = [...stagesWithin(view.pipeline)].flatMap(({ joins }) => (joins?.from ? [joins.from] : []));
   const datasets: string[] = [];
   // The server refuses views that form a cycle.
   for (const dataset of [view.on, ...joined]) {
-    const names = typeof dataset === "string" ? ruleNames(dataset, listing, visibility) : undefined;
+    const names = typeof dataset === "string" ? ruleNames(prefix + dataset, listing, visibility) : undefined;
     if (!names) return undefined;
     datasets.push(...names);
   }
+  // A view may rename or total the rows that it reads, so only a filter that was written for it can apply.
+  const hasOwnFilter = visibility.rowFiltersOf(name).length > 0;
+  if (!hasOwnFilter && datasets.some((dataset) => visibility.restrictsRows(dataset))) return undefined;
   const reshapes = !view.pipeline.every(keepsPlaces);
   if (
     datasets.some(
@@ -44,7 +59,7 @@ export function ruleNames(name: string, listing: Listing, visibility: Visibility
     if (paths.some((path) => datasets.some((dataset) => visibility.hidesField(dataset, path))))
       return undefined;
   }
-  return [name, ...new Set(datasets)];
+  return [...own, ...new Set(datasets)];
 }
 
 function keepsPlaces(stage: Document): boolean {

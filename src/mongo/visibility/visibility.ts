@@ -1,7 +1,18 @@
-import picomatch from "picomatch";
+import type { Document } from "mongodb";
+import { type Definitions, NO_DEFINITIONS } from "../../definitions/definitions.js";
 import type { Hide } from "../../tools/context.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { isIndex, prefixesOf } from "../language/values.js";
+import { prefixesOf } from "../language/values.js";
+import {
+  collectionReadings,
+  type DatabaseNames,
+  fieldReadings,
+  type Reading,
+  regexOf,
+  splitPhrases,
+  WILDCARD,
+  withoutIndexes,
+} from "./globs.js";
 
 const GAP = "[_ -]?";
 const KEY_OWNERS = "api|access|secret|private|signing|encryption|auth|master|ssh|session";
@@ -21,38 +32,61 @@ const SECRET =
   ].join("|") +
   ")$";
 
-const WILDCARD = /[*?[{]/;
-
 /** The request names something that the policy hides. */
 export class HiddenError extends ToolExecutionError {}
 
-/** Case is ignored, and `*` crosses dots: `*.email` also hides `suppliers.contact.email`. */
-export function globToRegex(glob: string): RegExp {
-  return picomatch.makeRe(glob.replaceAll(/[()|]/g, "\\$&"), {
-    bash: true,
-    dot: true,
-    nocase: true,
-    nonegate: true,
-    fastpaths: false,
-  });
+export interface Surroundings {
+  databases?: DatabaseNames;
+  definitions?: Definitions;
 }
 
-/** What a `Hide` means for names of collections and fields. */
+/** What a `Hide` means for collections, fields and rows. Names are those of the tools, such as `billing.invoices`. */
 export class Visibility {
   /** Matches `collection.path` where the last name is hidden. Undefined if no field is. */
-  readonly fieldPattern: RegExp | undefined;
-  readonly #collections: RegExp[];
-  readonly #fields: string[];
+  fieldPattern: RegExp | undefined;
+  /** The whole file. A `Dataset` has the part that may be shown. */
+  readonly definitions: Definitions;
+  readonly databases: DatabaseNames;
+  readonly #rows: { patterns: RegExp[]; filter: Document }[];
+  #collections: RegExp[] = [];
+  #fields: Reading[] = [];
 
-  constructor({ collections = [], fields = [], secrets = true }: Hide) {
-    this.#collections = trimmed(collections).map(globToRegex);
-    this.#fields = trimmed(fields).flatMap(readingsOf);
-    const sources = [...this.#fields.map((glob) => globToRegex(glob).source), ...(secrets ? [SECRET] : [])];
-    this.fieldPattern = sources.length > 0 ? new RegExp(sources.join("|"), "is") : undefined;
+  constructor(
+    readonly hide: Hide,
+    { databases = { main: "", others: [] }, definitions = NO_DEFINITIONS }: Surroundings = {},
+  ) {
+    this.definitions = definitions;
+    this.databases = databases;
+    this.#rows = (hide.rows ?? []).map(({ collections, filter }) => {
+      const { globs, phrases } = splitPhrases(collections, () => false);
+      const readings = [...globs, ...phrases].flatMap((glob) => collectionReadings(glob, databases));
+      return { patterns: readings.map(regexOf), filter };
+    });
+    this.keepWhole({});
+  }
+
+  /** Names with a space in them that the data has. Until it is told of one, each of its words is hidden too. */
+  keepWhole(names: Pick<Hide, "collections" | "fields">): void {
+    const globsOf = (kind: "collections" | "fields"): string[] =>
+      (this.hide[kind] ?? []).flatMap((entry) => {
+        const { globs, phrases } = splitPhrases(entry, (phrase) => names[kind]?.includes(phrase) ?? false);
+        return [...globs, ...phrases];
+      });
+    this.#collections = globsOf("collections")
+      .flatMap((glob) => collectionReadings(glob, this.databases))
+      .map(regexOf);
+    this.#fields = globsOf("fields").flatMap((glob) => fieldReadings(glob, this.databases));
+    const sources = new Set(this.#fields.map((reading) => regexOf(reading).source));
+    if (this.hide.secrets ?? true) sources.add(SECRET);
+    this.fieldPattern = sources.size > 0 ? new RegExp([...sources].join("|"), "is") : undefined;
   }
 
   hidesCollection(name: string): boolean {
-    return name.startsWith("system.") || this.#collections.some((glob) => glob.test(name));
+    return (
+      name.startsWith("system.") ||
+      this.databases.others.some((database) => name.startsWith(`${database}.system.`)) ||
+      this.#collections.some((glob) => glob.test(name))
+    );
   }
 
   hidesField(collection: string, path: string): boolean {
@@ -65,9 +99,9 @@ export class Visibility {
 
   /** The hidden paths that are spelt out, and so are known without a look at the data. */
   literalPaths(collection: string): string[] {
-    return this.#fields.flatMap((glob) => {
+    return this.#fields.flatMap(({ glob, guard }) => {
       const starts = prefixesOf(glob).filter(
-        (start) => start !== glob && globToRegex(start).test(collection),
+        (start) => start !== glob && regexOf({ glob: start, guard }).test(collection),
       );
       return starts.map((start) => glob.slice(start.length + 1)).filter((path) => !WILDCARD.test(path));
     });
@@ -76,31 +110,30 @@ export class Visibility {
   /** Whether a field of the collection may be hidden for where it is, and not for its name alone. */
   hidesByPlace(collection: string): boolean {
     const start = `${collection.toLowerCase()}.`;
-    return this.#fields.some((glob) => {
+    return this.#fields.some(({ glob }) => {
       const fixed = glob.split(WILDCARD)[0]?.toLowerCase() ?? "";
-      return !/^\*+\.[^.]+$/.test(glob) && (fixed.startsWith(start) || start.startsWith(fixed));
+      const database = this.databases.others.find((name) => glob.startsWith(`${name}.`));
+      const isByName = /^\*+\.[^.]+$/.test(database ? glob.slice(database.length + 1) : glob);
+      return !isByName && (fixed.startsWith(start) || start.startsWith(fixed));
     });
   }
-}
 
-function trimmed(globs: string[]): string[] {
-  return globs.map((glob) => glob.trim()).filter(Boolean);
-}
+  /** The collection's own row filters, as they were written. All of them apply. */
+  rowFiltersOf(collection: string): Document[] {
+    return this.#rows
+      .filter(({ patterns }) => patterns.some((pattern) => pattern.test(collection)))
+      .map(({ filter }) => filter);
+  }
 
-/** A glob that can be read in two ways hides both, since a rule that matches nothing fails in silence. */
-function readingsOf(glob: string): string[] {
-  const dot = glob.indexOf(".");
-  if (dot < 0) return [`*.${glob}`];
-  const path = withoutIndexes(glob.slice(dot + 1).replaceAll("[]", ""));
-  return [...new Set([glob, `${glob.slice(0, dot)}.${path}`])].flatMap((reading) => [
-    ...new Set([reading, reading.replaceAll(".**.", ".")]),
-  ]);
-}
-
-/** `cards.0.number` is `cards.number`. A first name is never a position. */
-function withoutIndexes(path: string): string {
-  return path
-    .split(".")
-    .filter((segment, at) => at === 0 || !isIndex(segment))
-    .join(".");
+  /** Whether some of its rows are kept from view, by its own filter or one that it inherits. */
+  restrictsRows(collection: string): boolean {
+    if (this.#rows.length === 0) return false;
+    const reached = new Set([collection]);
+    for (const name of reached) {
+      if (this.rowFiltersOf(name).length > 0) return true;
+      for (const { reference } of this.definitions.collections.get(name)?.fields.values() ?? [])
+        if (reference?.inherit) reached.add(reference.collection);
+    }
+    return false;
+  }
 }

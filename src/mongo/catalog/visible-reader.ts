@@ -1,0 +1,235 @@
+import type { Document } from "mongodb";
+import { hashOf } from "../../base/hash.js";
+import { didYouMean } from "../../base/suggest.js";
+import { quote } from "../../base/text.js";
+import { ToolExecutionError } from "../../tools/tool.js";
+import type { Databases } from "../driver/databases.js";
+import { unlessRefused } from "../driver/failure.js";
+import { PROBE } from "../driver/probe.js";
+import type { Caps, Find, Reader, Rows } from "../driver/reader.js";
+import { type Listing, ruleNames } from "../visibility/views.js";
+import { HiddenError, type Visibility } from "../visibility/visibility.js";
+import type { CollectionSchema } from "./collection-schema.js";
+import { Dataset } from "./dataset.js";
+import { settlePhrases } from "./idle-globs.js";
+import type { Listings } from "./listings.js";
+import { bothOf } from "./sample.js";
+import type { Extent, Schemas } from "./schemas.js";
+
+/** The bound filter for the rows of a collection that a reader may see. Binding lives above the catalog. */
+export type PermittedRows = (name: string, reader: VisibleReader) => Promise<Document | undefined>;
+
+/** What all of a catalog's readers share. */
+interface Shared {
+  databases: Databases;
+  listings: Listings;
+  schemas: Schemas;
+  permittedRows: PermittedRows | undefined;
+  whole(): VisibleReader;
+}
+
+/** How many documents a named path's types are taken from. */
+const WITNESSES = 20;
+
+/** The way to the data for everything above the driver, under one visibility and by the names that tools use. */
+export class VisibleReader {
+  /** For the query path, which has put the row filters and masks in itself. These wait their turn. */
+  readonly queries: Pick<Reader, "find" | "aggregate" | "distinct"> = {
+    find: (name, ...rest) => this.#in(name, "queries", (reader, own) => reader.find(own, ...rest)),
+    aggregate: (name, ...rest) => this.#in(name, "queries", (reader, own) => reader.aggregate(own, ...rest)),
+    distinct: (name, ...rest) => this.#in(name, "queries", (reader, own) => reader.distinct(own, ...rest)),
+  };
+  readonly #shared: Shared;
+  readonly #rowsKey: string;
+  readonly #names = new WeakMap<Listing, string[]>();
+  #settled: Promise<void> | undefined;
+
+  constructor(
+    readonly visibility: Visibility,
+    shared: Shared,
+  ) {
+    this.#shared = shared;
+    this.#rowsKey = hashOf(visibility.hide.rows ?? [], 24);
+  }
+
+  /** The reader that hides nothing, for the operator's own filters. What it gives must not be shown. */
+  get whole(): VisibleReader {
+    return this.#shared.whole();
+  }
+
+  /** The names of the databases that did not answer when they were last tried. */
+  get down(): string[] {
+    return this.#shared.listings.down.map(({ name }) => name);
+  }
+
+  /** The release of each server that answers, such as "8.0". */
+  async versions(): Promise<string[]> {
+    return [...new Set((await this.#shared.listings.versions()).map(({ version }) => version))];
+  }
+
+  /** The visible names, sorted. The array is the same one until the listing is refreshed. */
+  async names(options?: { fresh?: boolean }): Promise<string[]> {
+    await this.#settle();
+    const listing = await this.#shared.listings.all(options);
+    const names =
+      this.#names.get(listing) ??
+      [...listing.keys()].filter((name) => ruleNames(name, listing, this.visibility)).sort();
+    this.#names.set(listing, names);
+    return names;
+  }
+
+  /** "collection", "view" or "timeseries". Undefined if there is none of that name. */
+  async typeOf(name: string, options?: { fresh?: boolean }): Promise<string | undefined> {
+    return (await this.#shared.listings.around(name, options)).get(name)?.type;
+  }
+
+  /** The server can join two collections itself only if they are in the same `database`. */
+  async locate(name: string): Promise<{ database: string; collection: string }> {
+    const { store, collection } = await this.#shared.listings.locate(name);
+    return { database: store.name, collection };
+  }
+
+  /** Throws for a collection that is missing or hidden, in the same words, so that no hidden name is confirmed. */
+  async require(name: string): Promise<string[]> {
+    await this.#settle();
+    const { listings } = this.#shared;
+    for (const fresh of this.visibility.hidesCollection(name) ? [] : [false, true]) {
+      const listing = await listings.around(name, { fresh });
+      const rules = listing.has(name) ? ruleNames(name, listing, this.visibility) : undefined;
+      if (rules) return rules;
+      if (fresh && listing.get(name)?.isAmbiguous) throw new ToolExecutionError(listings.ambiguity(name));
+    }
+    const bareToo = (each: string): string[] => [each, each.slice(this.#shared.databases.namedIn(each).prefix.length)];
+    const advice = didYouMean(name, await this.names(), bareToo) || " Call list_collections to see what is available.";
+    throw new ToolExecutionError(`No collection named ${quote(name)} is available.${advice}`);
+  }
+
+  async dataset(name: string, options?: { fresh?: boolean }): Promise<Dataset> {
+    const rules = await this.require(name);
+    const schema = this.#schemaOf(name);
+    await schema.load(options);
+    return schema.datasetFor(this.visibility, rules) as Dataset;
+  }
+
+  /** The collection's rules and definitions, with no look at its data. Undefined if it is hidden. */
+  async outline(name: string): Promise<Dataset | undefined> {
+    await this.#settle();
+    if (this.visibility.hidesCollection(name)) return undefined;
+    const rules = ruleNames(name, await this.#shared.listings.around(name), this.visibility);
+    return rules && new Dataset(name, undefined, this.visibility, rules);
+  }
+
+  /** Samples those that are not sampled yet, and waits only briefly for views. */
+  survey(names: string[]): Promise<void> {
+    return this.#shared.schemas.survey(names, (name) => this.#extentOf(name));
+  }
+
+  /** Samples these now, past any that a survey has queued. One that fails is left out. */
+  async glance(names: string[]): Promise<void> {
+    const { databases } = this.#shared;
+    const reachable = names.filter((name) => !this.down.includes(databases.namedIn(name).name));
+    await Promise.allSettled(reachable.map((name) => this.#schemaOf(name).glance()));
+  }
+
+  /** Those of the collections that are sampled already. */
+  async sampled(names: string[]): Promise<Dataset[]> {
+    await this.#settle();
+    const listing = await this.#shared.listings.all();
+    return names.flatMap((name) => {
+      const schema = this.#schemaOf(name);
+      const rules = schema.isSampled && ruleNames(name, listing, this.visibility);
+      return (rules && schema.datasetFor(this.visibility, rules)) || [];
+    });
+  }
+
+  /** Samples again, and from now on with these documents too. */
+  learn(name: string, ids: unknown[]): Promise<void> {
+    return this.#schemaOf(name).learn(ids);
+  }
+
+  /**
+   * Looks for paths that the sample lacks, and adds the types of those that it finds to the schema.
+   * Gives whether each is there, or undefined if that could not be settled quickly.
+   */
+  async findPaths(name: string, paths: string[], caps: Caps = PROBE): Promise<Map<string, boolean | undefined>> {
+    const look = async (path: string): Promise<[string, boolean | undefined]> => {
+      const find = { filter: { [path]: { $exists: true } }, projection: { [path.split(".")[0] ?? path]: 1 } };
+      const probe = async (limit: number): Promise<Document[] | undefined> =>
+        (await unlessRefused(this.find(name, { ...find, limit }, { ...caps, bytes: 2 ** 22 })))?.rows;
+      // One document is often found in time where twenty are not.
+      const one = await probe(1);
+      if (one?.length) this.#schemaOf(name).keepPath(path, (await probe(WITNESSES)) ?? one);
+      return [path, one && one.length > 0];
+    };
+    return new Map(await Promise.all(paths.map(look)));
+  }
+
+  /** A short read beside a query. It sees only permitted rows, but they are not masked. */
+  async find(name: string, find: Find, caps: Caps): Promise<Rows> {
+    const filter = bothOf(await this.#permitted(name), find.filter);
+    return this.#in(name, "probes", (reader, own) => reader.find(own, { ...find, filter }, caps));
+  }
+
+  /** As `find`. The row filter covers this collection only, so the pipeline must join no other. */
+  async aggregate(name: string, pipeline: Document[], caps: Caps): Promise<Rows> {
+    const permitted = await this.#permitted(name);
+    const stages = permitted ? [{ $match: permitted }, ...pipeline] : pipeline;
+    return this.#in(name, "probes", (reader, own) => reader.aggregate(own, stages, caps));
+  }
+
+  /** How many permitted documents there are. */
+  async count(name: string, caps: Caps): Promise<number> {
+    const query = await this.#permitted(name);
+    // A plain collection's count is stored. Any other is a scan.
+    const lane = query || (await this.typeOf(name)) !== "collection" ? "queries" : "probes";
+    return this.#in(name, lane, async (reader, own) =>
+      Number((await reader.command({ count: own, ...(query && { query }) }, caps)).n),
+    );
+  }
+
+  indexes(name: string, caps: Caps): Promise<Document[]> {
+    return this.#in(name, "probes", (reader, own) => reader.indexes(own, caps));
+  }
+
+  /** The server's plan, which quotes the pipeline and so must not be shown as it is. Nothing is run. */
+  explain(name: string, pipeline: Document[], { collation, ...caps }: Caps): Promise<Document> {
+    return this.#in(name, "probes", (reader, own) => {
+      const explain = { aggregate: own, pipeline, cursor: {}, ...(collation && { collation }) };
+      return reader.command({ explain, verbosity: "queryPlanner" }, caps);
+    });
+  }
+
+  async #in<Result>(
+    name: string,
+    lane: "queries" | "probes",
+    read: (reader: Reader, collection: string) => Promise<Result>,
+  ): Promise<Result> {
+    const { store, collection } = await this.#shared.listings.locate(name);
+    return read(store[lane], collection);
+  }
+
+  async #permitted(name: string): Promise<Document | undefined> {
+    if (!this.visibility.restrictsRows(name)) return undefined;
+    const filter = await this.#shared.permittedRows?.(name, this);
+    if (!filter) throw new HiddenError(`The row filter for ${quote(name)} cannot be applied.`);
+    return filter;
+  }
+
+  #extentOf(name: string): Extent {
+    return {
+      key: this.visibility.restrictsRows(name) ? this.#rowsKey : "",
+      permitted: () => this.#permitted(name),
+    };
+  }
+
+  #schemaOf(name: string): CollectionSchema {
+    return this.#shared.schemas.of(name, this.#extentOf(name));
+  }
+
+  #settle(): Promise<void> {
+    return (this.#settled ??= settlePhrases(this.visibility, () => this.whole).catch((error: unknown) => {
+      this.#settled = undefined;
+      throw error;
+    }));
+  }
+}
