@@ -1,12 +1,12 @@
 import type { Visibility } from "../visibility/visibility.js";
 import { within } from "./background.js";
-import type { VisibleReader } from "./visible-reader.js";
 import type { Catalog } from "./catalog.js";
 import type { Dataset } from "./dataset.js";
 import { namesText } from "./names.js";
 import { Ranking } from "./ranking.js";
 import { References } from "./references.js";
 import { LEGEND, nameText, schemaText } from "./schema-text.js";
+import type { VisibleReader } from "./visible-reader.js";
 
 /** Budgets, in characters. */
 const WHOLE_CATALOG = 18_000;
@@ -54,9 +54,7 @@ export class Briefing {
     await within(SURVEY_WAIT_MS, this.survey());
     const { reader } = this;
     const { names } = await this.#list();
-    const datasets = new Map(
-      (await reader.sampled(names)).map((dataset) => [dataset.name, dataset]),
-    );
+    const datasets = new Map((await reader.sampled(names)).map((dataset) => [dataset.name, dataset]));
     this.#ranking.setNames(names);
     for (const dataset of datasets.values()) this.#ranking.add(dataset);
 

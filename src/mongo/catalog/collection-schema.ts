@@ -4,7 +4,7 @@ import { serverCode, TIMED_OUT } from "../driver/failure.js";
 import type { Visibility } from "../visibility/visibility.js";
 import type { Background } from "./background.js";
 import { Cached } from "./cached.js";
-import { Dataset, type SampleFailure } from "./dataset.js";
+import { Dataset, type SampleFacts } from "./dataset.js";
 import { graft, schemaAlong } from "./named-paths.js";
 import { type Sample, SAMPLE_CAPS, sampleOf, type Subject, withIds } from "./sample.js";
 import { type Field, inferSchema } from "./schema.js";
@@ -14,9 +14,8 @@ const GLANCE_MS = 1000;
 const MAX_WITNESSES = 50;
 const MAX_NAMED = 200;
 
-interface Inferred {
+interface Inferred extends SampleFacts {
   schema?: Field;
-  failure?: SampleFailure;
   /** Whether it failed under the short limit, so that it is worth another try. */
   wasHurried?: boolean;
   panel?: Sample["panel"];
@@ -37,7 +36,7 @@ export class CollectionSchema {
   constructor(
     private readonly name: string,
     private readonly background: Background,
-    private readonly subject: () => Promise<Omit<Subject, "caps">>,
+    private readonly subject: () => Promise<Omit<Subject, "caps"> & Pick<SampleFacts, "collation">>,
   ) {}
 
   get isSampled(): boolean {
@@ -62,10 +61,10 @@ export class CollectionSchema {
   /** Undefined until it is sampled. The same object until the schema changes. */
   datasetFor(visibility: Visibility, rules: string[]): Dataset | undefined {
     if (!this.#cached.current) return undefined;
-    const { schema, failure, datasets } = this.#cached.current;
+    const { schema, datasets, ...facts } = this.#cached.current;
     const known = datasets.get(visibility);
     if (known?.ruleNames.join() === rules.join()) return known;
-    const dataset = new Dataset(this.name, schema, visibility, rules, failure);
+    const dataset = new Dataset(this.name, schema, visibility, rules, facts);
     datasets.set(visibility, dataset);
     return dataset;
   }
@@ -89,20 +88,24 @@ export class CollectionSchema {
   }
 
   async #infer(earlier: Inferred | undefined, signal: AbortSignal): Promise<Inferred> {
-    const place = await this.subject();
+    const { collation, ...place } = await this.subject();
     const isHurried = place.type === "view" && !this.#isWanted;
-    const subject = { ...place, caps: { ...SAMPLE_CAPS, ...(isHurried && { maxTimeMS: GLANCE_MS }), signal } };
+    const subject = {
+      ...place,
+      caps: { ...SAMPLE_CAPS, ...(isHurried && { maxTimeMS: GLANCE_MS }), signal },
+    };
     try {
       const { documents, isWhole, panel } = await sampleOf(subject, earlier?.panel);
-      if (this.#witnesses.length > 0 && !isWhole) documents.push(...(await withIds(subject, this.#witnesses)));
+      if (this.#witnesses.length > 0 && !isWhole)
+        documents.push(...(await withIds(subject, this.#witnesses)));
       const schema = [...this.#named.values()].reduce(graft, inferSchema(documents));
-      return { schema, panel, datasets: new WeakMap() };
+      return { schema, panel, isWhole, collation, datasets: new WeakMap() };
     } catch (error) {
       // A server that is down says nothing about this collection, so nothing is kept.
       if (isToolError(error)) throw error;
       if (earlier?.schema) return earlier;
-      const failure = serverCode(error) === TIMED_OUT ? "timeout" : "error";
-      return { failure, wasHurried: isHurried, datasets: new WeakMap() };
+      const sampleFailure = serverCode(error) === TIMED_OUT ? "timeout" : "error";
+      return { sampleFailure, collation, wasHurried: isHurried, datasets: new WeakMap() };
     }
   }
 }

@@ -1,9 +1,16 @@
+import type { CollationOptions } from "mongodb";
 import { prefixesOf } from "../language/values.js";
 import type { Visibility } from "../visibility/visibility.js";
 import { ANY_KEY, type Field, pathsIn } from "./schema.js";
-import { hiddenComputed, type Reads, readsHidden, type VisibleDefinition, visibleDefinition } from "./visible-definition.js";
+import {
+  hiddenComputed,
+  type Reads,
+  readsHidden,
+  type VisibleDefinition,
+  visibleDefinition,
+} from "./visible-definition.js";
 
-export type SampleFailure = "timeout" | "error";
+export type SampleFacts = Partial<Pick<Dataset, "sampleFailure" | "isWhole" | "collation">>;
 
 /** A collection as one policy sees it. */
 export class Dataset {
@@ -13,6 +20,12 @@ export class Dataset {
   readonly hiddenPaths: string[];
   /** What the definitions file says of it, without what is hidden. */
   readonly definition: VisibleDefinition;
+  /** Why there is no schema, if a sample was tried. Its types are unknown, and it may well have documents. */
+  readonly sampleFailure: "timeout" | "error" | undefined;
+  /** Whether the sample was all the documents that there were. */
+  readonly isWhole: boolean;
+  /** The collection's own, which a query follows unless it gives another. */
+  readonly collation: CollationOptions | undefined;
   readonly #visible: Set<string>;
   /** The computed fields that read something hidden. */
   readonly #hiddenComputed = new Set<string>();
@@ -24,9 +37,11 @@ export class Dataset {
     readonly visibility: Visibility,
     /** Its own name and, for a view, those whose rules it inherits. */
     readonly ruleNames: string[],
-    /** Why there is no schema, if a sample was tried. Its types are unknown, and it may well have documents. */
-    readonly sampleFailure?: SampleFailure,
+    { sampleFailure, isWhole = false, collation }: SampleFacts = {},
   ) {
+    this.sampleFailure = sampleFailure;
+    this.isWhole = isWhole;
+    this.collation = collation;
     const hidden = new Set(ruleNames.flatMap((collection) => visibility.literalPaths(collection)));
     for (const [path, field] of schema ? pathsIn(schema) : []) {
       if (this.#matches(path)) hidden.add(path);
@@ -41,7 +56,8 @@ export class Dataset {
   }
 
   hides(path: string): boolean {
-    if (this.#hiddenComputed.size > 0 && prefixesOf(path).some((prefix) => this.#hiddenComputed.has(prefix))) return true;
+    if (this.#hiddenComputed.size > 0 && prefixesOf(path).some((prefix) => this.#hiddenComputed.has(prefix)))
+      return true;
     return !this.#visible.has(path) && this.#matches(path);
   }
 

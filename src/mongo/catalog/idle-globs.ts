@@ -48,7 +48,10 @@ async function matcher(
     [...sampled, ...definition.fields].map(([path]) => `${name}.${path}`),
   );
   return (kind, glob) => {
-    const readings = (kind === "fields" ? fieldReadings : collectionReadings)(glob, whole.visibility.databases);
+    const readings = (kind === "fields" ? fieldReadings : collectionReadings)(
+      glob,
+      whole.visibility.databases,
+    );
     const names = kind === "fields" ? fields : collections;
     return readings.map(regexOf).some((pattern) => names.some((name) => pattern.test(name)));
   };

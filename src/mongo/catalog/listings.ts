@@ -37,7 +37,14 @@ export class Listings {
     private readonly background: Background,
   ) {
     this.#parts = new Map(
-      databases.all.map((store) => [store, { store, cached: new Cached(() => this.#list(store)), version: new Cached(() => this.#version(store)) }]),
+      databases.all.map((store) => [
+        store,
+        {
+          store,
+          cached: new Cached(() => this.#list(store)),
+          version: new Cached(() => this.#version(store)),
+        },
+      ]),
     );
   }
 
@@ -143,7 +150,7 @@ export class Listings {
       collections.map(({ name, type, options }: Document) => {
         const view =
           type === "view" && options ? { on: options.viewOn, pipeline: options.pipeline ?? [] } : undefined;
-        return [prefix + name, { type, prefix, view }];
+        return [prefix + name, { type, prefix, view, collation: options?.collation }];
       }),
     );
   }

@@ -43,5 +43,13 @@ export function graft(schema: Field, found: Field): Field {
 
 function asRare(field: Field): Field {
   const children = new Map([...field.children].map(([key, child]) => [key, asRare(child)]));
-  return { ...field, children, frequency: RARE, mayBeMissing: true, isCategory: false };
+  return {
+    ...field,
+    children,
+    frequency: RARE,
+    mayBeMissing: true,
+    isCategory: false,
+    holders: 0n,
+    isUnique: false,
+  };
 }

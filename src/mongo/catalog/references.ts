@@ -1,11 +1,5 @@
+import { wordsOf } from "./hints.js";
 import type { Field } from "./schema.js";
-
-const wordsOf = (name: string): string[] =>
-  name
-    .replaceAll(/(?<=[a-z])(?=[A-Z])/g, "_")
-    .toLowerCase()
-    .split(/[^\p{L}\p{N}]+/u)
-    .filter(Boolean);
 
 const singular = (word: string): string =>
   word.replace(/ies$/, "y").replace(/(?<=ss|x|ch|sh)es$|(?<!s)s$/, "");

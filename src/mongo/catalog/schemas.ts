@@ -35,8 +35,8 @@ export class Schemas {
       byExtent.get(key) ??
       new CollectionSchema(name, this.background, async () => {
         const { store, collection } = await this.listings.locate(name);
-        const type = (await this.listings.around(name)).get(name)?.type ?? "collection";
-        return { reader: store.direct, collection, type, permitted: await permitted() };
+        const { type = "collection", collation } = (await this.listings.around(name)).get(name) ?? {};
+        return { reader: store.direct, collection, type, collation, permitted: await permitted() };
       });
     this.#all.set(name, byExtent.set(key, schema));
     return schema;
@@ -61,7 +61,8 @@ export class Schemas {
     const lane = this.#lanes.get(key) ?? pLimit(AT_ONCE);
     this.#lanes.set(key, lane);
     const done = lane(async () => {
-      if (!this.listings.down.some((store) => store.prefix === prefix && prefix !== "")) await schema.glance();
+      if (!this.listings.down.some((store) => store.prefix === prefix && prefix !== ""))
+        await schema.glance();
     })
       // The failure shows when a question names the collection.
       .catch(() => {})

@@ -99,8 +99,12 @@ export class VisibleReader {
       if (rules) return rules;
       if (fresh && listing.get(name)?.isAmbiguous) throw new ToolExecutionError(listings.ambiguity(name));
     }
-    const bareToo = (each: string): string[] => [each, each.slice(this.#shared.databases.namedIn(each).prefix.length)];
-    const advice = didYouMean(name, await this.names(), bareToo) || " Call list_collections to see what is available.";
+    const bareToo = (each: string): string[] => [
+      each,
+      each.slice(this.#shared.databases.namedIn(each).prefix.length),
+    ];
+    const advice =
+      didYouMean(name, await this.names(), bareToo) || " Call list_collections to see what is available.";
     throw new ToolExecutionError(`No collection named ${quote(name)} is available.${advice}`);
   }
 
@@ -151,7 +155,11 @@ export class VisibleReader {
    * Looks for paths that the sample lacks, and adds the types of those that it finds to the schema.
    * Gives whether each is there, or undefined if that could not be settled quickly.
    */
-  async findPaths(name: string, paths: string[], caps: Caps = PROBE): Promise<Map<string, boolean | undefined>> {
+  async findPaths(
+    name: string,
+    paths: string[],
+    caps: Caps = PROBE,
+  ): Promise<Map<string, boolean | undefined>> {
     const look = async (path: string): Promise<[string, boolean | undefined]> => {
       const find = { filter: { [path]: { $exists: true } }, projection: { [path.split(".")[0] ?? path]: 1 } };
       const probe = async (limit: number): Promise<Document[] | undefined> =>

@@ -11,6 +11,8 @@ export const DECODING = {
 };
 /** A byte that is not UTF-8 becomes U+FFFD, so that one bad string does not fail a whole result. */
 const LENIENT = { ...DECODING, validation: { utf8: false } };
+/** Each number keeps its stored type. */
+const EXACT = { ...LENIENT, promoteValues: false, promoteLongs: false };
 
 const REF = Buffer.from("$ref\0");
 const STAND_IN = "$\u0001ef";
@@ -19,12 +21,13 @@ const STAND_IN = "$\u0001ef";
  * The driver turns `{$ref, $id}` into a `DBRef`, which splits a name such as `fs.files` in two, and which masks
  * would have to know about. So the key is renamed while the driver decodes, and the document stays plain.
  */
-export function decodeRow(raw: Uint8Array): Document {
+export function decodeRow(raw: Uint8Array, isExact = false): Document {
+  const options = isExact ? EXACT : LENIENT;
   const bytes = Buffer.from(raw.buffer, raw.byteOffset, raw.length);
-  if (!bytes.includes(REF)) return BSON.deserialize(bytes, LENIENT);
+  if (!bytes.includes(REF)) return BSON.deserialize(bytes, options);
   const copy = Buffer.from(bytes);
   renameRefs(copy, 0);
-  return withRefs(BSON.deserialize(copy, LENIENT)) as Document;
+  return withRefs(BSON.deserialize(copy, options)) as Document;
 }
 
 function renameRefs(bytes: Buffer, start: number): void {

@@ -25,7 +25,7 @@ export async function unlessRefused<Result>(work: Promise<Result>): Promise<Resu
   try {
     return await work;
   } catch (error) {
-    if (serverCode(error) === undefined   ) throw error;
+    if (serverCode(error) === undefined) throw error;
     return undefined;
   }
 }

@@ -28,7 +28,8 @@ export class FairQueue {
       else await waitIn(line, signal);
       return await work().finally(() => this.#release(line));
     } finally {
-      if (line.running + line.waiting.size === 0 && this.#lines.get(asker) === line) this.#lines.delete(asker);
+      if (line.running + line.waiting.size === 0 && this.#lines.get(asker) === line)
+        this.#lines.delete(asker);
     }
   }
 

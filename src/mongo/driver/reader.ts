@@ -22,6 +22,8 @@ export interface Caps {
   /** Shows in the server's logs and in `$currentOp`. */
   comment?: string;
   collation?: CollationOptions;
+  /** Whether numbers keep their stored types, as rows must that are sent on to another server. */
+  exact?: boolean;
   /** Whose read it is, so that the queue is fair. It is not sent. */
   asker?: string;
 }
@@ -170,7 +172,7 @@ type Options = Pick<Caps, "maxTimeMS" | "signal" | "comment" | "collation"> & {
 /** Rows arrive undecoded, so that their size is known before any memory is spent on them. */
 async function collect(
   cursor: AbstractCursor<unknown>,
-  { rows: maxRows, bytes: maxBytes = Infinity }: Caps,
+  { rows: maxRows, bytes: maxBytes = Infinity, exact }: Caps,
 ): Promise<Rows> {
   const rows: Document[] = [];
   let bytes = 0;
@@ -179,7 +181,7 @@ async function collect(
       bytes += raw.length;
       // The first row is kept whatever its size, which the server holds to 16 MB.
       if (rows.length === maxRows || (rows.length > 0 && bytes > maxBytes)) return { rows, truncated: true };
-      rows.push(decodeRow(raw));
+      rows.push(decodeRow(raw, exact));
     }
     // An open cursor has more, and fetching it only to drop it would cost up to 16 MB.
     if (bytes > maxBytes && cursor.id?.isZero() === false) return { rows, truncated: true };

@@ -10,8 +10,12 @@ import { typeOf } from "../language/values.js";
 const NEEDS_QUOTES = /^$|^[\s"[{]|\s$|[\p{Cc}\u2028\u2029]|^(?:-?[\d.]+(?:e[+-]?\d+)?|null|true|false)$/u;
 const LEAST_CELL_ROOM = 600;
 
-export function resultText({ rows, truncated, warnings, dates }: QueryResult, zone: string): string {
-  const notes = [...warnings.map((warning) => `Warning: ${shorten(warning, 500)}`).slice(0, 8), ...dates];
+export function resultText({ rows, truncated, warnings, dates, basis }: QueryResult, zone: string): string {
+  const notes = [
+    ...warnings.map((warning) => `Warning: ${shorten(warning, 500)}`).slice(0, 8),
+    ...dates,
+    ...basis,
+  ];
   const room = RESULT_BUDGET - notes.join("\n").length - 300;
   const { text, count } = tableText(rows, zone, room);
   let summary = `${rows.length} ${rows.length === 1 ? "row" : "rows"}`;

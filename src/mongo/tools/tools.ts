@@ -5,6 +5,7 @@ import type { Database } from "../database.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest } from "../language/request.js";
 import { runQuery } from "../run/run.js";
+import { tableOf } from "../run/table.js";
 import { globToRegex } from "../visibility/globs.js";
 import { describeCollection, descriptionText } from "./describe.js";
 import { inspectField, inspectionText } from "./inspect.js";
@@ -78,6 +79,10 @@ export function mongoTools(database: Database): Tool[] {
     },
     handler: (input, context) => database.serve(context, (reading) => runQuery(input, reading)),
     toText: (result) => resultText(result, timeZone),
+    tables: (result) => [tableOf(result)],
+    reads: (input) => [input],
+    replayable: true,
+    savedInput: ({ request }) => request,
   };
 
   return [
@@ -85,6 +90,8 @@ export function mongoTools(database: Database): Tool[] {
       name: "list_collections",
       description: "Names of the collections.",
       input: z.strictObject({}),
+      reads: () => [],
+      showsValues: false,
       progress: () => "Listing the collections",
       handler: (_input, context) =>
         database.serve(context, async ({ catalog, visibility }) => {
@@ -108,6 +115,8 @@ export function mongoTools(database: Database): Tool[] {
             "must be a short glob with at most four *",
           ),
       }),
+      reads: () => [],
+      showsValues: false,
       progress: ({ pattern }) => `Looking for collections like ${pattern}`,
       handler: ({ pattern }, context) =>
         database.serve(context, async ({ catalog, visibility }) => {
@@ -128,6 +137,7 @@ export function mongoTools(database: Database): Tool[] {
       description: "A collection's fields, indexes and sample documents.",
       input: z.strictObject({ collection }),
       timeoutMs,
+      reads: (input) => [{ operation: "count", collection: input.collection }],
       progress: (input) => `Reading the schema of ${input.collection}`,
       handler: (input, context) =>
         database.serve(context, (reading) => describeCollection(input.collection, reading)),
@@ -138,6 +148,7 @@ export function mongoTools(database: Database): Tool[] {
       description: "Document count and storage bytes of a collection, or of the largest.",
       input: z.strictObject({ collection: collection.nullish() }),
       timeoutMs,
+      reads: (input) => (input.collection ? [{ operation: "count", collection: input.collection }] : []),
       progress: (input) => `Measuring ${input.collection || "the collections"}`,
       handler: (input, context) =>
         database.serve(context, (reading) => collectionStats(input.collection ?? undefined, reading)),
@@ -156,6 +167,9 @@ export function mongoTools(database: Database): Tool[] {
         like: z.string().nullish(),
       }),
       timeoutMs,
+      reads: (input) => [
+        { operation: "distinct", collection: input.collection, distinct_field: input.field },
+      ],
       progress: (input) => `Looking at the values of ${input.collection}.${input.field}`,
       handler: ({ top_k: top, like, ...subject }, context) =>
         database.serve(context, (reading) =>

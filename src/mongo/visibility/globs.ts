@@ -94,7 +94,7 @@ export function splitPhrases(
       .replace(/^[\s,;|]+/, "");
   const globs: string[] = [];
   const phrases = new Set<string>();
-  for (let from = 0; from < words.length; ) {
+  for (let from = 0; from < words.length;) {
     const longest = Math.min(words.length, from + MAX_WORDS);
     const ends = [words.length, ...Array.from({ length: longest - from }, (_, at) => longest - at)];
     const longer = ends.filter((to) => to > from + 1 && (from === 0 || to <= longest));

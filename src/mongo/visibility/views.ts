@@ -1,4 +1,4 @@
-import type { Document } from "mongodb";
+import type { CollationOptions, Document } from "mongodb";
 import { entriesWithin, isDocument } from "../../base/documents.js";
 import { stagesWithin } from "../language/stages.js";
 import type { Visibility } from "./visibility.js";
@@ -7,6 +7,7 @@ export interface Listed {
   type: string;
   /** What goes before the names of its database's collections. A view's own names for them lack it. */
   prefix: string;
+  collation?: CollationOptions;
   view?: { on: string; pipeline: Document[] };
   /** Whether the main database and another both have a collection that goes by this name. */
   isAmbiguous?: boolean;
@@ -27,7 +28,10 @@ export function ruleNames(name: string, listing: Listing, visibility: Visibility
   const { view, prefix, isAmbiguous } = listing.get(name) ?? {};
   const { main, others } = visibility.databases;
   // A glob such as `shop.*` passes over names that start like another database's, so this one needs its full name.
-  const own = prefix === "" && others.some((other) => name.startsWith(`${other}.`)) ? [name, `${main}.${name}`] : [name];
+  const own =
+    prefix === "" && others.some((other) => name.startsWith(`${other}.`))
+      ? [name, `${main}.${name}`]
+      : [name];
   if (isAmbiguous || own.some((each) => visibility.hidesCollection(each))) return undefined;
   if (!view) return own;
 
