@@ -12,7 +12,7 @@ const VIEWS_WAIT_MS = 1500;
 export interface Extent {
   /** The same for the same rows. Empty for all of them. */
   key: string;
-  permitted(): Promise<Document | undefined>;
+  permitted: () => Promise<Document | undefined>;
 }
 
 /** The schemas of all collections, sampled a few at a time. */
