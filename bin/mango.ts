@@ -61,6 +61,11 @@ program
   .description("check the settings, the databases, the model and the platforms")
   .action(async () => (await import("./doctor.js")).doctor());
 
+program
+  .command("mcp")
+  .description("serve the read-only tools to an MCP client, on standard streams")
+  .action(async () => (await import("./mcp.js")).mcp());
+
 // A reader such as `head` may close the pipe early.
 process.stdout.on("error", () => process.exit());
 
