@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import type { Finding, Platform } from "../src/chat/port/platform.js";
-import type { Settings } from "../src/config.js";
+import type { Settings } from "../src/settings.js";
 
 /** A platform that has tokens. Its SDK is loaded only when one of these is called. */
 export interface Configured {

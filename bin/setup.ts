@@ -1,8 +1,9 @@
 import type { Logger } from "pino";
 import { MangoError } from "../src/base/errors.js";
 import { createLogger } from "../src/base/logger.js";
-import { type Config, loadEnvironment, readConfig, secretsOf } from "../src/config.js";
+import { type Config, readConfig } from "../src/config.js";
 import { type OpenCore, openCore } from "../src/mango.js";
+import { loadEnvironment, secretsOf } from "../src/settings.js";
 import { loadTools } from "./own-tools.js";
 
 export interface ToolFlags {

@@ -1,7 +1,8 @@
 import type { Db, MongoClient } from "mongodb";
 import { MangoError } from "./base/errors.js";
-import type { Config, OtherDatabase, Settings } from "./config.js";
+import type { Config } from "./config.js";
 import { ensureSample } from "./sample/shop.js";
+import type { OtherDatabase, Settings } from "./settings.js";
 import { clientFor, connect, databaseNameOf, isSameDatabase } from "./store/connect.js";
 import { type EmbeddedOptions, openEmbedded } from "./store/embedded.js";
 import { STATE_OPTIONS, stateFor } from "./store/state-database.js";

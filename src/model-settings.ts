@@ -1,6 +1,6 @@
 import type { ModelSettings } from "./agent/model.js";
 import type { Provider } from "./agent/providers.js";
-import type { Settings } from "./config.js";
+import type { Settings } from "./settings.js";
 
 /** Undefined when there is no key, and so no model. */
 export function modelSettingsOf(settings: Settings): ModelSettings | undefined {

@@ -33,6 +33,7 @@ it("takes an empty setting as unset, and adds the hidden globs to the file's", a
     collections: ["payments"],
     fields: ["customers.email", "users.{ssn,iban}", "*.salary"],
     secrets: true,
+    rows: [],
   });
 });
 
@@ -44,6 +45,12 @@ it.each([
   ['{"teachers": [],}', "not valid JSON"],
 ])("refuses the policy %s", async (json, cause) => {
   await expect(readConfig({ MANGO_CONFIG: await scratchFile("config.json", json) })).rejects.toThrow(cause);
+});
+
+it("reads a hide list as people type it, or stops with the cause", async () => {
+  const { access } = await readConfig({ MANGO_HIDE_FIELDS: "“people.ssn”; people.Home Phone" });
+  expect(access.hide.fields).toEqual(["people.ssn", "people.Home Phone"]);
+  await expect(readConfig({ MANGO_HIDE_FIELDS: 'people.ssn"' })).rejects.toThrow(/MANGO_HIDE_FIELDS .*quote/);
 });
 
 it("keeps tokens, passwords and an error's payload out of the log", () => {

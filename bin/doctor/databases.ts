@@ -1,7 +1,8 @@
 import { fitOf } from "../../src/chat/answering/replay.js";
 import type { Finding } from "../../src/chat/port/platform.js";
-import type { Config, OtherDatabase, Settings } from "../../src/config.js";
+import type { Config } from "../../src/config.js";
 import type { OpenCore } from "../../src/mango.js";
+import type { OtherDatabase, Settings } from "../../src/settings.js";
 import { connect } from "../../src/store/connect.js";
 import { failed, ok, warning } from "./findings.js";
 
@@ -9,14 +10,16 @@ type WithCore = (use: (core: OpenCore) => Promise<void>) => Promise<void>;
 
 export async function checkDatabases({ settings, others }: Config, withCore: WithCore): Promise<Finding[]> {
   // Opening stops at the first fault, and several servers may have one.
-  const faults = await Promise.all([
-    checkServer("Data database", "MONGODB_URI", settings.MONGODB_URI),
-    checkServer("State database", "MANGO_STATE_URI", settings.MANGO_STATE_URI),
-    ...others.map(({ name, setting, uri }) => checkServer(`Database ${name}`, setting, uri)),
+  const [own, further] = await Promise.all([
+    Promise.all([
+      checkServer("Data database", "MONGODB_URI", settings.MONGODB_URI),
+      checkServer("State database", "MANGO_STATE_URI", settings.MANGO_STATE_URI),
+    ]),
+    Promise.all(others.map(({ name, setting, uri }) => checkServer(`Database ${name}`, setting, uri))),
   ]);
-  const findings = faults.flat();
-  if (faults.slice(0, 2).flat().length > 0) return findings;
-  const reachable = others.filter((_, at) => faults[at + 2]?.length === 0);
+  if (own.some(isFailed)) return [...own, ...further].filter((finding) => finding !== undefined);
+  const findings = further.filter(isFailed);
+  const reachable = others.filter((_, at) => !isFailed(further[at]));
   try {
     await withCore(async (core) => {
       const kept = settings.MANGO_STATE_URI ? "writable" : "embedded";
@@ -32,13 +35,19 @@ export async function checkDatabases({ settings, others }: Config, withCore: Wit
   return findings;
 }
 
-async function checkServer(subject: string, setting: string, uri: string | undefined): Promise<Finding[]> {
+/** Undefined where there is no URI to try. */
+async function checkServer(subject: string, setting: string, uri?: string): Promise<Finding | undefined> {
+  if (!uri) return undefined;
   try {
-    if (uri) await (await connect(uri, setting)).close();
-    return [];
+    await (await connect(uri, setting)).close();
+    return ok(subject, "It can be reached.");
   } catch (error) {
-    return [failed(subject, error, `Start the server, or correct ${setting}.`)];
+    return failed(subject, error, `Start the server, or correct ${setting}.`);
   }
+}
+
+function isFailed(finding: Finding | undefined): finding is Finding {
+  return finding?.state === "failed";
 }
 
 async function checkData(

@@ -1,7 +1,7 @@
 import { openModel } from "../../src/agent/model.js";
 import type { Finding } from "../../src/chat/port/platform.js";
-import type { Settings } from "../../src/config.js";
 import { modelSettingsOf } from "../../src/model-settings.js";
+import type { Settings } from "../../src/settings.js";
 import { checkExa } from "../../src/web/search.js";
 import { failed, ok, warning } from "./findings.js";
 

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
+import { dirname } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { discord, slack } from "../adapters/harness.js";
 import { scratchFile, scratchFolder, startWorld } from "../support/bot.js";
@@ -122,4 +123,10 @@ it("gives each of doctor's failures a fix", async () => {
   ]);
   expect(stdout).toContain("✓ State database");
   expect(stdout).not.toContain("wrong-secret");
+});
+
+it("stops when .env would drop the later lines of a hide list", async () => {
+  const file = await scratchFile(".env", "MANGO_HIDE_FIELDS=people.ssn\r\npeople.email\r\nMANGO_WEB=off\r\n");
+  const { status, stderr } = await runMango(["ask", "Who?"], { cwd: dirname(file) });
+  expect([status, stderr]).toEqual([1, expect.stringContaining("only the first line of MANGO_HIDE_FIELDS")]);
 });
