@@ -26,6 +26,7 @@ const LAYERS = [
   ["src/mongo/tools"],
   ["src/mongo"],
   ["src/mongo/run"],
+  ["src/mongo/restrict"],
   ["src/mongo/joins", "src/mongo/doubts"],
   ["src/mongo/bind"],
   ["src/mongo/lineage"],
