@@ -70,9 +70,10 @@ function withQueries(reply: Reply, parts: Part[], style: Style): { pages: Part[]
 
   const spacious = paginate([...parts, ...queries], fits);
   if (showQuery || spacious.length === bare.length) return { pages: spacious, actions: others };
+  // A line with a comment keeps its break, or the comment would swallow the next one.
   const oneLiners = queries.map((part) => ({
     ...part,
-    text: part.text.replaceAll(/(?<!^ *\/\/.*)\n +/gm, " "),
+    text: part.text.replaceAll(/\n(?<!\/\/.*\n) +/g, " "),
   }));
   const compact = paginate([...parts, ...oneLiners], fits);
   const needsButton = compact.length > bare.length && others.length < actions.length && style !== "plain";

@@ -3,13 +3,11 @@ import { createCanvas, loadImage } from "@napi-rs/canvas";
 import { describe, expect, it } from "vitest";
 import { drawChart } from "../../src/render/chart/chart.js";
 import { shortenApart } from "../../src/render/chart/labels.js";
-import { plotOf } from "../../src/render/chart/plot.js";
 import { tabulate } from "../../src/render/table/tabulate.js";
+import { rowsOf } from "./support.js";
 
-const plot = (kind, rows, x = "x", y = ["y"]) => plotOf(tabulate(rows, "UTC"), { kind, x, y });
 const draw = (kind, rows, y = ["y"], options = {}) =>
   drawChart(tabulate(rows, "UTC"), { kind, x: "x", y }, { title: "Orders", ...options });
-const rowsOf = (length, row) => Array.from({ length }, (_, index) => row(index));
 
 const FIRST = "245,158,11,255";
 const SECOND = "37,99,168,255";
@@ -40,57 +38,6 @@ it.each([
   expect(shortenApart(labels, 24)).toEqual(shortened);
 });
 
-describe("what is plotted", () => {
-  it("puts dates in order and to scale, with gaps for missing values", () => {
-    const rows = [
-      [11, 3],
-      [2, NaN],
-      [1, 5],
-    ].map(([day, y]) => ({ x: new Date(Date.UTC(2026, 0, day)), y }));
-    const { labels, positions, series } = plot("line", rows);
-    expect(labels).toEqual(["2026-01-01", "2026-01-02", "2026-01-11"]);
-    expect(positions.map((time) => (time - positions[0]) / 86_400_000)).toEqual([0, 1, 10]);
-    expect(series[0].values).toEqual([5, null, 3]);
-  });
-
-  it("keeps time in order beside a group with no date, and says that it is left out", () => {
-    const rows = [null, "2026-03", "2026-01"].map((x, y) => ({ x, y }));
-    expect(plot("line", rows)).toMatchObject({
-      labels: ["2026-01", "2026-03"],
-      series: [{ values: [2, 1] }],
-      xName: "x (null is not drawn)",
-    });
-  });
-
-  it("keeps the order of a ranking", () => {
-    expect(
-      plot("bar", [
-        { x: 2026, y: 9 },
-        { x: 2024, y: 1 },
-      ]).labels,
-    ).toEqual(["2026", "2024"]);
-  });
-
-  it("labels by every part of a compound key", () => {
-    expect(plot("bar", [{ _id: { year: 2026, month: 3 }, y: 1 }], "_id").labels).toEqual(["2026 / 3"]);
-  });
-
-  it("makes a series of each group in a second dimension", () => {
-    const rows = [
-      ["Jan", "free", 1],
-      ["Jan", "pro", 2],
-      ["Feb", "pro", 3],
-    ].map(([month, plan, y]) => ({ _id: { month, plan }, y }));
-    expect(plot("line", rows, "month")).toMatchObject({
-      labels: ["Jan", "Feb"],
-      series: [
-        { name: "free", values: [1, null] },
-        { name: "pro", values: [2, 3] },
-      ],
-    });
-  });
-});
-
 describe("the picture", () => {
   it.each([
     ["upright", "a"],
@@ -112,6 +59,40 @@ describe("the picture", () => {
     expect(Math.min(count(FIRST), count(SECOND))).toBeGreaterThan(2000);
   });
 
+  it.each(["stacked", "share"])("%s bars are in proportion", async (kind) => {
+    const { count } = await pixelsOf(await draw(kind, [{ x: "a", y: 30, z: 10 }], ["y", "z"]));
+    expect(count(FIRST) / count(SECOND)).toBeCloseTo(3, 0);
+  });
+
+  it("has slices in proportion", async () => {
+    const { count } = await pixelsOf(
+      await draw("pie", [
+        { x: "a", y: 10 },
+        { x: "b", y: 30 },
+      ]),
+    );
+    expect(count(FIRST) / count(SECOND)).toBeCloseTo(3, 0);
+  });
+
+  it("moves a scatter's point with its value", async () => {
+    const drawn = (y) =>
+      draw("scatter", [
+        { x: 0, y: 0 },
+        { x: 5, y },
+        { x: 9, y: 9 },
+      ]);
+    expect((await drawn(3)).png.equals((await drawn(4)).png)).toBe(false);
+  });
+
+  it("numbers a label that the font lacks, and says what it stands for", async () => {
+    const chart = await draw("bar", [
+      { x: "Oslo", y: 2 },
+      { x: "\u{31350}", y: 1 },
+    ]);
+    expect(chart.key).toBe("The chart's font lacks some letters: [1] is \u{31350}.");
+    expect((await pixelsOf(chart)).count(FIRST)).toBeGreaterThan(10_000);
+  });
+
   it("takes the letters that it lacks from an extra font", async () => {
     const rows = [{ x: "𝐀", y: 1 }];
     const { resolve } = createRequire(import.meta.url);
@@ -125,23 +106,6 @@ describe("the picture", () => {
   });
 });
 
-it.each([
-  ["there are no rows", "bar", []],
-  ['the result has no column "x"', "bar", [{ y: 1 }]],
-  ['the result has no column "y"', "bar", [{ x: 1 }]],
-  ['"y" does not hold numbers', "bar", [{ x: 1, y: "12" }]],
-  ["there are no numbers to draw", "bar", [{ x: 1, y: NaN }]],
-  ["a line needs at least two points", "line", [{ x: 1, y: 1 }]],
-  [
-    'several rows have the same "x"',
-    "line",
-    [
-      { x: 1, y: 1 },
-      { x: 1, y: 2 },
-    ],
-  ],
-  ["its labels are in a script that the chart's font lacks", "bar", [{ x: "\u{31350}", y: 1 }]],
-  ["it would have more than 500 bars", "bar", rowsOf(501, (x) => ({ x, y: 1 }))],
-])("draws nothing when %s", async (obstacle, kind, rows) => {
-  expect(await draw(kind, rows)).toEqual({ obstacle });
+it("passes on why a chart cannot be drawn", async () => {
+  expect(await draw("bar", [])).toEqual({ obstacle: "there are no rows" });
 });

@@ -17,6 +17,7 @@ describe("cells", () => {
   it.each([
     ["an id", new ObjectId(id), id, false],
     ["a UUID", new UUID(uuid), uuid, false],
+    ["a legacy UUID", new Binary(new UUID(uuid).buffer, 3), uuid, false],
     ["a year", 2026, 2026, true],
     ["a postcode", "00123", "00123", false],
     ["a decimal", new Decimal128("-1234567890123456789.50"), "-1234567890123456789.50", true],

@@ -53,7 +53,8 @@ export async function withFiles(
         return { obstacle: "drawing it failed" };
       });
       if ("png" in chart) files.push({ kind: "chart", name: `${name}.png`, content: chart.png });
-      else notices.push(`There is no chart: ${chart.obstacle}.`);
+      const notice = "png" in chart ? chart.key : `There is no chart: ${chart.obstacle}.`;
+      if (notice) notices.push(notice);
     }
     if (!showsWhole(shown, shown.tables[index] ?? table)) files.push(csvFile(table, name));
   }

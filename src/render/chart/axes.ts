@@ -10,11 +10,11 @@ const MAX_SLANTED_NAMES = 40;
 export function scalesOf(plot: Plot, layout: Layout, family: string) {
   const { sideways, dwarfed } = layout;
   const main = plot.series.filter((one) => one !== dwarfed);
-  const labels = labelScale(plot, layout, family);
-  const values = valueScale(main, dwarfed ? main[0]?.name : plot.yName, layout, family);
+  const labels = plot.xFormat ? numberScale(plot, layout, family) : labelScale(plot, layout, family);
+  const values = valueScale(plot, main, dwarfed ? main[0]?.name : plot.yName, layout, family);
   if (sideways) return { x: values, y: labels };
   if (!dwarfed) return { x: labels, y: values };
-  const right = valueScale([dwarfed], dwarfed.name, layout, family);
+  const right = valueScale(plot, [dwarfed], dwarfed.name, layout, family);
   return { x: labels, y: values, right: { ...right, position: "right" as const, grid: { display: false } } };
 }
 
@@ -26,34 +26,62 @@ function ticksOf(family: string) {
   return { color: MUTED, font: font(13, family), padding: 6 };
 }
 
-function valueScale(series: Series[], name: string | undefined, layout: Layout, family: string) {
-  const { kind, sideways, labelled, dwarfed } = layout;
+/** A scatter's x axis, where it holds amounts. */
+function numberScale(plot: Plot, layout: Layout, family: string) {
+  const { positions = [], xFormat, xName } = plot;
+  return valueScale(
+    plot,
+    [{ name: xName, values: positions, format: xFormat, absent: null }],
+    xName,
+    layout,
+    family,
+  );
+}
+
+function valueScale(
+  { kind }: Plot,
+  series: Series[],
+  name: string | undefined,
+  layout: Layout,
+  family: string,
+) {
+  const { isStacked, sideways, labelled, dwarfed } = layout;
+  const isShare = kind === "share";
+  const formats = new Set(series.map((one) => one.format));
+  const [format] = isShare ? ["percent"] : formats.size === 1 ? formats : [];
   const values = series.flatMap((one) => one.values).filter((value) => value !== null);
-  const compact = values.some((value) => Math.abs(value) >= (sideways ? 1e4 : 1e6));
+  const compact = !isShare && values.some((value) => Math.abs(value) >= (sideways ? 1e4 : 1e6));
   // The value of a bar that points left must not run into its name.
   const roomForValues = sideways && values.some((value) => value < 0) ? "35%" : "8%";
   return {
     type: "linear" as const,
-    beginAtZero: kind === "bar" || dwarfed !== undefined,
+    stacked: isStacked,
+    max: isShare ? 1 : undefined,
+    // An axis that starts above zero makes a small change in a total look like a collapse.
+    beginAtZero:
+      kind !== "scatter" &&
+      (kind !== "line" || dwarfed !== undefined || series.some(({ absent }) => absent === 0)),
     grace: labelled ? roomForValues : 0,
     border: { display: false },
     grid: {
       drawTicks: false,
       color: ({ tick }: { tick?: { value: number } }) => (tick?.value === 0 ? MUTED : GRID),
     },
-    title: titleOf(name ?? "", family),
+    title: titleOf(isShare ? `share${name ? ` of ${name}` : ""}` : (name ?? ""), family),
     ticks: {
       ...ticksOf(family),
       maxTicksLimit: 10,
-      precision: values.every(Number.isInteger) ? 0 : undefined,
-      callback: (value: string | number) => tickText(Number(value), compact),
+      precision: !isShare && format !== "percent" && values.every(Number.isInteger) ? 0 : undefined,
+      callback: (value: string | number) => tickText(Number(value), format, compact),
     },
   };
 }
 
-function labelScale({ labels, positions, xName }: Plot, layout: Layout, family: string) {
-  const { kind, sideways, labelled, isSequence, labelsThatFit } = layout;
+function labelScale({ kind, places, positions, xName }: Plot, layout: Layout, family: string) {
+  const labels = places.map(({ label }) => label);
+  const { isStacked, sideways, labelled, isSequence, labelsThatFit } = layout;
   const base = {
+    stacked: isStacked,
     grid: {
       drawOnChartArea: false,
       drawTicks: !sideways && !labelled,
@@ -61,7 +89,7 @@ function labelScale({ labels, positions, xName }: Plot, layout: Layout, family: 
       tickLength: 4,
       tickColor: MUTED,
     },
-    border: { display: kind === "line", color: GRID },
+    border: { display: kind === "line" || kind === "scatter", color: GRID },
     title: titleOf(sideways ? "" : xName, family),
   };
   if (!positions) {

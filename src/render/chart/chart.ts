@@ -1,81 +1,46 @@
-import { createRequire } from "node:module";
-import type { SKRSContext2D } from "@napi-rs/canvas";
-import type { ChartItem } from "chart.js";
-import type { ChartSpec } from "../../tools/table.js";
-import type { Table } from "../table/table.js";
-import { cellText } from "../table/text-table.js";
-import { type Obstacle, plotOf } from "./plot.js";
-import { styleOf } from "./style.js";
+import type { Piscina } from "piscina";
+import type { ChartJob, Picture } from "./chart.worker.js";
+import type { ChartRequest, ChartTable } from "./plan.js";
+import type { Obstacle } from "./plot.js";
 
-// Each weight is a family of its own: under one alias, the canvas uses the last file for both.
-const REGULAR = "DejaVuSans";
-const BOLD = "DejaVuSans-Bold";
+const IDLE_MS = 5 * 60_000;
+const TIME_LIMIT_MS = 60_000;
 
-let libraries: ReturnType<typeof loadLibraries> | undefined;
-/** The family that each extra font was registered under, by its path. */
-const extraFamilies = new Map<string, string>();
+let pool: Promise<Piscina<ChartJob, Picture | Obstacle>> | undefined;
 
-/** `fontPath` is a font for the scripts that the bundled one lacks, such as Chinese and Japanese. */
+/**
+ * Draws in a thread, so that a crowd of charts does not stall the bot.
+ * `fontPath` is a font for the scripts that the bundled one lacks, such as Chinese and Japanese.
+ */
 export async function drawChart(
-  table: Table,
-  spec: ChartSpec,
+  table: ChartTable,
+  request: ChartRequest,
   { title, fontPath }: { title: string; fontPath?: string },
-): Promise<{ png: Buffer } | Obstacle> {
-  const plot = plotOf(table, spec);
-  if ("obstacle" in plot) return plot;
-  const { Chart, createCanvas, GlobalFonts } = await (libraries ??= loadLibraries());
-
-  let fallback = "";
-  if (fontPath) {
-    const extra = extraFamilies.get(fontPath) ?? `Mango Extra ${extraFamilies.size}`;
-    if (!extraFamilies.has(fontPath) && !GlobalFonts.registerFromPath(fontPath, extra)) {
-      return { obstacle: "the font file in Mango's settings could not be loaded" };
-    }
-    extraFamilies.set(fontPath, extra);
-    fallback = `, "${extra}"`;
-  }
-
-  const fonts = { regular: `"${REGULAR}"${fallback}`, bold: `"${BOLD}", "${REGULAR}"${fallback}` };
-  const { width, height, config } = styleOf(
-    plot,
-    spec.kind === "line" ? "line" : "bar",
-    cellText(title),
-    fonts,
+): Promise<{ png: Buffer; key?: string | undefined } | Obstacle> {
+  const threads = await (pool ??= startPool());
+  const drawn = await threads.run(
+    { table, request, title, fontPath },
+    { signal: AbortSignal.timeout(TIME_LIMIT_MS) },
   );
-  const canvas = createCanvas(width, height);
-  const texts = [title, ...(config.data.labels ?? []), ...plot.series.map(({ name }) => name)];
-  if (lacksLetters(canvas.getContext("2d"), fonts.regular, texts.join(""))) {
-    return { obstacle: "its labels are in a script that the chart's font lacks" };
-  }
-  // chart.js is typed for a browser's canvas, which this one imitates.
-  const chart = new Chart(canvas as unknown as ChartItem, config);
-  try {
-    return { png: await canvas.encode("png") };
-  } finally {
-    chart.destroy();
-  }
+  return "png" in drawn ? { ...drawn, png: Buffer.from(drawn.png) } : drawn;
 }
 
-async function loadLibraries() {
-  const [{ Chart, registerables }, { createCanvas, GlobalFonts }] = await Promise.all([
-    import("chart.js"),
-    import("@napi-rs/canvas"),
-  ]);
-  Chart.register(...registerables);
-  const { resolve } = createRequire(import.meta.url);
-  for (const name of [REGULAR, BOLD]) {
-    GlobalFonts.registerFromPath(resolve(`dejavu-fonts-ttf/ttf/${name}.ttf`), name);
-  }
-  return { Chart, createCanvas, GlobalFonts };
-}
-
-/** A letter that no font has is drawn as the same box as a code point that is no character. */
-function lacksLetters(context: SKRSContext2D, family: string, text: string): boolean {
-  context.font = `100px ${family}`;
-  const outline = (character: string): string => {
-    const { width, actualBoundingBoxAscent, actualBoundingBoxDescent } = context.measureText(character);
-    return [width, actualBoundingBoxAscent, actualBoundingBoxDescent].join();
-  };
-  const box = outline("\u{10FFFF}");
-  return [...new Set(text.match(/(?!\p{ASCII})\p{L}/gu))].some((letter) => outline(letter) === box);
+async function startPool(): Promise<Piscina<ChartJob, Picture | Obstacle>> {
+  const { Piscina } = await import("piscina");
+  const isBuilt = import.meta.url.endsWith(".js");
+  return new Piscina({
+    filename: new URL(isBuilt ? "./chart.worker.js" : "./chart.worker.ts", import.meta.url).href,
+    // The parent's flags may not suit a thread. Run from source, it needs a TypeScript loader of its own.
+    execArgv: isBuilt
+      ? []
+      : [
+          "--import",
+          `data:text/javascript,import{register}from"${import.meta.resolve("tsx/esm/api")}";register()`,
+        ],
+    minThreads: 0,
+    // The canvas shares its fonts across threads, and one thread leaves the other cores to questions.
+    maxThreads: 1,
+    idleTimeout: IDLE_MS,
+    recordTiming: false,
+  });
 }

@@ -1,4 +1,3 @@
-import type { ChartSpec } from "../../tools/table.js";
 import type { Plot, Series } from "./plot.js";
 
 /** About how many characters of labels fit side by side under the chart. */
@@ -8,11 +7,11 @@ const MAX_LABELLED_BARS = 24;
 
 /** How a plot is arranged so that it can be read. */
 export interface Layout {
-  kind: ChartSpec["kind"];
   /** How many labels fit side by side. */
   labelsThatFit: number;
   /** Whether the labels are dates or numbers in order, of which some can be skipped. */
   isSequence: boolean;
+  isStacked: boolean;
   /** Whether the bars lie down, so that each name can be read. */
   sideways: boolean;
   /** Whether each bar carries its value. */
@@ -21,16 +20,20 @@ export interface Layout {
   dwarfed?: Series;
 }
 
-export function layoutOf({ labels, series, yName }: Plot, kind: ChartSpec["kind"]): Layout {
-  const bars = kind === "bar" ? labels.length * series.length : 0;
-  const labelsThatFit = LABEL_ROOM / (2 + Math.max(...labels.map(({ length }) => length)));
+export function layoutOf({ kind, places, series, mayHaveTwoAxes }: Plot): Layout {
+  const hasBars = kind !== "line" && kind !== "scatter";
+  const bars = hasBars ? places.length * (kind === "bar" ? series.length : 1) : 0;
+  const labelsThatFit =
+    LABEL_ROOM / (2 + places.reduce((most, { label }) => Math.max(most, label.length), 0));
+  const labels = places.flatMap(({ label, key }) => (key === null ? [] : label));
   const isSequence =
     labels.every((label) => /^[\d\s:./TWQ-]+$/.test(label)) &&
     (isSorted(labels) || isSorted(labels.toReversed()));
-  const sideways = bars > 0 && bars <= MAX_SIDEWAYS_BARS && !isSequence && labels.length > labelsThatFit;
-  const labelled = bars > 0 && (sideways || bars <= MAX_LABELLED_BARS);
-  const dwarfed = yName === undefined && !sideways ? dwarfedSeries(series) : undefined;
-  return { kind, labelsThatFit, isSequence, sideways, labelled, dwarfed };
+  const sideways = hasBars && bars <= MAX_SIDEWAYS_BARS && !isSequence && places.length > labelsThatFit;
+  const labelled = kind === "bar" && (sideways || bars <= MAX_LABELLED_BARS);
+  const isStacked = kind === "stacked" || kind === "share";
+  const dwarfed = mayHaveTwoAxes && !sideways && !isStacked ? dwarfedSeries(series) : undefined;
+  return { labelsThatFit, isSequence, isStacked, sideways, labelled, dwarfed };
 }
 
 function isSorted(labels: string[]): boolean {

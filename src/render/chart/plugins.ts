@@ -19,10 +19,10 @@ export function barLabels(series: Series[], sideways: boolean, family: string): 
     id: "barLabels",
     afterDatasetsDraw(chart) {
       const { ctx } = chart;
-      const marks = series.flatMap(({ values }, set) =>
+      const marks = series.flatMap(({ values, format }, set) =>
         chart.getDatasetMeta(set).data.flatMap(({ x, y }, index) => {
           const value = values[index];
-          return value == null ? [] : [{ x, y, text: barText(value), sign: value < 0 ? -1 : 1 }];
+          return value == null ? [] : [{ x, y, text: barText(value, format), sign: value < 0 ? -1 : 1 }];
         }),
       );
       ctx.save();

@@ -1,98 +1,157 @@
-import type { ChartConfiguration, ChartDataset } from "chart.js";
+import type { ChartConfiguration, LegendItem } from "chart.js";
+import { amountText } from "../table/number.js";
 import { shorten } from "../table/text-table.js";
 import { scalesOf } from "./axes.js";
+import { datasetOf } from "./datasets.js";
 import { shortenApart } from "./labels.js";
 import { layoutOf } from "./layout.js";
-import { COLOURS, font, INK } from "./look.js";
-import type { Plot, Series } from "./plot.js";
+import { barText, colourOf, faint, font, INK, MUTED } from "./look.js";
+import type { Plot } from "./plot.js";
 import { barLabels, whiteBackground } from "./plugins.js";
 
 const WIDTH = 880;
 const HEIGHT = 480;
-const MAX_ROUNDED_BARS = 60;
 
-type Kind = "bar" | "line";
+type Config = ChartConfiguration<"bar" | "line" | "scatter" | "pie", unknown[], string>;
+
+interface Fonts {
+  regular: string;
+  bold: string;
+}
 
 export interface ChartStyle {
   width: number;
   height: number;
-  config: ChartConfiguration<Kind, unknown[], string>;
+  config: Config;
 }
 
-export function styleOf(
-  plot: Plot,
-  kind: Kind,
-  title: string,
-  fonts: { regular: string; bold: string },
-): ChartStyle {
-  const { labels, series, positions } = plot;
-  const layout = layoutOf(plot, kind);
+export function styleOf(plot: Plot, title: string, fonts: Fonts): ChartStyle {
+  if (plot.kind === "pie") return pieStyle(plot, title, fonts);
+  const { kind, places, series, positions } = plot;
+  const layout = layoutOf(plot);
   const { sideways, labelled, dwarfed } = layout;
+  const names = shortenApart(
+    series.map(({ name }) => name),
+    32,
+  );
+  const colours = series.map(({ isOther }, index) => colourOf(index, isOther));
+  const legend = series.map((one, index) =>
+    legendItem(`${names[index]}${one === dwarfed ? " (right axis)" : ""}`, colours[index]),
+  );
+  const hasLegend = series.length > 1 || series[0]?.name !== plot.yName;
+  const thickness = 12 + (kind === "bar" ? series.length : 1) * 16;
   return {
     width: WIDTH,
-    height: sideways ? Math.max(320, 150 + labels.length * (12 + series.length * 16)) : HEIGHT,
+    height: sideways ? Math.max(320, 170 + places.length * thickness) : HEIGHT,
     config: {
-      type: kind,
+      type: kind === "line" || kind === "scatter" ? kind : "bar",
       data: {
-        labels: positions ? undefined : shortenApart(labels, sideways ? 44 : 24),
+        labels: positions
+          ? undefined
+          : shortenApart(
+              places.map(({ label }) => label),
+              sideways ? 44 : 24,
+            ),
         datasets: series.map((one, index) => ({
-          ...datasetOf(one, kind, COLOURS[index] ?? INK, positions),
-          label: shorten(one.name, 32) + (one === dwarfed ? " (right axis)" : ""),
+          ...datasetOf(plot, one, colours[index] ?? INK),
           yAxisID: one === dwarfed ? "right" : "y",
         })),
       },
       options: {
-        animation: false,
-        responsive: false,
-        devicePixelRatio: 2,
+        ...frameOf(plot, title, fonts, hasLegend ? legend : []),
         indexAxis: sideways ? "y" : "x",
-        layout: { padding: { top: 16, right: 28, bottom: 16, left: 20 } },
         scales: scalesOf(plot, layout, fonts.regular),
-        plugins: {
-          title: {
-            display: title !== "",
-            text: shorten(title, 72),
-            align: "start",
-            color: INK,
-            font: font(18, fonts.bold),
-            padding: { bottom: series.length > 1 ? 6 : 20 },
-          },
-          legend: {
-            display: series.length > 1,
-            align: "end",
-            labels: { color: INK, font: font(13, fonts.regular), boxWidth: 12, boxHeight: 12, padding: 14 },
-          },
-        },
       },
       plugins: [whiteBackground, ...(labelled ? [barLabels(series, sideways, fonts.regular)] : [])],
     },
   };
 }
 
-function datasetOf(
-  { values }: Series,
-  kind: Kind,
-  colour: string,
-  positions?: number[],
-): ChartDataset<Kind, unknown[]> {
-  const data = positions ? values.map((y, index) => ({ x: positions[index], y })) : values;
-  const shared = { data, backgroundColor: colour, borderColor: colour };
-  if (kind === "bar") {
-    const dense = values.length > MAX_ROUNDED_BARS;
-    return {
-      ...shared,
-      borderRadius: dense ? 0 : 3,
-      maxBarThickness: 72,
-      categoryPercentage: dense ? 0.9 : 0.8,
-    };
-  }
-  // A value between two gaps has no line to show it.
-  const isAlone = (index: number): boolean => values[index - 1] == null && values[index + 1] == null;
+/** An angle is hard to judge, so the legend gives each slice's figure and share. */
+function pieStyle(plot: Plot, title: string, fonts: Fonts): ChartStyle {
+  const { values = [], format, isOther } = plot.series[0] ?? {};
+  const total = values.reduce((sum: number, value) => sum + (value ?? 0), 0);
+  const colours = plot.places.map(({ isPartial }, at) => {
+    const colour = colourOf(at, isOther && at === values.length - 1);
+    return isPartial ? faint(colour) : colour;
+  });
+  const legend = shortenApart(
+    plot.places.map(({ label }) => label),
+    28,
+  ).map((name, at) => {
+    const value = values[at] ?? 0;
+    return legendItem(
+      `${name}: ${barText(value, format)} (${amountText(value / total, "percent")})`,
+      colours[at],
+    );
+  });
   return {
-    ...shared,
-    borderWidth: values.length > 400 ? 1 : 2,
-    borderJoinStyle: "round",
-    clip: 8,
-    pointRadius: values.map((_, index) => (values.length <= 40 || isAlone(index) ? 2.5 : 0)),
+    width: WIDTH,
+    height: HEIGHT,
+    config: {
+      type: "pie",
+      data: {
+        datasets: [{ data: values, backgroundColor: colours, borderColor: "#ffffff", borderWidth: 2 }],
+      },
+      options: frameOf(plot, title, fonts, legend),
+      plugins: [whiteBackground],
+    },
   };
+}
+
+function legendItem(text: string, fillStyle: string | undefined): LegendItem {
+  return { text, fillStyle, fontColor: INK, lineWidth: 0 };
+}
+
+/** What every kind has: the title, the legend and the footnotes. */
+function frameOf(plot: Plot, title: string, fonts: Fonts, legend: LegendItem[]): Config["options"] {
+  const isPie = plot.kind === "pie";
+  const footnotes = [...partialNote(plot), ...plot.footnotes];
+  return {
+    animation: false,
+    responsive: false,
+    devicePixelRatio: 2,
+    layout: { padding: { top: 16, right: 28, bottom: 16, left: 20 } },
+    plugins: {
+      title: {
+        display: title !== "",
+        text: shorten(title, 72),
+        align: "start",
+        color: INK,
+        font: font(18, fonts.bold),
+        padding: { bottom: legend.length > 0 && !isPie ? 6 : 20 },
+      },
+      subtitle: {
+        display: footnotes.length > 0,
+        text: footnotes.map((note) => shorten(note, 110)),
+        position: "bottom",
+        align: "start",
+        color: MUTED,
+        font: font(13, fonts.regular),
+        padding: { top: 8 },
+      },
+      legend: {
+        display: legend.length > 0,
+        position: isPie ? "right" : "top",
+        align: isPie ? "center" : "end",
+        maxWidth: isPie ? WIDTH / 2 : undefined,
+        labels: {
+          generateLabels: () => legend,
+          font: font(isPie ? 15 : 13, fonts.regular),
+          boxWidth: 12,
+          boxHeight: 12,
+          padding: 14,
+        },
+      },
+    },
+  };
+}
+
+function partialNote({ kind, places }: Plot): string[] {
+  const labels = new Set(places.filter(({ isPartial }) => isPartial).map(({ label }) => label));
+  if (labels.size === 0) return [];
+  const mark = kind === "line" ? "Dashed" : kind === "scatter" ? "Note" : "Faint";
+  return [
+    `${mark}: ${[...labels].join(" and ")} ${labels.size === 1 ? "is unfinished or cut short" : "are unfinished or cut short"}.`,
+  ];
 }

@@ -49,13 +49,18 @@ function decimalsOf(format: string, size: number): Intl.NumberFormatOptions {
 export function formatOf(name: string, kind: CellKind, numbers: Cell[]): string | undefined {
   if (isId(name, kind)) return undefined;
   if (kind.format) return kind.format;
-  const areWhole = numbers.every((cell) => !Number.isFinite(Number(cell)) || Number.isInteger(Number(cell)));
+  const areWhole = numbers.every(isWhole);
   if (kind.role !== "total") {
     const mayBeYears = numbers.every((cell) => Number(cell) >= 1000 && Number(cell) < 2200);
     if (VERBATIM_WORD.test(lastWord(name)) && (areWhole || kind.role !== "figure")) return undefined;
     if (areWhole && (kind.role === "key" || mayBeYears)) return undefined;
   }
   return areWhole ? "integer" : "decimal";
+}
+
+/** A decimal is judged by its text, since a double may have no room for its fraction. */
+function isWhole(cell: Cell): boolean {
+  return typeof cell === "number" ? Number.isInteger(cell) : !/\.|E-/.test(String(cell));
 }
 
 /** Whether a column's values only identify something. */
