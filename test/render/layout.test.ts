@@ -31,7 +31,7 @@ describe.each([
   ["Discord", onDiscord],
   ["the terminal", inTerminal],
 ])("on %s", (_, draw) => {
-  it.each([1, 65, 500])("six figures with queries of %i lines are one short message", (length) => {
+  it.each([1, 55, 500])("six figures with queries of %i lines are one short message", (length) => {
     const pages = draw(report(length, { verified: { by: [], on: "2026-12-01" } }));
     expect(pages).toHaveLength(1);
     expect(linesOf(pages)).toEqual([
@@ -79,8 +79,8 @@ describe.each([
 
 describe("Slack", () => {
   it("folds the queries, and has a button for those too long to fold", () => {
-    const [[short], [long]] = [onSlack(report(65)), onSlack(report(500))];
-    expect(short.folded.match(/\$match/g)).toHaveLength(390);
+    const [[short], [long]] = [onSlack(report(55)), onSlack(report(500))];
+    expect(short.folded.match(/\$match/g)).toHaveLength(330);
     expect(short.buttons.map(({ label }) => label)).toEqual(["👍"]);
     expect(long.buttons.map(({ label }) => label)).toEqual(["Show query", "👍"]);
   });

@@ -3,7 +3,7 @@ import { plotOf } from "../../src/render/chart/plan.js";
 import { thinnedLine, thinnedScatter } from "../../src/render/chart/thin.js";
 import { FIGURE, KEY, rowsOf, tableFrom, TOTAL } from "./support.js";
 
-function plot(kind, rows, { kinds = {}, x = "x", y = ["y"], series = undefined, ...rest } = {}) {
+function plot(kind, rows, { kinds = {}, x = "x", y = ["y"], series, ...rest } = {}) {
   const made = plotOf(tableFrom(rows, kinds, rest), { kind, x, y, series });
   if ("obstacle" in made) return made;
   const values = Object.fromEntries(made.series.map((one) => [one.name, one.values]));
@@ -165,6 +165,6 @@ it.each([
   ['shares need "series", or more than one "y"', "share", twos(1, 2)],
   ['"x" holds neither numbers nor dates', "scatter", twos("a", "b")],
   ["it would have more than 500 bars", "bar", rowsOf(501, (x) => ({ x, y: 1 }))],
-])("draws nothing when %s", (obstacle, kind, rows, series = undefined) => {
+])("draws nothing when %s", (obstacle, kind, rows, series) => {
   expect(plot(kind, rows, { series })).toEqual({ obstacle });
 });
