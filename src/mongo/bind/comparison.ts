@@ -1,11 +1,11 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { listOf, typeOf } from "../language/values.js";
+import { either } from "../lineage/shape.js";
 import { doubtOperands, doubtPair } from "./doubts.js";
 import type { Bound } from "./expression.js";
 import type { Findings } from "./findings.js";
 import { boundOf, type Form, formsOf, isOrdering } from "./literal.js";
-import { either } from "./shape.js";
 
 /** Each comparison, and what it is with its operands swapped. */
 const MIRRORS = new Map(

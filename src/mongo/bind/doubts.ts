@@ -3,9 +3,9 @@ import { quote } from "../../base/text.js";
 import type { Field } from "../catalog/schema.js";
 import { UTC_MARK } from "../language/time.js";
 import { isNumeric, NUMBER_TEXT } from "../language/values.js";
+import { at, isArray, neededBy, type Shape, type Stored, storedIn, typesOf } from "../lineage/shape.js";
 import { type Findings, nameOf } from "./findings.js";
 import type { Form } from "./literal.js";
-import { at, isArray, neededBy, type Shape, type Stored, storedIn, typesOf } from "./shape.js";
 
 // Each function here warns of one way in which a query that the server runs happily gives a wrong answer.
 

@@ -3,10 +3,6 @@ import { isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { documentIn, listOf, prefixesOf, typeOf } from "../language/values.js";
-import { bindAmong, bindComparison, isComparison, isLiteral } from "./comparison.js";
-import { doubtBuiltDate, doubtConstant, doubtOrder, doubtSum, doubtZone } from "./doubts.js";
-import type { Findings } from "./findings.js";
-import { formsOf } from "./literal.js";
 import {
   at,
   built,
@@ -19,7 +15,11 @@ import {
   type Shape,
   typesOf,
   UNKNOWN,
-} from "./shape.js";
+} from "../lineage/shape.js";
+import { bindAmong, bindComparison, isComparison, isLiteral } from "./comparison.js";
+import { doubtBuiltDate, doubtConstant, doubtOrder, doubtSum, doubtZone } from "./doubts.js";
+import type { Findings } from "./findings.js";
+import { formsOf } from "./literal.js";
 import { bindSort } from "./sort.js";
 
 /** What an expression can refer to. */

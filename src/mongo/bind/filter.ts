@@ -3,10 +3,10 @@ import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { documentIn, isNumeric, joinPath, prefixesOf, typeOf } from "../language/values.js";
+import { at, isArray, isUnknown, itemsOf, type Shape, storedIn, typesOf } from "../lineage/shape.js";
 import { isFieldName, subjectOf } from "./doubts.js";
 import { bindExpression, type Frame, frameOf } from "./expression.js";
 import { boundOf, type Form, formsOf, isOrdering, reportMismatch } from "./literal.js";
-import { at, isArray, isUnknown, itemsOf, type Shape, storedIn, typesOf } from "./shape.js";
 
 const LOGIC = new Set(["$and", "$or", "$nor"]);
 const GEO = new Set(["$near", "$nearSphere", "$geoWithin", "$geoIntersects", "$within"]);

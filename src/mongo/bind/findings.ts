@@ -5,7 +5,6 @@ import { ToolExecutionError } from "../../tools/tool.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { MAX_DEPTH } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
-import { HiddenError } from "../visibility/visibility.js";
 import {
   at,
   documentsOf,
@@ -15,7 +14,8 @@ import {
   type Stored,
   storedIn,
   storedWithin,
-} from "./shape.js";
+} from "../lineage/shape.js";
+import { HiddenError } from "../visibility/visibility.js";
 
 const MAX_PATH = 1000;
 

@@ -4,9 +4,9 @@ import { ToolExecutionError } from "../../tools/tool.js";
 import { longOf, OBJECT_ID } from "../language/decode.js";
 import { Span } from "../language/time.js";
 import { isNumeric, NUMBER_TEXT, typeOf } from "../language/values.js";
+import { isUnknown, itemsOf, type Shape, storedIn, typesOf } from "../lineage/shape.js";
 import { doubtLiteral, subjectOf } from "./doubts.js";
 import type { Findings } from "./findings.js";
-import { isUnknown, itemsOf, type Shape, storedIn, typesOf } from "./shape.js";
 
 const FULL_DATE = /^\d{4}-\d\d-\d\d/;
 const UUID_TEXT = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;

@@ -4,6 +4,20 @@ import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { partsOf, pipelineIn, type StageName } from "../language/stages.js";
 import { documentIn, isIndex, listOf, prefixesOf, textIn } from "../language/values.js";
+import {
+  at,
+  built,
+  computed,
+  either,
+  isArray,
+  itemsOf,
+  list,
+  type Shape,
+  storedIn,
+  storedWithin,
+  UNKNOWN,
+  withField,
+} from "../lineage/shape.js";
 import { HiddenError } from "../visibility/visibility.js";
 import { doubtConstant, doubtKey, doubtOrder, doubtPair } from "./doubts.js";
 import {
@@ -19,20 +33,6 @@ import { bindFilter } from "./filter.js";
 import { checkedPath, type Findings, mayHoldHidden, nameOf } from "./findings.js";
 import { formsOf } from "./literal.js";
 import { bindAddFields, bindProjection, without } from "./projection.js";
-import {
-  at,
-  built,
-  computed,
-  either,
-  isArray,
-  itemsOf,
-  list,
-  type Shape,
-  storedIn,
-  storedWithin,
-  UNKNOWN,
-  withField,
-} from "./shape.js";
 import { bindSort } from "./sort.js";
 
 /** Binds a stage's argument, and gives the shape of the documents that leave it. */

@@ -6,13 +6,13 @@ import type { Query } from "../language/query.js";
 import type { Request } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
 import { prefixesOf } from "../language/values.js";
+import { built, computed, itemsOf, type Shape } from "../lineage/shape.js";
 import { doubtKey } from "./doubts.js";
 import { frameOf } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { Findings, type Gap } from "./findings.js";
 import { bindPipeline } from "./pipeline.js";
 import { bindProjection, isFindSlice } from "./projection.js";
-import { built, computed, itemsOf, type Shape } from "./shape.js";
 import { bindSort } from "./sort.js";
 
 export interface BoundQuery {

@@ -3,9 +3,9 @@ import { isDocument } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { isIndex } from "../language/values.js";
+import type { Shape } from "../lineage/shape.js";
 import { doubtOrder } from "./doubts.js";
 import type { Findings } from "./findings.js";
-import type { Shape } from "./shape.js";
 
 const PAIRS = 'Write the sort as pairs, such as [["region",1],["2024",-1]].';
 

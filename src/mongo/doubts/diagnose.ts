@@ -4,11 +4,11 @@ import { escapeRegex, quote } from "../../base/text.js";
 import type { Warning } from "../../tools/table.js";
 import { nameOf } from "../bind/findings.js";
 import type { Prepared } from "../bind/query.js";
-import { pathsOf, type Stored } from "../bind/shape.js";
 import { unlessRefused } from "../driver/failure.js";
 import { MAX_PROBES, PROBE } from "../driver/probe.js";
 import type { Reader } from "../driver/reader.js";
 import type { Request } from "../language/request.js";
+import { pathsOf, type Stored } from "../lineage/shape.js";
 
 /** No rows, or one of nothing but zeros, as a count, a sum or a facet gives. */
 export function isEmpty([row = {}, ...more]: Document[]): boolean {

@@ -1,0 +1,229 @@
+import { ToolExecutionError } from "../../tools/tool.js";
+import type { Dataset } from "../catalog/dataset.js";
+import { childOf, type Field } from "../catalog/schema.js";
+import { isIndex, joinPath } from "../language/values.js";
+
+/** A value as it is stored, wherever the query has moved it to. */
+export interface Stored {
+  kind: "stored";
+  dataset: Dataset;
+  path: string;
+  /** Undefined if the sample lacks it. */
+  field: Field | undefined;
+  isHidden: boolean;
+  isArray: boolean;
+  children: Map<string, Shape>;
+  room: Room;
+}
+
+/** How many more steps, in all, the stored paths that a query leads to may have. All of its shapes share one. */
+export interface Room {
+  steps: number;
+}
+
+/** A document that the query made, by setting `fields` on `base`. */
+interface Built {
+  kind: "built";
+  fields: Map<string, Shape>;
+  base: Shape;
+  children: Map<string, Shape>;
+}
+
+interface Computed {
+  kind: "computed";
+  type?: string;
+  /** The stored values without which it is null. */
+  needs?: Stored[];
+}
+
+type Variant = Stored | Built | Computed | { kind: "list"; items: Shape };
+
+/** All that a value may be at some point of a query. Empty if it is certainly missing. */
+export type Shape = Variant[];
+
+/** Copying all fields at each addition would be slow, and a layer for each would be too deep to search. */
+const LAYER_SIZE = 64;
+const MAX_VARIANTS = 200;
+
+export const UNKNOWN: Shape = [{ kind: "computed" }];
+
+export function computed(type: string): Shape {
+  return [{ kind: "computed", type }];
+}
+
+/** The result of an operator that gives null when any of its operands is missing. */
+export function needing(result: Shape, operands: Shape[]): Shape {
+  const needs = [...new Set(operands.flatMap(neededBy))];
+  return result.map((variant) => (variant.kind === "computed" ? { ...variant, needs } : variant));
+}
+
+/** The stored values that must be present for this one to be. Of several possibilities, none is certain. */
+export function neededBy([only, another]: Shape): Stored[] {
+  if (!only || another) return [];
+  return only.kind === "stored" ? [only] : (only.kind === "computed" && only.needs) || [];
+}
+
+export function list(items: Shape): Shape {
+  return [{ kind: "list", items: itemsOf(items) }];
+}
+
+export function built(fields: Iterable<[string, Shape]>, base: Shape = []): Shape {
+  return [{ kind: "built", fields: new Map(fields), base, children: new Map() }];
+}
+
+/** A collection's documents. */
+export function documentsOf(dataset: Dataset, room: Room): Shape {
+  return [
+    {
+      kind: "stored",
+      dataset,
+      path: "",
+      field: dataset.schema,
+      isHidden: false,
+      isArray: false,
+      children: new Map(),
+      room,
+    },
+  ];
+}
+
+export function either(...shapes: Shape[]): Shape {
+  const variants = [...new Set(shapes.flat())];
+  if (variants.length > MAX_VARIANTS) throw tooComplex();
+  return variants;
+}
+
+function tooComplex(): ToolExecutionError {
+  return new ToolExecutionError("The query is too complex to check. Split it into simpler ones.");
+}
+
+export function isArray(shape: Shape): boolean {
+  return shape.some((variant) => variant.kind === "list" || (variant.kind === "stored" && variant.isArray));
+}
+
+/** Whether it may be the result of an operator whose type is not followed. */
+export function isUnknown(shape: Shape): boolean {
+  return itemsOf(shape).some((variant) => variant.kind === "computed" && !variant.type);
+}
+
+export function itemsOf(shape: Shape): Shape {
+  if (!isArray(shape)) return shape;
+  return either(
+    ...shape.map((variant): Shape => {
+      if (variant.kind === "list") return variant.items;
+      return [variant.kind === "stored" && variant.isArray ? { ...variant, isArray: false } : variant];
+    }),
+  );
+}
+
+export function child(shape: Shape, key: string): Shape {
+  const [only] = shape;
+  if (only && shape.length === 1) return childOfVariant(only, key);
+  return either(...shape.map((variant) => childOfVariant(variant, key)));
+}
+
+function childOfVariant(variant: Variant, key: string): Shape {
+  if (variant.kind === "computed") return UNKNOWN;
+  if (variant.kind === "list") {
+    return isIndex(key) ? either(variant.items, child(variant.items, key)) : child(variant.items, key);
+  }
+  // Remembered, so that a pipeline which keeps copying its documents does not multiply the work.
+  let found = variant.children.get(key);
+  if (!found) {
+    found = variant.kind === "built" ? builtChild(variant, key) : storedChild(variant, key);
+    variant.children.set(key, found);
+  }
+  return found;
+}
+
+function builtChild({ fields, base }: Built, key: string): Shape {
+  const own = fields.get(key);
+  if (!own) return child(base, key);
+  // In a stored array that the sample missed, a number also names a position, which setting it leaves alone.
+  const mayBePosition = isIndex(key) && storedWithin(base).some(({ path }) => path !== "");
+  return mayBePosition ? either(own, child(base, key)) : own;
+}
+
+function storedChild(parent: Stored, key: string): Shape {
+  const field = childOf(parent.field, key);
+  const path = joinPath(parent.path, key);
+  parent.room.steps -= path.split(".").length;
+  if (parent.room.steps < 0) throw tooComplex();
+  const isHidden = parent.dataset.hides(path);
+  const isList = field?.types.includes("Array") ?? false;
+  const named = [{ ...parent, path, field, isHidden, isArray: isList, children: new Map() }];
+  if (!isIndex(key) || !parent.field?.types.includes("Array")) return named;
+  return either(field || isHidden ? named : [], [{ ...parent, isArray: false }]);
+}
+
+export function at(shape: Shape, path: string): Shape {
+  return path.split(".").reduce(child, shape);
+}
+
+/** `like` is the document whose arrays the new field's parents mirror. */
+export function withField(shape: Shape, path: string, value: Shape, like = shape): Shape {
+  const [key = "", ...rest] = path.split(".");
+  let inner = value;
+  if (rest.length > 0) {
+    inner = withField(itemsOf(child(shape, key)), rest.join("."), value, child(like, key));
+    if (isArray(child(like, key))) inner = list(inner);
+  }
+  const [only] = shape;
+  if (only?.kind === "built" && shape.length === 1 && only.fields.size < LAYER_SIZE)
+    return built([...only.fields, [key, inner]], only.base);
+  return built([[key, inner]], shape);
+}
+
+/** The stored values that it is, or is a list of. */
+export function storedIn(shape: Shape): Stored[] {
+  return shape.flatMap((variant) => {
+    if (variant.kind === "list") return storedIn(variant.items);
+    return variant.kind === "stored" ? [variant] : [];
+  });
+}
+
+/** The stored values anywhere inside it. */
+export function storedWithin(shape: Shape): Stored[] {
+  const seen = new Set(shape);
+  for (const variant of seen) {
+    if (variant.kind === "list") for (const item of variant.items) seen.add(item);
+    if (variant.kind === "built")
+      for (const part of [variant.base, ...variant.fields.values()].flat()) seen.add(part);
+  }
+  return [...seen].filter((variant) => variant.kind === "stored");
+}
+
+/** Its types, or its items', apart from null. Empty if they are not known. */
+export function typesOf(shape: Shape): string[] {
+  if (isUnknown(shape)) return [];
+  const types = itemsOf(shape).flatMap((variant) => {
+    if (variant.kind === "stored") return variant.field?.types ?? [];
+    return variant.kind === "computed" ? (variant.type ?? []) : "Object";
+  });
+  return [...new Set(types)].filter((type) => type !== "Array" && type !== "Null");
+}
+
+/** The visible paths in it, shallowest first, up to a limit. */
+export function pathsOf(shape: Shape): string[] {
+  const found: [string, Shape][] = [["", shape]];
+  for (const [path, parent] of found) {
+    for (const key of found.length < 1000 ? keysOf(parent) : []) {
+      const inner = child(parent, key);
+      if (inner.length > 0 && !storedIn(inner).some(({ isHidden }) => isHidden))
+        found.push([joinPath(path, key), inner]);
+    }
+  }
+  return found.slice(1).map(([path]) => path);
+}
+
+function keysOf(shape: Shape): Set<string> {
+  const keys = new Set<string>();
+  const seen = new Set(itemsOf(shape));
+  for (const variant of seen) {
+    if (variant.kind === "stored") for (const key of variant.field?.children.keys() ?? []) keys.add(key);
+    if (variant.kind !== "built") continue;
+    for (const key of variant.fields.keys()) keys.add(key);
+    for (const part of itemsOf(variant.base)) seen.add(part);
+  }
+  return keys;
+}
