@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../src/base/errors.js";
 import { allDatabases } from "./measures/all-databases.js";
+import { charts } from "./measures/charts.js";
 import { crowd } from "./measures/crowd.js";
 import { firstRequest } from "./measures/first-request.js";
 import { footprint } from "./measures/footprint.js";
@@ -29,6 +30,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   "large-database": largeDatabase,
   "large-turn": largeTurn,
   retrieval,
+  charts,
 };
 
 function parseNames(list: string): string[] {
