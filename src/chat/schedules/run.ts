@@ -5,6 +5,7 @@ import { recallFor } from "../answering/services.js";
 import { PlaceGoneError, type Platform } from "../port/platform.js";
 import { failure } from "../port/reply.js";
 import { NEW_CONVERSATION } from "../turns/history.js";
+import type { TurnKind } from "../turns/kind.js";
 import { type Outcome, plainOutcome } from "../turns/outcome.js";
 import type { RunRecord } from "../turns/run-record.js";
 import type { Turn } from "../turns/turns.js";
@@ -69,4 +70,20 @@ export async function settleRun(
     paused,
     last: { at: new Date(), outcome: "could not post" },
   });
+}
+
+export function scheduledTurn(
+  desk: { services: ScheduleServices; platform: Platform },
+  id: string,
+): TurnKind {
+  return {
+    isBackground: true,
+    refuse: (reason): RunOutcome => ({ ...plainOutcome(failure(reason)), lasting: true }),
+    answer: (turn, _policy, { signal }) => answerSchedule({ ...desk, signal }, id, turn),
+    async conclude(_turn, outcome) {
+      const { reply, run } = await concludeRun(desk.services, id, outcome);
+      return { outcome: { ...outcome, reply }, run };
+    },
+    settle: async ({ run }, undelivered) => run && settleRun(desk.services, run, undelivered),
+  };
 }
