@@ -3,7 +3,7 @@ import type { Document } from "mongodb";
 export const CHART_KINDS = ["bar", "line", "stacked", "share", "pie", "scatter"] as const;
 
 export interface ChartSpec {
-  kind: "bar" | "line";
+  kind: (typeof CHART_KINDS)[number];
   x: string;
   y: string[];
   /** The column whose values become the colours. */
