@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { createCanvas, loadImage } from "@napi-rs/canvas";
 import { describe, expect, it } from "vitest";
-import { drawChart } from "../../src/render/chart/chart.js";
+import { chartObstacle, drawChart } from "../../src/render/chart/chart.js";
 import { shortenApart } from "../../src/render/chart/labels.js";
 import { tabulate } from "../../src/render/table/tabulate.js";
 import { rowsOf } from "./support.js";
@@ -108,4 +108,14 @@ describe("the picture", () => {
 
 it("passes on why a chart cannot be drawn", async () => {
   expect(await draw("bar", [])).toEqual({ obstacle: "there are no rows" });
+});
+
+it.each([5, 2000])("checks a chart of %i rows without drawing it", async (length) => {
+  const table = tabulate(
+    rowsOf(length, (x) => ({ x, y: 1 })),
+    "UTC",
+  );
+  const check = (y) => chartObstacle({ ...table, chart: { kind: "line", x: "x", y } });
+  expect(await check(["y"])).toBeUndefined();
+  expect(await check(["z"])).toContain('no column "z"');
 });

@@ -1,12 +1,24 @@
 import type { Piscina } from "piscina";
 import type { ChartJob, Picture } from "./chart.worker.js";
-import type { ChartRequest, ChartTable } from "./plan.js";
+import { type ChartRequest, type ChartTable, obstacleOf } from "./plan.js";
 import type { Obstacle } from "./plot.js";
 
 const IDLE_MS = 5 * 60_000;
 const TIME_LIMIT_MS = 60_000;
 
-let pool: Promise<Piscina<ChartJob, Picture | Obstacle>> | undefined;
+/** Checking this many rows takes a few milliseconds. */
+const ROWS_CHECKED_HERE = 1_000;
+
+let pool: Promise<Piscina> | undefined;
+
+/** Why the chart that a table asks for cannot be drawn. A table with no rows needs no mending. */
+export async function chartObstacle(
+  table: ChartTable & { chart?: ChartRequest },
+): Promise<string | undefined> {
+  if (!table.chart || table.rows.length === 0) return undefined;
+  const job = { table, request: table.chart };
+  return table.rows.length <= ROWS_CHECKED_HERE ? obstacleOf(job) : inThread("obstacleOf", job);
+}
 
 /**
  * Draws in a thread, so that a crowd of charts does not stall the bot.
@@ -17,15 +29,18 @@ export async function drawChart(
   request: ChartRequest,
   { title, fontPath }: { title: string; fontPath?: string },
 ): Promise<{ png: Buffer; key?: string | undefined } | Obstacle> {
-  const threads = await (pool ??= startPool());
-  const drawn = await threads.run(
-    { table, request, title, fontPath },
-    { signal: AbortSignal.timeout(TIME_LIMIT_MS) },
-  );
+  const job: ChartJob = { table, request, title, fontPath };
+  const drawn = await inThread<Picture | Obstacle>("default", job);
   return "png" in drawn ? { ...drawn, png: Buffer.from(drawn.png) } : drawn;
 }
 
-async function startPool(): Promise<Piscina<ChartJob, Picture | Obstacle>> {
+/** Calls one of the worker's exports. */
+async function inThread<Result>(name: string, job: object): Promise<Result> {
+  const threads = await (pool ??= startPool());
+  return threads.run(job, { name, signal: AbortSignal.timeout(TIME_LIMIT_MS) }) as Promise<Result>;
+}
+
+async function startPool(): Promise<Piscina> {
   const { Piscina } = await import("piscina");
   const isBuilt = import.meta.url.endsWith(".js");
   return new Piscina({

@@ -7,6 +7,8 @@ import { type ChartRequest, type ChartTable, plotOf } from "./plan.js";
 import type { Obstacle } from "./plot.js";
 import { styleOf } from "./style.js";
 
+export { obstacleOf } from "./plan.js";
+
 export interface ChartJob {
   table: ChartTable;
   request: ChartRequest;

@@ -1,7 +1,6 @@
-import type { ChartSpec, ResultTable } from "../../tools/table.js";
+import type { ChartSpec } from "../../tools/table.js";
 import { type Column, columnOf, NO_KEY, partialRows, textsOf, withWholePeriods } from "../table/columns.js";
 import { findColumn, type Table } from "../table/table.js";
-import { tabulateKinds } from "../table/tabulate.js";
 import { cellText, shorten } from "../table/text-table.js";
 import type { ChartKind, Obstacle, Place, Plot } from "./plot.js";
 import { bySeries, isUniqueBy, largestSlices, MAX_SERIES, numbersOf } from "./series.js";
@@ -20,10 +19,9 @@ interface Chosen {
   spare: Column[];
 }
 
-/** Why the chart that a result asks for cannot be drawn. A result with no rows needs no mending. */
-export function chartObstacle(result: ResultTable, timeZone: string): string | undefined {
-  if (!result.show?.chart || result.rows.length === 0) return undefined;
-  const plot = plotOf(tabulateKinds(result, timeZone), result.show.chart);
+/** Why a chart does not fit a table, if it does not. */
+export function obstacleOf(job: { table: ChartTable; request: ChartRequest }): string | undefined {
+  const plot = plotOf(job.table, job.request);
   return "obstacle" in plot ? plot.obstacle : undefined;
 }
 
