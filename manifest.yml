@@ -13,7 +13,7 @@ features:
   slash_commands:
     - command: /mango
       description: Collections, memory and schedules
-      usage_hint: help | stats | collections | describe | remember | schedule
+      usage_hint: help | metrics | describe | remember | schedule | watch
       should_escape: true
 oauth_config:
   scopes:
@@ -23,6 +23,7 @@ oauth_config:
       - channels:read
       - chat:write
       - commands
+      - files:read
       - files:write
       - groups:history
       - groups:read
@@ -42,6 +43,8 @@ settings:
       - message.mpim
       - reaction_added
       - reaction_removed
+  interactivity:
+    is_enabled: true
   org_deploy_enabled: false
   socket_mode_enabled: true
   token_rotation_enabled: false

@@ -1,6 +1,6 @@
 import { DiscordAPIError, RESTJSONErrorCodes as Code, type RESTOptions } from "discord.js";
 import { MangoError, messageOf } from "../../src/base/errors.js";
-import { PlaceGoneError } from "../../src/chat/port/platform.js";
+import { PlaceGoneError, TokenRefusedError } from "../../src/chat/port/platform.js";
 
 export interface DiscordSettings {
   token: string;
@@ -11,6 +11,7 @@ export interface DiscordSettings {
   messageContent: boolean;
 }
 
+/** Refusals that no later try can pass. An unknown one is tried again. */
 const GONE = [
   Code.UnknownChannel,
   Code.UnknownGuild,
@@ -20,6 +21,12 @@ const GONE = [
   Code.CannotSendMessagesToThisUser,
   Code.CannotSendMessagesInNonTextChannel,
   Code.ThreadLocked,
+  Code.UnknownUser,
+  Code.CannotExecuteActionOnSystemMessage,
+  Code.CannotExecuteActionOnThisChannelType,
+  Code.CannotSendMessagesToThisUserDueToHavingNoMutualGuilds,
+  Code.CannotReplyWithoutPermissionToReadMessageHistory,
+  Code.MessageBlockedByHarmfulLinksFilter,
 ];
 
 export function restOptions({ apiUrl = "https://discord.com/api" }: DiscordSettings): Partial<RESTOptions> {
@@ -45,7 +52,7 @@ export function explained(error: unknown, subject: string): MangoError {
   if (!(error instanceof DiscordAPIError)) {
     return new MangoError(`Discord could not be reached (${messageOf(error)}).`);
   }
-  if (error.status === 401) return new MangoError("Discord refused DISCORD_TOKEN.");
+  if (error.status === 401) return new TokenRefusedError("Discord refused DISCORD_TOKEN.");
   const [reason] = error.message.split("\n");
   if (isRefusal(error, ...GONE)) {
     return new PlaceGoneError(`That Discord channel or message is gone, or closed to Mango (${reason}).`);

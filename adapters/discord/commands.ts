@@ -15,13 +15,16 @@ import {
   type RESTPostAPIChatInputApplicationCommandsJSONBody,
   Routes,
 } from "discord.js";
+import { MangoError } from "../../src/base/errors.js";
 import { COMMANDS } from "../../src/chat/commands/list.js";
-import type { Inbox } from "../../src/chat/port/platform.js";
-import { type Reply, replyOf } from "../../src/chat/port/reply.js";
+import type { Inbox, Interaction } from "../../src/chat/port/platform.js";
+import { failure } from "../../src/chat/port/reply.js";
+import { actionOf } from "../shared/draw-buttons.js";
 import { typedText } from "../shared/typed-text.js";
 import { explained, isRefusal } from "./api.js";
 import type { Directory } from "./directory.js";
-import { drawReply, quietly } from "./draw.js";
+import { drawPages } from "./draw.js";
+import { bodyOf } from "./publisher.js";
 
 type Use = APIChatInputApplicationCommandInteraction | APIApplicationCommandAutocompleteInteraction;
 
@@ -57,6 +60,13 @@ export async function answerInteraction(
   directory: Directory,
   inbox: Inbox,
 ): Promise<void> {
+  if (use.type === InteractionType.MessageComponent) {
+    const action = actionOf(use.data.custom_id);
+    if (!action || !(await acknowledge(use, rest, { type: InteractionResponseType.DeferredMessageUpdate }))) return;
+    const interaction = await interactionOf(use, rest, directory);
+    if (interaction) await inbox.click({ ...interaction, id: use.id, action });
+    return;
+  }
   if (!isMango(use)) return;
   if (use.type === InteractionType.ApplicationCommandAutocomplete) {
     const choices = (await suggestions(use, directory, inbox)).map((name) => ({ name, value: name }));
@@ -67,18 +77,35 @@ export async function answerInteraction(
 
   const type = InteractionResponseType.DeferredChannelMessageWithSource;
   if (!(await acknowledge(use, rest, { type, data: { flags: MessageFlags.Ephemeral } }))) return;
-  const reply = await run(use, directory, inbox).catch((error: unknown) =>
-    replyOf({ status: "failed", text: explained(error, "to describe the channel").message }),
-  );
-  const [first = "", ...others] = drawReply(reply, "command");
-  await rest.patch(Routes.webhookMessage(use.application_id, use.token), {
-    body: quietly(first),
-    auth: false,
-  });
-  for (const page of others) {
-    const body = { ...quietly(page), flags: MessageFlags.SuppressEmbeds | MessageFlags.Ephemeral };
-    await rest.post(Routes.webhook(use.application_id, use.token), { body, auth: false });
+  const interaction = await interactionOf(use, rest, directory);
+  if (interaction) await inbox.command({ ...interaction, text: typedText(wordsOf(use).join(" "), () => false) });
+}
+
+/** Undefined if it cannot be served, in which case the person has been told why. */
+async function interactionOf(use: APIInteraction, rest: REST, directory: Directory): Promise<Interaction | undefined> {
+  const respond = responderFor(use, rest);
+  try {
+    if (!directory.allows(use.guild_id)) throw new MangoError("Mango is not set up to answer in this server.");
+    const { channel, user } = await originOf(use, directory);
+    return { channel, user, respond };
+  } catch (error) {
+    await respond(failure(explained(error, "to describe the channel").message));
+    return undefined;
   }
+}
+
+function responderFor({ type, application_id, token }: APIInteraction, rest: REST): Interaction["respond"] {
+  // A command's first page replaces its placeholder. For a click, that would replace the message with the button.
+  let hasPlaceholder = type === InteractionType.ApplicationCommand;
+  return async (reply) => {
+    for (const page of drawPages(reply, "command")) {
+      const flags = MessageFlags.SuppressEmbeds | MessageFlags.Ephemeral;
+      await (hasPlaceholder
+        ? rest.patch(Routes.webhookMessage(application_id, token), { body: bodyOf(page), auth: false })
+        : rest.post(Routes.webhook(application_id, token), { body: { ...bodyOf(page), flags }, auth: false }));
+      hasPlaceholder = false;
+    }
+  };
 }
 
 function isMango(use: APIInteraction): use is Use {
@@ -91,7 +118,7 @@ function isMango(use: APIInteraction): use is Use {
 }
 
 /** Every replica may be given the interaction, and Discord takes only the first acknowledgement. */
-async function acknowledge({ id, token }: Use, rest: REST, body: APIInteractionResponse): Promise<boolean> {
+async function acknowledge({ id, token }: APIInteraction, rest: REST, body: APIInteractionResponse): Promise<boolean> {
   try {
     await rest.post(Routes.interactionCallback(id, token), { body, auth: false });
     return true;
@@ -99,15 +126,6 @@ async function acknowledge({ id, token }: Use, rest: REST, body: APIInteractionR
     if (isRefusal(error, Code.InteractionHasAlreadyBeenAcknowledged, Code.UnknownInteraction)) return false;
     throw error;
   }
-}
-
-async function run(use: Use, directory: Directory, inbox: Inbox): Promise<Reply> {
-  if (!directory.allows(use.guild_id)) {
-    return replyOf({ status: "failed", text: "Mango is not set up to answer in this server." });
-  }
-  const { channel, user } = await originOf(use, directory);
-  const text = typedText(wordsOf(use).join(" "), () => false);
-  return inbox.command({ channel, user, text });
 }
 
 async function suggestions(use: Use, directory: Directory, inbox: Inbox): Promise<string[]> {
@@ -118,7 +136,7 @@ async function suggestions(use: Use, directory: Directory, inbox: Inbox): Promis
   return names.filter((name) => name.length <= MAX_CHOICE_LENGTH).slice(0, MAX_CHOICES);
 }
 
-function originOf(use: Use, directory: Directory) {
+function originOf(use: APIInteraction, directory: Directory): ReturnType<Directory["origin"]> {
   return directory.origin((use.member?.user ?? use.user)?.id ?? "", use.channel?.id ?? "", use.guild_id);
 }
 

@@ -38,11 +38,24 @@ export class Directory {
   /** Someone in a DM is an outsider until one of the allowed servers says otherwise. */
   async person(id: string, guildId: string | undefined): Promise<Person> {
     if (guildId !== undefined) return { id, external: false };
-    const member = await this.#members.get(id).catch((error: unknown) => {
+    try {
+      return { id, external: !(await this.#members.get(id)) };
+    } catch (error) {
       this.logger.warn({ id, cause: messageOf(error) }, "A Discord look-up failed");
-      return false;
-    });
-    return { id, external: !member };
+      return { id, external: true, unknown: true };
+    }
+  }
+
+  /** Uncached. In a server's channel, someone who is not a member of that server has left. */
+  async currentPerson(id: string, channel: Channel): Promise<Person | undefined> {
+    if (channel.kind === "dm") return { id, external: !(await this.#isMember(id)) };
+    const guild = this.guildOf(channel);
+    return (await this.#isMember(id, guild ? [guild] : undefined)) ? { id, external: false } : undefined;
+  }
+
+  guildOf({ id }: Channel): string | undefined {
+    const channel = this.client.channels.cache.get(id);
+    return channel && !channel.isDMBased() ? channel.guildId : undefined;
   }
 
   /** Who is behind an event, and where. It makes no guess at a thread's parent, whose policy may be strict. */
@@ -71,8 +84,8 @@ export class Directory {
     return { shape: threaded ? "channel" : "stream", channel: { id, kind, external: false } };
   }
 
-  async #isMember(user: string): Promise<boolean> {
-    for (const guild of this.guildIds) {
+  async #isMember(user: string, guildIds = this.guildIds): Promise<boolean> {
+    for (const guild of guildIds) {
       try {
         await this.client.rest.get(Routes.guildMember(guild, user));
         return true;

@@ -1,24 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
-  type APIMessage,
   type Client,
   DiscordAPIError,
   type GatewayMessageCreateDispatchData,
   type GatewayMessageReactionAddDispatchData,
-  MessageType,
+  MessageFlags,
 } from "discord.js";
-import type { Message, Reaction } from "../../src/chat/port/platform.js";
+import type { Edit, Message, Reaction } from "../../src/chat/port/platform.js";
+import { filesOf, isWritten, linksIn, quotesOf } from "./content.js";
 import type { Directory } from "./directory.js";
 import { idOf } from "./ids.js";
 import { mangoRole, undoMarkup } from "./markup.js";
 
 const THUMB = /^(?:(?<up>👍)|👎)[\p{Emoji_Modifier}\uFE0F]*$/u;
+const FRESH_EDIT_MS = 10 * 60_000;
 const RETRY_DELAYS_MS = [500, 2000, 8000, 30_000];
-
-/** A message that a person wrote, as opposed to a bot's or a notice that someone joined. */
-export function isWritten({ author, webhook_id, type }: APIMessage): boolean {
-  return !author.bot && !webhook_id && (type === MessageType.Default || type === MessageType.Reply);
-}
 
 export async function messageFrom(
   event: GatewayMessageCreateDispatchData,
@@ -51,6 +47,29 @@ export async function messageFrom(
     addressed,
     position: shape === "stream" ? "stream" : opens ? "opens" : "inside",
     ...(quoted && { repliesTo: idOf(quoted.channel_id, quoted.id) }),
+    // A reply pings the author of what it quotes, without naming them in its text.
+    tagsOthers: [...event.content.matchAll(/<@[!&]?(\d+)>/g)].some(([, tagged]) => tagged !== client.user.id && tagged !== role),
+    hasReplies: ((event.flags ?? 0) & MessageFlags.HasThread) !== 0,
+    quotes: quotesOf(event, client, guildId),
+    links: linksIn(event.content),
+    files: filesOf(event),
+  };
+}
+
+/** Discord also reports an update when a link is previewed, or a message is pinned or given a thread. */
+export async function editFrom(
+  event: GatewayMessageCreateDispatchData,
+  client: Client<true>,
+  directory: Directory,
+): Promise<Edit | undefined> {
+  const { edited_timestamp: timestamp, guild_id: guildId } = event;
+  if (!timestamp || !isWritten(event) || !directory.allows(guildId)) return undefined;
+  const isFresh = Date.now() - Date.parse(timestamp) < FRESH_EDIT_MS;
+  const message = isFresh ? await messageFrom({ ...event, timestamp }, client, directory) : undefined;
+  return {
+    id: idOf(event.channel_id, event.id),
+    text: undoMarkup(event, client, guildId),
+    addressed: message?.addressed ? message : undefined,
   };
 }
 

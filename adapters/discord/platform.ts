@@ -1,26 +1,25 @@
 import { setMaxListeners } from "node:events";
 import {
   type APIInteraction,
-  type APIMessage,
   type Client,
   GatewayDispatchEvents as Dispatch,
   type GatewayMessageCreateDispatchData,
   type GatewayMessageReactionAddDispatchData,
-  MessageType,
-  Routes,
+  type GatewayMessageDeleteDispatchData,
 } from "discord.js";
 import type { Logger } from "pino";
 import { messageOf } from "../../src/base/errors.js";
-import type { Inbox, Message, Platform } from "../../src/chat/port/platform.js";
-import { type DiscordSettings, explain } from "./api.js";
+import { type Inbox, type Platform, TokenRefusedError } from "../../src/chat/port/platform.js";
+import { TokenFaults } from "../shared/token-faults.js";
+import { type DiscordSettings, explain, explained } from "./api.js";
 import { answerInteraction, registerCommand } from "./commands.js";
 import { discordClient, isOnline, logIn } from "./connection.js";
 import { Directory } from "./directory.js";
 import { showsWholeTable } from "./draw.js";
-import { isWritten, messageFrom, reactionFrom } from "./events.js";
-import { placeOf } from "./ids.js";
+import { editFrom, messageFrom, reactionFrom } from "./events.js";
+import { History } from "./history.js";
+import { idOf } from "./ids.js";
 import { inviteLink } from "./invite.js";
-import { undoMarkup } from "./markup.js";
 import { Publisher } from "./publisher.js";
 import { Threads } from "./threads.js";
 
@@ -38,6 +37,8 @@ export function discordPlatform(
   const directory = new Directory(client, settings.guildIds, logger);
   const threads = new Threads(client.rest, logger);
   const publisher = new Publisher(client.rest, threads, directory, stopped.signal);
+  const history = new History(client, directory);
+  const faults = new TokenFaults(logger);
   const warn = (what: string) => (error: unknown) => logger.warn({ cause: messageOf(error) }, what);
   let listening = false;
 
@@ -55,6 +56,13 @@ export function discordPlatform(
       threads.expect(message);
       await inbox.message(message);
     });
+    on(Dispatch.MessageUpdate, async (event: GatewayMessageCreateDispatchData, self) => {
+      const edit = await editFrom(event, self, directory);
+      if (edit) await inbox.edit(edit);
+    });
+    on(Dispatch.MessageDelete, async ({ id, channel_id, guild_id }: GatewayMessageDeleteDispatchData) => {
+      if (directory.allows(guild_id)) await inbox.deletion(idOf(channel_id, id));
+    });
     for (const type of [Dispatch.MessageReactionAdd, Dispatch.MessageReactionRemove]) {
       on(type, async (event: GatewayMessageReactionAddDispatchData, self) => {
         const reaction = await reactionFrom(event, type === Dispatch.MessageReactionAdd, self, directory);
@@ -66,19 +74,13 @@ export function discordPlatform(
     );
   }
 
-  async function readThread(message: Message): Promise<{ userId: string; text: string }[]> {
-    const [room, before] = placeOf(message.id);
-    const query = new URLSearchParams({ before, limit: "100" });
-    const newestFirst = (await client.rest.get(Routes.channelMessages(room), { query })) as APIMessage[];
-    const parent = client.channels.cache.get(message.channel.id);
-    const guildId = parent && !parent.isDMBased() ? parent.guildId : undefined;
-    return newestFirst
-      .toReversed()
-      .flatMap((each) =>
-        each.type === MessageType.ThreadStarterMessage ? (each.referenced_message ?? []) : each,
-      )
-      .filter((each) => isWritten(each) && each.content !== "")
-      .map((each) => ({ userId: each.author.id, text: undoMarkup(each, client, guildId) }));
+  /** After one 401 the SDK forgets its token, and every later call fails with an error that does not say why. */
+  function call<Result>(subject: string, calling: Promise<Result>): Promise<Result> {
+    const explaining = calling.catch((error: unknown) => {
+      const fault = faults.current();
+      throw fault ? new TokenRefusedError(fault) : explained(error, subject);
+    });
+    return faults.watch(subject, explaining);
   }
 
   async function stop(): Promise<void> {
@@ -108,19 +110,22 @@ export function discordPlatform(
     // The socket stays open: it keeps channels current for running turns, and other replicas have their own.
     stopListening: async () => void (listening = false),
     stop,
-    isConnected: () => listening && isOnline(client),
+    isConnected: () => listening && isOnline(client) && !faults.current(),
+    fault: () => faults.current(),
 
-    post: (thread, reply, key) => publisher.post(thread, reply, key).catch(explain("the message")),
-    find: (thread, key) => publisher.find(thread, key).catch(explain("to show the thread")),
-    edit: (posted, reply) => publisher.edit(posted, reply).catch(explain("the edit")),
+    post: (thread, reply, key) => call("the message", publisher.post(thread, reply, key)),
+    find: (thread, key) => call("to show the thread", publisher.find(thread, key)),
+    edit: (posted, reply) => call("the edit", publisher.edit(posted, reply)),
+    tell: (userId, reply, key) => call("the message", publisher.tell(userId, reply, key)),
     attach: (thread, files) => publisher.attach(thread, files).catch(explain("the upload")),
     showsWhole: (_reply, table) => showsWholeTable(table),
 
-    async earlierMessages(message) {
-      if (message.position !== "inside") return [];
-      return (await readThread(message).catch(warn("Could not read a Discord thread"))) ?? [];
-    },
-    channel: async (id) =>
-      (await directory.room(id, { fresh: true }).catch(explain("to describe the channel"))).channel,
+    earlierMessages: async (message) =>
+      (await history.before(message).catch(warn("Could not read a Discord thread"))) ?? [],
+    linkedMessage: async (message, link) =>
+      (await history.linked(message, link).catch(warn("Could not read a linked message"))) ?? undefined,
+    download: (file, maxBytes) => history.download(file, maxBytes).catch(explain("the download")),
+    channel: async (id) => (await call("to describe the channel", directory.room(id, { fresh: true }))).channel,
+    person: (id, channel) => call("to describe the person", directory.currentPerson(id, channel)),
   };
 }

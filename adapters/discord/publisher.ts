@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  type APIChannel,
   type APIMessage,
   RateLimitError,
   type RawFile,
@@ -14,13 +15,14 @@ import { type Attachment, type Reply, replyOf } from "../../src/chat/port/reply.
 import { keepInStep } from "../shared/continuation.js";
 import { isRefusal } from "./api.js";
 import type { Directory } from "./directory.js";
-import { drawReply, quietly } from "./draw.js";
+import { drawPages, type Page, quietly } from "./draw.js";
 import { idOf, placeOf } from "./ids.js";
 import type { Threads } from "./threads.js";
 
 const MAX_FILES = 10;
 const MAX_UPLOAD_BYTES = 10 * 1024 * 1024;
-const BLOCKED = replyOf({ status: "failed", text: "This server's AutoMod blocked the answer." });
+const BLANK_PAGE: Page = { content: "", components: [] };
+const BLOCKED = replyOf({ status: "failed", text: "This server's AutoMod or link filter blocked the answer." });
 
 /** Posts and edits replies. Discord drops a repeat of a recent nonce, so no retry posts twice. */
 export class Publisher {
@@ -35,10 +37,15 @@ export class Publisher {
     return unlessBlocked(reply, (shown) => this.#post(thread, shown, key));
   }
 
+  async tell(userId: string, reply: Reply, key: string): Promise<void> {
+    const dm = (await this.rest.post(Routes.userChannels(), { body: { recipient_id: userId } })) as APIChannel;
+    await this.post({ channel: dm.id, id: dm.id }, reply, key);
+  }
+
   async edit(posted: Posted, reply: Reply): Promise<Posted> {
     const ids = [...posted.ids];
     if (reply.status === "working") await this.#showProgress(ids, reply);
-    else await unlessBlocked(reply, (shown) => this.#write(ids, drawReply(shown, "turn")));
+    else await unlessBlocked(reply, (shown) => this.#write(ids, drawPages(shown, "turn")));
     return { thread: posted.thread, ids };
   }
 
@@ -69,35 +76,35 @@ export class Publisher {
   }
 
   async #post(thread: Thread, reply: Reply, key: string): Promise<Posted> {
-    const [first = "", ...others] = drawReply(reply, "turn");
-    const content = first + markOf(key);
-    const message = await this.#send(thread, { ...quietly(content), nonce: key });
+    const [page = BLANK_PAGE, ...others] = drawPages(reply, "turn");
+    const first = { ...page, content: page.content + markOf(key) };
+    const message = await this.#send(thread, { ...bodyOf(first), nonce: key });
     const ids = [idOf(message.channel_id, message.id)];
-    if (others.length > 0 || message.content !== content) await this.#write(ids, [content, ...others]);
+    if (others.length > 0 || message.content !== first.content) await this.#write(ids, [first, ...others]);
     return { thread: await this.#landing(thread, message), ids };
   }
 
   async #showProgress([id = ""]: string[], reply: Reply): Promise<void> {
-    const [page = ""] = drawReply(reply, "turn");
+    const [page = BLANK_PAGE] = drawPages(reply, "turn");
     await this.#update(id, page).catch((error: unknown) => {
       if (!(error instanceof RateLimitError)) throw error;
     });
   }
 
-  #write(ids: string[], pages: string[]): Promise<void> {
+  #write(ids: string[], pages: Page[]): Promise<void> {
     return keepInStep(ids, pages, {
       update: (id, page) => this.#updatePatiently(id, page),
       send: async (page, index) => {
         const [room, first] = placeOf(ids[0] ?? "");
         const create = (nonce: string): Promise<APIMessage> =>
-          this.#create(room, { ...quietly(page), nonce });
+          this.#create(room, { ...bodyOf(page), nonce });
         // Discord refuses the nonce of a message that was just deleted.
         const message = await create(`${first}+${index}`).catch((error: unknown) => {
           if (isRefusal(error, Code.UnknownMessage)) return create(freshNonce());
           throw error;
         });
         const id = idOf(room, message.id);
-        if (message.content !== page) await this.#updatePatiently(id, page);
+        if (message.content !== page.content) await this.#updatePatiently(id, page);
         return id;
       },
       remove: async (id) => {
@@ -119,7 +126,7 @@ export class Publisher {
       if (!anchor || !isRefusal(error, Code.UnknownChannel, Code.MissingAccess, Code.MissingPermissions)) {
         throw error;
       }
-      // Only if the question is in the channel itself: an answer must not leave a private thread.
+      // The strict quote fails unless the question is in the channel itself, so no answer leaves a private thread.
       return this.#create(channel, quoting(true), files).catch(() => Promise.reject(error));
     }
   }
@@ -129,7 +136,7 @@ export class Publisher {
     return (await this.rest.post(Routes.channelMessages(room), request)) as APIMessage;
   }
 
-  async #updatePatiently(id: string, page: string): Promise<void> {
+  async #updatePatiently(id: string, page: Page): Promise<void> {
     for (;;) {
       try {
         return await this.#update(id, page);
@@ -140,10 +147,10 @@ export class Publisher {
     }
   }
 
-  async #update(id: string, page: string): Promise<void> {
+  async #update(id: string, page: Page): Promise<void> {
     const [room, message] = placeOf(id);
     const patch = (): Promise<unknown> =>
-      this.rest.patch(Routes.channelMessage(room, message), { body: quietly(page) });
+      this.rest.patch(Routes.channelMessage(room, message), { body: bodyOf(page) });
     try {
       await patch();
     } catch (error) {
@@ -161,12 +168,16 @@ export class Publisher {
   }
 }
 
-/** Trying again cannot get an answer past AutoMod, so the asker is told instead. */
+export function bodyOf({ content, components }: Page): Body {
+  return { ...quietly(content), components };
+}
+
+/** Trying again cannot get an answer past a filter, so the asker is told instead. */
 async function unlessBlocked<T>(reply: Reply, write: (reply: Reply) => Promise<T>): Promise<T> {
   try {
     return await write(reply);
   } catch (error) {
-    if (!isRefusal(error, Code.MessageWasBlockedByAutomaticModeration)) throw error;
+    if (!isRefusal(error, Code.MessageWasBlockedByAutomaticModeration, Code.MessageBlockedByHarmfulLinksFilter)) throw error;
     return write(BLOCKED);
   }
 }

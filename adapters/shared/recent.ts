@@ -15,7 +15,10 @@ export class Recent<Value> {
   }
 
   set(key: string, value: Promise<Value>): Promise<Value> {
-    value.catch(() => this.#entries.delete(key));
+    value.catch(() => {
+      // By now a newer look-up may have taken this one's place.
+      if (this.#entries.get(key)?.value === value) this.#entries.delete(key);
+    });
     this.#entries.delete(key);
     this.#entries.set(key, { value, expires: Date.now() + this.lifetimeMs });
     for (const oldest of this.#entries.keys()) {

@@ -9,7 +9,7 @@ import {
 } from "@slack/web-api";
 import type { Logger } from "pino";
 import { MangoError, messageOf } from "../../src/base/errors.js";
-import { PlaceGoneError } from "../../src/chat/port/platform.js";
+import { PlaceGoneError, TokenRefusedError } from "../../src/chat/port/platform.js";
 
 export interface SlackSettings {
   botToken: string;
@@ -20,7 +20,19 @@ export interface SlackSettings {
   port: number;
 }
 
+/** Refusals that no later try can pass. An unknown one is tried again. */
 const GONE = new Set([
+  "access_denied",
+  "cannot_dm_bot",
+  "channel_is_archived",
+  "ekm_access_denied",
+  "messages_tab_disabled",
+  "no_permission",
+  "posting_to_general_channel_denied",
+  "slack_connect_file_link_sharing_blocked",
+  "team_access_not_granted",
+  "user_disabled",
+  "user_not_found",
   "channel_not_found",
   "not_in_channel",
   "is_archived",
@@ -30,9 +42,17 @@ const GONE = new Set([
   "cannot_reply_to_message",
   "cant_update_message",
   "edit_window_closed",
-  "restricted_action",
-  "restricted_action_read_only_channel",
-  "restricted_action_thread_locked",
+]);
+const FORBIDDEN_BY_ADMIN = /^restricted_action/;
+
+const BAD_TOKEN = new Set([
+  "account_inactive",
+  "invalid_auth",
+  "missing_scope",
+  "not_allowed_token_type",
+  "not_authed",
+  "token_expired",
+  "token_revoked",
 ]);
 
 /** The SDK's own retries can post twice, and its wait for one rate limit stalls every other call. */
@@ -86,8 +106,9 @@ export function explained(error: unknown, subject: string): MangoError {
   if (error instanceof MangoError) return error;
   const refusal = refusalOf(error);
   if (refusal === undefined) return new MangoError(`Slack could not be reached (${messageOf(error)}).`);
-  if (GONE.has(refusal)) {
-    return new PlaceGoneError(`That Slack channel or message is gone, or Mango is not in it (${refusal}).`);
+  if (BAD_TOKEN.has(refusal)) return new TokenRefusedError(`Slack refused ${subject} (${refusal}).`);
+  if (GONE.has(refusal) || FORBIDDEN_BY_ADMIN.test(refusal)) {
+    return new PlaceGoneError(`That Slack channel or message is gone, or closed to Mango (${refusal}).`);
   }
   return new MangoError(`Slack refused ${subject} (${refusal}).`);
 }

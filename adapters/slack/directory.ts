@@ -18,7 +18,7 @@ type User = NonNullable<UsersInfoResponse["user"]>;
 // An event may need two look-ups in a row, and Slack wants it acknowledged within three seconds.
 export const LOOKUP_TIMEOUT_MS = 1000;
 
-/** Facts about channels and people. A look-up that fails gives way to what the event said. */
+/** Facts about channels and people. When a channel cannot be looked up, what the event said of it is used. */
 export class Directory {
   readonly #conversations: Recent<Conversation | undefined>;
   readonly #users: Recent<User | undefined>;
@@ -48,15 +48,10 @@ export class Directory {
     };
   }
 
+  /** An event does not say whether its author is a guest, so without the look-up they are unknown. */
   async person(id: string, channel: Channel, self: Identity, saidTeam?: string): Promise<Person> {
-    if (!channel.external) return { id, external: false };
     const user = await this.#lookUp(this.#users, id);
-    const team = user?.team_id ?? saidTeam;
-    const enterprise = user?.enterprise_user?.enterprise_id;
-    const colleague =
-      (team !== undefined && team === self.teamId) ||
-      (enterprise !== undefined && enterprise === self.enterpriseId);
-    return { id, external: !colleague };
+    return user ? personOf(id, { team_id: saidTeam, ...user }, channel, self) : { id, external: true, unknown: true };
   }
 
   async isBot(id: string): Promise<boolean> {
@@ -94,6 +89,25 @@ export async function currentChannel(client: WebClient, id: string): Promise<Cha
     throw new PlaceGoneError("Mango is not in that Slack channel. Invite it with /invite @mango.");
   }
   return channelOf(id, channel);
+}
+
+export async function currentPerson(
+  client: WebClient,
+  id: string,
+  channel: Channel,
+  self: Identity,
+): Promise<Person | undefined> {
+  const { user } = await client.users.info({ user: id });
+  return user && !user.deleted ? personOf(id, user, channel, self) : undefined;
+}
+
+function personOf(id: string, user: User, channel: Channel, self: Identity): Person {
+  if (user.is_restricted || user.is_ultra_restricted) return { id, external: true, guest: true };
+  const enterprise = user.enterprise_user?.enterprise_id;
+  const isColleague =
+    (user.team_id !== undefined && user.team_id === self.teamId) ||
+    (enterprise !== undefined && enterprise === self.enterpriseId);
+  return { id, external: channel.external && !isColleague };
 }
 
 function channelOf(id: string, conversation: Conversation): Channel {

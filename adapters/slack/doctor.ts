@@ -7,9 +7,10 @@ const SCOPES = {
   "app_mentions:read": "hear mentions",
   "chat:write": "answer",
   commands: "offer /mango",
+  "files:read": "read attached lists",
   "files:write": "attach charts and CSV files",
   "reactions:read": "see votes",
-  "users:read": "name people and tell bots and outsiders apart",
+  "users:read": "name people and tell bots, guests and outsiders apart",
   "channels:history": "follow threads in public channels",
   "groups:history": "follow threads in private channels",
   "im:history": "hear DMs",
@@ -51,7 +52,9 @@ function checkScopes(granted: string[] | undefined): Finding {
   const missing = Object.entries(SCOPES).filter(([scope]) => !granted.includes(scope));
   if (missing.length === 0) return { subject, state: "ok", detail: "All are granted." };
   const detail = `Missing ${missing.map(([scope, use]) => `${scope} (to ${use})`).join(", ")}.`;
-  return { subject, state: "failed", detail, fix };
+  // An app from the older manifest lacks only this one, and everything else works.
+  const state = missing.every(([scope]) => scope === "files:read") ? "warning" : "failed";
+  return { subject, state, detail, fix };
 }
 
 async function checkEvents(settings: SlackSettings): Promise<Finding> {

@@ -1,61 +1,90 @@
-import { type App, type RespondFn, RespondError } from "@slack/bolt";
+import type { App } from "@slack/bolt";
 import { z } from "zod";
-import type { Inbox } from "../../src/chat/port/platform.js";
-import type { Reply } from "../../src/chat/port/reply.js";
-import { peopleIn } from "../shared/layout.js";
+import type { Inbox, Message } from "../../src/chat/port/platform.js";
+import { filesOf, forwardsOf, isWritten, linksIn, slackMessage } from "./content.js";
 import type { Directory, Identity } from "./directory.js";
-import { drawReply } from "./draw.js";
 import { idOf } from "./ids.js";
-import { isBroadcast, mentionedUsers, undoMarkup } from "./markup.js";
+import { isBroadcast, mentionedUsers, mentionsGroup, undoMarkup } from "./markup.js";
 
-/** A message that a person wrote, as opposed to a bot's or a notice that someone joined. */
-export const written = z.object({
-  user: z.string(),
+const place = z.object({ channel: z.string(), channel_type: z.string().optional() });
+const change = z.object({
+  subtype: z.literal("message_changed"),
   ts: z.string(),
-  text: z.string().default(""),
-  subtype: z.enum(["file_share", "thread_broadcast"]).optional(),
-  bot_id: z.null().optional(),
+  message: slackMessage,
+  previous_message: z.object({ text: z.string().optional() }).optional(),
 });
+const deletion = z.object({ subtype: z.literal("message_deleted"), deleted_ts: z.string() });
 
-const messageEvent = written.extend({
-  channel: z.string(),
-  channel_type: z.string().optional(),
-  thread_ts: z.string().optional(),
-  user_team: z.string().optional(),
-  team: z.string().optional(),
-  // Editing a message can fire app_mention again.
-  edited: z.never().optional(),
-});
+type Place = z.output<typeof place> & { external: boolean };
+type SlackMessage = z.output<typeof slackMessage>;
 
 const THUMB = /^(?:(?<up>\+1|thumbsup(?:_all)?)|-1|thumbsdown)(?:::skin-tone-\d)?$/;
 
 export function reportEvents(app: App, inbox: Inbox, directory: Directory, self: Identity): void {
-  async function onMessage(payload: unknown, external: boolean): Promise<void> {
-    const event = messageEvent.safeParse(payload).data;
-    if (!event || event.user === "USLACKBOT") return;
-    const { ts, thread_ts: root = ts } = event;
-    const mentioned = mentionedUsers(event.text);
-    const addressed = mentioned.includes(self.userId) || event.channel_type === "im";
-    if (!addressed && (root === ts || isBroadcast(event.text))) return;
+  const isAddressed = ({ text }: SlackMessage, { channel_type }: Place): boolean =>
+    mentionedUsers(text).includes(self.userId) || channel_type === "im";
+  const othersIn = (text: string): string[] => mentionedUsers(text).filter((id) => id !== self.userId);
+  const typed = async (text: string): Promise<string> =>
+    undoMarkup(text, self.userId, await directory.names(othersIn(text)));
 
-    const [channel, names] = await Promise.all([
-      directory.channel(event.channel, { type: event.channel_type, external }),
-      directory.names(mentioned.filter((id) => id !== self.userId)),
+  async function messageFrom(event: SlackMessage & { user: string }, where: Place): Promise<Message> {
+    const { ts, thread_ts: root = ts } = event;
+    const [channel, text] = await Promise.all([
+      directory.channel(where.channel, { type: where.channel_type, external: where.external }),
+      typed(event.text),
     ]);
-    await inbox.message({
+    return {
       id: idOf(channel.id, ts),
       thread: { channel: channel.id, id: idOf(channel.id, root) },
       channel,
       user: await directory.person(event.user, channel, self, event.user_team ?? event.team),
-      text: undoMarkup(event.text, self.userId, names),
+      text,
       sentAt: Number(ts) * 1000,
-      addressed,
+      addressed: isAddressed(event, where),
       position: root === ts ? "opens" : "inside",
-    });
+      tagsOthers: othersIn(event.text).length > 0 || mentionsGroup(event.text),
+      hasReplies: (event.reply_count ?? 0) > 0,
+      quotes: forwardsOf(event, self.userId),
+      links: linksIn(event.text),
+      files: filesOf(event),
+    };
+  }
+
+  async function onEdit(event: SlackMessage, editedAt: string, where: Place): Promise<void> {
+    if (!isWritten(event)) return;
+    const addressed = isAddressed(event, where)
+      ? { ...(await messageFrom(event, where)), sentAt: Number(editedAt) * 1000 }
+      : undefined;
+    const text = addressed?.text ?? (await typed(event.text));
+    await inbox.edit({ id: idOf(where.channel, event.ts), text, addressed });
+  }
+
+  async function onMessage(payload: unknown, where: Place): Promise<void> {
+    const deleted = deletion.safeParse(payload).data;
+    if (deleted) return inbox.deletion(idOf(where.channel, deleted.deleted_ts));
+
+    const changed = change.safeParse(payload).data;
+    if (changed) {
+      const { message, previous_message: before } = changed;
+      // A deleted message that has replies is replaced by a tombstone.
+      if (message.subtype === "tombstone") return inbox.deletion(idOf(where.channel, message.ts));
+      // A link's preview also changes a message.
+      return message.text === before?.text ? undefined : onEdit(message, changed.ts, where);
+    }
+
+    const event = slackMessage.safeParse(payload).data;
+    if (!event || !isWritten(event)) return;
+    // An edit can fire app_mention again.
+    if (event.edited) return onEdit(event, event.edited.ts ?? event.ts, where);
+    const mayFollowUp = (event.thread_ts ?? event.ts) !== event.ts && !isBroadcast(event.text);
+    if (isAddressed(event, where) || mayFollowUp) await inbox.message(await messageFrom(event, where));
   }
 
   for (const type of ["app_mention", "message"] as const) {
-    app.event(type, ({ event, body }) => onMessage(event, body.is_ext_shared_channel === true));
+    app.event(type, async ({ event, body }) => {
+      const where = place.safeParse(event).data;
+      if (where) await onMessage(event, { ...where, external: body.is_ext_shared_channel === true });
+    });
   }
 
   for (const type of ["reaction_added", "reaction_removed"] as const) {
@@ -76,37 +105,5 @@ export function reportEvents(app: App, inbox: Inbox, directory: Directory, self:
         added: type === "reaction_added",
       });
     });
-  }
-
-  // Any name, since a workspace that already has a /mango must call this one something else.
-  app.command(/^\//, async ({ command, ack, respond }) => {
-    await ack();
-    const [channel, names] = await Promise.all([
-      directory.channel(command.channel_id),
-      directory.names(mentionedUsers(command.text)),
-    ]);
-    const reply = await inbox.command({
-      channel,
-      // Slack offers an app's commands only to the organisation that installed it.
-      user: { id: command.user_id, external: false },
-      text: undoMarkup(command.text, self.userId, names),
-    });
-    await answerCommand(respond, reply, await directory.names(peopleIn(reply)));
-  });
-}
-
-async function answerCommand(respond: RespondFn, reply: Reply, names: Map<string, string>): Promise<void> {
-  async function send(plain: boolean): Promise<void> {
-    for (const page of drawReply(reply, { purpose: "command", plain, names })) {
-      await respond({ ...page, response_type: "ephemeral", unfurl_links: false, unfurl_media: false });
-    }
-  }
-
-  try {
-    await send(false);
-  } catch (error) {
-    // A response URL does not say what it disliked; the blocks are the likely cause.
-    if (!(error instanceof RespondError)) throw error;
-    await send(true);
   }
 }

@@ -1,14 +1,17 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
-import { messageOf } from "../../src/base/errors.js";
-import type { Message, Platform } from "../../src/chat/port/platform.js";
+import { MangoError, messageOf } from "../../src/base/errors.js";
+import type { Platform } from "../../src/chat/port/platform.js";
+import { TokenFaults } from "../shared/token-faults.js";
 import { explained, patiently, type SlackSettings, webClient } from "./api.js";
 import { boltApp, type Connection, connectionFor } from "./connection.js";
-import { currentChannel, Directory, type Identity, LOOKUP_TIMEOUT_MS } from "./directory.js";
+import { currentChannel, currentPerson, Directory, type Identity, LOOKUP_TIMEOUT_MS } from "./directory.js";
 import { showsWholeTable } from "./draw.js";
-import { reportEvents, written } from "./events.js";
+import { download } from "./download.js";
+import { reportEvents } from "./events.js";
+import { History } from "./history.js";
 import { placeOf } from "./ids.js";
-import { mentionedUsers, undoMarkup } from "./markup.js";
+import { reportInteractions } from "./interactions.js";
 import { Publisher } from "./publisher.js";
 
 export type { SlackSettings };
@@ -24,19 +27,13 @@ export function slackPlatform(settings: SlackSettings, logger: Logger): Platform
   setMaxListeners(0, stopped.signal);
   const publisher = new Publisher(client, directory, logger, stopped.signal);
   let self: Identity = { userId: "" };
+  const history = (): History => new History(client, directory, self);
+  const faults = new TokenFaults(logger);
   let connection: Connection | undefined;
 
-  async function readThread(message: Message): Promise<{ userId: string; text: string }[]> {
-    const { channel, ts } = placeOf(message.thread.id);
-    const latest = placeOf(message.id).ts;
-    const { messages = [] } = await client.conversations.replies({ channel, ts, latest, limit: 1000 });
-    const earlier = messages
-      .flatMap((each) => written.safeParse(each).data ?? [])
-      .filter((each) => each.ts < latest && each.user !== self.userId);
-    const mentioned = earlier.flatMap(({ text }) => mentionedUsers(text));
-    const names = await directory.names(mentioned.filter((id) => id !== self.userId));
-    return earlier.map(({ user, text }) => ({ userId: user, text: undoMarkup(text, self.userId, names) }));
-  }
+  const call = <Result>(subject: string, calling: Promise<Result>): Promise<Result> =>
+    faults.watch(subject, calling.catch(explain(subject)));
+  const warn = (what: string) => (error: unknown) => logger.warn({ cause: messageOf(error) }, what);
 
   async function stopListening(): Promise<void> {
     const closing = connection;
@@ -53,13 +50,19 @@ export function slackPlatform(settings: SlackSettings, logger: Logger): Platform
       const auth = await patiently(() => client.auth.test(), stopped.signal).catch(
         explain("SLACK_BOT_TOKEN"),
       );
+      // With a person's token, Mango would write as that person and take its own replies for questions.
+      if (!auth.bot_id) {
+        throw new MangoError("SLACK_BOT_TOKEN is a person's token, not a bot's: use the Bot User OAuth Token (xoxb-…).");
+      }
       self = {
         userId: auth.user_id ?? "",
         botId: auth.bot_id,
         teamId: auth.team_id,
         enterpriseId: auth.enterprise_id,
       };
-      reportEvents(boltApp(settings, self, opening.receiver, logger), inbox, directory, self);
+      const app = boltApp(settings, self, opening.receiver, logger);
+      reportEvents(app, inbox, directory, self);
+      reportInteractions(app, inbox, directory, self);
       connection = opening;
       await opening.open();
     },
@@ -68,11 +71,15 @@ export function slackPlatform(settings: SlackSettings, logger: Logger): Platform
       stopped.abort();
       await stopListening();
     },
-    isConnected: () => connection?.isOpen() ?? false,
+    isConnected: () => connection?.isOpen() === true && !faults.current(),
+    fault: () => faults.current(),
 
-    post: (thread, reply, key) => publisher.post(thread, reply, key).catch(explain("the message")),
-    find: (thread, key) => publisher.find(thread, key).catch(explain("to show the thread")),
-    edit: (posted, reply) => publisher.edit(posted, reply).catch(explain("the edit")),
+    post: (thread, reply, key) => call("the message", publisher.post(thread, reply, key)),
+    find: (thread, key) => call("to show the thread", publisher.find(thread, key)),
+    edit: (posted, reply) => call("the edit", publisher.edit(posted, reply)),
+    async tell(userId, reply, key) {
+      await call("the message", publisher.post({ channel: userId }, reply, key));
+    },
     async attach(thread, files) {
       if (files.length === 0) return;
       const file_uploads = files.map(({ name, content }) => ({ file: content, filename: name }));
@@ -84,15 +91,14 @@ export function slackPlatform(settings: SlackSettings, logger: Logger): Platform
     },
     showsWhole: (_reply, table) => showsWholeTable(table),
 
-    async earlierMessages(message) {
-      if (message.position !== "inside") return [];
-      return readThread(message).catch((error: unknown) => {
-        logger.warn({ cause: messageOf(error) }, "Could not read a Slack thread");
-        return [];
-      });
-    },
-    channel: (id) =>
-      patiently(() => currentChannel(client, id), stopped.signal).catch(explain("to describe the channel")),
+    earlierMessages: async (message) =>
+      (await history().before(message).catch(warn("Could not read a Slack thread"))) ?? [],
+    linkedMessage: async (message, link) =>
+      (await history().linked(message, link).catch(warn("Could not read a linked message"))) ?? undefined,
+    download: (file, maxBytes) => download(client, settings, file, maxBytes).catch(explain("the download")),
+    channel: (id) => call("to describe the channel", patiently(() => currentChannel(client, id), stopped.signal)),
+    person: (id, channel) =>
+      call("to describe the person", patiently(() => currentPerson(client, id, channel, self), stopped.signal)),
   };
 }
 

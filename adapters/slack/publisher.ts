@@ -6,7 +6,7 @@ import { keepInStep } from "../shared/continuation.js";
 import { peopleIn } from "../shared/layout.js";
 import { patiently, refusalOf } from "./api.js";
 import type { Directory } from "./directory.js";
-import { drawReply, type Page } from "./draw.js";
+import { drawReply, type Page, STYLES } from "./draw.js";
 import { idOf, placeOf } from "./ids.js";
 
 const MARK = "mango_reply";
@@ -44,7 +44,7 @@ export class Publisher {
     return id === undefined ? undefined : postedAt(thread, [id]);
   }
 
-  /** All threads share one limit on edits, so after a refusal it is kept for answers. */
+  /** All threads share one rate limit on edits. Once it is hit, progress is dropped to leave room for answers. */
   async #showProgress({ ids: [id] }: Posted, reply: Reply): Promise<void> {
     if (id === undefined || Date.now() < this.#limitedUntil) return;
     try {
@@ -56,12 +56,14 @@ export class Publisher {
 
   async #draw(reply: Reply, write: (pages: Page[]) => Promise<void>): Promise<void> {
     const names = await this.directory.names(peopleIn(reply));
-    try {
-      await write(drawReply(reply, { purpose: "turn", plain: false, names }));
-    } catch (error) {
-      if (!BLOCKS_REFUSED.test(refusalOf(error) ?? "")) throw error;
-      this.logger.warn({ cause: refusalOf(error) }, "Slack refused the blocks; sending plain text");
-      await write(drawReply(reply, { purpose: "turn", plain: true, names }));
+    for (const style of STYLES) {
+      try {
+        return await write(drawReply(reply, { purpose: "turn", style, names }));
+      } catch (error) {
+        const cause = refusalOf(error);
+        if (style === STYLES.at(-1) || !BLOCKS_REFUSED.test(cause ?? "")) throw error;
+        this.logger.warn({ cause, style }, "Slack refused the blocks; sending simpler ones");
+      }
     }
   }
 
@@ -87,7 +89,7 @@ export class Publisher {
   }
 
   async #send(thread: Thread, page: Page, key: string): Promise<string> {
-    const { ts = "" } = await patiently(
+    const { ts = "", channel = thread.channel } = await patiently(
       () =>
         this.client.chat.postMessage({
           channel: thread.channel,
@@ -100,7 +102,8 @@ export class Publisher {
         }),
       this.stopped,
     );
-    return idOf(thread.channel, ts);
+    // A post to a person's id lands in their DM, which has an id of its own.
+    return idOf(channel, ts);
   }
 
   async #update(id: string, page: Page): Promise<void> {
@@ -136,5 +139,6 @@ export class Publisher {
 
 /** A top-level post is the root of its own thread. */
 function postedAt(thread: Thread, ids: string[]): Posted {
-  return { thread: { channel: thread.channel, id: thread.id ?? ids[0] ?? "" }, ids };
+  const id = thread.id ?? ids[0] ?? "";
+  return { thread: { channel: placeOf(id).channel, id }, ids };
 }

@@ -1,5 +1,5 @@
 import { MangoError } from "../../base/errors.js";
-import type { Attachment, Reply, ReplyTable } from "./reply.js";
+import type { Action, Attachment, Reply, ReplyTable } from "./reply.js";
 
 /** Where a policy applies. For a Discord thread, this is its parent. */
 export interface Channel {
@@ -31,6 +31,22 @@ export interface Remark {
   isApp?: boolean;
 }
 
+/** A message other than the question, with what the model is not given. */
+export interface OtherMessage extends Remark {
+  /** Absent for an app. */
+  userId?: string | undefined;
+  files: SharedFile[];
+}
+
+/** A file that came with a message, or a table that was pasted into it. Plain JSON. */
+export interface SharedFile {
+  name: string;
+  /** What its platform needs to download it. Absent for a pasted table, and for a file kept elsewhere. */
+  location?: { id: string; url?: string | undefined; messageId?: string } | undefined;
+  /** The cells of a pasted table. */
+  rows?: string[][];
+}
+
 /** Where replies go. Plain JSON: it is stored, and another process may post to it. */
 export interface Thread {
   /** The id of its `Channel`. */
@@ -60,6 +76,15 @@ export interface Message {
   position: "opens" | "inside" | "stream";
   /** The id of the message that this one quotes as a reply, on platforms that have such replies. */
   repliesTo?: string;
+  /** Whether it mentions a person, group or role other than Mango. */
+  tagsOthers?: boolean;
+  /** Whether people have already written under it. Only an edited message can have replies. */
+  hasReplies?: boolean;
+  /** What it forwards or replies to, unless Mango wrote that. */
+  quotes?: OtherMessage[];
+  /** The links in it that lead to messages on this platform. */
+  links?: string[];
+  files?: SharedFile[];
 }
 
 export interface Reaction {
@@ -72,19 +97,41 @@ export interface Reaction {
   added: boolean;
 }
 
-export interface Command {
+/** A person changed the text of a message. */
+export interface Edit {
+  id: string;
+  text: string;
+  /** The message as it now reads, if that addresses Mango. Its `sentAt` is the time of the edit. */
+  addressed?: Message | undefined;
+}
+
+/** A command or a click. */
+export interface Interaction {
   channel: Channel;
   user: Person;
+  /** Shows a reply to this person alone. It may be called twice. */
+  respond(reply: Reply): Promise<void>;
+}
+
+export interface Command extends Interaction {
   /** What follows `/mango`, such as "stats orders". */
   text: string;
 }
 
-/** What an adapter reports to. Bots, edits and broadcasts are not reported. No method rejects. */
+export interface Click extends Interaction {
+  /** The same on every delivery of the click. */
+  id: string;
+  action: Action;
+}
+
+/** What an adapter reports to. Bots and broadcasts are not reported. No method rejects. */
 export interface Inbox {
   message(message: Message): Promise<void>;
+  edit(edit: Edit): Promise<void>;
+  deletion(messageId: string): Promise<void>;
   reaction(reaction: Reaction): Promise<void>;
-  /** The reply is for the asker alone, and has no attachments. */
-  command(command: Command): Promise<Reply>;
+  command(command: Command): Promise<void>;
+  click(click: Click): Promise<void>;
   /** Collection names for autocomplete, from a cache. */
   suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]>;
 }
@@ -106,19 +153,29 @@ export interface Platform {
   stopListening(): Promise<void>;
   stop(): Promise<void>;
   isConnected(): boolean;
+  /** Why replies cannot be delivered, while the platform refuses the token. */
+  fault(): string | undefined;
   /** `key` is unique to the turn and at most 25 characters long; `find` looks for it. */
   post(thread: Thread, reply: Reply, key: string): Promise<Posted>;
   /** Asked only after a crash or a failed post, when nobody knows whether the post went out. */
   find(thread: Thread, key: string): Promise<Posted | undefined>;
   /** An edit to a "working" reply may be dropped under a rate limit. Any other waits its turn. */
   edit(posted: Posted, reply: Reply): Promise<Posted>;
+  /** Sends a person a DM. `key` is as for `post`. */
+  tell(userId: string, reply: Reply, key: string): Promise<void>;
   attach(thread: Thread, files: Attachment[]): Promise<void>;
   /** Whether the message alone shows every row and cell in full. If not, the CSV is attached. */
   showsWhole(reply: Reply, table: ReplyTable): boolean;
-  /** What people wrote in the thread before `message`, oldest first; empty where that cannot be read. */
-  earlierMessages(message: Message): Promise<{ userId: string; text: string }[]>;
+  /** What people and other apps wrote in the thread before `message`, oldest first. Empty if it cannot be read. */
+  earlierMessages(message: Message): Promise<OtherMessage[]>;
+  /** The message behind one of `message.links`. Undefined if it is in another channel, or cannot be read. */
+  linkedMessage(message: Message, link: string): Promise<OtherMessage | undefined>;
+  /** Rejects with a `MangoError` if the file cannot be had, or is larger than `maxBytes`. */
+  download(file: SharedFile, maxBytes: number): Promise<Buffer>;
   /** A channel as it is now. */
   channel(id: string): Promise<Channel>;
+  /** A person as they are now. Undefined if they are deactivated, or have left the server. */
+  person(id: string, channel: Channel): Promise<Person | undefined>;
 }
 
 /** The channel or message is deleted, archived or closed to Mango, so trying again cannot help. */
