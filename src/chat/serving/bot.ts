@@ -6,9 +6,9 @@ import type { Turn } from "../turns/turns.js";
 import { ChatInbox } from "./inbox.js";
 import { Queue } from "./queue.js";
 import type { ServingServices } from "./services.js";
-import { openThreads } from "./threads.js";
+import { openThreads } from "../turns/threads.js";
 import { type Desk, scheduleJob, type TurnJob } from "./turn-job.js";
-import { runTurn } from "./worker.js";
+import { runTurn } from "./lifecycle.js";
 
 /** Under the 30 seconds that Kubernetes waits before it kills. */
 const DRAIN_MS = 25_000;

@@ -6,7 +6,7 @@ import { runCommand } from "../commands/run.js";
 import type { Channel, Command, Inbox, Message, Person, Reaction } from "../port/platform.js";
 import { failure, type Reply } from "../port/reply.js";
 import { castVote } from "../teaching/votes.js";
-import { threadKey } from "./threads.js";
+import { threadKey } from "../turns/threads.js";
 import { type Desk, messageJob, messageTurnId, type TurnJob } from "./turn-job.js";
 
 const SUGGESTIONS = 25;

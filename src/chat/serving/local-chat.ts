@@ -11,7 +11,7 @@ import { castVote, withVoteNotices } from "../teaching/votes.js";
 import { NEW_CONVERSATION } from "../turns/history.js";
 import type { Turn } from "../turns/turns.js";
 import type { ServingServices } from "./services.js";
-import { threadKey } from "./threads.js";
+import { threadKey } from "../turns/threads.js";
 
 export interface LocalAnswer {
   turn: string;

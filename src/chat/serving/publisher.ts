@@ -4,7 +4,7 @@ import { patiently } from "../answering/patience.js";
 import { PlaceGoneError, type Platform, type Posted, type Thread } from "../port/platform.js";
 import type { Reply } from "../port/reply.js";
 import { LeaseLostError, type Turn, type Turns } from "../turns/turns.js";
-import { threadKey } from "./threads.js";
+import { threadKey } from "../turns/threads.js";
 
 /** How long a finished reply waits for a platform that is down. */
 const DELIVERY_MS = 15 * 60_000;

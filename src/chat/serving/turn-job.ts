@@ -4,7 +4,7 @@ import type { Schedule } from "../schedules/schedules.js";
 import type { Arrival, Turn } from "../turns/turns.js";
 import type { Job } from "./queue.js";
 import type { ServingServices } from "./services.js";
-import { threadKey, type Threads } from "./threads.js";
+import { threadKey, type Threads } from "../turns/threads.js";
 
 /** A turn's id is also the key of its post, which a platform limits to 25 characters. */
 const ID_LENGTH = 24;

@@ -11,7 +11,7 @@ import { type Outcome, plainOutcome } from "../turns/outcome.js";
 import { LeaseLostError, type Turn } from "../turns/turns.js";
 import { answerMessage } from "./message-turn.js";
 import { Publisher } from "./publisher.js";
-import { threadKey } from "./threads.js";
+import { threadKey } from "../turns/threads.js";
 import { arrivalOf, type Desk, type TurnJob } from "./turn-job.js";
 
 const MAX_TRIES = 3;
