@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { DateTime } from "luxon";
 import type { Collection, Db } from "mongodb";
 import { FORMAT } from "../../store/format.js";
@@ -5,12 +6,19 @@ import type { Access } from "./access.js";
 
 const MINUTE_MS = 60_000;
 const KEPT_MS = 2 * 86_400_000;
+const BRIEF_MS = 1_000;
+
+interface Use {
+  turn: string;
+  at: number;
+}
 
 interface Counter {
   _id: string;
   format: number;
   expiresAt: Date;
-  asked?: { turn: string; at: number }[];
+  asked?: Use[];
+  refused?: Use[];
   tokens?: number;
 }
 
@@ -28,25 +36,27 @@ export class Quotas {
     private readonly timeZone: string,
   ) {}
 
-  /** Counts a question if the person has room for it. AnswerOptions again for the same turn counts nothing. */
-  async admits(user: string, turn: string, at: number): Promise<boolean> {
-    const recent = {
-      $filter: { input: { $ifNull: ["$asked", []] }, cond: { $gt: ["$$this.at", at - MINUTE_MS] } },
-    };
-    const hasRoom = { $lt: [{ $size: "$asked" }, this.limits.questionsPerMinute] };
-    const counter = await this.counters.findOneAndUpdate(
-      { _id: `questions:${user}` },
-      [
-        { $set: { asked: recent, ...stamp() } },
-        {
-          $set: {
-            asked: { $cond: [hasRoom, { $setUnion: ["$asked", { $literal: [{ turn, at }] }] }, "$asked"] },
-          },
-        },
-      ],
-      { upsert: true, returnDocument: "after" },
-    );
-    return counter?.asked?.some((each) => each.turn === turn) ?? false;
+  /**
+   * Counts a question if the person has room for it. Of those over the limit, one a minute is "refused",
+   * so that a flood is not answered by a flood. A second delivery gets the same result and counts nothing.
+   */
+  async question(user: string, turn: string, at: number): Promise<"admitted" | "refused" | "refused already"> {
+    const { asked = [], refused = [] } = await this.#count(`questions:${user}`, { turn, at });
+    if (asked.some((each) => each.turn === turn)) return "admitted";
+    return refused.some((each) => each.turn === turn) ? "refused" : "refused already";
+  }
+
+  /** Most commands need no state database, so they still run while it is down. */
+  async admitsCommand(user: string): Promise<boolean> {
+    const turn = randomUUID();
+    const counter = await this.#count(`commands:${user}`, { turn, at: Date.now() }, BRIEF_MS).catch(() => undefined);
+    return counter?.asked?.some((each) => each.turn === turn) ?? true;
+  }
+
+  /** True for only one of the deliveries of an event, whichever replicas they reach. */
+  async isFirstDelivery(event: string): Promise<boolean> {
+    const { upsertedCount } = await this.counters.updateOne({ _id: `event:${event}` }, { $setOnInsert: stamp() }, { upsert: true });
+    return upsertedCount > 0;
   }
 
   /** Undefined when there is no budget. */
@@ -68,6 +78,26 @@ export class Quotas {
 
   withoutBudget(): Quotas {
     return new Quotas(this.counters, { ...this.limits, dailyTokens: undefined }, this.timeZone);
+  }
+
+  async #count(_id: string, use: Use, timeoutMS?: number): Promise<Partial<Counter>> {
+    const recent = (uses: string): object => ({
+      $filter: { input: { $ifNull: [uses, []] }, cond: { $gt: ["$$this.at", use.at - MINUTE_MS] } },
+    });
+    const isIn = (uses: string): object => ({ $in: [{ $literal: use.turn }, `${uses}.turn`] });
+    const added = (uses: string, limit: number, unless: object): object => ({
+      $cond: [{ $or: [unless, { $gte: [{ $size: uses }, limit] }] }, uses, { $concatArrays: [uses, { $literal: [use] }] }],
+    });
+    const counter = await this.counters.findOneAndUpdate(
+      { _id },
+      [
+        { $set: { asked: recent("$asked"), refused: recent("$refused"), ...stamp() } },
+        { $set: { asked: added("$asked", this.limits.questionsPerMinute, { $or: [isIn("$asked"), isIn("$refused")] }) } },
+        { $set: { refused: added("$refused", 1, isIn("$asked")) } },
+      ],
+      { upsert: true, returnDocument: "after", timeoutMS },
+    );
+    return counter ?? {};
   }
 
   #today(): string {

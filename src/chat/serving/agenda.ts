@@ -5,7 +5,7 @@ import pLimit from "p-limit";
 
 export const JOBS = "jobs";
 export const POLL_MS = 1_000;
-/** A job that waits for its thread holds a slot, so the real limit is set where the work is done. */
+/** A job that waits for its thread counts as running, so the real limit is set where the work is done. */
 export const HELD_JOBS = 100_000;
 const SEARCHES = 4;
 
@@ -21,7 +21,7 @@ export function agendaOn(state: Db, names: string[]): Agenda {
 
 /**
  * Agenda begins a search for work with each new job, and in a burst hundreds fight over one document.
- * A few that run and one that waits find the same jobs.
+ * One waiting search will find every job, so further ones are dropped.
  */
 function backendOn(state: Db, names: string[]): MongoBackend {
   const backend = new MongoBackend({ mongo: state, collection: JOBS });
@@ -35,7 +35,7 @@ function backendOn(state: Db, names: string[]): MongoBackend {
   return backend;
 }
 
-/** Agenda's own makes `save` wait until every due job is taken, which holds up the thread's next message. */
+/** Agenda's own notification channel makes `save` wait until every due job is taken, which holds up the thread's next message. */
 class Doorbell extends InMemoryNotificationChannel {
   override async publish(notification: JobNotification): Promise<void> {
     void this.notifyHandlers(notification);

@@ -1,18 +1,33 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import type { Platform } from "../port/platform.js";
+import { MangoError } from "../../base/errors.js";
+import { type Platform, TokenRefusedError } from "../port/platform.js";
+import { answerSchedule, concludeRun, settleRun } from "../schedules/run.js";
+import { abortable } from "../turns/abortable.js";
+import type { TurnKind } from "../turns/kind.js";
+import { Stops } from "../turns/stops.js";
+import { openThreads } from "../turns/threads.js";
 import type { Turn } from "../turns/turns.js";
 import { ChatInbox } from "./inbox.js";
-import { Queue } from "./queue.js";
-import type { ServingServices } from "./services.js";
-import { openThreads } from "../turns/threads.js";
-import { type Desk, scheduleJob, type TurnJob } from "./turn-job.js";
 import { runTurn } from "./lifecycle.js";
+import { messageTurn } from "./message-turn.js";
+import { PlatformOutlet } from "./platform-outlet.js";
+import { Queue } from "./queue.js";
+import type { Desk, ServingServices } from "./services.js";
+import { arrivalOf, scheduleJob, type TurnJob } from "./turn-job.js";
 
-/** Under the 30 seconds that Kubernetes waits before it kills. */
-const DRAIN_MS = 25_000;
-const SCHEDULE_POLL_MS = 1_000;
+const BACKGROUND_TURNS = 8;
+/** After the drain, the time for apologies and for closing sockets. */
+const FAREWELL_MS = 1_500;
+
+export interface Timing {
+  /** How long `stop` waits for running turns. With the farewell, this stays under the promised 25 seconds. */
+  drainMs: number;
+  schedulePollMs: number;
+}
+
+const TIMING: Timing = { drainMs: 21_000, schedulePollMs: 1_000 };
 
 export interface Bot {
   /** Turns that are waiting or running, in all replicas. */
@@ -26,37 +41,38 @@ export async function startBot(
   services: ServingServices,
   platforms: Platform[],
   onTurn?: (turn: Turn) => void,
+  timing: Partial<Timing> = {},
 ): Promise<Bot> {
   const { logger, access } = services;
+  const { drainMs, schedulePollMs } = { ...TIMING, ...timing };
   const names = platforms.map(({ name }) => name);
   const abandoned = new AbortController();
   setMaxListeners(0, abandoned.signal);
+  const { concurrentTurns, takeoverSeconds } = access.limits;
   const shared = {
     services,
     threads: await openThreads(services.state, () => services.turns.expiry()),
-    whenFree: pLimit(access.limits.concurrentTurns),
+    stops: new Stops(services.turns),
+    pools: { questions: pLimit(concurrentTurns), background: pLimit(Math.min(concurrentTurns, BACKGROUND_TURNS)) },
     signal: abandoned.signal,
-    onFinished(turn: Turn): void {
-      logger.info(summaryOf(turn), "Turn finished");
-      onTurn?.(turn);
-    },
   };
-  const desks = new Map(
-    platforms.map((platform): [string, Desk] => [platform.name, { ...shared, platform }]),
-  );
+  const desks = new Map(platforms.map((platform): [string, Desk] => [platform.name, { ...shared, platform }]));
 
   const queue = new Queue<TurnJob>(services.state, {
     platforms: names,
-    leaseMs: access.limits.takeoverSeconds * 1000,
-    work: (job) => runTurn(desks.get(job.platform) as Desk, job),
+    leaseMs: takeoverSeconds * 1000,
+    async work(job) {
+      const turn = await runJob(desks.get(job.platform) as Desk, job);
+      if (!turn) return;
+      logger.info(summaryOf(turn), "Turn finished");
+      onTurn?.(turn);
+    },
+    mayWait: (error) => error instanceof TokenRefusedError,
     logger,
   });
   await queue.prepare();
 
-  const inboxes = [...desks.values()].map((desk) => ({
-    desk,
-    inbox: new ChatInbox(desk, (job) => queue.add(job)),
-  }));
+  const inboxes = [...desks.values()].map((desk) => ({ desk, inbox: new ChatInbox(desk, queue) }));
   const starts = await Promise.allSettled(inboxes.map(({ desk, inbox }) => desk.platform.start(inbox)));
   const refused = starts.find((start) => start.status === "rejected");
   if (refused) {
@@ -66,17 +82,43 @@ export async function startBot(
   await queue.start();
 
   const stopping = new AbortController();
-  const firing = fireSchedules(services, names, queue, stopping.signal);
+  const firing = fireSchedules(services, names, queue, schedulePollMs, stopping.signal);
+  const recorded = (): Promise<unknown> => Promise.all(inboxes.map(({ inbox }) => inbox.settled()));
   return {
     backlog: () => queue.size(),
     async stop() {
       stopping.abort();
-      await Promise.allSettled(platforms.map((platform) => platform.stopListening()));
-      await Promise.all([firing, ...inboxes.map(({ inbox }) => inbox.settled())]);
-      await queue.drain(DRAIN_MS);
-      abandoned.abort();
-      await Promise.allSettled(platforms.map((platform) => platform.stop()));
+      // Each of these waits can hang while a database or a platform is down.
+      const deadline = AbortSignal.timeout(drainMs);
+      const deaf = Promise.allSettled(platforms.map((platform) => platform.stopListening()));
+      await abortable(Promise.all([deaf.then(recorded), firing]), deadline).catch(() => {});
+      await queue.drain(deadline);
+      abandoned.abort(new MangoError("I am being restarted and could not take your question; please ask again."));
+      const farewell = AbortSignal.timeout(FAREWELL_MS);
+      await abortable(recorded(), farewell).catch(() => {});
+      await abortable(Promise.allSettled(platforms.map((platform) => platform.stop())), farewell).catch(() => {});
     },
+  };
+}
+
+function runJob(desk: Desk, job: TurnJob): Promise<Turn | undefined> {
+  const { kind, thread } =
+    "schedule" in job
+      ? { kind: scheduledTurn(desk, job.schedule._id), thread: { channel: job.schedule.channel.id } }
+      : { kind: messageTurn(desk, job), thread: job.message.thread };
+  return runTurn(desk.services, arrivalOf(job), kind, (turn, logger) => new PlatformOutlet(desk, kind, thread, turn, logger));
+}
+
+function scheduledTurn(desk: Desk, id: string): TurnKind {
+  return {
+    isBackground: true,
+    prepare: (turn) => answerSchedule(desk, id, turn),
+    answer: (turn) => answerSchedule(desk, id, turn),
+    async conclude(_turn, outcome) {
+      const { reply, run } = await concludeRun(desk.services, id, outcome);
+      return { outcome: { ...outcome, reply }, run };
+    },
+    settle: async ({ run }, undelivered) => run && settleRun(desk.services, run, undelivered),
   };
 }
 
@@ -84,13 +126,14 @@ async function fireSchedules(
   services: ServingServices,
   platforms: string[],
   queue: Queue<TurnJob>,
+  pollMs: number,
   signal: AbortSignal,
 ): Promise<void> {
   while (!signal.aborted) {
     await services.schedules
       .fireDue(platforms, (schedule) => queue.addUnlessBusy(scheduleJob(schedule)))
       .catch((error: unknown) => services.logger.warn({ err: error }, "Could not look for due schedules"));
-    await sleep(SCHEDULE_POLL_MS, undefined, { signal }).catch(() => {});
+    await sleep(pollMs, undefined, { signal }).catch(() => {});
   }
 }
 

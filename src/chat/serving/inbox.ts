@@ -2,12 +2,17 @@ import { Lanes } from "../../base/lanes.js";
 import { admit, userKey } from "../access/policy.js";
 import { causeOf } from "../answering/cause.js";
 import { patiently } from "../answering/patience.js";
-import { runCommand } from "../commands/run.js";
-import type { Channel, Command, Inbox, Message, Person, Reaction } from "../port/platform.js";
+import type { Channel, Click, Command, Edit, Inbox, Message, Person, Reaction } from "../port/platform.js";
 import { failure, type Reply } from "../port/reply.js";
-import { castVote } from "../teaching/votes.js";
+import { abortable } from "../turns/abortable.js";
+import { intentOf } from "../turns/intent.js";
 import { threadKey } from "../turns/threads.js";
-import { type Desk, messageJob, messageTurnId, type TurnJob } from "./turn-job.js";
+import type { StopCause, Turn } from "../turns/turns.js";
+import { redraw } from "./buttons.js";
+import { Interactions, NOTHING_TO_STOP } from "./interactions.js";
+import type { Queue } from "./queue.js";
+import type { Desk } from "./services.js";
+import { arrivalOf, conversationOf, earlierTurns, type MessageJob, messageJob, messageTurnId, type TurnJob } from "./turn-job.js";
 
 const SUGGESTIONS = 25;
 
@@ -15,39 +20,56 @@ const SUGGESTIONS = 25;
 export class ChatInbox implements Inbox {
   readonly #lanes = new Lanes();
   readonly #arriving = new Map<string, Promise<void>>();
+  readonly #interactions: Interactions;
 
   constructor(
     private readonly desk: Desk,
-    private readonly enqueue: (job: TurnJob) => Promise<void>,
-  ) {}
+    private readonly queue: Queue<TurnJob>,
+  ) {
+    this.#interactions = new Interactions(desk);
+  }
 
   message(message: Message): Promise<void> {
+    const { signal } = this.desk;
     // In an outage, the time spent behind the thread's other messages counts.
-    const patience = { signal: this.desk.signal, since: Date.now() };
+    const patience = { signal, since: Date.now() };
+    const lane = message.channel.kind === "dm" ? message.channel.id : message.thread.id;
+    const receive = (): Promise<void> =>
+      abortable(patiently(() => this.#receive(message), patience), signal).catch((error: unknown) =>
+        this.#apologise(message, error),
+      );
     const arrival =
-      this.#arriving.get(message.id) ??
-      this.#lanes
-        .run(message.thread.id, () => patiently(() => this.#receive(message), patience))
-        .catch((error: unknown) => this.#apologise(message, error))
-        .finally(() => this.#arriving.delete(message.id));
+      this.#arriving.get(message.id) ?? this.#lanes.run(lane, receive).finally(() => this.#arriving.delete(message.id));
     this.#arriving.set(message.id, arrival);
     return arrival;
   }
 
-  async reaction(reaction: Reaction): Promise<void> {
-    await this.#lanes
-      .run(reaction.messageId, () => patiently(() => this.#vote(reaction), this.desk))
-      .catch((error: unknown) =>
-        this.desk.services.logger.warn({ err: error }, "A vote was not recorded or not shown"),
-      );
+  edit({ id, text, addressed }: Edit): Promise<void> {
+    return this.#record(id, "An edit", async () => {
+      const turn = await this.#turnOf(id);
+      if (!turn) return addressed && this.message(addressed);
+      if (turn.edited || text === (turn.typed ?? turn.question)) return;
+      const edited = await this.desk.services.turns.mark(turn._id, { edited: true });
+      if (edited?.finishedAt) await redraw(this.desk, edited);
+    });
   }
 
-  async command({ channel, user, text }: Command): Promise<Reply> {
-    const { services, platform } = this.desk;
-    const asker = { platform: platform.name, channel, user };
-    const policy = admit(services.access, asker);
-    if ("refusal" in policy) return failure(policy.refusal);
-    return runCommand({ services, policy, user: userKey(asker), asker, platform, prefix: "/mango " }, text);
+  deletion(messageId: string): Promise<void> {
+    return this.#record(messageId, "A deletion", async () => {
+      await this.#stop(await this.#jobsOf(messageId), "deleted");
+    });
+  }
+
+  reaction(reaction: Reaction): Promise<void> {
+    return this.#record(reaction.messageId, "A vote", () => this.#interactions.reaction(reaction));
+  }
+
+  command(command: Command): Promise<void> {
+    return this.#interactions.command(command);
+  }
+
+  click(click: Click): Promise<void> {
+    return this.#lanes.run(click.user.id, () => this.#interactions.click(click));
   }
 
   async suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]> {
@@ -60,66 +82,114 @@ export class ChatInbox implements Inbox {
     return matches.sort((a, b) => position(a) - position(b)).slice(0, SUGGESTIONS);
   }
 
-  /** Waits for the messages and votes that are still being recorded. */
+  /** Waits for the events that are still being recorded. */
   settled(): Promise<void> {
     return this.#lanes.settled();
   }
 
-  async #receive(message: Message): Promise<void> {
-    const { services, platform, threads } = this.desk;
-    const { addressed, position, repliesTo } = message;
-    const solo =
-      position !== "stream" &&
-      (await threads.hear(threadKey(platform.name, message.thread), [message.user.id], {
-        joins: addressed,
-        complete: position === "opens",
-      }));
-    if (!addressed && !(solo && this.#isFollowUp(message))) return;
-
-    const quoted =
-      repliesTo && position !== "inside"
-        ? await services.turns.postedAs(platform.name, repliesTo)
-        : undefined;
-    const isSameChannel = quoted?.channel.id === message.channel.id;
-    await this.enqueue(
-      messageJob(platform.name, message, solo, isSameChannel ? quoted.conversation : undefined),
-    );
+  /** Handles an event about a message, after the message itself and the earlier events about it. */
+  async #record(messageId: string, event: string, handle: () => Promise<void>): Promise<void> {
+    await this.#lanes
+      .run(`about ${messageId}`, async () => {
+        await this.#arriving.get(messageId);
+        await patiently(handle, this.desk);
+      })
+      .catch((err: unknown) => this.desk.services.logger.warn({ err }, `${event} was not recorded or not shown`));
   }
 
-  /** A message that opens with a mention is for that person, and a refusal is given only when asked for. */
-  #isFollowUp({ text, channel, user }: Message): boolean {
+  async #receive(message: Message): Promise<void> {
     const { services, platform } = this.desk;
-    return (
-      /^[^@]/.test(text.trim()) &&
-      !("refusal" in admit(services.access, { platform: platform.name, channel, user }))
-    );
+    const job = await this.#jobFor(message);
+    // Someone who may not ask is told so only if they addressed Mango.
+    const mayAsk = !("refusal" in admit(services.access, { ...message, platform: platform.name }));
+    if (!job || (!message.addressed && !mayAsk && !message.user.unknown)) return;
+
+    const filter = earlierTurns(job);
+    const last = filter && (await services.turns.latest(filter));
+    const intent = intentOf(message, {
+      isSolo: job.solo,
+      answersMango: mayAsk && last?.outcome?.past?.clarifies === true && (await services.turns.clarify(last._id, job.id)),
+      hasTables: (last?.outcome?.reply.tables.length ?? 0) > 0,
+    });
+    if (intent === "question") await this.#enqueue(job);
+    else if (intent === "stop") await this.#stopAsked(job);
+    else if (intent !== "none") {
+      const respond = (reply: Reply): Promise<void> => this.#post(message, reply);
+      await this.#interactions.click({ ...message, action: { kind: intent, turn: last?._id }, respond });
+    }
+  }
+
+  /** Undefined if the message is in none of Mango's conversations. */
+  async #jobFor(message: Message): Promise<MessageJob | undefined> {
+    const { services, platform, threads } = this.desk;
+    const { addressed, position, repliesTo, channel } = message;
+    const thread =
+      position === "stream"
+        ? undefined
+        : await threads.hear(threadKey(platform.name, message.thread), [message.user.id], {
+            joins: addressed,
+            complete: position === "opens" && !message.hasReplies,
+          });
+    const reply = repliesTo && position !== "inside" ? await services.turns.postedAs(platform.name, repliesTo) : undefined;
+    const quoted = reply?.channel.id === channel.id ? reply.conversation : undefined;
+    return addressed || thread || quoted ? messageJob(platform.name, message, thread?.isSolo ?? false, quoted) : undefined;
+  }
+
+  async #enqueue(job: MessageJob): Promise<void> {
+    const { quotas, access } = this.desk.services;
+    const room = await quotas.question(userKey(arrivalOf(job)), job.id, job.sentAt);
+    if (room === "admitted") return this.queue.add(job);
+    if (room === "refused already") return;
+    const limit = `You have reached the rate limit of ${access.limits.questionsPerMinute} questions a minute`;
+    // In a lane of its own, the refusal does not wait behind the questions that caused it.
+    await this.queue.add({ ...job, lane: job.id, refusal: `${limit}, so I skip further ones; please ask again shortly.` });
+  }
+
+  /** In a thread, "stop" is about its author's questions there. Outside one, about all of theirs in the channel. */
+  async #stopAsked(job: MessageJob): Promise<void> {
+    const { message } = job;
+    const { quotas } = this.desk.services;
+    const theirs = (await this.queue.find({
+      platform: job.platform,
+      "message.user.id": message.user.id,
+      "message.channel.id": message.channel.id,
+      sentAt: { $lte: job.sentAt },
+    })) as MessageJob[];
+    const meant = theirs.filter((each) => message.position !== "inside" || conversationOf(each) === conversationOf(job));
+    const stopped = await this.#stop(meant, "asked");
+    if (!(await quotas.isFirstDelivery(job.id)) || stopped > 0 || !message.addressed) return;
+    if (await quotas.admitsCommand(userKey(arrivalOf(job)))) await this.#post(message, failure(NOTHING_TO_STOP));
+  }
+
+  /** Returns how many of the jobs had no answer yet. */
+  async #stop(jobs: TurnJob[], cause: StopCause): Promise<number> {
+    const { turns } = this.desk.services;
+    await Promise.all(jobs.map((job) => turns.reserve(arrivalOf(job))));
+    return jobs.length === 0 ? 0 : turns.stop(jobs.map(({ id }) => id), cause);
+  }
+
+  /** The turn of a message, also if it is still waiting in the queue. */
+  async #turnOf(messageId: string): Promise<Turn | undefined> {
+    const { services, platform } = this.desk;
+    const [waiting] = await this.#jobsOf(messageId);
+    if (waiting) await services.turns.reserve(arrivalOf(waiting));
+    return services.turns.get(messageTurnId(platform.name, messageId));
+  }
+
+  #jobsOf(messageId: string): Promise<TurnJob[]> {
+    return this.queue.find({ id: messageTurnId(this.desk.platform.name, messageId) });
   }
 
   /** Without the state database there is no turn, so this reply bypasses the queue. */
   async #apologise(message: Message, error: unknown): Promise<void> {
     const { services, platform } = this.desk;
-    const turn = messageTurnId(platform.name, message);
-    const logger = services.logger.child({ turn });
+    const logger = services.logger.child({ turn: messageTurnId(platform.name, message.id) });
     const reply = failure(causeOf(error, logger));
-    if (!message.addressed) return;
-    await platform
-      .post(message.thread, reply, turn)
-      .catch((err: unknown) => logger.error({ err }, "A question was lost"));
+    if (message.addressed) await this.#post(message, reply).catch((err: unknown) => logger.error({ err }, "A question was lost"));
   }
 
-  async #vote({ messageId, user, ...vote }: Reaction): Promise<void> {
-    const { services, platform } = this.desk;
-    const turn = await services.turns.postedAs(platform.name, messageId);
-    if (!turn) return;
-    const voter = { platform: platform.name, channel: turn.channel, user };
-    const policy = admit(services.access, voter);
-    if ("refusal" in policy && vote.added) return;
-
-    const teaches = "canTeach" in policy && policy.canTeach;
-    await castVote(services, turn, { ...vote, user: userKey(voter), teaches }, async (reply, current) => {
-      if (!current.posted) return;
-      const posted = await platform.edit(current.posted, reply);
-      if (posted.ids.join() !== current.posted.ids.join()) await services.turns.update(current, { posted });
-    });
+  async #post({ id, thread }: Message, reply: Reply): Promise<void> {
+    const { platform } = this.desk;
+    await platform.post(thread, reply, messageTurnId(platform.name, id));
   }
 }

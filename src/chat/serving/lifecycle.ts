@@ -1,151 +1,93 @@
 import type { Logger } from "pino";
 import { isUnreachable } from "../../store/connect.js";
+import type { Policy } from "../access/policy.js";
 import { causeOf } from "../answering/cause.js";
-import { abridge, withFiles } from "../answering/files.js";
+import { abridge } from "../answering/files.js";
 import { patiently } from "../answering/patience.js";
-import { PlaceGoneError, type Posted } from "../port/platform.js";
-import { type Attachment, failure, replyOf } from "../port/reply.js";
-import { answerSchedule, concludeRun, settleRun } from "../schedules/run.js";
-import { withVoteNotices } from "../teaching/votes.js";
+import { TokenRefusedError } from "../port/platform.js";
+import { failure, type Reply } from "../port/reply.js";
+import type { AnswerHooks, TurnKind } from "../turns/kind.js";
 import { type Outcome, plainOutcome } from "../turns/outcome.js";
-import { LeaseLostError, type Turn } from "../turns/turns.js";
-import { answerMessage } from "./message-turn.js";
-import { Publisher } from "./publisher.js";
-import { threadKey } from "../turns/threads.js";
-import { arrivalOf, type Desk, type TurnJob } from "./turn-job.js";
+import { type Arrival, LeaseLostError, type Turn } from "../turns/turns.js";
+import type { ServingServices } from "./services.js";
 
 const MAX_TRIES = 3;
 
-/** Takes a turn from wherever an earlier worker left it to its end. */
-export async function runTurn(desk: Desk, job: TurnJob): Promise<void> {
-  const turn = await desk.services.turns.claim(arrivalOf(job));
-  if (!turn) return;
-  const logger = desk.services.logger.child({ turn: turn._id });
-  const thread = "message" in job ? job.message.thread : { channel: turn.channel.id };
-  const publisher = new Publisher({ ...desk, turns: desk.services.turns, thread, turn, logger });
+/** Where one turn is answered and shown: on a platform, or to a caller in this process. */
+export interface Outlet {
+  /** Aborts when the turn is given up. It is then left unfinished. */
+  signal: AbortSignal;
+  admit(): Policy | { refusal: string };
+  /** Runs `answer` when there is room for it. */
+  host(answer: (hooks: AnswerHooks) => Promise<Outcome>): Promise<Outcome>;
+  /** Takes the reply with all its rows, before it is abridged. Returns it, and what else to store with it. */
+  pack(reply: Reply): Promise<{ reply: Reply } & Pick<Turn, "hasFiles" | "wholeTables">>;
+  /** Called when the store is down. With it the turn waits for the store, and without it fails. */
+  showUnstored?(reply: Reply): void;
+  /** Returns the error, if the reply could not be delivered. */
+  deliver?(outcome: Outcome): Promise<unknown>;
+  /** Called when the turn is left unfinished. */
+  abandon?(error: unknown): Promise<void>;
+}
+
+/** Takes a turn from wherever an earlier worker left it to its end. Undefined if it had already ended. */
+export async function runTurn(
+  services: ServingServices,
+  arrival: Arrival,
+  kind: TurnKind,
+  outletFor: (turn: Turn, logger: Logger) => Outlet,
+): Promise<Turn | undefined> {
+  const turn = await services.turns.claim(arrival);
+  if (!turn) return undefined;
+  const logger = services.logger.child({ turn: turn._id });
+  const outlet = outletFor(turn, logger);
+  const update = (fields: Partial<Turn>, forMs?: number): Promise<void> =>
+    patiently(() => services.turns.update(turn, fields), { signal: outlet.signal, forMs });
+
+  const answer = async (hooks: AnswerHooks): Promise<Outcome> => {
+    if (turn.tries >= MAX_TRIES) {
+      return failed(`I was interrupted ${MAX_TRIES} times while answering this, so I gave up; please ask again.`);
+    }
+    const ended = await kind.prepare?.(turn);
+    if (ended) return ended;
+    const policy = outlet.admit();
+    if ("refusal" in policy) return (kind.refuse?.(policy.refusal) ?? failed(policy.refusal));
+    await update({ tries: turn.tries + 1 });
+    return kind.answer(turn, policy, hooks);
+  };
+
+  const outcomeOf = (error: unknown): Outcome => {
+    outlet.signal.throwIfAborted();
+    if (error instanceof LeaseLostError || error instanceof TokenRefusedError) throw error;
+    return { ...failed(causeOf(error, logger)), ...(isUnreachable(error) && { passing: true }) };
+  };
+
+  /** The final reply is stored before it is shown, so that a crash between the two changes nothing. */
+  const store = async (answered: Outcome): Promise<Outcome> => {
+    const { outcome: whole, run } = (await kind.conclude?.(turn, answered)) ?? { outcome: answered };
+    const { reply, ...packed } = run?.silent ? { reply: whole.reply } : await outlet.pack(whole.reply);
+    const fields = { ...packed, run, outcome: { ...whole, reply: abridge(reply) } };
+    await update(fields).catch((error: unknown) => {
+      if (!isUnreachable(error) || !outlet.showUnstored) throw error;
+      outlet.showUnstored(fields.outcome.reply);
+      return update(fields, Infinity);
+    });
+    return fields.outcome;
+  };
+
   try {
-    await new Worker(desk, job, turn, publisher, logger).run();
+    const outcome = turn.outcome ?? (await store(await outlet.host(answer).catch(outcomeOf)));
+    const undelivered = turn.run?.silent ? undefined : await outlet.deliver?.(outcome);
+    await kind.settle?.(turn, undelivered);
+    await update({ finishedAt: new Date(), durationMs: Date.now() - turn.askedAt.getTime() });
+    return turn;
   } catch (error) {
-    await publisher.endProgress();
-    if (error instanceof LeaseLostError) await restoreReply(desk, turn._id);
+    await outlet.abandon?.(error);
     // Also after a takeover: the job must stay in the queue, in case the new worker dies.
     throw error;
   }
 }
 
-/** An edit that was on its way when this worker stalled may have landed on top of its successor's reply. */
-async function restoreReply({ services, platform, signal }: Desk, id: string): Promise<void> {
-  const { posted, outcome, taught } = (await patiently(() => services.turns.get(id), { signal })) ?? {};
-  if (posted && outcome) await platform.edit(posted, withVoteNotices(outcome, taught));
-}
-
-class Worker {
-  #files: Attachment[] = [];
-
-  constructor(
-    private readonly desk: Desk,
-    private readonly job: TurnJob,
-    private readonly turn: Turn,
-    private readonly publisher: Publisher,
-    private readonly logger: Logger,
-  ) {}
-
-  async run(): Promise<void> {
-    const { desk, turn } = this;
-    if (!turn.outcome && "message" in this.job) this.publisher.show(replyOf({ status: "working" }));
-    const outcome = turn.outcome ?? (await this.#store(await desk.whenFree(() => this.#answer())));
-
-    const undelivered = turn.run?.silent ? undefined : await this.#deliver(outcome);
-    if (turn.run) await settleRun(desk.services, turn.run, undelivered);
-    await this.#update({ finishedAt: new Date(), durationMs: Date.now() - turn.askedAt.getTime() });
-    desk.onFinished(turn);
-  }
-
-  async #answer(): Promise<Outcome> {
-    const { desk, job, turn } = this;
-    desk.signal.throwIfAborted();
-    if (turn.tries >= MAX_TRIES) {
-      return plainOutcome(
-        failure(`I was interrupted ${MAX_TRIES} times while answering this, so I gave up; please ask again.`),
-      );
-    }
-    await this.#update({ tries: turn.tries + 1 });
-    try {
-      if ("schedule" in job) return await answerSchedule(desk, job.schedule._id, turn);
-      return await answerMessage(desk, job, turn, (reply) => this.publisher.show(abridge(reply)));
-    } catch (error) {
-      desk.signal.throwIfAborted();
-      return plainOutcome(failure(causeOf(error, this.logger)));
-    }
-  }
-
-  /** Stores the final reply before it is shown, so that a crash between the two changes nothing. */
-  async #store(answered: Outcome): Promise<Outcome> {
-    const { services, platform } = this.desk;
-    const { run, reply: whole } =
-      "schedule" in this.job
-        ? await concludeRun(services, this.job.schedule._id, answered)
-        : { run: undefined, reply: answered.reply };
-    const { reply, files } = run?.silent
-      ? { reply: whole, files: [] }
-      : await withFiles(services, whole, (shown, table) => platform.showsWhole(shown, table));
-    this.#files = files;
-
-    const outcome = { ...answered, reply: abridge(reply) };
-    const fields = { outcome, run, hasFiles: files.length > 0 };
-    await this.#update(fields).catch(async (error: unknown) => {
-      if (!isUnreachable(error)) throw error;
-      if (!run) this.publisher.show(outcome.reply);
-      await this.#update(fields, Infinity);
-    });
-    return outcome;
-  }
-
-  /** Returns the error if the reply could not be delivered. */
-  async #deliver(outcome: Outcome): Promise<unknown> {
-    const { desk, turn } = this;
-    try {
-      const posted = await this.publisher.finish(withVoteNotices(outcome, turn.taught));
-      if (turn.run) {
-        const thread = threadKey(turn.platform, posted.thread);
-        await desk.threads.hear(thread, [turn.user.id], { joins: true, complete: true });
-      }
-      const notice = await this.#attach(posted);
-      if (notice) {
-        outcome.reply.notices.push(notice);
-        await this.#update({ outcome, hasFiles: false });
-        await this.publisher.finish(withVoteNotices(outcome, turn.taught));
-      }
-      return undefined;
-    } catch (error) {
-      desk.signal.throwIfAborted();
-      if (error instanceof LeaseLostError || isUnreachable(error)) throw error;
-      this.logger[error instanceof PlaceGoneError ? "warn" : "error"](
-        { err: error },
-        "Gave up on delivering a reply",
-      );
-      return error;
-    }
-  }
-
-  /** Returns what to tell the reader if the files did not arrive. */
-  async #attach({ thread }: Posted): Promise<string | undefined> {
-    if (!this.turn.hasFiles) return undefined;
-    if (this.#files.length === 0)
-      return "I was restarted before I was done, so if a chart or CSV is missing, ask again.";
-    try {
-      await this.desk.platform.attach(thread, this.#files);
-      return undefined;
-    } catch (error) {
-      const names = this.#files.map(({ name }) => name).join(", ");
-      return `The upload of ${names} failed. ${causeOf(error, this.logger)}`;
-    }
-  }
-
-  #update(fields: Partial<Turn>, forMs?: number): Promise<void> {
-    return patiently(() => this.desk.services.turns.update(this.turn, fields), {
-      signal: this.desk.signal,
-      forMs,
-    });
-  }
+function failed(cause: string): Outcome {
+  return plainOutcome(failure(cause));
 }

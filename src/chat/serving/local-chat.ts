@@ -1,17 +1,21 @@
 import { randomUUID } from "node:crypto";
 import { Lanes } from "../../base/lanes.js";
 import { clip } from "../../base/text.js";
+import type { AttachedList } from "../../tools/attached-list.js";
 import { type Asker, operatorPolicy, type Policy, userKey } from "../access/policy.js";
 import { answer, type AnswerOptions, QUESTION_LIMIT } from "../answering/answer.js";
-import { abridge } from "../answering/files.js";
 import { suggestions } from "../answering/suggestions.js";
 import { runCommand } from "../commands/run.js";
-import type { Reply } from "../port/reply.js";
+import { type Reply, replyOf } from "../port/reply.js";
 import { castVote, withVoteNotices } from "../teaching/votes.js";
 import { NEW_CONVERSATION } from "../turns/history.js";
-import type { Turn } from "../turns/turns.js";
+import type { TurnKind } from "../turns/kind.js";
+import type { Outcome } from "../turns/outcome.js";
+import { runTurn } from "./lifecycle.js";
 import type { ServingServices } from "./services.js";
 import { threadKey } from "../turns/threads.js";
+
+export type LocalOptions = AnswerOptions & { lists?: AttachedList[] | undefined };
 
 export interface LocalAnswer {
   turn: string;
@@ -35,34 +39,30 @@ export class LocalChat {
     this.#policy = operatorPolicy(services.access);
   }
 
-  ask(text: string, thread: string, options?: AnswerOptions): Promise<LocalAnswer> {
+  ask(text: string, thread: string, options: LocalOptions = {}): Promise<LocalAnswer> {
     return this.#lanes.run(thread, async () => {
-      const { turns } = this.services;
+      const { services } = this;
+      const { lists, onProgress = () => {}, signal = new AbortController().signal } = options;
       const { platform } = this.#asker;
+      const id = randomUUID();
       const conversation = threadKey(platform, { id: thread });
-      const arrival = {
-        ...this.#asker,
-        _id: randomUUID(),
-        question: clip(text, QUESTION_LIMIT),
-        askedAt: new Date(),
-        conversation,
+      const arrival = { ...this.#asker, _id: id, question: clip(text, QUESTION_LIMIT), askedAt: new Date(), conversation };
+      const kind: TurnKind = {
+        async answer(turn, policy, hooks) {
+          const past = await services.turns.past({ conversation });
+          const question = { id, platform, asker: userKey(turn), text, policy, lists };
+          return answer(services, { ...question, conversation: { ...NEW_CONVERSATION, past } }, hooks);
+        },
       };
-      const [turn, past] = await Promise.all([turns.claim(arrival) as Promise<Turn>, turns.before(arrival)]);
 
-      const question = {
-        id: turn._id,
-        platform,
-        text,
-        policy: this.#policy,
-        conversation: { ...NEW_CONVERSATION, past },
-      };
-      const outcome = await answer(this.services, question, options);
-      await turns.update(turn, {
-        outcome: { ...outcome, reply: abridge(outcome.reply) },
-        finishedAt: new Date(),
-        durationMs: Date.now() - turn.askedAt.getTime(),
-      });
-      return { turn: turn._id, reply: withVoteNotices(outcome) };
+      let whole = replyOf({});
+      const turn = await runTurn(services, arrival, kind, () => ({
+        signal,
+        admit: () => this.#policy,
+        host: (work) => work({ signal, onProgress }),
+        pack: async (reply) => ({ reply: (whole = reply) }),
+      }));
+      return { turn: id, reply: withVoteNotices({ ...(turn?.outcome as Outcome), reply: whole }) };
     });
   }
 
@@ -72,7 +72,7 @@ export class LocalChat {
     if (!turn) return undefined;
     const voter = { user: userKey(this.#asker), teaches: true };
     const opposite = vote === "up" ? "down" : "up";
-    await this.services.turns.cast(id, { ...voter, vote: opposite, emoji: opposite, at: new Date() }, false);
+    await this.services.turns.takeBack(id, voter.user, opposite);
     await castVote(this.services, turn, { ...voter, vote, emoji: vote, added: true }, () => {});
     return (await this.services.turns.get(id))?.taught;
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { patiently } from "../answering/patience.js";
-import { PlaceGoneError, type Platform, type Posted, type Thread } from "../port/platform.js";
+import { PlaceGoneError, type Platform, type Posted, type Thread, TokenRefusedError } from "../port/platform.js";
 import type { Reply } from "../port/reply.js";
 import { LeaseLostError, type Turn, type Turns } from "../turns/turns.js";
 import { threadKey } from "../turns/threads.js";
@@ -46,6 +46,7 @@ export class Publisher {
   async finish(reply: Reply): Promise<Posted> {
     await this.endProgress();
     const passing = (error: unknown): boolean => {
+      if (error instanceof TokenRefusedError) return false;
       this.to.logger.warn({ err: error }, "Could not deliver a reply");
       return !(error instanceof PlaceGoneError || error instanceof LeaseLostError);
     };
@@ -67,7 +68,7 @@ export class Publisher {
   async #send(reply: Reply): Promise<Posted> {
     const { platform, thread, turns, turn } = this.to;
     // A worker that stalled past its lease must not write over the one that took its place.
-    // While the store is down nobody can have, and the asker still deserves the reply.
+    // If the store is down, no other worker can have taken the turn over, so the reply is sent.
     if (!(await turns.isHeld(turn).catch(() => true))) throw new LeaseLostError();
     if (!this.#posted && this.#mayHavePosted) this.#posted = await platform.find(thread, turn._id);
     this.#mayHavePosted = true;

@@ -3,6 +3,7 @@ import type { Agenda, Job as AgendaJob } from "agenda";
 import { type Collection, type Db, MongoServerError, ObjectId } from "mongodb";
 import type { Logger } from "pino";
 import { FORMAT, newerFormatError } from "../../store/format.js";
+import { abortable } from "../turns/abortable.js";
 import { agendaOn, JOBS, POLL_MS, HELD_JOBS } from "./agenda.js";
 
 const DUPLICATE_KEY = 11_000;
@@ -28,6 +29,8 @@ interface QueueOptions<Data> {
   leaseMs: number;
   /** Resolves only if the job is done. May run more than once for a job, also in two processes at once. */
   work(job: Data): Promise<void>;
+  /** Whether an error is no fault of the job, which is then kept however often that happens. */
+  mayWait(error: unknown): boolean;
   logger: Logger;
 }
 
@@ -53,9 +56,10 @@ export class Queue<Data extends Job> {
     this.#jobs = state.collection(JOBS);
     this.#agenda = agendaOn(state, platforms.map(jobName));
     this.#agenda.on("error", this.#report);
-    this.#agenda.on("fail", (error, job) =>
-      logger.warn({ err: error, turn: (job as AgendaJob<Job>).attrs.data.id }, "A turn was left unfinished"),
-    );
+    this.#agenda.on("fail", (error, job) => {
+      const turn = (job as AgendaJob<Job>).attrs.data.id;
+      logger[options.mayWait(error) ? "debug" : "warn"]({ err: error, turn }, "A turn was left unfinished");
+    });
     for (const platform of platforms) {
       this.#agenda.define<Stored<Data>>(jobName(platform), (job) => this.#handle(job), {
         concurrency: HELD_JOBS,
@@ -73,7 +77,7 @@ export class Queue<Data extends Job> {
   async start(): Promise<void> {
     await this.#agenda.start();
     void this.#repeat(() => this.#renewLeases(), this.options.leaseMs / 4);
-    // Only a job of this process advances its lane, so those of others are polled for.
+    // When a job ends in another process, nothing here is told, so waiting lanes are also polled.
     void this.#repeat(() => this.#advance([...this.#waiting.keys()]), LANE_POLL_MS);
   }
 
@@ -93,17 +97,22 @@ export class Queue<Data extends Job> {
     if (!(await this.#jobs.findOne({ "data.lane": job.lane }))) await this.add(job);
   }
 
+  /** The jobs that are not done, by conditions on their fields. */
+  async find(conditions: Record<string, unknown>): Promise<Data[]> {
+    const filter = Object.fromEntries(Object.entries(conditions).map(([path, value]) => [`data.${path}`, value]));
+    return (await this.#jobs.find(filter).toArray()).map(({ data }) => data as Data);
+  }
+
   /** Jobs that are waiting or running, in all processes. */
   size(): Promise<number> {
     return this.#jobs.estimatedDocumentCount();
   }
 
-  /** Takes no more jobs, and waits for those that it has. The leases of any that outlast `timeoutMs` lapse. */
-  async drain(timeoutMs: number): Promise<void> {
+  /** Takes no more jobs, and waits for those that it has. Once `deadline` aborts, their leases are left to lapse. */
+  async drain(deadline: AbortSignal): Promise<void> {
     // Agenda's `stop` would unlock a job that it has just taken over in such a way that nobody runs it.
-    await this.#agenda.drain({ signal: AbortSignal.abort() });
-    const deadline = Date.now() + timeoutMs;
-    while (this.#held.size > 0 && Date.now() < deadline) await sleep(LANE_POLL_MS / 10);
+    await abortable(this.#agenda.drain({ signal: AbortSignal.abort() }), deadline).catch(this.#report);
+    while (this.#held.size > 0 && !deadline.aborted) await sleep(LANE_POLL_MS / 10);
     this.#stopped = true;
   }
 
@@ -118,6 +127,9 @@ export class Queue<Data extends Job> {
       await run;
       await this.#jobs.deleteOne({ _id: new ObjectId(job.attrs._id) });
       this.#advance([data.lane]).catch(this.#report);
+    } catch (error) {
+      if (this.options.mayWait(error)) job.attrs.failCount = 0;
+      throw error;
     } finally {
       this.#runs.delete(data.id);
       this.#held.delete(job);
@@ -159,7 +171,7 @@ export class Queue<Data extends Job> {
     }
   }
 
-  /** One write for all: with Agenda's `touch` for each, a backlog slows the work that would clear it. */
+  /** Renews all leases in one write. Agenda's `touch` takes a write a job, which slows a backlog further. */
   async #renewLeases(): Promise<void> {
     if (this.#held.size === 0) return;
     const lockedAt = new Date();
@@ -175,7 +187,7 @@ export class Queue<Data extends Job> {
     }
   }
 
-  /** A missed renewal only risks a takeover, which the turn's fence makes safe, and the rest is polled for. */
+  /** These errors do no harm: a missed renewal at worst lets another worker take over, and a failed poll is repeated. */
   readonly #report = (error: unknown): void =>
     this.options.logger.debug({ err: error }, "The queue reported an error");
 }

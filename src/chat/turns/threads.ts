@@ -29,10 +29,10 @@ export class Threads {
   ) {}
 
   /**
-   * Notes that `people` wrote in a thread, and returns whether it is between one person and Mango.
-   * Only a message that `joins` makes a thread Mango's business.
+   * Notes that `people` wrote in a thread, and says whether it is between one person and Mango.
+   * Undefined if Mango is no part of the thread. A message that `joins` makes it one.
    */
-  async hear(id: string, people: string[], { joins = false, complete = false }): Promise<boolean> {
+  async hear(id: string, people: string[], { joins = false, complete = false }): Promise<{ isSolo: boolean } | undefined> {
     const thread = await this.collection.findOneAndUpdate(
       { _id: id },
       {
@@ -41,6 +41,6 @@ export class Threads {
       },
       { upsert: joins, returnDocument: "after" },
     );
-    return thread?.complete === true && thread.people.length === 1;
+    return thread ? { isSolo: thread.complete === true && thread.people.length === 1 } : undefined;
   }
 }

@@ -1,13 +1,16 @@
 import type { Collection, Db, Filter } from "mongodb";
-import { FORMAT, refuseNewerFormat } from "../../store/format.js";
+import { FORMAT } from "../../store/format.js";
+import { upgrade } from "../../store/upgrade.js";
 import type { Asker } from "../access/policy.js";
-import type { Posted } from "../port/platform.js";
+import type { Posted, Remark, SharedFile } from "../port/platform.js";
+import type { Action } from "../port/reply.js";
 import type { PastTurn } from "./history.js";
 import type { Outcome } from "./outcome.js";
 import type { RunRecord } from "./run-record.js";
 
 const DAY_MS = 86_400_000;
 const PAST_TURNS = 30;
+const NEWEST_FIRST = { sort: { askedAt: -1 } } as const;
 
 export interface Arrival extends Asker {
   _id: string;
@@ -26,23 +29,45 @@ export interface Ballot {
   at: Date;
 }
 
+export type StopCause = "asked" | "deleted";
+
+/** What came with a conversation's questions so far, and its later ones still need. */
+export interface Carried {
+  remarks: Remark[];
+  files: SharedFile[];
+}
+
 /** One question and its reply: the thread's history, the state of its delivery and the audit record. */
 export interface Turn extends Arrival {
   format: number;
   expiresAt: Date;
-  /** Raised by each worker that takes the turn. It fences out the one before. */
+  /** Raised by each worker that takes the turn. The worker before can then no longer write to it. */
   attempt: number;
   /** How often a worker began to answer. */
   tries: number;
+  /** The message's own text, if that is not `question`: a bare mention, or one with a table in it. */
+  typed?: string;
+  carried?: Carried;
+  /** Whether the message was changed after it was sent. */
+  edited?: true;
+  stopped?: StopCause;
+  /** The turn that answered what this one asked back. */
+  clarifiedBy?: string;
   posted?: Posted;
   outcome?: Outcome;
   /** Whether the reply has files, which are not stored. */
   hasFiles?: boolean;
+  /** The positions of the tables that are stored in full, and so can become a CSV later. */
+  wholeTables?: number[];
   /** What a scheduled turn does to its schedule. */
   run?: RunRecord;
   ballots: Ballot[];
   /** What the votes did to memory, for the foot of the reply. */
   taught?: string[];
+  /** The buttons that the votes added. */
+  offers?: Action[];
+  /** What a thumbs-up did to the schedule that the reply proposed. */
+  confirmed?: string;
   durationMs?: number;
   finishedAt?: Date;
 }
@@ -63,7 +88,7 @@ export interface Usage {
 
 export async function openTurns(state: Db, retentionDays: number): Promise<Turns> {
   const collection = state.collection<Turn>("turns");
-  await refuseNewerFormat(collection);
+  await upgrade(collection);
   await collection.createIndexes([
     { key: { conversation: 1, askedAt: -1 } },
     { key: { "posted.ids": 1 } },
@@ -88,7 +113,7 @@ export class Turns {
     const turn = await this.collection.findOneAndUpdate(
       { _id },
       {
-        $setOnInsert: { ...arrival, format: FORMAT, expiresAt: this.expiry(), tries: 0, ballots: [] },
+        $setOnInsert: this.#fresh(arrival),
         $inc: { attempt: 1 },
       },
       { upsert: true, returnDocument: "after" },
@@ -110,20 +135,60 @@ export class Turns {
     return (await this.collection.findOne({ _id, attempt }, { projection: { _id: 1 } })) !== null;
   }
 
-  /** What the conversation's turns before this one left, oldest first. */
-  async before({ _id, conversation = "", askedAt }: Arrival, since = new Date(0)): Promise<PastTurn[]> {
+  /** Creates the turn of a job that is still waiting, so that it can be stopped or marked. */
+  async reserve({ _id, ...arrival }: Arrival): Promise<void> {
+    await this.collection.updateOne({ _id }, { $setOnInsert: { ...this.#fresh(arrival), attempt: 0 } }, { upsert: true });
+  }
+
+  /** Records what happened to a turn from outside, whichever worker holds it. */
+  async mark(id: string, fields: Pick<Turn, "edited" | "confirmed">): Promise<Turn | undefined> {
+    return (await this.collection.findOneAndUpdate({ _id: id }, { $set: fields }, { returnDocument: "after" })) ?? undefined;
+  }
+
+  /** Returns how many of the turns had no answer yet. */
+  async stop(ids: string[], stopped: StopCause): Promise<number> {
+    const unanswered = { _id: { $in: ids }, outcome: { $exists: false } };
+    return (await this.collection.updateMany(unanswered, { $set: { stopped } })).matchedCount;
+  }
+
+  async stoppedAmong(ids: string[]): Promise<Map<string, StopCause | undefined>> {
+    const filter = { _id: { $in: ids }, stopped: { $exists: true } };
+    const turns = await this.collection.find(filter, { projection: { stopped: 1 } }).toArray();
+    return new Map(turns.map(({ _id, stopped }) => [_id, stopped]));
+  }
+
+  /** Whether the turn `by` is the first to answer what this one asked back. */
+  async clarify(id: string, by: string): Promise<boolean> {
+    const open = { _id: id, $or: [{ clarifiedBy: { $exists: false } }, { clarifiedBy: by }] };
+    return (await this.collection.updateOne(open, { $set: { clarifiedBy: by } })).matchedCount > 0;
+  }
+
+  /** What the latest of these turns left for the model, oldest first. */
+  async past(filter: Filter<Turn>): Promise<PastTurn[]> {
     const turns = await this.collection
-      .find({
-        conversation,
-        askedAt: { $gte: since, $lte: askedAt },
-        _id: { $ne: _id },
-        "outcome.past": { $exists: true },
-      })
+      .find({ ...filter, "outcome.past": { $exists: true } }, NEWEST_FIRST)
       .project<{ outcome: { past: PastTurn } }>({ "outcome.past": 1 })
-      .sort({ askedAt: -1 })
       .limit(PAST_TURNS)
       .toArray();
     return turns.map(({ outcome }) => outcome.past).reverse();
+  }
+
+  async carried(filter: Filter<Turn>): Promise<Carried | undefined> {
+    const options = { ...NEWEST_FIRST, projection: { carried: 1 } };
+    return (await this.collection.findOne({ ...filter, carried: { $exists: true } }, options))?.carried;
+  }
+
+  /** Without the rows of its tables. */
+  async latest(filter: Filter<Turn>): Promise<Turn | undefined> {
+    const projection = { "outcome.reply.tables.rows": 0, "outcome.past.exchange": 0, carried: 0 };
+    return (await this.collection.findOne(filter, { ...NEWEST_FIRST, projection })) ?? undefined;
+  }
+
+  /** Turns that have an outcome, newest first, without their tables and exchanges. */
+  recent(since: Date, filter: Filter<Turn>, limit: number): Promise<Turn[]> {
+    const projection = { "outcome.reply.tables": 0, "outcome.past.exchange": 0, carried: 0 };
+    const answered = { ...filter, askedAt: { $gte: since }, outcome: { $exists: true } };
+    return this.collection.find(answered, { ...NEWEST_FIRST, projection, limit }).toArray();
   }
 
   async get(id: string): Promise<Turn | undefined> {
@@ -137,17 +202,17 @@ export class Turns {
 
   /** Adds or removes one person's one emoji. */
   async cast(id: string, ballot: Ballot, added: boolean): Promise<void> {
+    if (!added) return this.takeBack(id, ballot.user, ballot.emoji);
     const same = { user: ballot.user, emoji: ballot.emoji };
-    await (added
-      ? this.collection.updateOne(
-          { _id: id, ballots: { $not: { $elemMatch: same } } },
-          { $push: { ballots: ballot } },
-        )
-      : this.collection.updateOne({ _id: id }, { $pull: { ballots: same } }));
+    await this.collection.updateOne({ _id: id, ballots: { $not: { $elemMatch: same } } }, { $push: { ballots: ballot } });
   }
 
-  async setTaught(id: string, taught: string[]): Promise<void> {
-    await this.collection.updateOne({ _id: id }, { $set: { taught } });
+  async takeBack(id: string, user: string, emoji: string): Promise<void> {
+    await this.collection.updateOne({ _id: id }, { $pull: { ballots: { user, emoji } } });
+  }
+
+  async setTaught(id: string, taught: string[], offers: Action[] = []): Promise<void> {
+    await this.collection.updateOne({ _id: id }, { $set: { taught, offers } });
   }
 
   async usage(since: Date, filter: Filter<Turn>): Promise<Usage> {
@@ -166,7 +231,7 @@ export class Turns {
             _id: null,
             questions: { $sum: 1 },
             answered: countIf(isAnswered),
-            fromMemory: countIf({ $and: [isAnswered, { $eq: ["$outcome.source", "memory"] }] }),
+            fromMemory: countIf({ $and: [isAnswered, { $in: ["$outcome.source", ["memory", "metric"]] }] }),
             tokens: { $sum: { $add: ["$outcome.tokens.input", "$outcome.tokens.output"] } },
             up: votes("up"),
             down: votes("down"),
@@ -175,5 +240,9 @@ export class Turns {
       ])
       .toArray();
     return usage ?? { questions: 0, answered: 0, fromMemory: 0, tokens: 0, up: 0, down: 0 };
+  }
+
+  #fresh(arrival: Omit<Arrival, "_id">): Omit<Turn, "_id" | "attempt"> {
+    return { ...arrival, format: FORMAT, expiresAt: this.expiry(), tries: 0, ballots: [] };
   }
 }

@@ -1,0 +1,147 @@
+import { MangoError } from "../../base/errors.js";
+import { clip } from "../../base/text.js";
+import { listOf } from "../../lists/list.js";
+import { pastedList } from "../../lists/pasted.js";
+import { isListFile, MAX_LIST_BYTES, readList } from "../../lists/read.js";
+import type { AttachedList } from "../../tools/attached-list.js";
+import { patiently } from "../answering/patience.js";
+import type { Message, OtherMessage, Platform, Remark, SharedFile } from "../port/platform.js";
+import type { Conversation, PastTurn } from "../turns/history.js";
+import type { Carried, Turn } from "../turns/turns.js";
+import type { Desk } from "./services.js";
+import { conversationOf, earlierTurns, isOutsideThread, type MessageJob } from "./turn-job.js";
+
+const MAX_LINKS = 5;
+const MAX_LISTS = 5;
+const CARRIED_REMARKS = 10;
+const CARRIED_CHARS = 8_000;
+
+/** A question with everything that came with it. */
+interface Context {
+  text: string;
+  conversation: Conversation;
+  lists: AttachedList[];
+  /** What to store with the turn. */
+  record: Pick<Partial<Turn>, "question" | "typed" | "carried">;
+}
+
+export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal): Promise<Context> {
+  const { message } = job;
+  const [{ past, carried }, thread, links] = await Promise.all([
+    patiently(() => pastOf(desk, job), { signal }),
+    threadOf(desk, job),
+    linksOf(desk.platform, message),
+  ]);
+  const asked = new Set(past.map(({ exchange }) => exchange.question));
+  const brought = [...(message.quotes ?? []), ...links.read];
+  const others = [...(thread ?? []), ...brought];
+  const meant = message.text.trim() ? undefined : questionAmong(others.filter(({ text }) => !asked.has(text)));
+  const typed = (meant ?? message).text;
+  const pasted = pastedList(typed);
+  const text = pasted?.text ?? typed;
+
+  const own = [...(message.files ?? []), ...brought.flatMap(({ files }) => files), ...(pasted ? [fileOf(pasted.list)] : [])];
+  const earlier = thread?.findLast(({ files }) => files.some(isList))?.files.filter(isList) ?? carried.files;
+  const attached = await listsOf(desk.platform, own, earlier);
+  if (!text.trim() && own.length > 0) throw new MangoError(attached.unread[0] ?? "Send the list again, with your question about it.");
+
+  const said = others.filter((each) => each !== meant && each.text.trim() && !asked.has(each.text));
+  const remarks = distinct([...carried.remarks, ...said]);
+  const unread = [...links.unread, ...attached.unread];
+  const quotesUnknown = message.repliesTo !== undefined && !job.quoted && !message.quotes?.length;
+  const isThreadUnread = thread?.length === 0 && past.length === 0;
+  const hasUnread = quotesUnknown || isThreadUnread || unread.length > 0;
+  const standsAlone = !hasUnread && own.length + brought.length === 0;
+  const outsideThread = standsAlone && isOutsideThread(job) && (message.channel.kind === "dm" || !desk.services.model);
+
+  // A thread between one person and Mango is not read again, so what its follow-ups need goes with the turn.
+  const lasting = remarks.filter(({ via, isApp }) => isApp || via !== "thread");
+  const carries = { remarks: firstAndLast(lasting), files: attached.files };
+  return {
+    text,
+    conversation: { past, overheard: [], remarks, unread, hasUnread, outsideThread },
+    lists: attached.lists,
+    record: {
+      ...(text !== message.text && { question: text, typed: message.text }),
+      ...(lasting.length + attached.files.length > 0 && { carried: carries }),
+    },
+  };
+}
+
+async function pastOf({ services }: Desk, job: MessageJob): Promise<{ past: PastTurn[]; carried: Carried }> {
+  const filter = earlierTurns(job);
+  const [past = [], carried] = filter ? await Promise.all([services.turns.past(filter), services.turns.carried(filter)]) : [];
+  return { past, carried: carried ?? { remarks: [], files: [] } };
+}
+
+/** Undefined if the thread holds nothing but this person's questions. */
+async function threadOf({ platform, threads }: Desk, job: MessageJob): Promise<OtherMessage[] | undefined> {
+  if (job.message.position !== "inside" || job.solo) return undefined;
+  const messages = await platform.earlierMessages(job.message);
+  const people = messages.flatMap(({ userId }) => userId ?? []);
+  if (messages.length > 0) await patiently(() => threads.hear(conversationOf(job), people, { complete: true }));
+  return messages;
+}
+
+async function linksOf(platform: Platform, message: Message): Promise<{ read: OtherMessage[]; unread: string[] }> {
+  const { links = [] } = message;
+  const found = await Promise.all(links.slice(0, MAX_LINKS).map((link) => platform.linkedMessage(message, link)));
+  const read = found.flatMap((each) => each ?? []);
+  const missed = links.length - read.length;
+  const which = missed === 1 ? "a linked message" : `${missed} linked messages`;
+  const rule = `I follow up to ${MAX_LINKS} links, and only to what others wrote in this channel`;
+  return { read, unread: missed > 0 ? [`I did not read ${which}: ${rule}.`] : [] };
+}
+
+/** What a bare mention points at: the message that it quotes, or else the last that asks something. */
+function questionAmong(messages: OtherMessage[]): OtherMessage | undefined {
+  const written = messages.filter(({ isApp, text }) => !isApp && text.trim());
+  const last = written.at(-1);
+  return last?.via === "thread" ? (written.findLast(({ text }) => /[?？؟]/.test(text)) ?? last) : last;
+}
+
+/** The question's own lists or, if it has none, those from earlier in the conversation. */
+async function listsOf(
+  platform: Platform,
+  own: SharedFile[],
+  earlier: SharedFile[],
+): Promise<{ files: SharedFile[]; lists: AttachedList[]; unread: string[] }> {
+  const isOwn = own.some(isList);
+  const wanted = (isOwn ? own.filter(isList) : earlier).slice(0, MAX_LISTS);
+  const unread = own
+    .filter((file) => !wanted.includes(file))
+    .map(({ name }) => `I did not read ${name}: I read only CSV and TSV files and pasted tables, ${MAX_LISTS} at most.`);
+  const found = { files: [] as SharedFile[], lists: [] as AttachedList[], unread };
+  for (const file of wanted) {
+    const { name, rows } = file;
+    try {
+      found.lists.push(rows ? listOf(name, rows) : readList(name || "Attached list", await platform.download(file, MAX_LIST_BYTES)));
+      found.files.push(file);
+    } catch (error) {
+      // A question about its own list cannot be answered without it. A later one may be about something else.
+      if (isOwn || !(error instanceof MangoError)) throw error;
+      unread.push(error.message);
+    }
+  }
+  return found;
+}
+
+/** In a channel shared with another organisation, Slack gives no name. */
+function isList({ name, rows }: SharedFile): boolean {
+  return rows !== undefined || name === "" || isListFile(name);
+}
+
+function fileOf({ name, columns, rows }: AttachedList): SharedFile {
+  return { name, rows: [columns, ...rows] };
+}
+
+/** Also drops the ids and files, which the model is not given. */
+function distinct(messages: Remark[]): Remark[] {
+  const remarks = messages.map(({ author, text, via, isApp }) => ({ author, text, via, ...(isApp && { isApp }) }));
+  return [...new Map(remarks.map((each) => [`${each.author}\n${clip(each.text, CARRIED_CHARS)}`, each])).values()];
+}
+
+function firstAndLast(remarks: Remark[]): Remark[] {
+  const kept = [...remarks.slice(0, 1), ...remarks.slice(1).slice(1 - CARRIED_REMARKS)];
+  return kept.map((each) => ({ ...each, text: clip(each.text, CARRIED_CHARS) }));
+}

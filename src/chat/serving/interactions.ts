@@ -1,0 +1,127 @@
+import { MangoError } from "../../base/errors.js";
+import { identityOf } from "../../tools/context.js";
+import { admit, userKey } from "../access/policy.js";
+import { causeOf } from "../answering/cause.js";
+import { csvFiles } from "../answering/files.js";
+import type { Caller } from "../commands/call.js";
+import { runCommand } from "../commands/run.js";
+import type { Click, Command, Interaction, Reaction } from "../port/platform.js";
+import { failure, queriesOf, type Reply } from "../port/reply.js";
+import { castVote } from "../teaching/votes.js";
+import type { Turn } from "../turns/turns.js";
+import { redraw } from "./buttons.js";
+import type { Desk } from "./services.js";
+
+export const NOTHING_TO_STOP = "There is nothing of yours to stop here.";
+/** A vote by button is kept like a reaction with this emoji, of which a person has one at most. */
+const BUTTON_EMOJI = { up: "button:up", down: "button:down" };
+
+type FollowUp = Parameters<NonNullable<Caller["followUp"]>>[0];
+
+/** Commands, clicks and votes. They are checked like a message, and need no turn of their own. */
+export class Interactions {
+  constructor(private readonly desk: Desk) {}
+
+  command(command: Command): Promise<void> {
+    return this.#serve(command, (caller) => this.#run(caller, command.text));
+  }
+
+  async click(click: Click): Promise<void> {
+    const { services, platform } = this.desk;
+    const { action } = click;
+    // If the store is down, the click itself fails and says so.
+    if (!(await services.quotas.isFirstDelivery(`${platform.name}:${click.id}`).catch(() => true))) return;
+    await this.#serve(click, async (caller) => {
+      if (action.kind === "command") return this.#run(caller, action.command);
+      const turn = await services.turns.get(action.turn ?? "");
+      if (turn?.platform !== platform.name || turn.channel.id !== click.channel.id) {
+        throw new MangoError("I no longer have that answer; please ask again.");
+      }
+      if (action.kind === "stop") await this.#stop(caller, turn);
+      else if (action.kind === "up" || action.kind === "down") await this.#voteByButton(caller, turn, action.kind);
+      else return this.#handOut(caller, turn, action.kind);
+      return undefined;
+    });
+  }
+
+  async reaction({ messageId, user, ...vote }: Reaction): Promise<void> {
+    const { services, platform } = this.desk;
+    const turn = await services.turns.postedAs(platform.name, messageId);
+    if (!turn) return;
+    const caller = this.#callerOf({ channel: turn.channel, user });
+    if ("refusal" in caller) {
+      // Someone who may no longer ask here can still take a vote back.
+      if (!vote.added) await this.#cast(turn, { ...vote, user: userKey({ platform: platform.name, user }), teaches: false });
+    } else await this.#vote(caller, turn, vote);
+  }
+
+  #callerOf({ channel, user }: Omit<Interaction, "respond">): Caller | { refusal: string } {
+    const { services, platform } = this.desk;
+    const asker = { platform: platform.name, channel, user };
+    const policy = admit(services.access, asker);
+    return "refusal" in policy ? policy : { services, policy, user: userKey(asker), asker, platform, prefix: "/mango " };
+  }
+
+  async #serve(interaction: Interaction, work: (caller: Caller) => Promise<Reply | undefined>): Promise<void> {
+    const { logger } = this.desk.services;
+    const respond = async (replying: Promise<Reply | undefined>): Promise<void> => {
+      const reply = await replying.catch((error: unknown) =>
+        failure(error instanceof MangoError ? error.message : causeOf(error, logger)),
+      );
+      if (reply) await interaction.respond(reply).catch((err: unknown) => logger.warn({ err }, "Could not respond"));
+    };
+    const caller = this.#callerOf(interaction);
+    if ("refusal" in caller) return respond(Promise.resolve(failure(caller.refusal)));
+    const followUps: FollowUp[] = [];
+    await respond(work({ ...caller, followUp: (each) => void followUps.push(each) }));
+    for (const followUp of followUps) void respond(this.desk.pools.questions(followUp, this.desk.signal));
+  }
+
+  async #run(caller: Caller, text: string): Promise<Reply> {
+    await this.#requireRoom(caller);
+    return runCommand(caller, text);
+  }
+
+  async #requireRoom({ services, user }: Caller): Promise<void> {
+    if (await services.quotas.admitsCommand(user)) return;
+    const limit = services.access.limits.questionsPerMinute;
+    throw new MangoError(`You have reached the rate limit of ${limit} commands a minute; please try again shortly.`);
+  }
+
+  async #stop({ services, user }: Caller, turn: Turn): Promise<void> {
+    if (user !== userKey(turn)) throw new MangoError("Only the person who asked can stop this.");
+    if ((await services.turns.stop([turn._id], "asked")) === 0) throw new MangoError(NOTHING_TO_STOP);
+  }
+
+  /** Gives out what the turn stored: its queries to the caller, or its tables to the thread. */
+  async #handOut(caller: Caller, turn: Turn, what: "query" | "csv"): Promise<Reply | undefined> {
+    const { outcome, posted, wholeTables = [] } = turn;
+    if (!outcome || !posted) throw new MangoError("That answer is not finished yet.");
+    if (outcome.past?.policy !== identityOf(caller.policy.hide)) {
+      throw new MangoError("What may be shown here has changed since that answer; please ask again.");
+    }
+    await this.#requireRoom(caller);
+    if (what === "query") return queriesOf(outcome.reply);
+
+    const files = csvFiles(outcome.reply).filter((_, index) => wholeTables.includes(index));
+    if (files.length === 0) throw new MangoError("I keep only the first rows of a result. A long one came with its CSV.");
+    await this.desk.platform.attach(posted.thread, files);
+    return undefined;
+  }
+
+  /** A button cannot be taken back as a reaction can, so the other one replaces it. */
+  async #voteByButton(caller: Caller, turn: Turn, vote: "up" | "down"): Promise<void> {
+    const other = vote === "up" ? "down" : "up";
+    await caller.services.turns.takeBack(turn._id, caller.user, BUTTON_EMOJI[other]);
+    await this.#vote(caller, turn, { vote, emoji: BUTTON_EMOJI[vote], added: true });
+  }
+
+  async #vote(caller: Caller, turn: Turn, vote: Omit<Reaction, "messageId" | "user">): Promise<void> {
+    if (vote.added && vote.vote === "up" && turn.edited) return redraw(this.desk, turn);
+    await this.#cast(turn, { ...vote, user: caller.user, teaches: caller.policy.canTeach });
+  }
+
+  #cast(turn: Turn, ballot: Parameters<typeof castVote>[2]): Promise<void> {
+    return castVote(this.desk.services, turn, ballot, (reply, current) => redraw(this.desk, current, reply));
+  }
+}
