@@ -1,5 +1,6 @@
 import type { App } from "@slack/bolt";
 import { z } from "zod";
+import { Lanes } from "../../src/base/lanes.js";
 import type { Inbox, Message } from "../../src/chat/port/platform.js";
 import { filesOf, forwardsOf, isWritten, linksIn, slackMessage } from "./content.js";
 import type { Directory, Identity } from "./directory.js";
@@ -21,6 +22,7 @@ type SlackMessage = z.output<typeof slackMessage>;
 const THUMB = /^(?:(?<up>\+1|thumbsup(?:_all)?)|-1|thumbsdown)(?:::skin-tone-\d)?$/;
 
 export function reportEvents(app: App, inbox: Inbox, directory: Directory, self: Identity): void {
+  const lanes = new Lanes();
   const isAddressed = ({ text }: SlackMessage, { channel_type }: Place): boolean =>
     mentionedUsers(text).includes(self.userId) || channel_type === "im";
   const othersIn = (text: string): string[] => mentionedUsers(text).filter((id) => id !== self.userId);
@@ -77,7 +79,12 @@ export function reportEvents(app: App, inbox: Inbox, directory: Directory, self:
     // An edit can fire app_mention again.
     if (event.edited) return onEdit(event, event.edited.ts ?? event.ts, where);
     const mayFollowUp = (event.thread_ts ?? event.ts) !== event.ts && !isBroadcast(event.text);
-    if (isAddressed(event, where) || mayFollowUp) await inbox.message(await messageFrom(event, where));
+    if (!isAddressed(event, where) && !mayFollowUp) return;
+    // One author may be looked up more slowly than the next, and the order of messages matters.
+    const reading = messageFrom(event, where);
+    const lane =
+      where.channel_type === "im" ? where.channel : idOf(where.channel, event.thread_ts ?? event.ts);
+    await inbox.message(await lanes.run(lane, () => reading));
   }
 
   for (const type of ["app_mention", "message"] as const) {

@@ -15,6 +15,10 @@ export interface Seen {
   fromMango: boolean;
   /** What the client shows, without markup. */
   text: string;
+  /** What Slack shows only once its container is opened. */
+  folded: string;
+  /** The labels of its buttons. */
+  buttons: string[];
   /** Every version of `text`, oldest first, and the `performance.now()` of each. */
   history: string[];
   times: number[];
@@ -35,19 +39,42 @@ export interface Where {
   channel?: string;
   /** Any message of the thread to write in. */
   thread?: Seen;
+  /** Uploaded with the message, by name. */
+  files?: Record<string, string | Buffer>;
+}
+
+/** A button as it was drawn, with what the service sends back for a click. */
+export interface Button {
+  label: string;
+  action_id?: string;
+  value: string;
+}
+
+export interface Clicked {
+  /** What the person who clicked is shown in private. It fills as responses arrive. */
+  shown: string[];
+  redeliver(): void;
 }
 
 export type Operation = "post" | "edit" | "upload" | "lookup" | "history" | "connect";
 
 /**
  * "rate_limit" asks for a wait of one second, "outage" is a 503, "hang" never answers,
- * "lost_response" does the work and then cuts the connection, and "refusal" is a lasting no.
+ * "lost_response" does the work and then cuts the connection, and "refusal" is a no that may pass.
+ * `{ code }` is a refusal with that one of the service's own codes.
  */
-export type Failure = "rate_limit" | "outage" | "hang" | "lost_response" | "refusal";
+export type Failure =
+  | "rate_limit"
+  | "outage"
+  | "hang"
+  | "lost_response"
+  | "refusal"
+  | { code: string | number };
 
 export interface Answer {
   status?: number;
   headers?: Record<string, string>;
+  /** JSON, unless it is a Buffer. */
   body?: unknown;
 }
 
@@ -55,13 +82,15 @@ export interface Answer {
 export interface Api {
   operationOf(request: Request): Operation | undefined;
   serve(request: Request): Promise<Answer>;
-  failureAnswer(failure: "rate_limit" | "refusal"): Answer;
+  failureAnswer(failure: Exclude<Failure, "outage" | "hang" | "lost_response">): Answer;
 }
 
 export interface Rendered {
   text: string;
   pings: string[];
   links: string[];
+  folded?: string;
+  buttons?: Button[];
 }
 
 function isWorking(message: Seen): boolean {
@@ -83,6 +112,11 @@ export abstract class ChatServer extends EventEmitter {
   protected abstract readonly api: Api;
   readonly byId = new Map<string, Seen>();
   readonly lost = new Set<string>();
+  readonly deactivated = new Set<string>();
+  /** The files that people uploaded, by id. */
+  readonly uploads = new Map<string, Buffer>();
+  readonly #buttons = new Map<string, Button[]>();
+  readonly #private: { user: string; pages: string[]; buttons: Button[]; channel: string }[] = [];
   readonly #threads = new Map<string, Seen[]>();
   readonly #files = new Map<string, SeenFile[]>();
   readonly #failures = new Map<Operation, { failure: Failure; times: number }>();
@@ -94,7 +128,7 @@ export abstract class ChatServer extends EventEmitter {
         ...(answer.body !== undefined && { "content-type": "application/json" }),
         ...answer.headers,
       });
-      response.end(JSON.stringify(answer.body));
+      response.end(Buffer.isBuffer(answer.body) ? answer.body : JSON.stringify(answer.body));
     });
   });
   readonly #sockets = new WebSocketServer({ server: this.#http });
@@ -117,7 +151,15 @@ export abstract class ChatServer extends EventEmitter {
   abstract command(text: string, where?: Omit<Where, "thread">): Promise<string>;
   /** Delivers a person's message once more. */
   abstract redeliver(message: Seen): void;
+  /** Changes a person's message to "@mango text", or to the text alone. */
+  abstract edit(message: Seen, text: string, how?: { mention?: boolean }): void;
+  /** Deletes a person's message, and reports that. */
+  abstract retract(message: Seen): void;
+  abstract linkTo(message: Seen): string;
+  /** Mango's messages in its DM with someone. */
+  abstract directMessages(user: string): Seen[];
 
+  protected abstract press(button: Button, user: string, channel: string, message?: Seen): Clicked;
   protected abstract accept(socket: WebSocket): void;
 
   async start(): Promise<this> {
@@ -172,6 +214,39 @@ export abstract class ChatServer extends EventEmitter {
     return this.answerTo(this.mention(text, where));
   }
 
+  /** With no `message`, the button is looked for under the person's private responses. */
+  click(message: Seen | undefined, label: string, { user = this.users.ann }: Where = {}): Clicked {
+    const has = (buttons: Button[]) => buttons.find((each) => each.label === label);
+    const response = this.#private.findLast((each) => each.user === user && has(each.buttons));
+    const button = has((message ? this.#buttons.get(message.id) : response?.buttons) ?? []);
+    if (!button) throw new Error(`There is no button "${label}" under: ${message?.text}`);
+    return this.press(button, user, (message ?? response)!.channel, message);
+  }
+
+  /** Every response to this person's commands and clicks, which nobody else sees. */
+  privately(user = this.users.ann): string[] {
+    return this.#private.flatMap((each) => (each.user === user ? each.pages : []));
+  }
+
+  /** Where the responses to one command or click collect. */
+  protected privateResponse(user: string, channel: string) {
+    const response = { user, channel, pages: [] as string[], buttons: [] as Button[] };
+    this.#private.push(response);
+    return response;
+  }
+
+  protected upload(files: Where["files"] = {}) {
+    return Object.entries(files).map(([name, content]) => {
+      const id = String(this.uploads.size + 1);
+      this.uploads.set(id, Buffer.from(content));
+      return { id, name, url: `${this.url}/files/${id}` };
+    });
+  }
+
+  deactivate(user: string): void {
+    this.deactivated.add(user);
+  }
+
   /** Waits until `look` gives something, looking again after each change of messages, files or connections. */
   async until<T>(look: () => T | undefined | false, timeoutMs = 30_000): Promise<T> {
     const signal = AbortSignal.timeout(timeoutMs);
@@ -206,15 +281,25 @@ export abstract class ChatServer extends EventEmitter {
   }
 
   protected add(place: Omit<Seen, keyof Rendered | "history" | "times">, rendered: Rendered): Seen {
-    const message = { ...place, text: "", history: [], times: [], pings: [], links: [] };
+    const message = {
+      ...place,
+      text: "",
+      folded: "",
+      buttons: [],
+      history: [],
+      times: [],
+      pings: [],
+      links: [],
+    };
     this.byId.set(message.id, message);
     this.#threads.set(message.thread, [...this.messages(message), message]);
     this.show(message, rendered);
     return message;
   }
 
-  show(message: Seen, { text, pings, links }: Rendered): void {
-    message.text = text;
+  show(message: Seen, { text, pings, links, folded = "", buttons = [] }: Rendered): void {
+    this.#buttons.set(message.id, buttons);
+    Object.assign(message, { text, folded, buttons: buttons.map(({ label }) => label) });
     message.history.push(text);
     message.times.push(performance.now());
     message.pings.push(...pings);
@@ -238,7 +323,7 @@ export abstract class ChatServer extends EventEmitter {
     const failure = this.#nextFailure(this.api.operationOf(request));
     if (failure === "hang") return "hang";
     if (failure === "outage") return { status: 503 };
-    if (failure === "rate_limit" || failure === "refusal") return this.api.failureAnswer(failure);
+    if (failure && failure !== "lost_response") return this.api.failureAnswer(failure);
     const answer = await this.api.serve(request);
     return failure === "lost_response" ? "cut" : answer;
   }

@@ -2,7 +2,7 @@ import { pino } from "pino";
 import { expect, onTestFinished } from "vitest";
 import { discordPlatform } from "../../adapters/discord/platform.js";
 import { slackPlatform } from "../../adapters/slack/platform.js";
-import type { Command, Message, Platform, Reaction } from "../../src/chat/port/platform.js";
+import type { Click, Command, Edit, Message, Platform, Reaction } from "../../src/chat/port/platform.js";
 import { type ReplyTable, replyOf } from "../../src/chat/port/reply.js";
 import { startDiscord } from "../support/discord.js";
 import { startSlack } from "../support/slack.js";
@@ -57,13 +57,22 @@ export function recordingInbox() {
     messages: [] as Message[],
     reactions: [] as Reaction[],
     commands: [] as Command[],
+    clicks: [] as Click[],
+    edits: [] as Edit[],
+    deletions: [] as string[],
     commandReply: replyOf({ text: "Done." }),
     message: async (message: Message) => void inbox.messages.push(message),
     reaction: async (reaction: Reaction) => void inbox.reactions.push(reaction),
     async command(command: Command) {
       inbox.commands.push(command);
-      return inbox.commandReply;
+      await command.respond(inbox.commandReply);
     },
+    async click(click: Click) {
+      inbox.clicks.push(click);
+      await click.respond(inbox.commandReply);
+    },
+    edit: async (edit: Edit) => void inbox.edits.push(edit),
+    deletion: async (id: string) => void inbox.deletions.push(id),
     suggestCollections: async (_channel, _user, typed: string) =>
       ["orders", "users"].filter((name) => name.startsWith(typed)),
     /** What the adapter reports for a message. */

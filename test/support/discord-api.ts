@@ -1,7 +1,7 @@
 import type { Answer, Api, Operation, Seen, SeenFile } from "../adapters/chat-server.js";
 import { ELSEWHERE, HOME, type Json, MANGO, TOKEN, TYPE, userOf, USERS } from "./discord-ids.js";
 import { renderDiscord } from "./discord-markdown.js";
-import { messageEdit, newMessage, newThread, parsed, Refusal } from "./discord-requests.js";
+import { buttonsIn, messageEdit, newMessage, newThread, parsed, Refusal } from "./discord-requests.js";
 import type { DiscordServer } from "./discord.js";
 
 const MAX_FILE_BYTES = 10 * 1024 * 1024;
@@ -22,8 +22,8 @@ export class DiscordApi implements Api {
     return OPERATIONS.find(([pattern]) => pattern.test(routeOf(request)))?.[1];
   }
 
-  failureAnswer(failure: string): Answer {
-    if (failure === "refusal") return new Refusal(40004).answer;
+  failureAnswer(failure): Answer {
+    if (failure !== "rate_limit") return new Refusal(failure.code ?? 40004).answer;
     return {
       status: 429,
       headers: {
@@ -37,6 +37,11 @@ export class DiscordApi implements Api {
   }
 
   async serve(request: Request): Promise<Answer> {
+    const [, area, upload] = new URL(request.url).pathname.split("/");
+    if (area === "files") {
+      const isExpired = this.server.expiredUploads && !request.url.endsWith("?renewed");
+      return isExpired ? { status: 404 } : { body: this.server.uploads.get(upload) };
+    }
     const { body, files } = await contentOf(request);
     try {
       const answer = this.#call(request, body, files);
@@ -77,11 +82,14 @@ export class DiscordApi implements Api {
           name: "Loopback",
           permissions: String(this.server.app.permissions),
         }));
+      case "POST users @me channels":
+        return this.server.dmRoom(body.recipient_id);
       case "POST applications :id commands":
         return this.server.commands.register(body);
       case "GET guilds :id members :id":
         if (first !== HOME && first !== ELSEWHERE) throw new Refusal(10004);
         if ((third === USERS.outsider) === (first === HOME)) throw new Refusal(10007);
+        if (this.server.deactivated.has(third)) throw new Refusal(10007);
         return { user: userOf(third), roles: [] };
       case "GET channels :id":
         return this.#room(first);
@@ -92,8 +100,13 @@ export class DiscordApi implements Api {
         return this.#history(this.#room(first), new URL(request.url).searchParams);
       case "POST channels :id messages":
         return this.#post(this.#room(first), body, files);
-      case "GET channels :id messages :id":
-        return this.server.readable(this.server.raw.get(this.#message(first, third).id)!);
+      case "GET channels :id messages :id": {
+        const raw = this.server.readable(this.server.raw.get(this.#message(first, third).id)!);
+        return {
+          ...raw,
+          attachments: raw.attachments?.map((each) => ({ ...each, url: `${each.url}?renewed` })),
+        };
+      }
       case "PATCH channels :id messages :id":
         return this.#edit(this.#message(first, third), body);
       case "DELETE channels :id messages :id":
@@ -113,7 +126,10 @@ export class DiscordApi implements Api {
   }
 
   #post(room: Json, body: Json, files: SeenFile[]): Json {
-    const { content, allowed_mentions, nonce, enforce_nonce, message_reference } = parsed(newMessage, body);
+    const { content, components, allowed_mentions, nonce, enforce_nonce, message_reference } = parsed(
+      newMessage,
+      body,
+    );
     if (room.type === TYPE.forum) throw new Refusal(50008);
     if (room.parent_id && this.server.forbidden.writeInThreads) throw new Refusal(50013);
     if (content.trim() === "" && files.length === 0) throw new Refusal(50006, "an empty message");
@@ -133,19 +149,23 @@ export class DiscordApi implements Api {
       return { id: this.server.nextId(), channel_id: room.id };
     }
     const raw = { author: userOf(MANGO), content: content.trim(), ...(quoted && { type: 19 }) };
-    const { id } = this.server.store(room, raw, renderDiscord(content, allowed_mentions), quoted?.thread);
+    const rendered = { ...renderDiscord(content, allowed_mentions), buttons: buttonsIn(components) };
+    const { id } = this.server.store(room, { ...raw, components }, rendered, quoted?.thread);
     if (nonce) this.server.nonces.set(nonce, id);
     return this.server.raw.get(id)!;
   }
 
   #edit(message: Seen, body: Json): Json {
-    const { content, allowed_mentions } = parsed(messageEdit, body);
     const raw = this.server.raw.get(message.id)!;
+    const { content, allowed_mentions, components = raw.components } = parsed(messageEdit, body);
     if (!message.fromMango) throw new Refusal(50005, "an edit to someone else's message");
     if (content.trim() === "") throw new Refusal(50006, "an empty edit");
     if (this.#room(raw.channel_id).thread_metadata?.archived) throw new Refusal(50083);
-    this.server.show(message, renderDiscord(content, allowed_mentions));
-    return Object.assign(raw, { content: content.trim() });
+    this.server.show(message, {
+      ...renderDiscord(content, allowed_mentions),
+      buttons: buttonsIn(components),
+    });
+    return Object.assign(raw, { content: content.trim(), components });
   }
 
   /** Newest first, with no nonces. A thread's first message only points at the one in its channel. */

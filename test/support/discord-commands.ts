@@ -1,7 +1,16 @@
 import { randomUUID } from "node:crypto";
 import type { z } from "zod";
+import type { Button } from "../adapters/chat-server.js";
 import { renderDiscord } from "./discord-markdown.js";
-import { callback, followUp, messageEdit, parsed, Refusal, slashCommand } from "./discord-requests.js";
+import {
+  buttonsIn,
+  callback,
+  followUp,
+  messageEdit,
+  parsed,
+  Refusal,
+  slashCommand,
+} from "./discord-requests.js";
 
 const ACK_TIMEOUT_MS = 3000;
 const EPHEMERAL = 64;
@@ -12,8 +21,12 @@ export interface Interaction {
   acknowledged: boolean;
   /** As the asker sees them. */
   pages: string[];
+  buttons: Button[];
   choices?: string[];
+  isClick?: boolean;
 }
+
+type Response = Pick<Interaction, "pages" | "buttons">;
 
 /** The registered /mango, and the life of each use of it. */
 export class DiscordCommands {
@@ -26,7 +39,7 @@ export class DiscordCommands {
   }
 
   /** Fills in the form as a client would, and like a client refuses what does not fit it. */
-  begin(text: string, typing: boolean) {
+  begin(text: string, typing: boolean, response: Response) {
     const [name, ...words] = text.split(" ");
     const declared = this.registered?.options.find((each) => each.name === name)?.options;
     if (!declared || (declared.length === 0 && words.length > 0)) {
@@ -39,18 +52,24 @@ export class DiscordCommands {
         throw new Error(`Discord requires ${option.name} in /mango ${name}`);
       return value === "" ? [] : { type: 3, name: option.name, value };
     });
-    const use: Interaction = {
-      token: randomUUID(),
-      deadline: Date.now() + ACK_TIMEOUT_MS,
-      acknowledged: false,
-      pages: [],
-    };
-    this.#uses.set(use.token, use);
+    const use = this.open(response);
     // People fill in options in any order.
     return {
       use,
       data: { id: "1", name: "mango", type: 1, options: [{ type: 1, name, options: options.reverse() }] },
     };
+  }
+
+  open({ pages, buttons }: Response): Interaction {
+    const use = {
+      token: randomUUID(),
+      deadline: Date.now() + ACK_TIMEOUT_MS,
+      acknowledged: false,
+      pages,
+      buttons,
+    };
+    this.#uses.set(use.token, use);
+    return use;
   }
 
   acknowledge(token: string, body: unknown): undefined {
@@ -59,6 +78,7 @@ export class DiscordCommands {
     if (!use || Date.now() > use.deadline) throw new Refusal(10062);
     const response = parsed(callback, body);
     if (response.type === 8) use.choices = response.data.choices.map(({ value }) => value);
+    else if (response.type === 6) use.isClick = true;
     else if (!response.data) throw new Refusal(50035, "a command was answered in public");
     use.acknowledged = true;
   }
@@ -66,10 +86,17 @@ export class DiscordCommands {
   respond(token: string, body: unknown, original: boolean) {
     const use = this.#uses.get(token);
     if (!use?.acknowledged) throw new Refusal(10015, "a response before the acknowledgement");
-    const { content, allowed_mentions, flags = 0 } = parsed(original ? messageEdit : followUp, body);
+    if (use.isClick && original) throw new Refusal(50035, "a response replaced the message with the button");
+    const {
+      content,
+      components,
+      allowed_mentions,
+      flags = 0,
+    } = parsed(original ? messageEdit : followUp, body);
     if (content.trim() === "") throw new Refusal(50006, "an empty response");
     if (!original && !(flags & EPHEMERAL)) throw new Refusal(50035, "a command was answered in public");
     use.pages[original ? 0 : use.pages.length] = renderDiscord(content, allowed_mentions).text;
+    use.buttons.push(...buttonsIn(components));
     return { content };
   }
 }

@@ -7,7 +7,32 @@ const name = z.string().regex(/^[-_a-z\d]{1,32}$/);
 const description = z.string().min(1).max(100);
 const choiceText = z.string().min(1).max(100);
 
-export const messageEdit = z.strictObject({ content, allowed_mentions, flags: z.literal(4).optional() });
+const button = z.strictObject({
+  type: z.literal(2),
+  style: z.literal([1, 2, 3, 4]),
+  label: z.string().min(1).max(80),
+  custom_id: z.string().min(1).max(100),
+});
+const components = z
+  .array(z.strictObject({ type: z.literal(1), components: z.array(button).min(1).max(5) }))
+  .max(5)
+  .optional();
+
+export function buttonsIn(rows: z.output<typeof components> = []) {
+  const buttons = rows
+    .flatMap((row) => row.components)
+    .map(({ label, custom_id }) => ({ label, value: custom_id }));
+  if (new Set(buttons.map(({ value }) => value)).size < buttons.length)
+    throw new Refusal(50035, "a custom_id is repeated");
+  return buttons;
+}
+
+export const messageEdit = z.strictObject({
+  content,
+  components,
+  allowed_mentions,
+  flags: z.literal(4).optional(),
+});
 
 export const newMessage = messageEdit.extend({
   content: content.default(""),
@@ -27,6 +52,7 @@ export const newThread = z.strictObject({
 
 export const callback = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal(5), data: z.strictObject({ flags: z.literal(64) }).optional() }),
+  z.strictObject({ type: z.literal(6) }),
   z.strictObject({
     type: z.literal(8),
     data: z.strictObject({
@@ -84,8 +110,11 @@ const REFUSALS = {
   50024: [400, "Cannot execute action on this channel type"],
   50035: [400, "Invalid Form Body"],
   50083: [400, "Thread is archived"],
+  50278: [403, "Cannot send messages to this user due to having no mutual guilds"],
+  160002: [403, "Cannot reply without permission to read message history"],
   160004: [400, "A thread has already been created for this message"],
   200000: [400, "Message was blocked by automatic moderation"],
+  240000: [400, "Message blocked by harmful links filter"],
 } as const;
 
 export class Refusal extends Error {

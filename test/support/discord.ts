@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { WebSocket } from "ws";
-import { ChatServer, type Seen, type Where } from "../adapters/chat-server.js";
+import { type Button, ChatServer, type Seen, type Where } from "../adapters/chat-server.js";
 import { DiscordApi } from "./discord-api.js";
 import { DiscordCommands } from "./discord-commands.js";
 import { DiscordGateway, INTENTS } from "./discord-gateway.js";
@@ -42,6 +42,8 @@ export class DiscordServer extends ChatServer {
   readonly forbidden = { openThreads: false, writeInThreads: false };
   /** AutoMod refuses any message with this word. */
   blockedWord?: string;
+  /** Makes the addresses that came with messages stop working. */
+  expiredUploads = false;
   /** Each message, channel and thread as the API holds it. */
   readonly raw = new Map<string, Json>();
   readonly rooms = new Map<string, Json>();
@@ -94,7 +96,7 @@ export class DiscordServer extends ChatServer {
   /** `text` is in Discord's own markup. `quoting` makes it a reply, with the ping on. */
   say(
     text: string,
-    { user = USERS.ann, thread, channel = CHANNELS.public, quoting }: Where & { quoting?: Seen } = {},
+    { user = USERS.ann, thread, files, channel = CHANNELS.public, quoting }: Where & { quoting?: Seen } = {},
     fields: Json = {},
   ) {
     const room = thread ? this.#threadOf(thread) : this.rooms.get(channel)!;
@@ -108,6 +110,7 @@ export class DiscordServer extends ChatServer {
       mentions: [...mentioned.map(userOf), ...(quoted ? [quoted.author] : [])],
       mention_roles: [...text.matchAll(/<@&(\d+)>/g)].map((match) => match[1]),
       mention_everyone: /@everyone|@here/.test(text),
+      attachments: this.upload(files).map(({ id, name, url }) => ({ id, filename: name, url })),
       ...(quoted && { type: 19, referenced_message: quoted }),
       ...fields,
     };
@@ -116,12 +119,20 @@ export class DiscordServer extends ChatServer {
     return this.store(post, { ...raw, id: post.id }, { text, pings: [], links: [] });
   }
 
-  dm(text: string, { user = USERS.ann }: Where = {}) {
+  dm(text: string, { user = USERS.ann, files }: Where = {}) {
+    return this.say(text, { user, files, channel: this.dmRoom(user).id });
+  }
+
+  directMessages(user: string) {
+    return this.posts(this.dmRoom(user).id);
+  }
+
+  dmRoom(user: string): Json {
     const recipients = [userOf(user)];
     const known = [...this.rooms.values()].find((room) => room.recipients?.[0].id === user);
     const room = known ?? { id: this.nextId(), type: TYPE.dm, recipients };
     this.rooms.set(room.id, room);
-    return this.say(text, { user, channel: room.id });
+    return room;
   }
 
   /** Opens a private thread, and returns its id for `Where.channel`. */
@@ -136,18 +147,36 @@ export class DiscordServer extends ChatServer {
     this.gateway.dispatch("THREAD_UPDATE", INTENTS.guilds, () => room);
   }
 
-  redeliver({ id }: Seen) {
+  edit(message: Seen, text: string, { mention = true } = {}) {
+    Object.assign(this.raw.get(message.id)!, {
+      content: mention ? `<@${MANGO}> ${text}` : text,
+      mentions: mention ? [userOf(MANGO)] : [],
+      edited_timestamp: new Date().toISOString(),
+    });
+    this.#announce("MESSAGE_UPDATE", message);
+  }
+
+  retract(message: Seen) {
+    this.deleteMessage(message);
+    this.#announce("MESSAGE_DELETE", message);
+  }
+
+  linkTo({ id }: Seen) {
+    return `https://discord.com/channels/${HOME}/${id}`;
+  }
+
+  redeliver(message: Seen) {
+    this.#announce("MESSAGE_CREATE", message);
+  }
+
+  #announce(event: string, { id }: Seen) {
     const raw = this.raw.get(id)!;
     const { guild_id, type: channel_type } = this.rooms.get(raw.channel_id)!;
-    this.gateway.dispatch(
-      "MESSAGE_CREATE",
-      guild_id ? INTENTS.guildMessages : INTENTS.directMessages,
-      (intents) => ({
-        ...this.readable(raw, (intents & INTENTS.messageContent) !== 0),
-        guild_id,
-        channel_type,
-      }),
-    );
+    this.gateway.dispatch(event, guild_id ? INTENTS.guildMessages : INTENTS.directMessages, (intents) => ({
+      ...this.readable(raw, (intents & INTENTS.messageContent) !== 0),
+      guild_id,
+      channel_type,
+    }));
   }
 
   react(message: Seen, vote: "up" | "down", { user = USERS.ann, remove = false, tone = 0 } = {}) {
@@ -183,7 +212,9 @@ export class DiscordServer extends ChatServer {
 
   readable(raw: Json, withIntent = this.app.messageContent): Json {
     const ours = [raw.author, ...raw.mentions].some(({ id }) => id === MANGO);
-    return withIntent || ours || !this.rooms.get(raw.channel_id)?.guild_id ? raw : { ...raw, content: "" };
+    return withIntent || ours || !this.rooms.get(raw.channel_id)?.guild_id
+      ? raw
+      : { ...raw, content: "", attachments: [], embeds: [] };
   }
 
   /** `answering` is the thread of the message that this one answers in place. */
@@ -221,22 +252,36 @@ export class DiscordServer extends ChatServer {
     { user = USERS.ann, channel = CHANNELS.public }: Where = {},
   ) {
     await this.until(() => this.commands.registered);
-    const { use, data } = this.commands.begin(text, typing);
+    const { use, data } = this.commands.begin(text, typing, this.privateResponse(user, channel));
+    this.#interaction(channel, user, { type: typing ? 4 : 2, token: use.token, data })();
+    return use;
+  }
+
+  protected press({ value }: Button, user: string, channel: string, message?: Seen) {
+    const raw = message && this.raw.get(message.id);
+    const { token, pages } = this.commands.open(this.privateResponse(user, channel));
+    const data = { component_type: 2, custom_id: value };
+    // The SDK builds a message from every click, even one under a private response.
+    const under = raw ?? { id: this.nextId(), channel_id: channel, author: userOf(MANGO), content: "" };
+    const redeliver = this.#interaction(under.channel_id, user, { type: 3, token, data, message: under });
+    redeliver();
+    return { shown: pages, redeliver };
+  }
+
+  /** Returns what delivers it. */
+  #interaction(channel: string, user: string, fields: Json) {
     const room = this.rooms.get(channel)!;
     const member = { user: userOf(user), roles: [], permissions: VIEW_CHANNEL };
-    const id = this.nextId();
-    this.gateway.dispatch("INTERACTION_CREATE", 0, () => ({
-      id,
+    const event = {
+      id: this.nextId(),
       application_id: MANGO,
-      type: typing ? 4 : 2,
-      token: use.token,
       channel: room,
       ...(room.guild_id ? { guild_id: room.guild_id, member } : { user: member.user }),
-      data,
       entitlements: [],
       authorizing_integration_owners: {},
-    }));
-    return use;
+      ...fields,
+    };
+    return () => this.gateway.dispatch("INTERACTION_CREATE", 0, () => event);
   }
 
   #threadOf({ thread, channel }: Seen): Json {

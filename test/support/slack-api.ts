@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Answer, Api, Operation, Seen, SeenFile } from "../adapters/chat-server.js";
+import type { Answer, Api, Button, Operation, Seen, SeenFile } from "../adapters/chat-server.js";
 import { renderSlack } from "./slack-blocks.js";
 import { FAMILIES, MANGO, TEAM, TOKENS } from "./slack-ids.js";
 import type { SlackServer } from "./slack.js";
@@ -15,14 +15,14 @@ const OPERATIONS: Record<string, Operation> = {
   "conversations.history": "history",
   "apps.connections.open": "connect",
 };
-const SCOPES = { chat: "chat:write", files: "files:write", users: "users:read" };
+const SCOPES = { chat: "chat:write", files: "files:write", "files.info": "files:read", users: "users:read" };
 
 class Refusal extends Error {}
 
 /** Slack's Web API over a workspace, with its upload and response URLs. */
 export class SlackApi implements Api {
   /** The pages sent to each response URL. */
-  readonly responses = new Map<string, string[]>();
+  readonly responses = new Map<string, { pages: string[]; buttons: Button[] }>();
   readonly #uploads = new Map<string, SeenFile>();
 
   constructor(private readonly server: SlackServer) {}
@@ -31,8 +31,8 @@ export class SlackApi implements Api {
     return OPERATIONS[request.url.split("/").at(-1) ?? ""];
   }
 
-  failureAnswer(failure: string): Answer {
-    if (failure === "refusal") return { body: { ok: false, error: "access_denied" } };
+  failureAnswer(failure): Answer {
+    if (failure !== "rate_limit") return { body: { ok: false, error: failure.code ?? "fatal_error" } };
     return { status: 429, headers: { "retry-after": "1" }, body: { ok: false, error: "ratelimited" } };
   }
 
@@ -40,6 +40,7 @@ export class SlackApi implements Api {
     const [, area, name] = new URL(request.url).pathname.split("/");
     try {
       if (area === "respond") return this.#respond(name, await request.json());
+      if (area === "files") return this.#download(name, request);
       const form = request.body ? await request.formData() : new FormData();
       if (area === "upload") {
         this.#uploads.get(name)!.content = Buffer.from(await (form.get("body") as File).arrayBuffer());
@@ -56,18 +57,19 @@ export class SlackApi implements Api {
   }
 
   #call(method: string, args: Record<string, string>): object {
-    const channel = args.channel ?? args.channel_id;
+    // A post to a person goes to their DM.
+    const channel = (args.channel ?? args.channel_id)?.replace(/^U/, "DU");
     if (channel !== undefined && !this.#exists(channel)) throw new Refusal("channel_not_found");
     const [group, verb] = method.split(".");
     const scope =
       group === "conversations"
         ? `${FAMILIES[this.server.typeOf(channel)]}:${verb === "info" ? "read" : "history"}`
-        : SCOPES[group];
+        : (SCOPES[method] ?? SCOPES[group]);
     if (scope && !this.server.scopes.has(scope)) throw new Refusal("missing_scope");
 
     switch (method) {
       case "auth.test":
-        return { user_id: MANGO, bot_id: "BMANGO", team_id: TEAM, user: "mango", team: "Loopback" };
+        return { user_id: MANGO, bot_id: this.server.botId, team_id: TEAM, user: "mango", team: "Loopback" };
       case "apps.connections.open":
         return { url: this.server.url.replace("http", "ws") };
       case "users.info": {
@@ -77,6 +79,8 @@ export class SlackApi implements Api {
             id: args.user,
             team_id,
             is_bot: args.user === this.server.users.bot,
+            is_restricted: args.user === this.server.users.guest,
+            deleted: this.server.deactivated.has(args.user),
             real_name: NAMES[args.user] ?? args.user,
           },
         };
@@ -122,19 +126,19 @@ export class SlackApi implements Api {
         const raw = this.server.raw.get(message.id)!;
         const content = { text: args.text, blocks: JSON.parse(args.blocks ?? "[]") };
         this.server.show(message, this.#render(content));
-        const event = {
-          type: "message",
+        const changed = {
           subtype: "message_changed",
-          channel,
           ts: this.server.tick(),
           message: Object.assign(raw, content),
         };
-        this.server.dispatch(`message.${FAMILIES[this.server.typeOf(channel)]}`, channel, event);
+        this.server.announce(channel, changed);
         return { channel, ts: args.ts };
       }
       case "chat.delete":
         this.server.deleteMessage(this.#ownMessage(channel, args.ts));
         return {};
+      case "files.info":
+        return { file: { id: args.file, url_private_download: `${this.server.url}/files/${args.file}` } };
       case "files.getUploadURLExternal": {
         const file_id = randomUUID();
         this.#uploads.set(file_id, { name: args.filename, content: Buffer.alloc(0) });
@@ -154,19 +158,35 @@ export class SlackApi implements Api {
     }
   }
 
+  /** Slack redirects a download, and answers with its sign-in page if the token or the scope is missing. */
+  #download(id: string, request: Request): Answer {
+    if (!request.url.endsWith("?moved"))
+      return { status: 302, headers: { location: `${request.url}?moved` } };
+    const mayRead =
+      request.headers.get("authorization") === `Bearer ${TOKENS.bot}` && this.server.scopes.has("files:read");
+    return mayRead
+      ? { headers: { "content-type": "text/csv" }, body: this.server.uploads.get(id) }
+      : { headers: { "content-type": "text/html" }, body: Buffer.from("<html>Sign in</html>") };
+  }
+
   #respond(id: string, body: any): Answer {
-    const pages = this.responses.get(id)!;
+    const { pages, buttons } = this.responses.get(id)!;
+    if (body.replace_original !== false) this.server.violations.push("a response may replace its message");
     if (body.response_type === "in_channel") this.server.violations.push("a command was answered in public");
     if (pages.length === 5) {
       this.server.violations.push("used_url: a sixth response");
       throw new Refusal("used_url");
     }
-    pages.push(this.#render(body).text);
+    const rendered = this.#render(body);
+    pages.push(rendered.text);
+    buttons.push(...(rendered.buttons ?? []));
     this.server.emit("change");
     return {};
   }
 
-  #render(content: { text?: string; blocks?: unknown[] }) {
+  #render(content: { text?: string; blocks?: { type: string }[] }) {
+    if (content.blocks?.some(({ type }) => this.server.unknownBlocks.has(type)))
+      throw new Refusal("invalid_blocks");
     if (this.server.refuseBlocks && content.blocks?.length) throw new Refusal("invalid_blocks");
     const rendered = renderSlack(content);
     if (!("error" in rendered)) return rendered;
@@ -177,7 +197,9 @@ export class SlackApi implements Api {
   #page(messages: Seen[], args: Record<string, string>) {
     const all = messages
       .map(({ id }) => this.server.raw.get(id)!)
-      .filter(({ ts }) => !args.latest || ts < args.latest)
+      .filter(
+        ({ ts }) => !args.latest || ts < args.latest || (args.inclusive === "true" && ts === args.latest),
+      )
       .map((raw) => (args.include_all_metadata === "true" ? raw : { ...raw, metadata: undefined }));
     const start = Number(args.cursor ?? 0);
     const end = start + Number(args.limit ?? 100);

@@ -2,7 +2,7 @@ import { createHmac, randomUUID } from "node:crypto";
 import type { WebSocket } from "ws";
 
 interface Envelope {
-  type: "events_api" | "slash_commands";
+  type: "events_api" | "slash_commands" | "interactive";
   payload: Record<string, any>;
   attempt: number;
   socket?: WebSocket;
@@ -57,7 +57,7 @@ export class SlackDelivery {
   #attempt(id: string, envelope: Envelope): void {
     clearTimeout(envelope.timer);
     const { type, payload } = envelope;
-    if (type === "slash_commands" && envelope.attempt > 0) return this.#settle(id);
+    if (type !== "events_api" && envelope.attempt > 0) return this.#settle(id);
     envelope.socket = this.sockets[this.#turn++ % this.sockets.length];
     if (this.http) void this.#request(id, envelope, this.http);
     else if (!envelope.socket) return;
@@ -71,7 +71,8 @@ export class SlackDelivery {
 
   async #request(id: string, { type, payload }: Envelope, { url, secret }: { url: string; secret: string }) {
     const isEvent = type === "events_api";
-    const body = isEvent ? JSON.stringify(payload) : new URLSearchParams(payload).toString();
+    const form = type === "interactive" ? { payload: JSON.stringify(payload) } : payload;
+    const body = isEvent ? JSON.stringify(payload) : new URLSearchParams(form).toString();
     const contentType = isEvent ? "application/json" : "application/x-www-form-urlencoded";
     const headers = { "content-type": contentType, ...signedHeaders(body, secret) };
     const response = await fetch(url, { method: "POST", body, headers }).catch(() => undefined);

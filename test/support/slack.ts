@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { WebSocket } from "ws";
-import { ChatServer, type Seen, type Where } from "../adapters/chat-server.js";
+import { type Button, ChatServer, type Seen, type Where } from "../adapters/chat-server.js";
 import { SlackApi } from "./slack-api.js";
 import { SlackDelivery } from "./slack-delivery.js";
 import { FAMILIES, MANGO, TEAM, TOKENS } from "./slack-ids.js";
@@ -28,12 +28,16 @@ export class SlackServer extends ChatServer {
     shared: "CSHARED",
     group: "GGROUPDM",
   };
-  readonly users = { ann: "UANN", bob: "UBOB", outsider: "UOUTSIDER", bot: "UOTHERBOT" };
+  readonly users = { ann: "UANN", bob: "UBOB", outsider: "UOUTSIDER", bot: "UOTHERBOT", guest: "UGUEST" };
   readonly mango = MANGO;
+  /** A person's token has none. */
+  botId: string | undefined = "BMANGO";
   readonly scopes = listed("bot");
   readonly delivery = new SlackDelivery();
   /** Refuses every message that has blocks. */
   refuseBlocks = false;
+  /** Refuses every message that has a block of one of these types. */
+  readonly unknownBlocks = new Set<string>();
   /** Each message as the API holds it. */
   readonly raw = new Map<string, Record<string, any>>();
 
@@ -69,18 +73,26 @@ export class SlackServer extends ChatServer {
     return this.write(escape(text).replaceAll(/@(everyone|here|channel)\b/g, "<!$1>"), where);
   }
 
-  dm(text: string, { user = this.users.ann, thread }: Where = {}) {
-    return this.say(text, { user, thread, channel: `D${user}` });
+  dm(text: string, { user = this.users.ann, ...where }: Where = {}) {
+    return this.say(text, { ...where, user, channel: `D${user}` });
   }
 
   /** Writes a message in Slack's own markup, with any further fields of its event. */
   write(
     text: string,
-    { user = this.users.ann, thread, channel = thread?.channel ?? this.channels.public }: Where = {},
+    { user = this.users.ann, thread, files, channel = thread?.channel ?? this.channels.public }: Where = {},
     fields = {},
   ) {
     const team = user === this.users.outsider ? "TELSEWHERE" : TEAM;
-    const raw = { user, text, team, ...(user === this.users.bot && { bot_id: "BOTHER" }), ...fields };
+    const uploads = this.upload(files).map(({ id, name, url }) => ({ id, name, url_private_download: url }));
+    const raw = {
+      user,
+      text,
+      team,
+      ...(user === this.users.bot && { bot_id: "BOTHER" }),
+      ...(files && { subtype: "file_share", files: uploads }),
+      ...fields,
+    };
     const message = this.store(channel, thread?.thread.split(":")[1], raw, { text, pings: [], links: [] });
     this.redeliver(message);
     return message;
@@ -91,7 +103,83 @@ export class SlackServer extends ChatServer {
     const type = this.typeOf(channel);
     if (type !== "im" && event.text.includes(`<@${MANGO}>`))
       this.dispatch("app_mention", channel, { ...event, type: "app_mention" });
-    this.dispatch(`message.${FAMILIES[type]}`, channel, { ...event, type: "message", channel_type: type });
+    this.announce(channel, event);
+  }
+
+  edit(message: Seen, text: string, { mention = true } = {}) {
+    const raw = this.raw.get(message.id)!;
+    const previous_message = { ...raw };
+    const ts = this.tick();
+    Object.assign(raw, {
+      text: (mention ? `<@${MANGO}> ` : "") + escape(text),
+      edited: { user: raw.user, ts },
+    });
+    this.announce(message.channel, { subtype: "message_changed", ts, message: raw, previous_message });
+    if (mention && this.typeOf(message.channel) !== "im") {
+      this.dispatch("app_mention", message.channel, {
+        ...raw,
+        channel: message.channel,
+        type: "app_mention",
+      });
+    }
+  }
+
+  retract(message: Seen) {
+    const previous_message = this.raw.get(message.id)!;
+    const { ts } = previous_message;
+    const common = { ts: this.tick(), previous_message };
+    if (message.topLevel && this.messages(message).length > 1) {
+      const tombstone = { subtype: "tombstone", user: "USLACKBOT", text: "This message was deleted.", ts };
+      this.raw.set(message.id, tombstone);
+      return this.announce(message.channel, { ...common, subtype: "message_changed", message: tombstone });
+    }
+    this.deleteMessage(message);
+    this.announce(message.channel, { ...common, subtype: "message_deleted", deleted_ts: ts });
+  }
+
+  linkTo({ id, channel, thread, topLevel }: Seen) {
+    const inThread = topLevel ? "" : `?thread_ts=${thread.split(":")[1]}&cid=${channel}`;
+    return `https://loopback.slack.com/archives/${channel}/p${id.split(":")[1].replace(".", "")}${inThread}`;
+  }
+
+  directMessages(user: string) {
+    return [...this.byId.values()].filter(({ fromMango, channel }) => fromMango && channel === `D${user}`);
+  }
+
+  /** Sends a message event with these fields. */
+  announce(channel: string, fields: object) {
+    const type = this.typeOf(channel);
+    this.dispatch(`message.${FAMILIES[type]}`, channel, {
+      ...fields,
+      type: "message",
+      channel,
+      channel_type: type,
+    });
+  }
+
+  protected press({ action_id, value }: Button, user: string, channel: string, message?: Seen) {
+    if (!/interactivity:\n +is_enabled: true/.test(manifest))
+      throw new Error("The manifest has no interactivity");
+    const { pages, response_url } = this.#responseUrl(user, channel);
+    const payload = {
+      type: "block_actions",
+      team: { id: TEAM },
+      user: { id: user, team_id: user === this.users.outsider ? "TELSEWHERE" : TEAM },
+      channel: { id: channel },
+      message: message && this.raw.get(message.id),
+      trigger_id: randomUUID(),
+      response_url,
+      actions: [{ type: "button", action_id, value, action_ts: this.tick() }],
+    };
+    const redeliver = () => this.delivery.send("interactive", payload);
+    redeliver();
+    return { shown: pages, redeliver };
+  }
+
+  #responseUrl(user: string, channel: string) {
+    const [id, response] = [randomUUID(), this.privateResponse(user, channel)];
+    this.api.responses.set(id, response);
+    return { pages: response.pages, response_url: `${this.url}/respond/${id}` };
   }
 
   react(message: Seen, vote: "up" | "down", { user = this.users.ann, remove = false, tone = 0 } = {}) {
@@ -102,15 +190,14 @@ export class SlackServer extends ChatServer {
   }
 
   async command(text: string, { user = this.users.ann, channel = this.channels.public }: Where = {}) {
-    const [id, pages] = [randomUUID(), [] as string[]];
-    this.api.responses.set(id, pages);
+    const { pages, response_url } = this.#responseUrl(user, channel);
     this.delivery.send("slash_commands", {
       command: "/mango",
       text: escape(text),
       user_id: user,
       channel_id: channel,
       team_id: TEAM,
-      response_url: `${this.url}/respond/${id}`,
+      response_url,
     });
     await this.until(() => pages.length > 0);
     // Nothing marks the last page, so only one long enough to have a successor is waited on.
@@ -129,6 +216,8 @@ export class SlackServer extends ChatServer {
     const ts = this.tick();
     const [id, thread] = [`${channel}:${ts}`, `${channel}:${thread_ts ?? ts}`];
     this.raw.set(id, { ...raw, ts, thread_ts });
+    const root = thread_ts && this.raw.get(thread);
+    if (root) root.reply_count = (root.reply_count ?? 0) + 1;
     return this.add(
       { id, channel, thread, topLevel: !thread_ts, user: raw.user, fromMango: raw.user === MANGO },
       rendered,
