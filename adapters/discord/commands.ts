@@ -62,7 +62,8 @@ export async function answerInteraction(
 ): Promise<void> {
   if (use.type === InteractionType.MessageComponent) {
     const action = actionOf(use.data.custom_id);
-    if (!action || !(await acknowledge(use, rest, { type: InteractionResponseType.DeferredMessageUpdate }))) return;
+    if (!action || !(await acknowledge(use, rest, { type: InteractionResponseType.DeferredMessageUpdate })))
+      return;
     const interaction = await interactionOf(use, rest, directory);
     if (interaction) await inbox.click({ ...interaction, id: use.id, action });
     return;
@@ -78,14 +79,20 @@ export async function answerInteraction(
   const type = InteractionResponseType.DeferredChannelMessageWithSource;
   if (!(await acknowledge(use, rest, { type, data: { flags: MessageFlags.Ephemeral } }))) return;
   const interaction = await interactionOf(use, rest, directory);
-  if (interaction) await inbox.command({ ...interaction, text: typedText(wordsOf(use).join(" "), () => false) });
+  if (interaction)
+    await inbox.command({ ...interaction, text: typedText(wordsOf(use).join(" "), () => false) });
 }
 
 /** Undefined if it cannot be served, in which case the person has been told why. */
-async function interactionOf(use: APIInteraction, rest: REST, directory: Directory): Promise<Interaction | undefined> {
+async function interactionOf(
+  use: APIInteraction,
+  rest: REST,
+  directory: Directory,
+): Promise<Interaction | undefined> {
   const respond = responderFor(use, rest);
   try {
-    if (!directory.allows(use.guild_id)) throw new MangoError("Mango is not set up to answer in this server.");
+    if (!directory.allows(use.guild_id))
+      throw new MangoError("Mango is not set up to answer in this server.");
     const { channel, user } = await originOf(use, directory);
     return { channel, user, respond };
   } catch (error) {
@@ -102,7 +109,10 @@ function responderFor({ type, application_id, token }: APIInteraction, rest: RES
       const flags = MessageFlags.SuppressEmbeds | MessageFlags.Ephemeral;
       await (hasPlaceholder
         ? rest.patch(Routes.webhookMessage(application_id, token), { body: bodyOf(page), auth: false })
-        : rest.post(Routes.webhook(application_id, token), { body: { ...bodyOf(page), flags }, auth: false }));
+        : rest.post(Routes.webhook(application_id, token), {
+            body: { ...bodyOf(page), flags },
+            auth: false,
+          }));
       hasPlaceholder = false;
     }
   };
@@ -118,7 +128,11 @@ function isMango(use: APIInteraction): use is Use {
 }
 
 /** Every replica may be given the interaction, and Discord takes only the first acknowledgement. */
-async function acknowledge({ id, token }: APIInteraction, rest: REST, body: APIInteractionResponse): Promise<boolean> {
+async function acknowledge(
+  { id, token }: APIInteraction,
+  rest: REST,
+  body: APIInteractionResponse,
+): Promise<boolean> {
   try {
     await rest.post(Routes.interactionCallback(id, token), { body, auth: false });
     return true;

@@ -32,7 +32,12 @@ export function quotesOf(message: APIMessage, client: Client, guildId?: string):
 }
 
 /** Nothing for a notice, for one of Mango's own, or for one that is blank without the Message Content intent. */
-export function read(message: APIMessage, via: OtherMessage["via"], client: Client, guildId?: string): OtherMessage[] {
+export function read(
+  message: APIMessage,
+  via: OtherMessage["via"],
+  client: Client,
+  guildId?: string,
+): OtherMessage[] {
   const { author } = message;
   const isApp = isApps(message);
   if (author.id === client.user?.id || !(isApp || isWritten(message))) return [];
@@ -43,7 +48,9 @@ export function read(message: APIMessage, via: OtherMessage["via"], client: Clie
     via,
     files: filesOf(message),
   };
-  return [own, ...forwardsOf(message, client, guildId)].filter(({ text, files }) => text !== "" || files.length > 0);
+  return [own, ...forwardsOf(message, client, guildId)].filter(
+    ({ text, files }) => text !== "" || files.length > 0,
+  );
 }
 
 /** Discord does not say who wrote a forwarded message. */
@@ -58,7 +65,12 @@ function forwardsOf(message: APIMessage, client: Client, guildId?: string): Othe
 
 /** An app's words are often in an embed or a text component. The preview of a link is left out. */
 function textOf(
-  { content, mentions = [], embeds = [], components }: Pick<APIMessage, "content" | "mentions" | "embeds" | "components">,
+  {
+    content,
+    mentions = [],
+    embeds = [],
+    components,
+  }: Pick<APIMessage, "content" | "mentions" | "embeds" | "components">,
   client: Client,
   guildId?: string,
 ): string {
@@ -77,5 +89,7 @@ function textOf(
 }
 
 function displayedBy(components: object[] = []): string[] {
-  return components.flatMap((each: { content?: string; components?: object[] }) => each.content ?? displayedBy(each.components));
+  return components.flatMap(
+    (each: { content?: string; components?: object[] }) => each.content ?? displayedBy(each.components),
+  );
 }

@@ -48,7 +48,9 @@ export async function messageFrom(
     position: shape === "stream" ? "stream" : opens ? "opens" : "inside",
     ...(quoted && { repliesTo: idOf(quoted.channel_id, quoted.id) }),
     // A reply pings the author of what it quotes, without naming them in its text.
-    tagsOthers: [...event.content.matchAll(/<@[!&]?(\d+)>/g)].some(([, tagged]) => tagged !== client.user.id && tagged !== role),
+    tagsOthers: [...event.content.matchAll(/<@[!&]?(\d+)>/g)].some(
+      ([, tagged]) => tagged !== client.user.id && tagged !== role,
+    ),
     hasReplies: ((event.flags ?? 0) & MessageFlags.HasThread) !== 0,
     quotes: quotesOf(event, client, guildId),
     links: linksIn(event.content),

@@ -23,7 +23,9 @@ export class History {
     const newestFirst = (await this.client.rest.get(Routes.channelMessages(room), { query })) as APIMessage[];
     const messages = newestFirst
       .toReversed()
-      .flatMap((each) => (each.type === MessageType.ThreadStarterMessage ? (each.referenced_message ?? []) : each));
+      .flatMap((each) =>
+        each.type === MessageType.ThreadStarterMessage ? (each.referenced_message ?? []) : each,
+      );
     if (newestFirst.length === PAGE_SIZE && messages[0]?.id !== room) {
       // A thread has the id of the message that it was opened on, if it was opened on one.
       messages.unshift(...[await this.#message(channel.id, room).catch(() => [])].flat());

@@ -125,7 +125,8 @@ export function discordPlatform(
     linkedMessage: async (message, link) =>
       (await history.linked(message, link).catch(warn("Could not read a linked message"))) ?? undefined,
     download: (file, maxBytes) => history.download(file, maxBytes).catch(explain("the download")),
-    channel: async (id) => (await call("to describe the channel", directory.room(id, { fresh: true }))).channel,
+    channel: async (id) =>
+      (await call("to describe the channel", directory.room(id, { fresh: true }))).channel,
     person: (id, channel) => call("to describe the person", directory.currentPerson(id, channel)),
   };
 }

@@ -22,7 +22,10 @@ import type { Threads } from "./threads.js";
 const MAX_FILES = 10;
 const MAX_UPLOAD_BYTES = 10 * 1024 * 1024;
 const BLANK_PAGE: Page = { content: "", components: [] };
-const BLOCKED = replyOf({ status: "failed", text: "This server's AutoMod or link filter blocked the answer." });
+const FILTERS = [
+  [Code.MessageWasBlockedByAutomaticModeration, "This server's AutoMod blocked the answer."],
+  [Code.MessageBlockedByHarmfulLinksFilter, "Discord's filter of harmful links blocked the answer."],
+] as const;
 
 /** Posts and edits replies. Discord drops a repeat of a recent nonce, so no retry posts twice. */
 export class Publisher {
@@ -38,7 +41,9 @@ export class Publisher {
   }
 
   async tell(userId: string, reply: Reply, key: string): Promise<void> {
-    const dm = (await this.rest.post(Routes.userChannels(), { body: { recipient_id: userId } })) as APIChannel;
+    const dm = (await this.rest.post(Routes.userChannels(), {
+      body: { recipient_id: userId },
+    })) as APIChannel;
     await this.post({ channel: dm.id, id: dm.id }, reply, key);
   }
 
@@ -96,8 +101,7 @@ export class Publisher {
       update: (id, page) => this.#updatePatiently(id, page),
       send: async (page, index) => {
         const [room, first] = placeOf(ids[0] ?? "");
-        const create = (nonce: string): Promise<APIMessage> =>
-          this.#create(room, { ...bodyOf(page), nonce });
+        const create = (nonce: string): Promise<APIMessage> => this.#create(room, { ...bodyOf(page), nonce });
         // Discord refuses the nonce of a message that was just deleted.
         const message = await create(`${first}+${index}`).catch((error: unknown) => {
           if (isRefusal(error, Code.UnknownMessage)) return create(freshNonce());
@@ -177,8 +181,9 @@ async function unlessBlocked<T>(reply: Reply, write: (reply: Reply) => Promise<T
   try {
     return await write(reply);
   } catch (error) {
-    if (!isRefusal(error, Code.MessageWasBlockedByAutomaticModeration, Code.MessageBlockedByHarmfulLinksFilter)) throw error;
-    return write(BLOCKED);
+    const [, text] = FILTERS.find(([code]) => isRefusal(error, code)) ?? [];
+    if (!text) throw error;
+    return write(replyOf({ status: "failed", text }));
   }
 }
 

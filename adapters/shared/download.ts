@@ -10,7 +10,9 @@ export async function bodyWithin(response: Response, name: string, maxBytes: num
   for await (const chunk of response.body ?? []) {
     bytes += chunk.length;
     if (bytes > maxBytes) {
-      throw new MangoError(`${name} is too large: I read lists of up to ${Math.round(maxBytes / 2 ** 20)} MB.`);
+      throw new MangoError(
+        `${name} is too large: I read lists of up to ${Math.round(maxBytes / 2 ** 20)} MB.`,
+      );
     }
     chunks.push(chunk);
   }

@@ -8,7 +8,14 @@ const text = optional(z.string());
 const listOf = <Schema extends z.ZodType>(schema: Schema) => z.array(schema).catch([]);
 
 const files = listOf(
-  z.object({ id: z.string(), name: text, title: text, mode: text, url_private_download: text, url_private: text }),
+  z.object({
+    id: z.string(),
+    name: text,
+    title: text,
+    mode: text,
+    url_private_download: text,
+    url_private: text,
+  }),
 );
 const blocks = listOf(z.looseObject({ type: text }));
 
@@ -28,7 +35,13 @@ export const slackMessage = z.object({
   blocks,
   files,
   attachments: listOf(
-    z.looseObject({ is_share: optional(z.boolean()), is_msg_unfurl: optional(z.boolean()), author_name: text, blocks, files }),
+    z.looseObject({
+      is_share: optional(z.boolean()),
+      is_msg_unfurl: optional(z.boolean()),
+      author_name: text,
+      blocks,
+      files,
+    }),
   ),
 });
 
@@ -39,7 +52,20 @@ const SLACK_ITSELF = new Set(["USLACKBOT", "USLACK"]);
 const WRITTEN_SUBTYPES = new Set([undefined, "file_share", "thread_broadcast"]);
 const PERMALINK = /https:\/\/[\w.-]+\.slack(?:-gov)?\.com\/archives\/(\w+)\/p(\d+)(\d{6})(?:\?[^\s|>]*)?/g;
 /** The keys under which blocks and attachments hold what a reader sees, in the order that it is shown. */
-const SHOWN_KEYS = ["pretext", "title", "text", "value", "fields", "elements", "rows", "blocks", "child_blocks", "message_blocks", "message", "footer"];
+const SHOWN_KEYS = [
+  "pretext",
+  "title",
+  "text",
+  "value",
+  "fields",
+  "elements",
+  "rows",
+  "blocks",
+  "child_blocks",
+  "message_blocks",
+  "message",
+  "footer",
+];
 const INLINE_PARENTS = /^rich_text_(?:section|preformatted|quote)$/;
 
 /** A message that a person wrote, as opposed to an app's or a notice that someone joined. */
@@ -67,7 +93,13 @@ export function forwardsOf({ attachments }: SlackMessage, botUserId: string): Ot
     }));
 }
 
-function forwardedText({ text: plain, blocks: own, message_blocks, attachments, fallback }: Attachment): string {
+function forwardedText({
+  text: plain,
+  blocks: own,
+  message_blocks,
+  attachments,
+  fallback,
+}: Attachment): string {
   const parts = [shownText(plain), shownText(message_blocks) || shownText(own), shownText(attachments)];
   return [...new Set(parts.filter(Boolean))].join("\n") || shownText(fallback);
 }
@@ -80,7 +112,9 @@ export function filesOf(message: SlackMessage): SharedFile[] {
     ...uploadsOf(message.files),
     ...tables.map(({ rows }, index) => ({
       name: index === 0 ? "Pasted table" : `Pasted table ${index + 1}`,
-      rows: listOf(listOf(z.unknown())).parse(rows).map((row) => row.map(shownText)),
+      rows: listOf(listOf(z.unknown()))
+        .parse(rows)
+        .map((row) => row.map(shownText)),
     })),
   ];
 }
@@ -105,7 +139,9 @@ export function targetOf(link: string): { channel: string; ts: string; root: str
 function shownText(node: unknown): string {
   if (typeof node === "string" || typeof node === "number") return String(node);
   if (Array.isArray(node)) {
-    const lines = node.map((each) => (Array.isArray(each) ? each.map(shownText).join(" | ") : shownText(each)));
+    const lines = node.map((each) =>
+      Array.isArray(each) ? each.map(shownText).join(" | ") : shownText(each),
+    );
     return lines.filter(Boolean).join("\n");
   }
   if (typeof node !== "object" || node === null) return "";
@@ -114,6 +150,7 @@ function shownText(node: unknown): string {
   if (part.type === "user") return `<@${shownText(part.user_id)}>`;
   if (part.type === "link") return shownText(part.text ?? part.url);
   if (part.type === "raw_number") return shownText(part.text ?? part.value);
-  if (INLINE_PARENTS.test(String(part.type)) && Array.isArray(part.elements)) return part.elements.map(shownText).join("");
+  if (INLINE_PARENTS.test(String(part.type)) && Array.isArray(part.elements))
+    return part.elements.map(shownText).join("");
   return shownText(SHOWN_KEYS.map((key) => shownText(part[key])));
 }

@@ -51,7 +51,9 @@ export class Directory {
   /** An event does not say whether its author is a guest, so without the look-up they are unknown. */
   async person(id: string, channel: Channel, self: Identity, saidTeam?: string): Promise<Person> {
     const user = await this.#lookUp(this.#users, id);
-    return user ? personOf(id, { team_id: saidTeam, ...user }, channel, self) : { id, external: true, unknown: true };
+    return user
+      ? personOf(id, { team_id: saidTeam, ...user }, channel, self)
+      : { id, external: true, unknown: true };
   }
 
   async isBot(id: string): Promise<boolean> {

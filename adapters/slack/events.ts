@@ -5,7 +5,7 @@ import type { Inbox, Message } from "../../src/chat/port/platform.js";
 import { filesOf, forwardsOf, isWritten, linksIn, slackMessage } from "./content.js";
 import type { Directory, Identity } from "./directory.js";
 import { idOf } from "./ids.js";
-import { isBroadcast, mentionedUsers, mentionsGroup, undoMarkup } from "./markup.js";
+import { isBroadcast, mentionedUsers, undoMarkup } from "./markup.js";
 
 const place = z.object({ channel: z.string(), channel_type: z.string().optional() });
 const change = z.object({
@@ -44,7 +44,7 @@ export function reportEvents(app: App, inbox: Inbox, directory: Directory, self:
       sentAt: Number(ts) * 1000,
       addressed: isAddressed(event, where),
       position: root === ts ? "opens" : "inside",
-      tagsOthers: othersIn(event.text).length > 0 || mentionsGroup(event.text),
+      tagsOthers: othersIn(event.text).length > 0 || event.text.includes("<!subteam^"),
       hasReplies: (event.reply_count ?? 0) > 0,
       quotes: forwardsOf(event, self.userId),
       links: linksIn(event.text),

@@ -29,7 +29,9 @@ export class History {
     const { channel, ts, root } = targetOf(link);
     if (channel !== message.channel.id) return undefined;
     // One of Mango's own replies may show what the channel's policy now hides.
-    const found = (await this.#thread(channel, root, ts)).filter((each) => each.ts === ts && each.user !== this.self.userId);
+    const found = (await this.#thread(channel, root, ts)).filter(
+      (each) => each.ts === ts && each.user !== this.self.userId,
+    );
     return (await this.#read(found, "link"))[0];
   }
 
@@ -40,7 +42,8 @@ export class History {
     do {
       const query = { channel, ts, latest, inclusive: true, limit: 1000, cursor };
       const { messages = [], response_metadata } = await this.client.conversations.replies(query);
-      for (const each of messages.flatMap((raw) => slackMessage.safeParse(raw).data ?? [])) byTime.set(each.ts, each);
+      for (const each of messages.flatMap((raw) => slackMessage.safeParse(raw).data ?? []))
+        byTime.set(each.ts, each);
       cursor = response_metadata?.next_cursor;
     } while (cursor);
     return [...byTime.values()];
@@ -59,7 +62,10 @@ export class History {
       const common = { via, files: filesOf(each) };
       if (isWritten(each)) {
         const text = undoMarkup(each.text, mango, names);
-        return [{ ...common, author: name ?? "Someone", userId: each.user, text }, ...forwardsOf(each, mango)];
+        return [
+          { ...common, author: name ?? "Someone", userId: each.user, text },
+          ...forwardsOf(each, mango),
+        ];
       }
       if (!each.bot_id) return [];
       const author = each.username ?? each.bot_profile?.name ?? name ?? "An app";

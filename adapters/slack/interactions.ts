@@ -52,7 +52,8 @@ function responderFor(respond: RespondFn, directory: Directory, thread_ts?: stri
     const names = await directory.names(peopleIn(reply));
     for (const style of STYLES) {
       try {
-        for (const page of drawReply(reply, { purpose: "command", style, names })) await respond({ ...page, ...privately });
+        for (const page of drawReply(reply, { purpose: "command", style, names }))
+          await respond({ ...page, ...privately });
         return;
       } catch (error) {
         // A response URL does not say what it disliked; the blocks are the likely cause.

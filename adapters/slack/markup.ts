@@ -4,10 +4,6 @@ export function mentionedUsers(text: string): string[] {
   return [...text.matchAll(/<@(\w+)(?:\|[^<>]*)?>/g)].flatMap((match) => match[1] ?? []);
 }
 
-export function mentionsGroup(text: string): boolean {
-  return text.includes("<!subteam^");
-}
-
 export function isBroadcast(text: string): boolean {
   return /<!(?:here|channel|everyone)[|>]/.test(text);
 }

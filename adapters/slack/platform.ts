@@ -6,8 +6,8 @@ import { TokenFaults } from "../shared/token-faults.js";
 import { explained, patiently, type SlackSettings, webClient } from "./api.js";
 import { boltApp, type Connection, connectionFor } from "./connection.js";
 import { currentChannel, currentPerson, Directory, type Identity, LOOKUP_TIMEOUT_MS } from "./directory.js";
-import { showsWholeTable } from "./draw.js";
 import { download } from "./download.js";
+import { showsWholeTable } from "./draw.js";
 import { reportEvents } from "./events.js";
 import { History } from "./history.js";
 import { placeOf } from "./ids.js";
@@ -52,7 +52,9 @@ export function slackPlatform(settings: SlackSettings, logger: Logger): Platform
       );
       // With a person's token, Mango would write as that person and take its own replies for questions.
       if (!auth.bot_id) {
-        throw new MangoError("SLACK_BOT_TOKEN is a person's token, not a bot's: use the Bot User OAuth Token (xoxb-…).");
+        throw new MangoError(
+          "SLACK_BOT_TOKEN is a person's token, not a bot's: use the Bot User OAuth Token (xoxb-…).",
+        );
       }
       self = {
         userId: auth.user_id ?? "",
@@ -96,9 +98,16 @@ export function slackPlatform(settings: SlackSettings, logger: Logger): Platform
     linkedMessage: async (message, link) =>
       (await history().linked(message, link).catch(warn("Could not read a linked message"))) ?? undefined,
     download: (file, maxBytes) => download(client, settings, file, maxBytes).catch(explain("the download")),
-    channel: (id) => call("to describe the channel", patiently(() => currentChannel(client, id), stopped.signal)),
+    channel: (id) =>
+      call(
+        "to describe the channel",
+        patiently(() => currentChannel(client, id), stopped.signal),
+      ),
     person: (id, channel) =>
-      call("to describe the person", patiently(() => currentPerson(client, id, channel, self), stopped.signal)),
+      call(
+        "to describe the person",
+        patiently(() => currentPerson(client, id, channel, self), stopped.signal),
+      ),
   };
 }
 

@@ -75,9 +75,10 @@ describe.each<Kind>([slack, discord])("$name", (kind) => {
         position: "inside",
       });
       expect(followUp.sentAt).toBeGreaterThan((await inbox.heard(question)).sentAt);
-      expect(await platform.earlierMessages(followUp)).toEqual([
-        { userId: server.users.ann, text: "How many orders?" },
-        { userId: server.users.bob, text: "I get 40" },
+      expect(await platform.earlierMessages(followUp)).toMatchObject([
+        { userId: server.users.ann, author: "Ann", text: "How many orders?" },
+        { userId: server.users.bob, author: "Bob", text: "I get 40" },
+        { isApp: true, text: "Deployed" },
       ]);
       server.fail("history", "refusal");
       expect(await platform.earlierMessages(followUp)).toEqual([]);
@@ -177,10 +178,9 @@ describe.each<Kind>([slack, discord])("$name", (kind) => {
       expect(shown()[0].history).toEqual([
         "⏳ Counting orders",
         expect.stringMatching(/^⏳ Counting orders.*France[ |]+12/s),
-        expect.stringMatching(
-          /^France leads\..*by country.*Peru[ |]+3\ndb\.orders\.find\(\{\}\)\n1 step: Counting/s,
-        ),
+        expect.stringMatching(/^France leads\..*by country.*Peru[ |]+3/s),
       ]);
+      expect(shown()[0].text + shown()[0].folded).toContain("db.orders.find({})");
     });
 
     it("answers a DM in the DM", async () => {
@@ -312,7 +312,7 @@ describe.each<Kind>([slack, discord])("$name", (kind) => {
         shown()
           .map(({ text }) => text)
           .join("\n"),
-      ).toMatch(/2 rows\. Some values are.*1 row\. Some values are.*Showing \d+ of 1,500 rows\./s);
+      ).toMatch(/Columns left out: .*Some values are shortened.*Showing \d+ of 1,500 rows\./s);
     });
 
     it("tells a failure that may pass from a place that is gone", async () => {

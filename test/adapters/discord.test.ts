@@ -35,7 +35,9 @@ describe("hearing Discord", () => {
 
     expect(reply).toMatchObject({ text: "And now?", addressed: true, repliesTo: ids[0] });
     expect(inbox.messages).toHaveLength(2);
-    expect(await platform.earlierMessages(reply)).toEqual([{ userId: server.users.ann, text: "How many?" }]);
+    expect(await platform.earlierMessages(reply)).toMatchObject([
+      { userId: server.users.ann, text: "How many?" },
+    ]);
   });
 
   it("answers nothing in a server that is not allowed", async () => {
@@ -228,10 +230,10 @@ describe("writing on Discord", () => {
     expect(server.posts().length).toBeGreaterThan(1);
     expect(server.posts().flatMap(({ text }) => text.split("\n"))).toEqual([
       ...code,
-      "city     n",
-      "----  ----",
-      "東京  1200",
-      "Lima     3",
+      "city      n",
+      "----  -----",
+      "東京  1,200",
+      "Lima      3",
     ]);
   });
 

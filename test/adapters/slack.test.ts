@@ -28,7 +28,8 @@ describe("hearing Slack", () => {
     server.mention("How many?");
     await expect.poll(() => inbox.messages).toHaveLength(2);
     expect(inbox.messages[0]).toEqual(inbox.messages[1]);
-    expect(server.calls.lookup).toBe(1);
+    // One for the channel and one for the person.
+    expect(server.calls.lookup).toBe(2);
   });
 
   it.each([
@@ -46,9 +47,9 @@ describe("hearing Slack", () => {
     expect((await inbox.heard(server.write(`<@UMANGO>: ${markup}`))).text).toBe(typed);
   });
 
-  it("ignores edits and notices, but not a message with a file", async () => {
+  it("ignores notices and Slack itself, but not a message with a file", async () => {
     const { server, inbox } = await connected(slack);
-    server.write("<@UMANGO> edited", {}, { edited: { ts: "1.0" } });
+    for (const user of ["USLACKBOT", "USLACK"]) server.dm("A reminder", { user });
     server.write("<@UMANGO> has joined", {}, { subtype: "channel_join" });
     await inbox.heard(server.write("<@UMANGO> see this", {}, { subtype: "file_share" }));
     expect(new Set(inbox.messages.map(({ text }) => text))).toEqual(new Set(["see this"]));
@@ -221,7 +222,10 @@ describe("Slack's settings", () => {
     for (const scope of Array.from(server.scopes)) {
       server.scopes.delete(scope);
       expect(await checkSlack(slackSettings(server.env))).toContainEqual(
-        expect.objectContaining({ state: "failed", detail: expect.stringContaining(`Missing ${scope}`) }),
+        expect.objectContaining({
+          state: scope === "files:read" ? "warning" : "failed",
+          detail: expect.stringContaining(`Missing ${scope}`),
+        }),
       );
       server.scopes.add(scope);
     }

@@ -35,7 +35,7 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     await chat.ask("");
     await idle();
 
-    expect(reply.text).toMatch(/^France leads\.[^]*Revenue by country[^]*DE\W+25[^]*db\.orders\.aggregate/);
+    expect(reply.text).toMatch(/^France leads\.[^]*Revenue by country[^]*DE\W+25/);
     expect(chat.replies(question)).toEqual([reply]);
     expect(model.requests).toHaveLength(2);
     expect(JSON.stringify(model.requests[0].system)).toContain("placedAt");
@@ -146,11 +146,11 @@ it("shows only the query that mended a failed one", async () => {
     showsCount("orders"),
     says("Three."),
   );
-  const { text } = await chat.ask("How many orders?");
+  const { folded } = await chat.ask("How many orders?");
   expect(resultsOf(model.requests[1])).toMatchObject([
     { is_error: true, content: expect.stringContaining("orders") },
   ]);
-  expect(text.match(/db\.\w+/g)).toEqual(["db.orders"]);
+  expect(folded.match(/db\.\w+/g)).toEqual(["db.orders"]);
 });
 
 it("says why it has no answer, and leaves nothing working", async () => {

@@ -40,7 +40,11 @@ export class Quotas {
    * Counts a question if the person has room for it. Of those over the limit, one a minute is "refused",
    * so that a flood is not answered by a flood. A second delivery gets the same result and counts nothing.
    */
-  async question(user: string, turn: string, at: number): Promise<"admitted" | "refused" | "refused already"> {
+  async question(
+    user: string,
+    turn: string,
+    at: number,
+  ): Promise<"admitted" | "refused" | "refused already"> {
     const { asked = [], refused = [] } = await this.#count(`questions:${user}`, { turn, at });
     if (asked.some((each) => each.turn === turn)) return "admitted";
     return refused.some((each) => each.turn === turn) ? "refused" : "refused already";
@@ -49,13 +53,19 @@ export class Quotas {
   /** Most commands need no state database, so they still run while it is down. */
   async admitsCommand(user: string): Promise<boolean> {
     const turn = randomUUID();
-    const counter = await this.#count(`commands:${user}`, { turn, at: Date.now() }, BRIEF_MS).catch(() => undefined);
+    const counter = await this.#count(`commands:${user}`, { turn, at: Date.now() }, BRIEF_MS).catch(
+      () => undefined,
+    );
     return counter?.asked?.some((each) => each.turn === turn) ?? true;
   }
 
   /** True for only one of the deliveries of an event, whichever replicas they reach. */
   async isFirstDelivery(event: string): Promise<boolean> {
-    const { upsertedCount } = await this.counters.updateOne({ _id: `event:${event}` }, { $setOnInsert: stamp() }, { upsert: true });
+    const { upsertedCount } = await this.counters.updateOne(
+      { _id: `event:${event}` },
+      { $setOnInsert: stamp() },
+      { upsert: true },
+    );
     return upsertedCount > 0;
   }
 
@@ -86,13 +96,23 @@ export class Quotas {
     });
     const isIn = (uses: string): object => ({ $in: [{ $literal: use.turn }, `${uses}.turn`] });
     const added = (uses: string, limit: number, unless: object): object => ({
-      $cond: [{ $or: [unless, { $gte: [{ $size: uses }, limit] }] }, uses, { $concatArrays: [uses, { $literal: [use] }] }],
+      $cond: [
+        { $or: [unless, { $gte: [{ $size: uses }, limit] }] },
+        uses,
+        { $concatArrays: [uses, { $literal: [use] }] },
+      ],
     });
     const counter = await this.counters.findOneAndUpdate(
       { _id },
       [
         { $set: { asked: recent("$asked"), refused: recent("$refused"), ...stamp() } },
-        { $set: { asked: added("$asked", this.limits.questionsPerMinute, { $or: [isIn("$asked"), isIn("$refused")] }) } },
+        {
+          $set: {
+            asked: added("$asked", this.limits.questionsPerMinute, {
+              $or: [isIn("$asked"), isIn("$refused")],
+            }),
+          },
+        },
         { $set: { refused: added("$refused", 1, isIn("$asked")) } },
       ],
       { upsert: true, returnDocument: "after", timeoutMS },

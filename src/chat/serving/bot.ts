@@ -53,10 +53,15 @@ export async function startBot(
     services,
     threads: await openThreads(services.state, () => services.turns.expiry()),
     stops: new Stops(services.turns),
-    pools: { questions: pLimit(concurrentTurns), background: pLimit(Math.min(concurrentTurns, BACKGROUND_TURNS)) },
+    pools: {
+      questions: pLimit(concurrentTurns),
+      background: pLimit(Math.min(concurrentTurns, BACKGROUND_TURNS)),
+    },
     signal: abandoned.signal,
   };
-  const desks = new Map(platforms.map((platform): [string, Desk] => [platform.name, { ...shared, platform }]));
+  const desks = new Map(
+    platforms.map((platform): [string, Desk] => [platform.name, { ...shared, platform }]),
+  );
 
   const queue = new Queue<TurnJob>(services.state, {
     platforms: names,
@@ -93,10 +98,14 @@ export async function startBot(
       const deaf = Promise.allSettled(platforms.map((platform) => platform.stopListening()));
       await abortable(Promise.all([deaf.then(recorded), firing]), deadline).catch(() => {});
       await queue.drain(deadline);
-      abandoned.abort(new MangoError("I am being restarted and could not take your question; please ask again."));
+      abandoned.abort(
+        new MangoError("I am being restarted and could not take your question; please ask again."),
+      );
       const farewell = AbortSignal.timeout(FAREWELL_MS);
       await abortable(recorded(), farewell).catch(() => {});
-      await abortable(Promise.allSettled(platforms.map((platform) => platform.stop())), farewell).catch(() => {});
+      await abortable(Promise.allSettled(platforms.map((platform) => platform.stop())), farewell).catch(
+        () => {},
+      );
     },
   };
 }
@@ -106,7 +115,12 @@ function runJob(desk: Desk, job: TurnJob): Promise<Turn | undefined> {
     "schedule" in job
       ? { kind: scheduledTurn(desk, job.schedule._id), thread: { channel: job.schedule.channel.id } }
       : { kind: messageTurn(desk, job), thread: job.message.thread };
-  return runTurn(desk.services, arrivalOf(job), kind, (turn, logger) => new PlatformOutlet(desk, kind, thread, turn, logger));
+  return runTurn(
+    desk.services,
+    arrivalOf(job),
+    kind,
+    (turn, logger) => new PlatformOutlet(desk, kind, thread, turn, logger),
+  );
 }
 
 function scheduledTurn(desk: Desk, id: string): TurnKind {

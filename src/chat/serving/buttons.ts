@@ -4,11 +4,13 @@ import { withVoteNotices } from "../teaching/votes.js";
 import type { Turn } from "../turns/turns.js";
 import type { Desk } from "./services.js";
 
-const EDITED = "The question was edited after I read it, so this answer cannot be approved. Ask again for the new wording.";
+const EDITED =
+  "The question was edited after I read it, so this answer cannot be approved. Ask again for the new wording.";
 
 /** A turn's reply as a platform shows it. */
 export function withButtons(reply: Reply, turn: Turn, { showQuery }: Access): Reply {
-  const isAnswer = reply.status === "answered" && turn.outcome !== undefined && turn.outcome.source !== "none";
+  const isAnswer =
+    reply.status === "answered" && turn.outcome !== undefined && turn.outcome.source !== "none";
   const offered = {
     stop: reply.status === "working",
     query: reply.status !== "working" && showQuery !== "inline" && reply.tables.some(({ query }) => query),
@@ -21,7 +23,11 @@ export function withButtons(reply: Reply, turn: Turn, { showQuery }: Access): Re
     .map((kind): Action => ({ kind, turn: turn._id }));
   return {
     ...reply,
-    notices: [...reply.notices, ...(isAnswer && turn.edited ? [EDITED] : []), ...(turn.confirmed ? [turn.confirmed] : [])],
+    notices: [
+      ...reply.notices,
+      ...(isAnswer && turn.edited ? [EDITED] : []),
+      ...(turn.confirmed ? [turn.confirmed] : []),
+    ],
     actions: [...(reply.actions ?? []), ...own],
     ...(showQuery === "inline" && { showQuery }),
   };

@@ -35,15 +35,22 @@ export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal
   const asked = new Set(past.map(({ exchange }) => exchange.question));
   const brought = [...(message.quotes ?? []), ...links.read];
   const others = [...(thread ?? []), ...brought];
-  const meant = message.text.trim() ? undefined : questionAmong(others.filter(({ text }) => !asked.has(text)));
+  const meant = message.text.trim()
+    ? undefined
+    : questionAmong(others.filter(({ text }) => !asked.has(text)));
   const typed = (meant ?? message).text;
   const pasted = pastedList(typed);
   const text = pasted?.text ?? typed;
 
-  const own = [...(message.files ?? []), ...brought.flatMap(({ files }) => files), ...(pasted ? [fileOf(pasted.list)] : [])];
+  const own = [
+    ...(message.files ?? []),
+    ...brought.flatMap(({ files }) => files),
+    ...(pasted ? [fileOf(pasted.list)] : []),
+  ];
   const earlier = thread?.findLast(({ files }) => files.some(isList))?.files.filter(isList) ?? carried.files;
   const attached = await listsOf(desk.platform, own, earlier);
-  if (!text.trim() && own.length > 0) throw new MangoError(attached.unread[0] ?? "Send the list again, with your question about it.");
+  if (!text.trim() && own.length > 0)
+    throw new MangoError(attached.unread[0] ?? "Send the list again, with your question about it.");
 
   const said = others.filter((each) => each !== meant && each.text.trim() && !asked.has(each.text));
   const remarks = distinct([...carried.remarks, ...said]);
@@ -52,7 +59,8 @@ export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal
   const isThreadUnread = thread?.length === 0 && past.length === 0;
   const hasUnread = quotesUnknown || isThreadUnread || unread.length > 0;
   const standsAlone = !hasUnread && own.length + brought.length === 0;
-  const outsideThread = standsAlone && isOutsideThread(job) && (message.channel.kind === "dm" || !desk.services.model);
+  const outsideThread =
+    standsAlone && isOutsideThread(job) && (message.channel.kind === "dm" || !desk.services.model);
 
   // A thread between one person and Mango is not read again, so what its follow-ups need goes with the turn.
   const lasting = remarks.filter(({ via, isApp }) => isApp || via !== "thread");
@@ -70,7 +78,9 @@ export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal
 
 async function pastOf({ services }: Desk, job: MessageJob): Promise<{ past: PastTurn[]; carried: Carried }> {
   const filter = earlierTurns(job);
-  const [past = [], carried] = filter ? await Promise.all([services.turns.past(filter), services.turns.carried(filter)]) : [];
+  const [past = [], carried] = filter
+    ? await Promise.all([services.turns.past(filter), services.turns.carried(filter)])
+    : [];
   return { past, carried: carried ?? { remarks: [], files: [] } };
 }
 
@@ -79,13 +89,19 @@ async function threadOf({ platform, threads }: Desk, job: MessageJob): Promise<O
   if (job.message.position !== "inside" || job.solo) return undefined;
   const messages = await platform.earlierMessages(job.message);
   const people = messages.flatMap(({ userId }) => userId ?? []);
-  if (messages.length > 0) await patiently(() => threads.hear(conversationOf(job), people, { complete: true }));
+  if (messages.length > 0)
+    await patiently(() => threads.hear(conversationOf(job), people, { complete: true }));
   return messages;
 }
 
-async function linksOf(platform: Platform, message: Message): Promise<{ read: OtherMessage[]; unread: string[] }> {
+async function linksOf(
+  platform: Platform,
+  message: Message,
+): Promise<{ read: OtherMessage[]; unread: string[] }> {
   const { links = [] } = message;
-  const found = await Promise.all(links.slice(0, MAX_LINKS).map((link) => platform.linkedMessage(message, link)));
+  const found = await Promise.all(
+    links.slice(0, MAX_LINKS).map((link) => platform.linkedMessage(message, link)),
+  );
   const read = found.flatMap((each) => each ?? []);
   const missed = links.length - read.length;
   const which = missed === 1 ? "a linked message" : `${missed} linked messages`;
@@ -110,12 +126,19 @@ async function listsOf(
   const wanted = (isOwn ? own.filter(isList) : earlier).slice(0, MAX_LISTS);
   const unread = own
     .filter((file) => !wanted.includes(file))
-    .map(({ name }) => `I did not read ${name}: I read only CSV and TSV files and pasted tables, ${MAX_LISTS} at most.`);
+    .map(
+      ({ name }) =>
+        `I did not read ${name}: I read only CSV and TSV files and pasted tables, ${MAX_LISTS} at most.`,
+    );
   const found = { files: [] as SharedFile[], lists: [] as AttachedList[], unread };
   for (const file of wanted) {
     const { name, rows } = file;
     try {
-      found.lists.push(rows ? listOf(name, rows) : readList(name || "Attached list", await platform.download(file, MAX_LIST_BYTES)));
+      found.lists.push(
+        rows
+          ? listOf(name, rows)
+          : readList(name || "Attached list", await platform.download(file, MAX_LIST_BYTES)),
+      );
       found.files.push(file);
     } catch (error) {
       // A question about its own list cannot be answered without it. A later one may be about something else.
@@ -137,8 +160,15 @@ function fileOf({ name, columns, rows }: AttachedList): SharedFile {
 
 /** Also drops the ids and files, which the model is not given. */
 function distinct(messages: Remark[]): Remark[] {
-  const remarks = messages.map(({ author, text, via, isApp }) => ({ author, text, via, ...(isApp && { isApp }) }));
-  return [...new Map(remarks.map((each) => [`${each.author}\n${clip(each.text, CARRIED_CHARS)}`, each])).values()];
+  const remarks = messages.map(({ author, text, via, isApp }) => ({
+    author,
+    text,
+    via,
+    ...(isApp && { isApp }),
+  }));
+  return [
+    ...new Map(remarks.map((each) => [`${each.author}\n${clip(each.text, CARRIED_CHARS)}`, each])).values(),
+  ];
 }
 
 function firstAndLast(remarks: Remark[]): Remark[] {

@@ -12,7 +12,15 @@ import { redraw } from "./buttons.js";
 import { Interactions, NOTHING_TO_STOP } from "./interactions.js";
 import type { Queue } from "./queue.js";
 import type { Desk } from "./services.js";
-import { arrivalOf, conversationOf, earlierTurns, type MessageJob, messageJob, messageTurnId, type TurnJob } from "./turn-job.js";
+import {
+  arrivalOf,
+  conversationOf,
+  earlierTurns,
+  type MessageJob,
+  messageJob,
+  messageTurnId,
+  type TurnJob,
+} from "./turn-job.js";
 
 const SUGGESTIONS = 25;
 
@@ -35,11 +43,13 @@ export class ChatInbox implements Inbox {
     const patience = { signal, since: Date.now() };
     const lane = message.channel.kind === "dm" ? message.channel.id : message.thread.id;
     const receive = (): Promise<void> =>
-      abortable(patiently(() => this.#receive(message), patience), signal).catch((error: unknown) =>
-        this.#apologise(message, error),
-      );
+      abortable(
+        patiently(() => this.#receive(message), patience),
+        signal,
+      ).catch((error: unknown) => this.#apologise(message, error));
     const arrival =
-      this.#arriving.get(message.id) ?? this.#lanes.run(lane, receive).finally(() => this.#arriving.delete(message.id));
+      this.#arriving.get(message.id) ??
+      this.#lanes.run(lane, receive).finally(() => this.#arriving.delete(message.id));
     this.#arriving.set(message.id, arrival);
     return arrival;
   }
@@ -94,7 +104,9 @@ export class ChatInbox implements Inbox {
         await this.#arriving.get(messageId);
         await patiently(handle, this.desk);
       })
-      .catch((err: unknown) => this.desk.services.logger.warn({ err }, `${event} was not recorded or not shown`));
+      .catch((err: unknown) =>
+        this.desk.services.logger.warn({ err }, `${event} was not recorded or not shown`),
+      );
   }
 
   async #receive(message: Message): Promise<void> {
@@ -108,7 +120,8 @@ export class ChatInbox implements Inbox {
     const last = filter && (await services.turns.latest(filter));
     const intent = intentOf(message, {
       isSolo: job.solo,
-      answersMango: mayAsk && last?.outcome?.past?.clarifies === true && (await services.turns.clarify(last._id, job.id)),
+      answersMango:
+        mayAsk && last?.outcome?.past?.clarifies === true && (await services.turns.clarify(last._id, job.id)),
       hasTables: (last?.outcome?.reply.tables.length ?? 0) > 0,
     });
     if (intent === "question") await this.#enqueue(job);
@@ -130,9 +143,14 @@ export class ChatInbox implements Inbox {
             joins: addressed,
             complete: position === "opens" && !message.hasReplies,
           });
-    const reply = repliesTo && position !== "inside" ? await services.turns.postedAs(platform.name, repliesTo) : undefined;
+    const reply =
+      repliesTo && position !== "inside"
+        ? await services.turns.postedAs(platform.name, repliesTo)
+        : undefined;
     const quoted = reply?.channel.id === channel.id ? reply.conversation : undefined;
-    return addressed || thread || quoted ? messageJob(platform.name, message, thread?.isSolo ?? false, quoted) : undefined;
+    return addressed || thread || quoted
+      ? messageJob(platform.name, message, thread?.isSolo ?? false, quoted)
+      : undefined;
   }
 
   async #enqueue(job: MessageJob): Promise<void> {
@@ -142,7 +160,11 @@ export class ChatInbox implements Inbox {
     if (room === "refused already") return;
     const limit = `You have reached the rate limit of ${access.limits.questionsPerMinute} questions a minute`;
     // In a lane of its own, the refusal does not wait behind the questions that caused it.
-    await this.queue.add({ ...job, lane: job.id, refusal: `${limit}, so I skip further ones; please ask again shortly.` });
+    await this.queue.add({
+      ...job,
+      lane: job.id,
+      refusal: `${limit}, so I skip further ones; please ask again shortly.`,
+    });
   }
 
   /** In a thread, "stop" is about its author's questions there. Outside one, about all of theirs in the channel. */
@@ -155,17 +177,25 @@ export class ChatInbox implements Inbox {
       "message.channel.id": message.channel.id,
       sentAt: { $lte: job.sentAt },
     })) as MessageJob[];
-    const meant = theirs.filter((each) => message.position !== "inside" || conversationOf(each) === conversationOf(job));
+    const meant = theirs.filter(
+      (each) => message.position !== "inside" || conversationOf(each) === conversationOf(job),
+    );
     const stopped = await this.#stop(meant, "asked");
     if (!(await quotas.isFirstDelivery(job.id)) || stopped > 0 || !message.addressed) return;
-    if (await quotas.admitsCommand(userKey(arrivalOf(job)))) await this.#post(message, failure(NOTHING_TO_STOP));
+    if (await quotas.admitsCommand(userKey(arrivalOf(job))))
+      await this.#post(message, failure(NOTHING_TO_STOP));
   }
 
   /** Returns how many of the jobs had no answer yet. */
   async #stop(jobs: TurnJob[], cause: StopCause): Promise<number> {
     const { turns } = this.desk.services;
     await Promise.all(jobs.map((job) => turns.reserve(arrivalOf(job))));
-    return jobs.length === 0 ? 0 : turns.stop(jobs.map(({ id }) => id), cause);
+    return jobs.length === 0
+      ? 0
+      : turns.stop(
+          jobs.map(({ id }) => id),
+          cause,
+        );
   }
 
   /** The turn of a message, also if it is still waiting in the queue. */
@@ -185,7 +215,8 @@ export class ChatInbox implements Inbox {
     const { services, platform } = this.desk;
     const logger = services.logger.child({ turn: messageTurnId(platform.name, message.id) });
     const reply = failure(causeOf(error, logger));
-    if (message.addressed) await this.#post(message, reply).catch((err: unknown) => logger.error({ err }, "A question was lost"));
+    if (message.addressed)
+      await this.#post(message, reply).catch((err: unknown) => logger.error({ err }, "A question was lost"));
   }
 
   async #post({ id, thread }: Message, reply: Reply): Promise<void> {

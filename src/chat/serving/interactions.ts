@@ -38,7 +38,8 @@ export class Interactions {
         throw new MangoError("I no longer have that answer; please ask again.");
       }
       if (action.kind === "stop") await this.#stop(caller, turn);
-      else if (action.kind === "up" || action.kind === "down") await this.#voteByButton(caller, turn, action.kind);
+      else if (action.kind === "up" || action.kind === "down")
+        await this.#voteByButton(caller, turn, action.kind);
       else return this.#handOut(caller, turn, action.kind);
       return undefined;
     });
@@ -51,7 +52,8 @@ export class Interactions {
     const caller = this.#callerOf({ channel: turn.channel, user });
     if ("refusal" in caller) {
       // Someone who may no longer ask here can still take a vote back.
-      if (!vote.added) await this.#cast(turn, { ...vote, user: userKey({ platform: platform.name, user }), teaches: false });
+      if (!vote.added)
+        await this.#cast(turn, { ...vote, user: userKey({ platform: platform.name, user }), teaches: false });
     } else await this.#vote(caller, turn, vote);
   }
 
@@ -59,16 +61,22 @@ export class Interactions {
     const { services, platform } = this.desk;
     const asker = { platform: platform.name, channel, user };
     const policy = admit(services.access, asker);
-    return "refusal" in policy ? policy : { services, policy, user: userKey(asker), asker, platform, prefix: "/mango " };
+    return "refusal" in policy
+      ? policy
+      : { services, policy, user: userKey(asker), asker, platform, prefix: "/mango " };
   }
 
-  async #serve(interaction: Interaction, work: (caller: Caller) => Promise<Reply | undefined>): Promise<void> {
+  async #serve(
+    interaction: Interaction,
+    work: (caller: Caller) => Promise<Reply | undefined>,
+  ): Promise<void> {
     const { logger } = this.desk.services;
     const respond = async (replying: Promise<Reply | undefined>): Promise<void> => {
       const reply = await replying.catch((error: unknown) =>
         failure(error instanceof MangoError ? error.message : causeOf(error, logger)),
       );
-      if (reply) await interaction.respond(reply).catch((err: unknown) => logger.warn({ err }, "Could not respond"));
+      if (reply)
+        await interaction.respond(reply).catch((err: unknown) => logger.warn({ err }, "Could not respond"));
     };
     const caller = this.#callerOf(interaction);
     if ("refusal" in caller) return respond(Promise.resolve(failure(caller.refusal)));
@@ -85,7 +93,9 @@ export class Interactions {
   async #requireRoom({ services, user }: Caller): Promise<void> {
     if (await services.quotas.admitsCommand(user)) return;
     const limit = services.access.limits.questionsPerMinute;
-    throw new MangoError(`You have reached the rate limit of ${limit} commands a minute; please try again shortly.`);
+    throw new MangoError(
+      `You have reached the rate limit of ${limit} commands a minute; please try again shortly.`,
+    );
   }
 
   async #stop({ services, user }: Caller, turn: Turn): Promise<void> {
@@ -104,7 +114,8 @@ export class Interactions {
     if (what === "query") return queriesOf(outcome.reply);
 
     const files = csvFiles(outcome.reply).filter((_, index) => wholeTables.includes(index));
-    if (files.length === 0) throw new MangoError("I keep only the first rows of a result. A long one came with its CSV.");
+    if (files.length === 0)
+      throw new MangoError("I keep only the first rows of a result. A long one came with its CSV.");
     await this.desk.platform.attach(posted.thread, files);
     return undefined;
   }

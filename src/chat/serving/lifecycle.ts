@@ -46,12 +46,14 @@ export async function runTurn(
 
   const answer = async (hooks: AnswerHooks): Promise<Outcome> => {
     if (turn.tries >= MAX_TRIES) {
-      return failed(`I was interrupted ${MAX_TRIES} times while answering this, so I gave up; please ask again.`);
+      return failed(
+        `I was interrupted ${MAX_TRIES} times while answering this, so I gave up; please ask again.`,
+      );
     }
     const ended = await kind.prepare?.(turn);
     if (ended) return ended;
     const policy = outlet.admit();
-    if ("refusal" in policy) return (kind.refuse?.(policy.refusal) ?? failed(policy.refusal));
+    if ("refusal" in policy) return kind.refuse?.(policy.refusal) ?? failed(policy.refusal);
     await update({ tries: turn.tries + 1 });
     return kind.answer(turn, policy, hooks);
   };

@@ -11,9 +11,9 @@ import { castVote, withVoteNotices } from "../teaching/votes.js";
 import { NEW_CONVERSATION } from "../turns/history.js";
 import type { TurnKind } from "../turns/kind.js";
 import type { Outcome } from "../turns/outcome.js";
+import { threadKey } from "../turns/threads.js";
 import { runTurn } from "./lifecycle.js";
 import type { ServingServices } from "./services.js";
-import { threadKey } from "../turns/threads.js";
 
 export type LocalOptions = AnswerOptions & { lists?: AttachedList[] | undefined };
 
@@ -46,7 +46,13 @@ export class LocalChat {
       const { platform } = this.#asker;
       const id = randomUUID();
       const conversation = threadKey(platform, { id: thread });
-      const arrival = { ...this.#asker, _id: id, question: clip(text, QUESTION_LIMIT), askedAt: new Date(), conversation };
+      const arrival = {
+        ...this.#asker,
+        _id: id,
+        question: clip(text, QUESTION_LIMIT),
+        askedAt: new Date(),
+        conversation,
+      };
       const kind: TurnKind = {
         async answer(turn, policy, hooks) {
           const past = await services.turns.past({ conversation });

@@ -63,7 +63,9 @@ export class PlatformOutlet implements Outlet {
 
   async pack(whole: Reply): ReturnType<Outlet["pack"]> {
     const { services, platform } = this.desk;
-    const { reply, files } = await withFiles(services, whole, (shown, table) => platform.showsWhole(shown, table));
+    const { reply, files } = await withFiles(services, whole, (shown, table) =>
+      platform.showsWhole(shown, table),
+    );
     this.#files = files;
     const wholeTables = abridge(reply).tables.flatMap(({ rows }, index) =>
       rows.length > 0 && isDeepStrictEqual(rows, reply.tables[index]?.rows) ? index : [],
@@ -95,8 +97,12 @@ export class PlatformOutlet implements Outlet {
       return undefined;
     } catch (error) {
       desk.signal.throwIfAborted();
-      if (error instanceof LeaseLostError || error instanceof TokenRefusedError || isUnreachable(error)) throw error;
-      this.logger[error instanceof PlaceGoneError ? "warn" : "error"]({ err: error }, "Gave up on delivering a reply");
+      if (error instanceof LeaseLostError || error instanceof TokenRefusedError || isUnreachable(error))
+        throw error;
+      this.logger[error instanceof PlaceGoneError ? "warn" : "error"](
+        { err: error },
+        "Gave up on delivering a reply",
+      );
       return error;
     }
   }
@@ -110,7 +116,8 @@ export class PlatformOutlet implements Outlet {
   }
 
   #show(reply: Reply): void {
-    if (!this.kind.isBackground) this.#publisher.show(withButtons(reply, this.turn, this.desk.services.access));
+    if (!this.kind.isBackground)
+      this.#publisher.show(withButtons(reply, this.turn, this.desk.services.access));
   }
 
   #finish(outcome: Outcome): Promise<Posted> {
@@ -121,7 +128,8 @@ export class PlatformOutlet implements Outlet {
   /** Returns what to tell the reader if the files did not arrive. */
   async #attach({ thread }: Posted): Promise<string | undefined> {
     if (!this.turn.hasFiles) return undefined;
-    if (this.#files.length === 0) return "I was restarted before I was done, so if a chart or CSV is missing, ask again.";
+    if (this.#files.length === 0)
+      return "I was restarted before I was done, so if a chart or CSV is missing, ask again.";
     try {
       await this.desk.platform.attach(thread, this.#files);
       return undefined;

@@ -1,10 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { patiently } from "../answering/patience.js";
-import { PlaceGoneError, type Platform, type Posted, type Thread, TokenRefusedError } from "../port/platform.js";
+import {
+  PlaceGoneError,
+  type Platform,
+  type Posted,
+  type Thread,
+  TokenRefusedError,
+} from "../port/platform.js";
 import type { Reply } from "../port/reply.js";
-import { LeaseLostError, type Turn, type Turns } from "../turns/turns.js";
 import { threadKey } from "../turns/threads.js";
+import { LeaseLostError, type Turn, type Turns } from "../turns/turns.js";
 
 /** How long a finished reply waits for a platform that is down. */
 const DELIVERY_MS = 15 * 60_000;

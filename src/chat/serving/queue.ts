@@ -99,7 +99,9 @@ export class Queue<Data extends Job> {
 
   /** The jobs that are not done, by conditions on their fields. */
   async find(conditions: Record<string, unknown>): Promise<Data[]> {
-    const filter = Object.fromEntries(Object.entries(conditions).map(([path, value]) => [`data.${path}`, value]));
+    const filter = Object.fromEntries(
+      Object.entries(conditions).map(([path, value]) => [`data.${path}`, value]),
+    );
     return (await this.#jobs.find(filter).toArray()).map(({ data }) => data as Data);
   }
 

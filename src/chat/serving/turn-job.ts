@@ -41,7 +41,13 @@ export function messageJob(platform: string, message: Message, solo: boolean, qu
 /** Every replica makes the same job for the same due time. */
 export function scheduleJob({ _id, platform, channel, owner, question, nextRunAt }: Schedule): ScheduleJob {
   const id = hashOf([_id, nextRunAt], ID_LENGTH);
-  return { id, platform, lane: `schedule:${_id}`, sentAt: Date.now(), schedule: { _id, channel, owner, question } };
+  return {
+    id,
+    platform,
+    lane: `schedule:${_id}`,
+    sentAt: Date.now(),
+    schedule: { _id, channel, owner, question },
+  };
 }
 
 export function arrivalOf(job: TurnJob): Arrival {
@@ -71,5 +77,7 @@ export function earlierTurns(job: MessageJob): Filter<Turn> | undefined {
     const askedAt = { ...before.askedAt, $gte: new Date(sentAt - RECENT_MS) };
     return { ...before, askedAt, platform, "channel.id": message.channel.id, "run.silent": { $ne: true } };
   }
-  return message.position === "opens" && !quoted ? undefined : { ...before, conversation: conversationOf(job) };
+  return message.position === "opens" && !quoted
+    ? undefined
+    : { ...before, conversation: conversationOf(job) };
 }

@@ -27,7 +27,11 @@ const TYPED_BUTTONS: [Intent, RegExp][] = [
 export function intentOf(message: Message, { isSolo, answersMango, hasTables }: Setting): Intent {
   const { addressed, tagsOthers, files = [], quotes = [] } = message;
   const text = message.text.trim();
-  const words = text.replaceAll(EMOJI, " ").replaceAll(/[\s!.,]+/g, " ").trim().toLowerCase();
+  const words = text
+    .replaceAll(EMOJI, " ")
+    .replaceAll(/[\s!.,]+/g, " ")
+    .trim()
+    .toLowerCase();
   const [button] = TYPED_BUTTONS.find(([, pattern]) => pattern.test(words)) ?? [];
   if (button === "stop") return "stop";
   if (answersMango) return "question";

@@ -32,7 +32,11 @@ export class Threads {
    * Notes that `people` wrote in a thread, and says whether it is between one person and Mango.
    * Undefined if Mango is no part of the thread. A message that `joins` makes it one.
    */
-  async hear(id: string, people: string[], { joins = false, complete = false }): Promise<{ isSolo: boolean } | undefined> {
+  async hear(
+    id: string,
+    people: string[],
+    { joins = false, complete = false },
+  ): Promise<{ isSolo: boolean } | undefined> {
     const thread = await this.collection.findOneAndUpdate(
       { _id: id },
       {

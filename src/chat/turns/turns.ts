@@ -137,12 +137,19 @@ export class Turns {
 
   /** Creates the turn of a job that is still waiting, so that it can be stopped or marked. */
   async reserve({ _id, ...arrival }: Arrival): Promise<void> {
-    await this.collection.updateOne({ _id }, { $setOnInsert: { ...this.#fresh(arrival), attempt: 0 } }, { upsert: true });
+    await this.collection.updateOne(
+      { _id },
+      { $setOnInsert: { ...this.#fresh(arrival), attempt: 0 } },
+      { upsert: true },
+    );
   }
 
   /** Records what happened to a turn from outside, whichever worker holds it. */
   async mark(id: string, fields: Pick<Turn, "edited" | "confirmed">): Promise<Turn | undefined> {
-    return (await this.collection.findOneAndUpdate({ _id: id }, { $set: fields }, { returnDocument: "after" })) ?? undefined;
+    return (
+      (await this.collection.findOneAndUpdate({ _id: id }, { $set: fields }, { returnDocument: "after" })) ??
+      undefined
+    );
   }
 
   /** Returns how many of the turns had no answer yet. */
@@ -204,7 +211,10 @@ export class Turns {
   async cast(id: string, ballot: Ballot, added: boolean): Promise<void> {
     if (!added) return this.takeBack(id, ballot.user, ballot.emoji);
     const same = { user: ballot.user, emoji: ballot.emoji };
-    await this.collection.updateOne({ _id: id, ballots: { $not: { $elemMatch: same } } }, { $push: { ballots: ballot } });
+    await this.collection.updateOne(
+      { _id: id, ballots: { $not: { $elemMatch: same } } },
+      { $push: { ballots: ballot } },
+    );
   }
 
   async takeBack(id: string, user: string, emoji: string): Promise<void> {
