@@ -14,8 +14,8 @@ function isApps({ author, webhook_id }: APIMessage): boolean {
   return author.bot === true || Boolean(webhook_id);
 }
 
-export function filesOf({ id, channel_id, attachments = [] }: APIMessage): SharedFile[] {
-  return attachments.map(({ id: attachment, filename, url }) => ({
+export function filesOf({ id, channel_id, attachments }: APIMessage): SharedFile[] {
+  return (attachments ?? []).map(({ id: attachment, filename, url }) => ({
     name: filename,
     location: { id: attachment, url, messageId: idOf(channel_id, id) },
   }));
@@ -65,12 +65,7 @@ function forwardsOf(message: APIMessage, client: Client, guildId?: string): Othe
 
 /** An app's words are often in an embed or a text component. The preview of a link is left out. */
 function textOf(
-  {
-    content,
-    mentions = [],
-    embeds = [],
-    components,
-  }: Pick<APIMessage, "content" | "mentions" | "embeds" | "components">,
+  { content, mentions = [], embeds = [], components }: Partial<APIMessage>,
   client: Client,
   guildId?: string,
 ): string {

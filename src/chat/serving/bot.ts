@@ -3,9 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { MangoError } from "../../base/errors.js";
 import { type Platform, TokenRefusedError } from "../port/platform.js";
-import { answerSchedule, concludeRun, settleRun } from "../schedules/run.js";
+import { scheduledTurn } from "../schedules/run.js";
 import { abortable } from "../turns/abortable.js";
-import type { TurnKind } from "../turns/kind.js";
 import { Stops } from "../turns/stops.js";
 import { openThreads } from "../turns/threads.js";
 import type { Turn } from "../turns/turns.js";
@@ -121,19 +120,6 @@ function runJob(desk: Desk, job: TurnJob): Promise<Turn | undefined> {
     kind,
     (turn, logger) => new PlatformOutlet(desk, kind, thread, turn, logger),
   );
-}
-
-function scheduledTurn(desk: Desk, id: string): TurnKind {
-  return {
-    isBackground: true,
-    prepare: (turn) => answerSchedule(desk, id, turn),
-    answer: (turn) => answerSchedule(desk, id, turn),
-    async conclude(_turn, outcome) {
-      const { reply, run } = await concludeRun(desk.services, id, outcome);
-      return { outcome: { ...outcome, reply }, run };
-    },
-    settle: async ({ run }, undelivered) => run && settleRun(desk.services, run, undelivered),
-  };
 }
 
 async function fireSchedules(

@@ -13,7 +13,8 @@ export interface Setting {
   hasTables: boolean;
 }
 
-const EMOJI = /:[\w+'-]+:|[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\u200D\uFE0F]/gu;
+const EMOJI =
+  /:[\w+'-]+:|[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]|\u200D|\uFE0F/gu;
 const THANKS = "(?:many )?thanks?(?: you)?(?: a lot| so much| very much| again)?|thx|ty|cheers";
 const PRAISE = "ok|okay|got it|great|perfect|nice|cool|awesome|excellent|good to know|mango";
 const PLEASANTRY = new RegExp(`^(?:(?:${THANKS}|${PRAISE})(?: |$))*$`);

@@ -10,7 +10,7 @@ const WORDS: Record<StopCause, string> = {
 /** Ends this process's answers when they are stopped. The stop may arrive at any replica, so it goes by the store. */
 export class Stops {
   readonly #answering = new Map<Turn, AbortController>();
-  #timer: NodeJS.Timeout | undefined;
+  #isPolling = false;
 
   constructor(private readonly turns: Turns) {}
 
@@ -28,7 +28,9 @@ export class Stops {
   }
 
   #pollSoon(): void {
-    if (this.#answering.size > 0) this.#timer ??= setTimeout(() => void this.#poll(), POLL_MS).unref();
+    if (this.#isPolling || this.#answering.size === 0) return;
+    this.#isPolling = true;
+    setTimeout(() => void this.#poll(), POLL_MS).unref();
   }
 
   async #poll(): Promise<void> {
@@ -41,7 +43,7 @@ export class Stops {
       turn.stopped = cause;
       stop.abort(new MangoError(WORDS[cause]));
     }
-    this.#timer = undefined;
+    this.#isPolling = false;
     this.#pollSoon();
   }
 }
