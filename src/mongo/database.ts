@@ -2,23 +2,22 @@ import { IANAZone } from "luxon";
 import type { Db, Document } from "mongodb";
 import type { Logger } from "pino";
 import { type Definitions, NO_DEFINITIONS } from "../definitions/definitions.js";
-import { type Hide, identityOf, type ToolContext } from "../tools/context.js";
+import type { Hide, ToolContext } from "../tools/context.js";
 import type { PathRead } from "../tools/table.js";
-import { nameOf } from "./bind/findings.js";
 import { Briefing } from "./catalog/briefing.js";
 import { Catalog } from "./catalog/catalog.js";
 import type { Dataset } from "./catalog/dataset.js";
 import { idleGlobs } from "./catalog/idle-globs.js";
 import { indexesOrderedByHidden } from "./catalog/indexes.js";
+import type { VisibleReader } from "./catalog/visible-reader.js";
+import { Databases, type DataStore } from "./driver/databases.js";
 import { plainly } from "./driver/failure.js";
-import { Reader } from "./driver/reader.js";
-import { hasLiteralDate } from "./language/literal-date.js";
-import { parseRequest } from "./language/request.js";
-import { changedSince } from "./run/drift.js";
+import { permittedRows } from "./restrict/permitted.js";
+import { check, type Checked } from "./run/check.js";
+import { type Drift, driftOf, driftText } from "./run/drift.js";
 import { permits } from "./run/permits.js";
-import { type Reading, prepare, readsOf } from "./run/prepare.js";
+import type { Reading } from "./run/prepare.js";
 import type { Running } from "./run/run.js";
-import { Visibility } from "./visibility/visibility.js";
 
 export interface DatabaseOptions {
   hide?: Hide;
@@ -46,54 +45,77 @@ export class Database {
   readonly #catalog: Catalog;
   readonly #hide: Hide;
   readonly #logger: Logger | undefined;
-  readonly #visibilities = new Map<string, { visibility: Visibility; briefing: Briefing }>();
+  readonly #briefings = new WeakMap<VisibleReader, Briefing>();
   readonly #audited = new Set<string>();
 
-  constructor(
-    db: Db,
-    {
-      hide = {},
-      timeZone = "UTC",
-      queryTimeoutMs = 30_000,
-      definitions = NO_DEFINITIONS,
-      logger,
-    }: DatabaseOptions = {},
-  ) {
+  constructor(db: Db, options: DatabaseOptions = {}) {
+    const { hide = {}, timeZone = "UTC", queryTimeoutMs = 30_000, definitions = NO_DEFINITIONS } = options;
     if (!IANAZone.isValidZone(timeZone)) throw new RangeError(`"${timeZone}" is not a time zone.`);
     this.timeZone = timeZone;
     this.definitions = definitions;
     this.queryTimeoutMs = queryTimeoutMs;
-    this.#catalog = new Catalog(new Reader(db));
+    this.#catalog = new Catalog(new Databases(db, options), {
+      ...options,
+      definitions,
+      permittedRows: permittedRows(timeZone, { maxTimeMS: queryTimeoutMs, comment: "mango" }),
+    });
     this.#hide = hide;
-    this.#logger = logger;
+    this.#logger = options.logger;
+  }
+
+  /** For start-up: throws for a server that is too old, or a name that could mean two collections. */
+  checkServers(): Promise<void> {
+    return plainly(() => this.#catalog.check());
   }
 
   /** Starts loading the catalog in the background. */
   warm(): void {
-    this.#under()
-      .briefing.survey()
+    this.#briefing()
+      .survey()
       .catch((error: unknown) => this.#logger?.warn({ err: error }, "Could not load the catalog"));
   }
 
-  /** Stops background work. The client stays open: it is the caller's. */
+  /** Stops background work. The clients stay open: they are the caller's. */
   close(): Promise<void> {
     return this.#catalog.close();
   }
 
+  /** The collections, schemas and definitions as one policy sees them. Its errors are the driver's own. */
+  reader(hide = this.#hide): VisibleReader {
+    return this.#catalog.under(hide);
+  }
+
   collectionNames(hide?: Hide): Promise<string[]> {
-    return plainly(async () => [...(await this.#catalog.names(this.#under(hide).visibility))]);
+    return plainly(async () => [...(await this.reader(hide).names())]);
+  }
+
+  /** The visible collections that no row filter covers. Empty if the policy filters no rows at all. */
+  async collectionsReadWhole(hide = this.#hide): Promise<string[]> {
+    if (!hide.rows?.length) return [];
+    const { visibility } = this.reader(hide);
+    return (await this.collectionNames(hide)).filter((name) => !visibility.restrictsRows(name));
+  }
+
+  /** A collection's visible paths, sampled and computed. Empty if the collection is hidden or missing. */
+  fieldPaths(collection: string, hide?: Hide): Promise<string[]> {
+    const reader = this.reader(hide);
+    return plainly(async () => {
+      if (!(await reader.names()).includes(collection)) return [];
+      const { fields, definition } = await reader.dataset(collection);
+      return [...new Set([...fields.map(([path]) => path), ...definition.fields.keys()])];
+    });
   }
 
   /** The catalog for the cached part of the prompt. */
   async overview(hide?: Hide): Promise<string> {
-    const overview = await plainly(() => this.#under(hide).briefing.overview());
+    const overview = await plainly(() => this.#briefing(hide).overview());
     if (this.timeZone === "UTC") return overview;
     return `${overview}\nDate operators such as $dateTrunc and $month work in UTC unless given "timezone":"${this.timeZone}". Give it.`;
   }
 
   /** The schemas that a question likely needs. Empty if the overview has them all. */
   relevantSchemas(question: string, alsoCollections: string[], hide?: Hide): Promise<string> {
-    return plainly(() => this.#under(hide).briefing.relevantSchemas(question, alsoCollections));
+    return plainly(() => this.#briefing(hide).relevantSchemas(question, alsoCollections));
   }
 
   /** Whether a saved tool input touches nothing that the policy hides. */
@@ -102,25 +124,19 @@ export class Database {
   }
 
   /** Everything up to running. Throws for a request that would be refused. */
-  check(
-    request: unknown,
-    hide?: Hide,
-  ): Promise<{ reads: PathRead[]; hasLiteralDate: boolean; missing: string[] }> {
-    return plainly(async () => {
-      const parsed = parseRequest(request);
-      const prepared = await prepare(parsed, this.#reading(hide));
-      // An empty collection has no fields to miss.
-      const lacking = prepared.gaps
-        .flatMap(({ places }) => places)
-        .filter(({ dataset }) => dataset.fields.length > 0);
-      const missing = new Set(lacking.map(nameOf));
-      return { reads: readsOf(prepared), hasLiteralDate: hasLiteralDate(parsed), missing: [...missing] };
-    });
+  check(request: unknown, hide?: Hide): Promise<Checked> {
+    return plainly(() => check(request, this.#reading(hide)));
   }
 
-  /** Why a query that read these paths may no longer mean the same, if it may not. */
-  changedSince(reads: PathRead[], hide?: Hide): Promise<string | undefined> {
-    return plainly(() => changedSince(reads, this.#reading(hide)));
+  /** How the data has changed since a query read these paths, if it has. */
+  drift(reads: PathRead[], hide?: Hide): Promise<Drift | undefined> {
+    return plainly(() => driftOf(reads, this.reader(hide)));
+  }
+
+  /** The same as `drift`, in words. */
+  async changedSince(reads: PathRead[], hide?: Hide): Promise<string | undefined> {
+    const drift = await this.drift(reads, hide);
+    return drift && driftText(drift);
   }
 
   /** Those of the globs that match no collection and no sampled field. */
@@ -128,38 +144,28 @@ export class Database {
     return plainly(() => idleGlobs(hide, this.#catalog));
   }
 
-  /** Whether the connected user has a privilege to change this database. */
-  canWrite(): Promise<boolean> {
-    const { reader } = this.#catalog;
-    return plainly(async () => {
-      const { authInfo } = await reader.command(
-        { connectionStatus: 1, showPrivileges: true },
-        { maxTimeMS: 5000 },
-      );
-      // A server that lets a client in without a user lets it do anything.
-      if (authInfo.authenticatedUsers.length === 0) return true;
-      return (authInfo.authenticatedUserPrivileges as Document[]).some(
-        ({ resource, actions }) =>
-          (resource.anyResource || resource.db === "" || resource.db === reader.databaseName) &&
-          (actions as string[]).some((action) => WRITES.test(action)),
-      );
-    });
+  /** Whether the connected user has a privilege to change a database: the main one, unless another is named. */
+  canWrite(database?: string): Promise<boolean> {
+    const { main, others } = this.#catalog.databases;
+    return plainly(() => canWrite(others.find(({ name }) => name === database) ?? main));
   }
 
   /** Does a tool's work under its caller's policy, clock and signal. */
   serve<Result>({ turn, signal }: ToolContext, work: (reading: Running) => Promise<Result>): Promise<Result> {
-    const caps = { maxTimeMS: this.queryTimeoutMs, signal, comment: turn ? `mango ${turn.id}` : "mango" };
-    const onRead = (dataset: Dataset): Promise<void> => this.#auditIndexes(dataset);
-    return plainly(() => work({ ...this.#reading(turn?.hide, turn?.now), caps, onRead }));
+    const comment = turn ? `mango ${turn.id}` : "mango";
+    const caps = { maxTimeMS: this.queryTimeoutMs, signal, comment, asker: turn?.asker };
+    const reading = this.#reading(turn?.hide, turn?.now);
+    const onRead = (dataset: Dataset): Promise<void> => this.#auditIndexes(dataset, reading.reader);
+    return plainly(() => work({ ...reading, lists: turn?.lists, caps, onRead }));
   }
 
   /** No mask can undo the order of an index, so the operator is told, once. */
-  async #auditIndexes(dataset: Dataset): Promise<void> {
+  async #auditIndexes(dataset: Dataset, reader: VisibleReader): Promise<void> {
     if (!this.#logger || dataset.hiddenPaths.length === 0) return;
     const key = JSON.stringify([dataset.name, dataset.hiddenPaths]);
     if (this.#audited.has(key)) return;
     this.#audited.add(key);
-    for (const index of await indexesOrderedByHidden(this.#catalog.reader, dataset)) {
+    for (const index of await indexesOrderedByHidden(reader, dataset)) {
       this.#logger.warn(
         { collection: dataset.name, index },
         "An index can return rows in the order of a hidden field. See docs/masking.md",
@@ -168,19 +174,28 @@ export class Database {
   }
 
   #reading(hide: Hide | undefined, now = new Date()): Reading {
-    return { catalog: this.#catalog, visibility: this.#under(hide).visibility, timeZone: this.timeZone, now };
+    const reader = this.reader(hide);
+    return { reader, catalog: this.#catalog, visibility: reader.visibility, timeZone: this.timeZone, now };
   }
 
-  #under(hide = this.#hide): { visibility: Visibility; briefing: Briefing } {
-    const key = identityOf(hide);
-    let entry = this.#visibilities.get(key);
-    if (!entry) {
-      const visibility = new Visibility(hide);
-      this.#visibilities.set(
-        key,
-        (entry = { visibility, briefing: new Briefing(this.#catalog, visibility) }),
-      );
-    }
-    return entry;
+  #briefing(hide?: Hide): Briefing {
+    const reader = this.reader(hide);
+    const briefing = this.#briefings.get(reader) ?? new Briefing(reader);
+    this.#briefings.set(reader, briefing);
+    return briefing;
   }
+}
+
+async function canWrite({ name, direct }: DataStore): Promise<boolean> {
+  const { authInfo } = await direct.command(
+    { connectionStatus: 1, showPrivileges: true },
+    { maxTimeMS: 5000 },
+  );
+  // A server that lets a client in without a user lets it do anything.
+  if (authInfo.authenticatedUsers.length === 0) return true;
+  return (authInfo.authenticatedUserPrivileges as Document[]).some(
+    ({ resource, actions }) =>
+      (resource.anyResource || resource.db === "" || resource.db === name) &&
+      (actions as string[]).some((action) => WRITES.test(action)),
+  );
 }

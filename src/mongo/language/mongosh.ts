@@ -11,10 +11,13 @@ import {
   Timestamp,
 } from "mongodb";
 import { isDocument, isUuid } from "../../base/documents.js";
-import type { Query } from "./query.js";
+import { Placeholder, type Query } from "./query.js";
 
 const LINE_WIDTH = 80;
 const INDENT = "  ";
+/** A longer list of plain values is shown by its first few. */
+const LONGEST_LIST = 100;
+const FIRST_FEW = 10;
 const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 /** Invisible characters, and the backtick, which would end the code block that the query is shown in. */
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029`]/gu;
@@ -37,11 +40,13 @@ interface Group {
   close: string;
 }
 
-/** The query as text that gives the same rows when pasted into mongosh. */
+/** The query as text that gives the same rows when pasted into mongosh, unless a comment in it says otherwise. */
 export function toMongosh(query: Query): string {
-  const { collection } = query;
+  const { database, comments = [] } = query;
+  const collection = query.collection.slice(database ? database.length + 1 : 0);
+  const db = database ? `db.getSiblingDB(${quote(database)})` : "db";
   const isPlain = PLAIN_COLLECTION.test(collection) && !DB_WORDS.has(collection);
-  let text = isPlain ? `db.${collection}` : `db.getCollection(${quote(collection)})`;
+  let text = isPlain ? `${db}.${collection}` : `${db}.getCollection(${quote(collection)})`;
   // Lines break only inside brackets: the shell runs each pasted line that is complete by itself.
   const calls = callsOf(query);
   for (const [index, group] of calls.entries()) {
@@ -52,22 +57,24 @@ export function toMongosh(query: Query): string {
       .join("").length;
     text += layOut(group, "", LINE_WIDTH - column - Math.min(following, LINE_WIDTH / 2));
   }
-  return text;
+  return [...comments.map((comment) => `// ${printable(comment)}`), text].join("\n");
 }
 
 function callsOf(query: Query): Group[] {
-  const { filter = {}, projection, sort, skip, limit } = query;
-  const filters = isEmpty(filter) ? [] : [filter];
-  switch (query.operation) {
+  const { filter = {}, projection, sort, skip, limit, collation } = query;
+  const options = collation ? [{ collation }] : [];
+  const filters = isEmpty(filter) && !collation ? [] : [filter];
+  switch (query.pipeline ? "aggregate" : query.operation) {
     case "aggregate":
-      return [call("aggregate", query.pipeline ?? [])];
+      return [call("aggregate", query.pipeline ?? [], ...options)];
     case "distinct":
-      return [call("distinct", query.distinctField, ...filters)];
+      return [call("distinct", query.distinctField, ...filters, ...options)];
     case "count":
-      return [call("countDocuments", ...filters)];
+      return [call("countDocuments", ...filters, ...options)];
     case "find":
       return [
         call("find", ...(isEmpty(projection) ? filters : [filter, projection])),
+        ...(collation ? [call("collation", collation)] : []),
         // The shell's sort() ignores a Map without a word, but takes its pairs.
         ...(isEmpty(sort) ? [] : [call("sort", sort instanceof Map && isReordered(sort) ? [...sort] : sort)]),
         ...(skip ? [call("skip", skip)] : []),
@@ -120,11 +127,18 @@ function fill(items: string[], room: number): string[] {
 }
 
 function sourceOf(value: unknown): Syntax {
-  if (Array.isArray(value)) return { open: "[", items: value.map(sourceOf), close: "]" };
+  if (value instanceof Placeholder) return value.name;
+  if (Array.isArray(value)) return { open: "[", items: itemsSource(value), close: "]" };
   if (value instanceof Map && isReordered(value)) return wrap("new Map(", sourceOf([...value]), ")");
   if (value instanceof Map) return documentSource([...value]);
   if (value instanceof DBRef) return sourceOf(value.toJSON());
   return isDocument(value) ? documentSource(Object.entries(value)) : literal(value);
+}
+
+function itemsSource(items: unknown[]): Syntax[] {
+  if (items.length <= LONGEST_LIST || items.some(isDocument)) return items.map(sourceOf);
+  const rest = (items.length - FIRST_FEW).toLocaleString("en-US");
+  return [...items.slice(0, FIRST_FEW).map(sourceOf), `/* shortened: ${rest} more values */`];
 }
 
 /** Whether an object would move some of this Map's keys, the integer-like ones, to the front. */
@@ -194,6 +208,10 @@ function survivesAsLiteral(pattern: string): boolean {
 }
 
 function quote(text: string): string {
+  return printable(JSON.stringify(text));
+}
+
+function printable(text: string): string {
   const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(text).replaceAll(UNPRINTABLE, escape);
+  return text.replaceAll(UNPRINTABLE, escape);
 }

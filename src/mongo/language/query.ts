@@ -1,10 +1,19 @@
-import type { Document } from "mongodb";
+import type { CollationOptions, Document } from "mongodb";
 import type { ColumnKind, PathRead, Show, Warning } from "../../tools/table.js";
 
 export type Operation = "find" | "aggregate" | "count" | "distinct";
 
+/** Stands, in a query that is shown, for a filter or a list that is kept from view. */
+export class Placeholder {
+  constructor(readonly name: string) {}
+
+  toJSON(): string {
+    return `<${this.name}>`;
+  }
+}
+
 /**
- * A query with its literals bound to driver values, before masking.
+ * A query with its literals bound to driver values, before masking. In a result, it has the defaults in it too.
  * A sort, here or in a stage, may be a Map: only a Map keeps integer-like keys in order.
  */
 export interface Query {
@@ -15,8 +24,14 @@ export interface Query {
   sort?: Document | Map<string, unknown>;
   limit?: number;
   skip?: number;
+  /** A find, count or distinct has one too if it needs more than its own arguments, and then that is what runs. */
   pipeline?: Document[];
   distinctField?: string;
+  collation?: CollationOptions;
+  /** Set if the collection is not in the main database. Its name then starts with this and a dot. */
+  database?: string;
+  /** What a reader needs to know of its steps and placeholders. */
+  comments?: string[];
 }
 
 /** The `data` of `run_mql`. */

@@ -1,88 +1,116 @@
 import type { Document } from "mongodb";
 import type { PathRead } from "../../tools/table.js";
-import type { Catalog } from "../catalog/catalog.js";
-import { Dataset } from "../catalog/dataset.js";
 import { endOf } from "../catalog/sample.js";
 import { fieldAt, inferSchema } from "../catalog/schema.js";
+import type { VisibleReader } from "../catalog/visible-reader.js";
 import { unlessRefused } from "../driver/failure.js";
-import { ruleNames } from "../visibility/views.js";
-import { type Reading, topFieldsOf, withPath } from "./prepare.js";
 
 const FRESH_DOCUMENTS = 100;
 const CAPS = { maxTimeMS: 1000, bytes: 2 ** 22 };
 
-/** Why paths that a query read are no longer as they were, going by the data and not by the cache. */
-export async function changedSince(
-  reads: PathRead[],
-  { catalog, visibility }: Reading,
-): Promise<string | undefined> {
-  const listing = await catalog.listing();
+/** How the data has moved from under a saved query. `subject` is the `collection.path` concerned. */
+export type Drift =
+  | { code: "collection-unavailable" | "field-hidden" }
+  /** No document has the field, or the search for one ran out of time. */
+  | { code: "field-gone" | "field-unsettled"; subject: string }
+  | { code: "type-changed"; subject: string; was: string[]; now: string[] };
+
+export function driftText(drift: Drift): string {
+  switch (drift.code) {
+    case "collection-unavailable":
+      return "it reads a collection that is not available";
+    case "field-hidden":
+      return "it reads a field that is not available";
+    case "field-gone":
+      return `${drift.subject} no longer exists`;
+    case "field-unsettled":
+      return `${drift.subject} could not be found in time`;
+    case "type-changed":
+      return `${drift.subject} was ${drift.was.join(" or ")} and is now ${drift.now.join(" or ")}`;
+  }
+}
+
+/**
+ * How the paths that a query read have changed, going by the data and not by the cache. A field that is merely
+ * absent is reported only if there is nothing graver, since a watch goes on without it.
+ */
+export async function driftOf(reads: PathRead[], reader: VisibleReader): Promise<Drift | undefined> {
+  const drifts: Drift[] = [];
   for (const collection of new Set(reads.map((read) => read.collection))) {
     const own = reads.filter((read) => read.collection === collection);
-    const rules = ruleNames(collection, listing, visibility);
-    if (!rules) return "it reads a collection that is not available";
-    const dataset = new Dataset(collection, undefined, visibility, rules);
-    if (own.some(({ path }) => dataset.hides(path))) return "it reads a field that is not available";
-    const change = await changeIn(collection, own, catalog);
-    if (change) return change;
+    const dataset = await reader.outline(collection);
+    if (!dataset) return { code: "collection-unavailable" };
+    if (own.some(({ path }) => dataset.hides(path))) return { code: "field-hidden" };
+    drifts.push(...(await driftsIn(collection, own, reader)));
   }
-  return undefined;
+  return drifts.find(({ code }) => code !== "field-gone" && code !== "field-unsettled") ?? drifts[0];
 }
 
-async function changeIn(
+async function driftsIn(collection: string, reads: PathRead[], reader: VisibleReader): Promise<Drift[]> {
+  if (!(await reader.typeOf(collection))) return [{ code: "collection-unavailable" }];
+  const fresh = await freshDocuments(collection, topFieldsOf(reads), reader);
+  if (fresh.length === 0) {
+    if (!(await reader.typeOf(collection, { fresh: true }))) return [{ code: "collection-unavailable" }];
+    // A queue that has drained has lost no field, and a watch on it should clear.
+    if ((await firstWith({}, collection, reads, reader))?.length === 0) return [];
+  }
+  const schema = inferSchema(fresh);
+  const drifts: Drift[] = [];
+  const witnesses: Document[] = [];
+  for (const read of reads) {
+    const { path, types: was } = read;
+    const subject = `${collection}.${path}`;
+    const seen = fieldAt(schema, path);
+    const documents = seen
+      ? fresh
+      : await firstWith({ [path]: { $exists: true } }, collection, [read], reader);
+    if (!documents?.length) {
+      drifts.push({ code: documents ? "field-gone" : "field-unsettled", subject });
+      continue;
+    }
+    const typesIn = (some: Document[]): string[] => fieldAt(inferSchema(some), path)?.types ?? [];
+    const now = seen?.types ?? typesIn(documents);
+    if (!hasNewType(now, was)) continue;
+    drifts.push({ code: "type-changed", subject, was, now });
+    witnesses.push(...documents.filter((document) => hasNewType(typesIn([document]), was)).slice(0, 3));
+  }
+  // The next query needs the schema as it is now.
+  if (drifts.some(({ code }) => code !== "field-unsettled"))
+    await reader.learn(
+      collection,
+      witnesses.map(({ _id }) => _id as unknown),
+    );
+  return drifts;
+}
+
+function hasNewType(now: string[], was: string[]): boolean {
+  const kindsOf = (types: string[]): string[] =>
+    types.filter((type) => type !== "Null").map((type) => (type === "Long" ? "Number" : type));
+  const known = kindsOf(was);
+  return known.length > 0 && kindsOf(now).some((kind) => !known.includes(kind));
+}
+
+/** One document that matches, or none. Undefined if that could not be settled quickly. */
+async function firstWith(
+  filter: Document,
   collection: string,
   reads: PathRead[],
-  catalog: Catalog,
-): Promise<string | undefined> {
-  const fresh = await freshDocuments(collection, topFieldsOf(reads.map(({ path }) => path)), catalog);
-  // A queue that has drained has lost no field, and a watch on it should clear.
-  if (fresh.length === 0 && (await isEmptied(collection, catalog))) return undefined;
-  const schema = inferSchema(fresh);
-  for (const { path, types } of reads) {
-    const seen = fieldAt(schema, path);
-    const documents = seen ? fresh : await withPath(catalog, collection, path, CAPS);
-    const typesIn = (some: Document[]): string[] => fieldAt(inferSchema(some), path)?.types ?? [];
-    const hadType = types.some((type) => type !== "Null");
-    const isNew = (type: string): boolean =>
-      hadType && type !== "Null" && !types.map(kindOf).includes(kindOf(type));
-    const name = `${collection}.${path}`;
-    if (!documents) return `${name} could not be found in time`;
-    const now = seen?.types ?? typesIn(documents);
-    if (documents.length > 0 && !now.some(isNew)) continue;
-
-    // The next query needs the schema as it is now.
-    const changed = documents.filter((document) => typesIn([document]).some(isNew)).slice(0, 3);
-    await catalog.learn(
-      collection,
-      changed.map(({ _id }) => _id as unknown),
-    );
-    return documents.length > 0
-      ? `${name} was ${types.join(" or ")} and is now ${now.join(" or ")}`
-      : `${name} no longer exists`;
-  }
-  return undefined;
-}
-
-async function isEmptied(collection: string, catalog: Catalog): Promise<boolean> {
-  const first = await unlessRefused(
-    catalog.reader.find(collection, { projection: { _id: 1 }, limit: 1 }, CAPS),
-  );
-  return first?.rows.length === 0 && (await catalog.listing({ fresh: true })).has(collection);
+  reader: VisibleReader,
+): Promise<Document[] | undefined> {
+  const find = { filter, projection: topFieldsOf(reads), limit: 1 };
+  return (await unlessRefused(reader.find(collection, find, CAPS)))?.rows;
 }
 
 /** The oldest and the newest, where a migration or a new writer shows first. */
 async function freshDocuments(
   collection: string,
   projection: Document,
-  catalog: Catalog,
+  reader: VisibleReader,
 ): Promise<Document[]> {
-  const { reader } = catalog;
-  const { type = "collection" } = (await catalog.listing()).get(collection) ?? {};
-  if (type !== "collection") {
+  if ((await reader.typeOf(collection)) !== "collection") {
     // Without an index on _id, sorting would read everything.
-    return (
-      (await unlessRefused(reader.find(collection, { projection, limit: FRESH_DOCUMENTS }, CAPS)))?.rows ?? []
-    );
+    const found = await unlessRefused(reader.find(collection, { projection, limit: FRESH_DOCUMENTS }, CAPS));
+    return found?.rows ?? [];
   }
   const ends = ([1, -1] as const).map((order) =>
     endOf(reader, collection, order, FRESH_DOCUMENTS, projection),
@@ -90,6 +118,6 @@ async function freshDocuments(
   return (await Promise.all(ends)).flat();
 }
 
-function kindOf(type: string): string {
-  return type === "Long" ? "Number" : type;
+function topFieldsOf(reads: PathRead[]): Document {
+  return Object.fromEntries(reads.map(({ path }) => [path.split(".")[0] ?? path, 1]));
 }

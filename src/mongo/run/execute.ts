@@ -1,59 +1,84 @@
 import { BSON, type Document } from "mongodb";
-import type { BoundQuery } from "../bind/query.js";
 import { serverCode } from "../driver/failure.js";
-import type { Caps, Reader, Rows } from "../driver/reader.js";
-import { maskPipeline, maskRows } from "./mask.js";
+import type { Caps, Rows } from "../driver/reader.js";
+import { carryAcross } from "../joins/across.js";
+import { UNFETCHED_KEY } from "../joins/carried.js";
+import { keysKeptChanging } from "../joins/refusals.js";
+import { COMMAND_BYTES } from "../joins/sides.js";
+import { joinIn } from "../joins/stage-facts.js";
+import { commandTooLarge, compile, type Compiled, type Lane } from "./compile.js";
+import { maskRows } from "./mask.js";
+import type { Plan } from "./prepare.js";
+import { sidesOf } from "./sides.js";
 
 const DISTINCT_TOO_BIG = 17_217;
+const JOIN_ATTEMPTS = 3;
 
 type RowCaps = Caps & { rows: number; bytes: number };
 
-/** Runs a bound query under its masks. No row leaves the server's side of Mango any other way. */
-export async function execute(reader: Reader, bound: BoundQuery, caps: RowCaps): Promise<Rows> {
-  const { findings, shape } = bound;
-  const result = await fetchRows(reader, bound, caps);
-  if ([...findings.datasets.values()].some(({ visibility }) => visibility.fieldPattern)) {
-    maskRows(
-      result.rows,
-      shape,
-      [...findings.datasets.keys()].flatMap((name) => findings.root(name)),
-    );
+/** Runs a query under its masks, defaults and row filters. No row leaves the server's side of Mango any other way. */
+export async function execute(
+  plan: Plan,
+  lane: Lane,
+  limits: { rows: number; bytes: number },
+): Promise<Rows> {
+  const { findings, shape, request } = plan;
+  const caps = { ...lane.caps, ...limits, collation: request.collation };
+  const result = await fetchRows(plan, await compile(plan, lane), lane, caps);
+  if (plan.restrictions.reader.visibility.fieldPattern) {
+    const roots = [...findings.datasets.keys()].flatMap((name) => findings.root(name));
+    maskRows(result.rows, shape, roots);
   }
   return result;
 }
 
-async function fetchRows(
-  reader: Reader,
-  { query, pipeline, findings }: BoundQuery,
-  caps: RowCaps,
-): Promise<Rows> {
-  const { operation, collection, filter, distinctField = "" } = query;
+async function fetchRows(plan: Plan, compiled: Compiled, lane: Lane, caps: RowCaps): Promise<Rows> {
+  const { query } = plan;
+  const { operation, collection, distinctField = "" } = query;
+  const { plainFilter: filter, pipeline, restrictedNames } = compiled;
+  if (restrictedNames.size > 0 && BSON.calculateObjectSize({ pipeline }) > COMMAND_BYTES)
+    throw commandTooLarge();
   // One row past the cap shows whether any were cut.
   const limit = Math.min(query.limit ?? Infinity, caps.rows + 1);
-  const aggregate = (): Promise<Rows> =>
-    reader.aggregate(collection, [...maskPipeline(pipeline, collection, findings), { $limit: limit }], caps);
-  // A query that names nothing hidden and looks into no document needs only its rows masked.
-  const isPlain = findings.inspected.length === 0;
+  const aggregate = (): Promise<Rows> => {
+    const stages = [...pipeline, { $limit: limit }];
+    return stages.some((stage) => joinIn(stage) ?? stage.$facet)
+      ? withJoins(plan, { ...compiled, pipeline: stages }, lane, caps)
+      : lane.reader.aggregate(collection, stages, caps);
+  };
 
-  if (operation === "find" && isPlain) return reader.find(collection, { ...query, limit }, caps);
+  if (operation === "find" && filter) return lane.reader.find(collection, { ...query, filter, limit }, caps);
   if (operation === "find" || operation === "aggregate") return aggregate();
   if (operation === "count")
     return { rows: [{ count: (await aggregate()).rows[0]?.count ?? 0 }], truncated: false };
 
   const asRow = (value: unknown): Document => ({ [distinctField]: value });
   try {
-    if (isPlain) {
-      const { values } = await reader.command(
-        { distinct: collection, key: distinctField, query: filter ?? {} },
-        caps,
-      );
-      return withinCaps((values as unknown[]).slice(0, limit).map(asRow), caps);
-    }
+    const values = filter && (await lane.reader.distinct?.(collection, distinctField, filter, caps));
+    if (values) return withinCaps(values.slice(0, limit).map(asRow), caps);
   } catch (error) {
     if (serverCode(error) !== DISTINCT_TOO_BIG) throw error;
   }
   const { rows, truncated } = await aggregate();
   return { rows: rows.map(({ _id }) => asRow(_id)), truncated };
+}
+
+/** A join that fetched only this side's keys stops if another has appeared since, and is then tried again. */
+async function withJoins(plan: Plan, compiled: Compiled, lane: Lane, caps: RowCaps): Promise<Rows> {
+  const { collection } = plan.query;
+  const sides = sidesOf(plan, compiled, lane);
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await lane.reader.aggregate(
+        collection,
+        await carryAcross(collection, compiled.pipeline, sides),
+        caps,
+      );
+    } catch (error) {
+      if (serverCode(error) === undefined || !(error as Error).message.includes(UNFETCHED_KEY)) throw error;
+      if (attempt === JOIN_ATTEMPTS) throw keysKeptChanging(error);
+    }
+  }
 }
 
 function withinCaps(all: Document[], caps: RowCaps): Rows {

@@ -5,7 +5,7 @@ import { child, type Shape, storedIn } from "../bind/shape.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { ANY_KEY } from "../catalog/schema.js";
 import { partsOf } from "../language/stages.js";
-import { joinPath, typeOf } from "../language/values.js";
+import { joinPath } from "../language/values.js";
 
 /** Stages that use indexes only while nothing precedes them. */
 const LEADING = new Set(["$match", "$sort", "$skip", "$limit", "$sample", "$geoNear"]);
@@ -126,8 +126,7 @@ export function maskRows(rows: Document[], shape: Shape, roots: Shape): void {
   const visit = (value: unknown, within: Shape): void => {
     if (typeof value !== "object" || value === null) return;
     if (Array.isArray(value)) return value.forEach((item) => visit(item, within));
-    if (!isDocument(value))
-      return typeOf(value) === "DBRef" ? visit((value as Document).fields, within) : undefined;
+    if (!isDocument(value)) return;
 
     let plan = plans.get(within);
     if (!plan) plans.set(within, (plan = new Map()));

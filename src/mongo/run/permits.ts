@@ -2,51 +2,58 @@ import type { Document } from "mongodb";
 import { entriesWithin } from "../../base/documents.js";
 import { isToolError } from "../../tools/tool.js";
 import { bindQuery } from "../bind/query.js";
-import { Dataset } from "../catalog/dataset.js";
+import type { Dataset } from "../catalog/dataset.js";
+import { DownError } from "../driver/failure.js";
 import { guard } from "../language/guard.js";
 import { parseRequest, toJson } from "../language/request.js";
-import { Calendar } from "../language/time.js";
-import { ruleNames } from "../visibility/views.js";
+import { checkLifted } from "../restrict/restrictions.js";
 import { HiddenError } from "../visibility/visibility.js";
-import type { Reading } from "./prepare.js";
+import { calendarOf, type Reading } from "./prepare.js";
 
 /** Whether a saved tool input touches nothing hidden. It goes by names alone, and samples nothing. */
-export async function permits(
-  input: unknown,
-  { catalog, visibility, timeZone, now }: Reading,
-): Promise<boolean> {
-  const listing = await catalog.listing();
-  const datasetOf = (name: string): Dataset => {
-    const rules = ruleNames(name, listing, visibility);
-    if (!rules) throw new HiddenError("A collection is hidden.");
-    return new Dataset(name, undefined, visibility, rules);
-  };
+export async function permits(input: unknown, reading: Reading): Promise<boolean> {
   try {
-    const request = parseRequest(input);
-    bindQuery(
-      request,
-      new Map(guard(request).map((name) => [name, datasetOf(name)])),
-      new Calendar(timeZone, now),
-    );
+    await checkAsQuery(input, reading);
     return true;
   } catch (error) {
     if (!isToolError(error)) throw error;
-    if (error instanceof HiddenError) return false;
+    // Without its server, there is no telling what a view reads.
+    if (error instanceof HiddenError || error instanceof DownError) return false;
   }
-
-  // It is not a query that would run, so any word in it could be a collection or a field.
   try {
-    const entries = [...entriesWithin(toJson(input))];
-    const texts = entries.flatMap(([, value]) => (typeof value === "string" ? [value] : []));
-    const datasets = texts
-      .map(datasetOf)
-      .filter(({ name }) => listing.has(name) || name === (input as Document).collection);
-    const paths = [...entries.map(([key]) => key), ...texts.map((text) => text.replace(/^\$/, ""))].filter(
-      Boolean,
-    );
-    return !datasets.some((dataset) => paths.some((path) => dataset.hides(path)));
+    return await namesNothingHidden(input, reading);
   } catch (error) {
     if (!isToolError(error)) throw error;
     return false;
   }
+}
+
+async function checkAsQuery(input: unknown, reading: Reading): Promise<void> {
+  const request = parseRequest(input);
+  const datasets = await outlinesOf(guard(request), reading);
+  await checkLifted(request.ignore_defaults ?? [], reading.reader);
+  bindQuery(request, new Map(datasets.map((dataset) => [dataset.name, dataset])), calendarOf(reading));
+}
+
+/** For an input that is not a query which would run. Any word in it could be a collection or a field. */
+async function namesNothingHidden(input: unknown, reading: Reading): Promise<boolean> {
+  const entries = [...entriesWithin(toJson(input))];
+  const texts = entries.flatMap(([, value]) => (typeof value === "string" ? [value] : []));
+  const words = [...entries.map(([key]) => key), ...texts.map((text) => text.replace(/^\$/, ""))].filter(
+    Boolean,
+  );
+  for (const dataset of await outlinesOf([...new Set(texts)], reading)) {
+    if (dataset.name !== (input as Document).collection && !(await reading.reader.typeOf(dataset.name)))
+      continue;
+    const { segments = [] } = dataset.visibility.definitions.collections.get(dataset.name) ?? {};
+    const hiddenSegments = segments.filter((segment) => dataset.readsHidden(segment)).map(({ name }) => name);
+    if (words.some((word) => dataset.hides(word) || hiddenSegments.includes(word))) return false;
+  }
+  return true;
+}
+
+async function outlinesOf(names: string[], { reader }: Reading): Promise<Dataset[]> {
+  const datasets = await Promise.all(names.map((name) => reader.outline(name)));
+  if (!datasets.every((dataset) => dataset !== undefined)) throw new HiddenError("A collection is hidden.");
+  return datasets;
 }

@@ -1,88 +1,99 @@
-import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
+import type { AttachedList } from "../../tools/attached-list.js";
 import type { PathRead } from "../../tools/table.js";
 import { nameOf } from "../bind/findings.js";
 import { type BoundQuery, bindQuery, type Prepared } from "../bind/query.js";
 import type { Catalog } from "../catalog/catalog.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { searchesHidden } from "../catalog/indexes.js";
-import { fieldAt, inferSchema } from "../catalog/schema.js";
-import { unlessRefused } from "../driver/failure.js";
-import { MAX_PROBES, PROBE } from "../driver/probe.js";
+import type { VisibleReader } from "../catalog/visible-reader.js";
+import { MAX_PROBES } from "../driver/probe.js";
+import type { Locate } from "../joins/sides.js";
+import { stepsOf } from "../joins/steps.js";
 import { guard } from "../language/guard.js";
 import type { Request } from "../language/request.js";
 import { Calendar } from "../language/time.js";
+import { type Account, accountOf } from "../restrict/account.js";
+import { checkLifted, Restrictions } from "../restrict/restrictions.js";
 import { HiddenError, type Visibility } from "../visibility/visibility.js";
 
 /** Who is asking, of what, and when. */
 export interface Reading {
+  reader: VisibleReader;
   catalog: Catalog;
   visibility: Visibility;
   timeZone: string;
   now: Date;
+  lists?: AttachedList[];
 }
 
-/** Everything up to running: guard, decode and bind. Throws for a request that is refused. */
-export async function prepare(
-  request: Request,
-  { catalog, visibility, timeZone, now }: Reading,
-): Promise<Prepared> {
-  const collections = guard(request);
-  const bind = async (): Promise<BoundQuery> => {
-    const datasets = new Map<string, Dataset>();
-    for (const name of collections) datasets.set(name, await catalog.dataset(name, visibility));
-    return bindQuery(request, datasets, new Calendar(timeZone, now));
-  };
-  let bound = await bind();
+/** A query that is ready to run. No row has been read for it yet, other than to learn a type. */
+export interface Plan extends Prepared {
+  request: Request;
+  restrictions: Restrictions;
+  account: Account;
+  locate: Locate;
+}
 
-  // A path that the sample lacks may be rare or new, and then its type is needed too.
-  const unseen = new Map(
-    bound.findings.gaps.flatMap(({ places }) => places.map((place) => [nameOf(place), place] as const)),
-  );
-  const witnesses = new Map<string, Document[] | undefined>();
-  const found = new Map<string, unknown[]>();
-  await Promise.all(
-    [...unseen].slice(0, MAX_PROBES).map(async ([name, { dataset, path }]) => {
-      const rows = await withPath(catalog, dataset.name, path);
-      witnesses.set(name, rows);
-      // Sampling again is of no use for a path that inference passes over, such as one far down an array.
-      if (!rows?.[0] || !fieldAt(inferSchema(rows), path)) return;
-      found.set(dataset.name, [...(found.get(dataset.name) ?? []), rows[0]._id]);
-    }),
-  );
-  if (found.size > 0) {
-    await Promise.all([...found].map(([name, ids]) => catalog.learn(name, ids)));
-    bound = await bind();
-  }
+export function calendarOf({
+  reader,
+  timeZone,
+  now,
+}: Pick<Reading, "reader" | "timeZone" | "now">): Calendar {
+  return new Calendar(timeZone, now, reader.visibility.definitions.calendar);
+}
 
-  for (const { dataset, kind } of bound.findings.searches) {
-    if (await searchesHidden(catalog.reader, dataset, kind)) {
+/** Everything up to running: guard, bind, and work out the defaults. Throws for a request that is refused. */
+export async function prepare(request: Request, reading: Reading): Promise<Plan> {
+  const { reader } = reading;
+  const prepared = await bindToStoredTypes(request, reading);
+  const { findings, pipeline } = prepared;
+  for (const { dataset, kind } of findings.searches) {
+    if (await searchesHidden(reader, dataset, kind)) {
       const advice = kind === "text" ? "Use $regex on a field." : "Name a visible field as its key.";
       throw new HiddenError(
         `The ${kind} index of ${quote(dataset.name)} cannot be searched under this policy. ${advice}`,
       );
     }
   }
+  const places = new Map<string, ReturnType<Locate>>();
+  for (const name of findings.datasets.keys()) places.set(name, await reader.locate(name));
+  const locate = (name: string) => places.get(name) as ReturnType<Locate>;
+  // This refuses a join that cannot leave its database.
+  if (places.size > 1) stepsOf(request.collection, pipeline, locate);
+
+  if (request.ignore_defaults) await checkLifted(request.ignore_defaults, reader);
+  const restrictions = new Restrictions(reader, findings.calendar, request.ignore_defaults);
+  return { ...prepared, request, restrictions, account: await accountOf(restrictions, findings), locate };
+}
+
+async function bindToStoredTypes(request: Request, reading: Reading): Promise<Prepared> {
+  const { reader, lists } = reading;
+  const collections = guard(request);
+  const bind = async (): Promise<BoundQuery> => {
+    const datasets = new Map<string, Dataset>();
+    for (const name of collections) datasets.set(name, await reader.dataset(name));
+    return bindQuery(request, datasets, calendarOf(reading), lists);
+  };
+  let bound = await bind();
+  if (bound.findings.gaps.length === 0) return { ...bound, gaps: [] };
+
+  // A path that the sample lacks may be rare or new, and then its type is needed too.
+  const unseen = new Map(
+    bound.findings.gaps.flatMap(({ places }) => places.map((place) => [nameOf(place), place])),
+  );
+  const isThere = new Map<string, boolean | undefined>();
+  await Promise.all(
+    [...unseen].slice(0, MAX_PROBES).map(async ([name, { dataset, path }]) => {
+      isThere.set(name, (await reader.findPaths(dataset.name, [path])).get(path));
+    }),
+  );
+  if ([...isThere.values()].includes(true)) bound = await bind();
   const gaps = bound.findings.gaps.flatMap((gap) => {
-    const results = gap.places.map((place) => witnesses.get(nameOf(place)));
-    return results.some((rows) => rows?.length) ? [] : [{ ...gap, isCertain: results.every(Boolean) }];
+    const results = gap.places.map((place) => isThere.get(nameOf(place)));
+    return results.includes(true) ? [] : [{ ...gap, isCertain: !results.includes(undefined) }];
   });
   return { ...bound, gaps };
-}
-
-export function topFieldsOf(paths: string[]): Document {
-  return Object.fromEntries(paths.map((path) => [path.split(".")[0] ?? path, 1]));
-}
-
-/** One document, unmasked, that has the path, or none. Undefined if that could not be settled quickly. */
-export async function withPath(
-  catalog: Catalog,
-  collection: string,
-  path: string,
-  caps = PROBE,
-): Promise<Document[] | undefined> {
-  const find = { filter: { [path]: { $exists: true } }, projection: topFieldsOf([path]), limit: 1 };
-  return (await unlessRefused(catalog.reader.find(collection, find, caps)))?.rows;
 }
 
 export function readsOf({ findings }: BoundQuery): PathRead[] {

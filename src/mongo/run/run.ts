@@ -1,17 +1,22 @@
+import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../tools/tool.js";
-import type { Prepared } from "../bind/query.js";
+import { kindsOf } from "../bind/kinds.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { indexText, visibleIndexes } from "../catalog/indexes.js";
-import { diagnose, isEmpty } from "../doubts/diagnose.js";
+import { warningsOf } from "../doubts/diagnose.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
+import { PROBE } from "../driver/probe.js";
 import type { Caps, Rows } from "../driver/reader.js";
+import { type Step, stepsOf } from "../joins/steps.js";
 import { hasLiteralDate } from "../language/literal-date.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest, type Request } from "../language/request.js";
-import { changedSince } from "./drift.js";
-import { foundNothing } from "./emptiness.js";
+import { compile } from "./compile.js";
+import { driftOf } from "./drift.js";
+import { foundNothing, isBlank } from "./emptiness.js";
 import { execute } from "./execute.js";
-import { type Reading, prepare, readsOf } from "./prepare.js";
+import { type Plan, prepare, type Reading, readsOf } from "./prepare.js";
+import { shownQuery } from "./shown.js";
 
 const DEFAULT_ROWS = 100;
 const MAX_ROWS = 10_000;
@@ -24,45 +29,75 @@ export interface Running extends Reading {
   onRead(dataset: Dataset): Promise<void>;
 }
 
-/** The one query path: parse, guard, bind, mask, run, diagnose. */
-export async function runQuery(input: unknown, reading: Running): Promise<QueryResult> {
+/** The one query path: parse, guard, bind, restrict rows, mask, run, diagnose. */
+export async function runQuery(input: unknown, running: Running): Promise<QueryResult> {
   const request = parseRequest(input);
-  let prepared = await prepare(request, reading);
-  for (const dataset of prepared.findings.datasets.values()) await reading.onRead(dataset);
-  let result = await run(request, prepared, reading);
+  const { reader } = running;
+  let plan = await prepare(request, running);
+  for (const dataset of plan.findings.datasets.values()) await running.onRead(dataset);
+  let result = await run(plan, running);
   // Literals that were bound to types which have since changed match nothing.
-  if (isEmpty(result.rows) && (await changedSince(readsOf(prepared), reading))) {
-    prepared = await prepare(request, reading);
-    result = await run(request, prepared, reading);
+  if (isBlank(result.rows) && (await driftOf(readsOf(plan), reader))) {
+    plan = await prepare(request, running);
+    result = await run(plan, running);
   }
-  const warnings = await diagnose(reading.catalog.reader, prepared, result.rows);
+  const { rows } = result;
+  const { account, findings } = plan;
+  const probe = (other: Request): Promise<Document[] | undefined> => probeRows(other, running);
+  const doubts = [
+    ...(await warningsOf({ request, prepared: plan, rows, reader: reader as never, probe })),
+    ...account.warnings,
+  ];
   return {
     ...result,
-    isEmpty: foundNothing(prepared.query, result.rows),
+    isEmpty: foundNothing(plan.query, rows),
     request,
-    query: prepared.query,
+    query: shownQuery(plan),
     ...(request.show && { show: request.show }),
-    dates: [...prepared.findings.calendar.resolved].slice(0, MAX_DATES),
-    warnings,
-    doubts: warnings.map((text) => ({ code: "doubt", subject: text, forModel: text, forReader: text })),
-    basis: [],
-    kinds: [],
-    reads: readsOf(prepared),
+    dates: [...new Set([...findings.calendar.resolved, ...account.dates])].slice(0, MAX_DATES),
+    warnings: doubts.map(({ forModel }) => forModel),
+    doubts,
+    basis: account.basis,
+    ...(account.meaning && { meaning: account.meaning }),
+    kinds: [...kindsOf(plan, rows)],
+    reads: readsOf(plan),
     hasLiteralDate: hasLiteralDate(request),
   };
 }
 
-async function run({ show, limit }: Request, prepared: Prepared, { catalog, caps }: Running): Promise<Rows> {
-  const rowCaps = { ...caps, bytes: MAX_BYTES, rows: show || limit ? MAX_ROWS : DEFAULT_ROWS };
+/** What each database would be asked, without running the query. The pipelines hold what must not be shown. */
+export async function plannedSteps(input: unknown, running: Running): Promise<Step[]> {
+  const plan = await prepare(parseRequest(input), running);
+  const { pipeline } = await compile(plan, { reader: running.reader.queries, caps: running.caps });
+  const { collection, limit } = plan.query;
+  return stepsOf(collection, limit ? [...pipeline, { $limit: limit }] : pipeline, plan.locate);
+}
+
+async function run(plan: Plan, { reader, caps }: Running): Promise<Rows> {
+  const { show, limit } = plan.request;
+  const limits = { bytes: MAX_BYTES, rows: show || limit ? MAX_ROWS : DEFAULT_ROWS };
   try {
-    return await execute(catalog.reader, prepared, rowCaps);
+    return await execute(plan, { reader: reader.queries, caps }, limits);
   } catch (error) {
     if (serverCode(error) !== TIMED_OUT) throw error;
-    const indexes = [...prepared.findings.datasets.values()].map(async (dataset) => {
-      const known = await visibleIndexes(catalog.reader, dataset);
+    const indexes = [...plan.findings.datasets.values()].map(async (dataset) => {
+      const known = await visibleIndexes(reader, dataset);
       return `Indexes on ${dataset.name}: ${known.map(indexText).join(", ") || "none"}.`;
     });
     const stopped = `The query was stopped at the time limit of ${caps.maxTimeMS / 1000} s. Narrow it, or filter on an indexed field first.`;
     throw new ToolExecutionError([stopped, ...(await Promise.all(indexes))].join(" "), { cause: error });
+  }
+}
+
+/** A check's own short query, on the same path. Undefined if it is refused or takes long. */
+async function probeRows(request: Request, running: Running): Promise<Document[] | undefined> {
+  // The row filters are in the query already. This reader adds none, and does not wait behind scans.
+  const lane = { reader: running.reader.whole, caps: { ...running.caps, ...PROBE } };
+  try {
+    const limits = { bytes: MAX_BYTES, rows: request.limit ? MAX_ROWS : DEFAULT_ROWS };
+    return (await execute(await prepare(request, running), lane, limits)).rows;
+  } catch (error) {
+    if (error instanceof ToolExecutionError || serverCode(error) !== undefined) return undefined;
+    throw error;
   }
 }

@@ -1,0 +1,136 @@
+import { BSON, type Document } from "mongodb";
+import { serverCode, TIMED_OUT } from "../driver/failure.js";
+import { constantRows, entryFor, joinedDocuments, setStage } from "./carried.js";
+import { localKeys } from "./keys.js";
+import { keeping, keepsPlaces, withKeys } from "./other-side.js";
+import { TooLargeError, tooLargeToJoin } from "./refusals.js";
+import type { Sides, Upstream } from "./sides.js";
+import { hasOperator, hasText, type Join, narrowed } from "./stage-facts.js";
+import { joinTable } from "./table.js";
+import { usedFields } from "./used-fields.js";
+
+/** Makes a pipeline ready for its collection's server, since the other side may have joins of its own. */
+type Carry = (collection: string, pipeline: Document[]) => Promise<Document[]>;
+
+/** Fetches the rows that one command carries from other databases. Throws a `TooLargeError` if they do not fit. */
+export class Cargo {
+  constructor(
+    private readonly sides: Sides,
+    private readonly carry: Carry,
+    /** The room that is left in the command, and how many joins have yet to share it. */
+    private readonly left: { bytes: number; joins: number },
+  ) {}
+
+  /** The pipeline for a `$unionWith` on any collection of the command's own database. */
+  async union(
+    { from, options }: Join,
+    later: Document[],
+    place: { isInFacet: boolean },
+  ): Promise<Document[]> {
+    // A filter straight after a union leaves fewer rows to carry if the other side applies it too.
+    const filter: Document | undefined = later[0]?.$match;
+    const isPortable = filter && !hasText(filter, /^\$\$/) && !hasOperator(filter, "$rand", "$sampleRate");
+    const stages = [...(options.pipeline ?? []), ...(isPortable ? [{ $match: filter }] : [])];
+    return this.#load(from, constantRows(await this.#maskedRows(from, stages, usedFields(later, "")), place));
+  }
+
+  /** The stage that stands in for a `$lookup`. */
+  async lookup(options: Document, later: Document[], upstream: Upstream): Promise<Document> {
+    const { from, localField, foreignField, as, pipeline = [] } = options;
+    const fields = usedFields(later, as);
+    const stageFor = (joined: unknown, bytes?: number): Document =>
+      this.#load(from, setStage(as, joined), bytes);
+    if (localField === undefined)
+      return stageFor({ $literal: await this.#maskedRows(from, pipeline, fields) });
+    const keyed = withKeys(pipeline, foreignField);
+    if (!keyed) return stageFor(await this.#joinedThere(options, fields, upstream));
+
+    const fetchFor = async (wanted: unknown[] | undefined, bytes: number): Promise<Document> => {
+      const filters = wanted ? [{ [foreignField]: { $in: wanted } }] : [];
+      const rows = await this.#rows(from, narrowed([...keyed, ...keeping(fields)], filters), bytes);
+      const findEquals = (keys: unknown[]): Promise<number[]> => this.#findEquals(from, keys);
+      const table = await joinTable(rows, wanted, { isCollated: this.sides.isCollated, findEquals });
+      if (keepsPlaces(pipeline)) this.sides.mask(from, table.documents);
+      return stageFor(joinedDocuments(table, localField), bytes);
+    };
+    // A side that is read whole must leave room for the joins that follow.
+    const whole = (): Promise<Document> =>
+      fetchFor(undefined, this.left.bytes / Math.max(1, this.left.joins));
+    const byKey = async (): Promise<Document> => {
+      const grouping = [
+        { $project: { key: localKeys(localField) } },
+        { $unwind: "$key" },
+        { $group: { _id: "$key" } },
+      ];
+      return fetchFor(await this.#keysAt(upstream, grouping, from), this.left.bytes);
+    };
+    const [first, second] = (await this.sides.isLarge(from)) ? [byKey, whole] : [whole, byKey];
+    return first().catch((error: unknown) => {
+      // The join's pipeline may have failed on a document that no key asks for.
+      const mayBeUnasked =
+        first === whole && serverCode(error) !== undefined && serverCode(error) !== TIMED_OUT;
+      if (!(error instanceof TooLargeError || mayBeUnasked)) throw error;
+      return second();
+    });
+  }
+
+  /** Has the other server run the join itself, once for each list of keys that this side has. */
+  async #joinedThere(options: Document, fields: string[] | undefined, upstream: Upstream): Promise<Document> {
+    const { from, localField, foreignField, pipeline = [] } = options;
+    const lists = await this.#keysAt(upstream, [{ $group: { _id: localKeys(localField) } }], from);
+    const join = {
+      from,
+      localField: "keys",
+      foreignField,
+      pipeline: [...pipeline, ...keeping(fields)],
+      as: "rows",
+    };
+    const found = await this.#rows(from, [
+      ...constantRows(lists.map((keys) => ({ keys }))),
+      { $lookup: join },
+    ]);
+    const entries = found.map(({ rows }) => rows as Document[]);
+    if (keepsPlaces(pipeline)) this.sides.mask(from, entries.flat());
+    return entryFor(
+      localKeys(localField),
+      found.map(({ keys }) => keys as unknown),
+      entries,
+      false,
+    );
+  }
+
+  async #keysAt({ collection, stages }: Upstream, grouping: Document[], from: string): Promise<unknown[]> {
+    const rows = await this.sides.read(collection, [...stages, ...grouping], this.left.bytes);
+    if (!rows) throw tooLargeToJoin(from);
+    return rows.map(({ _id }) => _id as unknown);
+  }
+
+  async #findEquals(from: string, keys: unknown[]): Promise<number[]> {
+    const all = { $literal: keys };
+    const firsts = { $map: { input: all, in: { $indexOfArray: [all, "$$this"] } } };
+    const [row] = await this.#rows(from, [...constantRows([{}]), { $project: { firsts } }]);
+    return (row?.firsts as unknown[]).map(Number);
+  }
+
+  /** A field that no sample showed may be hidden too, and it must not travel on to another server. */
+  async #maskedRows(from: string, pipeline: Document[], fields: string[] | undefined): Promise<Document[]> {
+    const rows = await this.#rows(from, [...pipeline, ...keeping(fields)]);
+    if (keepsPlaces(pipeline)) this.sides.mask(from, rows);
+    return rows;
+  }
+
+  async #rows(from: string, stages: Document[], bytes = this.left.bytes): Promise<Document[]> {
+    const canBeSent = BSON.calculateObjectSize({ stages }) <= this.sides.commandBytes;
+    const rows = canBeSent && (await this.sides.read(from, await this.carry(from, stages), bytes));
+    if (!rows) throw tooLargeToJoin(from);
+    return rows;
+  }
+
+  #load<Part>(from: string, part: Part, bytes = this.left.bytes): Part {
+    const size = BSON.calculateObjectSize({ part });
+    if (size > bytes) throw tooLargeToJoin(from);
+    this.left.bytes -= size;
+    this.left.joins--;
+    return part;
+  }
+}

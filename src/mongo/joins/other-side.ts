@@ -1,0 +1,42 @@
+import type { Document } from "mongodb";
+import { partsOf } from "../language/stages.js";
+import { isIndex } from "../language/values.js";
+import { foreignKeys } from "./keys.js";
+import { hasOperator, hasText, isExclusion, WHOLE_DOCUMENT } from "./stage-facts.js";
+import { KEYS } from "./table.js";
+
+const CHOOSES = new Set(["$match", "$sort"]);
+/** These do the same to a document whichever others come with it, and keep a field that they do not name. */
+const ONE_BY_ONE = new Set([...CHOOSES, "$project", "$set", "$addFields", "$unset", "$unwind", "$lookup"]);
+
+/**
+ * A pipeline that gives each of the other side's rows once, with the keys that find it under `KEYS`.
+ * Undefined if the join's own pipeline has to run apart for each key, as one that groups or limits does.
+ */
+export function withKeys(pipeline: Document[], foreignField: string): Document[] | undefined {
+  const cut = pipeline.findIndex((stage) => !CHOOSES.has(partsOf(stage)[0]));
+  const rest = cut < 0 ? [] : pipeline.slice(cut);
+  const seesKeys = hasText(rest, WHOLE_DOCUMENT) || hasOperator(rest, "$jsonSchema");
+  if (seesKeys || rest.some((stage) => !ONE_BY_ONE.has(partsOf(stage)[0]))) return undefined;
+  if (foreignField.split(".").slice(1).some(isIndex)) return undefined;
+  return [
+    ...pipeline.slice(0, pipeline.length - rest.length),
+    { $set: { [KEYS]: foreignKeys(foreignField) } },
+    ...rest.map((stage) =>
+      stage.$project && !isExclusion(stage.$project) ? { $project: { ...stage.$project, [KEYS]: 1 } } : stage,
+    ),
+  ];
+}
+
+/** Stages that keep only these fields, or all if there is no list. */
+export function keeping(fields: string[] | undefined): Document[] {
+  if (!fields) return [];
+  return [{ $project: { _id: 0, [KEYS]: 1, ...Object.fromEntries(fields.map((field) => [field, 1])) } }];
+}
+
+/** Whether every field of a row is still where it is stored. */
+export function keepsPlaces(pipeline: Document[]): boolean {
+  return pipeline.every(
+    (stage) => stage.$match ?? stage.$sort ?? stage.$unset ?? stage.$limit ?? stage.$skip,
+  );
+}

@@ -1,0 +1,49 @@
+import type { Document } from "mongodb";
+import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
+import { correlatedJoin, graphAcross } from "./refusals.js";
+import type { Locate } from "./sides.js";
+import { type Join, joinIn } from "./stage-facts.js";
+
+/** What one database is asked, without the rows that it is sent from others. */
+export interface Step {
+  collection: string;
+  pipeline: Document[];
+}
+
+/** The pipeline's own step, then one for each join that leaves its database. Throws for a join that cannot. */
+export function stepsOf(collection: string, pipeline: Document[], locate: Locate): Step[] {
+  const others: Step[] = [];
+  const own = (stages: Document[]): Document[] =>
+    stages.map((stage) => {
+      if (stage.$facet) return { $facet: mapValues(stage.$facet, (branch) => own(branch as Document[])) };
+      const join = joinIn(stage);
+      if (!join) return stage;
+      const { name, from, options } = join;
+      if (locate(from).database === locate(collection).database)
+        return inPlace(join, locate, options.pipeline && own(options.pipeline));
+      if (name === "$graphLookup") throw graphAcross(from);
+      if (usesOuterVariables(options.pipeline)) throw correlatedJoin(from);
+      others.push(...stepsOf(from, options.pipeline ?? [], locate));
+      return name === "$lookup" ? { $set: { [options.as]: { $literal: [] } } } : { $match: {} };
+    });
+  return [{ collection, pipeline: own(pipeline) }, ...others];
+}
+
+/** A join within one database, as its server takes it. */
+export function inPlace({ name, from, options }: Join, locate: Locate, pipeline?: Document[]): Document {
+  const source = { [name === "$unionWith" ? "coll" : "from"]: locate(from).collection };
+  return { [name]: { ...options, ...source, ...(pipeline && { pipeline }) } };
+}
+
+/** The server's own variables start with a capital letter, and a query's never do. */
+function usesOuterVariables(pipeline: Document[] = []): boolean {
+  const entries = [...entriesWithin(pipeline)];
+  const declared = entries.flatMap(([key, value]) => {
+    if (key === "as") return [value];
+    return (key === "let" || key === "vars") && isDocument(value) ? Object.keys(value) : [];
+  });
+  return entries.some(([key, value]) => {
+    const name = typeof value === "string" && key !== "$literal" && /^\$\$([^A-Z.][^.]*)/.exec(value)?.[1];
+    return name && !["this", "value", ...declared].includes(name);
+  });
+}

@@ -1,0 +1,149 @@
+import type { Document } from "mongodb";
+import { entriesWithin } from "../../base/documents.js";
+import { hashOf } from "../../base/hash.js";
+import { quote } from "../../base/text.js";
+import { isWithin } from "../../definitions/uses.js";
+import type { Warning } from "../../tools/table.js";
+import type { Findings } from "../bind/findings.js";
+import { Placeholder } from "../language/query.js";
+import type { Visibility } from "../visibility/visibility.js";
+import type { FiltersByCollection } from "./apply.js";
+import { type Default, type DefaultsRule, type Restrictions, rulesWithin } from "./restrictions.js";
+
+/** What the asker is told of a query's defaults and row filters. It holds nothing that is hidden. */
+export interface Account {
+  /** The filters as a query shows them, and what their placeholders stand for. */
+  shown: FiltersByCollection;
+  comments: string[];
+  basis: string[];
+  /** What the periods in the defaults were taken to mean. */
+  dates: string[];
+  warnings: Warning[];
+  /** See `QueryResult.meaning`. It is the same under every policy. */
+  meaning: string | undefined;
+}
+
+/** Throws if one of the filters cannot be bound. */
+export async function accountOf(restrictions: Restrictions, findings: Findings): Promise<Account> {
+  const { visibility } = restrictions.reader;
+  const shown: FiltersByCollection = new Map();
+  const comments = new Set<string>();
+  const placeholder = (name: string, meaning: string): Document => {
+    const identifier = name.toUpperCase().replaceAll(/\W+/g, "_");
+    comments.add(`${identifier} stands for ${meaning}.`);
+    return new Placeholder(identifier);
+  };
+  const direct: DefaultsRule[] = [];
+  let hasRowFilter = false;
+  for (const [collection, dataset] of findings.datasets) {
+    const [rows, defaults] = [
+      await restrictions.rowsOf(collection),
+      await restrictions.defaultsOf(collection),
+    ];
+    const filters = [
+      ...(rows
+        ? [placeholder(`row filter ${collection}`, `the rows of ${collection} that may be seen here`)]
+        : []),
+      ...(defaults?.own ?? []).map(({ filter, source }) => {
+        if (!source.isHidden) return filter;
+        const name = mayName(source, visibility) ? source.name : `on ${collection}`;
+        return placeholder(`default ${name}`, "a default that is not spelt out here");
+      }),
+      ...(defaults?.parents ?? []).map(({ path, reference }) =>
+        dataset.definition.fields.get(path)?.reference
+          ? {
+              [path]: {
+                $nin: placeholder(
+                  `left out ${reference.collection}`,
+                  `the keys of the ${reference.collection} that defaults leave out`,
+                ),
+              },
+            }
+          : placeholder(`inherited by ${collection}`, "a default that is not spelt out here"),
+      ),
+    ];
+    if (filters.length > 0) shown.set(collection, filters);
+    if (defaults) direct.push(defaults);
+    hasRowFilter ||= rows !== undefined;
+  }
+
+  const rules = rulesWithin(direct);
+  const applied = rules.flatMap(({ own }) => own);
+  const visible = applied.filter(({ source }) => !source.isHidden);
+  const basis = [
+    ...applied.map(({ source }) => appliedText(source, visibility)),
+    ...restrictions.lifted.map(liftedText),
+    ...(hasRowFilter ? ["Only the rows that may be seen here."] : []),
+    ...findings.basis,
+  ];
+  return {
+    shown,
+    comments: [...comments],
+    basis: [...new Set(basis)],
+    dates: visible.flatMap((condition) => [...condition.findings.calendar.resolved]),
+    warnings: visible.flatMap((condition) => clashWarning(condition, findings)),
+    meaning: meaningOf(rules, findings),
+  };
+}
+
+function appliedText(source: Default, visibility: Visibility): string {
+  if (!mayName(source, visibility)) return "A default that cannot be lifted here applies.";
+  const { name, description, collection } = source;
+  if (description) return `Default ${quote(name)}: ${withoutStop(description)}.`;
+  return `Default ${quote(name)} applies${source.isHidden ? "" : ` to ${collection}`}.`;
+}
+
+function liftedText({ name, description }: Default): string {
+  return `Default ${quote(name)} lifted${description ? ` (normally ${withoutStop(description)})` : ""}.`;
+}
+
+function withoutStop(sentence: string): string {
+  return sentence.trim().replace(/\.$/, "");
+}
+
+/** A hidden default still goes by the team's words for it, unless they name what it reads. */
+function mayName(
+  { isHidden, name, description = "", filter, collection }: Default,
+  visibility: Visibility,
+): boolean {
+  if (!isHidden) return true;
+  const words = `${name} ${description}`.toLowerCase();
+  const computed = [...(visibility.definitions.collections.get(collection)?.fields.values() ?? [])];
+  const paths = [...entriesWithin([filter, computed.map(({ expression }) => expression)])]
+    .flatMap(([key, value]) => (typeof value === "string" ? [key, value.replace(/^\$+/, "")] : [key]))
+    .filter((path) => visibility.hidesField(collection, path));
+  const names = [...paths, ...(visibility.hidesCollection(collection) ? [collection] : [])];
+  return !names.some((hidden) => words.includes(hidden.slice(hidden.lastIndexOf(".") + 1).toLowerCase()));
+}
+
+/** A query that asks about a field which a default tests sees only some of its values. */
+function clashWarning(
+  { source, findings: own }: DefaultsRule["own"][number],
+  { selectors }: Findings,
+): Warning[] {
+  const field = [...own.selectors].find((tested) => [...selectors].some((used) => isWithin(used, tested)));
+  if (!field) return [];
+  const { name, description } = source;
+  const named = `${quote(name)}${description ? ` (${withoutStop(description)})` : ""}`;
+  return [
+    {
+      code: "default-tested",
+      subject: name,
+      forModel: `The default ${named} already tests ${field}, so the documents that it leaves out are not here. If the question is about them, add "ignore_defaults":[${quote(name)}].`,
+      forReader: `The default ${named} leaves out some values of ${field}, which this query asks about.`,
+    },
+  ];
+}
+
+function meaningOf(rules: DefaultsRule[], findings: Findings): string | undefined {
+  const parts = [
+    ...findings.meanings,
+    ...rules.flatMap(({ collection, own, parents }) => [
+      ...own.flatMap(({ source, findings: used }) => [[collection, source.filter], ...used.meanings]),
+      ...parents.map(({ path, reference }) => [collection, path, reference.collection, reference.field]),
+    ]),
+  ];
+  return parts.length > 0
+    ? hashOf([...new Set(parts.map((part) => JSON.stringify(part)))].sort(), 16)
+    : undefined;
+}

@@ -1,0 +1,153 @@
+import type { Document } from "mongodb";
+import { didYouMean } from "../../base/suggest.js";
+import { quote } from "../../base/text.js";
+import type { NamedFilter, Reference } from "../../definitions/definitions.js";
+import { ToolExecutionError } from "../../tools/tool.js";
+import type { Findings } from "../bind/findings.js";
+import { bindTrustedFilter } from "../bind/trusted.js";
+import type { Dataset } from "../catalog/dataset.js";
+import type { VisibleReader } from "../catalog/visible-reader.js";
+import type { Calendar } from "../language/time.js";
+import { HiddenError } from "../visibility/visibility.js";
+
+/** A default of the collection that it is written under, or of one that inherits it. */
+export interface Default extends NamedFilter {
+  collection: string;
+  /** It reads something that the asker may not see. */
+  isHidden: boolean;
+}
+
+/** A filter of the operator's, bound. */
+export interface Condition {
+  filter: Document;
+  findings: Findings;
+}
+
+/** Which of a collection's documents are kept: those that meet its own conditions, and its parents' rules. */
+export interface Rule<Own extends Condition = Condition> {
+  collection: string;
+  own: Own[];
+  parents: { path: string; reference: Reference; rule: Rule<Own> }[];
+}
+
+export type DefaultsRule = Rule<Condition & { source: Default }>;
+
+/** The row filters and defaults of one query, worked out from the definitions with no look at the rows. */
+export class Restrictions {
+  /** The defaults that the query's collections have, and that the request lifts. */
+  readonly lifted: Default[] = [];
+  readonly #rows = new Map<string, Promise<Rule | undefined>>();
+  readonly #defaults = new Map<string, Promise<DefaultsRule | undefined>>();
+
+  constructor(
+    readonly reader: VisibleReader,
+    readonly calendar: Calendar,
+    private readonly ignored: string[] = [],
+  ) {}
+
+  rowsOf(collection: string): Promise<Rule | undefined> {
+    if (!this.#rows.has(collection)) this.#rows.set(collection, this.#rowRule(collection));
+    return this.#rows.get(collection) as Promise<Rule | undefined>;
+  }
+
+  defaultsOf(collection: string): Promise<DefaultsRule | undefined> {
+    if (!this.#defaults.has(collection)) this.#defaults.set(collection, this.#defaultsRule(collection));
+    return this.#defaults.get(collection) as Promise<DefaultsRule | undefined>;
+  }
+
+  async #rowRule(collection: string): Promise<Rule | undefined> {
+    const { visibility } = this.reader;
+    if (!visibility.restrictsRows(collection)) return undefined;
+    const dataset = await this.#unmasked(collection, "A row filter");
+    const own = visibility
+      .rowFiltersOf(collection)
+      .map((filter) => this.#bind(filter, dataset, "A row filter"));
+    return { collection, own, parents: await this.#parentsOf(collection, (parent) => this.rowsOf(parent)) };
+  }
+
+  async #defaultsRule(collection: string): Promise<DefaultsRule | undefined> {
+    const own: DefaultsRule["own"] = [];
+    for (const source of await defaultsIn(collection, this.reader)) {
+      if (this.ignored.includes(source.name)) {
+        this.lifted.push(source);
+      } else {
+        const what = source.isHidden ? "A default" : `The default ${quote(source.name)}`;
+        const dataset = await this.#unmasked(collection, what);
+        own.push({ ...this.#bind(source.filter, dataset, what, !source.isHidden), source });
+      }
+    }
+    const parents = await this.#parentsOf(collection, (parent) => this.defaultsOf(parent));
+    return own.length + parents.length > 0 ? { collection, own, parents } : undefined;
+  }
+
+  /** The definitions file has no ring of inheriting references. */
+  async #parentsOf<Own extends Condition>(
+    collection: string,
+    ruleOf: (parent: string) => Promise<Rule<Own> | undefined>,
+  ): Promise<Rule<Own>["parents"]> {
+    const parents: Rule<Own>["parents"] = [];
+    for (const [path, { reference }] of this.reader.visibility.definitions.collections.get(collection)
+      ?.fields ?? []) {
+      const rule = reference?.inherit && (await ruleOf(reference.collection));
+      if (rule) parents.push({ path, reference, rule });
+    }
+    return parents;
+  }
+
+  async #unmasked(collection: string, what: string): Promise<Dataset> {
+    const { whole } = this.reader;
+    // The reader's own refusal would suggest names, hidden ones among them.
+    if (!((await whole.typeOf(collection)) ?? (await whole.typeOf(collection, { fresh: true }))))
+      throw cannotApply(what, "It rests on a collection that does not exist.");
+    return whole.dataset(collection);
+  }
+
+  #bind(filter: Document, dataset: Dataset, what: string, mayExplain = false): Condition {
+    try {
+      return bindTrustedFilter(filter, dataset, this.calendar);
+    } catch (error) {
+      if (!(error instanceof ToolExecutionError)) throw error;
+      throw cannotApply(what, mayExplain ? error.message : "Ask whoever runs Mango to check it.", error);
+    }
+  }
+}
+
+/** A default or a row filter is broken, which no change to the query can mend. */
+export class RestrictionError extends ToolExecutionError {}
+
+export function cannotApply(what: string, reason: string, cause?: unknown): RestrictionError {
+  return new RestrictionError(`${what} cannot be applied, so the query was not run. ${reason}`, { cause });
+}
+
+/** Throws unless each name is that of a default which the asker may lift. */
+export async function checkLifted(names: string[], reader: VisibleReader): Promise<void> {
+  const { collections } = reader.visibility.definitions;
+  for (const name of names) {
+    const [owner] =
+      [...collections].find(([, { defaults }]) => defaults.some((each) => each.name === name)) ?? [];
+    const found = owner && (await defaultsIn(owner, reader)).find((each) => each.name === name);
+    if (found && found.isHidden) throw new HiddenError(`The default ${quote(name)} cannot be lifted here.`);
+    if (found) continue;
+    const all = await Promise.allSettled([...collections.keys()].map((each) => defaultsIn(each, reader)));
+    const known = all
+      .flatMap((result) => (result.status === "fulfilled" ? result.value : []))
+      .flatMap((each) => (each.isHidden ? [] : each.name));
+    const advice = known.length > 0 ? ` There are: ${known.join(", ")}.` : " Leave ignore_defaults out.";
+    throw new ToolExecutionError(
+      `There is no default named ${quote(name)}.${didYouMean(name, known) || advice}`,
+    );
+  }
+}
+
+async function defaultsIn(collection: string, reader: VisibleReader): Promise<Default[]> {
+  const all = reader.visibility.definitions.collections.get(collection)?.defaults ?? [];
+  const seen = all.length > 0 ? (await reader.outline(collection))?.definition.defaults : [];
+  return (seen ?? all.map((each) => ({ ...each, isHidden: true }))).map((each) => ({ ...each, collection }));
+}
+
+/** The rule, and all those that it inherits. */
+export function rulesWithin<Own extends Condition>(rules: (Rule<Own> | undefined)[]): Rule<Own>[] {
+  const all = new Set(rules.filter((rule) => rule !== undefined));
+  for (const { parents } of all) for (const { rule } of parents) all.add(rule);
+  return [...all];
+}

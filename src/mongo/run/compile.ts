@@ -1,0 +1,66 @@
+import type { CollationOptions, Document } from "mongodb";
+import { ToolExecutionError } from "../../tools/tool.js";
+import type { Caps, Reader } from "../driver/reader.js";
+import { allOf } from "../joins/stage-facts.js";
+import { collationProof } from "../language/collation.js";
+import { type FiltersByCollection, restricted } from "../restrict/apply.js";
+import { Filters } from "../restrict/filters.js";
+import { canFail, shielded } from "../restrict/shield.js";
+import { maskPipeline } from "./mask.js";
+import type { Plan } from "./prepare.js";
+
+/** Where a query's reads go, and under which limits. */
+export interface Lane {
+  reader: Pick<Reader, "find" | "aggregate"> & Partial<Pick<Reader, "distinct">>;
+  caps: Caps;
+}
+
+/** A query with its masks, defaults and row filters in it. Its joins still name collections as tools do. */
+export interface Compiled {
+  pipeline: Document[];
+  /** Set if the server's own find or distinct can run it, with this filter. Their rows still need masking. */
+  plainFilter: Document | undefined;
+  /** The collections that have a default or a row filter. */
+  restrictedNames: Set<string>;
+  /** The one that the server compares text by, throughout the query. */
+  collation: CollationOptions | undefined;
+}
+
+/** Reads the keys that the query's collections inherit, and nothing else. */
+export async function compile(plan: Plan, { reader, caps }: Lane): Promise<Compiled> {
+  const { request, query, findings, account } = plan;
+  const { collection } = query;
+  const collation = request.collation ?? findings.datasets.get(collection)?.collation;
+  const [rows, defaults]: [FiltersByCollection, FiltersByCollection] = [new Map(), new Map()];
+  const filters = new Filters(plan.restrictions, (name, pipeline, limits) =>
+    reader.aggregate(name, pipeline, { ...caps, ...limits }),
+  );
+  for (const name of account.shown.keys()) {
+    // A collation holds for every collection of a query, and must not change what their filters let through.
+    const isForeign =
+      collation && JSON.stringify(collation) !== JSON.stringify(findings.datasets.get(name)?.collation);
+    const keep = (into: FiltersByCollection, own: Document[]): void => {
+      if (own.length > 0) into.set(name, isForeign ? own.map(collationProof) : own);
+    };
+    keep(rows, await filters.rows(name));
+    keep(defaults, await filters.defaults(name));
+  }
+
+  // Masks are placed first, so that the filters come ahead of them and can test hidden fields.
+  const unshielded = restricted(collection, maskPipeline(plan.pipeline, collection, findings), defaults);
+  const pipeline = restricted(collection, rows.size > 0 ? shielded(unshielded) : unshielded, rows);
+  const filter = allOf(query.filter, defaults.get(collection) ?? []);
+  const isPlain = !query.pipeline && findings.inspected.length === 0 && !(rows.size > 0 && canFail(filter));
+  return {
+    pipeline,
+    plainFilter: isPlain ? allOf(filter, rows.get(collection) ?? []) : undefined,
+    restrictedNames: new Set([...rows.keys(), ...defaults.keys()]),
+    collation,
+  };
+}
+
+export function commandTooLarge(): ToolExecutionError {
+  return new ToolExecutionError(
+    "With its lists of keys and values, the query is over the 16 MB of a command.",
+  );
+}
