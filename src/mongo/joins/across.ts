@@ -9,7 +9,7 @@ import { KEYS } from "./table.js";
 /** Where a pipeline stands within the command. */
 interface Place {
   /** How to get the documents that leave these first stages of it. */
-  upstreamOf(stages: Document[]): Upstream;
+  upstreamOf: (stages: Document[]) => Upstream;
   isInFacet: boolean;
 }
 

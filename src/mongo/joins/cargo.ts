@@ -108,8 +108,8 @@ export class Cargo {
   async #findEquals(from: string, keys: unknown[]): Promise<number[]> {
     const all = { $literal: keys };
     const firsts = { $map: { input: all, in: { $indexOfArray: [all, "$$this"] } } };
-    const [row] = await this.#rows(from, [...constantRows([{}]), { $project: { firsts } }]);
-    return (row?.firsts as unknown[]).map(Number);
+    const [row = {}] = await this.#rows(from, [...constantRows([{}]), { $project: { firsts } }]);
+    return (row.firsts as unknown[]).map(Number);
   }
 
   /** A field that no sample showed may be hidden too, and it must not travel on to another server. */
