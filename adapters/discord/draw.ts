@@ -35,7 +35,7 @@ export interface Page {
 
 /** The buttons go under the last message. */
 export function drawPages(reply: Reply, purpose: Purpose): Page[] {
-  return drawReply(reply, purpose).map((content, index, all) => ({
+  return contentsOf(reply, purpose).map((content, index, all) => ({
     content,
     components: index === all.length - 1 ? buttonRows(reply) : [],
   }));
@@ -63,7 +63,7 @@ function buttonRows(reply: Reply): Page["components"] {
 }
 
 /** The content of each message. */
-export function drawReply(reply: Reply, purpose: Purpose): string[] {
+function contentsOf(reply: Reply, purpose: Purpose): string[] {
   const parts = [...layout(reply, tableStyle(purpose)), ...(hasQueryButton(reply) ? [] : queryParts(reply))];
   let pages = paginate(parts, (page) => toMarkdown(page).length <= MAX_PAGE_LENGTH);
   if (purpose === "command") pages = firstPages(pages, MAX_COMMAND_PAGES);

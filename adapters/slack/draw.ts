@@ -26,8 +26,7 @@ export const BUTTON_ID = /^mango_button_\d+$/;
 export interface Drawing {
   /** A command has no CSV to fall back on, and at most five messages. */
   purpose: "turn" | "command";
-  style?: Style;
-  plain?: boolean;
+  style: Style;
   names: ReadonlyMap<string, string>;
 }
 
@@ -44,8 +43,7 @@ const MAX_PAGE_WEIGHT = 10_000;
 const BLOCK_WEIGHT = 210;
 const SPAN_WEIGHT = 40;
 
-export function drawReply(reply: Reply, { purpose, names, ...drawing }: Drawing): Page[] {
-  const { style = drawing.plain ? "plain" : "newest" } = drawing;
+export function drawReply(reply: Reply, { purpose, style, names }: Drawing): Page[] {
   const parts = layout(reply, { maxRows: MAX_ROWS[purpose], excerpt })
     .map((part) => named(part, names))
     .map((part) => (style === "oldest" || style === "plain" ? withoutGrid(part) : part));

@@ -60,7 +60,11 @@ export class Terminal {
 
   /** Writes each of an answer's tables to a CSV, and says where. */
   async saveCsvs({ turn, reply }: TerminalAnswer): Promise<string> {
-    const paths = await Promise.all(csvFiles(reply).map((file) => this.#save(turn, file)));
+    const paths = await Promise.all(
+      csvFiles(reply)
+        .filter((_, index) => reply.tables[index]?.rowCount)
+        .map((file) => this.#save(turn, file)),
+    );
     return paths.map((path) => `CSV: ${path}`).join("\n") || "That answer has no rows.";
   }
 

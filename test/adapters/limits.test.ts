@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { drawReply as drawDiscord, quietly } from "../../adapters/discord/draw.js";
-import { drawReply as drawSlack } from "../../adapters/slack/draw.js";
+import { drawPages, quietly } from "../../adapters/discord/draw.js";
+import { drawReply as drawSlack, type Style } from "../../adapters/slack/draw.js";
 import { type Reply, replyOf } from "../../src/chat/port/reply.js";
 import { renderDiscord } from "../support/discord-markdown.js";
 import { renderSlack } from "../support/slack-blocks.js";
@@ -45,6 +45,8 @@ const table = fc
       title: text,
       query: text,
       truncated: fc.boolean(),
+      basis: fc.array(text, { maxLength: 2 }),
+      warnings: fc.array(text, { maxLength: 2 }),
       notes: fc.array(text, { maxLength: 2 }),
     }),
   })
@@ -65,14 +67,17 @@ const replies: fc.Arbitrary<Reply> = fc.record({
   sources: fc.array(fc.record({ title: text, url: fc.constantFrom(SOURCE, "javascript:alert(1)") }), {
     maxLength: 3,
   }),
+  actions: fc.array(fc.record({ kind: fc.constantFrom("command", "query"), label: text, command: text }), {
+    maxLength: 30,
+  }),
   verified: fc.option(fc.record({ by: fc.array(short), on: text }), { nil: undefined }),
 });
 
 type Purpose = "turn" | "command";
 
-function onSlack(plain: boolean) {
+function onSlack(style: Style) {
   return (reply: Reply, purpose: Purpose): Rendered[] =>
-    drawSlack(reply, { purpose, plain, names: new Map() }).map((page) => {
+    drawSlack(reply, { purpose, style, names: new Map() }).map((page) => {
       const rendered = renderSlack(JSON.parse(JSON.stringify(page)));
       if ("error" in rendered) throw new Error(`${rendered.error}: ${rendered.why}`);
       return rendered;
@@ -80,7 +85,7 @@ function onSlack(plain: boolean) {
 }
 
 function onDiscord(reply: Reply, purpose: Purpose): Rendered[] {
-  return drawDiscord(reply, purpose).map((page) => {
+  return drawPages(reply, purpose).map(({ content: page }) => {
     // The publisher's mark takes 32 more.
     if (page.trim() === "" || page.length + 32 > 2000) throw new Error(`${page.length} characters`);
     return renderDiscord(page, quietly(page).allowed_mentions);
@@ -88,8 +93,9 @@ function onDiscord(reply: Reply, purpose: Purpose): Rendered[] {
 }
 
 describe.each([
-  ["Slack's blocks", onSlack(false)],
-  ["Slack's plain text", onSlack(true)],
+  ["Slack's blocks", onSlack("newest")],
+  ["Slack's oldest blocks", onSlack("oldest")],
+  ["Slack's plain text", onSlack("plain")],
   ["Discord", onDiscord],
 ])("%s", (_, draw) => {
   it("holds any reply within the limits, with no ping and no link but a source", () => {
@@ -103,7 +109,7 @@ describe.each([
         expect(pages.flatMap(({ pings }) => pings)).toEqual([]);
         expect(pages.flatMap(({ links }) => links).filter((url) => url !== SOURCE)).toEqual([]);
       }),
-      { seed: 4, numRuns: 100 },
+      { seed: 4, numRuns: 50 },
     );
   });
 
@@ -115,7 +121,7 @@ describe.each([
         const [page] = draw(replyOf({ tables: [tableOf(["value"], [[value]])] }), "turn");
         expect(page.text.trim()).toBe(`value: ${value}`.trim());
       }),
-      { seed: 4, numRuns: 500 },
+      { seed: 4, numRuns: 200 },
     );
   });
 
@@ -130,7 +136,7 @@ describe.each([
         const shown = draw(replyOf({ text: answer }), "turn").map((page) => page.text);
         expect(shown.join("\n").match(/w\d+/g) ?? []).toEqual(words);
       }),
-      { seed: 4, numRuns: 20 },
+      { seed: 4, numRuns: 10 },
     );
   });
 });

@@ -63,9 +63,7 @@ export async function withFiles(
 
 /** Every table of a reply that has not been abridged, each as a CSV. */
 export function csvFiles(reply: Reply): Attachment[] {
-  return reply.tables.flatMap((table, index) =>
-    table.rowCount > 0 ? csvFile(table, fileName(reply, index)) : [],
-  );
+  return reply.tables.map((table, index) => csvFile(table, fileName(reply, index)));
 }
 
 function csvFile(table: ReplyTable, name: string): Attachment {
