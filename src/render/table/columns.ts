@@ -41,11 +41,8 @@ export function columnOf(table: Table, index: number): Column {
     cells,
     isNumeric,
     isKey: kind.role ? kind.role === "key" : !isNumeric || name.startsWith("_id"),
-    // A group's `_id` is whatever was grouped by, such as a country.
-    isId: isId(name.replace(/^_id$/, kind.role === "key" ? "" : "id"), kind),
-    format: kind.labels
-      ? undefined
-      : formatOf(kind.role === "key" ? name.replace(/^_id$/, "") : name, kind, numbers),
+    isId: isId(name, kind, numbers),
+    format: formatOf(name, kind, numbers),
   };
 }
 

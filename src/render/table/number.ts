@@ -1,9 +1,10 @@
 import type { Cell, CellKind } from "./table.js";
 
-/** The last word of a name whose numbers are not amounts. */
+/** The last word of a name whose whole numbers are not amounts. */
 const NAMING_WORD =
   /^(?:id|ids|uid|no|nr|num|number|code|key|ref|sku|ean|upc|isbn|zip|zipcode|postcode|phone|account|acct)$/;
-const VERBATIM_WORD = /^(?:year|yr|port|version|at|ts|timestamp|lat|latitude|lng|lon|longitude)$/;
+const MARKING_WORD = /^(?:year|yr|port|version|at|ts|timestamp)$/;
+const COORDINATE_WORD = /^(?:lat|latitude|lng|lon|longitude)$/;
 /** Outside these sizes, the digits are too many to read. */
 const [TINY, HUGE] = [1e-9, 1e21];
 
@@ -47,15 +48,12 @@ function decimalsOf(format: string, size: number): Intl.NumberFormatOptions {
 
 /** How to write a column's numbers. Undefined for years, ids and the like, which stay as they are. */
 export function formatOf(name: string, kind: CellKind, numbers: Cell[]): string | undefined {
-  if (isId(name, kind)) return undefined;
+  if (isId(name, kind, numbers) || kind.labels) return undefined;
   if (kind.format) return kind.format;
-  const areWhole = numbers.every(isWhole);
-  if (kind.role !== "total") {
-    const mayBeYears = numbers.every((cell) => Number(cell) >= 1000 && Number(cell) < 2200);
-    if (VERBATIM_WORD.test(lastWord(name)) && (areWhole || kind.role !== "figure")) return undefined;
-    if (areWhole && (kind.role === "key" || mayBeYears)) return undefined;
-  }
-  return areWhole ? "integer" : "decimal";
+  if (!numbers.every(isWhole)) return COORDINATE_WORD.test(lastWord(name)) ? undefined : "decimal";
+  if (kind.role === "total") return "integer";
+  const mayBeYears = numbers.every((cell) => Number(cell) >= 1000 && Number(cell) < 2200);
+  return kind.role === "key" || mayBeYears || MARKING_WORD.test(lastWord(name)) ? undefined : "integer";
 }
 
 /** A decimal is judged by its text, since a double may have no room for its fraction. */
@@ -64,10 +62,16 @@ function isWhole(cell: Cell): boolean {
 }
 
 /** Whether a column's values only identify something. */
-export function isId(name: string, { format, role, holds, labels, grain }: CellKind): boolean {
-  if (labels || grain) return false;
+export function isId(
+  name: string,
+  { format, role, holds, labels, grain }: CellKind,
+  numbers: Cell[],
+): boolean {
+  if (labels || grain || role === "total") return format === "id";
   if (format) return format === "id";
-  return holds === "ids" || (role !== "total" && NAMING_WORD.test(lastWord(name)));
+  if (holds === "ids") return true;
+  // A group's `_id` is whatever was grouped by, such as a country.
+  return !(name === "_id" && role === "key") && NAMING_WORD.test(lastWord(name)) && numbers.every(isWhole);
 }
 
 export function lastWord(name: string): string {
