@@ -9,6 +9,8 @@ export interface Policy {
   hide: Hide;
   scope: Scope;
   canTeach: boolean;
+  /** Whether a schedule could post where the question was asked. */
+  canSchedule?: boolean;
 }
 
 export interface Asker {
@@ -41,6 +43,7 @@ export function admit(access: Access, asker: Asker): Policy | { refusal: string 
     },
     scope: scopeOf(asker, rules !== undefined),
     canTeach: isListed(asker.user.id, rules?.teachers ?? access.teachers),
+    canSchedule: !asker.channel.privateThread,
   };
 }
 
@@ -82,6 +85,6 @@ export function userKey({ platform, user }: Pick<Asker, "platform" | "user">): s
   return `${platform}:${user.id}`;
 }
 
-export function turnContext({ hide, scope }: Policy, id: string = randomUUID()): TurnContext {
-  return { id, hide, scope, now: new Date(), urls: new Set() };
+export function turnContext({ hide, scope, canSchedule }: Policy, id: string = randomUUID()): TurnContext {
+  return { id, hide, scope, canSchedule, now: new Date(), urls: new Set() };
 }

@@ -1,136 +1,117 @@
-import { DateTime } from "luxon";
+import { randomUUID } from "node:crypto";
 import { MangoError } from "../../base/errors.js";
 import { clip } from "../../base/text.js";
-import type { Asker } from "../access/policy.js";
-import { matchFor } from "../answering/replay.js";
-import { recallFor } from "../answering/services.js";
-import { PlaceGoneError } from "../port/platform.js";
 import { literal, type Reply, replyOf } from "../port/reply.js";
-import type { Schedule } from "../schedules/schedules.js";
-import { nextRuns, splitWhen } from "../schedules/when.js";
-import { type Caller, type CommandSpec, type Handler, requireTeacher, unquoted } from "./call.js";
+import { conditionText } from "../schedules/condition.js";
+import { parseOrder } from "../schedules/order.js";
+import { orderOf, type Schedule } from "../schedules/schedules.js";
+import { questionOf } from "../schedules/services.js";
+import { soundPlan } from "../schedules/watch.js";
+import { splitWhen } from "../schedules/when.js";
+import { type Caller, type CommandSpec, type Handler, unquoted } from "./call.js";
+import { confirm } from "./schedule-proposal.js";
+import { askerOf, clock, nextRunsText, refuseDouble, requireManager, resumeAsOwned, setUp } from "./schedule-setup.js";
 
 const QUESTION_CHARS = 120;
 
-const schedule: Handler = (caller, argument) => add(caller, "report", argument);
-const watch: Handler = (caller, argument) => add(caller, "watch", argument);
+/** `rest` is the text after the id. */
+type Manage = (caller: Caller, schedule: Schedule, rest: string) => Promise<Reply>;
 
-const schedules: Handler = async (caller) => {
+function adding(kind: Schedule["kind"]): Handler {
+  return async (caller, argument) => (await setUp(caller, parseOrder(kind, argument))).reply;
+}
+
+/** A command on one schedule of this channel, which its owner or a teacher may give. */
+function managing(manage: Manage): Handler {
+  return async (caller, argument) => {
+    const [, id = "", rest = ""] = /^(?:now\s+)?(\S*)\s*(.*)$/is.exec(argument) ?? [];
+    const all = await caller.services.schedules.inChannel(askerOf(caller));
+    const schedule = all.find(({ _id }) => _id === unquoted(id));
+    if (!schedule) throw new MangoError(`No schedule in this channel has that id; see ${caller.prefix}schedules.`);
+    requireManager(caller, schedule);
+    return manage(caller, schedule, rest);
+  };
+}
+
+const list: Handler = async (caller) => {
   const { services, prefix } = caller;
   const all = await services.schedules.inChannel(askerOf(caller));
-  if (all.length === 0)
-    return replyOf({ text: `This channel has no schedules. Add one with \`${prefix}schedule\`.` });
+  if (all.length === 0) return replyOf({ text: `This channel has no schedules. Add one with \`${prefix}schedule\`.` });
   const people = all.map(({ owner }) => owner.id);
   return replyOf({ text: all.map((each) => lineOf(each, services.timeZone)).join("\n"), people });
 };
 
-const unschedule: Handler = async (caller, argument) => {
-  const asker = askerOf(caller);
-  const found = (await caller.services.schedules.inChannel(asker)).find(
-    ({ _id }) => _id === unquoted(argument),
-  );
-  if (!found) throw new MangoError(`No schedule in this channel has that id; see ${caller.prefix}schedules.`);
-  if (found.owner.id !== asker.user.id) requireTeacher(caller);
-  await caller.services.schedules.remove(found._id);
-  return replyOf({ text: `Removed \`${found._id}\`: ${literal(found.question)}` });
+const remove: Manage = async ({ services }, schedule) => {
+  await services.schedules.remove(schedule._id);
+  return done("Removed", schedule);
 };
 
-async function add(caller: Caller, kind: Schedule["kind"], argument: string): Promise<Reply> {
+const pause: Manage = async ({ services, prefix }, schedule) => {
+  if (!schedule.paused) await services.schedules.change(schedule._id, { paused: "on request" });
+  return done("Paused", schedule, `To resume it, use \`${prefix}resume ${schedule._id}\`.`);
+};
+
+const resume: Manage = async (caller, schedule) => {
   const { services, policy } = caller;
-  const asker = askerOf(caller);
-  if (asker.channel.privateThread) {
-    throw new MangoError("A schedule would post outside this private thread, so make it in a channel.");
+  const question = questionOf(schedule, policy, randomUUID());
+  if (schedule.kind === "watch" && "obstacle" in (await soundPlan(services, schedule, question))) {
+    return (await setUp(caller, orderOf(schedule))).reply;
   }
-  const { when, rest } = splitWhen(argument);
-  const question = unquoted(rest).replaceAll(/\s+/g, " ");
-  if (!question)
-    throw new MangoError(
-      `Add the question after the time, as in: ${when.label} How many orders came in yesterday?`,
-    );
+  return done("Resumed", schedule, await resumeAsOwned(caller, schedule), nextRunsText(schedule, services.timeZone));
+};
 
-  const match = await matchFor(services, await recallFor(services, policy), question, policy);
-  const obstacle = match
-    ? match.obstacle && `it cannot be replayed: ${match.obstacle}`
-    : "it is not verified";
-  const remedy = "Ask it in a new thread and give the answer a thumbs-up.";
-  if (obstacle && kind === "watch")
-    throw new MangoError(`A watch needs a verified, replayable question, and ${obstacle}. ${remedy}`);
+const runNow: Manage = async ({ services, prefix }, schedule) => {
+  if (schedule.paused) throw new MangoError(`It is paused. Use ${prefix}resume ${schedule._id} first.`);
+  await services.schedules.change(schedule._id, { nextRunAt: new Date() });
+  const silence = schedule.kind === "watch" ? [`It posts only if it has news; \`${prefix}schedules\` shows how it went.`] : [];
+  return done("Running", schedule, ...silence);
+};
 
-  // A look-up that merely fails is no reason to refuse: each run makes its own.
-  await caller.platform?.channel(asker.channel.id).catch((error: unknown) => {
-    if (error instanceof PlaceGoneError) throw error;
-  });
-  const same = await services.schedules.find(asker, kind, when, question);
-  if (same && same.owner.id !== asker.user.id) requireTeacher(caller);
-  const { _id } = await services.schedules.add(asker, kind, when, question);
-  const runs = nextRuns(when.cron, services.timeZone, new Date(), 3).map((run) =>
-    clock(run, services.timeZone),
-  );
-  const paragraphs = [
-    `${kind === "watch" ? "Watching" : "Scheduled"} as \`${_id}\`: ${literal(question)}`,
-    `Next runs (${services.timeZone}): ${runs.join(", ")}.`,
-    obstacle
-      ? `It will go to the model each time, since ${literal(obstacle)}. ${remedy}`
-      : "It is verified, so it needs no model call.",
-    obstacle && !services.model ? "No model key is set, so until then it will fail." : "",
-    kind === "watch"
-      ? "I will post here when it finds rows that differ from the last run's, and once when it clears."
-      : "",
-  ];
-  return replyOf({ text: paragraphs.filter(Boolean).join("\n\n") });
+const reschedule: Manage = async (caller, schedule, time) => {
+  const { services } = caller;
+  const { when, rest } = splitWhen(time.replace(/^to\s+/i, ""));
+  if (rest) throw new MangoError(`Give only the id and the new time. I did not expect "${clip(rest, QUESTION_CHARS)}".`);
+  await refuseDouble(caller, schedule._id, { ...orderOf(schedule), when });
+  await services.schedules.move(schedule._id, when);
+  return done("Moved", schedule, schedule.paused ? "It is still paused." : nextRunsText(when, services.timeZone));
+};
+
+function done(verb: string, { _id, question, owner }: Schedule, ...paragraphs: string[]): Reply {
+  return replyOf({ text: [`${verb} \`${_id}\`: ${literal(question)}`, ...paragraphs].join("\n\n"), people: [owner.id] });
 }
 
-function askerOf({ asker }: Caller): Asker {
-  if (!asker) throw new MangoError("Schedules post to a channel, so manage them from Slack or Discord.");
-  return asker;
-}
-
-function lineOf(
-  { _id, kind, label, question, owner, last, paused, nextRunAt }: Schedule,
-  timeZone: string,
-): string {
+function lineOf(schedule: Schedule, teamZone: string): string {
+  const { _id, kind, label, question, condition, owner, last, paused, nextRunAt, zone = teamZone } = schedule;
+  const asked = clip(question, QUESTION_CHARS) + (condition ? ` if ${conditionText(condition)}` : "");
   const facts = [
     `Owner: <@${owner.id}>`,
-    `Last: ${last ? `${last.outcome}, ${clock(last.at, timeZone)}` : "not run yet"}`,
-    paused ? `Paused: ${paused}` : `Next: ${clock(nextRunAt, timeZone)}`,
+    `Last: ${last ? `${last.outcome}, ${clock(last.at, zone)}` : "not run yet"}`,
+    paused ? `Paused: ${paused}` : `Next: ${clock(nextRunAt, zone)}`,
   ];
-  return `- \`${_id}\` ${kind}, ${literal(label)}: ${literal(clip(question, QUESTION_CHARS))} · ${facts.join(" · ")}`;
+  return `- \`${_id}\` ${kind}, ${literal(label)}: ${literal(asked)} · ${facts.join(" · ")}`;
 }
 
-function clock(date: Date, zone: string): string {
-  return DateTime.fromJSDate(date, { zone }).setLocale("en-US").toFormat("ccc yyyy-LL-dd HH:mm");
-}
-
-const WHEN = { name: "when", description: "Such as hourly, daily 9:00 or weekdays 9am", required: true };
+const WHEN = { name: "when", description: "Such as hourly, daily 9:00 or every monday at 9am", required: true };
 const QUESTION = { name: "question", description: "The question to ask", required: true };
+const CONDITION = { name: "condition", description: "Such as: if above 500, if below 10, if down 20%", required: false };
+const ID = { name: "id", description: "Its id, from the schedules command", required: true };
+const PROPOSAL = { name: "id", description: "The proposal's id", required: true };
 
-export const SCHEDULE_COMMANDS: CommandSpec[] = [
-  {
-    name: "schedule",
-    description: "Post an answer here on a schedule",
-    arguments: [WHEN, QUESTION],
-    needsChannel: true,
-    run: schedule,
-  },
+const SPECS: CommandSpec[] = [
+  { name: "schedule", description: "Post an answer here on a schedule", arguments: [WHEN, QUESTION], run: adding("report") },
   {
     name: "watch",
-    description: "Post here when a verified question finds rows",
-    arguments: [WHEN, QUESTION],
-    needsChannel: true,
-    run: watch,
+    description: "Post here when a question finds new rows, or crosses a threshold",
+    arguments: [WHEN, QUESTION, CONDITION],
+    run: adding("watch"),
   },
-  {
-    name: "schedules",
-    description: "List this channel's schedules and watches",
-    arguments: [],
-    needsChannel: true,
-    run: schedules,
-  },
-  {
-    name: "unschedule",
-    description: "Remove a schedule or a watch",
-    arguments: [{ name: "id", description: "Its id, from the schedules command", required: true }],
-    needsChannel: true,
-    run: unschedule,
-  },
+  { name: "schedules", description: "List this channel's schedules and watches", arguments: [], run: list },
+  { name: "unschedule", description: "Remove a schedule or a watch", arguments: [ID], run: managing(remove) },
+  { name: "pause", description: "Stop a schedule until it is resumed", arguments: [ID], run: managing(pause) },
+  { name: "resume", description: "Start a paused schedule again", arguments: [ID], run: managing(resume) },
+  { name: "run", description: "Run a schedule now", arguments: [ID], run: managing(runNow) },
+  { name: "reschedule", description: "Change a schedule's time", arguments: [ID, WHEN], run: managing(reschedule) },
+  { name: "confirm", description: "Set up a schedule that I proposed", arguments: [PROPOSAL], run: confirm },
 ];
+
+export const SCHEDULE_COMMANDS: CommandSpec[] = SPECS.map((spec) => ({ ...spec, needsChannel: true }));

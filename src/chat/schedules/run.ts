@@ -1,75 +1,122 @@
-import { admit } from "../access/policy.js";
-import { answer } from "../answering/answer.js";
-import { matchFor } from "../answering/replay.js";
-import { recallFor } from "../answering/services.js";
-import { PlaceGoneError, type Platform } from "../port/platform.js";
-import { failure } from "../port/reply.js";
-import { NEW_CONVERSATION } from "../turns/history.js";
+import { hashOf } from "../../base/hash.js";
+import { isUnreachable } from "../../store/connect.js";
+import { causeOf } from "../answering/cause.js";
+import { PlaceGoneError, type Platform, TokenRefusedError } from "../port/platform.js";
+import { failure, replyOf } from "../port/reply.js";
 import type { TurnKind } from "../turns/kind.js";
 import { type Outcome, plainOutcome } from "../turns/outcome.js";
 import type { RunRecord } from "../turns/run-record.js";
 import type { Turn } from "../turns/turns.js";
-import type { ScheduleServices } from "./services.js";
-import { MAX_FAILURES, type Verdict, verdictOf } from "./verdict.js";
+import { runReport } from "./report.js";
+import type { Schedule } from "./schedules.js";
+import { questionOf, type ScheduleServices } from "./services.js";
+import { concluded, type Finding, headed, retryTime, type Run, withoutRows } from "./verdict.js";
+import { runWatch } from "./watch.js";
 
-/** A run that cannot succeed until a person changes something. */
-type RunOutcome = Outcome & { lasting?: boolean };
+/** A platform takes at most 25 characters as the key of a post. */
+const KEY_LENGTH = 24;
 
-/** Asks a schedule's question as its owner, under the channel's policy of this moment. */
-export async function answerSchedule(
-  { services, platform, signal }: { services: ScheduleServices; platform: Platform; signal: AbortSignal },
-  id: string,
-  turn: Turn,
-): Promise<RunOutcome> {
-  const cannotRun = (cause: string): RunOutcome => ({ ...plainOutcome(failure(cause)), lasting: true });
-  const schedule = await services.schedules.active(id);
-  if (!schedule) return cannotRun("It was removed or paused.");
+interface Posting {
+  services: ScheduleServices;
+  platform: Platform;
+}
 
+/** One run of a schedule: its question, asked as its owner under the channel's policy of this moment. */
+export function scheduledTurn(posting: Posting, id: string): TurnKind {
+  const { services } = posting;
+  let begun: Schedule | undefined;
+  let finding: Finding = { kind: "failed" };
+  const noted = (run: Run): Outcome => {
+    ({ finding } = run);
+    return run.outcome;
+  };
+
+  return {
+    isBackground: true,
+    async prepare(turn) {
+      begun = await services.schedules.active(id);
+      const obstacle = begun ? await lookUp(posting, turn) : blocked("It was removed or paused.", "it is gone");
+      return obstacle && noted(obstacle);
+    },
+    refuse: (reason) => noted(blocked(reason, "it can no longer run here")),
+    async answer(turn, policy, { signal }) {
+      const schedule = begun as Schedule;
+      const question = questionOf(schedule, policy, turn._id);
+      const running =
+        schedule.kind === "watch" ? runWatch({ services, question, signal }, schedule) : runReport(services, schedule, question, signal);
+      return running.then(noted, (error: unknown) => {
+        if (isUnreachable(error)) finding = { kind: "outage" };
+        throw error;
+      });
+    },
+    async conclude(_turn, outcome) {
+      const schedule = await services.schedules.active(id);
+      const nothing = { schedule: id, silent: true, changes: {} };
+      const isOvertaken = !schedule || (begun && begun.revision !== schedule.revision);
+      if (isOvertaken) return { outcome: withoutRows(outcome), run: nothing };
+      const ending = concluded(schedule, { outcome, finding }, new Date());
+      if (!ending.run.silent) return ending;
+      // With no post to wait for, what it saw goes straight to the schedule, and is not kept with every turn.
+      await services.schedules.record(ending.run);
+      return { ...ending, run: nothing };
+    },
+    async settle(turn, undelivered) {
+      if (turn.run && undelivered) await settleUndelivered(posting, turn.run, undelivered);
+      else if (turn.run && Object.keys(turn.run.changes).length > 0) await services.schedules.record(turn.run);
+    },
+  };
+}
+
+/** Brings the turn's channel and owner up to date, or says why it cannot run. */
+async function lookUp({ services, platform }: Posting, turn: Turn): Promise<Run | undefined> {
+  let channel, user;
   try {
-    await services.turns.update(turn, { channel: await platform.channel(turn.channel.id) });
+    channel = await platform.channel(turn.channel.id);
+    user = await platform.person(turn.user.id, channel);
   } catch (error) {
-    if (error instanceof PlaceGoneError) return cannotRun(error.message);
-    throw error;
+    if (error instanceof TokenRefusedError) throw error;
+    if (error instanceof PlaceGoneError) return blocked(error.message, "I cannot post in its channel");
+    return { outcome: plainOutcome(failure(causeOf(error, services.logger))), finding: { kind: "outage" } };
   }
-  const policy = admit(services.access, turn);
-  if ("refusal" in policy) return cannotRun(policy.refusal);
-
-  const replayOnly = schedule.kind === "watch";
-  if (replayOnly) {
-    const match = await matchFor(services, await recallFor(services, policy), turn.question, policy);
-    if (!match) return cannotRun("Its verified answer was withdrawn, or is not allowed here.");
-    if (match.obstacle)
-      return cannotRun(`I cannot replay it: ${match.obstacle}. Ask it again, and approve the new answer.`);
-  }
-  const question = { id: turn._id, platform: turn.platform, text: turn.question, policy, replayOnly };
-  return answer(services, { ...question, conversation: NEW_CONVERSATION }, { signal });
+  if (!user) return blocked("A teacher who resumes it becomes its owner.", "its owner's account is deactivated");
+  await services.turns.update(turn, { channel, user });
+  return undefined;
 }
 
-export async function concludeRun(
-  { schedules }: ScheduleServices,
-  id: string,
-  { reply, lasting = false }: RunOutcome,
-): Promise<Verdict> {
-  const schedule = await schedules.active(id);
-  if (schedule) return verdictOf(schedule, reply, lasting, new Date());
-  return { reply, run: { schedule: id, silent: true, changes: {} } };
+function blocked(cause: string, reason: string): Run {
+  return { outcome: plainOutcome(failure(cause)), finding: { kind: "blocked", reason } };
 }
 
-/** An alert that nobody saw leaves `seen` as it was, so the next run raises it again. */
-export async function settleRun(
-  { schedules }: ScheduleServices,
-  { schedule, changes }: RunRecord,
-  undelivered: unknown,
-): Promise<void> {
-  if (!undelivered) return schedules.change(schedule, changes);
-  const failures = ((await schedules.active(schedule))?.failures ?? 0) + 1;
-  const isHopeless = undelivered instanceof PlaceGoneError || failures >= MAX_FAILURES;
-  const paused = isHopeless ? "I cannot post in this channel" : changes.paused;
-  return schedules.change(schedule, {
-    failures,
-    paused,
-    last: { at: new Date(), outcome: "could not post" },
-  });
+/** What the run found is not recorded, so the next one raises an alert that nobody saw again. */
+async function settleUndelivered(posting: Posting, run: RunRecord, error: unknown): Promise<void> {
+  const { schedules } = posting.services;
+  const schedule = await schedules.active(run.schedule);
+  if (!schedule || schedule.revision !== (run.revision ?? 0)) return;
+  const last = { at: new Date(), outcome: "could not post" };
+  const { _id } = schedule;
+
+  if (error instanceof PlaceGoneError) {
+    const remedy = `If I am let back in, use \`/mango resume ${_id}\` there.`;
+    await tellOwner(posting, schedule, "Paused", `I paused \`${_id}\` because I cannot post in its channel. ${remedy}`);
+    return schedules.record({ ...run, retryAt: undefined, changes: { paused: "I cannot post in its channel", last } });
+  }
+  // A post is given up only after it has failed for many minutes, so this outage has already lasted.
+  const advice = `I could not post \`${_id}\` in its channel. It stays on, and I will keep trying without further notice.`;
+  const isOutageTold = schedule.isOutageTold || (await tellOwner(posting, schedule, "Delayed", advice));
+  const outages = (schedule.outages ?? 0) + 1;
+  return schedules.record({ ...run, changes: { outages, isOutageTold, last }, retryAt: retryTime(outages, last.at) });
+}
+
+/** Sends a DM, and returns whether it arrived. */
+async function tellOwner({ services, platform }: Posting, schedule: Schedule, heading: string, text: string): Promise<boolean> {
+  const { _id, revision, owner, question } = schedule;
+  try {
+    await platform.tell(owner.id, headed(replyOf({ text }), heading, question), hashOf([_id, revision], KEY_LENGTH));
+    return true;
+  } catch (error) {
+    services.logger.warn({ err: error, schedule: _id }, "Could not tell a schedule's owner");
+    return false;
+  }
 }
 
 export function scheduledTurn(

@@ -2,35 +2,55 @@ import { type Collection, type Db, MongoServerError } from "mongodb";
 import { MangoError } from "../../base/errors.js";
 import { hashOf } from "../../base/hash.js";
 import { foldQuestion } from "../../memory/entry.js";
-import { FORMAT, refuseNewerFormat } from "../../store/format.js";
+import { FORMAT } from "../../store/format.js";
+import { upgrade, type UpgradeStep } from "../../store/upgrade.js";
 import type { Asker } from "../access/policy.js";
+import type { Plan } from "../answering/plan.js";
 import type { Channel, Person } from "../port/platform.js";
-import type { RunRecord, Standing } from "../turns/run-record.js";
+import type { RunRecord, Seen, Standing } from "../turns/run-record.js";
+import type { Order } from "./order.js";
+import type { Threshold } from "./threshold.js";
 import { nextRuns, type When } from "./when.js";
 
 const PER_CHANNEL = 25;
 const DUPLICATE_KEY = 11_000;
+const UPGRADES: UpgradeStep[] = [
+  {
+    to: 2,
+    stages: [{ $set: { seat: "$slot", revision: 0 } }, { $unset: "slot" }],
+    dropIndexes: ["platform_1_channel.id_1_slot_1"],
+  },
+];
 
-export interface Schedule extends When, Standing {
+/** What is settled when a schedule is set up. */
+export interface Setup extends Partial<Seen> {
+  /** A watch's queries. One from format 1 gets them at its next run. */
+  plan?: Plan;
+  threshold?: Threshold;
+  /** Whether a report's question is several, separated by semicolons. */
+  hasParts?: boolean;
+}
+
+export interface Schedule extends When, Standing, Omit<Setup, keyof Seen>, Omit<Order, "when"> {
   _id: string;
   format: number;
-  kind: "report" | "watch";
   platform: string;
   channel: Channel;
   owner: Person;
-  question: string;
   /** Its place among the channel's. A unique index on it holds the limit across replicas. */
-  slot: number;
+  seat: number;
+  /** Raised by each post and each new set-up, so that a run which began before one cannot undo it. */
+  revision: number;
   nextRunAt: Date;
-  /** The zone that `nextRunAt` was worked out in. */
+  /** The team's zone when `nextRunAt` was worked out. */
   timeZone: string;
 }
 
 export async function openSchedules(state: Db, timeZone: string): Promise<Schedules> {
   const collection = state.collection<Schedule>("schedules");
-  await refuseNewerFormat(collection);
+  await upgrade(collection, UPGRADES);
   await collection.createIndexes([
-    { key: { platform: 1, "channel.id": 1, slot: 1 }, unique: true },
+    { key: { platform: 1, "channel.id": 1, seat: 1 }, unique: true },
     { key: { nextRunAt: 1 } },
   ]);
   return new Schedules(collection, timeZone);
@@ -42,54 +62,46 @@ export class Schedules {
     private readonly timeZone: string,
   ) {}
 
-  /** The same one, if the channel has it. */
-  async find(
-    asker: Asker,
-    kind: Schedule["kind"],
-    when: When,
-    question: string,
-  ): Promise<Schedule | undefined> {
-    return (await this.collection.findOne({ _id: idOf(asker, kind, when, question) })) ?? undefined;
-  }
-
-  /** Adding the same one again resumes it. */
-  async add(asker: Asker, kind: Schedule["kind"], when: When, question: string): Promise<Schedule> {
+  /** If the channel already has the same one, that is returned as it is. */
+  async add(asker: Asker, order: Order, setup: Setup): Promise<{ schedule: Schedule; isNew: boolean }> {
     const { platform, channel, user: owner } = asker;
-    const _id = idOf(asker, kind, when, question);
+    const { when, ...ordered } = order;
     for (;;) {
       const others = await this.inChannel(asker);
-      const taken = new Set(others.filter((other) => other._id !== _id).map(({ slot }) => slot));
-      const slot = [...Array.from({ length: PER_CHANNEL }).keys()].find((each) => !taken.has(each));
-      if (slot === undefined) {
-        throw new MangoError(
-          `This channel already has ${PER_CHANNEL} schedules, the most that it can; remove one first.`,
-        );
-      }
-      const schedule = {
-        ...when,
-        _id,
+      const same = others.find((other) => isSame(other, order));
+      if (same) return { schedule: same, isNew: false };
+      const schedule: Schedule = {
+        _id: freeId(asker, order, others),
         format: FORMAT,
-        kind,
+        ...when,
+        ...ordered,
         platform,
         channel,
         owner,
-        question,
-        slot,
+        seat: freeSeat(others),
         ...this.#next(when),
+        revision: 0,
         failures: 0,
         seen: "",
+        ...setup,
       };
       try {
-        await this.collection.replaceOne({ _id }, schedule, { upsert: true });
-        return schedule;
+        await this.collection.insertOne(schedule);
+        return { schedule, isNew: true };
       } catch (error) {
+        // Another command took the seat or the id first.
         if (!(error instanceof MongoServerError && error.code === DUPLICATE_KEY)) throw error;
       }
     }
   }
 
-  inChannel({ platform, channel }: Asker): Promise<Schedule[]> {
-    return this.collection.find({ platform, "channel.id": channel.id }).sort({ slot: 1 }).toArray();
+  inChannel({ platform, channel }: Pick<Asker, "platform" | "channel">): Promise<Schedule[]> {
+    return this.collection.find({ platform, "channel.id": channel.id }).sort({ seat: 1 }).toArray();
+  }
+
+  /** In every channel, paused ones included. */
+  watches(): Promise<Schedule[]> {
+    return this.collection.find({ kind: "watch" }).toArray();
   }
 
   /** Undefined once it is removed or paused. */
@@ -97,8 +109,39 @@ export class Schedules {
     return (await this.collection.findOne({ _id: id, paused: { $exists: false } })) ?? undefined;
   }
 
-  async change(id: string, changes: RunRecord["changes"]): Promise<void> {
+  /** Recording the same post twice changes nothing the second time. */
+  async record({ schedule: _id, revision = 0, silent, changes, retryAt }: RunRecord): Promise<void> {
+    await this.collection.updateOne(
+      { _id, revision },
+      {
+        $set: { ...changes, revision: silent ? revision : revision + 1 },
+        ...(retryAt && { $min: { nextRunAt: retryAt } }),
+      },
+    );
+  }
+
+  async change(id: string, changes: Partial<Pick<Schedule, "paused" | "plan" | "owner" | "nextRunAt">>): Promise<void> {
     await this.collection.updateOne({ _id: id }, { $set: changes });
+  }
+
+  /** Gives a watch other queries, and forgets what the old ones found. */
+  async setUpAgain(id: string, setup: Setup): Promise<void> {
+    const unseen = { seen: "", rowKeys: [], rowTotal: 0, readings: [], isDoubted: false };
+    await this.collection.updateOne({ _id: id }, { $set: { ...unseen, ...setup }, $inc: { revision: 1 } });
+  }
+
+  async resume(schedule: Schedule): Promise<void> {
+    await this.collection.updateOne(
+      { _id: schedule._id, paused: { $exists: true } },
+      { $set: { failures: 0, outages: 0, isOutageTold: false, ...this.#next(schedule) }, $unset: { paused: 1 } },
+    );
+  }
+
+  async move(id: string, when: When): Promise<void> {
+    await this.collection.updateOne(
+      { _id: id },
+      { $set: { ...when, ...this.#next(when) }, ...(!when.zone && { $unset: { zone: 1 } }) },
+    );
   }
 
   async remove(id: string): Promise<void> {
@@ -110,7 +153,8 @@ export class Schedules {
     const now = new Date();
     const $or = [{ nextRunAt: { $lte: now } }, { timeZone: { $ne: this.timeZone } }];
     const filter = { platform: { $in: platforms }, paused: { $exists: false }, $or };
-    for (const schedule of await this.collection.find(filter).toArray()) {
+    const projection = { rowKeys: 0, readings: 0 };
+    for (const schedule of await this.collection.find(filter, { projection }).toArray()) {
       const { _id, nextRunAt } = schedule;
       if (nextRunAt <= now) await fire(schedule);
       await this.collection.updateOne({ _id, nextRunAt }, { $set: this.#next(schedule) });
@@ -118,16 +162,33 @@ export class Schedules {
   }
 
   /** Counted from now, so the times missed during downtime give one run. */
-  #next({ cron }: When): Pick<Schedule, "nextRunAt" | "timeZone"> {
-    return { nextRunAt: nextRuns(cron, this.timeZone, new Date(), 1)[0] as Date, timeZone: this.timeZone };
+  #next({ cron, zone = this.timeZone }: When): Pick<Schedule, "nextRunAt" | "timeZone"> {
+    return { nextRunAt: nextRuns(cron, zone, new Date(), 1)[0] as Date, timeZone: this.timeZone };
   }
 }
 
-function idOf(
-  { platform, channel }: Asker,
-  kind: Schedule["kind"],
-  { cron }: When,
-  question: string,
-): string {
-  return hashOf([platform, channel.id, kind, cron, foldQuestion(question)], 8);
+export function orderOf({ kind, label, cron, zone, question, condition }: Schedule): Order {
+  return { kind, when: { label, cron, ...(zone && { zone }) }, question, condition };
+}
+
+export function isSame(schedule: Schedule, order: Order): boolean {
+  return JSON.stringify(essenceOf(orderOf(schedule))) === JSON.stringify(essenceOf(order));
+}
+
+function essenceOf({ kind, when, question, condition }: Order): unknown[] {
+  return [kind, when.cron, foldQuestion(question), ...[when.zone, condition].filter(Boolean)];
+}
+
+/** A schedule that was moved to another time keeps the id of its first, which may therefore be taken. */
+function freeId({ platform, channel }: Asker, order: Order, others: Schedule[]): string {
+  let id = hashOf([platform, channel.id, ...essenceOf(order)], 8);
+  const taken = new Set(others.map(({ _id }) => _id));
+  while (taken.has(id)) id = hashOf([id], 8);
+  return id;
+}
+
+function freeSeat(others: Schedule[]): number {
+  const taken = new Set(others.map(({ seat }) => seat));
+  for (let seat = 0; seat < PER_CHANNEL; seat++) if (!taken.has(seat)) return seat;
+  throw new MangoError(`This channel already has ${PER_CHANNEL} schedules, the most that it can; remove one first.`);
 }

@@ -1,66 +1,96 @@
-import { hashOf } from "../../base/hash.js";
-import { literal, type Reply, type ReplyTable } from "../port/reply.js";
-import type { RunRecord } from "../turns/run-record.js";
+import { literal, type Reply } from "../port/reply.js";
+import type { Outcome } from "../turns/outcome.js";
+import type { RunRecord, Seen, Standing } from "../turns/run-record.js";
 import type { Schedule } from "./schedules.js";
 
-export const MAX_FAILURES = 3;
-/** A query, as mongosh text, that counts. Any other zero, such as the lowest stock, is a value. */
-const COUNTS = /countDocuments\(|\$(?:count|size):|\$sum: (?:1\b|\{\s*\$(?:cond|switch|toInt):)/;
+const MAX_FAILURES = 3;
+/** The owner hears of an outage that has spoiled this many tries. */
+const QUIET_OUTAGES = 3;
+const [FIRST_RETRY_MS, LONGEST_RETRY_MS] = [5 * 60_000, 60 * 60_000];
 
-export interface Verdict {
-  reply: Reply;
-  run: RunRecord;
+/** How a run went, beside its reply. */
+export type Finding =
+  /** With no heading there is nothing to post. `summary` is for the list of schedules. */
+  | { kind: "ran"; heading: string | undefined; summary: string; seen?: Partial<Seen> }
+  | { kind: "failed" }
+  /** The model, the platform or the database is down, or the budget is spent. */
+  | { kind: "outage" }
+  /** It cannot run until a person changes something. */
+  | { kind: "blocked"; reason: string };
+
+export interface Run {
+  outcome: Outcome;
+  finding: Finding;
 }
 
-/** What a run's reply means for its schedule, and what to post. `lasting` marks a failure that will not pass. */
-export function verdictOf(schedule: Schedule, reply: Reply, lasting: boolean, at: Date): Verdict {
-  const isWatch = schedule.kind === "watch";
-  const verdict = (
-    heading: string | undefined,
-    outcome: string,
-    changes: RunRecord["changes"],
-    text = reply.text,
-  ): Verdict => ({
-    reply: { ...reply, text: `**${heading ?? "Unchanged"}: ${literal(schedule.question)}**\n\n${text}` },
-    run: {
-      schedule: schedule._id,
-      silent: !heading,
-      changes: { failures: 0, last: { at, outcome }, ...changes },
-    },
+interface Verdict {
+  heading: string | undefined;
+  /** Markdown for the owner, after the reply's own text. */
+  advice?: string;
+  summary: string;
+  changes: Partial<Standing>;
+  retryAt?: Date;
+}
+
+/** What a run posts, and what it does to its schedule. */
+export function concluded(schedule: Schedule, { outcome, finding }: Run, at: Date): { outcome: Outcome; run: RunRecord } {
+  const { heading, advice, summary, changes, retryAt } = verdictOf(schedule, finding, at);
+  const run: RunRecord = {
+    schedule: schedule._id,
+    revision: schedule.revision,
+    silent: !heading,
+    changes: { ...changes, last: { at, outcome: summary } },
+    ...(retryAt && { retryAt }),
+  };
+  if (!heading) return { outcome: withoutRows(outcome), run };
+  const reply = headed(outcome.reply, heading, schedule.question);
+  if (!advice) return { outcome: { ...outcome, reply }, run };
+  const { id } = schedule.owner;
+  return { outcome: { ...outcome, reply: { ...reply, text: `${reply.text}\n\n<@${id}>: ${advice}`, people: [id] } }, run };
+}
+
+export function headed(reply: Reply, heading: string, question: string): Reply {
+  return { ...reply, text: `**${heading}: ${literal(question)}**\n\n${reply.text}`.trim() };
+}
+
+/** Nobody reads a silent run, and a watch may have one every minute. */
+export function withoutRows(outcome: Outcome): Outcome {
+  return { ...outcome, reply: { ...outcome.reply, tables: [], steps: [] }, past: undefined, lesson: undefined };
+}
+
+/** Each try waits twice as long as the one before. */
+export function retryTime(outages: number, now: Date): Date {
+  return new Date(now.getTime() + Math.min(FIRST_RETRY_MS * 2 ** (outages - 1), LONGEST_RETRY_MS));
+}
+
+function verdictOf(schedule: Schedule, finding: Finding, at: Date): Verdict {
+  const outageOver = { outages: 0, isOutageTold: false };
+  const pause = (paused: string): Verdict => ({
+    heading: "Paused",
+    advice: `I paused \`${schedule._id}\` because ${paused}. To resume it, use \`/mango resume ${schedule._id}\`.`,
+    summary: "failed",
+    changes: { paused },
   });
 
-  if (reply.status === "failed") {
-    const failures = schedule.failures + 1;
-    if (!lasting && failures < MAX_FAILURES)
-      return verdict(isWatch ? undefined : "Scheduled", "failed", { failures });
-    const paused = lasting ? "it can no longer run here" : `it failed ${MAX_FAILURES} times in a row`;
-    const advice = `I paused ${schedule._id} because ${paused}. To resume it, give the same command again.`;
-    return verdict("Paused", "failed", { failures, paused }, `${reply.text} ${advice}`);
+  if (finding.kind === "ran") {
+    const { heading, summary, seen } = finding;
+    return { heading, summary, changes: { ...seen, ...outageOver, failures: 0 } };
   }
-  if (!isWatch) return verdict("Scheduled", "posted", {});
+  if (finding.kind === "blocked") return pause(finding.reason);
+  if (finding.kind === "failed") {
+    const failures = schedule.failures + 1;
+    if (failures >= MAX_FAILURES) return pause(`it failed ${MAX_FAILURES} times in a row`);
+    const heading = schedule.kind === "watch" ? undefined : "Scheduled";
+    return { heading, summary: "failed", changes: { ...outageOver, failures } };
+  }
 
-  const seen = markOf(reply.tables);
-  if (seen === schedule.seen) return verdict(undefined, seen ? "unchanged" : "no rows", {});
-  return seen
-    ? verdict("Watch", "alerted", { seen })
-    : verdict("Cleared", "cleared", { seen }, "It finds no rows now.");
-}
-
-/** Empty if there is nothing to report. A query without a sort may return the same rows in any order. */
-function markOf(tables: ReplyTable[]): string {
-  if (!tables.some(hasRows)) return "";
-  return hashOf(
-    tables.map(({ rows }) => rows.map((row) => JSON.stringify(row)).sort()),
-    24,
-  );
-}
-
-function hasRows({ rows: [row, another], columns, numeric, query = "" }: ReplyTable): boolean {
-  if (!row || another) return row !== undefined;
-  const isCount = COUNTS.test(query);
-  return row.some((cell, column) => {
-    const isLabel = columns[column] === "_id" && query.includes(`_id: ${JSON.stringify(cell)}`);
-    const isNothing = isCount && (isLabel || (numeric[column] && Number(cell) === 0));
-    return cell !== null && !isNothing;
-  });
+  const outages = (schedule.outages ?? 0) + 1;
+  const tells = outages >= QUIET_OUTAGES && !schedule.isOutageTold;
+  return {
+    heading: tells ? "Delayed" : undefined,
+    advice: `\`${schedule._id}\` has been put off ${outages} times. It stays on, and I will keep trying without further notice.`,
+    summary: "put off by an outage",
+    changes: { outages, ...(tells && { isOutageTold: true }) },
+    retryAt: retryTime(outages, at),
+  };
 }
