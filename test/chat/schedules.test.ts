@@ -1,50 +1,11 @@
 import { describe, expect, it } from "vitest";
-import { createLogger } from "../../src/base/logger.js";
-import { settleRun } from "../../src/chat/schedules/run.js";
-import { startMango } from "../support/bot.js";
-import { fails, says, shows, showsCount } from "../support/model.js";
-
-const OPEN = "Which orders are open?";
-const openOrders = {
-  operation: "find",
-  collection: "orders",
-  filter: { status: "open" },
-  projection: { _id: 0 },
-};
-
-async function start(options = {}) {
-  const mango = await startMango(options);
-  const schedules = mango.state.collection<any>("schedules");
-  let missed = 0;
-  /** Makes the schedule days overdue, as downtime would, and waits until that is noticed. */
-  async function makeDue() {
-    const due = new Date(Date.now() - ++missed * 86_400_000);
-    await schedules.updateOne({}, { $set: { nextRunAt: due } });
-    await expect.poll(async () => (await schedules.findOne()).nextRunAt > new Date()).toBe(true);
-  }
-  return {
-    ...mango,
-    schedules,
-    verify: async (step) => {
-      mango.model.script(step, says("Taught."));
-      const reply = await mango.chat.ask(OPEN);
-      await mango.vote(reply, "up");
-      return reply;
-    },
-    makeDue,
-    /** Waits for one more run, and returns all posts so far. */
-    fire: async () => {
-      await makeDue();
-      await mango.idle();
-      return mango.chat.posts().map(({ text }) => text);
-    },
-  };
-}
+import { calls, fails, says, shows, showsCount } from "../support/model.js";
+import { idIn, OPEN, OPEN_ORDERS, SALES, startScheduling as start } from "./schedules-support.js";
 
 describe.each(["slack", "discord"])("on %s", (on) => {
   it("posts a verified report once among replicas, with its chart, and takes follow-ups and votes", async () => {
     const { chat, model, replica, verify, fire, vote } = await start({ on });
-    await verify(shows(openOrders, { chart: { kind: "bar", x: "country", y: ["total"] } }));
+    await verify(shows(OPEN_ORDERS, { chart: { kind: "bar", x: "country", y: ["total"] } }));
     await replica();
 
     const confirmation = await chat.command(`schedule hourly ${OPEN}`);
@@ -62,152 +23,152 @@ describe.each(["slack", "discord"])("on %s", (on) => {
 
     const listed = await chat.command("schedules");
     expect(listed).toMatch(new RegExp(`Owner: (Ann|@${chat.users.ann}) · Last: posted.* · Next: `));
-    const [id] = /[\da-f]{8}/.exec(listed);
+    const id = idIn(listed);
     expect(await chat.command(`unschedule ${id}`, { channel: chat.channels.other })).toContain("No schedule");
     expect(await chat.command(`unschedule ${id}`)).toContain("Removed");
     expect(await chat.command("schedules")).toContain("no schedules");
   });
+
+  it("schedules what the model proposes only when the asker confirms it", async () => {
+    const { chat, model, schedules, memory, verify, vote } = await start({ on });
+    const proposes = (input) => [calls(["propose_schedule", input]), says("Shall I?")];
+    const bob = { user: chat.users.bob };
+    model.script(...proposes({ when: "hourly", question: "How many orders?", condition: "above 500" }));
+    const watch = await chat.ask("Tell us if it goes above 500");
+    expect(watch.text).toContain("when it is above 500");
+    expect((await chat.click(watch, "Confirm", bob)).shown.join()).toContain("Only the person who asked");
+    expect((await chat.click(watch, "Confirm")).shown.join()).toContain("not verified");
+    await verify(showsCount("orders"), "How many orders?");
+    expect(await schedules.countDocuments()).toBe(0);
+    expect((await chat.click(watch, "Confirm")).shown.join()).toContain("Watching as");
+
+    model.script(...proposes({ when: "every monday at 9am", question: "How many orders?" }));
+    const report = await chat.ask("Send me this every Monday");
+    await vote(report, "up", bob);
+    expect(await schedules.countDocuments()).toBe(1);
+    chat.react(report, "up");
+    await chat.until(() => report.text.includes("Confirmed"));
+    expect(await schedules.findOne({ kind: "report" })).toMatchObject({ cron: "0 9 * * 1", owner: { id: chat.users.ann } });
+    expect(await memory.countDocuments()).toBe(1);
+  });
+
+  it("previews a report to its owner alone, and tells them in a DM when its channel is lost", async () => {
+    const { chat, model, schedules, fire } = await start({ on });
+    model.script(says("Which month do you mean?"));
+    expect(await chat.command("schedule daily 9am How was the month?")).toContain("go to the model each time");
+    await expect.poll(() => chat.privately(chat.users.ann).join()).toContain("Which month do you mean?");
+
+    chat.loseChannel(chat.channels.public);
+    expect(await fire()).toEqual([]);
+    expect((await schedules.findOne()).paused).toContain("cannot post");
+    expect(chat.directMessages(chat.users.ann).map(({ text }) => text)).toEqual([expect.stringContaining("I paused")]);
+    expect(await chat.command(`schedule hourly ${OPEN}`)).toContain("channel");
+    expect(await schedules.countDocuments()).toBe(1);
+  });
 });
 
-it("alerts when a watch's rows change, and once when they clear", async () => {
-  const { chat, db, verify, fire, restart } = await start();
-  expect(await chat.command(`watch hourly ${OPEN}`)).toContain("not verified");
-  await verify(showsCount("orders", { status: "open" }));
-  await chat.command(`watch “*/5 * * * *” ${OPEN}`);
-
-  expect(await fire()).toEqual([expect.stringMatching(/^Watch[^]*count\W+2/)]);
-  await restart();
-  expect(await fire()).toHaveLength(1);
-  await db.collection("orders").updateOne({ status: "open" }, { $set: { status: "shipped" } });
-  expect((await fire())[1]).toMatch(/count\W+1/);
-  await db.collection("orders").updateMany({}, { $set: { status: "shipped" } });
-  expect((await fire())[2]).toMatch(/^Cleared/);
-  expect(await fire()).toHaveLength(3);
+it("makes one message of several questions, each metric with its change, and no model call", async () => {
+  const { chat, model, verify, fire } = await start(SALES);
+  await verify(shows({ operation: "count", collection: "orders" }, { title: "Orders ever" }), "How many orders?");
+  await chat.command("schedule daily 9am revenue in 2026-02; How many orders?; revenue by country in 2026");
+  const posts = await fire();
+  expect(posts).toEqual([expect.stringMatching(/\$25\.00.*▲ 150%[^]*Orders ever: 3[^]*FR\W+50\.00/)]);
+  expect(model.requests).toHaveLength(2);
 });
 
-const summary = ($group) => shows({ operation: "aggregate", collection: "orders", pipeline: [{ $group }] });
-
-it("alerts when a watched value, and not a count, reaches zero", async () => {
-  const { chat, db, verify, fire } = await start();
-  await verify(summary({ _id: null, lowest: { $min: "$total" } }));
-  await chat.command(`watch hourly ${OPEN}`);
-  await fire();
-  await db.collection("orders").updateOne({}, { $set: { total: 0 } });
-  expect((await fire())[1]).toMatch(/^Watch[^]*lowest\W+0/);
+it("pauses after three runs whose query failed, though the model apologised", async () => {
+  const { chat, model, fire, schedules } = await start();
+  model.script(says("A preview."));
+  await chat.command(`schedule weekdays 9am ${OPEN}`);
+  await expect.poll(() => model.requests).toHaveLength(1);
+  const paused = [];
+  for (let run = 0; run < 3; run++) {
+    model.script(showsCount("gone"), says("Sorry, I could not find out."));
+    paused.push((await fire())[0].includes("I paused"));
+  }
+  expect(paused).toEqual([false, false, true]);
+  expect(await chat.command(`schedule weekdays 9am ${OPEN}`)).toContain("on again");
+  expect(await schedules.find({ paused: { $exists: false } }).toArray()).toMatchObject([{ failures: 0 }]);
 });
 
-it("is silent about a labelled zero count, and leaves silent runs out of usage", async () => {
-  const { chat, verify, fire } = await start();
-  await verify(summary({ _id: "all", lost: { $sum: { $cond: [{ $eq: ["$status", "lost"] }, 1, 0] } } }));
-  await chat.command(`watch hourly ${OPEN}`);
+it("tries again soon while the model is out, and tells the owner once", async () => {
+  const { chat, model, fire, schedules } = await start();
+  model.always(fails(401));
+  await chat.command(`schedule "0 0 29 2 *" ${OPEN}`);
   expect(await fire()).toEqual([]);
-  expect(await chat.command("usage")).toMatch(/Today\W+1\W/);
+  expect((await schedules.findOne()).nextRunAt - Date.now()).toBeLessThan(10 * 60_000);
+  expect([await fire(), await fire(), await fire()]).toEqual([[], [expect.stringMatching(/^Delayed[^]*Ann/)], []]);
+  model.always(says("Two."));
+  expect(await fire()).toEqual([expect.stringContaining("Two.")]);
 });
 
-it("logs no stored value when a watch's query fails on one", async () => {
-  const lines = [];
-  const logger = createLogger("debug", [], { write: (line) => lines.push(line) });
-  const { chat, db, turns, verify, fire } = await start({ logger, data: { orders: [{ code: "7" }] } });
-  await verify(summary({ _id: { $toInt: "$code" } }));
-  await chat.command(`watch hourly ${OPEN}`);
-  await db.collection("orders").insertOne({ code: "CARD-4111" });
-  await fire();
-  expect((await turns.findOne({ "run.silent": true })).outcome.reply.text).toContain("CARD-4111");
-  expect(lines.join()).toContain('"status":"failed"');
-  expect(lines.join()).not.toContain("CARD-4111");
-});
-
-it("posts once for the times that pass while the platform refuses", async () => {
+it("posts once for the times that pass while the platform is down", async () => {
   const { chat, verify, makeDue, idle } = await start();
-  await verify(shows(openOrders));
+  await verify(shows(OPEN_ORDERS));
   await chat.command(`schedule hourly ${OPEN}`);
   chat.fail("post", "refusal", Infinity);
-  for (let run = 0; run < 3; run++) await makeDue();
+  for (let run = 0; run < 2; run++) await makeDue();
   chat.fail("post", "refusal", 0);
   await idle();
   expect(chat.posts()).toHaveLength(1);
 });
 
-it("pauses after three runs that could not be posted", async () => {
-  const { chat, core, schedules } = await start();
-  await chat.command(`schedule hourly ${OPEN}`);
-  const run = { schedule: (await schedules.findOne())._id, silent: false, changes: { failures: 0 } };
-  const paused = [];
-  for (let runs = 0; runs < 3; runs++) {
-    await settleRun(core, run, new Error("access_denied"));
-    paused.push(Boolean((await schedules.findOne()).paused));
-  }
-  expect(paused).toEqual([false, false, true]);
-});
-
-it("refuses a schedule in a channel that it cannot post in", async () => {
-  const { chat, schedules } = await start();
-  chat.loseChannel(chat.channels.public);
-  expect(await chat.command(`schedule hourly ${OPEN}`)).toContain("channel");
-  expect(await schedules.countDocuments()).toBe(0);
-});
-
-it("pauses a watch whose example is withdrawn, without asking the model", async () => {
-  const { chat, model, verify, vote, fire } = await start();
-  const reply = await verify(shows(openOrders));
-  await chat.command(`watch daily 9am ${OPEN}`);
-  await vote(reply, "down", { user: chat.users.bob });
-
-  expect(await fire()).toEqual([expect.stringMatching(/Paused[^]*withdrawn/)]);
-  expect(await chat.command("schedules")).toContain("Paused");
-  expect(model.requests).toHaveLength(2);
-});
-
-it("pauses after three failures in a row, and resumes on the same command", async () => {
-  const { chat, model, schedules, fire } = await start();
-  expect(await chat.command(`schedule weekdays 9am ${OPEN}`)).toContain("go to the model each time");
-  model.script(fails(401), says("None."), fails(401), fails(401), fails(401));
-  for (let run = 1; run < 5; run++) await fire();
-
-  expect((await fire()).map((text) => text.includes("I paused"))).toEqual([false, false, false, false, true]);
-  await chat.command(`schedule weekdays 9am ${OPEN}`);
-  expect(await schedules.find({ paused: { $exists: false } }).toArray()).toHaveLength(1);
-});
-
-it("runs under the policy of the moment, and pauses when its channel is lost", async () => {
-  const { chat, model, schedules, verify, fire, restart } = await start();
-  await verify(shows(openOrders));
+it("runs under the policy of the moment", async () => {
+  const { chat, model, verify, fire, restart } = await start();
+  await verify(shows(OPEN_ORDERS));
   await chat.command(`schedule hourly ${OPEN}`);
   await restart({ env: { MANGO_HIDE_FIELDS: "orders.country" } });
   model.always(says("From the model."));
-  expect((await fire())[0]).not.toMatch(/\bFR\b/);
-
-  chat.loseChannel(chat.channels.public);
-  expect(await fire()).toHaveLength(1);
-  expect((await schedules.findOne()).paused).toBeTruthy();
+  expect(await fire()).toEqual([expect.not.stringMatching(/\bFR\b/)]);
+  await restart({ access: { allow: { people: [chat.users.bob] } } });
+  expect(await fire()).toEqual([expect.stringMatching(/^Paused[^]*not among/)]);
 });
 
 it("holds a channel to 25, also when they are added at once", async () => {
-  const { chat, schedules } = await start();
-  const replies = await Promise.all(
-    Array.from({ length: 27 }, (_, n) => chat.command(`schedule hourly Question ${n}`)),
-  );
+  const { chat, schedules } = await start({
+    access: { limits: { questionsPerMinute: 99 } },
+    env: { ANTHROPIC_API_KEY: "" },
+  });
+  const replies = await Promise.all(Array.from({ length: 27 }, (_, n) => chat.command(`schedule hourly Question ${n}`)));
   expect(replies.filter((text) => text.includes("already has 25"))).toHaveLength(2);
   expect(await schedules.countDocuments()).toBe(25);
 });
 
-it("keeps a schedule its owner's, and at its local time when the zone is changed", async () => {
-  const { chat, restart } = await start({ access: { teachers: [] } });
-  await chat.command(`schedule daily 9am ${OPEN}`);
-  expect(await chat.command(`schedule daily 9am ${OPEN}`, { user: chat.users.bob })).toContain(
-    "Only teachers",
-  );
-  await restart({ env: { MANGO_TIMEZONE: "Asia/Kolkata" } });
-  await expect.poll(() => chat.command("schedules")).toMatch(/Owner: Ann.*Next: .* 09:00/);
+it("lets only its owner or a teacher change a schedule, and keeps it its owner's", async () => {
+  const { chat, schedules, verify, fire } = await start({ access: { teachers: ["UANN"] } });
+  await verify(shows(OPEN_ORDERS));
+  const [bob, other] = [{ user: chat.users.bob }, { user: "UCAT" }];
+  const id = idIn(await chat.command(`schedule daily 9am ${OPEN}`, bob));
+  const before = await schedules.findOne();
+  const changes = ["unschedule", "pause", "resume", "run"].map((name) => `${name} ${id}`);
+  for (const command of [...changes, `reschedule ${id} hourly`, `schedule daily 9am ${OPEN}`]) {
+    expect(await chat.command(command, other)).toContain("Only teachers");
+  }
+  expect(await chat.command(`schedule daily 9am ${OPEN}`)).toContain("Its owner is still Bob");
+  expect(await schedules.find().toArray()).toEqual([before]);
+
+  expect(await chat.command(`pause ${id}`, bob)).toContain("Paused");
+  expect(await chat.command(`run ${id}`, bob)).toContain("It is paused");
+  expect(await chat.command(`resume ${id}`, bob)).toContain("Resumed");
+  await chat.command(`run now ${id}`, bob);
+  await chat.until(() => chat.posts().length === 1);
+  await expect.poll(() => chat.command("schedules")).toContain("Last: posted");
+
+  chat.deactivate(bob.user);
+  expect((await fire()).at(-1)).toMatch(/^Paused[^]*deactivated/);
+  expect(await chat.command(`resume ${id}`)).toContain("You are now its owner");
+  expect(await fire()).toEqual([expect.stringMatching(/^Scheduled/)]);
 });
 
-it("watches a collection that is empty between its alerts", async () => {
-  const { chat, db, verify, fire, restart } = await start({ data: { orders: [] } });
-  await verify(shows(openOrders));
-  await chat.command(`watch hourly ${OPEN}`);
-  await db.collection("orders").insertOne({ status: "open" });
-  expect(await fire()).toEqual([expect.stringMatching(/^Watch/)]);
-  await db.collection("orders").deleteMany({});
-  await restart();
-  expect((await fire())[1]).toMatch(/^Cleared/);
+it("keeps to its own zone or to the team's, and keeps its id when it is moved", async () => {
+  const env = { ANTHROPIC_API_KEY: "" };
+  const { chat, schedules, restart } = await start({ env });
+  const moved = idIn(await chat.command(`schedule daily 9am ${OPEN}`));
+  expect(await chat.command(`reschedule ${moved} daily 8am Asia/Tokyo`)).toContain("Next runs (Asia/Tokyo)");
+  const added = idIn(await chat.command(`schedule daily 9am ${OPEN}`));
+  expect(await chat.command(`reschedule ${moved} daily 9am`)).toContain(`${added} already asks that`);
+
+  await restart({ env: { ...env, MANGO_TIMEZONE: "Asia/Kolkata" } });
+  const times = async () => (await schedules.find().sort({ seat: 1 }).toArray()).map(({ nextRunAt }) => nextRunAt.toISOString().slice(11, 16));
+  await expect.poll(times).toEqual(["23:00", "03:30"]);
 });

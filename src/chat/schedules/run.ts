@@ -118,19 +118,3 @@ async function tellOwner({ services, platform }: Posting, schedule: Schedule, he
     return false;
   }
 }
-
-export function scheduledTurn(
-  desk: { services: ScheduleServices; platform: Platform },
-  id: string,
-): TurnKind {
-  return {
-    isBackground: true,
-    refuse: (reason): RunOutcome => ({ ...plainOutcome(failure(reason)), lasting: true }),
-    answer: (turn, _policy, { signal }) => answerSchedule({ ...desk, signal }, id, turn),
-    async conclude(_turn, outcome) {
-      const { reply, run } = await concludeRun(desk.services, id, outcome);
-      return { outcome: { ...outcome, reply }, run };
-    },
-    settle: async ({ run }, undelivered) => run && settleRun(desk.services, run, undelivered),
-  };
-}

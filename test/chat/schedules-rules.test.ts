@@ -1,0 +1,149 @@
+import { Decimal128 } from "mongodb";
+import { describe, expect, it } from "vitest";
+import { failure, replyTableOf } from "../../src/chat/port/reply.js";
+import { splitCondition } from "../../src/chat/schedules/condition.js";
+import { crossings } from "../../src/chat/schedules/crossings.js";
+import { newRows } from "../../src/chat/schedules/new-rows.js";
+import { thresholdOf } from "../../src/chat/schedules/threshold.js";
+import { concluded } from "../../src/chat/schedules/verdict.js";
+import { plainOutcome } from "../../src/chat/turns/outcome.js";
+
+const [KEY, TOTAL, FIGURE] = [{ role: "key" }, { role: "total" }, { role: "figure" }];
+
+function resultOf(rows, kinds = {}, rest = {}): any {
+  const plain = { truncated: false, isEmpty: rows.length === 0, query: "", dates: [], basis: [], warnings: [] };
+  return { ...plain, rows, kinds: new Map(Object.entries(kinds)), ...rest };
+}
+const tableOf = (...given: [any, any?, any?]) => replyTableOf(resultOf(...given), "UTC");
+const thresholdFor = (condition, ...given: [any, any?, any?]) =>
+  thresholdOf(splitCondition(condition).condition, [tableOf(...given)], [resultOf(...given)]);
+
+describe("a threshold", () => {
+  /** What each run posts, after a set-up on the first rows. */
+  function posts(condition, kinds, first, ...runs) {
+    const threshold = thresholdFor(condition, first, kinds);
+    const atSetUp = crossings(threshold, undefined, tableOf(first, kinds)).seen.readings;
+    let readings = atSetUp.map((reading) => ({ ...reading, isCrossed: false }));
+    return runs.map((rows) => {
+      const { news, seen } = crossings(threshold, readings, tableOf(rows, kinds));
+      ({ readings } = seen);
+      return news ? `${news.heading}: ${news.text}` : "";
+    });
+  }
+  const counts = (...values) => values.map((n) => (n === undefined ? [] : [{ n }]));
+  const groups = (...runs) => runs.map((run) => Object.entries(run).map(([_id, n]) => ({ _id, n })));
+
+  it.each([
+    ["if above 500", TOTAL, counts(1, 500, 1501, 900, 500, 2), ["", "Alert: n is 1,501, above 500.", "", "Recovered: n is 500, no longer above 500.", ""]],
+    ["if above 5", TOTAL, counts(9, 9, undefined), ["Alert: n is 9, above 5.", "Recovered: n is 0, no longer above 5."]],
+    ["if below 10", TOTAL, counts(undefined, undefined, 3, 10), ["Alert: n is 0, below 10.", "", "Recovered: n is 10, no longer below 10."]],
+    ["if below 10", FIGURE, counts(20, undefined, 5, null), ["", "Alert: n is 5, below 10.", "Cleared: n has no figure now, so it is no longer below 10."]],
+    ["if above 5%", { ...FIGURE, format: "percent" }, counts(0, 0.05, 0.06), ["", "Alert: n is 6%, above 5%."]],
+    ["if above 2", { ...TOTAL, format: "USD" }, counts(1, Decimal128.fromString("2.10")), ["Alert: n is $2.10, above $2.00."]],
+  ])("%s, on %j", (condition, n, [first, ...runs], expected) => {
+    expect(posts(condition, { n }, first, ...runs)).toEqual(expected);
+  });
+
+  it.each([
+    ["if up 20%", [100, 119, 150, 200, 200], ["", "Alert", "", "Cleared"]],
+    ["if up 10%", [1, 1.1], ["Alert"]],
+    ["if up 20%", [0, 0, 1], ["", "Alert"]],
+    ["if up 20%", [-100, -130, -100], ["", "Alert"]],
+    ["if down 20%", [100, 130, 104, 104, undefined], ["", "Alert", "Cleared", "Alert"]],
+  ])("%s on the previous run, over %j", (condition, values, expected) => {
+    const [first, ...runs] = counts(...values);
+    expect(posts(condition, { n: TOTAL }, first, ...runs).map((post) => post.split(":")[0])).toEqual(expected);
+  });
+
+  it("compares a metric with its previous period", () => {
+    const rows = [{ n: 70, n_before: 100 }];
+    expect(posts("if down 20%", { n: TOTAL, n_before: { ...TOTAL, earlierOf: "n" } }, rows, rows, rows)).toEqual([
+      "Alert: n is 70, against 100 in the previous period (▼ 30%): down 20% or more.",
+      "",
+    ]);
+  });
+
+  it("lets each group cross on its own, and counts one that vanished as 0", () => {
+    const [first, ...runs] = groups({ FR: 9, DE: 9 }, { FR: 9 }, { FR: 1 }, { DE: 7, FR: 1, NO: 2 });
+    expect(posts("if below 5", { _id: KEY, n: TOTAL }, first, ...runs)).toEqual([
+      "Alert: DE is 0, below 5.",
+      "Alert: FR is 1, below 5.",
+      "Alert: - NO is 2, below 5.\n- DE is 7, no longer below 5.",
+    ]);
+  });
+
+  it("fires for a breakdown that has never had a group", () => {
+    const [first, ...runs] = groups({}, {}, { FR: 9 }, { FR: 9 });
+    expect(posts("if below 5", { _id: KEY, n: TOTAL }, first, ...runs).map((post) => post.split(":")[0])).toEqual(["Alert", "Recovered", ""]);
+  });
+
+  it("does not take a day that left the window for a 0", () => {
+    const [first, second] = groups({ "2026-05-01": 9, "2026-05-02": 9 }, { "2026-05-02": 9, "2026-05-03": 9 });
+    expect(posts("if below 5", { _id: { ...KEY, grain: "day" }, n: TOTAL }, first, second)).toEqual([""]);
+  });
+
+  it("names no group that a new policy may hide", () => {
+    const kinds = { _id: KEY, n: TOTAL };
+    const [both, one] = groups({ EMEA: 9, APAC: 9 }, { EMEA: 9 });
+    const threshold = thresholdFor("if below 5", both, kinds);
+    const { readings } = crossings(threshold, undefined, tableOf(both, kinds)).seen;
+    expect(JSON.stringify(crossings(threshold, readings, tableOf(one, kinds), { isSamePolicy: false }))).not.toContain("APAC");
+  });
+
+  it.each([
+    ["if above 5", [{ low: 1, high: 9 }], {}, "has: low, high"],
+    ["if mean above 5", [{ low: 1 }], {}, "has: low"],
+    ["if above 5", [{ name: "a", orderId: 7 }], {}, "has none"],
+    ["if above 5%", [{ rate: 3 }], {}, "no % sign"],
+    ["if above 5", [{ n: 3 }], { truncated: true }, "more rows"],
+  ])("refuses %s on %j", (condition, rows, rest, cause) => {
+    expect(() => thresholdFor(condition, rows, {}, rest)).toThrow(cause);
+  });
+
+  it("takes the column that is named", () => {
+    expect(thresholdFor("if High above 5", [{ low: 1, high: 9 }]).column).toBe("high");
+  });
+});
+
+describe("a watch for rows", () => {
+  /** A run is its rows, or its rows and how many matched in all. */
+  function posts(runs) {
+    let before = { seen: "" };
+    return runs.map((run) => {
+      const { news, seen } = newRows(before, [tableOf(run.rows ?? run)], run.matched);
+      before = { ...before, ...seen };
+      return news ? `${news.text} ${JSON.stringify(news.tables.flatMap(({ rows }) => rows.map(([first]) => first)))}` : "";
+    });
+  }
+  const jobs = (minutes, ...ids) => ids.map((_id) => ({ _id, minutes }));
+  const named = (minutes, ...names) => names.map((name) => ({ name, minutes }));
+  const at = (...times) => times.map((time) => ({ at: new Date(time) }));
+
+  it.each([
+    ["ids", [jobs(1, 1, 2, 3), jobs(2, 3, 2, 1), jobs(3, 1, 2, 3, 4), jobs(4, 4), jobs(5, 4, 1), [], []], ["3 new. [1,2,3]", "", "1 new, 3 still open. [4]", "", "1 new, 1 still open. [1]", "It finds no rows now. []", ""]],
+    ["text, where there is no id", [named(1, "a"), named(2, "a"), named(3, "a", "a")], ['1 new. ["a"]', "", '1 new, 1 still open. ["a"]']],
+    ["value, where it is one figure", [[{ n: 2 }], [{ n: 2 }], [{ n: 1 }]], [" [2]", "", " [1]"]],
+    ["times, however they are shown", [at("2026-05-01"), at("2026-05-01", "2026-05-02T10:30Z")], ['1 new. ["2026-05-01"]', '1 new, 1 still open. ["2026-05-02 10:30"]']],
+    ["number, past the row limit", [jobs(0, 1, 2), { rows: jobs(0, 1, 2), matched: 5 }, { rows: jobs(0, 2, 3), matched: 4 }], ["2 new. [1,2]", expect.stringMatching(/^3 new, 2 still open.*row limit/), ""]],
+  ])("knows them by %s", (_, runs, expected) => expect(posts(runs)).toEqual(expected));
+});
+
+describe("a run that goes wrong", () => {
+  function headings(kind, findings) {
+    let schedule: any = { _id: "id", kind, question: "Q", owner: { id: "ann" }, failures: 0 };
+    return findings.map((each) => {
+      const finding = { kind: each, heading: "Posted", reason: "it must" };
+      const { outcome, run } = concluded(schedule, { outcome: plainOutcome(failure("No.")), finding }, new Date());
+      schedule = { ...schedule, ...run.changes };
+      expect([Boolean(schedule.paused), Boolean(run.retryAt)]).toEqual([outcome.reply.text.includes("I paused"), each === "outage"]);
+      return run.silent ? "" : /\w+/.exec(outcome.reply.text)[0];
+    });
+  }
+
+  it.each([
+    ["report", "failed ran failed failed failed", "Scheduled,Posted,Scheduled,Scheduled,Paused"],
+    ["watch", "failed failed outage failed", ",,,Paused"],
+    ["report", "outage outage outage outage outage ran outage outage outage", ",,Delayed,,,Posted,,,Delayed"],
+    ["watch", "blocked", "Paused"],
+  ])("a %s: %s", (kind, findings, expected) => expect(headings(kind, findings.split(" ")).join()).toBe(expected));
+});

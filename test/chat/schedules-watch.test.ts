@@ -1,0 +1,166 @@
+import { expect, it } from "vitest";
+import { createLogger } from "../../src/base/logger.js";
+import { scheduledTurn } from "../../src/chat/schedules/run.js";
+import { restoreRelease } from "../release/restore.js";
+import { shows, showsCount } from "../support/model.js";
+import { idIn, OPEN, OPEN_ORDERS, SALES, startScheduling as start } from "./schedules-support.js";
+
+const post = (pattern) => [expect.stringMatching(pattern)];
+const aggregate = (...pipeline) => shows({ operation: "aggregate", collection: "orders", pipeline });
+const find = (filter, projection = undefined) => shows({ operation: "find", collection: "orders", filter, projection });
+
+it("posts each crossing once among replicas and across a restart, and keeps no rows of a silent run", async () => {
+  const { chat, model, orders, turns, verify, fire, replica, restart } = await start();
+  expect(await chat.command(`watch hourly ${OPEN} if above 2`)).toContain("not verified");
+  await verify(showsCount("orders", { status: "open" }));
+  expect(await chat.command(`watch “*/5 * * * *” ${OPEN} if above 2`)).toMatch(/Next runs[^]*above 2[^]*Result: 2/);
+  const other = await replica();
+  expect(await fire()).toEqual([]);
+
+  await orders.insertOne({ status: "open" });
+  expect(await fire()).toEqual(post(/^Alert[^]*is 3, above 2/));
+  await other.stop();
+  await restart();
+  await orders.insertOne({ status: "open" });
+  expect(await fire()).toEqual([]);
+  await orders.deleteMany({ country: null });
+  expect(await fire()).toEqual(post(/^Recovered[^]*is 2, no longer above 2/));
+
+  const silent = await turns.find({ "run.silent": true }).toArray();
+  expect(silent.map(({ outcome, run }) => [outcome.reply.tables, outcome.past, run.changes])).toEqual([
+    [[], undefined, {}],
+    [[], undefined, {}],
+  ]);
+  expect(await chat.command("usage")).toMatch(/Today\W+3\W/);
+  expect(model.requests).toHaveLength(2);
+});
+
+it("raises an alert again if it could not be posted, and never after it was", async () => {
+  const { chat, core, schedules, turns, verify, fire } = await start();
+  await verify(showsCount("orders"));
+  const id = idIn(await chat.command(`watch hourly ${OPEN} if above 2`));
+  const armed = await schedules.findOne();
+  await fire();
+  const turn = await turns.findOne({ "run.schedule": id });
+  const told = [];
+  const { settle } = scheduledTurn({ services: core, platform: { tell: async (user) => told.push(user) } }, id);
+
+  await settle(turn, new Error("A stalled worker gave up late"));
+  expect(await fire()).toEqual([]);
+  await schedules.replaceOne({}, armed);
+  for (const revision of [0, 1, 2, 3]) await settle({ run: { ...turn.run, revision } }, new Error("503"));
+  expect(told).toEqual([chat.users.ann]);
+  expect(await fire()).toEqual(post(/^Alert/));
+});
+
+it("watches metrics with no approval: against the period before, and group by group", async () => {
+  const { chat, model, orders, fire } = await start(SALES);
+  await chat.command("watch hourly revenue in 2026-03 if down 20%");
+  await chat.command("watch hourly revenue by country if below 20");
+  expect(await fire()).toEqual([]);
+  await orders.updateOne({ total: 40 }, { $set: { total: 15 } });
+  expect(await fire()).toEqual(post(/\$15\.00, against \$25\.00 in the previous period/));
+  await orders.deleteMany({ country: "DE" });
+  expect((await fire()).sort()).toEqual([...post(/DE is \$0\.00, below \$20\.00/), ...post(/^Cleared/)]);
+  expect(model.requests).toEqual([]);
+});
+
+it("fires below a threshold when nothing came in at all", async () => {
+  const { chat, verify, fire } = await start();
+  await verify(aggregate({ $match: { total: { $gt: 99 } } }, { $group: { _id: null, sum: { $sum: "$total" } } }));
+  expect(await chat.command(`watch hourly ${OPEN} if below 10`)).toContain("It is now 0.");
+  expect(await fire()).toEqual(post(/is 0, below 10/));
+});
+
+it("posts only new rows, clears when their field is gone, and goes on", async () => {
+  const failed = (_id) => ({ _id, error: "boom", minutes: 1 });
+  const { chat, orders, verify, fire, restart } = await start({ data: { orders: ["a", "b", "c"].map(failed) } });
+  await verify(find({ error: { $exists: true } }));
+  await chat.command(`watch hourly ${OPEN}`);
+  expect(await fire()).toEqual(post(/3 new/));
+  await orders.updateMany({}, { $inc: { minutes: 41 } });
+  expect(await fire()).toEqual([]);
+  await orders.insertOne(failed("d"));
+  const [fourth] = await fire();
+  expect(fourth).toContain("1 new, 3 still open");
+  expect(fourth).not.toContain("42");
+
+  await orders.updateMany({}, { $unset: { error: 1 } });
+  await restart();
+  expect(await fire()).toEqual(post(/^Cleared/));
+  await orders.insertOne(failed("e"));
+  expect(await fire()).toEqual(post(/1 new/));
+});
+
+it("counts growth past the row limit", async () => {
+  const { chat, orders, verify, fire } = await start({ data: { orders: [{ _id: 0 }] } });
+  await verify(find({}));
+  await chat.command(`watch hourly ${OPEN}`);
+  await orders.insertMany(Array.from({ length: 10_001 }, (_, n) => ({ _id: n + 1 })));
+  expect(await fire()).toEqual(post(/10,002 new/));
+  await orders.insertOne({ _id: -1 });
+  expect(await fire()).toEqual(post(/1 new, 10,002 still open/));
+});
+
+it("says that an all-clear may be false when the value is now spelt another way", async () => {
+  const { chat, orders, verify, fire } = await start();
+  await verify(find({ status: "open" }));
+  await chat.command(`watch hourly ${OPEN}`);
+  await fire();
+  await orders.updateMany({ status: "open" }, { $set: { status: "OPEN" } });
+  expect(await fire()).toEqual(post(/may be false[^]*OPEN/));
+  expect(await fire()).toEqual([]);
+});
+
+it("takes a stock of 0 for a finding whatever the filter holds, and a count of 0 for none", async () => {
+  const { chat, verify, fire } = await start({ data: { orders: [{ stock: 0, tags: ["a", "b"] }] } });
+  await verify(find({ tags: { $size: 2 } }, { _id: 0, stock: 1 }), "Stock?");
+  await verify(aggregate({ $group: { _id: "all", low: { $sum: { $cond: [{ $lt: ["$stock", 0] }, 1, 0] } } } }), "Low?");
+  await chat.command("watch hourly Stock?");
+  await chat.command("watch hourly Low?");
+  expect(await fire()).toEqual(post(/^Watch: Stock/));
+});
+
+it("keeps its query through a new note and a new approval, and pauses on a thumbs-down", async () => {
+  const { chat, model, orders, verify, vote, fire } = await start();
+  const first = await verify(shows(OPEN_ORDERS));
+  const id = idIn(await chat.command(`watch daily 9am ${OPEN}`));
+  await chat.command("remember Lunch orders go to the front desk");
+  expect(await fire()).toEqual(post(/2 new/));
+  expect(await chat.command("review")).toContain(id);
+
+  await verify(find({ status: "shipped" }));
+  await orders.insertOne({ status: "open", country: "NO" });
+  expect(await fire()).toEqual(post(/1 new, 2 still open/));
+
+  await vote(first, "down", { user: chat.users.bob });
+  expect(await fire()).toEqual(post(/^Paused[^]*withdrawn/));
+  expect(await chat.command(`resume ${id}`)).toContain("query that is verified today");
+  expect(await fire()).toEqual(post(/shipped/));
+  expect(model.requests).toHaveLength(4);
+});
+
+it("logs no stored value when its query fails on one", async () => {
+  const lines = [];
+  const logger = createLogger("debug", [], { write: (line) => lines.push(line) });
+  const { chat, orders, turns, verify, fire } = await start({ logger, data: { orders: [{ code: "7" }] } });
+  await verify(aggregate({ $group: { _id: { $toInt: "$code" } } }));
+  await chat.command(`watch hourly ${OPEN}`);
+  await orders.insertOne({ code: "CARD-4111" });
+  await fire();
+  expect((await turns.findOne({ "run.silent": true })).outcome.reply.text).toContain("CARD-4111");
+  expect(lines.join()).toContain('"status":"failed"');
+  expect(lines.join()).not.toContain("CARD-4111");
+});
+
+it("carries on with a watch of the first release, without repeating its alert", async () => {
+  const { chat, state, schedules, orders, fire, restart } = await start();
+  await state.dropDatabase();
+  await restoreRelease(state, ["memory", "schedules"]);
+  await restart();
+  await chat.command("unschedule b03803f2");
+  expect(await fire()).toEqual([]);
+  expect(await schedules.findOne()).toMatchObject({ _id: "285f6537", seat: 1, plan: { kind: "verified" } });
+  await orders.insertOne({ status: "open", country: "NO", total: 1 });
+  expect(await fire()).toEqual(post(/1 new, 2 still open/));
+});
