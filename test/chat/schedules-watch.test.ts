@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { createLogger } from "../../src/base/logger.js";
 import { scheduledTurn } from "../../src/chat/schedules/run.js";
-import { restoreRelease } from "../release/restore.js";
+import { RELEASED_STATE } from "../release/restore.js";
 import { shows, showsCount } from "../support/model.js";
 import { idIn, OPEN, OPEN_ORDERS, SALES, startScheduling as start } from "./schedules-support.js";
 
@@ -155,8 +155,11 @@ it("logs no stored value when its query fails on one", async () => {
 
 it("carries on with a watch of the first release, without repeating its alert", async () => {
   const { chat, state, schedules, orders, fire, restart } = await start();
-  await state.dropDatabase();
-  await restoreRelease(state, ["memory", "schedules"]);
+  for (const name of ["memory", "schedules"]) {
+    await state.dropCollection(name);
+    await state.collection(name).createIndexes(RELEASED_STATE[name].indexes);
+    await state.collection(name).insertMany(RELEASED_STATE[name].documents);
+  }
   await restart();
   await chat.command("unschedule b03803f2");
   expect(await fire()).toEqual([]);

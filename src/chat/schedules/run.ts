@@ -1,5 +1,4 @@
 import { hashOf } from "../../base/hash.js";
-import { isUnreachable } from "../../store/connect.js";
 import { causeOf } from "../answering/cause.js";
 import { PlaceGoneError, type Platform, TokenRefusedError } from "../port/platform.js";
 import { failure, replyOf } from "../port/reply.js";
@@ -25,9 +24,9 @@ interface Posting {
 export function scheduledTurn(posting: Posting, id: string): TurnKind {
   const { services } = posting;
   let begun: Schedule | undefined;
-  let finding: Finding = { kind: "failed" };
+  let found: Finding | undefined;
   const noted = (run: Run): Outcome => {
-    ({ finding } = run);
+    found = run.finding;
     return run.outcome;
   };
 
@@ -44,16 +43,15 @@ export function scheduledTurn(posting: Posting, id: string): TurnKind {
       const question = questionOf(schedule, policy, turn._id);
       const running =
         schedule.kind === "watch" ? runWatch({ services, question, signal }, schedule) : runReport(services, schedule, question, signal);
-      return running.then(noted, (error: unknown) => {
-        if (isUnreachable(error)) finding = { kind: "outage" };
-        throw error;
-      });
+      return noted(await running);
     },
     async conclude(_turn, outcome) {
       const schedule = await services.schedules.active(id);
       const nothing = { schedule: id, silent: true, changes: {} };
       const isOvertaken = !schedule || (begun && begun.revision !== schedule.revision);
       if (isOvertaken) return { outcome: withoutRows(outcome), run: nothing };
+      // There is no finding if the run threw.
+      const finding = found ?? { kind: outcome.passing ? "outage" : "failed" };
       const ending = concluded(schedule, { outcome, finding }, new Date());
       if (!ending.run.silent) return ending;
       // With no post to wait for, what it saw goes straight to the schedule, and is not kept with every turn.
