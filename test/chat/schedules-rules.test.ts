@@ -11,7 +11,14 @@ import { plainOutcome } from "../../src/chat/turns/outcome.js";
 const [KEY, TOTAL, FIGURE] = [{ role: "key" }, { role: "total" }, { role: "figure" }];
 
 function resultOf(rows, kinds = {}, rest = {}): any {
-  const plain = { truncated: false, isEmpty: rows.length === 0, query: "", dates: [], basis: [], warnings: [] };
+  const plain = {
+    truncated: false,
+    isEmpty: rows.length === 0,
+    query: "",
+    dates: [],
+    basis: [],
+    warnings: [],
+  };
   return { ...plain, rows, kinds: new Map(Object.entries(kinds)), ...rest };
 }
 const tableOf = (...given: [any, any?, any?]) => replyTableOf(resultOf(...given), "UTC");
@@ -34,12 +41,42 @@ describe("a threshold", () => {
   const groups = (...runs) => runs.map((run) => Object.entries(run).map(([_id, n]) => ({ _id, n })));
 
   it.each([
-    ["if above 500", TOTAL, counts(1, 500, 1501, 900, 500, 2), ["", "Alert: n is 1,501, above 500.", "", "Recovered: n is 500, no longer above 500.", ""]],
-    ["if above 5", TOTAL, counts(9, 9, undefined), ["Alert: n is 9, above 5.", "Recovered: n is 0, no longer above 5."]],
-    ["if below 10", TOTAL, counts(undefined, undefined, 3, 10), ["Alert: n is 0, below 10.", "", "Recovered: n is 10, no longer below 10."]],
-    ["if below 10", FIGURE, counts(20, undefined, 5, null), ["", "Alert: n is 5, below 10.", "Cleared: n has no figure now, so it is no longer below 10."]],
-    ["if above 5%", { ...FIGURE, format: "percent" }, counts(0, 0.05, 0.06), ["", "Alert: n is 6%, above 5%."]],
-    ["if above 2", { ...TOTAL, format: "USD" }, counts(1, Decimal128.fromString("2.10")), ["Alert: n is $2.10, above $2.00."]],
+    [
+      "if above 500",
+      TOTAL,
+      counts(1, 500, 1501, 900, 500, 2),
+      ["", "Alert: n is 1,501, above 500.", "", "Recovered: n is 500, no longer above 500.", ""],
+    ],
+    [
+      "if above 5",
+      TOTAL,
+      counts(9, 9, undefined),
+      ["Alert: n is 9, above 5.", "Recovered: n is 0, no longer above 5."],
+    ],
+    [
+      "if below 10",
+      TOTAL,
+      counts(undefined, undefined, 3, 10),
+      ["Alert: n is 0, below 10.", "", "Recovered: n is 10, no longer below 10."],
+    ],
+    [
+      "if below 10",
+      FIGURE,
+      counts(20, undefined, 5, null),
+      ["", "Alert: n is 5, below 10.", "Cleared: n has no figure now, so it is no longer below 10."],
+    ],
+    [
+      "if above 5%",
+      { ...FIGURE, format: "percent" },
+      counts(0, 0.05, 0.06),
+      ["", "Alert: n is 6%, above 5%."],
+    ],
+    [
+      "if above 2",
+      { ...TOTAL, format: "USD" },
+      counts(1, Decimal128.fromString("2.10")),
+      ["Alert: n is $2.10, above $2.00."],
+    ],
   ])("%s, on %j", (condition, n, [first, ...runs], expected) => {
     expect(posts(condition, { n }, first, ...runs)).toEqual(expected);
   });
@@ -52,15 +89,16 @@ describe("a threshold", () => {
     ["if down 20%", [100, 130, 104, 104, undefined], ["", "Alert", "Cleared", "Alert"]],
   ])("%s on the previous run, over %j", (condition, values, expected) => {
     const [first, ...runs] = counts(...values);
-    expect(posts(condition, { n: TOTAL }, first, ...runs).map((post) => post.split(":")[0])).toEqual(expected);
+    expect(posts(condition, { n: TOTAL }, first, ...runs).map((post) => post.split(":")[0])).toEqual(
+      expected,
+    );
   });
 
   it("compares a metric with its previous period", () => {
     const rows = [{ n: 70, n_before: 100 }];
-    expect(posts("if down 20%", { n: TOTAL, n_before: { ...TOTAL, earlierOf: "n" } }, rows, rows, rows)).toEqual([
-      "Alert: n is 70, against 100 in the previous period (▼ 30%): down 20% or more.",
-      "",
-    ]);
+    expect(
+      posts("if down 20%", { n: TOTAL, n_before: { ...TOTAL, earlierOf: "n" } }, rows, rows, rows),
+    ).toEqual(["Alert: n is 70, against 100 in the previous period (▼ 30%): down 20% or more.", ""]);
   });
 
   it("lets each group cross on its own, and counts one that vanished as 0", () => {
@@ -74,11 +112,16 @@ describe("a threshold", () => {
 
   it("fires for a breakdown that has never had a group", () => {
     const [first, ...runs] = groups({}, {}, { FR: 9 }, { FR: 9 });
-    expect(posts("if below 5", { _id: KEY, n: TOTAL }, first, ...runs).map((post) => post.split(":")[0])).toEqual(["Alert", "Recovered", ""]);
+    expect(
+      posts("if below 5", { _id: KEY, n: TOTAL }, first, ...runs).map((post) => post.split(":")[0]),
+    ).toEqual(["Alert", "Recovered", ""]);
   });
 
   it("does not take a day that left the window for a 0", () => {
-    const [first, second] = groups({ "2026-05-01": 9, "2026-05-02": 9 }, { "2026-05-02": 9, "2026-05-03": 9 });
+    const [first, second] = groups(
+      { "2026-05-01": 9, "2026-05-02": 9 },
+      { "2026-05-02": 9, "2026-05-03": 9 },
+    );
     expect(posts("if below 5", { _id: { ...KEY, grain: "day" }, n: TOTAL }, first, second)).toEqual([""]);
   });
 
@@ -87,7 +130,9 @@ describe("a threshold", () => {
     const [both, one] = groups({ EMEA: 9, APAC: 9 }, { EMEA: 9 });
     const threshold = thresholdFor("if below 5", both, kinds);
     const { readings } = crossings(threshold, undefined, tableOf(both, kinds)).seen;
-    expect(JSON.stringify(crossings(threshold, readings, tableOf(one, kinds), { isSamePolicy: false }))).not.toContain("APAC");
+    expect(
+      JSON.stringify(crossings(threshold, readings, tableOf(one, kinds), { isSamePolicy: false })),
+    ).not.toContain("APAC");
   });
 
   it.each([
@@ -112,7 +157,9 @@ describe("a watch for rows", () => {
     return runs.map((run) => {
       const { news, seen } = newRows(before, [tableOf(run.rows ?? run)], run.matched);
       before = { ...before, ...seen };
-      return news ? `${news.text} ${JSON.stringify(news.tables.flatMap(({ rows }) => rows.map(([first]) => first)))}` : "";
+      return news
+        ? `${news.text} ${JSON.stringify(news.tables.flatMap(({ rows }) => rows.map(([first]) => first)))}`
+        : "";
     });
   }
   const jobs = (minutes, ...ids) => ids.map((_id) => ({ _id, minutes }));
@@ -120,11 +167,35 @@ describe("a watch for rows", () => {
   const at = (...times) => times.map((time) => ({ at: new Date(time) }));
 
   it.each([
-    ["ids", [jobs(1, 1, 2, 3), jobs(2, 3, 2, 1), jobs(3, 1, 2, 3, 4), jobs(4, 4), jobs(5, 4, 1), [], []], ["3 new. [1,2,3]", "", "1 new, 3 still open. [4]", "", "1 new, 1 still open. [1]", "It finds no rows now. []", ""]],
-    ["text, where there is no id", [named(1, "a"), named(2, "a"), named(3, "a", "a")], ['1 new. ["a"]', "", '1 new, 1 still open. ["a"]']],
+    [
+      "ids",
+      [jobs(1, 1, 2, 3), jobs(2, 3, 2, 1), jobs(3, 1, 2, 3, 4), jobs(4, 4), jobs(5, 4, 1), [], []],
+      [
+        "3 new. [1,2,3]",
+        "",
+        "1 new, 3 still open. [4]",
+        "",
+        "1 new, 1 still open. [1]",
+        "It finds no rows now. []",
+        "",
+      ],
+    ],
+    [
+      "text, where there is no id",
+      [named(1, "a"), named(2, "a"), named(3, "a", "a")],
+      ['1 new. ["a"]', "", '1 new, 1 still open. ["a"]'],
+    ],
     ["value, where it is one figure", [[{ n: 2 }], [{ n: 2 }], [{ n: 1 }]], [" [2]", "", " [1]"]],
-    ["times, however they are shown", [at("2026-05-01"), at("2026-05-01", "2026-05-02T10:30Z")], ['1 new. ["2026-05-01"]', '1 new, 1 still open. ["2026-05-02 10:30"]']],
-    ["number, past the row limit", [jobs(0, 1, 2), { rows: jobs(0, 1, 2), matched: 5 }, { rows: jobs(0, 2, 3), matched: 4 }], ["2 new. [1,2]", expect.stringMatching(/^3 new, 2 still open.*row limit/), ""]],
+    [
+      "times, however they are shown",
+      [at("2026-05-01"), at("2026-05-01", "2026-05-02T10:30Z")],
+      ['1 new. ["2026-05-01"]', '1 new, 1 still open. ["2026-05-02 10:30"]'],
+    ],
+    [
+      "number, past the row limit",
+      [jobs(0, 1, 2), { rows: jobs(0, 1, 2), matched: 5 }, { rows: jobs(0, 2, 3), matched: 4 }],
+      ["2 new. [1,2]", expect.stringMatching(/^3 new, 2 still open.*row limit/), ""],
+    ],
   ])("knows them by %s", (_, runs, expected) => expect(posts(runs)).toEqual(expected));
 });
 
@@ -133,9 +204,16 @@ describe("a run that goes wrong", () => {
     let schedule: any = { _id: "id", kind, question: "Q", owner: { id: "ann" }, failures: 0 };
     return findings.map((each) => {
       const finding = { kind: each, heading: "Posted", reason: "it must" };
-      const { outcome, run } = concluded(schedule, { outcome: plainOutcome(failure("No.")), finding }, new Date());
+      const { outcome, run } = concluded(
+        schedule,
+        { outcome: plainOutcome(failure("No.")), finding },
+        new Date(),
+      );
       schedule = { ...schedule, ...run.changes };
-      expect([Boolean(schedule.paused), Boolean(run.retryAt)]).toEqual([outcome.reply.text.includes("I paused"), each === "outage"]);
+      expect([Boolean(schedule.paused), Boolean(run.retryAt)]).toEqual([
+        outcome.reply.text.includes("I paused"),
+        each === "outage",
+      ]);
       return run.silent ? "" : /\w+/.exec(outcome.reply.text)[0];
     });
   }
@@ -145,5 +223,7 @@ describe("a run that goes wrong", () => {
     ["watch", "failed failed outage failed", ",,,Paused"],
     ["report", "outage outage outage outage outage ran outage outage outage", ",,Delayed,,,Posted,,,Delayed"],
     ["watch", "blocked", "Paused"],
-  ])("a %s: %s", (kind, findings, expected) => expect(headings(kind, findings.split(" ")).join()).toBe(expected));
+  ])("a %s: %s", (kind, findings, expected) =>
+    expect(headings(kind, findings.split(" ")).join()).toBe(expected),
+  );
 });

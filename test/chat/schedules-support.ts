@@ -3,12 +3,23 @@ import { startMango } from "../support/bot.js";
 import { says } from "../support/model.js";
 
 export const OPEN = "Which orders are open?";
-export const OPEN_ORDERS = { operation: "find", collection: "orders", filter: { status: "open" }, projection: { _id: 0 } };
+export const OPEN_ORDERS = {
+  operation: "find",
+  collection: "orders",
+  filter: { status: "open" },
+  projection: { _id: 0 },
+};
 
 export const SALES = {
   definitions: {
     metrics: {
-      revenue: { collection: "orders", value: { $sum: "$total" }, time: "placedAt", format: "USD", dimensions: ["country"] },
+      revenue: {
+        collection: "orders",
+        value: { $sum: "$total" },
+        time: "placedAt",
+        format: "USD",
+        dimensions: ["country"],
+      },
     },
   },
 };

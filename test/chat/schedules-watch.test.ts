@@ -7,13 +7,16 @@ import { idIn, OPEN, OPEN_ORDERS, SALES, startScheduling as start } from "./sche
 
 const post = (pattern) => [expect.stringMatching(pattern)];
 const aggregate = (...pipeline) => shows({ operation: "aggregate", collection: "orders", pipeline });
-const find = (filter, projection = undefined) => shows({ operation: "find", collection: "orders", filter, projection });
+const find = (filter, projection = undefined) =>
+  shows({ operation: "find", collection: "orders", filter, projection });
 
 it("posts each crossing once among replicas and across a restart, and keeps no rows of a silent run", async () => {
   const { chat, model, orders, turns, verify, fire, replica, restart } = await start();
   expect(await chat.command(`watch hourly ${OPEN} if above 2`)).toContain("not verified");
   await verify(showsCount("orders", { status: "open" }));
-  expect(await chat.command(`watch “*/5 * * * *” ${OPEN} if above 2`)).toMatch(/Next runs[^]*above 2[^]*Result: 2/);
+  expect(await chat.command(`watch “*/5 * * * *” ${OPEN} if above 2`)).toMatch(
+    /Next runs[^]*above 2[^]*Result: 2/,
+  );
   const other = await replica();
   expect(await fire()).toEqual([]);
 
@@ -43,7 +46,10 @@ it("raises an alert again if it could not be posted, and never after it was", as
   await fire();
   const turn = await turns.findOne({ "run.schedule": id });
   const told = [];
-  const { settle } = scheduledTurn({ services: core, platform: { tell: async (user) => told.push(user) } }, id);
+  const { settle } = scheduledTurn(
+    { services: core, platform: { tell: async (user) => told.push(user) } },
+    id,
+  );
 
   await settle(turn, new Error("A stalled worker gave up late"));
   expect(await fire()).toEqual([]);
@@ -67,14 +73,18 @@ it("watches metrics with no approval: against the period before, and group by gr
 
 it("fires below a threshold when nothing came in at all", async () => {
   const { chat, verify, fire } = await start();
-  await verify(aggregate({ $match: { total: { $gt: 99 } } }, { $group: { _id: null, sum: { $sum: "$total" } } }));
+  await verify(
+    aggregate({ $match: { total: { $gt: 99 } } }, { $group: { _id: null, sum: { $sum: "$total" } } }),
+  );
   expect(await chat.command(`watch hourly ${OPEN} if below 10`)).toContain("It is now 0.");
   expect(await fire()).toEqual(post(/is 0, below 10/));
 });
 
 it("posts only new rows, clears when their field is gone, and goes on", async () => {
   const failed = (_id) => ({ _id, error: "boom", minutes: 1 });
-  const { chat, orders, verify, fire, restart } = await start({ data: { orders: ["a", "b", "c"].map(failed) } });
+  const { chat, orders, verify, fire, restart } = await start({
+    data: { orders: ["a", "b", "c"].map(failed) },
+  });
   await verify(find({ error: { $exists: true } }));
   await chat.command(`watch hourly ${OPEN}`);
   expect(await fire()).toEqual(post(/3 new/));
@@ -115,7 +125,10 @@ it("says that an all-clear may be false when the value is now spelt another way"
 it("takes a stock of 0 for a finding whatever the filter holds, and a count of 0 for none", async () => {
   const { chat, verify, fire } = await start({ data: { orders: [{ stock: 0, tags: ["a", "b"] }] } });
   await verify(find({ tags: { $size: 2 } }, { _id: 0, stock: 1 }), "Stock?");
-  await verify(aggregate({ $group: { _id: "all", low: { $sum: { $cond: [{ $lt: ["$stock", 0] }, 1, 0] } } } }), "Low?");
+  await verify(
+    aggregate({ $group: { _id: "all", low: { $sum: { $cond: [{ $lt: ["$stock", 0] }, 1, 0] } } } }),
+    "Low?",
+  );
   await chat.command("watch hourly Stock?");
   await chat.command("watch hourly Low?");
   expect(await fire()).toEqual(post(/^Watch: Stock/));

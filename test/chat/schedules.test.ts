@@ -48,20 +48,27 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     expect(await schedules.countDocuments()).toBe(1);
     chat.react(report, "up");
     await chat.until(() => report.text.includes("Confirmed"));
-    expect(await schedules.findOne({ kind: "report" })).toMatchObject({ cron: "0 9 * * 1", owner: { id: chat.users.ann } });
+    expect(await schedules.findOne({ kind: "report" })).toMatchObject({
+      cron: "0 9 * * 1",
+      owner: { id: chat.users.ann },
+    });
     expect(await memory.countDocuments()).toBe(1);
   });
 
   it("previews a report to its owner alone, and tells them in a DM when its channel is lost", async () => {
     const { chat, model, schedules, fire } = await start({ on });
     model.script(says("Which month do you mean?"));
-    expect(await chat.command("schedule daily 9am How was the month?")).toContain("go to the model each time");
+    expect(await chat.command("schedule daily 9am How was the month?")).toContain(
+      "go to the model each time",
+    );
     await expect.poll(() => chat.privately(chat.users.ann).join()).toContain("Which month do you mean?");
 
     chat.loseChannel(chat.channels.public);
     expect(await fire()).toEqual([]);
     expect((await schedules.findOne()).paused).toContain("cannot post");
-    expect(chat.directMessages(chat.users.ann).map(({ text }) => text)).toEqual([expect.stringContaining("I paused")]);
+    expect(chat.directMessages(chat.users.ann).map(({ text }) => text)).toEqual([
+      expect.stringContaining("I paused"),
+    ]);
     expect(await chat.command(`schedule hourly ${OPEN}`)).toContain("channel");
     expect(await schedules.countDocuments()).toBe(1);
   });
@@ -69,7 +76,10 @@ describe.each(["slack", "discord"])("on %s", (on) => {
 
 it("makes one message of several questions, each metric with its change, and no model call", async () => {
   const { chat, model, verify, fire } = await start(SALES);
-  await verify(shows({ operation: "count", collection: "orders" }, { title: "Orders ever" }), "How many orders?");
+  await verify(
+    shows({ operation: "count", collection: "orders" }, { title: "Orders ever" }),
+    "How many orders?",
+  );
   await chat.command("schedule daily 9am revenue in 2026-02; How many orders?; revenue by country in 2026");
   const posts = await fire();
   expect(posts).toEqual([expect.stringMatching(/\$25\.00.*▲ 150%[^]*Orders ever: 3[^]*FR\W+50\.00/)]);
@@ -97,7 +107,11 @@ it("tries again soon while the model is out, and tells the owner once", async ()
   await chat.command(`schedule "0 0 29 2 *" ${OPEN}`);
   expect(await fire()).toEqual([]);
   expect((await schedules.findOne()).nextRunAt - Date.now()).toBeLessThan(10 * 60_000);
-  expect([await fire(), await fire(), await fire()]).toEqual([[], [expect.stringMatching(/^Delayed[^]*Ann/)], []]);
+  expect([await fire(), await fire(), await fire()]).toEqual([
+    [],
+    [expect.stringMatching(/^Delayed[^]*Ann/)],
+    [],
+  ]);
   model.always(says("Two."));
   expect(await fire()).toEqual([expect.stringContaining("Two.")]);
 });
@@ -129,7 +143,9 @@ it("holds a channel to 25, also when they are added at once", async () => {
     access: { limits: { questionsPerMinute: 99 } },
     env: { ANTHROPIC_API_KEY: "" },
   });
-  const replies = await Promise.all(Array.from({ length: 27 }, (_, n) => chat.command(`schedule hourly Question ${n}`)));
+  const replies = await Promise.all(
+    Array.from({ length: 27 }, (_, n) => chat.command(`schedule hourly Question ${n}`)),
+  );
   expect(replies.filter((text) => text.includes("already has 25"))).toHaveLength(2);
   expect(await schedules.countDocuments()).toBe(25);
 });
@@ -169,6 +185,9 @@ it("keeps to its own zone or to the team's, and keeps its id when it is moved", 
   expect(await chat.command(`reschedule ${moved} daily 9am`)).toContain(`${added} already asks that`);
 
   await restart({ env: { ...env, MANGO_TIMEZONE: "Asia/Kolkata" } });
-  const times = async () => (await schedules.find().sort({ seat: 1 }).toArray()).map(({ nextRunAt }) => nextRunAt.toISOString().slice(11, 16));
+  const times = async () =>
+    (await schedules.find().sort({ seat: 1 }).toArray()).map(({ nextRunAt }) =>
+      nextRunAt.toISOString().slice(11, 16),
+    );
   await expect.poll(times).toEqual(["23:00", "03:30"]);
 });

@@ -10,7 +10,8 @@ export const confirm: Handler = async (caller, argument) => {
   const turn = await caller.services.turns.get(unquoted(argument));
   const proposal = turn?.platform === platform && turn.channel.id === channel.id && turn.outcome?.proposal;
   if (!proposal) throw new MangoError("I made no such proposal in this channel.");
-  if (turn.user.id !== user.id) throw new MangoError("Only the person who asked for that schedule can confirm it.");
+  if (turn.user.id !== user.id)
+    throw new MangoError("Only the person who asked for that schedule can confirm it.");
   return (await setUp(caller, proposedOrder(proposal))).reply;
 };
 

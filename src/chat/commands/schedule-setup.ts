@@ -58,18 +58,37 @@ export async function setUp(caller: Caller, order: Order): Promise<{ schedule: S
     nextRunsText(order.when, services.timeZone),
     ...about,
   ];
-  const tables = (now?.tables ?? []).map(({ chart: _chart, ...table }) => ({ ...table, rows: table.rows.slice(0, ROWS_SHOWN) }));
+  const tables = (now?.tables ?? []).map(({ chart: _chart, ...table }) => ({
+    ...table,
+    rows: table.rows.slice(0, ROWS_SHOWN),
+  }));
   return { schedule, reply: replyOf({ text: paragraphs.join("\n\n"), tables, people: [schedule.owner.id] }) };
 }
 
-async function prepareWatch({ services }: Caller, question: Question, { condition }: Order): Promise<Prepared> {
-  const { setup, now } = await setUpWatch({ services, question, signal: AbortSignal.timeout(SETUP_MS) }, condition);
+async function prepareWatch(
+  { services }: Caller,
+  question: Question,
+  { condition }: Order,
+): Promise<Prepared> {
+  const { setup, now } = await setUpWatch(
+    { services, question, signal: AbortSignal.timeout(SETUP_MS) },
+    condition,
+  );
   const { threshold } = setup;
-  if (!threshold) return { setup, now, about: ["I will post here when it finds new rows, and once when it clears. It finds now:"] };
+  if (!threshold)
+    return {
+      setup,
+      now,
+      about: ["I will post here when it finds new rows, and once when it clears. It finds now:"],
+    };
   const against = isRelative(threshold) ? ` on the previous ${threshold.earlier ? "period" : "run"}` : "";
   const event = literal(`${threshold.column} is ${thresholdText(threshold)}${against}`);
   const isZero = threshold.isTotal && now.tables[threshold.table]?.rows.length === 0;
-  return { setup, now, about: [`I will post here once when ${event}, and once when that ends. It is now${isZero ? " 0." : ":"}`] };
+  return {
+    setup,
+    now,
+    about: [`I will post here once when ${event}, and once when that ends. It is now${isZero ? " 0." : ":"}`],
+  };
 }
 
 async function prepareReport({ services, followUp }: Caller, question: Question): Promise<Prepared> {
@@ -86,19 +105,27 @@ async function prepareReport({ services, followUp }: Caller, question: Question)
       ? "not every question between its semicolons is a verified or metric question"
       : "it is not verified";
   const toModel = `It will go to the model each time, since ${literal(why)}. ${HOW_TO_VERIFY}`;
-  return { setup: {}, about: [toModel, ...(services.model ? preview : ["No model key is set, so until then it will fail."])] };
+  return {
+    setup: {},
+    about: [toModel, ...(services.model ? preview : ["No model key is set, so until then it will fail."])],
+  };
 }
 
 /** Returns what to tell the caller. */
 async function renew(caller: Caller, schedule: Schedule, setup: Setup): Promise<string[]> {
   const { schedules } = caller.services;
   requireManager(caller, schedule);
-  const essence = ({ plan, threshold }: Setup): unknown => JSON.parse(JSON.stringify([plan?.calls, plan?.example, threshold]));
+  const essence = ({ plan, threshold }: Setup): unknown =>
+    JSON.parse(JSON.stringify([plan?.calls, plan?.example, threshold]));
   const hasNewQuery = schedule.plan !== undefined && !isDeepStrictEqual(essence(schedule), essence(setup));
   if (hasNewQuery) await schedules.setUpAgain(schedule._id, setup);
   const ownership = await resumeAsOwned(caller, schedule);
-  const state = schedule.paused ? "This channel had it paused, and it is now on again." : "This channel already had it.";
-  return [[state, ...(hasNewQuery ? ["It now runs the query that is verified today."] : []), ownership].join(" ")];
+  const state = schedule.paused
+    ? "This channel had it paused, and it is now on again."
+    : "This channel already had it.";
+  return [
+    [state, ...(hasNewQuery ? ["It now runs the query that is verified today."] : []), ownership].join(" "),
+  ];
 }
 
 /** A schedule runs as its owner, so it changes hands only if they can no longer ask here. Returns a sentence on that. */
@@ -110,13 +137,17 @@ export async function resumeAsOwned(caller: Caller, schedule: Schedule): Promise
   const isLeft = !person || "refusal" in admit(services.access, { ...asker, user: person });
   if (isLeft) await services.schedules.change(_id, { owner: asker.user });
   await services.schedules.resume(schedule);
-  return isLeft ? `You are now its owner, since <@${owner.id}> can no longer ask here.` : `Its owner is still <@${owner.id}>.`;
+  return isLeft
+    ? `You are now its owner, since <@${owner.id}> can no longer ask here.`
+    : `Its owner is still <@${owner.id}>.`;
 }
 
 export function requireManager(caller: Caller, { _id, owner }: Schedule): void {
   if (owner.id === askerOf(caller).user.id || caller.policy.canTeach) return;
   const { contact } = caller.services.access;
-  throw new MangoError(`The schedule ${_id} is someone else's. Only teachers can change it; to become one, ask ${contact}.`);
+  throw new MangoError(
+    `The schedule ${_id} is someone else's. Only teachers can change it; to become one, ask ${contact}.`,
+  );
 }
 
 export async function refuseDouble(caller: Caller, id: string, order: Order): Promise<void> {

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { admit, type Asker, type Policy } from "../access/policy.js";
-import { runPlan, standingOf } from "../answering/saved.js";
+import { runPlan } from "../answering/saved.js";
 import type { Schedule } from "./schedules.js";
 import { questionOf, type ScheduleServices } from "./services.js";
-import { soundPlan } from "./watch.js";
+import { soundPlan, standingOf } from "./watch.js";
 
 const REASONS: Record<string, string | undefined> = {
   held: "a note or a definition has changed since its answer was verified",
@@ -19,14 +19,19 @@ export interface StaleWatch {
 }
 
 /** The watches that still run the query they were set up with, although memory has moved on. All, with no asker. */
-export async function staleWatches(services: ScheduleServices, policy: Policy, asker?: Asker): Promise<StaleWatch[]> {
+export async function staleWatches(
+  services: ScheduleServices,
+  policy: Policy,
+  asker?: Asker,
+): Promise<StaleWatch[]> {
   const all = await (asker ? services.schedules.inChannel(asker) : services.schedules.watches());
   const stale: StaleWatch[] = [];
   for (const watch of all) {
     const own = asker ? policy : policyOf(services, watch);
     if (!watch.plan || watch.paused || "refusal" in own) continue;
     const reason = REASONS[await standingOf(services, watch.plan, own)];
-    const advice = "It keeps its old query. To change that, approve the right answer and give the same watch command again.";
+    const advice =
+      "It keeps its old query. To change that, approve the right answer and give the same watch command again.";
     if (reason) stale.push({ id: watch._id, question: watch.question, reason, advice });
   }
   return stale;
@@ -44,21 +49,36 @@ export interface CheckedWatch {
 export async function checkWatches(services: ScheduleServices, signal: AbortSignal): Promise<CheckedWatch[]> {
   const checked: CheckedWatch[] = [];
   for (const watch of await services.schedules.watches()) {
-    if (!watch.paused) checked.push({ id: watch._id, question: watch.question, warnings: [], ...(await check(services, watch, signal)) });
+    if (!watch.paused)
+      checked.push({
+        id: watch._id,
+        question: watch.question,
+        warnings: [],
+        ...(await check(services, watch, signal)),
+      });
   }
   return checked;
 }
 
-async function check(services: ScheduleServices, watch: Schedule, signal: AbortSignal): Promise<Partial<CheckedWatch>> {
+async function check(
+  services: ScheduleServices,
+  watch: Schedule,
+  signal: AbortSignal,
+): Promise<Partial<CheckedWatch>> {
   const policy = policyOf(services, watch);
   if ("refusal" in policy) return { failure: policy.refusal };
   const question = questionOf(watch, policy, randomUUID());
   const plan = await soundPlan(services, watch, question);
   if ("obstacle" in plan) return { failure: plan.obstacle };
   const { reply } = (await runPlan(services, plan, question, { signal })).outcome;
-  return reply.status === "failed" ? { failure: reply.text } : { warnings: reply.tables.flatMap(({ warnings = [] }) => warnings) };
+  return reply.status === "failed"
+    ? { failure: reply.text }
+    : { warnings: reply.tables.flatMap(({ warnings = [] }) => warnings) };
 }
 
-function policyOf({ access }: ScheduleServices, { platform, channel, owner }: Schedule): ReturnType<typeof admit> {
+function policyOf(
+  { access }: ScheduleServices,
+  { platform, channel, owner }: Schedule,
+): ReturnType<typeof admit> {
   return admit(access, { platform, channel, user: owner });
 }

@@ -16,7 +16,10 @@ export interface Change {
 }
 
 /** The table with only some of its rows. A chart of those alone would mislead. */
-export function narrowed({ chart: _chart, ...table }: ReplyTable, keep: (row: number) => boolean): ReplyTable {
+export function narrowed(
+  { chart: _chart, ...table }: ReplyTable,
+  keep: (row: number) => boolean,
+): ReplyTable {
   const rows = table.rows.filter((_, row) => keep(row));
   return { ...table, rows, rowCount: rows.length };
 }

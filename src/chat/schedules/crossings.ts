@@ -26,7 +26,12 @@ interface Group extends Omit<Reading, "isCrossed"> {
  * Which groups have crossed the threshold, or come back, since `before`. At set-up there is no `before`.
  * After a change of policy, a group that is absent may be hidden, and so is forgotten.
  */
-export function crossings(threshold: Threshold, before: Reading[] | undefined, table: ReplyTable, { isSamePolicy = true } = {}): Change {
+export function crossings(
+  threshold: Threshold,
+  before: Reading[] | undefined,
+  table: ReplyTable,
+  { isSamePolicy = true } = {},
+): Change {
   const known = new Map(before?.map((reading) => [reading.key, reading]));
   const present = groupsIn(table, threshold);
   const nameable = [...known.values()].filter(({ key }) => isSamePolicy || key === WHOLE);
@@ -42,7 +47,13 @@ export function crossings(threshold: Threshold, before: Reading[] | undefined, t
   const readings = groups
     .filter((group) => group.isCrossed || isNeededLater(threshold, group))
     .slice(0, MAX_READINGS)
-    .map(({ key, label, value, isCrossed, isPeriod }) => ({ key, label, value, isCrossed, ...(isPeriod && { isPeriod }) }));
+    .map(({ key, label, value, isCrossed, isPeriod }) => ({
+      key,
+      label,
+      value,
+      isCrossed,
+      ...(isPeriod && { isPeriod }),
+    }));
   const crossed = groups.filter(({ isCrossed, wasCrossed }) => isCrossed && !wasCrossed);
   const back = groups.filter(({ isCrossed, wasCrossed }) => wasCrossed && !isCrossed);
   const changed = [...crossed, ...back];
@@ -66,9 +77,13 @@ export function crossings(threshold: Threshold, before: Reading[] | undefined, t
 function groupsIn(table: ReplyTable, { column, earlier }: Threshold): Group[] {
   const columns = columnsOf(table);
   const keys = keyColumns(columns).filter(({ name }) => name !== column && name !== earlier);
-  const named = columns.filter(({ name, isKey, isId }) => isKey && !isId && name !== column && name !== earlier);
+  const named = columns.filter(
+    ({ name, isKey, isId }) => isKey && !isId && name !== column && name !== earlier,
+  );
   const labels = (named.length > 0 ? named : keys).map(textsOf);
-  const [values, earliers] = [column, earlier].map((wanted) => columns.find(({ name }) => name === wanted)?.cells);
+  const [values, earliers] = [column, earlier].map(
+    (wanted) => columns.find(({ name }) => name === wanted)?.cells,
+  );
   const isPeriod = keys.some(({ kind }) => kind.grain);
   return rowKeys(keys, table.rows.length).map((key, row) => ({
     key: keys.length === 0 && row === 0 ? WHOLE : key,
@@ -110,7 +125,11 @@ function isNeededLater(threshold: Threshold, { row, key }: Group): boolean {
   return threshold.test === "below" && threshold.isTotal;
 }
 
-function lineOf(threshold: Threshold, group: Group & { isCrossed: boolean }, title: string | undefined): string {
+function lineOf(
+  threshold: Threshold,
+  group: Group & { isCrossed: boolean },
+  title: string | undefined,
+): string {
   const { label, value, earlier, isCrossed } = group;
   const name = label || title || threshold.column;
   if (value === null) return `${name} has no figure now, so it is no longer ${thresholdText(threshold)}.`;

@@ -43,7 +43,11 @@ function keysOf(table: ReplyTable, index: number): { keys: string[]; isSummary: 
   const columns = columnsOf(table);
   const keys = keyColumns(columns);
   return {
-    keys: rowKeys(keys.length > 0 ? keys : columns.filter(({ kind }) => !kind.earlierOf), table.rows.length, index),
+    keys: rowKeys(
+      keys.length > 0 ? keys : columns.filter(({ kind }) => !kind.earlierOf),
+      table.rows.length,
+      index,
+    ),
     isSummary: keys.length === 0 && table.rows.length === 1,
   };
 }

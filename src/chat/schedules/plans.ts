@@ -27,7 +27,14 @@ export function countingPlan(plan: Plan): Plan | undefined {
   return calls.length === plan.calls.length ? { ...plan, calls } : undefined;
 }
 
-function countOf({ operation, collection, filter, pipeline, ignore_defaults, collation }: Input): Input | undefined {
+function countOf({
+  operation,
+  collection,
+  filter,
+  pipeline,
+  ignore_defaults,
+  collation,
+}: Input): Input | undefined {
   const shared = { collection, ignore_defaults, collation };
   if (operation === "find") return { ...shared, operation: "count", filter };
   if (operation !== "aggregate" || !Array.isArray(pipeline)) return undefined;

@@ -37,7 +37,10 @@ export function proposedOrder({ when, question, condition: given = "" }: Omit<Pr
   const condition = given.trim();
   const isThreshold = condition !== "" && !ANY_ROWS.test(condition);
   const ending = isThreshold ? ` if ${condition.replace(/^if /i, "")}` : "";
-  const order = parseOrder(condition ? "watch" : "report", `"${when.replaceAll('"', "")}" ${question}${ending}`);
+  const order = parseOrder(
+    condition ? "watch" : "report",
+    `"${when.replaceAll('"', "")}" ${question}${ending}`,
+  );
   if (isThreshold && !order.condition) {
     throw new MangoError("The condition must be like: above 500, below 10, up 20%, down 20%, any rows.");
   }

@@ -23,11 +23,15 @@ export async function runReport(
   signal: AbortSignal,
 ): Promise<Run> {
   const parts = hasParts ? split(question.text) : ((await partsOf(services, question)) ?? [question.text]);
-  const outcomes = await Promise.all(parts.map((text) => answerPart(services, { ...question, text }, signal)));
+  const outcomes = await Promise.all(
+    parts.map((text) => answerPart(services, { ...question, text }, signal)),
+  );
   // Half a report now and all of it after the retry would be two reports.
   const spoiled = outcomes.find(({ passing }) => passing);
   if (spoiled) return { outcome: spoiled, finding: { kind: "outage" } };
-  const finding: Finding = outcomes.every(hasFailed) ? { kind: "failed" } : { kind: "ran", heading: "Scheduled", summary: "posted" };
+  const finding: Finding = outcomes.every(hasFailed)
+    ? { kind: "failed" }
+    : { kind: "ran", heading: "Scheduled", summary: "posted" };
   return { outcome: merged(outcomes, parts), finding };
 }
 
@@ -35,7 +39,11 @@ function split(text: string): string[] {
   return text.split(";").flatMap((part) => part.trim() || []);
 }
 
-async function answerPart(services: ScheduleServices, question: Question, signal: AbortSignal): Promise<Outcome> {
+async function answerPart(
+  services: ScheduleServices,
+  question: Question,
+  signal: AbortSignal,
+): Promise<Outcome> {
   const plan = await planFor(services, question);
   const isVerifiedMetric = plan && !("obstacle" in plan) && plan.kind !== "metric" && isOfMetrics(plan);
   const outcome = isVerifiedMetric
@@ -45,23 +53,30 @@ async function answerPart(services: ScheduleServices, question: Question, signal
 
   const { reply } = outcome;
   // An imported query may have no title, and in a report nothing else says what its figure is.
-  const tables = reply.tables.map((table) => (table.title && table.title !== "Result" ? table : { ...table, title: question.text }));
+  const tables = reply.tables.map((table) =>
+    table.title && table.title !== "Result" ? table : { ...table, title: question.text },
+  );
   // The badge says all that a replay's own sentence would, but a pattern's also names the values that it filled in.
-  const isPlain = plan && "kind" in plan && (plan.kind === "metric" || (plan.kind === "verified" && reply.verified));
+  const isPlain =
+    plan && "kind" in plan && (plan.kind === "metric" || (plan.kind === "verified" && reply.verified));
   return { ...outcome, reply: { ...reply, tables, text: isPlain ? "" : reply.text } };
 }
 
 /** A model whose query failed may still end its turn well, with an apology. */
 function hasFailed({ reply, queries }: Outcome): boolean {
   const last = queries.at(-1);
-  return reply.status === "failed" || (last !== undefined && last.rows == null && !reply.tables.some(({ title }) => title));
+  return (
+    reply.status === "failed" ||
+    (last !== undefined && last.rows == null && !reply.tables.some(({ title }) => title))
+  );
 }
 
 /** It has no lesson: a vote on several answers at once would not say which of them is meant. */
 function merged(outcomes: Outcome[], parts: string[]): Outcome {
   const [first, second] = outcomes as [Outcome, Outcome?];
   if (!second) return first;
-  const sum = (of: (outcome: Outcome) => number): number => outcomes.reduce((total, each) => total + of(each), 0);
+  const sum = (of: (outcome: Outcome) => number): number =>
+    outcomes.reduce((total, each) => total + of(each), 0);
   const pasts = outcomes.flatMap(({ past }) => past ?? []);
   const exchange = {
     question: parts.join("; "),
@@ -69,7 +84,10 @@ function merged(outcomes: Outcome[], parts: string[]): Outcome {
     answer: [...new Set(pasts.map((past) => past.exchange.answer))].join("\n"),
   };
   return {
-    reply: mergedReply(outcomes.map(({ reply }) => reply), parts),
+    reply: mergedReply(
+      outcomes.map(({ reply }) => reply),
+      parts,
+    ),
     source: outcomes.some(({ source }) => source === "model") ? "model" : first.source,
     queries: outcomes.flatMap(({ queries }) => queries),
     modelCalls: sum(({ modelCalls }) => modelCalls),
@@ -88,7 +106,10 @@ function mergedReply(replies: Reply[], parts: string[]): Reply {
     status === "failed" ? `${literal(parts[index] ?? "")} got no answer. ${text}` : text,
   );
   const badges = replies.flatMap(({ verified }) => verified ?? []);
-  const on = badges.map((badge) => badge.on).sort().at(-1);
+  const on = badges
+    .map((badge) => badge.on)
+    .sort()
+    .at(-1);
   return replyOf({
     status: replies.every(({ status }) => status === "failed") ? "failed" : "answered",
     text: texts.filter(Boolean).join("\n\n"),
@@ -96,6 +117,9 @@ function mergedReply(replies: Reply[], parts: string[]): Reply {
     notices: [...new Set(replies.flatMap(({ notices }) => notices))],
     sources: replies.flatMap(({ sources }) => sources),
     // One badge stands under the whole message, so every part must have earned it.
-    ...(on && badges.length === replies.length && { verified: { by: [...new Set(badges.flatMap(({ by }) => by))], on } }),
+    ...(on &&
+      badges.length === replies.length && {
+        verified: { by: [...new Set(badges.flatMap(({ by }) => by))], on },
+      }),
   });
 }

@@ -32,5 +32,7 @@ export function rowKeys(keys: Column[], rowCount: number, salt = 0): string[] {
 }
 
 function steady(cell: Cell): Cell {
-  return typeof cell === "string" && cell.length <= "2026-01-01 00:00:00.000".length ? cell.replace(ZERO_TIME, "") : cell;
+  return typeof cell === "string" && cell.length <= "2026-01-01 00:00:00.000".length
+    ? cell.replace(ZERO_TIME, "")
+    : cell;
 }

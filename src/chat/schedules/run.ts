@@ -34,7 +34,9 @@ export function scheduledTurn(posting: Posting, id: string): TurnKind {
     isBackground: true,
     async prepare(turn) {
       begun = await services.schedules.active(id);
-      const obstacle = begun ? await lookUp(posting, turn) : blocked("It was removed or paused.", "it is gone");
+      const obstacle = begun
+        ? await lookUp(posting, turn)
+        : blocked("It was removed or paused.", "it is gone");
       return obstacle && noted(obstacle);
     },
     refuse: (reason) => noted(blocked(reason, "it can no longer run here")),
@@ -42,7 +44,9 @@ export function scheduledTurn(posting: Posting, id: string): TurnKind {
       const schedule = begun as Schedule;
       const question = questionOf(schedule, policy, turn._id);
       const running =
-        schedule.kind === "watch" ? runWatch({ services, question, signal }, schedule) : runReport(services, schedule, question, signal);
+        schedule.kind === "watch"
+          ? runWatch({ services, question, signal }, schedule)
+          : runReport(services, schedule, question, signal);
       return noted(await running);
     },
     async conclude(_turn, outcome) {
@@ -60,7 +64,8 @@ export function scheduledTurn(posting: Posting, id: string): TurnKind {
     },
     async settle(turn, undelivered) {
       if (turn.run && undelivered) await settleUndelivered(posting, turn.run, undelivered);
-      else if (turn.run && Object.keys(turn.run.changes).length > 0) await services.schedules.record(turn.run);
+      else if (turn.run && Object.keys(turn.run.changes).length > 0)
+        await services.schedules.record(turn.run);
     },
   };
 }
@@ -76,7 +81,8 @@ async function lookUp({ services, platform }: Posting, turn: Turn): Promise<Run 
     if (error instanceof PlaceGoneError) return blocked(error.message, "I cannot post in its channel");
     return { outcome: plainOutcome(failure(causeOf(error, services.logger))), finding: { kind: "outage" } };
   }
-  if (!user) return blocked("A teacher who resumes it becomes its owner.", "its owner's account is deactivated");
+  if (!user)
+    return blocked("A teacher who resumes it becomes its owner.", "its owner's account is deactivated");
   await services.turns.update(turn, { channel, user });
   return undefined;
 }
@@ -95,21 +101,43 @@ async function settleUndelivered(posting: Posting, run: RunRecord, error: unknow
 
   if (error instanceof PlaceGoneError) {
     const remedy = `If I am let back in, use \`/mango resume ${_id}\` there.`;
-    await tellOwner(posting, schedule, "Paused", `I paused \`${_id}\` because I cannot post in its channel. ${remedy}`);
-    return schedules.record({ ...run, retryAt: undefined, changes: { paused: "I cannot post in its channel", last } });
+    await tellOwner(
+      posting,
+      schedule,
+      "Paused",
+      `I paused \`${_id}\` because I cannot post in its channel. ${remedy}`,
+    );
+    return schedules.record({
+      ...run,
+      retryAt: undefined,
+      changes: { paused: "I cannot post in its channel", last },
+    });
   }
   // A post is given up only after it has failed for many minutes, so this outage has already lasted.
   const advice = `I could not post \`${_id}\` in its channel. It stays on, and I will keep trying without further notice.`;
   const isOutageTold = schedule.isOutageTold || (await tellOwner(posting, schedule, "Delayed", advice));
   const outages = (schedule.outages ?? 0) + 1;
-  return schedules.record({ ...run, changes: { outages, isOutageTold, last }, retryAt: retryTime(outages, last.at) });
+  return schedules.record({
+    ...run,
+    changes: { outages, isOutageTold, last },
+    retryAt: retryTime(outages, last.at),
+  });
 }
 
 /** Sends a DM, and returns whether it arrived. */
-async function tellOwner({ services, platform }: Posting, schedule: Schedule, heading: string, text: string): Promise<boolean> {
+async function tellOwner(
+  { services, platform }: Posting,
+  schedule: Schedule,
+  heading: string,
+  text: string,
+): Promise<boolean> {
   const { _id, revision, owner, question } = schedule;
   try {
-    await platform.tell(owner.id, headed(replyOf({ text }), heading, question), hashOf([_id, revision], KEY_LENGTH));
+    await platform.tell(
+      owner.id,
+      headed(replyOf({ text }), heading, question),
+      hashOf([_id, revision], KEY_LENGTH),
+    );
     return true;
   } catch (error) {
     services.logger.warn({ err: error, schedule: _id }, "Could not tell a schedule's owner");

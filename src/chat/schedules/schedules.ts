@@ -120,7 +120,10 @@ export class Schedules {
     );
   }
 
-  async change(id: string, changes: Partial<Pick<Schedule, "paused" | "plan" | "owner" | "nextRunAt">>): Promise<void> {
+  async change(
+    id: string,
+    changes: Partial<Pick<Schedule, "paused" | "plan" | "owner" | "nextRunAt">>,
+  ): Promise<void> {
     await this.collection.updateOne({ _id: id }, { $set: changes });
   }
 
@@ -133,7 +136,10 @@ export class Schedules {
   async resume(schedule: Schedule): Promise<void> {
     await this.collection.updateOne(
       { _id: schedule._id, paused: { $exists: true } },
-      { $set: { failures: 0, outages: 0, isOutageTold: false, ...this.#next(schedule) }, $unset: { paused: 1 } },
+      {
+        $set: { failures: 0, outages: 0, isOutageTold: false, ...this.#next(schedule) },
+        $unset: { paused: 1 },
+      },
     );
   }
 
@@ -190,5 +196,7 @@ function freeId({ platform, channel }: Asker, order: Order, others: Schedule[]):
 function freeSeat(others: Schedule[]): number {
   const taken = new Set(others.map(({ seat }) => seat));
   for (let seat = 0; seat < PER_CHANNEL; seat++) if (!taken.has(seat)) return seat;
-  throw new MangoError(`This channel already has ${PER_CHANNEL} schedules, the most that it can; remove one first.`);
+  throw new MangoError(
+    `This channel already has ${PER_CHANNEL} schedules, the most that it can; remove one first.`,
+  );
 }

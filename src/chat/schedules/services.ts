@@ -14,7 +14,11 @@ export interface ScheduleServices extends AnsweringServices {
 const ALL_SCHEDULES = "schedules";
 
 /** A schedule's question, as the turn `id` asks it. */
-export function questionOf({ platform, question }: { platform: string; question: string }, policy: Policy, id: string): Question {
+export function questionOf(
+  { platform, question }: { platform: string; question: string },
+  policy: Policy,
+  id: string,
+): Question {
   return {
     id,
     platform,

@@ -30,16 +30,22 @@ export function thresholdOf(condition: Condition, tables: ReplyTable[], results:
   const all = tables.flatMap((table, index) => figuresIn(table, results[index], index));
   const figures = all.filter(({ kind }) => !kind.earlierOf);
   const { test, amount, isPercent, column: named } = condition;
-  const fitting = figures.filter(({ column }) => !named || findColumn([column.toLowerCase()], named.toLowerCase()) === 0);
+  const fitting = figures.filter(
+    ({ column }) => !named || findColumn([column.toLowerCase()], named.toLowerCase()) === 0,
+  );
   const [figure, another] = fitting;
   if (!figure || another) throw misfit(condition, figures);
 
   const { table, column, kind } = figure;
   if (tables[table]?.truncated) {
-    throw new MangoError("That answer has more rows than I can read, so a crossing could go unseen. Narrow the question.");
+    throw new MangoError(
+      "That answer has more rows than I can read, so a crossing could go unseen. Narrow the question.",
+    );
   }
   if (isPercent && !isRelative(condition) && kind.format !== "percent") {
-    throw new MangoError(`I do not know ${column} as a percentage. Write the number as the answer shows it, with no % sign.`);
+    throw new MangoError(
+      `I do not know ${column} as a percentage. Write the number as the answer shows it, with no % sign.`,
+    );
   }
   return {
     test,
@@ -56,11 +62,15 @@ export function thresholdOf(condition: Condition, tables: ReplyTable[], results:
 function figuresIn(table: ReplyTable, result: ResultTable | undefined, index: number): Figure[] {
   const isMeasured = ({ role }: ColumnKind): boolean => role === "total" || role === "figure";
   if (table.rows.length === 0) {
-    return [...(result?.kinds ?? [])].flatMap(([column, kind]) => (isMeasured(kind) ? [{ table: index, column, kind }] : []));
+    return [...(result?.kinds ?? [])].flatMap(([column, kind]) =>
+      isMeasured(kind) ? [{ table: index, column, kind }] : [],
+    );
   }
   return columnsOf(table)
     .filter(({ isNumeric, isKey, isId, kind, cells }) =>
-      isNumeric ? !isKey && (!isId || isMeasured(kind)) : isMeasured(kind) && cells.every((cell) => cell === null),
+      isNumeric
+        ? !isKey && (!isId || isMeasured(kind))
+        : isMeasured(kind) && cells.every((cell) => cell === null),
     )
     .map(({ name, kind }) => ({ table: index, column: name, kind }));
 }
@@ -69,7 +79,9 @@ function misfit(condition: Condition, figures: Figure[]): MangoError {
   const start = `"if ${conditionText(condition)}" needs one column of figures`;
   const [first] = figures;
   if (!first) {
-    return new MangoError(`${start}, and that answer has none. Ask for a count, or leave the condition out to hear of new rows.`);
+    return new MangoError(
+      `${start}, and that answer has none. Ask for a count, or leave the condition out to hear of new rows.`,
+    );
   }
   const example = conditionText({ ...condition, column: first.column });
   const names = figures.map(({ column }) => column).join(", ");

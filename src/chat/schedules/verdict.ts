@@ -33,7 +33,11 @@ interface Verdict {
 }
 
 /** What a run posts, and what it does to its schedule. */
-export function concluded(schedule: Schedule, { outcome, finding }: Run, at: Date): { outcome: Outcome; run: RunRecord } {
+export function concluded(
+  schedule: Schedule,
+  { outcome, finding }: Run,
+  at: Date,
+): { outcome: Outcome; run: RunRecord } {
   const { heading, advice, summary, changes, retryAt } = verdictOf(schedule, finding, at);
   const run: RunRecord = {
     schedule: schedule._id,
@@ -46,7 +50,10 @@ export function concluded(schedule: Schedule, { outcome, finding }: Run, at: Dat
   const reply = headed(outcome.reply, heading, schedule.question);
   if (!advice) return { outcome: { ...outcome, reply }, run };
   const { id } = schedule.owner;
-  return { outcome: { ...outcome, reply: { ...reply, text: `${reply.text}\n\n<@${id}>: ${advice}`, people: [id] } }, run };
+  return {
+    outcome: { ...outcome, reply: { ...reply, text: `${reply.text}\n\n<@${id}>: ${advice}`, people: [id] } },
+    run,
+  };
 }
 
 export function headed(reply: Reply, heading: string, question: string): Reply {
@@ -55,7 +62,12 @@ export function headed(reply: Reply, heading: string, question: string): Reply {
 
 /** Nobody reads a silent run, and a watch may have one every minute. */
 export function withoutRows(outcome: Outcome): Outcome {
-  return { ...outcome, reply: { ...outcome.reply, tables: [], steps: [] }, past: undefined, lesson: undefined };
+  return {
+    ...outcome,
+    reply: { ...outcome.reply, tables: [], steps: [] },
+    past: undefined,
+    lesson: undefined,
+  };
 }
 
 /** Each try waits twice as long as the one before. */

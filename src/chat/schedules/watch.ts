@@ -1,8 +1,9 @@
 import { MangoError } from "../../base/errors.js";
 import { identityOf } from "../../tools/context.js";
 import type { ResultTable, Warning } from "../../tools/table.js";
+import type { Policy } from "../access/policy.js";
 import type { Plan } from "../answering/plan.js";
-import { planFor, runPlan, standingOf } from "../answering/saved.js";
+import { isWithdrawn, planFor, runPlan } from "../answering/saved.js";
 import { failure, literal, type Reply, type ReplyTable } from "../port/reply.js";
 import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import type { Seen } from "../turns/run-record.js";
@@ -34,12 +35,15 @@ export async function setUpWatch(
   const found = await planFor(services, question);
   if (!found || "obstacle" in found) {
     const obstacle = found ? `it cannot be replayed: ${found.obstacle}` : "it is not verified";
-    throw new MangoError(`A watch needs a verified question or a metric question, and ${obstacle}. ${HOW_TO_VERIFY}`);
+    throw new MangoError(
+      `A watch needs a verified question or a metric question, and ${obstacle}. ${HOW_TO_VERIFY}`,
+    );
   }
   const plan = condition && isRelative(condition) ? withPreviousPeriod(found) : found;
   const { outcome, tables } = await runPlan(services, plan, question, { signal });
   const now = outcome.reply;
-  if (now.status === "failed") throw new MangoError(`I cannot watch that, since its query fails. ${now.text}`);
+  if (now.status === "failed")
+    throw new MangoError(`I cannot watch that, since its query fails. ${now.text}`);
   if (!condition) return { setup: { plan }, now };
 
   const threshold = thresholdOf(condition, now.tables, tables);
@@ -60,7 +64,8 @@ export async function runWatch(watching: Watching, watch: Schedule): Promise<Run
   if (!watch.plan) await services.schedules.change(watch._id, { plan });
 
   const { outcome, tables } = await runPlan(services, plan, question, { signal });
-  if (outcome.reply.status === "failed") return { outcome, finding: { kind: outcome.passing ? "outage" : "failed" } };
+  if (outcome.reply.status === "failed")
+    return { outcome, finding: { kind: outcome.passing ? "outage" : "failed" } };
   const change = await changeIn(watching, watch, plan, outcome.reply.tables);
   return told(watch, change, outcome, tables);
 }
@@ -72,12 +77,17 @@ export async function soundPlan(
   question: Question,
 ): Promise<Plan | { obstacle: string }> {
   const withdrawn = { obstacle: "its verified answer was withdrawn, or is not allowed here" };
-  if (!plan) return (await planFor(services, question, { ignoreHolds: true })) ?? withdrawn;
+  if (!plan) return (await planFor(services, question)) ?? withdrawn;
   const standing = await standingOf(services, plan, question.policy);
   return standing === "withdrawn" || standing === "gone" ? withdrawn : plan;
 }
 
-async function changeIn(watching: Watching, watch: Schedule, plan: Plan, tables: ReplyTable[]): Promise<Change> {
+async function changeIn(
+  watching: Watching,
+  watch: Schedule,
+  plan: Plan,
+  tables: ReplyTable[],
+): Promise<Change> {
   const { threshold, readings = [] } = watch;
   if (!threshold) {
     const isCut = tables.some(({ truncated }) => truncated);
@@ -89,7 +99,10 @@ async function changeIn(watching: Watching, watch: Schedule, plan: Plan, tables:
   return { ...change, seen: { ...change.seen, readUnder } };
 }
 
-async function matchedRows({ services, question, signal }: Watching, plan: Plan): Promise<number | undefined> {
+async function matchedRows(
+  { services, question, signal }: Watching,
+  plan: Plan,
+): Promise<number | undefined> {
   const counting = countingPlan(plan);
   if (!counting) return undefined;
   const { outcome, tables } = await runPlan(services, counting, question, { signal });
@@ -109,14 +122,27 @@ function told(watch: Seen, { news, isRelief, seen }: Change, outcome: Outcome, r
   const { heading = "Watch", text = "It finds no rows.", tables = outcome.reply.tables } = news ?? {};
   const mayBeFalse = isDoubted && (isRelief || !news);
   const reasons = literal(doubts.map(({ forReader }) => forReader).join(" "));
-  const reply = { ...outcome.reply, tables, text: mayBeFalse ? `${text}\n\nThis all-clear may be false. ${reasons}` : text };
+  const reply = {
+    ...outcome.reply,
+    tables,
+    text: mayBeFalse ? `${text}\n\nThis all-clear may be false. ${reasons}` : text,
+  };
   const summary = heading === "Cleared" || heading === "Recovered" ? "cleared" : "alerted";
   return {
     outcome: { ...outcome, reply },
-    finding: { kind: "ran", heading: mayBeFalse && heading !== "Alert" ? "Unsure" : heading, summary, seen: { ...seen, isDoubted } },
+    finding: {
+      kind: "ran",
+      heading: mayBeFalse && heading !== "Alert" ? "Unsure" : heading,
+      summary,
+      seen: { ...seen, isDoubted },
+    },
   };
 }
 
 function isStale({ code }: Warning): boolean {
   return STALE_QUERY.has(code);
+}
+
+export async function standingOf(services: ScheduleServices, plan: Plan, policy: Policy): Promise<string> {
+  return (await isWithdrawn(services, plan, policy)) ? "withdrawn" : "sound";
 }
