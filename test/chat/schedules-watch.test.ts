@@ -7,8 +7,7 @@ import { idIn, OPEN, OPEN_ORDERS, SALES, startScheduling as start } from "./sche
 
 const post = (pattern) => [expect.stringMatching(pattern)];
 const aggregate = (...pipeline) => shows({ operation: "aggregate", collection: "orders", pipeline });
-const find = (filter, projection = undefined) =>
-  shows({ operation: "find", collection: "orders", filter, projection });
+const find = (filter, projection?) => shows({ operation: "find", collection: "orders", filter, projection });
 
 it("posts each crossing once among replicas and across a restart, and keeps no rows of a silent run", async () => {
   const { chat, model, orders, turns, verify, fire, replica, restart } = await start();
@@ -46,15 +45,12 @@ it("raises an alert again if it could not be posted, and never after it was", as
   await fire();
   const turn = await turns.findOne({ "run.schedule": id });
   const told = [];
-  const { settle } = scheduledTurn(
-    { services: core, platform: { tell: async (user) => told.push(user) } },
-    id,
-  );
+  const run = scheduledTurn({ services: core, platform: { tell: async (user) => told.push(user) } }, id);
 
-  await settle(turn, new Error("A stalled worker gave up late"));
+  await run.settle(turn, new Error("A stalled worker gave up late"));
   expect(await fire()).toEqual([]);
   await schedules.replaceOne({}, armed);
-  for (const revision of [0, 1, 2, 3]) await settle({ run: { ...turn.run, revision } }, new Error("503"));
+  for (const revision of [0, 1, 2, 3]) await run.settle({ run: { ...turn.run, revision } }, new Error("503"));
   expect(told).toEqual([chat.users.ann]);
   expect(await fire()).toEqual(post(/^Alert/));
 });

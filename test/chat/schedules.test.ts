@@ -35,12 +35,16 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     const bob = { user: chat.users.bob };
     model.script(...proposes({ when: "hourly", question: "How many orders?", condition: "above 500" }));
     const watch = await chat.ask("Tell us if it goes above 500");
+    const confirm = async (who = {}) => {
+      const { shown } = chat.click(watch, "Confirm", who);
+      return chat.until(() => shown[0]);
+    };
     expect(watch.text).toContain("when it is above 500");
-    expect((await chat.click(watch, "Confirm", bob)).shown.join()).toContain("Only the person who asked");
-    expect((await chat.click(watch, "Confirm")).shown.join()).toContain("not verified");
+    expect(await confirm(bob)).toContain("Only the person who asked");
+    expect(await confirm()).toContain("not verified");
     await verify(showsCount("orders"), "How many orders?");
     expect(await schedules.countDocuments()).toBe(0);
-    expect((await chat.click(watch, "Confirm")).shown.join()).toContain("Watching as");
+    expect(await confirm()).toContain("Watching as");
 
     model.script(...proposes({ when: "every monday at 9am", question: "How many orders?" }));
     const report = await chat.ask("Send me this every Monday");
