@@ -1,11 +1,14 @@
+import { downText } from "../driver/failure.js";
 import type { Visibility } from "../visibility/visibility.js";
 import { within } from "./background.js";
 import type { Catalog } from "./catalog.js";
 import type { Dataset } from "./dataset.js";
 import { namesText } from "./names.js";
 import { Ranking } from "./ranking.js";
-import { References } from "./references.js";
-import { LEGEND, nameText, schemaText } from "./schema-text.js";
+import { entriesOf, nameText, targetOf } from "./field-text.js";
+import { likelyReferences } from "./key-matches.js";
+import type { References } from "./references.js";
+import { DEFINITIONS_LEGEND, LEGEND, schemaText } from "./schema-text.js";
 import type { VisibleReader } from "./visible-reader.js";
 
 /** Budgets, in characters. */
@@ -22,12 +25,22 @@ const MAX_SURVEYED = 600;
 const SURVEY_WAIT_MS = 8000;
 const MAX_UNSAMPLED = 8;
 
+const ACROSS_DATABASES =
+  "A name such as db.collection is in another database. $unionWith, and $lookup with localField and foreignField, work across databases.";
+
+interface Written {
+  text: string;
+  /** The collections that it refers to. */
+  targets: string[];
+  references: References;
+}
+
 /** What the model is told about the database under one policy. */
 export class Briefing {
   readonly #ranking = new Ranking();
-  readonly #written = new WeakMap<Dataset, { text: string; targets: string[] }>();
+  readonly #written = new WeakMap<Dataset, Written>();
   #whole = { parts: [] as unknown[], text: "" };
-  #listed = { names: [] as string[], references: new References([]), text: "" };
+  #listed = { names: [] as string[], text: "" };
 
   private readonly reader: VisibleReader;
 
@@ -38,15 +51,28 @@ export class Briefing {
   /** Samples every collection, unless there are too many. */
   async survey(): Promise<void> {
     const { names } = await this.#list();
-    if (names.length <= MAX_SURVEYED) await this.reader.survey(names);
+    if (names.length > MAX_SURVEYED) return;
+    await this.reader.survey(names);
+    await likelyReferences(this.reader);
   }
 
   async overview(): Promise<string> {
     const { names, text } = await this.#list();
-    if (names.length === 0) return "The database has no collections.";
-    const whole = await this.#wholeCatalog();
-    if (whole) return `The collections, from a sample. ${LEGEND}\n${whole}`;
-    return `The collections, where * stands for part of several names (search_collections lists them):\n${text}\nThe schemas that a question likely needs come with it. ${LEGEND}`;
+    const { reader } = this;
+    const [whole, versions] = await Promise.all([this.#wholeCatalog(), reader.versions()]);
+    const isDefined = names.some((name) => reader.visibility.definitions.collections.has(name));
+    const legend = isDefined ? `${LEGEND} ${DEFINITIONS_LEGEND}` : LEGEND;
+    const collections = whole
+      ? `The collections, from a sample. ${legend}\n${whole}`
+      : `The collections, where * stands for part of several names (search_collections lists them):\n${text}\nThe schemas that a question likely needs come with it. ${legend}`;
+    return [
+      versions.length > 0 && `The server is MongoDB ${versions.sort().join(" or ")}.`,
+      reader.visibility.databases.others.length > 0 && ACROSS_DATABASES,
+      ...reader.down.map((name) => `${downText(name)} Say so if a question needs it.`),
+      names.length > 0 ? collections : "The database has no collections.",
+    ]
+      .filter(Boolean)
+      .join("\n");
   }
 
   async relevantSchemas(question: string, also: string[]): Promise<string> {
@@ -70,11 +96,12 @@ export class Briefing {
     };
     await sampleBest();
     // An answer often needs a join to a collection that the question does not mention.
+    const references = await likelyReferences(reader);
     const direct = new Map(scores);
     const raise = (name: string, score: number): unknown =>
       score > (scores.get(name) ?? 0) && scores.set(name, score);
     for (const dataset of datasets.values()) {
-      for (const target of this.#write(dataset).targets) {
+      for (const target of this.#write(dataset, references).targets) {
         raise(target, (direct.get(dataset.name) ?? 0) * 0.8);
         raise(dataset.name, (direct.get(target) ?? 0) * 0.7);
       }
@@ -84,7 +111,7 @@ export class Briefing {
     let room = RELEVANT;
     const texts: string[] = [];
     for (const dataset of ranked().flatMap((name) => datasets.get(name) ?? [])) {
-      const { text } = this.#write(dataset);
+      const { text } = this.#write(dataset, references);
       if (text.length >= room) continue;
       room -= text.length + 1;
       texts.push(text);
@@ -93,42 +120,37 @@ export class Briefing {
   }
 
   async #wholeCatalog(): Promise<string | undefined> {
-    const { names, references } = await this.#list();
+    const { names } = await this.#list();
     if (names.length > MAX_IN_OVERVIEW) return undefined;
     await this.reader.survey(names);
     const datasets = await this.reader.sampled(names);
+    const references = await likelyReferences(this.reader);
     const parts = [references, ...datasets];
     if (
       parts.length !== this.#whole.parts.length ||
       parts.some((part, at) => part !== this.#whole.parts[at])
     ) {
       const texts = datasets.map((dataset) => schemaText(dataset, references, Infinity));
+      const sampled = new Set(datasets.map(({ name }) => name));
+      const rest = names.filter((name) => !sampled.has(name)).map(nameText);
+      if (rest.length > 0) texts.push(`Not sampled yet (use describe_collection): ${rest.join(", ")}`);
       this.#whole = { parts, text: texts.join("\n") };
     }
     const { text } = this.#whole;
     return text.length <= WHOLE_CATALOG ? text : undefined;
   }
 
-  async #list(): Promise<{ names: string[]; references: References; text: string }> {
+  async #list(): Promise<{ names: string[]; text: string }> {
     const names = await this.reader.names();
-    if (names !== this.#listed.names) {
-      this.#listed = {
-        names,
-        references: new References(names),
-        text: namesText(names.map(nameText), NAMES),
-      };
-    }
+    if (names !== this.#listed.names) this.#listed = { names, text: namesText(names.map(nameText), NAMES) };
     return this.#listed;
   }
 
-  #write(dataset: Dataset): { text: string; targets: string[] } {
-    const { references } = this.#listed;
-    const written = this.#written.get(dataset) ?? {
-      text: schemaText(dataset, references, ONE_SCHEMA),
-      targets: dataset.fields.flatMap(
-        ([path, field]) => references.targetOf(dataset.name, path, field) ?? [],
-      ),
-    };
+  #write(dataset: Dataset, references: References): Written {
+    const known = this.#written.get(dataset);
+    if (known?.references === references) return known;
+    const targets = entriesOf(dataset).flatMap((entry) => targetOf(dataset, entry, references) ?? []);
+    const written = { text: schemaText(dataset, references, ONE_SCHEMA), targets, references };
     this.#written.set(dataset, written);
     return written;
   }

@@ -1,6 +1,7 @@
 import { MangoError } from "../../base/errors.js";
 import { quote } from "../../base/text.js";
 import { type Definitions, NO_DEFINITIONS } from "../../definitions/definitions.js";
+import { isAtLeast, OLDEST_SERVER } from "../../store/versions.js";
 import { type Hide, identityOf } from "../../tools/context.js";
 import { Databases } from "../driver/databases.js";
 import type { Reader } from "../driver/reader.js";
@@ -12,11 +13,11 @@ import { Listings } from "./listings.js";
 import { Schemas } from "./schemas.js";
 import { type PermittedRows, VisibleReader } from "./visible-reader.js";
 
-const OLDEST_SERVER = 5;
-
 export interface CatalogOptions {
   definitions?: Definitions;
   permittedRows?: PermittedRows;
+  /** Refuses a query that would scan all of a collection with more documents than this. */
+  scanDocuments?: number;
 }
 
 /** What is known of the databases, whole. It is read only through `under`, which applies a policy. */
@@ -41,7 +42,7 @@ export class Catalog {
     const key = identityOf(hide);
     let reader = this.#readers.get(key);
     if (!reader) {
-      const { definitions = NO_DEFINITIONS, permittedRows } = this.options;
+      const { definitions = NO_DEFINITIONS, permittedRows, scanDocuments } = this.options;
       const { main, others } = this.databases;
       const databases = { main: main.name, others: others.map(({ name }) => name) };
       reader = new VisibleReader(new Visibility(hide, { databases, definitions }), {
@@ -49,6 +50,7 @@ export class Catalog {
         listings: this.#listings,
         schemas: this.#schemas,
         permittedRows,
+        scanDocuments,
         whole: () => this.under({ secrets: false }),
       });
       this.#readers.set(key, reader);
@@ -60,9 +62,9 @@ export class Catalog {
   async check(): Promise<void> {
     const listing = await this.#listings.all();
     for (const { database, version } of await this.#listings.versions()) {
-      if (Number.parseInt(version) < OLDEST_SERVER)
+      if (!isAtLeast(version, OLDEST_SERVER))
         throw new MangoError(
-          `Mango needs MongoDB ${OLDEST_SERVER}.0 or later, and the server of ${quote(database)} runs ${version}.`,
+          `Mango needs MongoDB ${OLDEST_SERVER} or later, and the server of ${quote(database)} runs ${version}.`,
         );
     }
     const [ambiguous] = [...listing].find(([, { isAmbiguous }]) => isAmbiguous) ?? [];

@@ -28,7 +28,13 @@ export class Ranking {
       path.split(".").at(-1),
       ...(isCategory ? values : []),
     ]);
-    this.#bySchema.add(dataset.name, [dataset.name, ...words].join(" "));
+    const { description, segments, fields } = dataset.definition;
+    const defined = [
+      description,
+      ...segments.flatMap((segment) => [segment.name, segment.description]),
+      ...[...fields].flatMap(([path, field]) => [path, field.description, ...(field.values?.values() ?? [])]),
+    ];
+    this.#bySchema.add(dataset.name, [dataset.name, ...words, ...defined].join(" "));
     this.#indexed.set(dataset.name, dataset);
   }
 

@@ -6,14 +6,30 @@ const singular = (word: string): string =>
 
 const KEY_WORDS = new Set(["id", "code", "key", "ref", "number", "no", "sku", "uuid"]);
 
-/** Guesses from its name which collection a field points to: `customerId` to `customers` or `shop_customers`. */
+/** A collection whose `_id` holds some of a field's sampled values. */
+export interface KeyMatch {
+  collection: string;
+  /** Set if one side has ObjectIds and the other their text: the type of the collection's `_id`. */
+  convertTo?: "ObjectId" | "String";
+}
+
+/**
+ * Which collection a field likely points to: one that has its ids, or else one that its name suggests, as
+ * `customerId` does `customers` or `shop_customers`.
+ */
 export class References {
   /** Each collection, under every ending of its name. */
   readonly #byEnding = new Map<string, string[]>();
 
-  constructor(names: string[]) {
+  constructor(
+    names: string[],
+    /** The names of the databases beside the main one. */
+    private readonly databases: string[] = [],
+    /** By `collection.path`. */
+    private readonly matches = new Map<string, KeyMatch>(),
+  ) {
     for (const name of names) {
-      const words = wordsOf(name).map(singular);
+      const words = wordsOf(this.#split(name).bare).map(singular);
       for (const ending of words.map((_word, at) => words.slice(at).join(""))) {
         if (!this.#byEnding.has(ending)) this.#byEnding.set(ending, []);
         this.#byEnding.get(ending)?.push(name);
@@ -21,22 +37,37 @@ export class References {
     }
   }
 
-  targetOf(collection: string, path: string, { types }: Field): string | undefined {
+  matchOf(collection: string, path: string): KeyMatch | undefined {
+    return this.matches.get(`${collection}.${path}`);
+  }
+
+  targetOf(collection: string, path: string, field: Field): string | undefined {
+    return this.matchOf(collection, path)?.collection ?? this.#suggestedBy(collection, path, field);
+  }
+
+  #suggestedBy(collection: string, path: string, { types, isHexId }: Field): string | undefined {
     const words = wordsOf(path.split(".").slice(-2).join("_")).map(singular);
     const own = wordsOf(path.slice(path.lastIndexOf(".") + 1)).length;
     const hasKeyWord = KEY_WORDS.has(words.at(-1) ?? "");
-    if (path === "_id" || !(hasKeyWord || types.includes("ObjectId"))) return undefined;
+    if (path === "_id" || !(hasKeyWord || isHexId || types.includes("ObjectId"))) return undefined;
     const subject = words.slice(-Math.max(own, hasKeyWord ? 2 : 1), hasKeyWord ? -1 : undefined);
     if (subject.join("") === "parent") return collection;
 
+    const { database, bare } = this.#split(collection);
+    // Its own database comes first, and then the main one.
+    const distance = (name: string): number => [undefined, database].lastIndexOf(this.#split(name).database);
     for (const ending of subject.map((_word, at) => subject.slice(at).join(""))) {
-      const candidates = (this.#byEnding.get(ending) ?? []).filter((name) =>
-        isSibling(name, ending, collection),
-      );
-      const [target] = candidates.sort((a, b) => b.length - a.length);
+      const [target] = (this.#byEnding.get(ending) ?? [])
+        .filter((name) => isSibling(this.#split(name).bare, ending, bare))
+        .sort((a, b) => distance(b) - distance(a) || b.length - a.length);
       if (target) return target === collection ? undefined : target;
     }
     return undefined;
+  }
+
+  #split(name: string): { database: string | undefined; bare: string } {
+    const database = this.databases.find((each) => name.startsWith(`${each}.`));
+    return { database, bare: database ? name.slice(database.length + 1) : name };
   }
 }
 

@@ -1,64 +1,70 @@
+import { clip } from "../../base/text.js";
+import type { NamedFilter } from "../../definitions/definitions.js";
 import type { Dataset } from "./dataset.js";
+import {
+  definedType,
+  describedAs,
+  detailOf,
+  entriesOf,
+  type Entry,
+  nameText,
+  typeText,
+} from "./field-text.js";
 import type { References } from "./references.js";
-import type { Field } from "./schema.js";
 
 export const LEGEND =
-  "Each line is a path and its type. [] marks an array, ? a field that is often absent or null, → the collection it likely refers to.";
+  "Each line is a path and its type. [] marks an array, ? a field that is often absent or null, → the collection it likely refers to, (flag) one that may mark documents to leave out.";
+export const DEFINITIONS_LEGEND =
+  'Defaults are applied for you wherever a collection is read; "ignore_defaults":["name"] lifts one. {"$segment":"name"} is a filter. Computed fields work like stored ones. Filter on a code:label field by either.';
 
 /** No count, clock or random example goes in, so that the text is the same after a refresh. */
 export function schemaText(dataset: Dataset, references: References, budget: number): string {
+  const entries = entriesOf(dataset);
   const frequencies = new Map(dataset.fields.map(([path, { frequency }]) => [path, frequency]));
-  const write = (valueRoom: number): string[] =>
-    dataset.fields.map(([path, field]) => {
-      const parent = frequencies.get(path.slice(0, Math.max(0, path.lastIndexOf(".")))) ?? 1;
-      const isOptional = field.frequency < parent || field.types.includes("Null");
-      const target = references.targetOf(dataset.name, path, field);
-      const detail = target ? `→${nameText(target)}` : detailOf(field, valueRoom);
-      return `${nameText(path)} ${typeText(field.types)}${isOptional ? "?" : ""}${detail && ` ${detail}`}`;
-    });
-  const heading = `## ${nameText(dataset.name)}`;
-  const lines =
-    [300, 80, 0].map(write).find((some, at) => at === 2 || some.join("\n").length <= budget) ?? [];
-  if (lines.length === 0) return `${heading}\n(no fields found)`;
-  if (lines.join("\n").length <= budget) return [heading, ...lines].join("\n");
-
-  // The shallowest and commonest paths stay.
-  const rank = (at: number): number => {
-    const [path, field] = dataset.fields[at] as [string, Field];
-    return path.split(".").length - field.frequency * 2;
+  const typeOf = (entry: Entry): string => {
+    const { types = [], frequency = 0 } = entry.field ?? {};
+    const parent = frequencies.get(entry.path.slice(0, Math.max(0, entry.path.lastIndexOf(".")))) ?? 1;
+    return definedType(entry) ?? typeText(types) + (frequency < parent || types.includes("Null") ? "?" : "");
   };
+  const write = (valueRoom: number): string[] =>
+    entries.map((entry) => {
+      const parts = [nameText(entry.path), typeOf(entry), detailOf(dataset, entry, references, valueRoom)];
+      return parts.filter(Boolean).join(" ") + describedAs(entry.defined?.description);
+    });
+  const head = headOf(dataset);
+  if (dataset.fields.length === 0) head.push(`(${whyNoFields(dataset.sampleFailure)})`);
+  for (const valueRoom of [300, 80]) {
+    const lines = write(valueRoom);
+    if (lines.join("\n").length <= budget) return [...head, ...lines].join("\n");
+  }
+
+  // The defined paths stay, and then the shallowest and commonest.
+  const lines = write(0);
+  const ranks = entries.map(({ path, field, defined }) =>
+    defined ? -2 : path.split(".").length - (field?.frequency ?? 0) * 2,
+  );
   let length = 0;
   const kept = new Set(
     [...lines.keys()]
-      .sort((a, b) => rank(a) - rank(b))
+      .sort((a, b) => (ranks[a] ?? 0) - (ranks[b] ?? 0))
       .filter((at) => (length += (lines[at]?.length ?? 0) + 1) <= budget),
   );
-  return [heading, ...lines.filter((_line, at) => kept.has(at)), "(more paths: describe_collection)"].join(
-    "\n",
-  );
+  const more = kept.size < lines.length ? ["(more paths: describe_collection)"] : [];
+  return [...head, ...lines.filter((_line, at) => kept.has(at)), ...more].join("\n");
 }
 
-export function typeText(types: string[]): string {
-  const plain = types.filter((type) => type !== "Array" && type !== "Null").join("|");
-  return types.includes("Array") ? `[${plain}]` : plain || "Null";
+/** Its name and description, and a line for each default and segment. */
+export function headOf({ name, definition: { description, defaults, segments } }: Dataset): string[] {
+  const line = (kind: string, each: NamedFilter): string =>
+    `${kind} ${nameText(each.name)}: ${clip(JSON.stringify(each.filter), 200)}${describedAs(each.description)}`;
+  return [
+    `## ${nameText(name)}${describedAs(description)}`,
+    ...defaults.map((each) => (each.isHidden ? `Default ${nameText(each.name)}: cannot be lifted here` : line("Default", each))),
+    ...segments.map((each) => line("Segment", each)),
+  ];
 }
 
-/** A name is data too, and must not pass for a line of the prompt. */
-export function nameText(name: string): string {
-  return /^[^\s\p{C}"#]{1,200}$/u.test(name) ? name : JSON.stringify(name.slice(0, 200)).toWellFormed();
-}
-
-export function detailOf({ values, isCategory, dateText, isNumberText, dates }: Field, room: number): string {
-  if (dates && room > 0)
-    return [...new Set([dates.first, dates.last].map((date) => date.getUTCFullYear()))].join("-");
-  if (dateText) return `like ${dateText.replaceAll(/\d/g, "9")}`;
-  if (!isCategory || room === 0) return isNumberText ? "of digits" : "";
-  let length = 0;
-  const written = values
-    .toSorted()
-    .map((value) =>
-      /^[\p{L}\p{N}_][\p{L}\p{N}_ .&/+'-]*(?<! )$/u.test(value) ? value : JSON.stringify(value),
-    );
-  const kept = written.filter((value) => (length += value.length + 1) <= room);
-  return `= ${[...kept, ...(kept.length < written.length ? ["…"] : [])].join("|")}`;
+export function whyNoFields(failure: Dataset["sampleFailure"]): string {
+  if (failure === "timeout") return "sampling timed out, so its fields are unknown";
+  return failure ? "it could not be sampled, so its fields are unknown" : "no fields found";
 }

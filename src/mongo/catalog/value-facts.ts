@@ -5,6 +5,8 @@ const MAX_VALUE_LENGTH = 60;
 const MAX_CATEGORIES = 20;
 const MAX_SPELLINGS = 50;
 const MAX_CODES = 12;
+const MAX_IDS = 4;
+const HEX_ID = /^[\da-f]{24}$/i;
 const DAY_MS = 86_400_000;
 const DATE_TEXT = /^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|\+00:?00)?)?$/;
 
@@ -31,6 +33,8 @@ export interface ValueFacts {
   isUnique?: boolean;
   /** Whether its strings are ObjectIds written out. */
   isHexId?: boolean;
+  /** A few of its ObjectIds, or of such strings, as text. */
+  ids?: string[];
 }
 
 export function factsOf(values: unknown[]): ValueFacts {
@@ -54,6 +58,7 @@ export function factsOf(values: unknown[]): ValueFacts {
   return {
     ...stringFacts(strings),
     ...numberFacts(numbers),
+    ids: idsAmong([...others, ...strings]),
     dates: dateFacts(times.filter(Number.isFinite)),
     isUnique: values.length > 0 && scalars.every((some) => new Set<unknown>(some).size === some.length),
   };
@@ -76,7 +81,7 @@ function stringFacts(strings: string[]): ValueFacts {
     isCategory: isFew && strings.length > 0 && strings.length >= distinct.length * 1.5,
     dateText: dateTexts.length * 2 >= filled.length ? dateTexts[0] : undefined,
     isNumberText: allAre(NUMBER_TEXT),
-    isHexId: allAre(/^[\da-f]{24}$/i),
+    isHexId: allAre(HEX_ID),
     spellings: spellingsOf(short),
   };
 }
@@ -106,6 +111,13 @@ function numberFacts(all: number[]): Pick<ValueFacts, "numbers" | "codes" | "has
     codes: areCodes ? distinct : undefined,
     hasNaN: all.includes(NaN),
   };
+}
+
+/** Spread over the sample, since the oldest may point to documents that are gone. */
+function idsAmong(texts: string[]): string[] | undefined {
+  const ids = [...new Set(texts.filter((text) => HEX_ID.test(text)))];
+  const step = Math.ceil(ids.length / MAX_IDS);
+  return ids.length > 0 ? ids.filter((_id, at) => at % step === 0) : undefined;
 }
 
 function dateFacts(times: number[]): ValueFacts["dates"] {

@@ -13,6 +13,8 @@ import type { CollectionSchema } from "./collection-schema.js";
 import { Dataset } from "./dataset.js";
 import { settlePhrases } from "./idle-globs.js";
 import type { Listings } from "./listings.js";
+import type { Step } from "./plan.js";
+import { Queries } from "./queries.js";
 import { bothOf } from "./sample.js";
 import type { Extent, Schemas } from "./schemas.js";
 
@@ -25,6 +27,7 @@ interface Shared {
   listings: Listings;
   schemas: Schemas;
   permittedRows: PermittedRows | undefined;
+  scanDocuments: number | undefined;
   whole(): VisibleReader;
 }
 
@@ -33,12 +36,7 @@ const WITNESSES = 20;
 
 /** The way to the data for everything above the driver, under one visibility and by the names that tools use. */
 export class VisibleReader {
-  /** For the query path, which has put the row filters and masks in itself. These wait their turn. */
-  readonly queries: Pick<Reader, "find" | "aggregate" | "distinct"> = {
-    find: (name, ...rest) => this.#in(name, "queries", (reader, own) => reader.find(own, ...rest)),
-    aggregate: (name, ...rest) => this.#in(name, "queries", (reader, own) => reader.aggregate(own, ...rest)),
-    distinct: (name, ...rest) => this.#in(name, "queries", (reader, own) => reader.distinct(own, ...rest)),
-  };
+  readonly queries: Queries;
   readonly #shared: Shared;
   readonly #rowsKey: string;
   readonly #names = new WeakMap<Listing, string[]>();
@@ -49,6 +47,7 @@ export class VisibleReader {
     shared: Shared,
   ) {
     this.#shared = shared;
+    this.queries = new Queries(this, shared.listings, shared.scanDocuments);
     this.#rowsKey = hashOf(visibility.hide.rows ?? [], 24);
   }
 
@@ -60,6 +59,11 @@ export class VisibleReader {
   /** The names of the databases that did not answer when they were last tried. */
   get down(): string[] {
     return this.#shared.listings.down.map(({ name }) => name);
+  }
+
+  /** Whether the collection is in one of them. */
+  isDown(name: string): boolean {
+    return this.#shared.listings.down.includes(this.#shared.databases.namedIn(name));
   }
 
   /** The release of each server that answers, such as "8.0". */
@@ -81,6 +85,12 @@ export class VisibleReader {
   /** "collection", "view" or "timeseries". Undefined if there is none of that name. */
   async typeOf(name: string, options?: { fresh?: boolean }): Promise<string | undefined> {
     return (await this.#shared.listings.around(name, options)).get(name)?.type;
+  }
+
+  /** What a view reads, and how. Undefined for anything else, and where the user may not see it. */
+  async viewOf(name: string): Promise<Step | undefined> {
+    const { view, prefix = "" } = (await this.#shared.listings.around(name)).get(name) ?? {};
+    return view && { collection: prefix + view.on, pipeline: view.pipeline };
   }
 
   /** The server can join two collections itself only if they are in the same `database`. */
@@ -130,8 +140,7 @@ export class VisibleReader {
 
   /** Samples these now, past any that a survey has queued. One that fails is left out. */
   async glance(names: string[]): Promise<void> {
-    const { databases } = this.#shared;
-    const reachable = names.filter((name) => !this.down.includes(databases.namedIn(name).name));
+    const reachable = names.filter((name) => !this.isDown(name));
     await Promise.allSettled(reachable.map((name) => this.#schemaOf(name).glance()));
   }
 
@@ -200,9 +209,9 @@ export class VisibleReader {
   }
 
   /** The server's plan, which quotes the pipeline and so must not be shown as it is. Nothing is run. */
-  explain(name: string, pipeline: Document[], { collation, ...caps }: Caps): Promise<Document> {
+  explain(name: string, pipeline: Document[], variables: Document | undefined, { collation, ...caps }: Caps): Promise<Document> {
     return this.#in(name, "probes", (reader, own) => {
-      const explain = { aggregate: own, pipeline, cursor: {}, ...(collation && { collation }) };
+      const explain = { aggregate: own, pipeline, cursor: {}, let: variables ?? {}, ...(collation && { collation }) };
       return reader.command({ explain, verbosity: "queryPlanner" }, caps);
     });
   }

@@ -10,10 +10,17 @@ export const TIMED_OUT = 50;
 export class DownError extends ToolExecutionError {
   /** `database` is left out where there is only one. */
   constructor(database: string | undefined, cause: unknown) {
-    const subject = database ? `The database ${quote(database)}` : "The database";
     const isRefusal = serverCode(cause) !== undefined && !isUnreachable(cause);
-    super(`${subject} ${isRefusal ? "refused Mango's login" : "cannot be reached right now"}.`, { cause });
+    super(isRefusal ? `${subjectOf(database)} refused Mango's login.` : downText(database), { cause });
   }
+}
+
+export function downText(database: string | undefined): string {
+  return `${subjectOf(database)} cannot be reached right now.`;
+}
+
+function subjectOf(database: string | undefined): string {
+  return database ? `The database ${quote(database)}` : "The database";
 }
 
 export function serverCode(error: unknown): unknown {

@@ -24,6 +24,8 @@ export interface Caps {
   collation?: CollationOptions;
   /** Whether numbers keep their stored types, as rows must that are sent on to another server. */
   exact?: boolean;
+  /** Lifts `limits.scanDocuments`, for a read that is bounded in another way. */
+  mayScan?: boolean;
   /** Whose read it is, so that the queue is fair. It is not sent. */
   asker?: string;
 }
