@@ -1,6 +1,7 @@
 import { MangoError } from "../../base/errors.js";
-import type { Description } from "../../mongo/tools/describe.js";
-import type { Stats } from "../../mongo/tools/stats.js";
+import { downText } from "../../mongo/driver/failure.js";
+import { type Description, whyNoSamples } from "../../mongo/tools/describe.js";
+import { BEFORE_DEFAULTS, type Stats } from "../../mongo/tools/stats.js";
 import type { Cell } from "../../render/table/table.js";
 import { turnContext } from "../access/policy.js";
 import { type Reply, replyOf } from "../port/reply.js";
@@ -9,52 +10,73 @@ import { type Caller, type CommandSpec, type Handler, tableOf, unquoted } from "
 interface Listing {
   names: string[];
   groups?: { pattern: string; count: number }[];
+  unreachable?: string[];
 }
 
 const UNITS = ["B", "KB", "MB", "GB", "TB"];
 
 const stats: Handler = async (caller, name) => {
-  const { collections: found, total } = await call<Stats>(
+  const { collections: found, total, ignoresDefaults, unreachable = [] } = await call<Stats>(
     caller,
     "collection_stats",
     name ? { collection: unquoted(name) } : {},
   );
-  const rows = found.map((each): Cell[] => [each.name, each.count, sizeText(each.storageSize)]);
+  const rows = found.map((each): Cell[] => [each.name, each.count ?? null, each.storageSize === undefined ? null : sizeText(each.storageSize)]);
   const notes = !name && total > rows.length ? [`The ${rows.length} largest of ${total} collections.`] : [];
+  notes.push(...(ignoresDefaults ? [BEFORE_DEFAULTS] : []), ...unreachable.map(downText));
   return tableReply("Collection stats", ["Collection", "Documents", "Storage"], rows, notes);
 };
 
 const collections: Handler = async (caller, glob) => {
-  const { names, groups = [] } = glob
+  const { names, groups = [], unreachable = [] } = glob
     ? await call<Listing>(caller, "search_collections", { pattern: unquoted(glob) })
     : await call<Listing>(caller, "list_collections", {});
   const rows = [...groups.map(({ pattern, count }) => `${pattern} × ${count}`), ...names].map((name) => [
     name,
   ]);
-  if (rows.length === 0)
-    return replyOf({ text: glob ? "No collection matches that." : "There are no collections." });
-  return tableReply("Collections", ["Collection"], rows);
+  const down = unreachable.map(downText);
+  if (rows.length > 0) return tableReply("Collections", ["Collection"], rows, down);
+  return replyOf({ text: [glob ? "No collection matches that." : "There are no collections.", ...down].join(" ") });
 };
 
 const describe: Handler = async (caller, name) => {
-  const { collection, fields, indexes } = await call<Description>(caller, "describe_collection", {
-    collection: unquoted(name),
-  });
-  const fieldRows = fields.map(({ path, types, frequency }) => [path, types.join(", "), percent(frequency)]);
-  const indexRows = indexes.map((index) => [
-    index.name,
-    JSON.stringify(index.key),
-    index.unique ? "yes" : "no",
+  const described = await call<Description>(caller, "describe_collection", { collection: unquoted(name) });
+  const { collection, description, filters = [], fields, indexes, failure } = described;
+  const meanings = fields.map(meaningOf);
+  const isDefined = meanings.some(Boolean);
+  const fieldRows = fields.map(({ path, types, frequency }, at) => [
+    path,
+    types.join(", "),
+    frequency > 0 ? percent(frequency) : "",
+    ...(isDefined ? [meanings[at] ?? ""] : []),
   ]);
+  const fieldColumns = ["Field", "Types", "Present", ...(isDefined ? ["Meaning"] : [])];
+  const fieldNotes = [
+    ...(description ? [description] : []),
+    failure || fields.length === 0 ? whyNoSamples(described) : "From a sample of the documents.",
+  ];
+  const filterRows = filters.map((each) => [
+    each.name,
+    each.kind,
+    each.description ?? (each.filter ? JSON.stringify(each.filter) : "always applies here"),
+  ]);
+  const indexRows = indexes.map((index) => [index.name, JSON.stringify(index.key), index.unique ? "yes" : "no"]);
+  const others = [
+    tableOf("Defaults and segments", ["Name", "Kind", "Meaning"], filterRows),
+    tableOf("Indexes", ["Name", "Keys", "Unique"], indexRows),
+  ];
   return replyOf({
     tables: [
-      tableOf(`Fields of ${collection}`, ["Field", "Types", "Present"], fieldRows, [
-        "From a sample of the documents.",
-      ]),
-      ...(indexRows.length > 0 ? [tableOf("Indexes", ["Name", "Keys", "Unique"], indexRows)] : []),
+      tableOf(`Fields of ${collection}`, fieldColumns, fieldRows, fieldNotes),
+      ...others.filter(({ rows }) => rows.length > 0),
     ],
   });
 };
+
+function meaningOf({ description, labels = [] }: Description["fields"][number]): string {
+  const codes = labels.map((pair) => pair.join(" = ")).join(", ");
+  return description && codes ? `${description} (${codes})` : (description ?? codes);
+}
 
 /** Commands take the same path as the model, under the same policy. */
 async function call<Data>({ services, policy, prefix }: Caller, tool: string, input: object): Promise<Data> {

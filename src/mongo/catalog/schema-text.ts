@@ -1,5 +1,5 @@
+import type { Document } from "mongodb";
 import { clip } from "../../base/text.js";
-import type { NamedFilter } from "../../definitions/definitions.js";
 import type { Dataset } from "./dataset.js";
 import {
   definedType,
@@ -31,7 +31,7 @@ export function schemaText(dataset: Dataset, references: References, budget: num
       const parts = [nameText(entry.path), typeOf(entry), detailOf(dataset, entry, references, valueRoom)];
       return parts.filter(Boolean).join(" ") + describedAs(entry.defined?.description);
     });
-  const head = headOf(dataset);
+  const head = headOf(dataset.name, dataset.definition.description, filtersOf(dataset));
   if (dataset.fields.length === 0) head.push(`(${whyNoFields(dataset.sampleFailure)})`);
   for (const valueRoom of [300, 80]) {
     const lines = write(valueRoom);
@@ -53,18 +53,30 @@ export function schemaText(dataset: Dataset, references: References, budget: num
   return [...head, ...lines.filter((_line, at) => kept.has(at)), ...more].join("\n");
 }
 
-/** Its name and description, and a line for each default and segment. */
-export function headOf({ name, definition: { description, defaults, segments } }: Dataset): string[] {
-  const line = (kind: string, each: NamedFilter): string =>
-    `${kind} ${nameText(each.name)}: ${clip(JSON.stringify(each.filter), 200)}${describedAs(each.description)}`;
+export interface ShownFilter {
+  kind: "default" | "segment";
+  name: string;
+  description?: string;
+  /** Left out, with the description, of a default that reads something hidden. */
+  filter?: Document;
+}
+
+export function filtersOf({ definition: { defaults, segments } }: Dataset): ShownFilter[] {
   return [
-    `## ${nameText(name)}${describedAs(description)}`,
-    ...defaults.map((each) => (each.isHidden ? `Default ${nameText(each.name)}: cannot be lifted here` : line("Default", each))),
-    ...segments.map((each) => line("Segment", each)),
+    ...defaults.map(({ isHidden, ...each }): ShownFilter => ({ kind: "default", ...(isHidden ? { name: each.name } : each) })),
+    ...segments.map((each): ShownFilter => ({ kind: "segment", ...each })),
   ];
 }
 
-export function whyNoFields(failure: Dataset["sampleFailure"]): string {
+export function headOf(name: string, description: string | undefined, filters: ShownFilter[]): string[] {
+  const lines = filters.map((each) => {
+    const filter = each.filter ? clip(JSON.stringify(each.filter), 200) : "cannot be lifted here";
+    return `(${each.kind} ${nameText(each.name)}) ${filter}${describedAs(each.description)}`;
+  });
+  return [`## ${nameText(name)}${describedAs(description)}`, ...lines];
+}
+
+function whyNoFields(failure: Dataset["sampleFailure"]): string {
   if (failure === "timeout") return "sampling timed out, so its fields are unknown";
   return failure ? "it could not be sampled, so its fields are unknown" : "no fields found";
 }

@@ -87,6 +87,11 @@ export class VisibleReader {
     return (await this.#shared.listings.around(name, options)).get(name)?.type;
   }
 
+  /** The name without its database's. */
+  bareName(name: string): string {
+    return name.slice(this.#shared.databases.namedIn(name).prefix.length);
+  }
+
   /** What a view reads, and how. Undefined for anything else, and where the user may not see it. */
   async viewOf(name: string): Promise<Step | undefined> {
     const { view, prefix = "" } = (await this.#shared.listings.around(name)).get(name) ?? {};
@@ -109,12 +114,8 @@ export class VisibleReader {
       if (rules) return rules;
       if (fresh && listing.get(name)?.isAmbiguous) throw new ToolExecutionError(listings.ambiguity(name));
     }
-    const bareToo = (each: string): string[] => [
-      each,
-      each.slice(this.#shared.databases.namedIn(each).prefix.length),
-    ];
-    const advice =
-      didYouMean(name, await this.names(), bareToo) || " Call list_collections to see what is available.";
+    const near = didYouMean(name, await this.names(), (each) => [each, this.bareName(each)]);
+    const advice = near || " Call list_collections to see what is available.";
     throw new ToolExecutionError(`No collection named ${quote(name)} is available.${advice}`);
   }
 
@@ -184,45 +185,44 @@ export class VisibleReader {
   /** A short read beside a query. It sees only permitted rows, but they are not masked. */
   async find(name: string, find: Find, caps: Caps): Promise<Rows> {
     const filter = bothOf(await this.#permitted(name), find.filter);
-    return this.#in(name, "probes", (reader, own) => reader.find(own, { ...find, filter }, caps));
+    return this.#probe(name, (reader, own) => reader.find(own, { ...find, filter }, caps));
   }
 
   /** As `find`. The row filter covers this collection only, so the pipeline must join no other. */
   async aggregate(name: string, pipeline: Document[], caps: Caps): Promise<Rows> {
     const permitted = await this.#permitted(name);
     const stages = permitted ? [{ $match: permitted }, ...pipeline] : pipeline;
-    return this.#in(name, "probes", (reader, own) => reader.aggregate(own, stages, caps));
+    return this.#probe(name, (reader, own) => reader.aggregate(own, stages, caps));
   }
 
   /** How many permitted documents there are. */
   async count(name: string, caps: Caps): Promise<number> {
-    const query = await this.#permitted(name);
-    // A plain collection's count is stored. Any other is a scan.
-    const lane = query || (await this.typeOf(name)) !== "collection" ? "queries" : "probes";
-    return this.#in(name, lane, async (reader, own) =>
-      Number((await reader.command({ count: own, ...(query && { query }) }, caps)).n),
-    );
+    const permitted = await this.#permitted(name);
+    // A plain collection's count is stored. Any other is a query.
+    if (!permitted && (await this.typeOf(name)) !== "view")
+      return this.#probe(name, async (reader, own) => Number((await reader.command({ count: own }, caps)).n));
+    const { rows } = await this.queries.aggregate(name, [{ $match: permitted ?? {} }, { $count: "n" }], caps);
+    return Number(rows[0]?.n ?? 0);
   }
 
   indexes(name: string, caps: Caps): Promise<Document[]> {
-    return this.#in(name, "probes", (reader, own) => reader.indexes(own, caps));
+    return this.#probe(name, (reader, own) => reader.indexes(own, caps));
   }
 
   /** The server's plan, which quotes the pipeline and so must not be shown as it is. Nothing is run. */
   explain(name: string, pipeline: Document[], variables: Document | undefined, { collation, ...caps }: Caps): Promise<Document> {
-    return this.#in(name, "probes", (reader, own) => {
+    return this.#probe(name, (reader, own) => {
       const explain = { aggregate: own, pipeline, cursor: {}, let: variables ?? {}, ...(collation && { collation }) };
       return reader.command({ explain, verbosity: "queryPlanner" }, caps);
     });
   }
 
-  async #in<Result>(
+  async #probe<Result>(
     name: string,
-    lane: "queries" | "probes",
     read: (reader: Reader, collection: string) => Promise<Result>,
   ): Promise<Result> {
     const { store, collection } = await this.#shared.listings.locate(name);
-    return read(store[lane], collection);
+    return read(store.probes, collection);
   }
 
   async #permitted(name: string): Promise<Document | undefined> {

@@ -18,12 +18,19 @@ export interface Inspection {
   /** Whether it stopped before the end of the collection. */
   isPartial: boolean;
   isArray: boolean;
+  /** The defaults that were applied, as sentences. */
+  basis?: string[];
+  /** The most documents that were looked at, if `isPartial`. */
+  scanned?: number;
 }
 
 export async function inspectField(
   { collection, field, top, like }: { collection: string; field: string; top: number; like?: string },
   reading: Running,
 ): Promise<Inspection> {
+  const scanned = Math.min(MAX_SCANNED, reading.reader.queries.scanDocuments ?? Infinity);
+  // A default's filter before the limit would make these count as full scans.
+  const bounded = { ...reading, caps: { ...reading.caps, mayScan: true } };
   // For a UUID, $convert wants a format, which older servers refuse.
   const converted = { $convert: { input: "$value", to: "string", onError: "", onNull: "" } };
   const asText = { $cond: [{ $eq: [{ $type: "$value" }, "binData"] }, { $toString: "$value" }, converted] };
@@ -34,7 +41,7 @@ export async function inspectField(
   ];
   const pipeline: Document[] = [
     // A value that is searched for may be anywhere.
-    ...(like ? [] : [{ $limit: MAX_SCANNED }]),
+    ...(like ? [] : [{ $limit: scanned }]),
     { $project: { _id: 0, value: `$${field}` } },
     ...prefixesOf(field).map(() => ({ $unwind: { path: "$value", preserveNullAndEmptyArrays: true } })),
     ...(like
@@ -64,30 +71,33 @@ export async function inspectField(
       },
     },
   ];
-  const [{ rows, reads, warnings }, beyond] = await Promise.all([
-    runQuery({ operation: "aggregate", collection, pipeline }, reading),
-    runQuery(
+  const [{ rows, reads, warnings, basis }, beyond] = await Promise.all([
+    runQuery({ operation: "aggregate", collection, pipeline }, like ? reading : bounded),
+    like ? undefined : runQuery(
       {
         operation: "find",
         collection,
         projection: { more: { $literal: true } },
-        skip: MAX_SCANNED,
+        skip: scanned,
         limit: 1,
       },
-      reading,
+      bounded,
     ),
   ]);
   const [read] = reads;
   if (!read && warnings[0]) throw new ToolExecutionError(warnings[0]);
   const { types = [], values = [], distinct = [] } = (rows[0] ?? {}) as Record<string, Document[]>;
+  const isPartial = Boolean(beyond?.rows.length);
   return {
     collection,
     field,
     types: types.map(({ _id, count, min, max }) => ({ type: _id, count, ...(min != null && { min, max }) })),
     values: values.map(({ _id, count }) => ({ value: _id, count })),
     distinct: distinct[0]?.count ?? 0,
-    isPartial: !like && beyond.rows.length > 0,
+    isPartial,
     isArray: read?.types.includes("Array") ?? false,
+    ...(isPartial && { scanned }),
+    ...(basis.length > 0 && { basis }),
   };
 }
 
@@ -97,7 +107,7 @@ function patternOf(like: string): string {
 }
 
 export function inspectionText(
-  { types, values, distinct, isPartial, isArray }: Inspection,
+  { types, values, distinct, isPartial, isArray, scanned, basis = [] }: Inspection,
   zone: string,
 ): string {
   const lines = types.map(({ type, count, min, max }) => {
@@ -105,8 +115,8 @@ export function inspectionText(
       min === undefined ? "" : `, from ${valueText(min, zone, 60)} to ${valueText(max, zone, 60)}`;
     return `${type}${isArray ? " in arrays" : ""}: ${count}${range}`;
   });
-  const extent = isPartial ? ` in the first ${MAX_SCANNED} documents` : "";
-  return [`${distinct} distinct values${extent}`, ...lines, tableText(values, zone, 10_000).text]
+  const extent = isPartial ? ` in the first ${scanned} documents` : "";
+  return [`${distinct} distinct values${extent}`, ...basis, ...lines, tableText(values, zone, 10_000).text]
     .join("\n")
     .trim();
 }

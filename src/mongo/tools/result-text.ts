@@ -1,8 +1,9 @@
 import { DateTime } from "luxon";
-import type { Binary, BSONRegExp, Document } from "mongodb";
+import { type Binary, type BSONRegExp, type Document, UUID } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { shorten } from "../../base/text.js";
 import { RESULT_BUDGET } from "../../tools/result.js";
+import type { ColumnKind } from "../../tools/table.js";
 import type { QueryResult } from "../language/query.js";
 import { typeOf } from "../language/values.js";
 
@@ -10,7 +11,7 @@ import { typeOf } from "../language/values.js";
 const NEEDS_QUOTES = /^$|^[\s"[{]|\s$|[\p{Cc}\u2028\u2029]|^(?:-?[\d.]+(?:e[+-]?\d+)?|null|true|false)$/u;
 const LEAST_CELL_ROOM = 600;
 
-export function resultText({ rows, truncated, warnings, dates, basis }: QueryResult, zone: string): string {
+export function resultText({ rows, truncated, warnings, dates, basis, kinds }: QueryResult, zone: string): string {
   const notes = [
     ...warnings.map((warning) => `Warning: ${shorten(warning, 500)}`).slice(0, 8),
     ...dates,
@@ -22,6 +23,12 @@ export function resultText({ rows, truncated, warnings, dates, basis }: QueryRes
   if (truncated) summary += ", cut at the limit: more matched, so do not count or total these";
   if (count < rows.length) summary += `. Only the first ${count} fit here`;
   return [...notes, summary, ...(text ? [text] : [])].join("\n");
+}
+
+/** The model reads stored values, while the reader sees labels and dates. Its words must agree with the table. */
+function columnNote([column, { labels = [], stored }]: [string, ColumnKind]): string[] {
+  if (labels.length > 0) return [shorten(`${column}: ${labels.map((pair) => pair.join(" is ")).join(", ")}`, 400)];
+  return stored && stored !== "utc_day" ? [`${column} is in ${stored}, and is shown as a date.`] : [];
 }
 
 /** A header and one tab-separated line a row, for as many rows as fit. An empty cell is a missing field. */
@@ -95,8 +102,9 @@ function driverValueText(value: object, zone: string, room: number): string {
   const type = typeOf(value);
   if (["ObjectId", "Decimal128", "Long", "UUID"].includes(type))
     return (value as { toString(): string }).toString();
-  if (type === "LegacyUUID") return (value as Binary).toString("hex");
-  if (type === "Binary") return `(${(value as Binary).length()} bytes)`;
+  // In its stored order of bytes, as the reader sees it. A filter finds it again.
+  if (type === "LegacyUUID" && (value as Binary).length() === 16) return new UUID((value as Binary).toString("hex")).toString();
+  if (type === "Binary" || type === "LegacyUUID") return `(${(value as Binary).length()} bytes)`;
   if (type === "BSONRegExp") return valueText(`/${(value as BSONRegExp).pattern}/`, zone, room);
   if (type === "DBRef" || type === "Timestamp")
     return valueText((value as { toJSON(): Document }).toJSON(), zone, room);

@@ -1,44 +1,67 @@
 import pLimit from "p-limit";
-import { unlessRefused } from "../driver/failure.js";
-import type { Caps, Reader } from "../driver/reader.js";
-import type { Running } from "../run/run.js";
+import { isToolError } from "../../tools/tool.js";
+import type { VisibleReader } from "../catalog/visible-reader.js";
+import { DownError, unlessRefused } from "../driver/failure.js";
+import type { Caps } from "../driver/reader.js";
 
 const LARGEST = 20;
+export const BEFORE_DEFAULTS = "These count all stored documents, with no default applied.";
 
 export interface Stats {
-  /** Sizes are bytes on disk. A view takes none. */
-  collections: { name: string; count: number; storageSize: number }[];
+  /**
+   * Sizes are bytes on disk. A view takes none, and under a row filter the size is left out.
+   * So is a count that could not be made.
+   */
+  collections: { name: string; count?: number; storageSize?: number }[];
   /** How many collections there are to choose from. */
   total: number;
+  /** Set if a count includes documents that a default would leave out. */
+  ignoresDefaults?: true;
+  /** The databases that did not answer, if any. */
+  unreachable?: string[];
 }
 
-export async function collectionStats(
-  name: string | undefined,
-  { catalog, visibility, caps }: Running,
-): Promise<Stats> {
-  const { reader } = catalog;
-  if (name) {
-    await catalog.under(visibility.hide).require(name);
-    const count = Number((await reader.command({ count: name }, caps)).n);
-    return { collections: [{ name, count, storageSize: await storageSize(reader, name, caps) }], total: 1 };
-  }
-  const names = await catalog.names(visibility, { fresh: true });
-  const listing = await catalog.listing();
-  // Counting a view runs all of it. A collection's count is stored, and is far cheaper than its size.
-  const stored = names.filter((other) => listing.get(other)?.type !== "view");
-  const counted = await pLimit(8).map(stored, async (other) => {
-    const counting = reader.command({ count: other }, caps);
-    return { name: other, count: Number((await unlessRefused(counting))?.n ?? 0) };
+export async function collectionStats(name: string | undefined, reader: VisibleReader, caps: Caps): Promise<Stats> {
+  const { counted, ...rest } = name ? await countOne(name, reader, caps) : await countLargest(reader, caps);
+  const collections = await Promise.all(
+    counted.map(async (entry) =>
+      reader.visibility.restrictsRows(entry.name)
+        ? entry
+        : { ...entry, storageSize: await storageSize(reader, entry.name, caps) },
+    ),
+  );
+  const hasDefaults = counted.some((entry) => {
+    const { defaults = [], fields = [] } = reader.visibility.definitions.collections.get(entry.name) ?? {};
+    return defaults.length > 0 || [...fields].some(([, { reference }]) => reference?.inherit);
   });
-  const largest = counted.sort((a, b) => b.count - a.count).slice(0, LARGEST);
-  const sized = largest.map(async (entry) => ({
-    ...entry,
-    storageSize: await storageSize(reader, entry.name, caps),
-  }));
-  return { collections: await Promise.all(sized), total: names.length };
+  return { collections, ...rest, ...(hasDefaults && { ignoresDefaults: true }) };
 }
 
-async function storageSize(reader: Reader, name: string, caps: Caps): Promise<number> {
+type Counts = Pick<Stats, "total" | "unreachable"> & { counted: Stats["collections"] };
+
+async function countOne(name: string, reader: VisibleReader, caps: Caps): Promise<Counts> {
+  await reader.require(name);
+  return { counted: [{ name, count: await reader.count(name, caps) }], total: 1 };
+}
+
+async function countLargest(reader: VisibleReader, caps: Caps): Promise<Counts> {
+  const names = await reader.names({ fresh: true });
+  const all = await pLimit(8).map(names, async (name): Promise<Stats["collections"]> => {
+    try {
+      // Counting a view runs all of it. A collection's count is stored, and is far cheaper than its size.
+      if (reader.isDown(name) || (await reader.typeOf(name)) === "view") return [];
+      return [{ name, count: await unlessRefused(reader.count(name, caps)) }];
+    } catch (error) {
+      if (!isToolError(error)) throw error;
+      return error instanceof DownError ? [] : [{ name }];
+    }
+  });
+  const counted = all.flat().sort((a, b) => (b.count ?? -1) - (a.count ?? -1));
+  const { down } = reader;
+  return { counted: counted.slice(0, LARGEST), total: names.length, ...(down.length > 0 && { unreachable: down }) };
+}
+
+async function storageSize(reader: VisibleReader, name: string, caps: Caps): Promise<number> {
   // A sharded collection gives a row for each shard.
   const pipeline = [
     { $collStats: { storageStats: {} } },

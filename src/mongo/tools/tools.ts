@@ -1,6 +1,8 @@
 import { z } from "zod";
-import { type InputSchema, type Tool, tool } from "../../tools/tool.js";
+import { type Tool, tool } from "../../tools/tool.js";
 import { GROUPED_FROM, groupNames, namesText } from "../catalog/names.js";
+import type { VisibleReader } from "../catalog/visible-reader.js";
+import { downText } from "../driver/failure.js";
 import type { Database } from "../database.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest } from "../language/request.js";
@@ -9,12 +11,16 @@ import { tableOf } from "../run/table.js";
 import { globToRegex } from "../visibility/globs.js";
 import { describeCollection, descriptionText } from "./describe.js";
 import { inspectField, inspectionText } from "./inspect.js";
+import { type Explanation, explainQuery, explanationText } from "./explain.js";
+import { EXPLAIN_INPUT, runMqlInput } from "./query-input.js";
 import { resultText, tableText } from "./result-text.js";
-import { collectionStats } from "./stats.js";
+import { BEFORE_DEFAULTS, collectionStats } from "./stats.js";
 
 const NAMES_BUDGET = 10_000;
 /** Time for sampling before a query and diagnosis after it. */
 const EXTRA_MS = 30_000;
+/** Time in the queue, which must not come out of the query's own. The turn's deadline still holds. */
+const QUEUE_MS = 10 * 60_000;
 
 const VERBS = {
   find: "Looking through",
@@ -23,53 +29,20 @@ const VERBS = {
   distinct: "Listing values in",
 };
 
-// Written by hand: the model pays for each character, and `parseRequest` accepts more than this asks for.
-const RUN_MQL_INPUT: InputSchema = {
-  type: "object",
-  properties: {
-    operation: { enum: ["find", "aggregate", "count", "distinct"] },
-    collection: { type: "string" },
-    filter: { type: "object" },
-    projection: { type: "object" },
-    sort: { type: "object" },
-    limit: { type: "integer" },
-    skip: { type: "integer" },
-    pipeline: { type: "array", items: { type: "object" } },
-    distinct_field: { type: "string" },
-    show: {
-      type: "object",
-      description: "Shows the reader these rows",
-      properties: {
-        title: { type: "string" },
-        chart: {
-          type: "object",
-          properties: {
-            kind: { enum: ["bar", "line"] },
-            x: { type: "string" },
-            y: { type: "array", items: { type: "string" } },
-          },
-          required: ["kind", "x", "y"],
-        },
-        reusable: { type: "boolean" },
-      },
-      required: ["title"],
-    },
-  },
-  required: ["operation", "collection"],
-};
-
 export function mongoTools(database: Database): Tool[] {
   const { timeZone } = database;
-  const timeoutMs = database.queryTimeoutMs + EXTRA_MS;
+  const timeoutMs = database.queryTimeoutMs + EXTRA_MS + QUEUE_MS;
   const collection = z.string();
 
   const runMql: Tool<unknown, QueryResult> = {
     name: "run_mql",
     description:
       "Run a read-only query. Write dates (ISO), ids and decimals as plain strings or numbers: they are converted to the field's stored type. " +
-      'A bare day means that whole day. Relative dates: {"$time":"now"}, {"$time":{"ago":{"days":7}}}, {"$time":{"startOf":"week","offset":-1}} (day, week from Monday, month, quarter, year). ' +
+      'A bare day means that whole day. Periods: {"at":{"$period":"last month"}} (today, this week, last 7 days, last 24 hours, 2026-Q1, 2026-01-01..2026-02-15). ' +
+      'Instants: {"$time":"now"}, {"$time":{"ago":{"days":7}}}, {"$time":{"startOf":"week","offset":-1}}. ' +
+      'An attached list: {"$in":{"$column":"Email"}}. ' +
       "Gives 100 rows, or 10,000 with show.",
-    inputSchema: RUN_MQL_INPUT,
+    inputSchema: runMqlInput(database.definitions),
     validator: z.unknown(),
     parallelSafe: true,
     timeoutMs,
@@ -85,6 +58,19 @@ export function mongoTools(database: Database): Tool[] {
     savedInput: ({ request }) => request,
   };
 
+  const explain: Tool<unknown, Explanation> = {
+    name: "explain_query",
+    description: "Which collections a run_mql query would scan, and its indexes. Runs nothing.",
+    inputSchema: EXPLAIN_INPUT,
+    validator: z.unknown(),
+    parallelSafe: true,
+    timeoutMs,
+    reads: (input) => [input],
+    progress: (input) => `Planning a query on ${parseRequest(input).collection}`,
+    handler: (input, context) => database.serve(context, (reading) => explainQuery(input, reading)),
+    toText: explanationText,
+  };
+
   return [
     tool({
       name: "list_collections",
@@ -94,14 +80,14 @@ export function mongoTools(database: Database): Tool[] {
       showsValues: false,
       progress: () => "Listing the collections",
       handler: (_input, context) =>
-        database.serve(context, async ({ catalog, visibility }) => {
-          const names = [...(await catalog.names(visibility, { fresh: true }))];
-          if (names.length < GROUPED_FROM) return { total: names.length, names };
+        database.serve(context, async ({ reader }) => {
+          const names = [...(await reader.names({ fresh: true }))];
+          if (names.length < GROUPED_FROM) return { total: names.length, names, ...unreachableIn(reader) };
           const { groups, rest } = groupNames(names);
-          return { total: names.length, names: rest, groups };
+          return { total: names.length, names: rest, groups, ...unreachableIn(reader) };
         }),
-      toText: ({ total, names, groups = [] }) =>
-        `${total} collections: ${[...groups.map(({ pattern, count }) => `${pattern} x ${count}`), ...names].join(", ")}`,
+      toText: ({ total, names, groups = [], unreachable }) =>
+        `${total} collections: ${[...groups.map(({ pattern, count }) => `${pattern} x ${count}`), ...names].join(", ")}${downLines(unreachable)}`,
     }),
     tool({
       name: "search_collections",
@@ -119,17 +105,19 @@ export function mongoTools(database: Database): Tool[] {
       showsValues: false,
       progress: ({ pattern }) => `Looking for collections like ${pattern}`,
       handler: ({ pattern }, context) =>
-        database.serve(context, async ({ catalog, visibility }) => {
+        database.serve(context, async ({ reader }) => {
           const glob = globToRegex(/[*?]/.test(pattern) ? pattern.trim() : `*${pattern.trim()}*`);
           return {
-            names: (await catalog.names(visibility, { fresh: true })).filter((name) => glob.test(name)),
+            names: (await reader.names({ fresh: true })).filter((name) => glob.test(name) || glob.test(reader.bareName(name))),
+            ...unreachableIn(reader),
           };
         }),
-      toText: ({ names }) => {
+      toText: ({ names, unreachable }) => {
         const all = names.join(", ");
-        return all.length > NAMES_BUDGET
+        const found = all.length > NAMES_BUDGET
           ? `${names.length} match: ${namesText(names, NAMES_BUDGET)}`
           : all || "No collection matches.";
+        return found + downLines(unreachable);
       },
     }),
     tool({
@@ -151,10 +139,11 @@ export function mongoTools(database: Database): Tool[] {
       reads: (input) => (input.collection ? [{ operation: "count", collection: input.collection }] : []),
       progress: (input) => `Measuring ${input.collection || "the collections"}`,
       handler: (input, context) =>
-        database.serve(context, (reading) => collectionStats(input.collection ?? undefined, reading)),
-      toText: ({ collections, total }) =>
+        database.serve(context, ({ reader, caps }) => collectionStats(input.collection ?? undefined, reader, caps)),
+      toText: ({ collections, total, ignoresDefaults, unreachable }) =>
         (collections.length < total ? `The largest ${collections.length} of ${total}:\n` : "") +
-        (tableText(collections, timeZone, NAMES_BUDGET).text || "There are no collections."),
+        (tableText(collections, timeZone, NAMES_BUDGET).text || "There are no collections.") +
+        (ignoresDefaults ? `\n${BEFORE_DEFAULTS}` : "") + downLines(unreachable),
     }),
     tool({
       name: "inspect_field",
@@ -178,5 +167,14 @@ export function mongoTools(database: Database): Tool[] {
       toText: (inspection) => inspectionText(inspection, timeZone),
     }),
     runMql,
+    explain,
   ];
+}
+
+function unreachableIn({ down }: VisibleReader): { unreachable?: string[] } {
+  return down.length > 0 ? { unreachable: down } : {};
+}
+
+function downLines(databases: string[] = []): string {
+  return databases.map((name) => `\n${downText(name)}`).join("");
 }
