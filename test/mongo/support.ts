@@ -57,3 +57,25 @@ export function watched(db, query = "") {
 export function everythingIn(result) {
   return result.asText() + BSON.EJSON.stringify(result.data ?? null);
 }
+
+/** Takes the server seconds for each document, and stops soon after it is told to. */
+export const SLOW_STAGE = {
+  $match: {
+    $expr: {
+      $lt: [
+        {
+          $reduce: {
+            input: { $range: [0, 5000] },
+            initialValue: { $rand: {} },
+            in: { $add: ["$$value", { $sum: { $range: ["$$this", 10_000] } }] },
+          },
+        },
+        0,
+      ],
+    },
+  },
+};
+
+export function turnOf(id, hide = {}) {
+  return { id, asker: id, hide, scope: { read: [], write: "" }, now: new Date(), urls: new Set() };
+}

@@ -2,16 +2,11 @@ import { MangoError } from "../../base/errors.js";
 import { downText } from "../../mongo/driver/failure.js";
 import { type Description, whyNoSamples } from "../../mongo/tools/describe.js";
 import { BEFORE_DEFAULTS, type Stats } from "../../mongo/tools/stats.js";
+import type { CollectionList } from "../../mongo/tools/tools.js";
 import type { Cell } from "../../render/table/table.js";
 import { turnContext } from "../access/policy.js";
 import { type Reply, replyOf } from "../port/reply.js";
 import { type Caller, type CommandSpec, type Handler, tableOf, unquoted } from "./call.js";
-
-interface Listing {
-  names: string[];
-  groups?: { pattern: string; count: number }[];
-  unreachable?: string[];
-}
 
 const UNITS = ["B", "KB", "MB", "GB", "TB"];
 
@@ -29,8 +24,8 @@ const stats: Handler = async (caller, name) => {
 
 const collections: Handler = async (caller, glob) => {
   const { names, groups = [], unreachable = [] } = glob
-    ? await call<Listing>(caller, "search_collections", { pattern: unquoted(glob) })
-    : await call<Listing>(caller, "list_collections", {});
+    ? await call<CollectionList>(caller, "search_collections", { pattern: unquoted(glob) })
+    : await call<CollectionList>(caller, "list_collections", {});
   const rows = [...groups.map(({ pattern, count }) => `${pattern} × ${count}`), ...names].map((name) => [
     name,
   ]);

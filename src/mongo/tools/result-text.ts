@@ -16,6 +16,7 @@ export function resultText({ rows, truncated, warnings, dates, basis, kinds }: Q
     ...warnings.map((warning) => `Warning: ${shorten(warning, 500)}`).slice(0, 8),
     ...dates,
     ...basis,
+    ...kinds.flatMap(columnNote),
   ];
   const room = RESULT_BUDGET - notes.join("\n").length - 300;
   const { text, count } = tableText(rows, zone, room);

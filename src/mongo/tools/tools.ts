@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Tool, tool } from "../../tools/tool.js";
-import { GROUPED_FROM, groupNames, namesText } from "../catalog/names.js";
+import { GROUPED_FROM, groupNames, type NameGroup, namesText } from "../catalog/names.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
 import { downText } from "../driver/failure.js";
 import type { Database } from "../database.js";
@@ -28,6 +28,15 @@ const VERBS = {
   count: "Counting",
   distinct: "Listing values in",
 };
+
+export interface CollectionList {
+  total: number;
+  /** Those that no group covers. */
+  names: string[];
+  groups?: NameGroup[];
+  /** The databases that did not answer, if any. */
+  unreachable?: string[];
+}
 
 export function mongoTools(database: Database): Tool[] {
   const { timeZone } = database;
@@ -80,7 +89,7 @@ export function mongoTools(database: Database): Tool[] {
       showsValues: false,
       progress: () => "Listing the collections",
       handler: (_input, context) =>
-        database.serve(context, async ({ reader }) => {
+        database.serve(context, async ({ reader }): Promise<CollectionList> => {
           const names = [...(await reader.names({ fresh: true }))];
           if (names.length < GROUPED_FROM) return { total: names.length, names, ...unreachableIn(reader) };
           const { groups, rest } = groupNames(names);
