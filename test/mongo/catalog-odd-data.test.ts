@@ -13,7 +13,9 @@ const countOf = async ({ rowsOf }, collection, filter) =>
 
 /** The driver writes only UTF-8, so this sends the insert itself, with é in place of the question mark. */
 async function insertLatin1(db, collection, document) {
-  const body = Buffer.from(BSON.serialize({ insert: collection, documents: [document], $db: db.databaseName }));
+  const body = Buffer.from(
+    BSON.serialize({ insert: collection, documents: [document], $db: db.databaseName }),
+  );
   body[body.indexOf("Ren?") + 3] = 0xe9;
   const header = Buffer.alloc(21);
   header.writeInt32LE(header.length + body.length);
@@ -34,10 +36,20 @@ describe("a field that inference passes over", () => {
     ["after 500 keys", { ...keys(520), signedAt }, "signedAt", { $gte: "2026-01-01" }, "Date"],
     ["past 2,000 paths", { ...wide, z: { id } }, "z.id", String(id), "ObjectId"],
     ["with decimals", { ...wide, z: { fee: Decimal128.fromString("19.99") } }, "z.fee", 19.99, "Decimal128"],
-    ["far down an array", { log: [...times(300, () => ({ n: 1 })), { signedAt }] }, "log.signedAt", "2026-03-01", "Date"],
+    [
+      "far down an array",
+      { log: [...times(300, () => ({ n: 1 })), { signedAt }] },
+      "log.signedAt",
+      "2026-03-01",
+      "Date",
+    ],
   ])("keeps its type once a query names it: %s", async (_where, document, path, condition, type) => {
     const shop = toolsOn(await freshDb({ deals: [document] }));
-    const { data } = await shop.run({ operation: "count", collection: "deals", filter: { [path]: condition } });
+    const { data } = await shop.run({
+      operation: "count",
+      collection: "deals",
+      filter: { [path]: condition },
+    });
     expect(data).toMatchObject({ rows: [{ count: 1 }], warnings: [], reads: [{ path, types: [type] }] });
   });
 });
@@ -55,7 +67,13 @@ describe("one odd document", () => {
   });
 
   it("with a _bsontype key in its id leaves the sample whole", async () => {
-    const odd = times(1100, (at) => ({ _id: new Map([["_bsontype", "ObjectID"], ["id", at]]), kind: "a" }));
+    const odd = times(1100, (at) => ({
+      _id: new Map([
+        ["_bsontype", "ObjectID"],
+        ["id", at],
+      ]),
+      kind: "a",
+    }));
     const shop = toolsOn(await freshDb({ odd }));
     expect(await shop.database.overview()).toContain("kind String = a");
     expect(await countOf(shop, "odd", { kind: "a" })).toBe(1100);
@@ -88,7 +106,10 @@ describe("one odd document", () => {
 describe("a view that cannot be sampled", () => {
   it("costs no other collection, and is not called empty", async () => {
     const db = await freshDb({ people: times(50, (n) => ({ n, name: "Ada" })) });
-    await db.createCollection("broken", { viewOn: "people", pipeline: [{ $set: { n: { $toInt: "$name" } } }] });
+    await db.createCollection("broken", {
+      viewOn: "people",
+      pipeline: [{ $set: { n: { $toInt: "$name" } } }],
+    });
     for (const at of [1, 2, 3, 4])
       await db.createCollection(`slow${at}`, { viewOn: "people", pipeline: [SLOW_STAGE] });
     const shop = toolsOn(db);

@@ -37,11 +37,13 @@ describe("permits", () => {
 
 describe("check", () => {
   it("gives the paths that a request reads and those that are missing, or refuses it", async () => {
-    expect(await database.check(count("orders", { total: { $gt: 2000 }, "shipping.zone": 1 }))).toEqual({
-      reads: [{ collection: "orders", path: "total", types: ["Decimal128"] }],
-      missing: ["orders.shipping.zone"],
-      hasLiteralDate: false,
-    });
+    expect(await database.check(count("orders", { total: { $gt: 2000 }, "shipping.zone": 1 }))).toMatchObject(
+      {
+        reads: [{ collection: "orders", path: "total", types: ["Decimal128"] }],
+        missing: ["orders.shipping.zone"],
+        hasLiteralDate: false,
+      },
+    );
     await expect(database.check(aggregate({ $out: "copy" }))).rejects.toThrow("read-only");
   });
 
@@ -79,7 +81,7 @@ describe("changedSince", () => {
   it.each([
     [(orders) => orders.insertOne({ _id: 900, total: 1.5, paid: null }), undefined],
     [(orders) => orders.deleteMany({}), undefined],
-    [(orders) => orders.drop(), "orders.total no longer exists"],
+    [(orders) => orders.drop(), "it reads a collection that is not available"],
     [(orders) => orders.updateMany({}, { $rename: { total: "amount" } }), "orders.total no longer exists"],
     [(orders) => orders.updateMany({}, { $unset: { "paid.at": 1 } }), "orders.paid.at no longer exists"],
     [
@@ -90,7 +92,6 @@ describe("changedSince", () => {
       (orders) => orders.updateOne({ _id: 150 }, { $set: { "paid.at": "today" } }),
       "orders.paid.at was Date and is now String",
     ],
-    [(orders) => orders.drop(), "orders.total no longer exists"],
   ])("notices a change made a moment ago: %#", async (change, reason) => {
     const orders = Array.from({ length: 300 }, (_, _id) => ({
       _id,

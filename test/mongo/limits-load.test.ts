@@ -7,7 +7,12 @@ const find = (filter, more) => ({ operation: "find", collection: "orders", filte
 const aggregate = (collection, ...pipeline) => ({ operation: "aggregate", collection, pipeline });
 const join = (foreignField) => ({ $lookup: { from: "orders", localField: "_id", foreignField, as: "o" } });
 const correlated = (field) => ({
-  $lookup: { from: "orders", let: { id: "$_id" }, pipeline: [{ $match: { $expr: { $eq: [field, "$$id"] } } }], as: "o" },
+  $lookup: {
+    from: "orders",
+    let: { id: "$_id" },
+    pipeline: [{ $match: { $expr: { $eq: [field, "$$id"] } } }],
+    as: "o",
+  },
 });
 
 let db;

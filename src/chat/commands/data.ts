@@ -11,19 +11,28 @@ import { type Caller, type CommandSpec, type Handler, tableOf, unquoted } from "
 const UNITS = ["B", "KB", "MB", "GB", "TB"];
 
 const stats: Handler = async (caller, name) => {
-  const { collections: found, total, ignoresDefaults, unreachable = [] } = await call<Stats>(
-    caller,
-    "collection_stats",
-    name ? { collection: unquoted(name) } : {},
-  );
-  const rows = found.map((each): Cell[] => [each.name, each.count ?? null, each.storageSize === undefined ? null : sizeText(each.storageSize)]);
+  const {
+    collections: found,
+    total,
+    ignoresDefaults,
+    unreachable = [],
+  } = await call<Stats>(caller, "collection_stats", name ? { collection: unquoted(name) } : {});
+  const rows = found.map((each): Cell[] => [
+    each.name,
+    each.count ?? null,
+    each.storageSize === undefined ? null : sizeText(each.storageSize),
+  ]);
   const notes = !name && total > rows.length ? [`The ${rows.length} largest of ${total} collections.`] : [];
   notes.push(...(ignoresDefaults ? [BEFORE_DEFAULTS] : []), ...unreachable.map(downText));
   return tableReply("Collection stats", ["Collection", "Documents", "Storage"], rows, notes);
 };
 
 const collections: Handler = async (caller, glob) => {
-  const { names, groups = [], unreachable = [] } = glob
+  const {
+    names,
+    groups = [],
+    unreachable = [],
+  } = glob
     ? await call<CollectionList>(caller, "search_collections", { pattern: unquoted(glob) })
     : await call<CollectionList>(caller, "list_collections", {});
   const rows = [...groups.map(({ pattern, count }) => `${pattern} × ${count}`), ...names].map((name) => [
@@ -31,7 +40,9 @@ const collections: Handler = async (caller, glob) => {
   ]);
   const down = unreachable.map(downText);
   if (rows.length > 0) return tableReply("Collections", ["Collection"], rows, down);
-  return replyOf({ text: [glob ? "No collection matches that." : "There are no collections.", ...down].join(" ") });
+  return replyOf({
+    text: [glob ? "No collection matches that." : "There are no collections.", ...down].join(" "),
+  });
 };
 
 const describe: Handler = async (caller, name) => {
@@ -55,7 +66,11 @@ const describe: Handler = async (caller, name) => {
     each.kind,
     each.description ?? (each.filter ? JSON.stringify(each.filter) : "always applies here"),
   ]);
-  const indexRows = indexes.map((index) => [index.name, JSON.stringify(index.key), index.unique ? "yes" : "no"]);
+  const indexRows = indexes.map((index) => [
+    index.name,
+    JSON.stringify(index.key),
+    index.unique ? "yes" : "no",
+  ]);
   const others = [
     tableOf("Defaults and segments", ["Name", "Kind", "Meaning"], filterRows),
     tableOf("Indexes", ["Name", "Keys", "Unique"], indexRows),

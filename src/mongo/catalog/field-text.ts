@@ -29,7 +29,11 @@ export function entriesOf({ fields, definition }: Dataset): Entry[] {
   ];
 }
 
-export function targetOf(dataset: Dataset, { path, field, defined }: Entry, references: References): string | undefined {
+export function targetOf(
+  dataset: Dataset,
+  { path, field, defined }: Entry,
+  references: References,
+): string | undefined {
   return defined?.reference?.collection ?? (field && references.targetOf(dataset.name, path, field));
 }
 
@@ -41,7 +45,8 @@ export function detailOf(dataset: Dataset, entry: Entry, references: References,
   const convertTo = references.matchOf(dataset.name, path)?.convertTo;
   const facts = [
     expression !== undefined && `= ${clip(JSON.stringify(expression), 200)}`,
-    target && `→${nameText(target)}${reference && reference.field !== "_id" ? `.${nameText(reference.field)}` : ""}`,
+    target &&
+      `→${nameText(target)}${reference && reference.field !== "_id" ? `.${nameText(reference.field)}` : ""}`,
     convertTo && `(join by ${CONVERSION[convertTo]})`,
     reference?.inherit && "(left out with it)",
     values && labelsText(values, field, Math.max(room * 2, 300)),
@@ -53,7 +58,9 @@ export function detailOf(dataset: Dataset, entry: Entry, references: References,
 }
 
 function isTested(path: string, { definition }: Dataset): boolean {
-  return definition.defaults.some(({ filter, isHidden }) => !isHidden && JSON.stringify(filter).includes(path));
+  return definition.defaults.some(
+    ({ filter, isHidden }) => !isHidden && JSON.stringify(filter).includes(path),
+  );
 }
 
 function labelsText(labels: Map<string, string>, field: Field | undefined, room: number): string {
@@ -61,7 +68,10 @@ function labelsText(labels: Map<string, string>, field: Field | undefined, room:
   return listText(
     [
       ...[...labels].map(([code, label]) => `${valueText(code)}:${valueText(label)}`),
-      ...stored.filter((code) => !labels.has(code)).map(valueText).sort(),
+      ...stored
+        .filter((code) => !labels.has(code))
+        .map(valueText)
+        .sort(),
     ],
     room,
   );
@@ -71,7 +81,8 @@ function sampledText(field: Field, path: string, room: number): string {
   const { values, isCategory, dateText, isNumberText, isHexId, dates } = field;
   const unit = unixUnit(field, path);
   if (unit) return LIKELY[unit];
-  if (dates && room > 0) return [...new Set([dates.first, dates.last].map((date) => date.getUTCFullYear()))].join("-");
+  if (dates && room > 0)
+    return [...new Set([dates.first, dates.last].map((date) => date.getUTCFullYear()))].join("-");
   if (dateText) return `like ${dateText.replaceAll(/\d/g, "9")}`;
   if (isHexId) return "of ObjectIds";
   if (isCategory && room > 0) return listText(values.toSorted().map(valueText), room);

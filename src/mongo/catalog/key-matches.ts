@@ -72,14 +72,20 @@ async function matchesOf(
 }
 
 /** Those of the ids that the collection has, each with the type that it is stored as. */
-async function typesOfIds(ids: string[], target: Dataset, reader: VisibleReader): Promise<Map<string, string>> {
+async function typesOfIds(
+  ids: string[],
+  target: Dataset,
+  reader: VisibleReader,
+): Promise<Map<string, string>> {
   const { name } = target;
   const isDown = reader.isDown(name);
   try {
     // Only a plain collection is sure to have an index on _id.
     if (isDown || target.hides("_id") || (await reader.typeOf(name)) !== "collection") return new Map();
     const filter = { _id: { $in: ids.flatMap((id) => [id, new ObjectId(id)]) } };
-    const found = await unlessRefused(reader.find(name, { filter, projection: { _id: 1 }, limit: ids.length }, CAPS));
+    const found = await unlessRefused(
+      reader.find(name, { filter, projection: { _id: 1 }, limit: ids.length }, CAPS),
+    );
     return new Map(found?.rows.map(({ _id }) => [String(_id), typeOf(_id)]));
   } catch (error) {
     if (isToolError(error)) return new Map();

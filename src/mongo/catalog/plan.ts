@@ -27,7 +27,11 @@ const PLANNING_MS = 5000;
 export class LargeScanError extends ToolExecutionError {}
 
 /** How the server would read each collection, by name. Nothing is run. */
-export async function plansOf(reader: VisibleReader, steps: Step[], caps: Caps): Promise<Map<string, Access>> {
+export async function plansOf(
+  reader: VisibleReader,
+  steps: Step[],
+  caps: Caps,
+): Promise<Map<string, Access>> {
   const plans = new Map<string, Access>();
   for (const step of steps) {
     for (const read of await readsOf(reader, step)) {
@@ -38,7 +42,12 @@ export async function plansOf(reader: VisibleReader, steps: Step[], caps: Caps):
   return plans;
 }
 
-export async function refuseLargeScans(reader: VisibleReader, step: Step, limit: number, caps: Caps): Promise<void> {
+export async function refuseLargeScans(
+  reader: VisibleReader,
+  step: Step,
+  limit: number,
+  caps: Caps,
+): Promise<void> {
   for (const read of await readsOf(reader, step)) {
     const size = await storedSize(reader, read.collection, caps);
     if (size <= limit || (await accessOf(reader, read, caps)).scanned <= limit) continue;
@@ -60,7 +69,11 @@ export async function storedSize(reader: VisibleReader, name: string, { signal }
 
 async function accessOf(reader: VisibleReader, read: Read, { signal, collation }: Caps): Promise<Access> {
   const { collection, pipeline, variables } = read;
-  const explaining = reader.explain(collection, pipeline, variables, { signal, collation, maxTimeMS: PLANNING_MS });
+  const explaining = reader.explain(collection, pipeline, variables, {
+    signal,
+    collation,
+    maxTimeMS: PLANNING_MS,
+  });
   // A join's pipeline may make no sense with the stand-ins, and then no index can serve it either.
   const reply = await (variables ? unlessRefused(explaining) : explaining);
   if (!reply) return { scanned: Infinity, indexes: [] };

@@ -63,7 +63,10 @@ export interface ShownFilter {
 
 export function filtersOf({ definition: { defaults, segments } }: Dataset): ShownFilter[] {
   return [
-    ...defaults.map(({ isHidden, ...each }): ShownFilter => ({ kind: "default", ...(isHidden ? { name: each.name } : each) })),
+    ...defaults.map(({ isHidden, ...each }): ShownFilter => ({
+      kind: "default",
+      ...(isHidden ? { name: each.name } : each),
+    })),
     ...segments.map((each): ShownFilter => ({ kind: "segment", ...each })),
   ];
 }

@@ -210,9 +210,20 @@ export class VisibleReader {
   }
 
   /** The server's plan, which quotes the pipeline and so must not be shown as it is. Nothing is run. */
-  explain(name: string, pipeline: Document[], variables: Document | undefined, { collation, ...caps }: Caps): Promise<Document> {
+  explain(
+    name: string,
+    pipeline: Document[],
+    variables: Document | undefined,
+    { collation, ...caps }: Caps,
+  ): Promise<Document> {
     return this.#probe(name, (reader, own) => {
-      const explain = { aggregate: own, pipeline, cursor: {}, let: variables ?? {}, ...(collation && { collation }) };
+      const explain = {
+        aggregate: own,
+        pipeline,
+        cursor: {},
+        let: variables ?? {},
+        ...(collation && { collation }),
+      };
       return reader.command({ explain, verbosity: "queryPlanner" }, caps);
     });
   }

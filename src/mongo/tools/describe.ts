@@ -4,7 +4,15 @@ import { shorten } from "../../base/text.js";
 import { isToolError } from "../../tools/tool.js";
 import { within } from "../catalog/background.js";
 import type { Dataset } from "../catalog/dataset.js";
-import { definedType, describedAs, detailOf, entriesOf, type Entry, nameText, typeText } from "../catalog/field-text.js";
+import {
+  definedType,
+  describedAs,
+  detailOf,
+  entriesOf,
+  type Entry,
+  nameText,
+  typeText,
+} from "../catalog/field-text.js";
 import { type Index, indexText, visibleIndexes } from "../catalog/indexes.js";
 import { likelyReferences } from "../catalog/key-matches.js";
 import type { References } from "../catalog/references.js";
@@ -66,7 +74,8 @@ export async function describeCollection(collection: string, reading: Running): 
 
 function describeField(dataset: Dataset, entry: Entry, references: References): DescribedField {
   const { path, field, defined } = entry;
-  const days = field?.dates && [field.dates.first, field.dates.last].map((date) => date.toISOString().slice(0, 10));
+  const days =
+    field?.dates && [field.dates.first, field.dates.last].map((date) => date.toISOString().slice(0, 10));
   // The prompt's schema gives only the years, so that it stays the same from day to day.
   const undated = { ...entry, field: field && { ...field, dates: undefined } };
   const detail = [days?.join(" to "), detailOf(dataset, undated, references, 400)].filter(Boolean).join(" ");
@@ -108,9 +117,13 @@ export function descriptionText(described: Description, zone: string): string {
   const { collection, description, filters = [], fields, indexes, samples } = described;
   const lines = fields.map((field) => {
     const { path, types, frequency, detail } = field;
-    const share = frequency > 0 && frequency < 1 && `in ${Math.min(99, Math.max(1, Math.round(frequency * 100)))}%`;
+    const share =
+      frequency > 0 && frequency < 1 && `in ${Math.min(99, Math.max(1, Math.round(frequency * 100)))}%`;
     const nullable = types.includes("Null") && types.length > 1 && "or null";
-    return [nameText(path), typeText(types), nullable, share, detail].filter(Boolean).join(" ") + describedAs(field.description);
+    return (
+      [nameText(path), typeText(types), nullable, share, detail].filter(Boolean).join(" ") +
+      describedAs(field.description)
+    );
   });
   return [
     ...headOf(collection, description, filters),

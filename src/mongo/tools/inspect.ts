@@ -73,16 +73,18 @@ export async function inspectField(
   ];
   const [{ rows, reads, warnings, basis }, beyond] = await Promise.all([
     runQuery({ operation: "aggregate", collection, pipeline }, like ? reading : bounded),
-    like ? undefined : runQuery(
-      {
-        operation: "find",
-        collection,
-        projection: { more: { $literal: true } },
-        skip: scanned,
-        limit: 1,
-      },
-      bounded,
-    ),
+    like
+      ? undefined
+      : runQuery(
+          {
+            operation: "find",
+            collection,
+            projection: { more: { $literal: true } },
+            skip: scanned,
+            limit: 1,
+          },
+          bounded,
+        ),
   ]);
   const [read] = reads;
   if (!read && warnings[0]) throw new ToolExecutionError(warnings[0]);

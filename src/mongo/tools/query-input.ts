@@ -17,7 +17,10 @@ export const SHOW_INPUT = {
       properties: { kind: { enum: [...CHART_KINDS] }, x: TEXT, y: NAMES, series: TEXT },
       required: ["kind", "x", "y"],
     },
-    formats: { type: "object", description: "By column: a currency code, percent (0.25 is 25%), integer or id" },
+    formats: {
+      type: "object",
+      description: "By column: a currency code, percent (0.25 is 25%), integer or id",
+    },
     reusable: { type: "boolean" },
   },
   required: ["title"],

@@ -11,7 +11,10 @@ import { typeOf } from "../language/values.js";
 const NEEDS_QUOTES = /^$|^[\s"[{]|\s$|[\p{Cc}\u2028\u2029]|^(?:-?[\d.]+(?:e[+-]?\d+)?|null|true|false)$/u;
 const LEAST_CELL_ROOM = 600;
 
-export function resultText({ rows, truncated, warnings, dates, basis, kinds }: QueryResult, zone: string): string {
+export function resultText(
+  { rows, truncated, warnings, dates, basis, kinds }: QueryResult,
+  zone: string,
+): string {
   const notes = [
     ...warnings.map((warning) => `Warning: ${shorten(warning, 500)}`).slice(0, 8),
     ...dates,
@@ -28,7 +31,8 @@ export function resultText({ rows, truncated, warnings, dates, basis, kinds }: Q
 
 /** The model reads stored values, while the reader sees labels and dates. Its words must agree with the table. */
 function columnNote([column, { labels = [], stored }]: [string, ColumnKind]): string[] {
-  if (labels.length > 0) return [shorten(`${column}: ${labels.map((pair) => pair.join(" is ")).join(", ")}`, 400)];
+  if (labels.length > 0)
+    return [shorten(`${column}: ${labels.map((pair) => pair.join(" is ")).join(", ")}`, 400)];
   return stored && stored !== "utc_day" ? [`${column} is in ${stored}, and is shown as a date.`] : [];
 }
 
@@ -104,7 +108,8 @@ function driverValueText(value: object, zone: string, room: number): string {
   if (["ObjectId", "Decimal128", "Long", "UUID"].includes(type))
     return (value as { toString(): string }).toString();
   // In its stored order of bytes, as the reader sees it. A filter finds it again.
-  if (type === "LegacyUUID" && (value as Binary).length() === 16) return new UUID((value as Binary).toString("hex")).toString();
+  if (type === "LegacyUUID" && (value as Binary).length() === 16)
+    return new UUID((value as Binary).toString("hex")).toString();
   if (type === "Binary" || type === "LegacyUUID") return `(${(value as Binary).length()} bytes)`;
   if (type === "BSONRegExp") return valueText(`/${(value as BSONRegExp).pattern}/`, zone, room);
   if (type === "DBRef" || type === "Timestamp")

@@ -21,7 +21,11 @@ export interface Stats {
   unreachable?: string[];
 }
 
-export async function collectionStats(name: string | undefined, reader: VisibleReader, caps: Caps): Promise<Stats> {
+export async function collectionStats(
+  name: string | undefined,
+  reader: VisibleReader,
+  caps: Caps,
+): Promise<Stats> {
   const { counted, ...rest } = name ? await countOne(name, reader, caps) : await countLargest(reader, caps);
   const collections = await Promise.all(
     counted.map(async (entry) =>
@@ -58,7 +62,11 @@ async function countLargest(reader: VisibleReader, caps: Caps): Promise<Counts> 
   });
   const counted = all.flat().sort((a, b) => (b.count ?? -1) - (a.count ?? -1));
   const { down } = reader;
-  return { counted: counted.slice(0, LARGEST), total: names.length, ...(down.length > 0 && { unreachable: down }) };
+  return {
+    counted: counted.slice(0, LARGEST),
+    total: names.length,
+    ...(down.length > 0 && { unreachable: down }),
+  };
 }
 
 async function storageSize(reader: VisibleReader, name: string, caps: Caps): Promise<number> {

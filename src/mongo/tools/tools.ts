@@ -2,16 +2,16 @@ import { z } from "zod";
 import { type Tool, tool } from "../../tools/tool.js";
 import { GROUPED_FROM, groupNames, type NameGroup, namesText } from "../catalog/names.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
-import { downText } from "../driver/failure.js";
 import type { Database } from "../database.js";
+import { downText } from "../driver/failure.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest } from "../language/request.js";
 import { runQuery } from "../run/run.js";
 import { tableOf } from "../run/table.js";
 import { globToRegex } from "../visibility/globs.js";
 import { describeCollection, descriptionText } from "./describe.js";
-import { inspectField, inspectionText } from "./inspect.js";
 import { type Explanation, explainQuery, explanationText } from "./explain.js";
+import { inspectField, inspectionText } from "./inspect.js";
 import { EXPLAIN_INPUT, runMqlInput } from "./query-input.js";
 import { resultText, tableText } from "./result-text.js";
 import { BEFORE_DEFAULTS, collectionStats } from "./stats.js";
@@ -117,15 +117,18 @@ export function mongoTools(database: Database): Tool[] {
         database.serve(context, async ({ reader }) => {
           const glob = globToRegex(/[*?]/.test(pattern) ? pattern.trim() : `*${pattern.trim()}*`);
           return {
-            names: (await reader.names({ fresh: true })).filter((name) => glob.test(name) || glob.test(reader.bareName(name))),
+            names: (await reader.names({ fresh: true })).filter(
+              (name) => glob.test(name) || glob.test(reader.bareName(name)),
+            ),
             ...unreachableIn(reader),
           };
         }),
       toText: ({ names, unreachable }) => {
         const all = names.join(", ");
-        const found = all.length > NAMES_BUDGET
-          ? `${names.length} match: ${namesText(names, NAMES_BUDGET)}`
-          : all || "No collection matches.";
+        const found =
+          all.length > NAMES_BUDGET
+            ? `${names.length} match: ${namesText(names, NAMES_BUDGET)}`
+            : all || "No collection matches.";
         return found + downLines(unreachable);
       },
     }),
@@ -148,11 +151,14 @@ export function mongoTools(database: Database): Tool[] {
       reads: (input) => (input.collection ? [{ operation: "count", collection: input.collection }] : []),
       progress: (input) => `Measuring ${input.collection || "the collections"}`,
       handler: (input, context) =>
-        database.serve(context, ({ reader, caps }) => collectionStats(input.collection ?? undefined, reader, caps)),
+        database.serve(context, ({ reader, caps }) =>
+          collectionStats(input.collection ?? undefined, reader, caps),
+        ),
       toText: ({ collections, total, ignoresDefaults, unreachable }) =>
         (collections.length < total ? `The largest ${collections.length} of ${total}:\n` : "") +
         (tableText(collections, timeZone, NAMES_BUDGET).text || "There are no collections.") +
-        (ignoresDefaults ? `\n${BEFORE_DEFAULTS}` : "") + downLines(unreachable),
+        (ignoresDefaults ? `\n${BEFORE_DEFAULTS}` : "") +
+        downLines(unreachable),
     }),
     tool({
       name: "inspect_field",
