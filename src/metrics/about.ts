@@ -1,0 +1,105 @@
+import type { Document } from "mongodb";
+import { hashOf } from "../base/hash.js";
+import type { Definitions, Metric } from "../definitions/definitions.js";
+import { boundsText, capitalised } from "../mongo/language/period.js";
+import type { QueryResult } from "../mongo/language/query.js";
+import { tableOf } from "../mongo/run/table.js";
+import type { ColumnKind, ResultTable, Show } from "../tools/table.js";
+import { formatOf, inWords, isAdditive, measuresOf } from "./measures.js";
+import type { Pass } from "./pass.js";
+import type { Plan } from "./plan.js";
+import { isUnfinished, type Span } from "./spans.js";
+
+/** All of a table but its rows, as plain JSON. */
+export type About = Omit<ResultTable, "rows" | "kinds"> & { kinds: [path: string, kind: ColumnKind][] };
+
+export function resultTableOf(rows: Document[], about: About): ResultTable {
+  return { ...about, rows, kinds: new Map(about.kinds) };
+}
+
+interface Parts extends Pick<About, "kinds" | "dates" | "basis" | "isEmpty"> {
+  show: Show | undefined;
+}
+
+/** Adds what the queries rest on to what the metrics do. */
+export function aboutOf({ metrics, definitions }: Plan, results: QueryResult[], { show, ...parts }: Parts): About {
+  const tables = results.map(tableOf);
+  const named = metrics.map(({ name, description }) =>
+    sentence(description ? `${capitalised(inWords(name))}: ${description}` : `The metric ${name}`),
+  );
+  // The bounds that were written into the queries are stated in `parts.dates`, in the reader's terms.
+  const others = tables.flatMap(({ dates }) => dates).filter((date) => !/^\d{4}-\d\d-\d\d\S* is (that|read)/.test(date));
+  const meanings = tables.flatMap(({ meaning }) => meaning ?? []);
+  return {
+    ...parts,
+    ...(show && { show }),
+    truncated: false,
+    query: [...new Set(tables.map(({ query }) => query))].join("\n\n"),
+    dates: [...new Set([...parts.dates, ...others])],
+    basis: [...new Set([...named, ...tables.flatMap(({ basis }) => basis), ...parts.basis])],
+    warnings: unique(tables.flatMap(({ warnings }) => warnings), ({ code, subject }) => [code, subject]),
+    reads: unique(tables.flatMap(({ reads }) => reads), ({ collection, path }) => [collection, path]),
+    meaning: hashOf([metrics.map((metric) => workingsOf(metric, definitions)), definitions.calendar, [...new Set(meanings)].sort()], 12),
+  };
+}
+
+/** The part of a metric's definition that decides its figures. */
+function workingsOf(metric: Metric, definitions: Definitions): unknown {
+  if ("ratio" in metric) {
+    return metric.ratio.flatMap((name) => definitions.metrics.get(name) ?? []).map((part) => workingsOf(part, definitions));
+  }
+  const { collection, filter, unwind, value, distinct, time, active } = metric;
+  return { collection, filter, unwind, value, distinct, time, active };
+}
+
+/** What the figures cover, as sentences for the reader. */
+export function datesOf({ metrics, definitions, period, now }: Plan, span: Span | undefined, isSeries = false): string[] {
+  const measures = measuresOf(metrics, definitions);
+  const names = (some: Metric[]): string => capitalised(some.map(({ name }) => inWords(name)).join(", "));
+  const asOfNow = `as of now, ${now.toFormat("yyyy-MM-dd HH:mm")} (${now.zoneName})`;
+  const inForce = measures.filter(({ active }) => active);
+  if (!period || !span) {
+    const events = measures.filter(({ time }) => time);
+    const rest = measures.filter((measure) => !events.includes(measure));
+    if (isSeries) return ["Covers all time.", ...(rest.length > 0 ? [`${names(rest)}: at each period's end.`] : [])];
+    if (rest.length === 0) return ["Covers all time."];
+    return events.length === 0 ? [`${capitalised(asOfNow)}.`] : [`${names(events)}: all time.`, `${names(rest)}: ${asOfNow}.`];
+  }
+  const when = isSeries ? "at each period's end" : now < span.end ? asOfNow : "at its end";
+  return [
+    period.words,
+    ...(isUnfinished(span, now) ? ["It is not over yet."] : []),
+    ...(span.start > now ? ["It has not begun."] : []),
+    ...(inForce.length > 0 ? [`${names(inForce)}: ${when}.`] : []),
+  ];
+}
+
+export function comparedWith(earlier: Span, span: Span, { now }: Plan): string {
+  const part = isUnfinished(span, now) ? "the same part of the earlier period, " : "";
+  return `Compared with ${part}${boundsText(earlier.start, earlier.end)}.`;
+}
+
+export function metricKind(metric: Metric, definitions: Definitions): ColumnKind {
+  const format = formatOf(metric, definitions);
+  // Distinct counts do not add up, so a chart must not sum them into "Other".
+  return { role: isAdditive(metric) ? "total" : "figure", heading: inWords(metric.name), ...(format && { format }) };
+}
+
+export function dimensionKind(pass: Pass, at: number, definitions: Definitions): ColumnKind {
+  const { collection, path } = pass.route(pass.by[at] ?? "");
+  const { values, stored, format } = definitions.collections.get(collection)?.fields.get(path) ?? {};
+  return { role: "key", ...(values && { labels: [...values] }), ...(stored && { stored }), ...(format && { format }) };
+}
+
+/** A value as people know it: its label, if it has one. */
+export function labelled(value: unknown, kind: ColumnKind | undefined): unknown {
+  return kind?.labels?.find(([code]) => code === String(value))?.[1] ?? value;
+}
+
+function sentence(text: string): string {
+  return /[.!?]$/.test(text) ? text : `${text}.`;
+}
+
+function unique<Item>(items: Item[], keyOf: (item: Item) => string[]): Item[] {
+  return [...new Map(items.map((item) => [JSON.stringify(keyOf(item)), item])).values()];
+}

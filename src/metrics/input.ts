@@ -1,0 +1,82 @@
+import type { Document } from "mongodb";
+import { z } from "zod";
+import { isDocument } from "../base/documents.js";
+import { showSchema } from "../mongo/language/request.js";
+import type { InputSchema } from "../tools/tool.js";
+
+export const GRAINS = ["day", "week", "month", "quarter", "year"] as const;
+export const MAX_ROWS = 10_000;
+const COMPARISONS = ["previous", "year"] as const;
+
+const names = (most: number): z.ZodType<string[]> =>
+  z.preprocess(
+    (given) => (typeof given === "string" ? [given] : given),
+    z
+      .array(z.string().min(1).max(255))
+      .max(most)
+      .transform((list) => [...new Set(list)]),
+  );
+
+const shared = {
+  compare: z.enum(COMPARISONS).optional(),
+  by: names(12).optional(),
+  filter: z.custom<Document>(isDocument, "must be an object").optional(),
+  show: showSchema.optional(),
+};
+const period = z.union([z.string().max(100), z.int().transform(String)]);
+
+/** Models send null or an empty value for what they mean to leave out, and sometimes JSON as text. */
+function tidied(input: unknown): unknown {
+  if (!isDocument(input)) return input;
+  const given = Object.entries(input).map(([name, value]) => [name, unwrapped(value)]);
+  const isEmpty = (value: unknown): boolean =>
+    value == null || value === "" || (typeof value === "object" && Object.keys(value).length === 0);
+  return Object.fromEntries(given.filter(([, value]) => !isEmpty(value)));
+}
+
+function unwrapped(value: unknown): unknown {
+  try {
+    return typeof value === "string" && /^\s*[[{]/.test(value) ? JSON.parse(value) : value;
+  } catch {
+    return value;
+  }
+}
+
+export const metricsInput = z.preprocess(
+  tidied,
+  z.strictObject({
+    metrics: names(20),
+    period: period.optional(),
+    grain: z.enum(GRAINS).optional(),
+    ignore_defaults: names(100).optional(),
+    limit: z.int().positive().optional(),
+    ...shared,
+  }),
+);
+export type MetricsInput = z.output<typeof metricsInput>;
+
+export const changeInput = z.preprocess(tidied, z.strictObject({ metric: z.string().max(255), period, ...shared }));
+export type ChangeInput = z.output<typeof changeInput>;
+
+// Written by hand, since the model pays for each character.
+const text = { type: "string" };
+const texts = { type: "array", items: text };
+const common = {
+  period: text,
+  compare: { enum: COMPARISONS },
+  by: texts,
+  filter: { type: "object" },
+  show: { type: "object", description: "As in run_mql" },
+};
+
+export const METRICS_SCHEMA: InputSchema = {
+  type: "object",
+  properties: { metrics: texts, grain: { enum: GRAINS }, ...common, ignore_defaults: texts, limit: { type: "integer" } },
+  required: ["metrics"],
+};
+
+export const CHANGE_SCHEMA: InputSchema = {
+  type: "object",
+  properties: { metric: text, ...common },
+  required: ["metric", "period"],
+};
