@@ -1,48 +1,73 @@
-import type { Definitions, Metric } from "../definitions/definitions.js";
+import { clip } from "../base/text.js";
+import type { Definitions, Measure, Metric } from "../definitions/definitions.js";
+import { Dataset } from "../mongo/catalog/dataset.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
+import { isUnreachable, plainly } from "../mongo/driver/failure.js";
 import type { Hide } from "../tools/context.js";
 import { dimensionsOf, isDated, measuresOf, placesNeededBy } from "./measures.js";
 import { pathFor, type Place, placesOn, routeOf } from "./routes.js";
-import { clip } from "../base/text.js";
 
 const MAX_DESCRIPTION = 200;
 
-/** The metrics that read nothing hidden, each with only the dimensions that read nothing hidden. */
-export async function offeredMetrics(database: Database, hide?: Hide): Promise<Metric[]> {
-  const { definitions } = database;
-  const reader = database.under(hide);
-  const offered: Metric[] = [];
-  for (const metric of definitions.metrics.values()) {
-    if (!(await isOffered(metric, definitions, reader))) continue;
-    const measures = measuresOf([metric], definitions);
-    const dimensions: string[] = [];
-    for (const path of dimensionsOf(metric, definitions)) {
-      const places = measures.flatMap((measure) =>
-        placesOn(routeOf(definitions, measure.collection, pathFor(definitions, measure, measures, path))),
-      );
-      if (await areVisible(places, reader)) dimensions.push(path);
+/** What one policy lets a metric read. It goes by names, and samples nothing. */
+export class Sight {
+  readonly #outlines = new Map<string, Promise<Dataset | undefined>>();
+
+  constructor(
+    private readonly reader: VisibleReader,
+    private readonly definitions: Definitions,
+  ) {}
+
+  /** Undefined if the collection is hidden. */
+  outline(name: string): Promise<Dataset | undefined> {
+    const outline =
+      this.#outlines.get(name) ??
+      this.reader.outline(name).catch((error: unknown) => {
+        if (!isUnreachable(error)) throw error;
+        // Its metrics stay on offer, so that asking for one says which database is down.
+        return new Dataset(name, undefined, this.reader.visibility, [name]);
+      });
+    this.#outlines.set(name, outline);
+    return outline;
+  }
+
+  async sees(places: Place[]): Promise<boolean> {
+    for (const { collection, path } of places) {
+      const dataset = await this.outline(collection);
+      if (!dataset || dataset.hides(path)) return false;
     }
-    offered.push({ ...metric, dimensions });
+    return true;
   }
-  return offered;
-}
 
-async function isOffered(metric: Metric, definitions: Definitions, reader: VisibleReader): Promise<boolean> {
-  for (const measure of measuresOf([metric], definitions)) {
-    const dataset = await reader.outline(measure.collection);
+  /** Those of the metrics that read nothing hidden, each with only the dimensions that read nothing hidden. */
+  async offered(metrics: Iterable<Metric> = this.definitions.metrics.values()): Promise<Metric[]> {
+    const { definitions } = this;
+    const offered: Metric[] = [];
+    for (const metric of metrics) {
+      const measures = measuresOf([metric], definitions);
+      if ((await Promise.all(measures.map((measure) => this.#seesAllOf(measure)))).includes(false)) continue;
+      const dimensions: string[] = [];
+      for (const path of dimensionsOf(metric, definitions)) {
+        const places = measures.flatMap((measure) =>
+          placesOn(routeOf(definitions, measure.collection, pathFor(definitions, measure, measures, path))),
+        );
+        if (await this.sees(places)) dimensions.push(path);
+      }
+      offered.push({ ...metric, dimensions });
+    }
+    return offered;
+  }
+
+  async #seesAllOf(measure: Measure): Promise<boolean> {
+    const dataset = await this.outline(measure.collection);
     if (!dataset || dataset.readsHidden({ expression: measure.value })) return false;
-    if (!(await areVisible(placesNeededBy(measure, definitions), reader))) return false;
+    return this.sees(placesNeededBy(measure, this.definitions));
   }
-  return true;
 }
 
-export async function areVisible(places: Place[], reader: VisibleReader): Promise<boolean> {
-  for (const { collection, path } of places) {
-    const dataset = await reader.outline(collection);
-    if (!dataset || dataset.hides(path)) return false;
-  }
-  return true;
+export function offeredMetrics(database: Database, hide?: Hide): Promise<Metric[]> {
+  return plainly(() => new Sight(database.under(hide), database.definitions).offered());
 }
 
 /** The list of metrics for the cached part of the prompt. Empty if none is offered. */

@@ -15,10 +15,13 @@ import type { Hide } from "../tools/context.js";
 import { ToolExecutionError } from "../tools/tool.js";
 import type { MetricsInput } from "./input.js";
 import { isDated, measuresOf, placesNeededBy, storedPlaces } from "./measures.js";
-import { areVisible, offeredMetrics } from "./offered.js";
+import { Sight } from "./offered.js";
 import { type Ground, Pass } from "./pass.js";
 import { renameInFilter } from "./rewrite.js";
 import { pathFor, type Place, placesOn, routeOf } from "./routes.js";
+
+/** Longer than the query path looks, since a misspelt field would give a confident zero. */
+const SEARCH = { maxTimeMS: 5000 };
 
 /** A request for metrics that has been checked against the definitions, the policy and the data. */
 export interface Plan {
@@ -35,16 +38,18 @@ export class Planner implements Ground {
   readonly definitions: Definitions;
   readonly now: DateTime;
   readonly #reader: VisibleReader;
+  readonly #sight: Sight;
   readonly #datasets = new Map<string, Dataset>();
 
   constructor(
-    private readonly database: Database,
-    private readonly hide: Hide | undefined,
+    database: Database,
+    hide: Hide | undefined,
     now = new Date(),
   ) {
     this.definitions = database.definitions;
     this.now = DateTime.fromJSDate(now, { zone: database.timeZone });
     this.#reader = database.under(hide);
+    this.#sight = new Sight(this.#reader, this.definitions);
   }
 
   fieldAt({ collection, path }: Place): ReturnType<typeof fieldAt> {
@@ -54,16 +59,15 @@ export class Planner implements Ground {
 
   /** A hidden metric is refused in the same words as one that does not exist. */
   async metricsNamed(names: string[]): Promise<Metric[]> {
-    const offered = new Map((await offeredMetrics(this.database, this.hide)).map((each) => [each.name, each]));
-    return names.map((name) => {
-      const metric = offered.get(name);
-      if (metric) return metric;
-      const all = [...offered.keys()];
-      const advice =
-        didYouMean(name, all, (each) => [each, ...(offered.get(each)?.synonyms ?? [])]) ||
-        (all.length > 0 ? ` Use one of: ${all.slice(0, 50).join(", ")}.` : "");
-      throw new ToolExecutionError(`No metric named ${quote(name)} is available.${advice}`);
-    });
+    const metrics = await this.#sight.offered(names.flatMap((name) => this.definitions.metrics.get(name) ?? []));
+    const unknown = names.find((name, at) => metrics[at]?.name !== name);
+    if (unknown === undefined) return metrics;
+    const synonyms = new Map((await this.#sight.offered()).map((each) => [each.name, each.synonyms]));
+    const all = [...synonyms.keys()];
+    const advice =
+      didYouMean(unknown, all, (name) => [name, ...(synonyms.get(name) ?? [])]) ||
+      (all.length > 0 ? ` Use one of: ${all.slice(0, 50).join(", ")}.` : "");
+    throw new ToolExecutionError(`No metric named ${quote(unknown)} is available.${advice}`);
   }
 
   /** Throws for a request that is refused. `extra` are measures to work out beside the metrics. */
@@ -109,7 +113,7 @@ export class Planner implements Ground {
     for (const name of segmentsIn(filter)) {
       const route = routeOf(this.definitions, collection, own(name));
       const hop = route.hops.at(-1);
-      const segments = (await this.#reader.outline(route.collection))?.definition?.segments ?? [];
+      const segments = (await this.#sight.outline(route.collection))?.definition?.segments ?? [];
       const spell = (wanted: string): Document | undefined => {
         const segment = segments.find((each) => each.name === wanted);
         return segment && renameInFilter(segment.filter, (path) => `${hop?.name}.${path}`, spell);
@@ -134,7 +138,7 @@ export class Planner implements Ground {
   async #requirePath(path: string, measure: Measure, metrics: Metric[]): Promise<void> {
     const places = placesOn(routeOf(this.definitions, measure.collection, path));
     const isPath = !/(^|\.)(\$|\.|$)|\0/.test(path);
-    if (isPath && (await areVisible(places, this.#reader)) && !(await this.#firstLacking(places))) return;
+    if (isPath && (await this.#sight.sees(places)) && !(await this.#firstLacking(places))) return;
 
     const listed = [...new Set(metrics.flatMap(({ dimensions }) => dimensions))].filter((each) => each !== path);
     const reached = this.#pathsOf(measure.collection);
@@ -158,7 +162,7 @@ export class Planner implements Ground {
       const dataset = await this.#load(place.collection);
       const named = { ...place, path: place.path.replaceAll(/\.\d+(?=\.|$)/g, "") };
       if (dataset.fields.length === 0 || this.fieldAt(place) || this.fieldAt(named)) continue;
-      const found = await this.#reader.findPaths(place.collection, [place.path]);
+      const found = await this.#reader.findPaths(place.collection, [place.path], SEARCH);
       if (found.get(place.path) === false) return place;
       await this.#load(place.collection);
     }
