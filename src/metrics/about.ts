@@ -96,7 +96,7 @@ export function labelled(value: unknown, kind: ColumnKind | undefined): unknown 
   return kind?.labels?.find(([code]) => code === String(value))?.[1] ?? value;
 }
 
-function sentence(text: string): string {
+export function sentence(text: string): string {
   return /[.!?]$/.test(text) ? text : `${text}.`;
 }
 

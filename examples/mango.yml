@@ -1,0 +1,91 @@
+# yaml-language-server: $schema=../mango.schema.json
+# The sample shop's definitions. `mango init` drafts a file like this for your own database.
+
+collections:
+  orders:
+    description: One for each order placed in the shop.
+    defaults:
+      not_cancelled:
+        description: without cancelled orders
+        filter: { status: { $ne: cancelled } }
+    segments:
+      large: { description: orders of $200 or more, filter: { total: { $gte: 200 } } }
+    fields:
+      customerId: { references: customers, as: customer }
+      items.productId: { references: products, as: product }
+      items.unitPrice: { format: USD }
+      number: { format: id }
+      total: { description: What the customer pays for the goods and the shipping, format: USD }
+      goods:
+        description: The total without shipping
+        expression: { $subtract: [$total, $shipping.fee] }
+        format: USD
+  customers:
+    description: One for each person who has signed up, whether or not they have ordered.
+    fields:
+      source: { description: How they first came to the shop }
+  payments:
+    description: One for each attempt to pay. An order may have several.
+    fields:
+      orderId: { references: orders, as: order }
+      amount: { format: USD }
+  products:
+    fields:
+      price: { format: USD }
+  reviews:
+    fields:
+      productId: { references: products, as: product }
+      customerId: { references: customers, as: customer }
+
+metrics:
+  revenue:
+    description: Order totals with shipping, by the date of the order.
+    synonyms: [sales]
+    collection: orders
+    value: { $sum: $total }
+    time: placedAt
+    format: USD
+    dimensions: [channel, shipping.country, customer.source]
+  orders:
+    description: Orders placed.
+    collection: orders
+    value: { $sum: 1 }
+    time: placedAt
+    dimensions: [channel, shipping.country, customer.source]
+  average_order_value:
+    description: Revenue for each order.
+    synonyms: [AOV]
+    ratio: [revenue, orders]
+    format: USD
+  buyers:
+    description: Customers who placed at least one order.
+    collection: orders
+    distinct: customerId
+    time: placedAt
+    dimensions: [channel, shipping.country, customer.source]
+  units_sold:
+    description: Items ordered, by the date of the order.
+    collection: orders
+    unwind: items
+    value: { $sum: $items.quantity }
+    time: placedAt
+    dimensions: [product.category, product.name]
+  signups:
+    description: New customers.
+    synonyms: [new customers]
+    collection: customers
+    value: { $sum: 1 }
+    time: signedUpAt
+    dimensions: [source, address.country]
+  payment_failure_rate:
+    description: The share of attempts to pay that failed.
+    collection: payments
+    value: { $avg: { $cond: [{ $eq: [$status, failed] }, 1, 0] } }
+    time: createdAt
+    format: percent
+    dimensions: [method]
+  stock:
+    description: Items in the warehouse.
+    collection: products
+    value: { $sum: $inStock }
+    dimensions: [category]

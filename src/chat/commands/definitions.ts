@@ -1,0 +1,54 @@
+import { didYouMean } from "../../base/suggest.js";
+import { quote } from "../../base/text.js";
+import { type Term, termsOf } from "../../metrics/terms.js";
+import { inWords } from "../../metrics/measures.js";
+import { offeredMetrics } from "../../metrics/offered.js";
+import { sampleMetricQuestions } from "../../metrics/question.js";
+import { replyOf } from "../port/reply.js";
+import { type CommandSpec, type Handler, tableOf, unquoted } from "./call.js";
+
+const NO_FILE = "Whoever runs Mango can draft some with `mango init`.";
+
+const fold = (text: string): string => inWords(text).toLowerCase();
+
+const definitions: Handler = async ({ services: { database }, policy }, argument) => {
+  const all = await termsOf(database, policy.hide);
+  if (all.length === 0) return replyOf({ text: `There are no definitions here. ${NO_FILE}` });
+  const word = unquoted(argument.trim());
+  const isNamed = ({ names }: Term): boolean => names.some((name) => fold(name).includes(fold(word)));
+  const isMentioned = ({ meaning }: Term): boolean => fold(meaning).includes(fold(word));
+  const terms = [...new Set([...all.filter(isNamed), ...all.filter(isMentioned)])];
+  if (terms.length === 0) {
+    const advice = didYouMean(word, [...new Set(all.flatMap(({ names }) => names))]);
+    return replyOf({ text: `Nothing is defined for ${quote(word)}.${advice}` });
+  }
+  // The list of everything keeps to plain words. How a term is worked out is for whoever asks about it.
+  const rows = terms.map(({ names: [name = ""], kind, meaning, workings }) => [
+    name,
+    kind,
+    word ? [meaning, workings].filter(Boolean).join(" ") : meaning || workings,
+  ]);
+  return replyOf({ tables: [tableOf("Definitions", ["Term", "Kind", "Meaning"], rows)] });
+};
+
+const metrics: Handler = async ({ services: { database }, policy }) => {
+  const offered = await offeredMetrics(database, policy.hide);
+  if (offered.length === 0) return replyOf({ text: `There are no metrics here. ${NO_FILE}` });
+  const rows = offered.map(({ name, synonyms, description = "", dimensions }) => [
+    synonyms.length > 0 ? `${name} (${synonyms.join(", ")})` : name,
+    description,
+    dimensions.join(", "),
+  ]);
+  const notes = (await sampleMetricQuestions(database, policy.hide)).slice(0, 1).map((question) => `Try: ${question}`);
+  return replyOf({ tables: [tableOf("Metrics", ["Metric", "Meaning", "By"], rows, notes)] });
+};
+
+export const DEFINITION_COMMANDS: CommandSpec[] = [
+  { name: "metrics", description: "The figures that you can ask for by name", arguments: [], run: metrics },
+  {
+    name: "definitions",
+    description: "What the team's terms mean",
+    arguments: [{ name: "word", description: "A term, such as revenue", required: false }],
+    run: definitions,
+  },
+];

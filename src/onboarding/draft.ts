@@ -1,0 +1,146 @@
+import { isDocument } from "../base/documents.js";
+import type { Dataset } from "../mongo/catalog/dataset.js";
+import { codesOf, isFlag, unixUnit, wordsOf } from "../mongo/catalog/hints.js";
+import type { Database } from "../mongo/database.js";
+import { plainly } from "../mongo/driver/failure.js";
+import { findReferences, type FoundReference, nameableFields } from "./find-references.js";
+import { guessAliases, guessAmounts, guessDefault, guessDimensions, guessSums, guessTime, isPlain, nounOf } from "./guesses.js";
+
+const HEAD = `## Mango's definitions, drafted from a sample of the data. See docs/definitions.md.
+## A line that starts with a single # is a guess that would change results. Remove the # where it is right.
+## Then run: mango check
+
+# calendar: { yearStarts: 1, weekStarts: monday }
+
+## Sentences that the model is always given.
+rules:
+  # - A "customer" is someone who has paid at least once.
+`;
+
+/** A first definitions file. It has only what the database's own policy lets be seen. */
+export function draftDefinitions(database: Database): Promise<string> {
+  return plainly(async () => {
+    const reader = database.under();
+    const names = await reader.names({ fresh: true });
+    await reader.survey(names);
+    const datasets = (await reader.sampled(names)).filter(({ name }) => name !== "__proto__");
+    const stored: Dataset[] = [];
+    for (const dataset of datasets) if ((await reader.typeOf(dataset.name)) !== "view") stored.push(dataset);
+    const draft = new Draft(stored, await findReferences(reader, stored));
+    return [
+      HEAD,
+      ...reader.down.map((name) => `## The database ${yaml(name)} could not be reached, and is left out.`),
+      "collections:",
+      ...indented(stored.flatMap((dataset) => draft.collection(dataset))),
+      "",
+      "metrics:",
+      ...indented(commented(stored.flatMap((dataset) => draft.metrics(dataset)))),
+      "",
+    ].join("\n");
+  });
+}
+
+/** Writes the lines, since a YAML library cannot write a key that is commented out. */
+class Draft {
+  readonly #names = new Set<string>(["period"]);
+
+  constructor(
+    private readonly datasets: Dataset[],
+    private readonly references: FoundReference[],
+  ) {}
+
+  collection(dataset: Dataset): string[] {
+    const guess = guessDefault(dataset);
+    const name = guess && this.#freeName(`real ${nounOf(dataset.name)}`);
+    const defaults = guess
+      ? section("defaults", section(name, [`description: ${yaml(guess.description)}`, `filter: ${yaml(guess.filter)}`]))
+      : [];
+    return section(dataset.name, ["# description: What one document is.", ...commented(defaults), ...section("fields", this.#fields(dataset))]);
+  }
+
+  metrics(dataset: Dataset): string[] {
+    if (dataset.fields.length === 0) return [];
+    const references = this.#referencesOf(dataset).filter(({ path }) => isPlain(dataset, path));
+    const aliases = guessAliases(dataset, this.#referencesOf(dataset));
+    const far = references.flatMap(({ path, target }) => {
+      const other = this.datasets.find(({ name }) => name === target.collection);
+      return other ? guessDimensions(other).map((dimension) => `${aliases.get(path) ?? path}.${dimension}`) : [];
+    });
+    const dimensions = [...guessDimensions(dataset), ...far];
+    const time = guessTime(dataset);
+    const metric = (name: string, argument: unknown): string[] =>
+      section(this.#freeName(name), [
+        `collection: ${yaml(dataset.name)}`,
+        `value: ${yaml({ $sum: argument })}`,
+        ...(time ? [`time: ${yaml(time)}`] : []),
+        ...(dimensions.length > 0 ? [`dimensions: ${yaml(dimensions)}`] : []),
+      ]);
+    const noun = nounOf(dataset.name);
+    return [...metric(noun, 1), ...guessSums(dataset).flatMap((path) => metric(`${noun} ${path}`, `$${path}`))];
+  }
+
+  #fields(dataset: Dataset): string[] {
+    const references = this.#referencesOf(dataset);
+    const aliases = guessAliases(dataset, references);
+    const stored = nameableFields(dataset).flatMap(([path, field]) => {
+      const reference = references.find((each) => each.path === path);
+      if (reference) return section(path, this.#reference(dataset, reference, aliases.get(path)));
+      const unit = unixUnit(field, path);
+      if (unit) return section(path, [`stored: ${unit}`]);
+      const codes = isFlag(field, path) ? undefined : codesOf(field, path);
+      if (codes) return section(path, [`# values: { ${codes.map((code) => `${code}: label for ${code}`).join(", ")} }`]);
+      return field.dates?.areDays ? section(path, ["# stored: utc_day"]) : [];
+    });
+    const amounts = guessAmounts(dataset).flatMap(([name, cents]) =>
+      section(name, [`expression: ${yaml({ $divide: [`$${cents}`, 100] })}`, "# format: USD"]),
+    );
+    return [...stored, ...amounts];
+  }
+
+  #reference(dataset: Dataset, { path, target, matched, sampled }: FoundReference, alias: string | undefined): string[] {
+    const to = target.path === "_id" ? target.collection : { collection: target.collection, field: target.path };
+    const other = this.datasets.find(({ name }) => name === target.collection);
+    // Two collections that inherit from each other would be a ring.
+    const isMutual = other && this.#referencesOf(other).some((back) => back.target.collection === dataset.name);
+    const mayInherit = other && guessDefault(other) && !(isMutual && guessDefault(dataset)) && isPlain(dataset, path);
+    return [
+      `references: ${yaml(to)} # ${matched} of ${sampled} sampled keys match`,
+      ...(alias ? [`as: ${yaml(alias)}`] : []),
+      ...(mayInherit ? ["# inherit: true"] : []),
+    ];
+  }
+
+  #referencesOf({ name }: Dataset): FoundReference[] {
+    return this.references.filter(({ collection }) => collection === name);
+  }
+
+  #freeName(words: string): string {
+    const stem = wordsOf(words).join("_");
+    let name = stem;
+    for (let number = 2; this.#names.has(name); number++) name = `${stem}_${number}`;
+    this.#names.add(name);
+    return name;
+  }
+}
+
+function section(key: string | undefined, lines: string[]): string[] {
+  return lines.length > 0 ? [`${yaml(key)}:`, ...indented(lines)] : [];
+}
+
+function indented(lines: string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}
+
+function commented(lines: string[]): string[] {
+  return lines.map((line) => `# ${line}`);
+}
+
+/** A value on one line. Text is quoted unless it is plainly a name. */
+function yaml(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(yaml).join(", ")}]`;
+  if (isDocument(value)) {
+    return `{ ${Object.entries(value).map(([key, item]) => `${yaml(key)}: ${yaml(item)}`).join(", ")} }`;
+  }
+  const isName = typeof value === "string" && /^(?!(null|true|false)$)[\p{L}_$]([\p{L}\d_$. -]*[\p{L}\d_])?$/iu.test(value);
+  return isName ? value : JSON.stringify(value);
+}
