@@ -1,5 +1,4 @@
 import type { Document } from "mongodb";
-import { hashOf } from "../base/hash.js";
 import type { Definitions, Metric } from "../definitions/definitions.js";
 import { boundsText, capitalised } from "../mongo/language/period.js";
 import type { QueryResult } from "../mongo/language/query.js";
@@ -22,14 +21,13 @@ interface Parts extends Pick<About, "kinds" | "dates" | "basis" | "isEmpty"> {
 }
 
 /** Adds what the queries rest on to what the metrics do. */
-export function aboutOf({ metrics, definitions }: Plan, results: QueryResult[], { show, ...parts }: Parts): About {
+export function aboutOf({ metrics }: Plan, results: QueryResult[], { show, ...parts }: Parts): About {
   const tables = results.map(tableOf);
   const named = metrics.map(({ name, description }) =>
     sentence(description ? `${capitalised(inWords(name))}: ${description}` : `The metric ${name}`),
   );
   // The bounds that were written into the queries are stated in `parts.dates`, in the reader's terms.
   const others = tables.flatMap(({ dates }) => dates).filter((date) => !/^\d{4}-\d\d-\d\d\S* is (that|read)/.test(date));
-  const meanings = tables.flatMap(({ meaning }) => meaning ?? []);
   return {
     ...parts,
     ...(show && { show }),
@@ -39,17 +37,7 @@ export function aboutOf({ metrics, definitions }: Plan, results: QueryResult[], 
     basis: [...new Set([...named, ...tables.flatMap(({ basis }) => basis), ...parts.basis])],
     warnings: unique(tables.flatMap(({ warnings }) => warnings), ({ code, subject }) => [code, subject]),
     reads: unique(tables.flatMap(({ reads }) => reads), ({ collection, path }) => [collection, path]),
-    meaning: hashOf([metrics.map((metric) => workingsOf(metric, definitions)), definitions.calendar, [...new Set(meanings)].sort()], 12),
   };
-}
-
-/** The part of a metric's definition that decides its figures. */
-function workingsOf(metric: Metric, definitions: Definitions): unknown {
-  if ("ratio" in metric) {
-    return metric.ratio.flatMap((name) => definitions.metrics.get(name) ?? []).map((part) => workingsOf(part, definitions));
-  }
-  const { collection, filter, unwind, value, distinct, time, active } = metric;
-  return { collection, filter, unwind, value, distinct, time, active };
 }
 
 /** What the figures cover, as sentences for the reader. */

@@ -3,7 +3,7 @@ import type { Definitions, Measure, Metric } from "../definitions/definitions.js
 import { Dataset } from "../mongo/catalog/dataset.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
-import { isUnreachable, plainly } from "../mongo/driver/failure.js";
+import { DownError, plainly } from "../mongo/driver/failure.js";
 import type { Hide } from "../tools/context.js";
 import { dimensionsOf, isDated, measuresOf, placesNeededBy } from "./measures.js";
 import { pathFor, type Place, placesOn, routeOf } from "./routes.js";
@@ -24,7 +24,7 @@ export class Sight {
     const outline =
       this.#outlines.get(name) ??
       this.reader.outline(name).catch((error: unknown) => {
-        if (!isUnreachable(error)) throw error;
+        if (!(error instanceof DownError)) throw error;
         // Its metrics stay on offer, so that asking for one says which database is down.
         return new Dataset(name, undefined, this.reader.visibility, [name]);
       });

@@ -3,7 +3,7 @@ import type { Definitions, Metric } from "../definitions/definitions.js";
 import type { Database } from "../mongo/database.js";
 import { capitalised, parsePeriod, type Period } from "../mongo/language/period.js";
 import type { Hide } from "../tools/context.js";
-import type { Grain, Show } from "../tools/table.js";
+import type { Grain } from "../tools/table.js";
 import { GRAINS, type MetricsInput } from "./input.js";
 import { inWords, isDated } from "./measures.js";
 import { offeredMetrics } from "./offered.js";
@@ -88,7 +88,7 @@ function inputOf({ metric: { name }, by, grain, period }: Reading): MetricsInput
   const when = period && (period.isRelative ? period.name : `in ${period.name}`);
   // A series shows its own change from one period to the next.
   const compares = period !== undefined && !grain;
-  const show: Show = { title: [capitalised(inWords(name)), split && `by ${split}`, when].filter(Boolean).join(" ") };
+  const show: MetricsInput["show"] = { title: [capitalised(inWords(name)), split && `by ${split}`, when].filter(Boolean).join(" ") };
   if (grain) show.chart = { kind: "line", x: "period", y: [name] };
   if (by) show.chart = { kind: "bar", x: by, y: compares ? [name, `${name}_before`] : [name] };
   return {
