@@ -27,7 +27,9 @@ export function aboutOf({ metrics }: Plan, results: QueryResult[], { show, ...pa
     sentence(description ? `${capitalised(inWords(name))}: ${description}` : `The metric ${name}`),
   );
   // The bounds that were written into the queries are stated in `parts.dates`, in the reader's terms.
-  const others = tables.flatMap(({ dates }) => dates).filter((date) => !/^\d{4}-\d\d-\d\d\S* is (that|read)/.test(date));
+  const others = tables
+    .flatMap(({ dates }) => dates)
+    .filter((date) => !/^\d{4}-\d\d-\d\d\S* is (that|read)/.test(date));
   return {
     ...parts,
     ...(show && { show }),
@@ -35,13 +37,23 @@ export function aboutOf({ metrics }: Plan, results: QueryResult[], { show, ...pa
     query: [...new Set(tables.map(({ query }) => query))].join("\n\n"),
     dates: [...new Set([...parts.dates, ...others])],
     basis: [...new Set([...named, ...tables.flatMap(({ basis }) => basis), ...parts.basis])],
-    warnings: unique(tables.flatMap(({ warnings }) => warnings), ({ code, subject }) => [code, subject]),
-    reads: unique(tables.flatMap(({ reads }) => reads), ({ collection, path }) => [collection, path]),
+    warnings: unique(
+      tables.flatMap(({ warnings }) => warnings),
+      ({ code, subject }) => [code, subject],
+    ),
+    reads: unique(
+      tables.flatMap(({ reads }) => reads),
+      ({ collection, path }) => [collection, path],
+    ),
   };
 }
 
 /** What the figures cover, as sentences for the reader. */
-export function datesOf({ metrics, definitions, period, now }: Plan, span: Span | undefined, isSeries = false): string[] {
+export function datesOf(
+  { metrics, definitions, period, now }: Plan,
+  span: Span | undefined,
+  isSeries = false,
+): string[] {
   const measures = measuresOf(metrics, definitions);
   const names = (some: Metric[]): string => capitalised(some.map(({ name }) => inWords(name)).join(", "));
   const asOfNow = `as of now, ${now.toFormat("yyyy-MM-dd HH:mm")} (${now.zoneName})`;
@@ -49,9 +61,12 @@ export function datesOf({ metrics, definitions, period, now }: Plan, span: Span 
   if (!period || !span) {
     const events = measures.filter(({ time }) => time);
     const rest = measures.filter((measure) => !events.includes(measure));
-    if (isSeries) return ["Covers all time.", ...(rest.length > 0 ? [`${names(rest)}: at each period's end.`] : [])];
+    if (isSeries)
+      return ["Covers all time.", ...(rest.length > 0 ? [`${names(rest)}: at each period's end.`] : [])];
     if (rest.length === 0) return ["Covers all time."];
-    return events.length === 0 ? [`${capitalised(asOfNow)}.`] : [`${names(events)}: all time.`, `${names(rest)}: ${asOfNow}.`];
+    return events.length === 0
+      ? [`${capitalised(asOfNow)}.`]
+      : [`${names(events)}: all time.`, `${names(rest)}: ${asOfNow}.`];
   }
   const when = isSeries ? "at each period's end" : now < span.end ? asOfNow : "at its end";
   return [
@@ -70,13 +85,22 @@ export function comparedWith(earlier: Span, span: Span, { now }: Plan): string {
 export function metricKind(metric: Metric, definitions: Definitions): ColumnKind {
   const format = formatOf(metric, definitions);
   // Distinct counts do not add up, so a chart must not sum them into "Other".
-  return { role: isAdditive(metric) ? "total" : "figure", heading: inWords(metric.name), ...(format && { format }) };
+  return {
+    role: isAdditive(metric) ? "total" : "figure",
+    heading: inWords(metric.name),
+    ...(format && { format }),
+  };
 }
 
 export function dimensionKind(pass: Pass, at: number, definitions: Definitions): ColumnKind {
   const { collection, path } = pass.route(pass.by[at] ?? "");
   const { values, stored, format } = definitions.collections.get(collection)?.fields.get(path) ?? {};
-  return { role: "key", ...(values && { labels: [...values] }), ...(stored && { stored }), ...(format && { format }) };
+  return {
+    role: "key",
+    ...(values && { labels: [...values] }),
+    ...(stored && { stored }),
+    ...(format && { format }),
+  };
 }
 
 /** A value as people know it: its label, if it has one. */

@@ -41,7 +41,11 @@ export async function planChange(input: ChangeInput, planner: Planner): Promise<
   return [whole, plans];
 }
 
-export async function explainChange(input: ChangeInput, planner: Planner, running: Running): Promise<ChangeResult> {
+export async function explainChange(
+  input: ChangeInput,
+  planner: Planner,
+  running: Running,
+): Promise<ChangeResult> {
   const [plan, plans] = await planChange(input, planner);
   const { definitions, now, period } = plan;
   if (!period) throw new ToolExecutionError("explain_change needs a period.");
@@ -50,7 +54,10 @@ export async function explainChange(input: ChangeInput, planner: Planner, runnin
   const earlier = earlierSpan(span, stepFor(input.compare ?? "previous", undefined, period), now);
   const [total, ...split] = (await Promise.all(
     [plan, ...plans.values()].map((each) =>
-      Promise.all([figuresOf(each, { span: earlier }, running), figuresOf(each, { span, diagnose: each === plan }, running)]),
+      Promise.all([
+        figuresOf(each, { span: earlier }, running),
+        figuresOf(each, { span, diagnose: each === plan }, running),
+      ]),
     ),
   )) as [Pair, ...Pair[]];
 
@@ -61,8 +68,13 @@ export async function explainChange(input: ChangeInput, planner: Planner, runnin
   const parts = new Map([...plans.keys()].map((path, at) => [path, partsOf(split[at] as Pair, figure)]));
   const { drivers, standsOut, omitted } = driversOf({ before, after }, parts, nature);
 
-  const kinds = new Map([...plans].map(([path, { passes }]) => [path, passes[0] && dimensionKind(passes[0], 0, definitions)]));
-  const rows = drivers.map((driver) => ({ ...driver, value: labelled(driver.value, kinds.get(driver.dimension)) }));
+  const kinds = new Map(
+    [...plans].map(([path, { passes }]) => [path, passes[0] && dimensionKind(passes[0], 0, definitions)]),
+  );
+  const rows = drivers.map((driver) => ({
+    ...driver,
+    value: labelled(driver.value, kinds.get(driver.dimension)),
+  }));
   const finding = findingOf(changeOf({ before, after }), standsOut ? rows[0] : undefined);
   const cautions = [
     ...(nature === "sum" ? [] : [`The groups of ${inWords(metric.name)} do not add up to the whole.`]),
@@ -70,14 +82,30 @@ export async function explainChange(input: ChangeInput, planner: Planner, runnin
   ];
   // Each dimension covers the whole, so the rows of this table never add up.
   const kind: ColumnKind = { ...metricKind(metric, definitions), role: "figure", heading: undefined };
-  const about = aboutOf(plan, [total, ...split].flatMap(([then, later]) => [...later.results, ...then.results]), {
-    kinds: [["dimension", { role: "key" }], ["value", { role: "key" }], ["before", kind], ["after", kind], ["change", kind]],
-    dates: [...datesOf(plan, span), comparedWith(earlier, span, plan)],
-    basis: [finding, ...cautions],
-    isEmpty: total.every(({ groups }) => groups.size === 0),
-    show: input.show,
-  });
-  const all = { dimension: "all", value: capitalised(inWords(metric.name)), before, after, change: changeOf({ before, after }) };
+  const about = aboutOf(
+    plan,
+    [total, ...split].flatMap(([then, later]) => [...later.results, ...then.results]),
+    {
+      kinds: [
+        ["dimension", { role: "key" }],
+        ["value", { role: "key" }],
+        ["before", kind],
+        ["after", kind],
+        ["change", kind],
+      ],
+      dates: [...datesOf(plan, span), comparedWith(earlier, span, plan)],
+      basis: [finding, ...cautions],
+      isEmpty: total.every(({ groups }) => groups.size === 0),
+      show: input.show,
+    },
+  );
+  const all = {
+    dimension: "all",
+    value: capitalised(inWords(metric.name)),
+    before,
+    after,
+    change: changeOf({ before, after }),
+  };
   const warnings = [...about.warnings.map(({ forModel }) => forModel), ...cautions];
   return { before, after, drivers, finding, warnings, rows: [all, ...rows], about };
 }

@@ -43,9 +43,19 @@ export function driversOf(
   for (const [dimension, parts] of dimensions) {
     const scoreOf = scorer(whole, parts, nature);
     const all = parts.map((part) => {
-      const driver = { dimension, value: part.value, before: part.before, after: part.after, change: changeOf(part) };
+      const driver = {
+        dimension,
+        value: part.value,
+        before: part.before,
+        after: part.after,
+        change: changeOf(part),
+      };
       const score = scoreOf(part);
-      return { driver, score, size: Math.max(Math.abs(score), nature === "rate" ? 0 : Math.abs(driver.change ?? 0)) };
+      return {
+        driver,
+        score,
+        size: Math.max(Math.abs(score), nature === "rate" ? 0 : Math.abs(driver.change ?? 0)),
+      };
     });
     const best = all.reduce((most, { score }) => Math.max(most, score), -Infinity);
     const leader = all.find(({ score }) => score === best);
@@ -78,8 +88,12 @@ function scorer(whole: Movement, parts: Part[], nature: Nature): (part: Part) =>
     const weights = parts.reduce((sum, { weight }) => sum + weight, 0) || 1;
     return (part) => directed((((changeOf(part) ?? change) - change) * part.weight) / weights);
   }
-  const base = nature === "sum" ? parts.reduce((sum, { before }) => sum + Math.abs(before ?? 0), 0) : (whole.before ?? 0);
-  const shareOf = ({ before }: Part): number => (base === 0 ? 1 / parts.length : Math.abs(before ?? 0) / base);
+  const base =
+    nature === "sum"
+      ? parts.reduce((sum, { before }) => sum + Math.abs(before ?? 0), 0)
+      : (whole.before ?? 0);
+  const shareOf = ({ before }: Part): number =>
+    base === 0 ? 1 / parts.length : Math.abs(before ?? 0) / base;
   return (part) => directed((changeOf(part) ?? 0) - shareOf(part) * change);
 }
 

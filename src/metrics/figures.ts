@@ -44,7 +44,7 @@ export interface Slice {
 /** Runs each pass of a plan on the one query path, and merges their groups. */
 export async function figuresOf(plan: Plan, slice: Slice, running: Running): Promise<Figures> {
   const run = (request: Document): Promise<QueryResult> =>
-    runQuery(withLifted(request, plan), running, { rows: MAX_GROUPS, diagnose: slice.diagnose ?? false });
+    runQuery({ ...withLifted(request, plan), limit: MAX_GROUPS }, running);
   const passes = await Promise.all(
     plan.passes.map(async (pass) => {
       const timing = await timingOf(pass, plan, slice, run);
@@ -57,7 +57,9 @@ export async function figuresOf(plan: Plan, slice: Slice, running: Running): Pro
   const figures: Figures = { groups: new Map(), omitted: 0, results: passes.map(({ result }) => result) };
   for (const { pass, timing, result } of passes) {
     if (result.truncated) {
-      throw new ToolExecutionError(`There are too many groups: the limit is ${MAX_GROUPS}. Add a filter, or split by less.`);
+      throw new ToolExecutionError(
+        `There are too many groups: the limit is ${MAX_GROUPS}. Add a filter, or split by less.`,
+      );
     }
     const rows: Document[] = slice.top ? (result.rows[0]?.largest ?? []) : result.rows;
     const all: Document | undefined = slice.top && result.rows[0]?.all[0];
@@ -77,7 +79,9 @@ export function requestsOf(plan: Plan): Document[] {
   return plan.passes.map((pass) => {
     const { time, active = [] } = pass.first;
     const condition = plan.period ? { $period: plan.period.name } : { $exists: true };
-    const conditions = [time, ...active].flatMap((path) => (path ? [{ [pass.timeField(path).path]: condition }] : []));
+    const conditions = [time, ...active].flatMap((path) =>
+      path ? [{ [pass.timeField(path).path]: condition }] : [],
+    );
     return withLifted(pass.request({ conditions }), plan);
   });
 }
@@ -106,7 +110,9 @@ async function timingOf(
   const { time, active } = pass.first;
   if (time) {
     const field = pass.timeField(time);
-    const conditions = span ? [{ [field.path]: { $gte: field.bound(span.start), $lt: field.bound(span.end) } }] : [];
+    const conditions = span
+      ? [{ [field.path]: { $gte: field.bound(span.start), $lt: field.bound(span.end) } }]
+      : [];
     return { conditions, ...(grain && field.bucket(grain, calendar)) };
   }
   if (!active) return { conditions: [] };
@@ -133,7 +139,8 @@ async function timingOf(
     );
   }
   const ends = buckets.map((bucket) => earliest(bucket.end, end));
-  const instants = (field: typeof from): Document[] => ends.map((each) => ({ $date: field.instant(each).toISOString() }));
+  const instants = (field: typeof from): Document[] =>
+    ends.map((each) => ({ $date: field.instant(each).toISOString() }));
   // A day kept in UTC and an instant are on different scales, so each field has its own list if they differ.
   const isSameScale = !until || +until.instant(end) === +from.instant(end);
   const untilEnd = { $arrayElemAt: [isSameScale ? "$$ends" : instants(until), "$$at"] };
@@ -144,7 +151,10 @@ async function timingOf(
   const inForce = { $filter: { input: { $range: [0, ends.length] }, as: "at", cond: { $and: conditions } } };
   return {
     conditions: between(ends[0] ?? end),
-    stages: [{ $set: { _period: { $let: { vars: { ends: instants(from) }, in: inForce } } } }, { $unwind: "$_period" }],
+    stages: [
+      { $set: { _period: { $let: { vars: { ends: instants(from) }, in: inForce } } } },
+      { $unwind: "$_period" },
+    ],
     key: "$_period",
     dayOf: (at) => buckets[Number(at)]?.day ?? NO_DAY,
   };
@@ -185,7 +195,9 @@ function numberOf(value: unknown, metric: string): number | null {
   if (value == null) return null;
   const number = isNumeric(typeOf(value)) ? Number(value) : NaN;
   if (Number.isFinite(number)) return number;
-  const found = isNumeric(typeOf(value)) ? "NaN or Infinity, which some document holds" : `a ${typeOf(value)}`;
+  const found = isNumeric(typeOf(value))
+    ? "NaN or Infinity, which some document holds"
+    : `a ${typeOf(value)}`;
   throw new ToolExecutionError(`The metric ${metric} is not a number: it comes to ${found}.`);
 }
 

@@ -56,7 +56,9 @@ export class Grouping {
     const results: Document = {};
     for (const [name, key] of this.#counted) {
       const value = { $ifNull: [this.keys.get(key), null] };
-      counts[name] = this.#inSteps ? { $sum: { $cond: [{ $eq: [value, null] }, 0, 1] } } : { $addToSet: value };
+      counts[name] = this.#inSteps
+        ? { $sum: { $cond: [{ $eq: [value, null] }, 0, 1] } }
+        : { $addToSet: value };
       if (!this.#inSteps) results[name] = { $size: { $setDifference: [`$${name}`, [null]] } };
     }
     for (const name of this.#averages) {
@@ -71,7 +73,10 @@ export class Grouping {
     // Inside a document, a missing field and a null would be two groups.
     const keyOf = (name: string): unknown =>
       isLast && name !== "period" ? { $ifNull: [this.keys.get(name), null] } : this.keys.get(name);
-    const id = names.length > 1 ? Object.fromEntries(names.map((name) => [name, keyOf(name)])) : this.keys.get(names[0] ?? "");
+    const id =
+      names.length > 1
+        ? Object.fromEntries(names.map((name) => [name, keyOf(name)]))
+        : this.keys.get(names[0] ?? "");
     const sums = [...this.#sums].map(([name, [operator, argument]]) => [name, { [operator]: argument }]);
     return { $group: { _id: id ?? null, ...Object.fromEntries(sums), ...more } };
   }

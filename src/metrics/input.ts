@@ -55,7 +55,10 @@ export const metricsInput = z.preprocess(
 );
 export type MetricsInput = z.output<typeof metricsInput>;
 
-export const changeInput = z.preprocess(tidied, z.strictObject({ metric: z.string().max(255), period, ...shared }));
+export const changeInput = z.preprocess(
+  tidied,
+  z.strictObject({ metric: z.string().max(255), period, ...shared }),
+);
 export type ChangeInput = z.output<typeof changeInput>;
 
 // Written by hand, since the model pays for each character.
@@ -71,7 +74,13 @@ const common = {
 
 export const METRICS_SCHEMA: InputSchema = {
   type: "object",
-  properties: { metrics: texts, grain: { enum: GRAINS }, ...common, ignore_defaults: texts, limit: { type: "integer" } },
+  properties: {
+    metrics: texts,
+    grain: { enum: GRAINS },
+    ...common,
+    ignore_defaults: texts,
+    limit: { type: "integer" },
+  },
   required: ["metrics"],
 };
 

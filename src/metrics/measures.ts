@@ -35,9 +35,15 @@ export function isDated(metric: Metric, definitions: Definitions): boolean {
 }
 
 /** A ratio is taken here, after grouping. */
-export function figureOf(metric: Metric, values: Values | undefined, definitions: Definitions): number | null {
+export function figureOf(
+  metric: Metric,
+  values: Values | undefined,
+  definitions: Definitions,
+): number | null {
   if (!("ratio" in metric)) return values?.get(metric.name) ?? (isTotal(metric) ? 0 : null);
-  const [above, below] = partsOf(metric.ratio, definitions).map((part) => figureOf(part, values, definitions));
+  const [above, below] = partsOf(metric.ratio, definitions).map((part) =>
+    figureOf(part, values, definitions),
+  );
   return above == null || !below ? null : above / below;
 }
 
@@ -80,13 +86,22 @@ export function storedPlaces({ collection, path }: Place, definitions: Definitio
   const fields = definitions.collections.get(collection)?.fields;
   const expression = (fields?.get(path) ?? fields?.get(path.split(".")[0] ?? ""))?.expression;
   if (expression === undefined) return [{ collection, path }];
-  return pathsInExpression(expression).flatMap((read) => storedPlaces({ collection, path: read }, definitions));
+  return pathsInExpression(expression).flatMap((read) =>
+    storedPlaces({ collection, path: read }, definitions),
+  );
 }
 
 /** Every field that the measure's own definition names. */
 export function placesNeededBy(measure: Measure, definitions: Definitions): Place[] {
   const { collection, filter = {}, value, distinct, unwind, time, active = [] } = measure;
-  return [...pathsTestedBy(filter, collection, definitions), ...pathsInExpression(value), distinct, unwind, time, ...active]
+  return [
+    ...pathsTestedBy(filter, collection, definitions),
+    ...pathsInExpression(value),
+    distinct,
+    unwind,
+    time,
+    ...active,
+  ]
     .filter((path) => path !== undefined)
     .flatMap((path) => placesOn(routeOf(definitions, collection, path)));
 }

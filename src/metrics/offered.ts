@@ -67,7 +67,7 @@ export class Sight {
 }
 
 export function offeredMetrics(database: Database, hide?: Hide): Promise<Metric[]> {
-  return plainly(() => new Sight(database.under(hide), database.definitions).offered());
+  return plainly(() => new Sight(database.reader(hide), database.definitions).offered());
 }
 
 /** The list of metrics for the cached part of the prompt. Empty if none is offered. */
@@ -79,10 +79,14 @@ export async function metricsPrompt(database: Database, hide?: Hide): Promise<st
       "ratio" in metric ? metric.ratio.join("/") : metric.collection,
       metric.synonyms.length > 0 && `also ${metric.synonyms.join(", ")}`,
       metric.dimensions.length > 0 && `by ${metric.dimensions.join(", ")}`,
-      isDated(metric, definitions) ? measures.every(({ active }) => active) && "at a period's end" : "no period",
+      isDated(metric, definitions)
+        ? measures.every(({ active }) => active) && "at a period's end"
+        : "no period",
     ];
     return `${metric.name} (${facts.filter(Boolean).join("; ")}) ${clip(metric.description ?? "", MAX_DESCRIPTION)}`.trim();
   });
   if (lines.length === 0) return "";
-  return ["The team's metrics. Prefer query_metrics to your own query wherever one fits:", ...lines].join("\n");
+  return ["The team's metrics. Prefer query_metrics to your own query wherever one fits:", ...lines].join(
+    "\n",
+  );
 }

@@ -50,7 +50,12 @@ export class Pass {
     const { definitions, now } = this.ground;
     const route = this.route(path);
     const stored = definitions.collections.get(route.collection)?.fields.get(route.path)?.stored;
-    return new TimeField(this.#inPipeline(path), stored, this.ground.fieldAt(route)?.types ?? [], now.zone.name);
+    return new TimeField(
+      this.#inPipeline(path),
+      stored,
+      this.ground.fieldAt(route)?.types ?? [],
+      now.zone.name,
+    );
   }
 
   /** The array on the way to a path that leaves a document with several values there, if there is one. */
@@ -74,13 +79,18 @@ export class Pass {
       hops.length > 0 &&
       this.measures.every(canRegroup) &&
       !this.#isJoined([...measured, ...timePaths]) &&
-      joined.every((each) => segmentsIn(each).length === 0 && pathsInFilter(each).every((path) => this.#isJoined([path])));
+      joined.every(
+        (each) =>
+          segmentsIn(each).length === 0 && pathsInFilter(each).every((path) => this.#isJoined([path])),
+      );
 
     const rename = (path: string): string => this.#inPipeline(path);
     const renamed = (filters: Document[]): Document[] =>
       filters.flatMap((each) => conditionsOf(renameInFilter(each, rename)));
     const [early, late] = this.#isJoined(timePaths) ? [[], timeConditions] : [timeConditions, []];
-    const [ofItems, ofDocuments] = partition([...early, ...renamed(local)], (each) => testsItems(each, unwind));
+    const [ofItems, ofDocuments] = partition([...early, ...renamed(local)], (each) =>
+      testsItems(each, unwind),
+    );
     const unwound = unwind ? [...new Set([...this.#arraysOn({ collection, path: unwind }), unwind])] : [];
     const pipeline = [
       // A range on an array holds if it holds for one item, so it can use an index before `$unwind`.
@@ -111,12 +121,19 @@ export class Pass {
       pipeline.push(lookupOf(hop, String(grouping.keys.get(`key${at}`)).slice(1)));
       // Only a filter goes through an array of keys, and it holds if it holds for any of them.
       if (this.arrayOn(`${hop.name}.${hop.reference.field}`)) continue;
-      pipeline.push({ $unwind: { path: `$${as}`, preserveNullAndEmptyArrays: true, includeArrayIndex: `${as}#` } });
+      pipeline.push({
+        $unwind: { path: `$${as}`, preserveNullAndEmptyArrays: true, includeArrayIndex: `${as}#` },
+      });
       positions.push(`$${as}#`);
     }
-    if (positions.length > 0) grouping.accumulate(REPEATS, "$max", positions.length > 1 ? { $max: positions } : positions[0]);
+    if (positions.length > 0)
+      grouping.accumulate(REPEATS, "$max", positions.length > 1 ? { $max: positions } : positions[0]);
     pipeline.push(...matchOf([...late, ...renamed(joined)]), ...(isJoinedLater ? [] : stages));
-    return { operation: "aggregate", collection, pipeline: [...pipeline, ...grouping.finish([...keys.keys()])] };
+    return {
+      operation: "aggregate",
+      collection,
+      pipeline: [...pipeline, ...grouping.finish([...keys.keys()])],
+    };
   }
 
   /** A request whose one row has the least of these dates as `earliest`. */
@@ -131,7 +148,9 @@ export class Pass {
 
   /** Each once, and after the one that it starts from. */
   #hopsOn(paths: string[]): Hop[] {
-    return [...new Map(paths.flatMap((path) => this.route(path).hops).map((hop) => [hop.name, hop])).values()];
+    return [
+      ...new Map(paths.flatMap((path) => this.route(path).hops).map((hop) => [hop.name, hop])).values(),
+    ];
   }
 
   #keyOf(hop: Hop, hops: Hop[]): string {
@@ -146,9 +165,8 @@ export class Pass {
   }
 
   #arraysOn({ collection, path }: Place): string[] {
-    return prefixesOf(path).filter(
-      (prefix) =>
-        this.ground.fieldAt({ collection, path: prefix })?.types.includes("Array"),
+    return prefixesOf(path).filter((prefix) =>
+      this.ground.fieldAt({ collection, path: prefix })?.types.includes("Array"),
     );
   }
 }
@@ -165,7 +183,9 @@ function lookupOf(hop: Hop, localField: string): Document {
   const { collection: from, field: foreignField } = hop.reference;
   // Otherwise a document with no key would meet every one that has none either.
   const pipeline = foreignField === "_id" ? undefined : [{ $match: { [foreignField]: { $ne: null } } }];
-  return { $lookup: { from, localField, foreignField, ...(pipeline && { pipeline }), as: nameInPipeline(hop) } };
+  return {
+    $lookup: { from, localField, foreignField, ...(pipeline && { pipeline }), as: nameInPipeline(hop) },
+  };
 }
 
 /** Whether a condition is about each item of the unwound array, and not about the array as a whole. */
@@ -173,7 +193,8 @@ function testsItems(condition: Document, unwind: string | undefined): boolean {
   if (!unwind) return false;
   const outermost = unwind.split(".")[0] ?? unwind;
   const [operand] = Object.values(condition);
-  if (isDocument(operand) && ["$elemMatch", "$size", "$all"].some((operator) => operator in operand)) return false;
+  if (isDocument(operand) && ["$elemMatch", "$size", "$all"].some((operator) => operator in operand))
+    return false;
   return pathsInFilter(condition).some((path) => isWithin(path, outermost));
 }
 

@@ -41,14 +41,10 @@ export class Planner implements Ground {
   readonly #sight: Sight;
   readonly #datasets = new Map<string, Dataset>();
 
-  constructor(
-    database: Database,
-    hide: Hide | undefined,
-    now = new Date(),
-  ) {
+  constructor(database: Database, hide: Hide | undefined, now = new Date()) {
     this.definitions = database.definitions;
     this.now = DateTime.fromJSDate(now, { zone: database.timeZone });
-    this.#reader = database.under(hide);
+    this.#reader = database.reader(hide);
     this.#sight = new Sight(this.#reader, this.definitions);
   }
 
@@ -59,7 +55,9 @@ export class Planner implements Ground {
 
   /** A hidden metric is refused in the same words as one that does not exist. */
   async metricsNamed(names: string[]): Promise<Metric[]> {
-    const metrics = await this.#sight.offered(names.flatMap((name) => this.definitions.metrics.get(name) ?? []));
+    const metrics = await this.#sight.offered(
+      names.flatMap((name) => this.definitions.metrics.get(name) ?? []),
+    );
     const unknown = names.find((name, at) => metrics[at]?.name !== name);
     if (unknown === undefined) return metrics;
     const synonyms = new Map((await this.#sight.offered()).map((each) => [each.name, each.synonyms]));
@@ -79,7 +77,10 @@ export class Planner implements Ground {
     const groups = new Map<string, [Measure, ...Measure[]]>();
     for (const measure of new Map(measures.map((each) => [each.name, each])).values()) {
       await this.#requireFields(measure);
-      const key = hashOf([measure.collection, measure.filter ?? {}, measure.unwind, measure.time, measure.active], 16);
+      const key = hashOf(
+        [measure.collection, measure.filter ?? {}, measure.unwind, measure.time, measure.active],
+        16,
+      );
       groups.set(key, [...(groups.get(key) ?? []), measure] as [Measure, ...Measure[]]);
     }
 
@@ -89,7 +90,8 @@ export class Planner implements Ground {
       const own = (path: string): string => pathFor(definitions, first, measures, path);
       const filter = await this.#filterFor(first, toJson(input.filter ?? {}) as Document, own);
       const pass = new Pass(group, (input.by ?? []).map(own), filter, this);
-      for (const path of [...pass.by, ...pathsInFilter(filter)]) await this.#requirePath(path, first, metrics);
+      for (const path of [...pass.by, ...pathsInFilter(filter)])
+        await this.#requirePath(path, first, metrics);
       refuseMiscounts(pass, this);
       passes.push(pass);
     }
@@ -99,7 +101,9 @@ export class Planner implements Ground {
   #periodOf({ period: text, grain, compare }: MetricsInput, metrics: Metric[]): Period | undefined {
     const undated = metrics.find((metric) => !isDated(metric, this.definitions));
     if (undated && (text ?? grain ?? compare)) {
-      throw new ToolExecutionError(`${undated.name} is a figure for now, so it takes no period, grain or compare.`);
+      throw new ToolExecutionError(
+        `${undated.name} is a figure for now, so it takes no period, grain or compare.`,
+      );
     }
     if (compare && !text && !grain) throw new ToolExecutionError("compare needs a period or a grain.");
     const period = text === undefined ? undefined : parsePeriod(text, this.now, this.definitions.calendar);
@@ -108,7 +112,11 @@ export class Planner implements Ground {
   }
 
   /** Writes out the segments of other collections, such as `account.large`. */
-  async #filterFor({ collection }: Measure, filter: Document, own: (path: string) => string): Promise<Document> {
+  async #filterFor(
+    { collection }: Measure,
+    filter: Document,
+    own: (path: string) => string,
+  ): Promise<Document> {
     const written = new Map<string, Document>();
     for (const name of segmentsIn(filter)) {
       const route = routeOf(this.definitions, collection, own(name));
@@ -140,7 +148,9 @@ export class Planner implements Ground {
     const isPath = !/(^|\.)(\$|\.|$)|\0/.test(path);
     if (isPath && (await this.#sight.sees(places)) && !(await this.#firstLacking(places))) return;
 
-    const listed = [...new Set(metrics.flatMap(({ dimensions }) => dimensions))].filter((each) => each !== path);
+    const listed = [...new Set(metrics.flatMap(({ dimensions }) => dimensions))].filter(
+      (each) => each !== path,
+    );
     const reached = this.#pathsOf(measure.collection);
     for (const [key, { reference }] of this.#datasets.get(measure.collection)?.definition?.fields ?? []) {
       if (!reference || !(await this.#load(reference.collection).catch(() => undefined))) continue;
@@ -152,7 +162,9 @@ export class Planner implements Ground {
       listed.length > 0 && `The usual dimensions are ${listed.join(", ")}.`,
     ];
     throw new ToolExecutionError(
-      [`The metric ${measure.name} has no dimension or field ${quote(path)}.`, ...advice].filter(Boolean).join(" "),
+      [`The metric ${measure.name} has no dimension or field ${quote(path)}.`, ...advice]
+        .filter(Boolean)
+        .join(" "),
     );
   }
 
@@ -202,7 +214,8 @@ function refuseMiscounts(pass: Pass, ground: Ground): void {
     const route = pass.route(path);
     const { stored } = ground.definitions.collections.get(route.collection)?.fields.get(route.path) ?? {};
     const types = ground.fieldAt(route)?.types.filter((type) => type !== "Null") ?? [];
-    if (stored || types.length === 0 || !types.every((type) => type === "Number" || type === "Long")) continue;
+    if (stored || types.length === 0 || !types.every((type) => type === "Number" || type === "Long"))
+      continue;
     throw new ToolExecutionError(
       `The metric ${name} cannot run: ${path} holds numbers, not dates. Its definition needs "stored: unix_seconds" or "stored: unix_ms".`,
     );

@@ -6,10 +6,10 @@ import { shifted, startOf } from "../mongo/language/period.js";
 import type { Running } from "../mongo/run/run.js";
 import type { ColumnKind, Grain } from "../tools/table.js";
 import { ToolExecutionError } from "../tools/tool.js";
+import { type About, aboutOf, comparedWith, datesOf, dimensionKind, metricKind } from "./about.js";
 import { type Figures, figuresOf, type Group, NO_DAY, type Slice } from "./figures.js";
 import { MAX_ROWS, type MetricsInput } from "./input.js";
 import { figureOf, inWords, isAdditive } from "./measures.js";
-import { type About, aboutOf, comparedWith, datesOf, dimensionKind, metricKind } from "./about.js";
 import type { Plan, Planner } from "./plan.js";
 import { type Bucket, bucketsIn, earlierDay, earlierSpan, type Span, spanOf, stepFor } from "./spans.js";
 
@@ -19,7 +19,11 @@ export interface MetricsResult {
   about: About;
 }
 
-export async function queryMetrics(input: MetricsInput, planner: Planner, running: Running): Promise<MetricsResult> {
+export async function queryMetrics(
+  input: MetricsInput,
+  planner: Planner,
+  running: Running,
+): Promise<MetricsResult> {
   const { grain, compare, by = [] } = input;
   const plan = await planner.plan(input);
   const { metrics, definitions, now } = plan;
@@ -54,29 +58,45 @@ export async function queryMetrics(input: MetricsInput, planner: Planner, runnin
   const rowOf = (key: string, bucket?: Bucket): Document => {
     const values = current.groups.get(key)?.periods.get(bucket?.day ?? NO_DAY);
     const dayBefore = bucket && step ? earlierDay(bucket, step) : grain ? undefined : NO_DAY;
-    const valuesBefore = dayBefore === undefined ? undefined : earlier?.groups.get(key)?.periods.get(dayBefore);
+    const valuesBefore =
+      dayBefore === undefined ? undefined : earlier?.groups.get(key)?.periods.get(dayBefore);
     return Object.fromEntries([
       ...(grain ? [["period", bucket?.day ?? null]] : []),
       ...by.map((path, at) => [path, groups.get(key)?.by[at]]),
       ...metrics.flatMap((metric) => [
         [metric.name, figureOf(metric, values, definitions)],
         ...(compare
-          ? [[`${metric.name}_before`, dayBefore === undefined ? null : figureOf(metric, valuesBefore, definitions)]]
+          ? [
+              [
+                `${metric.name}_before`,
+                dayBefore === undefined ? null : figureOf(metric, valuesBefore, definitions),
+              ],
+            ]
           : []),
       ]),
     ]);
   };
   const undated = kept.filter((key) => !grain || current.groups.get(key)?.periods.has(NO_DAY));
-  const rows = [...buckets.flatMap((bucket) => kept.map((key) => rowOf(key, bucket))), ...undated.map((key) => rowOf(key))];
+  const rows = [
+    ...buckets.flatMap((bucket) => kept.map((key) => rowOf(key, bucket))),
+    ...undated.map((key) => rowOf(key)),
+  ];
 
-  const partial = buckets.filter(({ start, end }) => end > now || (span && (start < span.start || end > span.end)));
+  const partial = buckets.filter(
+    ({ start, end }) => end > now || (span && (start < span.start || end > span.end)),
+  );
   if (grain) kinds.set("period", { role: "key", grain, partial: partial.map(({ day }) => day) });
   const dates = datesOf(plan, asked, grain !== undefined);
-  if (step && grain) dates.push(`Each ${grain} is compared with the ${compare === "year" ? "same one a year" : "one"} before.`);
+  if (step && grain)
+    dates.push(
+      `Each ${grain} is compared with the ${compare === "year" ? "same one a year" : "one"} before.`,
+    );
   else if (step && span) dates.push(comparedWith(earlierSpan(span, step, now), span, plan));
   const cut =
     omitted > 0
-      ? [`Only the ${kept.length} largest of ${kept.length + omitted} groups by ${inWords(first.name)}: ${omitted} left out.`]
+      ? [
+          `Only the ${kept.length} largest of ${kept.length + omitted} groups by ${inWords(first.name)}: ${omitted} left out.`,
+        ]
       : [];
   const about = aboutOf(plan, [...current.results, ...(earlier?.results ?? [])], {
     kinds: [...kinds],
@@ -88,22 +108,34 @@ export async function queryMetrics(input: MetricsInput, planner: Planner, runnin
   return { rows, warnings: [...about.warnings.map(({ forModel }) => forModel), ...cut], about };
 }
 
-function kindsOf({ by = [], grain, compare }: MetricsInput, { metrics, passes, definitions }: Plan): Map<string, ColumnKind> {
+function kindsOf(
+  { by = [], grain, compare }: MetricsInput,
+  { metrics, passes, definitions }: Plan,
+): Map<string, ColumnKind> {
   const kinds = new Map<string, ColumnKind>(grain ? [["period", {}]] : []);
   for (const metric of metrics) {
     const kind = metricKind(metric, definitions);
     kinds.set(metric.name, kind);
-    if (compare) kinds.set(`${metric.name}_before`, { ...kind, heading: `${kind.heading} before`, earlierOf: metric.name });
+    if (compare)
+      kinds.set(`${metric.name}_before`, {
+        ...kind,
+        heading: `${kind.heading} before`,
+        earlierOf: metric.name,
+      });
   }
   const lastNames = by.map((path) => path.slice(path.lastIndexOf(".") + 1));
   for (const [at, path] of by.entries()) {
-    if (kinds.has(path)) throw new ToolExecutionError(`Two columns would be named ${quote(path)}. Ask for them apart.`);
+    if (kinds.has(path))
+      throw new ToolExecutionError(`Two columns would be named ${quote(path)}. Ask for them apart.`);
     const last = lastNames[at] ?? path;
-    const isClear = lastNames.indexOf(last) === lastNames.lastIndexOf(last) && !/^(name|_id|id|title)$/.test(last);
+    const isClear =
+      lastNames.indexOf(last) === lastNames.lastIndexOf(last) && !/^(name|_id|id|title)$/.test(last);
     const each = passes.map((pass) => dimensionKind(pass, at, definitions));
     // The same code may mean something else in another collection.
     if (new Set(each.map(({ labels }) => JSON.stringify(labels ?? []))).size > 1) {
-      throw new ToolExecutionError(`${quote(path)} has other labels for each of these metrics. Ask for them apart.`);
+      throw new ToolExecutionError(
+        `${quote(path)} has other labels for each of these metrics. Ask for them apart.`,
+      );
     }
     kinds.set(path, { ...each[0], heading: inWords(isClear ? last : path) });
   }
@@ -111,7 +143,10 @@ function kindsOf({ by = [], grain, compare }: MetricsInput, { metrics, passes, d
 }
 
 /** The server can pick the largest groups itself when one query holds all that the table needs. */
-function topOf({ limit, grain, compare, by }: MetricsInput, { metrics: [first], passes }: Plan): Slice["top"] {
+function topOf(
+  { limit, grain, compare, by }: MetricsInput,
+  { metrics: [first], passes }: Plan,
+): Slice["top"] {
   if (!limit || !by || grain || compare || passes.length > 1 || !first || "ratio" in first) return undefined;
   return { measure: first.name, count: Math.min(limit, MAX_ROWS) };
 }
@@ -122,7 +157,10 @@ function spanFound({ groups }: Figures, grain: Grain, { now, passes, definitions
   days.delete(NO_DAY);
   const [first, last] = [0, -1].map((at) => [...days].sort().at(at));
   if (!first || !last) return undefined;
-  const [start, latest] = [first, last].map((day) => DateTime.fromISO(day, { zone: now.zone })) as [DateTime, DateTime];
+  const [start, latest] = [first, last].map((day) => DateTime.fromISO(day, { zone: now.zone })) as [
+    DateTime,
+    DateTime,
+  ];
   const isOpen = latest < now && passes.some(({ first: { active } }) => active);
   return { start, end: shifted(isOpen ? startOf(now, grain, definitions.calendar) : latest, grain, 1) };
 }

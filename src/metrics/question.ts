@@ -20,7 +20,11 @@ interface Reading {
 }
 
 /** The `query_metrics` input that a whole message stands for, if it names a metric in exactly one way. */
-export async function matchMetricQuestion(database: Database, question: string, hide?: Hide): Promise<MetricsInput | undefined> {
+export async function matchMetricQuestion(
+  database: Database,
+  question: string,
+  hide?: Hide,
+): Promise<MetricsInput | undefined> {
   if (database.definitions.metrics.size === 0 || question.length > MAX_LENGTH) return undefined;
   const now = DateTime.now().setZone(database.timeZone);
   return readQuestion(question, await offeredMetrics(database, hide), database.definitions, now);
@@ -32,11 +36,22 @@ export function readQuestion(
   definitions: Definitions,
   now: DateTime,
 ): MetricsInput | undefined {
-  const text = question.normalize("NFC").toLowerCase().replaceAll(/\s+/g, " ").replace(/[ ?.!]+$/, "").trim();
+  const text = question
+    .normalize("NFC")
+    .toLowerCase()
+    .replaceAll(/\s+/g, " ")
+    .replace(/[ ?.!]+$/, "")
+    .trim();
   const readings = new Map<string, Reading>();
   // A metric's own name may start with "the" or "our".
-  for (const body of new Set([text, text.replace(OPENING, ""), text.replace(/^what (is|was|were|are) /, "")])) {
-    for (const [subject, period] of splitsOf(body, (words) => parsePeriod(words, now, definitions.calendar))) {
+  for (const body of new Set([
+    text,
+    text.replace(OPENING, ""),
+    text.replace(/^what (is|was|were|are) /, ""),
+  ])) {
+    for (const [subject, period] of splitsOf(body, (words) =>
+      parsePeriod(words, now, definitions.calendar),
+    )) {
       for (const reading of metrics.flatMap((metric) => readingsOf(spaced(subject), metric))) {
         const { metric, by, grain } = reading;
         readings.set(JSON.stringify([metric.name, by, grain, period?.name]), { ...reading, period });
@@ -50,10 +65,18 @@ export function readQuestion(
 }
 
 /** Each way to read the end of the text as a period, and the way that reads none. */
-function splitsOf(text: string, periodOf: (words: string) => Period | undefined): [subject: string, period?: Period][] {
+function splitsOf(
+  text: string,
+  periodOf: (words: string) => Period | undefined,
+): [subject: string, period?: Period][] {
   const words = text.split(" ");
   const dated = words.flatMap((_word, at): [string, Period][] => {
-    const period = periodOf(words.slice(at).join(" ").replace(/^(in|for) /, ""));
+    const period = periodOf(
+      words
+        .slice(at)
+        .join(" ")
+        .replace(/^(in|for) /, ""),
+    );
     return period ? [[words.slice(0, at).join(" "), period]] : [];
   });
   return [[text], ...dated];
@@ -88,7 +111,9 @@ function inputOf({ metric: { name }, by, grain, period }: Reading): MetricsInput
   const when = period && (period.isRelative ? period.name : `in ${period.name}`);
   // A series shows its own change from one period to the next.
   const compares = period !== undefined && !grain;
-  const show: MetricsInput["show"] = { title: [capitalised(inWords(name)), split && `by ${split}`, when].filter(Boolean).join(" ") };
+  const show: MetricsInput["show"] = {
+    title: [capitalised(inWords(name)), split && `by ${split}`, when].filter(Boolean).join(" "),
+  };
   if (grain) show.chart = { kind: "line", x: "period", y: [name] };
   if (by) show.chart = { kind: "bar", x: by, y: compares ? [name, `${name}_before`] : [name] };
   return {

@@ -34,7 +34,7 @@ export function spanOf({ start, end }: Period, { zone }: DateTime): Span {
 /** The whole buckets that the span touches. */
 export function bucketsIn(span: Span, grain: Grain, team: TeamCalendar): Bucket[] {
   const buckets: Bucket[] = [];
-  for (let start = startOf(span.start, grain, team); start < span.end; ) {
+  for (let start = startOf(span.start, grain, team); start < span.end;) {
     const end = shifted(start, grain, 1);
     if (buckets.push({ start, end, day: dayOf(start) }) > MAX_PERIODS) {
       throw new ToolExecutionError(
@@ -51,7 +51,11 @@ export function isUnfinished({ start, end }: Span, now: DateTime): boolean {
 }
 
 /** With a grain, each row is compared with the one before it. A year is 52 weeks, so that whole weeks line up. */
-export function stepFor(compare: "previous" | "year", grain: Grain | undefined, period: Step | undefined): Step {
+export function stepFor(
+  compare: "previous" | "year",
+  grain: Grain | undefined,
+  period: Step | undefined,
+): Step {
   if (compare === "previous" && grain) return { unit: grain, count: 1 };
   if (compare === "previous" && period) return period;
   return grain === "week" ? { unit: "week", count: 52 } : { unit: "year", count: 1 };

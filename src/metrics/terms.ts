@@ -22,14 +22,21 @@ export interface Term {
 /** The definitions that read nothing hidden. */
 export function termsOf(database: Database, hide?: Hide): Promise<Term[]> {
   const { definitions } = database;
-  const sight = new Sight(database.under(hide), definitions);
+  const sight = new Sight(database.reader(hide), definitions);
   return plainly(async () => {
     const metrics = await sight.offered();
-    const datasets = await Promise.all([...definitions.collections.keys()].map((name) => sight.outline(name)));
+    const datasets = await Promise.all(
+      [...definitions.collections.keys()].map((name) => sight.outline(name)),
+    );
     return [
       ...metrics.map(metricTerm),
       ...datasets.flatMap((dataset) => (dataset ? collectionTerms(dataset) : [])),
-      ...definitions.rules.map((rule, at): Term => ({ names: [`rule ${at + 1}`], kind: "rule", meaning: rule, workings: "" })),
+      ...definitions.rules.map((rule, at): Term => ({
+        names: [`rule ${at + 1}`],
+        kind: "rule",
+        meaning: rule,
+        workings: "",
+      })),
       ...calendarTerms(definitions),
     ];
   });
@@ -37,19 +44,25 @@ export function termsOf(database: Database, hide?: Hide): Promise<Term[]> {
 
 function metricTerm(metric: Metric): Term {
   const { name, synonyms, description, dimensions } = metric;
-  const parts = "ratio" in metric ? [metric.ratio.join(" divided by ")] : [
-    metric.distinct ? `Different values of ${metric.distinct}` : JSON.stringify(metric.value),
-    `in ${metric.collection}`,
-    metric.unwind && `for each of its ${metric.unwind}`,
-    metric.filter && `where ${JSON.stringify(metric.filter)}`,
-    metric.time && `dated by ${metric.time}`,
-    metric.active && `in force from ${metric.active.join(" until ")}`,
-  ];
+  const parts =
+    "ratio" in metric
+      ? [metric.ratio.join(" divided by ")]
+      : [
+          metric.distinct ? `Different values of ${metric.distinct}` : JSON.stringify(metric.value),
+          `in ${metric.collection}`,
+          metric.unwind && `for each of its ${metric.unwind}`,
+          metric.filter && `where ${JSON.stringify(metric.filter)}`,
+          metric.time && `dated by ${metric.time}`,
+          metric.active && `in force from ${metric.active.join(" until ")}`,
+        ];
   return {
     names: [name, ...synonyms],
     kind: "metric",
     meaning: sentences(description, synonyms.length > 0 && `Also called ${synonyms.join(", ")}`),
-    workings: sentences(parts.filter(Boolean).join(" "), dimensions.length > 0 && `By ${dimensions.join(", ")}`),
+    workings: sentences(
+      parts.filter(Boolean).join(" "),
+      dimensions.length > 0 && `By ${dimensions.join(", ")}`,
+    ),
   };
 }
 
@@ -76,13 +89,20 @@ function collectionTerms({ name: collection, definition }: Dataset): Term[] {
   return terms.filter(({ meaning, workings }) => meaning || workings);
 }
 
-function fieldTerm(name: string, { description, values, reference, stored, expression }: FieldDefinition): Term {
+function fieldTerm(
+  name: string,
+  { description, values, reference, stored, expression }: FieldDefinition,
+): Term {
   return {
     names: [name, ...(values?.values() ?? [])],
     kind: "field",
-    meaning: sentences(description, values && [...values].map(([code, label]) => `${code} is ${label}`).join(", ")),
+    meaning: sentences(
+      description,
+      values && [...values].map(([code, label]) => `${code} is ${label}`).join(", "),
+    ),
     workings: sentences(
-      reference && `Refers to ${reference.collection}${reference.inherit ? ", and is left out along with them" : ""}`,
+      reference &&
+        `Refers to ${reference.collection}${reference.inherit ? ", and is left out along with them" : ""}`,
       stored && `A date, stored as ${STORED[stored]}`,
       expression !== undefined && `Worked out as ${JSON.stringify(expression)}`,
     ),

@@ -42,7 +42,10 @@ export class TimeField {
   }
 
   /** An expression for the bucket that the field falls in, and how to read its first day from the result. */
-  bucket(grain: Grain, { weekStarts, yearStarts }: TeamCalendar): { key: Document; dayOf(key: Date): string } {
+  bucket(
+    grain: Grain,
+    { weekStarts, yearStarts }: TeamCalendar,
+  ): { key: Document; dayOf(key: Date): string } {
     const date = this.stored?.startsWith("unix") ? `$${this.path}` : this.date;
     const zoned = { date, ...(this.#zone !== "UTC" && { timezone: this.#zone }) };
     const months = grain === "year" ? 12 : 3;
@@ -55,7 +58,13 @@ export class TimeField {
       };
     }
     return {
-      key: { $dateTrunc: { ...zoned, unit: grain, ...(grain === "week" && { startOfWeek: WEEKDAYS[weekStarts - 1] }) } },
+      key: {
+        $dateTrunc: {
+          ...zoned,
+          unit: grain,
+          ...(grain === "week" && { startOfWeek: WEEKDAYS[weekStarts - 1] }),
+        },
+      },
       // Where the clocks skip midnight, the server may give an hour on either side of it.
       dayOf: (key) => dayOf(DateTime.fromJSDate(key, { zone: this.#zone }).plus({ hours: 6 })),
     };

@@ -9,7 +9,14 @@ import type { Tool } from "../tools/tool.js";
 import { type About, labelled, resultTableOf } from "./about.js";
 import { type ChangeResult, explainChange, planChange } from "./change.js";
 import { requestsOf } from "./figures.js";
-import { CHANGE_SCHEMA, type ChangeInput, changeInput, METRICS_SCHEMA, type MetricsInput, metricsInput } from "./input.js";
+import {
+  CHANGE_SCHEMA,
+  type ChangeInput,
+  changeInput,
+  METRICS_SCHEMA,
+  type MetricsInput,
+  metricsInput,
+} from "./input.js";
 import { inWords } from "./measures.js";
 import { offeredMetrics } from "./offered.js";
 import { Planner } from "./plan.js";
@@ -40,18 +47,21 @@ export function metricTools(database: Database): Tool[] {
     inputSchema: METRICS_SCHEMA,
     validator: metricsInput,
     progress: ({ metrics }) => `Working out ${metrics.map(inWords).join(", ")}`,
-    handler: (input, context) => database.serve(context, (running) => queryMetrics(input, plannerFor(context), running)),
+    handler: (input, context) =>
+      database.serve(context, (running) => queryMetrics(input, plannerFor(context), running)),
     reads: (input, hide) => plainly(async () => requestsOf(await new Planner(database, hide).plan(input))),
   };
 
   const change: Tool<ChangeInput, ChangeResult> = {
     ...shared,
     name: "explain_change",
-    description: "Where a metric's change from the period before lies, the most telling first. Not its cause.",
+    description:
+      "Where a metric's change from the period before lies, the most telling first. Not its cause.",
     inputSchema: CHANGE_SCHEMA,
     validator: changeInput,
     progress: ({ metric }) => `Looking at the change in ${inWords(metric)}`,
-    handler: (input, context) => database.serve(context, (running) => explainChange(input, plannerFor(context), running)),
+    handler: (input, context) =>
+      database.serve(context, (running) => explainChange(input, plannerFor(context), running)),
     reads: (input, hide) =>
       plainly(async () => {
         const [, plans] = await planChange(input, new Planner(database, hide));
@@ -73,5 +83,7 @@ function textOf(rows: Document[], { kinds: pairs, warnings, dates, basis }: Abou
   const readable = rows.map((row) => mapValues(row, (value, column) => labelled(value, kinds.get(column))));
   const { text, count } = tableText(readable, zone, RESULT_BUDGET - notes.length - 200);
   const summary = `${rows.length} ${rows.length === 1 ? "row" : "rows"}`;
-  return [notes, count < rows.length ? `${summary}. Only the first ${count} fit here` : summary, text].join("\n");
+  return [notes, count < rows.length ? `${summary}. Only the first ${count} fit here` : summary, text].join(
+    "\n",
+  );
 }

@@ -21,13 +21,14 @@ export interface Checked {
 export function checkDefinitions(checked: Checked): Promise<Finding[]> {
   const { database } = checked;
   const { definitions } = database;
-  const reader = database.under();
+  const reader = database.reader();
   return plainly(async () => {
     const findings = await lackingFields(database);
     for (const [collection, { fields }] of definitions.collections) {
       if (!(await reader.whole.typeOf(collection))) continue;
       for (const [path, field] of fields) {
-        for await (const finding of doubtField(reader.whole, { collection, path }, field)) findings.push(finding);
+        for await (const finding of doubtField(reader.whole, { collection, path }, field))
+          findings.push(finding);
       }
       const dataset = await reader.outline(collection);
       if (dataset) for await (const finding of runCollection(dataset, checked)) findings.push(finding);
@@ -38,13 +39,19 @@ export function checkDefinitions(checked: Checked): Promise<Finding[]> {
     for (const name of definitions.metrics.keys()) {
       const metric = offered.get(name);
       if (metric) for await (const finding of runMetric(metric, checked)) findings.push(finding);
-      else findings.push(warning(`metric ${name}`, "It reads something hidden, so it is not offered and was not run."));
+      else
+        findings.push(
+          warning(`metric ${name}`, "It reads something hidden, so it is not offered and was not run."),
+        );
     }
     return findings;
   });
 }
 
-async function* runCollection({ name: collection, definition }: Dataset, { mongoTools }: Checked): AsyncGenerator<Finding> {
+async function* runCollection(
+  { name: collection, definition }: Dataset,
+  { mongoTools }: Checked,
+): AsyncGenerator<Finding> {
   const defaults = definition.defaults.filter(({ isHidden }) => !isHidden);
   const unfiltered = { collection, ignore_defaults: defaults.map(({ name }) => name) };
   async function* run(subject: string, request: Document): AsyncGenerator<Finding, Document[] | undefined> {
@@ -57,11 +64,14 @@ async function* runCollection({ name: collection, definition }: Dataset, { mongo
   const [all] = (yield* run(collection, { operation: "count", ...unfiltered })) ?? [];
   const filters = [
     ...defaults.map(({ name, filter }) => [`default ${name}`, filter] as const),
-    ...definition.segments.map(({ name }) => [`segment ${name} of ${collection}`, { $segment: name }] as const),
+    ...definition.segments.map(
+      ({ name }) => [`segment ${name} of ${collection}`, { $segment: name }] as const,
+    ),
   ];
   for (const [subject, filter] of filters) {
     const [some] = (yield* run(subject, { operation: "count", ...unfiltered, filter })) ?? [];
-    if (some?.count === 0 && all?.count > 0) yield warning(subject, `No document of ${collection} matches it.`);
+    if (some?.count === 0 && all?.count > 0)
+      yield warning(subject, `No document of ${collection} matches it.`);
   }
   for (const [path, { expression, values }] of definition.fields) {
     const subject = `${collection}.${path}`;
@@ -70,8 +80,15 @@ async function* runCollection({ name: collection, definition }: Dataset, { mongo
       if (!(yield* run(subject, { operation: "aggregate", ...unfiltered, pipeline }))) continue;
     }
     if (!values) continue;
-    const rows = yield* run(subject, { operation: "distinct", ...unfiltered, distinct_field: path, limit: 10_000 });
-    const unlabelled = (rows ?? []).map((row) => row[path]).filter((code) => code != null && !values.has(String(code)));
+    const rows = yield* run(subject, {
+      operation: "distinct",
+      ...unfiltered,
+      distinct_field: path,
+      limit: 10_000,
+    });
+    const unlabelled = (rows ?? [])
+      .map((row) => row[path])
+      .filter((code) => code != null && !values.has(String(code)));
     if (unlabelled.length === 0) continue;
     const shown = unlabelled.slice(0, MAX_CODES_SHOWN).map((code) => shorten(String(code), 40));
     const more = unlabelled.length > shown.length ? ` and ${unlabelled.length - shown.length} more` : "";
@@ -79,10 +96,16 @@ async function* runCollection({ name: collection, definition }: Dataset, { mongo
   }
 }
 
-async function* runMetric({ name, dimensions, ...rest }: Metric, { database, mongoTools }: Checked): AsyncGenerator<Finding> {
+async function* runMetric(
+  { name, dimensions, ...rest }: Metric,
+  { database, mongoTools }: Checked,
+): AsyncGenerator<Finding> {
   const subject = `metric ${name}`;
   const isSeries = isDated({ name, dimensions, ...rest }, database.definitions);
-  const whole = await mongoTools.execute("query_metrics", { metrics: [name], ...(isSeries && { grain: "year" }) });
+  const whole = await mongoTools.execute("query_metrics", {
+    metrics: [name],
+    ...(isSeries && { grain: "year" }),
+  });
   if (whole.error !== undefined) return yield broken(subject, whole.error);
   const [table] = mongoTools.tablesOf("query_metrics", whole);
   if (table?.isEmpty) yield warning(subject, "No document counts towards it.");
@@ -98,15 +121,23 @@ async function bypassingViews(database: Database): Promise<Finding[]> {
   const { collections } = database.definitions;
   const leavesOut = (name: string): boolean => {
     const { defaults = [], fields = new Map() } = collections.get(name) ?? {};
-    return defaults.length > 0 || [...fields.values()].some(({ reference }) => reference?.inherit && leavesOut(reference.collection));
+    return (
+      defaults.length > 0 ||
+      [...fields.values()].some(({ reference }) => reference?.inherit && leavesOut(reference.collection))
+    );
   };
-  const reader = database.under();
+  const reader = database.reader();
   const findings: Finding[] = [];
   for (const name of await reader.names()) {
     if ((await reader.typeOf(name)) !== "view" || leavesOut(name)) continue;
-    const sources = (await reader.sourcesOf(name)).filter(leavesOut);
+    const sources = (await reader.require(name)).filter(leavesOut);
     if (sources.length === 0) continue;
-    findings.push(warning(`view ${name}`, `It bypasses the defaults of ${sources.join(" and ")}. Give it its own, or hide it.`));
+    findings.push(
+      warning(
+        `view ${name}`,
+        `It bypasses the defaults of ${sources.join(" and ")}. Give it its own, or hide it.`,
+      ),
+    );
   }
   return findings;
 }
@@ -120,5 +151,10 @@ function sharedNames(metrics: Metric[]): Finding[] {
   }
   return [...owners]
     .filter(([, names]) => names.size > 1)
-    .map(([word, names]) => warning(`metrics ${[...names].join(" and ")}`, `They share the name ${quote(word)}, so a question that uses it needs the model.`));
+    .map(([word, names]) =>
+      warning(
+        `metrics ${[...names].join(" and ")}`,
+        `They share the name ${quote(word)}, so a question that uses it needs the model.`,
+      ),
+    );
 }

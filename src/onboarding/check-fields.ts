@@ -26,12 +26,14 @@ export const broken = (subject: string, problem: string): Finding => ({ isBroken
 
 /** The collections and fields that the definitions name and the data lacks. */
 export function lackingFields(database: Database): Promise<Finding[]> {
-  const reader = database.under();
+  const reader = database.reader();
   return plainly(async () => {
     const findings: Finding[] = [];
     for (const [collection, paths] of namedPaths(database.definitions)) {
       if (!(await reader.whole.typeOf(collection))) {
-        findings.push(broken(collection, `There is no such collection.${didYouMean(collection, await reader.names())}`));
+        findings.push(
+          broken(collection, `There is no such collection.${didYouMean(collection, await reader.names())}`),
+        );
         continue;
       }
       const { schema, fields } = await reader.whole.dataset(collection);
@@ -42,7 +44,8 @@ export function lackingFields(database: Database): Promise<Finding[]> {
         if (isThere) continue;
         const outline = await reader.outline(collection);
         const visible = fields.map(([name]) => name).filter((name) => outline && !outline.hides(name));
-        const problem = isThere === false ? "No document has this field." : "This field was not found in time.";
+        const problem =
+          isThere === false ? "No document has this field." : "This field was not found in time.";
         findings.push(warning(`${collection}.${path}`, problem + didYouMean(path, visible, pathVariants)));
       }
     }
@@ -53,13 +56,18 @@ export function lackingFields(database: Database): Promise<Finding[]> {
 function namedPaths(definitions: Definitions): Map<string, Set<string>> {
   const named = new Map<string, Set<string>>();
   const add = (collection: string, paths: string[]): void => {
-    const stored = paths.flatMap((path) => storedPlaces({ collection, path }, definitions)).map(({ path }) => path);
+    const stored = paths
+      .flatMap((path) => storedPlaces({ collection, path }, definitions))
+      .map(({ path }) => path);
     const known = named.get(collection) ?? new Set();
     for (const path of stored) known.add(path);
     named.set(collection, known);
   };
   for (const [collection, { defaults, segments, fields }] of definitions.collections) {
-    add(collection, [...defaults, ...segments].flatMap(({ filter }) => pathsInFilter(filter)));
+    add(
+      collection,
+      [...defaults, ...segments].flatMap(({ filter }) => pathsInFilter(filter)),
+    );
     for (const [path, { expression, reference }] of fields) {
       add(collection, expression === undefined ? [path] : pathsInExpression(expression));
       if (reference) add(reference.collection, [reference.field]);
@@ -74,7 +82,11 @@ function namedPaths(definitions: Definitions): Map<string, Set<string>> {
 }
 
 /** Whether the data bears out what is said of a stored field: how it holds dates, and what it refers to. */
-export async function* doubtField(reader: VisibleReader, place: Place, definition: FieldDefinition): AsyncGenerator<Finding> {
+export async function* doubtField(
+  reader: VisibleReader,
+  place: Place,
+  definition: FieldDefinition,
+): AsyncGenerator<Finding> {
   const { stored, reference, expression } = definition;
   const { schema } = await reader.dataset(place.collection);
   const field = schema && fieldAt(schema, place.path);
@@ -83,8 +95,10 @@ export async function* doubtField(reader: VisibleReader, place: Place, definitio
   if (field && stored?.startsWith("unix")) {
     const likely = unixUnit(field, "time");
     const others = field.types.filter((type) => !isNumeric(type) && type !== "Null" && type !== "Array");
-    if (others.length > 0) yield warning(subject, `It is said to be ${stored}, but holds ${others.join(" and ")}.`);
-    else if (likely && likely !== stored) yield warning(subject, `It is said to be ${stored}, but looks like ${likely}.`);
+    if (others.length > 0)
+      yield warning(subject, `It is said to be ${stored}, but holds ${others.join(" and ")}.`);
+    else if (likely && likely !== stored)
+      yield warning(subject, `It is said to be ${stored}, but looks like ${likely}.`);
   }
   if (stored === "utc_day" && field?.dates?.areDays === false) {
     yield warning(subject, "It is said to be utc_day, but not all of its dates are at midnight UTC.");
@@ -95,6 +109,9 @@ export async function* doubtField(reader: VisibleReader, place: Place, definitio
   const matched = countAmong(keys, found);
   if (!found) yield warning(subject, `Its keys could not be looked up in ${reference.collection} in time.`);
   else if (matched < keys.size * LEAST_SHARE) {
-    yield warning(subject, `Only ${matched} of ${keys.size} sampled keys match ${reference.collection}.${reference.field}.`);
+    yield warning(
+      subject,
+      `Only ${matched} of ${keys.size} sampled keys match ${reference.collection}.${reference.field}.`,
+    );
   }
 }

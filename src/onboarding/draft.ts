@@ -4,7 +4,16 @@ import { codesOf, isFlag, unixUnit, wordsOf } from "../mongo/catalog/hints.js";
 import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
 import { findReferences, type FoundReference, nameableFields } from "./find-references.js";
-import { guessAliases, guessAmounts, guessDefault, guessDimensions, guessSums, guessTime, isPlain, nounOf } from "./guesses.js";
+import {
+  guessAliases,
+  guessAmounts,
+  guessDefault,
+  guessDimensions,
+  guessSums,
+  guessTime,
+  isPlain,
+  nounOf,
+} from "./guesses.js";
 
 const HEAD = `## Mango's definitions, drafted from a sample of the data. See docs/definitions.md.
 ## A line that starts with a single # is a guess that would change results. Remove the # where it is right.
@@ -20,7 +29,7 @@ rules:
 /** A first definitions file. It has only what the database's own policy lets be seen. */
 export function draftDefinitions(database: Database): Promise<string> {
   return plainly(async () => {
-    const reader = database.under();
+    const reader = database.reader();
     const names = await reader.names({ fresh: true });
     await reader.survey(names);
     const datasets = (await reader.sampled(names)).filter(({ name }) => name !== "__proto__");
@@ -53,9 +62,16 @@ class Draft {
     const guess = guessDefault(dataset);
     const name = guess && this.#freeName(`real ${nounOf(dataset.name)}`);
     const defaults = guess
-      ? section("defaults", section(name, [`description: ${yaml(guess.description)}`, `filter: ${yaml(guess.filter)}`]))
+      ? section(
+          "defaults",
+          section(name, [`description: ${yaml(guess.description)}`, `filter: ${yaml(guess.filter)}`]),
+        )
       : [];
-    return section(dataset.name, ["# description: What one document is.", ...commented(defaults), ...section("fields", this.#fields(dataset))]);
+    return section(dataset.name, [
+      "# description: What one document is.",
+      ...commented(defaults),
+      ...section("fields", this.#fields(dataset)),
+    ]);
   }
 
   metrics(dataset: Dataset): string[] {
@@ -64,7 +80,9 @@ class Draft {
     const aliases = guessAliases(dataset, this.#referencesOf(dataset));
     const far = references.flatMap(({ path, target }) => {
       const other = this.datasets.find(({ name }) => name === target.collection);
-      return other ? guessDimensions(other).map((dimension) => `${aliases.get(path) ?? path}.${dimension}`) : [];
+      return other
+        ? guessDimensions(other).map((dimension) => `${aliases.get(path) ?? path}.${dimension}`)
+        : [];
     });
     const dimensions = [...guessDimensions(dataset), ...far];
     const time = guessTime(dataset);
@@ -76,7 +94,10 @@ class Draft {
         ...(dimensions.length > 0 ? [`dimensions: ${yaml(dimensions)}`] : []),
       ]);
     const noun = nounOf(dataset.name);
-    return [...metric(noun, 1), ...guessSums(dataset).flatMap((path) => metric(`${noun} ${path}`, `$${path}`))];
+    return [
+      ...metric(noun, 1),
+      ...guessSums(dataset).flatMap((path) => metric(`${noun} ${path}`, `$${path}`)),
+    ];
   }
 
   #fields(dataset: Dataset): string[] {
@@ -88,7 +109,10 @@ class Draft {
       const unit = unixUnit(field, path);
       if (unit) return section(path, [`stored: ${unit}`]);
       const codes = isFlag(field, path) ? undefined : codesOf(field, path);
-      if (codes) return section(path, [`# values: { ${codes.map((code) => `${code}: label for ${code}`).join(", ")} }`]);
+      if (codes)
+        return section(path, [
+          `# values: { ${codes.map((code) => `${code}: label for ${code}`).join(", ")} }`,
+        ]);
       return field.dates?.areDays ? section(path, ["# stored: utc_day"]) : [];
     });
     const amounts = guessAmounts(dataset).flatMap(([name, cents]) =>
@@ -97,12 +121,19 @@ class Draft {
     return [...stored, ...amounts];
   }
 
-  #reference(dataset: Dataset, { path, target, matched, sampled }: FoundReference, alias: string | undefined): string[] {
-    const to = target.path === "_id" ? target.collection : { collection: target.collection, field: target.path };
+  #reference(
+    dataset: Dataset,
+    { path, target, matched, sampled }: FoundReference,
+    alias: string | undefined,
+  ): string[] {
+    const to =
+      target.path === "_id" ? target.collection : { collection: target.collection, field: target.path };
     const other = this.datasets.find(({ name }) => name === target.collection);
     // Two collections that inherit from each other would be a ring.
-    const isMutual = other && this.#referencesOf(other).some((back) => back.target.collection === dataset.name);
-    const mayInherit = other && guessDefault(other) && !(isMutual && guessDefault(dataset)) && isPlain(dataset, path);
+    const isMutual =
+      other && this.#referencesOf(other).some((back) => back.target.collection === dataset.name);
+    const mayInherit =
+      other && guessDefault(other) && !(isMutual && guessDefault(dataset)) && isPlain(dataset, path);
     return [
       `references: ${yaml(to)} # ${matched} of ${sampled} sampled keys match`,
       ...(alias ? [`as: ${yaml(alias)}`] : []),
@@ -139,8 +170,12 @@ function commented(lines: string[]): string[] {
 function yaml(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(yaml).join(", ")}]`;
   if (isDocument(value)) {
-    return `{ ${Object.entries(value).map(([key, item]) => `${yaml(key)}: ${yaml(item)}`).join(", ")} }`;
+    return `{ ${Object.entries(value)
+      .map(([key, item]) => `${yaml(key)}: ${yaml(item)}`)
+      .join(", ")} }`;
   }
-  const isName = typeof value === "string" && /^(?!(null|true|false)$)[\p{L}_$]([\p{L}\d_$. -]*[\p{L}\d_])?$/iu.test(value);
+  const isName =
+    typeof value === "string" &&
+    /^(?!(null|true|false)$)[\p{L}_$]([\p{L}\d_$. -]*[\p{L}\d_])?$/iu.test(value);
   return isName ? value : JSON.stringify(value);
 }

@@ -18,7 +18,9 @@ export interface FoundReference extends Place {
 
 /** The fields that a definitions file can name: no keys that are data, and no names that read as operators. */
 export function nameableFields({ fields }: Dataset): [path: string, field: Field][] {
-  return fields.filter(([path]) => !path.includes(ANY_KEY) && !/(^|\.)(\$|\.|$|__proto__)|^\s|\s$/.test(path));
+  return fields.filter(
+    ([path]) => !path.includes(ANY_KEY) && !/(^|\.)(\$|\.|$|__proto__)|^\s|\s$/.test(path),
+  );
 }
 
 function holdsIds({ types, isHexId, values }: Field): boolean {
@@ -29,7 +31,9 @@ function holdsIds({ types, isHexId, values }: Field): boolean {
 /** The references that a sample of their keys bears out. */
 export async function findReferences(reader: VisibleReader, datasets: Dataset[]): Promise<FoundReference[]> {
   const byName = new References(datasets.map(({ name }) => name));
-  const withIds = datasets.filter(({ fields }) => fields.some(([path, field]) => path === "_id" && holdsIds(field)));
+  const withIds = datasets.filter(({ fields }) =>
+    fields.some(([path, field]) => path === "_id" && holdsIds(field)),
+  );
   const candidates: (Place & { keys: Keys; targets: Place[]; least: number })[] = [];
   for (const dataset of datasets) {
     for (const [path, field] of nameableFields(dataset)) {
@@ -50,7 +54,9 @@ export async function findReferences(reader: VisibleReader, datasets: Dataset[])
   // One query for each target, with the keys of all the fields that may refer to it.
   const idOf = ({ collection, path }: Place): string => JSON.stringify([collection, path]);
   const found = new Map<string, Keys | undefined>();
-  for (const [id, target] of new Map(candidates.flatMap(({ targets }) => targets.map((each) => [idOf(each), each])))) {
+  for (const [id, target] of new Map(
+    candidates.flatMap(({ targets }) => targets.map((each) => [idOf(each), each])),
+  )) {
     const sources = candidates.filter(({ targets }) => targets.some((each) => idOf(each) === id));
     found.set(id, await keysFoundAt(reader, target, new Map(sources.flatMap(({ keys }) => [...keys]))));
   }
@@ -58,7 +64,9 @@ export async function findReferences(reader: VisibleReader, datasets: Dataset[])
     const [best] = targets
       .map((target) => ({ target, matched: countAmong(keys, found.get(idOf(target))) }))
       .sort((a, b) => b.matched - a.matched);
-    return best && best.matched > 0 && best.matched >= keys.size * least ? [{ collection, path, ...best, sampled: keys.size }] : [];
+    return best && best.matched > 0 && best.matched >= keys.size * least
+      ? [{ collection, path, ...best, sampled: keys.size }]
+      : [];
   });
 }
 
@@ -66,7 +74,9 @@ export async function findReferences(reader: VisibleReader, datasets: Dataset[])
 function keyFieldsOf(target: Dataset, path: string): Place[] {
   const ending = `_${wordsOf(path).join("_")}`;
   return nameableFields(target)
-    .filter(([own, { isUnique }]) => own === "_id" || (isUnique && ending.endsWith(`_${wordsOf(own).join("_")}`)))
+    .filter(
+      ([own, { isUnique }]) => own === "_id" || (isUnique && ending.endsWith(`_${wordsOf(own).join("_")}`)),
+    )
     .sort(([a], [b]) => Number(a === "_id") - Number(b === "_id"))
     .map(([own]) => ({ collection: target.name, path: own }));
 }

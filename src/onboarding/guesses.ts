@@ -13,7 +13,8 @@ const MONEY_WORDS = new Set(["total", "amount", "revenue"]);
 function plainFields(dataset: Dataset): [path: string, field: Field][] {
   const { schema } = dataset;
   return nameableFields(dataset).filter(
-    ([path]) => !prefixesOf(path).some((prefix) => schema && fieldAt(schema, prefix)?.types.includes("Array")),
+    ([path]) =>
+      !prefixesOf(path).some((prefix) => schema && fieldAt(schema, prefix)?.types.includes("Array")),
   );
 }
 
@@ -21,8 +22,10 @@ function plainFields(dataset: Dataset): [path: string, field: Field][] {
 export function guessDefault(dataset: Dataset): { filter: Document; description: string } | undefined {
   const conditions = plainFields(dataset).flatMap(([path, field]): [string, unknown, string][] => {
     if (!isFlag(field, path)) return [];
-    const word = wordsOf(path.slice(path.lastIndexOf(".") + 1)).find((each) => !/^(is|was|soft)$/.test(each)) ?? path;
-    if (field.types.includes("Boolean")) return [[path, { $ne: word !== "live" }, word === "live" ? "test" : word]];
+    const word =
+      wordsOf(path.slice(path.lastIndexOf(".") + 1)).find((each) => !/^(is|was|soft)$/.test(each)) ?? path;
+    if (field.types.includes("Boolean"))
+      return [[path, { $ne: word !== "live" }, word === "live" ? "test" : word]];
     if (field.codes && word !== "live") return [[path, { $in: [null, 0] }, word]];
     return field.dates || field.dateText || unixUnit(field, path) ? [[path, null, word]] : [];
   });
@@ -37,7 +40,8 @@ export function guessDefault(dataset: Dataset): { filter: Document; description:
 export function guessAmounts(dataset: Dataset): [name: string, cents: string][] {
   const taken = new Set<string>();
   return plainFields(dataset).flatMap(([path, { types }]): [string, string][] => {
-    if (wordsOf(path).at(-1) !== "cents" || !types.every((type) => isNumeric(type) || type === "Null")) return [];
+    if (wordsOf(path).at(-1) !== "cents" || !types.every((type) => isNumeric(type) || type === "Null"))
+      return [];
     const stem = path.replace(CENTS, "").replaceAll(".", "_").replace(/_$/, "") || "amount";
     const name = [stem, `${stem}InUnits`].find((each) => isFree(each, dataset) && !taken.has(each));
     if (name) taken.add(name);
@@ -55,15 +59,22 @@ export function guessSums(dataset: Dataset): string[] {
 /** The date that most documents have, and of those the one that sounds like their start. */
 export function guessTime(dataset: Dataset): string | undefined {
   const rank = ([path, { frequency }]: [string, Field]): number =>
-    frequency + (/creat|placed|issued|start|opened/i.test(path) ? 0.1 : 0) - (/updat|modif|last/i.test(path) ? 0.5 : 0);
+    frequency +
+    (/creat|placed|issued|start|opened/i.test(path) ? 0.1 : 0) -
+    (/updat|modif|last/i.test(path) ? 0.5 : 0);
   return plainFields(dataset)
-    .filter(([path, field]) => field.frequency >= 0.9 && (field.types.includes("Date") || unixUnit(field, path)))
+    .filter(
+      ([path, field]) => field.frequency >= 0.9 && (field.types.includes("Date") || unixUnit(field, path)),
+    )
     .sort((a, b) => rank(b) - rank(a))[0]?.[0];
 }
 
 export function guessDimensions(dataset: Dataset): string[] {
   return plainFields(dataset)
-    .filter(([path, field]) => (field.isCategory && field.values.length > 1 && !field.isHexId) || codesOf(field, path))
+    .filter(
+      ([path, field]) =>
+        (field.isCategory && field.values.length > 1 && !field.isHexId) || codesOf(field, path),
+    )
     .filter(([path, field]) => field.frequency >= 0.5 && !isFlag(field, path))
     .map(([path]) => path)
     .slice(0, MAX_DIMENSIONS);
@@ -75,8 +86,12 @@ export function guessAliases(dataset: Dataset, references: FoundReference[]): Ma
   const taken = new Set(guessAmounts(dataset).map(([name]) => name));
   for (const { path, target } of references) {
     const isOnlyOne = references.filter((each) => each.target.collection === target.collection).length === 1;
-    const afterTarget = nounOf(target.collection).replace(/ies$/, "y").replace(/(?<=ss|x|ch|sh)es$|(?<!s)s$/, "");
-    const afterField = wordsOf(path).filter((word) => !/^(ids?|ref|key)$/.test(word)).join(" ");
+    const afterTarget = nounOf(target.collection)
+      .replace(/ies$/, "y")
+      .replace(/(?<=ss|x|ch|sh)es$|(?<!s)s$/, "");
+    const afterField = wordsOf(path)
+      .filter((word) => !/^(ids?|ref|key)$/.test(word))
+      .join(" ");
     const alias = [...(isOnlyOne && target.collection !== dataset.name ? [afterTarget] : []), afterField]
       .map((words) => words.replaceAll(" ", "_"))
       .find((name) => name && !taken.has(name) && (name === path || isFree(name, dataset)));

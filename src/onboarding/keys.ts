@@ -19,7 +19,10 @@ export async function sampleKeys(reader: VisibleReader, { collection, path }: Pl
   const has = { $match: { [path]: { $ne: null } } };
   const only = { $project: { [path]: 1 } };
   // A random sample can miss a rare field altogether.
-  for (const pipeline of [[{ $sample: { size: DOCUMENTS } }, only], [has, { $limit: DOCUMENTS }, only]]) {
+  for (const pipeline of [
+    [{ $sample: { size: DOCUMENTS } }, only],
+    [has, { $limit: DOCUMENTS }, only],
+  ]) {
     const found = await unlessRefused(reader.aggregate(collection, pipeline, CAPS));
     const keys = keysIn(found?.rows ?? [], path);
     if (keys.size > 0) return new Map([...keys].slice(0, KEYS));
@@ -28,7 +31,11 @@ export async function sampleKeys(reader: VisibleReader, { collection, path }: Pl
 }
 
 /** Those of the keys that the field holds. Undefined if that could not be settled in time. */
-export async function keysFoundAt(reader: VisibleReader, { collection, path }: Place, keys: Keys): Promise<Keys | undefined> {
+export async function keysFoundAt(
+  reader: VisibleReader,
+  { collection, path }: Place,
+  keys: Keys,
+): Promise<Keys | undefined> {
   const pipeline = [
     { $match: { [path]: { $in: [...keys.values()].flatMap(formsOf) } } },
     { $group: { _id: `$${path}` } },
@@ -44,8 +51,13 @@ export function countAmong(keys: Keys, found: Keys | undefined): number {
 function keysIn(documents: Document[], path: string): Keys {
   const values = path
     .split(".")
-    .reduce<unknown[]>((items, key) => items.flatMap((item) => (isDocument(item) ? (item[key] ?? []) : [])), documents);
-  return new Map(values.filter((value) => value !== "" && value !== null).map((value) => [textOf(value), value]));
+    .reduce<unknown[]>(
+      (items, key) => items.flatMap((item) => (isDocument(item) ? (item[key] ?? []) : [])),
+      documents,
+    );
+  return new Map(
+    values.filter((value) => value !== "" && value !== null).map((value) => [textOf(value), value]),
+  );
 }
 
 function textOf(key: unknown): string {

@@ -1,9 +1,9 @@
 import { didYouMean } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
-import { type Term, termsOf } from "../../metrics/terms.js";
 import { inWords } from "../../metrics/measures.js";
 import { offeredMetrics } from "../../metrics/offered.js";
 import { sampleMetricQuestions } from "../../metrics/question.js";
+import { type Term, termsOf } from "../../metrics/terms.js";
 import { replyOf } from "../port/reply.js";
 import { type CommandSpec, type Handler, tableOf, unquoted } from "./call.js";
 
@@ -39,7 +39,9 @@ const metrics: Handler = async ({ services: { database }, policy }) => {
     description,
     dimensions.join(", "),
   ]);
-  const notes = (await sampleMetricQuestions(database, policy.hide)).slice(0, 1).map((question) => `Try: ${question}`);
+  const notes = (await sampleMetricQuestions(database, policy.hide))
+    .slice(0, 1)
+    .map((question) => `Try: ${question}`);
   return replyOf({ tables: [tableOf("Metrics", ["Metric", "Meaning", "By"], rows, notes)] });
 };
 
