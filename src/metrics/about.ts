@@ -1,10 +1,11 @@
 import type { Document } from "mongodb";
 import type { Definitions, Metric } from "../definitions/definitions.js";
+import { isWithin } from "../definitions/uses.js";
 import { boundsText, capitalised } from "../mongo/language/period.js";
 import type { QueryResult } from "../mongo/language/query.js";
 import { tableOf } from "../mongo/run/table.js";
-import type { ColumnKind, ResultTable, Show } from "../tools/table.js";
-import { formatOf, inWords, isAdditive, measuresOf } from "./measures.js";
+import type { ColumnKind, ResultTable, Show, Warning } from "../tools/table.js";
+import { formatOf, inWords, isAdditive, measuresOf, pathsTestedBy } from "./measures.js";
 import type { Pass } from "./pass.js";
 import type { Plan } from "./plan.js";
 import { isUnfinished, type Span } from "./spans.js";
@@ -21,9 +22,9 @@ interface Parts extends Pick<About, "kinds" | "dates" | "basis" | "isEmpty"> {
 }
 
 /** Adds what the queries rest on to what the metrics do. */
-export function aboutOf({ metrics }: Plan, results: QueryResult[], { show, ...parts }: Parts): About {
+export function aboutOf(plan: Plan, results: QueryResult[], { show, ...parts }: Parts): About {
   const tables = results.map(tableOf);
-  const named = metrics.map(({ name, description }) =>
+  const named = plan.metrics.map(({ name, description }) =>
     sentence(description ? `${capitalised(inWords(name))}: ${description}` : `The metric ${name}`),
   );
   // The bounds that were written into the queries are stated in `parts.dates`, in the reader's terms.
@@ -38,7 +39,7 @@ export function aboutOf({ metrics }: Plan, results: QueryResult[], { show, ...pa
     dates: [...new Set([...parts.dates, ...others])],
     basis: [...new Set([...named, ...tables.flatMap(({ basis }) => basis), ...parts.basis])],
     warnings: unique(
-      tables.flatMap(({ warnings }) => warnings),
+      tables.flatMap(({ warnings }) => warnings).filter((warning) => concernsAsker(warning, plan)),
       ({ code, subject }) => [code, subject],
     ),
     reads: unique(
@@ -46,6 +47,21 @@ export function aboutOf({ metrics }: Plan, results: QueryResult[], { show, ...pa
       ({ collection, path }) => [collection, path],
     ),
   };
+}
+
+/** A metric's own filter may test a field that a default tests. The team wrote both, so that is no mistake. */
+function concernsAsker({ code, subject }: Warning, { passes, definitions }: Plan): boolean {
+  if (code !== "default-tested") return true;
+  return passes.some((pass) =>
+    [...pass.by, ...pathsTestedBy(pass.filter, pass.first.collection, definitions)].some((asked) => {
+      const { collection, path } = pass.route(asked);
+      const { filter = {} } =
+        definitions.collections.get(collection)?.defaults.find(({ name }) => name === subject) ?? {};
+      return pathsTestedBy(filter, collection, definitions).some(
+        (tested) => isWithin(path, tested) || isWithin(tested, path),
+      );
+    }),
+  );
 }
 
 /** What the figures cover, as sentences for the reader. */

@@ -1,8 +1,9 @@
 import type { Document } from "mongodb";
-import { isDocument } from "../base/documents.js";
+import { shorten } from "../base/text.js";
 import type { Measure, Metric } from "../definitions/definitions.js";
 import { capitalised } from "../mongo/language/period.js";
 import type { Running } from "../mongo/run/run.js";
+import { valueText } from "../mongo/tools/result-text.js";
 import type { ColumnKind } from "../tools/table.js";
 import { ToolExecutionError } from "../tools/tool.js";
 import { type About, aboutOf, comparedWith, datesOf, dimensionKind, labelled, metricKind } from "./about.js";
@@ -126,6 +127,7 @@ function findingOf(change: number | null, leader: Driver | undefined): string {
   if (change === 0) return "Nothing stands out: the whole did not change.";
   if (!leader) return "Nothing stands out: no value moved much beyond its share.";
   const { dimension, value } = leader;
-  const text = value instanceof Date || isDocument(value) ? JSON.stringify(value) : String(value ?? "(none)");
+  const text =
+    value === null ? "(none)" : typeof value === "string" ? shorten(value, 80) : valueText(value, "UTC", 80);
   return `The ${change < 0 ? "fall" : "rise"} lies most in ${text} (${inWords(dimension)}). That is where it lies, not its cause.`;
 }
