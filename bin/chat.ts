@@ -1,34 +1,41 @@
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
+import { readFile, stat } from "node:fs/promises";
+import { basename, extname, join } from "node:path";
 import { runSession } from "../adapters/terminal/session.js";
 import { Terminal } from "../adapters/terminal/terminal.js";
-import { messageOf } from "../src/base/errors.js";
+import { MangoError, messageOf } from "../src/base/errors.js";
 import { replyOf } from "../src/chat/port/reply.js";
 import type { Config } from "../src/config.js";
+import { isListFile, readList, refuseLargeList } from "../src/lists/read.js";
 import type { OpenCore } from "../src/mango.js";
-import { loadConfig, stopSignal, type ToolFlags, withCore } from "./setup.js";
+import type { AttachedList } from "../src/tools/attached-list.js";
+import { loadConfig, sayCautions, stopSignal, type ToolFlags, withCore } from "./setup.js";
 
 export async function chat(flags: ToolFlags): Promise<void> {
   const config = await loadConfig();
-  await withCore(config, flags, (core) => {
+  await withCore(config, flags, async (core) => {
     const about = config.settings.MONGODB_URI
       ? `the database "${core.data.databaseName}"`
       : "a sample shop (set MONGODB_URI for your own data)";
-    return runSession(terminalFor(config, core), about, stopSignal());
+    const terminal = terminalFor(config, core);
+    await sayCautions(core);
+    return runSession(terminal, about, stopSignal());
   });
 }
 
 export async function ask(
   question: string,
-  flags: ToolFlags & { json?: boolean; thread?: string },
+  flags: ToolFlags & { json?: boolean; thread?: string; file?: string },
 ): Promise<void> {
   const { json, thread = randomUUID() } = flags;
   try {
     if (!question.trim()) throw new Error("The question is empty.");
+    const lists = flags.file === undefined ? undefined : [await listIn(flags.file)];
     const config = await loadConfig();
     await withCore(config, flags, async (core) => {
       const terminal = terminalFor(config, core);
-      const answer = await terminal.answer(question, thread, { signal: stopSignal(), whole: json });
+      const options = { signal: stopSignal(), whole: json, lists };
+      const [answer] = await Promise.all([terminal.answer(question, thread, options), sayCautions(core)]);
       terminal.screen.print(
         json ? JSON.stringify({ ...answer.reply, files: answer.files }) : terminal.draw(answer),
       );
@@ -40,6 +47,17 @@ export async function ask(
       console.log(JSON.stringify({ ...replyOf({ status: "failed", text: messageOf(error) }), files: [] }));
     throw error;
   }
+}
+
+async function listIn(path: string): Promise<AttachedList> {
+  const name = basename(path);
+  if (extname(name) && !isListFile(name))
+    throw new MangoError(`I did not read ${name}: I read only CSV and TSV files.`);
+  const cannotRead = (cause: unknown): never => {
+    throw new MangoError(`Cannot read ${path}: ${messageOf(cause)}.`, { cause });
+  };
+  refuseLargeList(name, (await stat(path).catch(cannotRead)).size);
+  return readList(name, await readFile(path).catch(cannotRead));
 }
 
 function terminalFor({ settings }: Config, core: OpenCore): Terminal {

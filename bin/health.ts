@@ -28,8 +28,10 @@ export async function serveHealth(port: number, core: OpenCore, platforms: Platf
     const connections = Object.fromEntries(
       platforms.map((platform) => [platform.name, platform.isConnected()]),
     );
+    const faults = platforms.flatMap((platform) => platform.fault() ?? []);
     const checks = { serving: bot !== undefined, data, state, ...connections };
-    return [Object.values(checks).every(Boolean) ? 200 : 503, "application/json", JSON.stringify(checks)];
+    const body = JSON.stringify({ ...checks, ...(faults.length > 0 && { faults }) });
+    return [Object.values(checks).every(Boolean) ? 200 : 503, "application/json", body];
   }
 
   async function pageAt(path: string | undefined): Promise<Page> {

@@ -1,10 +1,14 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { MangoError } from "../src/base/errors.js";
 import { createLogger } from "../src/base/logger.js";
+import { cautionsOf } from "../src/cautions.js";
 import { type Config, readConfig } from "../src/config.js";
 import { type OpenCore, openCore } from "../src/mango.js";
 import { loadEnvironment, secretsOf } from "../src/settings.js";
 import { loadTools } from "./own-tools.js";
+
+const CAUTIONS_MS = 3000;
 
 export interface ToolFlags {
   tools?: string;
@@ -16,6 +20,13 @@ export async function loadConfig(): Promise<Config> {
 
 export function say(line: string): void {
   console.error(line);
+}
+
+/** Waits only briefly, since a person is waiting and a large database takes long to sample. */
+export async function sayCautions(core: OpenCore): Promise<void> {
+  const finding = cautionsOf(core).catch(() => []);
+  const cautions = await Promise.race([finding, sleep(CAUTIONS_MS, [], { ref: false })]);
+  for (const { detail, fix } of cautions) say(`Warning: ${detail} ${fix}`);
 }
 
 /** A supervisor can restart the process, which is better than one that lives on with no database. */

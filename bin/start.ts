@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { logCautions } from "../src/cautions.js";
 import { startBot } from "../src/chat/serving/bot.js";
 import { configuredPlatforms } from "./platforms.js";
 import { loadConfig, say, stopSignal, type ToolFlags, withCore } from "./setup.js";
@@ -17,6 +18,7 @@ export async function start(flags: ToolFlags): Promise<void> {
     process.on("unhandledRejection", (err) => logger.error({ err }, "Unhandled rejection"));
     const stopped = once(stopSignal(), "abort");
     core.database.warm();
+    logCautions(core);
     core.memory.warm().catch((err: unknown) => logger.warn({ err }, "Could not load memory"));
 
     const platforms = await Promise.all(configured.map((each) => each.open(logger, say)));
@@ -25,7 +27,9 @@ export async function start(flags: ToolFlags): Promise<void> {
     const bot = await startBot(core, platforms, health?.count);
     health?.watch(bot);
     if (!core.model)
-      logger.warn("ANTHROPIC_API_KEY is not set, so only commands and verified questions are answered");
+      logger.warn(
+        "ANTHROPIC_API_KEY is not set, so only commands, metrics and verified questions are answered",
+      );
     logger.info(
       { platforms: platforms.map(({ name }) => name), database: core.data.databaseName },
       "Mango is ready",

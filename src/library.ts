@@ -3,6 +3,7 @@ import type { Db } from "mongodb";
 import type { Logger } from "pino";
 import { MangoError } from "./base/errors.js";
 import { createLogger } from "./base/logger.js";
+import { logCautions } from "./cautions.js";
 import { withFiles } from "./chat/answering/files.js";
 import type { Attachment, Reply } from "./chat/port/reply.js";
 import { LocalChat } from "./chat/serving/local-chat.js";
@@ -74,6 +75,7 @@ export async function createMango(options: MangoOptions = {}): Promise<Mango> {
     ownLogger ?? createLogger(config.settings.MANGO_LOG_LEVEL ?? "error", secretsOf(config.settings));
   const core = await openCore(config, { tools, logger, attach: true, say: (line) => console.error(line) });
   core.database.warm();
+  logCautions(core);
 
   const chat = new LocalChat(core, "library", "program");
   return {

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import { openModel } from "./agent/model.js";
 import { openQuotas } from "./chat/access/quotas.js";
 import { patientTool } from "./chat/answering/patience.js";
+import { proposeSchedule } from "./chat/schedules/propose.js";
 import { openSchedules } from "./chat/schedules/schedules.js";
 import type { ServingServices } from "./chat/serving/services.js";
 import { openTurns } from "./chat/turns/turns.js";
@@ -73,10 +74,12 @@ async function assemble(
     scanDocuments,
     logger,
   });
+  if (others.size > 0) await database.checkServers();
   const dataTools = mongoTools(database);
   const tools = [
     ...dataTools.map(patientTool),
     ...memoryTools(memory, database),
+    proposeSchedule(timeZone),
     ...webTools(settings),
     ...ownTools,
   ];

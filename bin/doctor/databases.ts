@@ -1,3 +1,4 @@
+import { cautionsOf } from "../../src/cautions.js";
 import { fitOf } from "../../src/chat/answering/replay.js";
 import type { Finding } from "../../src/chat/port/platform.js";
 import type { Config } from "../../src/config.js";
@@ -25,7 +26,10 @@ export async function checkDatabases({ settings, others }: Config, withCore: Wit
       const kept = settings.MANGO_STATE_URI ? "writable" : "embedded";
       findings.push(...(await checkData(core, settings, reachable)));
       findings.push(ok("State database", `"${core.state.databaseName}" is ${kept}.`));
-      findings.push(...(await checkHidden(core)), ...(await checkExamples(core)));
+      findings.push(
+        ...(await cautionsOf(core)).map(({ subject, detail, fix }) => warning(subject, detail, fix)),
+        ...(await checkExamples(core)),
+      );
     });
   } catch (error) {
     const fix =
@@ -68,28 +72,17 @@ async function checkData(
     const fix = `Check the database's name in ${setting}, that its user may read it, and what is hidden.`;
     return length > 0 ? ok(subject, detail) : warning(subject, detail, fix);
   };
-  const readOnly = `Connect as a user with only the read role on "${[data.databaseName, ...others.keys()].join('", "')}".`;
+  const read = reachable.map(({ name }) => name).filter((name) => others.has(name));
+  const writes = await Promise.all([undefined, ...read].map((name) => database.canWrite(name)));
+  const writable = [data.databaseName, ...read].filter((_, at) => writes[at]);
+  const readOnly = `Connect as a user with only the read role on "${writable.join('", "')}".`;
   return [
     counted("Data database", undefined, "MONGODB_URI"),
-    ...reachable
-      .filter(({ name }) => others.has(name))
-      .map(({ name }) => counted(`Database ${name}`, name, "MANGO_DATABASES")),
-    (await database.canWrite())
+    ...read.map((name) => counted(`Database ${name}`, name, "MANGO_DATABASES")),
+    writable.length > 0
       ? warning("Data user", "It can write. Mango never does, but it should not be able to.", readOnly)
       : ok("Data user", "It is read-only."),
   ];
-}
-
-async function checkHidden({ database, access }: OpenCore): Promise<Finding[]> {
-  const hides = [access.hide, ...Object.values(access.channels).map(({ hide }) => hide)];
-  const idle = await database.idleGlobs({
-    collections: hides.flatMap(({ collections }) => collections),
-    fields: hides.flatMap(({ fields }) => fields),
-  });
-  const fix = "Check its spelling: a field is written collection.path.";
-  return [...new Set(idle)].map((glob) =>
-    warning("Hidden data", `"${glob}" matches nothing that was sampled.`, fix),
-  );
 }
 
 async function checkExamples(core: OpenCore): Promise<Finding[]> {
