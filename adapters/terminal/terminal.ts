@@ -6,6 +6,7 @@ import { csvFiles, withFiles } from "../../src/chat/answering/files.js";
 import { type Attachment, type Reply, replyOf } from "../../src/chat/port/reply.js";
 import { LocalChat } from "../../src/chat/serving/local-chat.js";
 import type { ServingServices } from "../../src/chat/serving/services.js";
+import type { AttachedList } from "../../src/tools/attached-list.js";
 import { drawReply, showsWholeTable } from "./draw.js";
 import { Screen } from "./screen.js";
 
@@ -32,12 +33,12 @@ export class Terminal {
   async answer(
     question: string,
     thread: string,
-    options: { signal?: AbortSignal; whole?: boolean },
+    options: { signal?: AbortSignal; whole?: boolean; lists?: AttachedList[] },
   ): Promise<TerminalAnswer> {
-    const { signal, whole } = options;
+    const { signal, whole, lists } = options;
     const onProgress = whole ? undefined : (reply: Reply): void => this.screen.progress(reply);
     onProgress?.(replyOf({ status: "working" }));
-    const { turn, reply: answered } = await this.chat.ask(question, thread, { signal, onProgress });
+    const { turn, reply: answered } = await this.chat.ask(question, thread, { signal, onProgress, lists });
     const { reply, files } = await withFiles(
       this.services,
       answered,
