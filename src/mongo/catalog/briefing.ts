@@ -1,7 +1,5 @@
 import { downText } from "../driver/failure.js";
-import type { Visibility } from "../visibility/visibility.js";
 import { within } from "./background.js";
-import type { Catalog } from "./catalog.js";
 import type { Dataset } from "./dataset.js";
 import { entriesOf, nameText, targetOf } from "./field-text.js";
 import { likelyReferences } from "./key-matches.js";
@@ -42,11 +40,7 @@ export class Briefing {
   #whole = { parts: [] as unknown[], text: "" };
   #listed = { names: [] as string[], text: "" };
 
-  private readonly reader: VisibleReader;
-
-  constructor(reader: VisibleReader | Catalog, visibility?: Visibility) {
-    this.reader = "under" in reader ? reader.under(visibility?.hide ?? {}) : reader;
-  }
+  constructor(private readonly reader: VisibleReader) {}
 
   /** Samples every collection, unless there are too many. */
   async survey(): Promise<void> {

@@ -3,12 +3,9 @@ import { quote } from "../../base/text.js";
 import { type Definitions, NO_DEFINITIONS } from "../../definitions/definitions.js";
 import { isAtLeast, OLDEST_SERVER } from "../../store/versions.js";
 import { type Hide, identityOf } from "../../tools/context.js";
-import { Databases } from "../driver/databases.js";
-import type { Reader } from "../driver/reader.js";
-import type { Listing } from "../visibility/views.js";
+import type { Databases } from "../driver/databases.js";
 import { Visibility } from "../visibility/visibility.js";
 import { Background } from "./background.js";
-import type { Dataset } from "./dataset.js";
 import { Listings } from "./listings.js";
 import { Schemas } from "./schemas.js";
 import { type PermittedRows, VisibleReader } from "./visible-reader.js";
@@ -26,14 +23,12 @@ export class Catalog {
   readonly #listings: Listings;
   readonly #schemas: Schemas;
   readonly #readers = new Map<string, VisibleReader>();
-  readonly databases: Databases;
 
   constructor(
-    databases: Databases | Reader,
+    readonly databases: Databases,
     private readonly options: CatalogOptions = {},
   ) {
-    this.databases = databases instanceof Databases ? databases : new Databases(databases.db);
-    this.#listings = new Listings(this.databases, this.#background);
+    this.#listings = new Listings(databases, this.#background);
     this.#schemas = new Schemas(this.#listings, this.#background);
   }
 
@@ -74,26 +69,5 @@ export class Catalog {
   /** Stops background work. */
   close(): Promise<void> {
     return this.#background.close();
-  }
-
-  // The rest serves callers that have yet to move to `under`.
-  get reader(): Reader {
-    return this.databases.main.direct;
-  }
-
-  listing(options?: { fresh: boolean }): Promise<Listing> {
-    return this.#listings.all(options);
-  }
-
-  names(visibility: Visibility, options?: { fresh: boolean }): Promise<string[]> {
-    return this.under(visibility.hide).names(options);
-  }
-
-  dataset(name: string, visibility: Visibility, options?: { fresh: boolean }): Promise<Dataset> {
-    return this.under(visibility.hide).dataset(name, options);
-  }
-
-  learn(name: string, ids: unknown[]): Promise<void> {
-    return this.under({}).learn(name, ids);
   }
 }

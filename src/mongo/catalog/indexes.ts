@@ -1,9 +1,7 @@
 import type { Document } from "mongodb";
 import { unlessRefused } from "../driver/failure.js";
-import type { Reader as Driver } from "../driver/reader.js";
 import type { Dataset } from "./dataset.js";
-
-type Reader = Pick<Driver, "indexes">;
+import type { VisibleReader } from "./visible-reader.js";
 
 export interface Index {
   name: string;
@@ -12,7 +10,7 @@ export interface Index {
 }
 
 /** Undefined for a view, or a user who may not list them. */
-async function allIndexes(reader: Reader, name: string): Promise<Index[] | undefined> {
+async function allIndexes(reader: VisibleReader, name: string): Promise<Index[] | undefined> {
   const indexes = await unlessRefused(reader.indexes(name, { maxTimeMS: 5000 }));
   return indexes?.map(({ name: indexName, key, weights = {}, unique }) => {
     const { _fts: _text, _ftsx: _rest, ...plain } = key as Document;
@@ -26,7 +24,7 @@ function coversHidden(dataset: Dataset, path: string): boolean {
   return (parent !== "" && dataset.hides(parent)) || dataset.hidesWithin(parent);
 }
 
-export async function visibleIndexes(reader: Reader, dataset: Dataset): Promise<Index[]> {
+export async function visibleIndexes(reader: VisibleReader, dataset: Dataset): Promise<Index[]> {
   const indexes = (await allIndexes(reader, dataset.name)) ?? [];
   return indexes.filter(
     ({ key }) => !Object.keys(key).some((path) => dataset.hides(path.replace(/\.\$\*\*$/, ""))),
@@ -35,7 +33,7 @@ export async function visibleIndexes(reader: Reader, dataset: Dataset): Promise<
 
 /** Whether a text or geo search, which names no field, could match on a hidden one. */
 export async function searchesHidden(
-  reader: Reader,
+  reader: VisibleReader,
   dataset: Dataset,
   kind: "text" | "geo",
 ): Promise<boolean> {
@@ -51,7 +49,7 @@ export async function searchesHidden(
 }
 
 /** The names of indexes that a query on visible fields can use, and that then order its rows by a hidden one. */
-export async function indexesOrderedByHidden(reader: Reader, dataset: Dataset): Promise<string[]> {
+export async function indexesOrderedByHidden(reader: VisibleReader, dataset: Dataset): Promise<string[]> {
   // A view uses the indexes of what it reads.
   const indexes = await Promise.all(dataset.ruleNames.map((name) => allIndexes(reader, name)));
   return indexes

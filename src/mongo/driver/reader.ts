@@ -61,11 +61,7 @@ export class Reader {
   readonly #queue: FairQueue | undefined;
   readonly #readPreference: ReadPreference;
 
-  readonly db: Db;
-
-  constructor(given: Connection | Db, queue?: FairQueue) {
-    const connection = "isDown" in given ? given : { db: given, mustConnect: false, isDown: false };
-    this.db = connection.db;
+  constructor(connection: Connection, queue?: FairQueue) {
     const { db } = connection;
     this.#db = db;
     this.#connection = connection;
