@@ -1,6 +1,8 @@
 /** How many rows are looked at to learn a list's layout. */
 export const HEAD_ROWS = 60;
 const TITLE_ROWS = 10;
+const USUAL_HEADING =
+  /^(?:[ _-]?(?:account|address|client|code|company|contact|customer|domain|e-?mail|id|name|number|organi[sz]ation|product|sku|user)s?)+$/i;
 
 interface Line {
   cells: string[];
@@ -20,6 +22,12 @@ export function findHeader(rows: string[][]): { header?: string[]; firstRow: num
   const [first] = body;
   if (!first) return { firstRow: 0 };
 
+  // In one column of words, only its wording tells the heading from a title above it.
+  const heading = body
+    .slice(0, TITLE_ROWS)
+    .find(({ cells }, at) => at > 0 && isUsualHeading(cells) && isUnderTitle(body, at));
+  if (heading && !isTable) return { header: heading.cells, firstRow: heading.index + 1 };
+
   const isData = dataTest(body);
   if (isData(first)) {
     // A header may leave its last columns unnamed, and so be narrower than the data.
@@ -35,6 +43,16 @@ export function findHeader(rows: string[][]): { header?: string[]; firstRow: num
   const isSetApart = before && last && (!isTable || last.index > before.index + 1);
   const header = isSetApart && filled(last.cells) >= filled(first.cells) ? last : first;
   return { header: header.cells, firstRow: header.index + 1 };
+}
+
+function isUsualHeading([cell = ""]: string[]): boolean {
+  return cell.length <= 40 && USUAL_HEADING.test(cell);
+}
+
+/** Whether an empty row or a remark such as "Exported: today" comes right before this line. */
+function isUnderTitle(lines: Line[], at: number): boolean {
+  const [above, line] = [lines[at - 1], lines[at]] as [Line, Line];
+  return line.index > above.index + 1 || /^#|: /.test(above.cells[0] ?? "");
 }
 
 /** Tells data from headings: a row of data has an address, a number or an id like the others in its column. */

@@ -1,6 +1,6 @@
 import { MangoError } from "../base/errors.js";
 import type { AttachedList } from "../tools/attached-list.js";
-import { findHeader } from "./header.js";
+import { findHeader, shapeOf } from "./header.js";
 
 export const MAX_LIST_ROWS = 20_000;
 const MAX_COLUMNS = 500;
@@ -12,6 +12,7 @@ export function listOf(name: string, cells: string[][]): AttachedList {
   const headerText = header.join("\n");
   // Exports that were joined together repeat their header.
   const rows = lines.slice(firstRow).filter((row) => row.length > 0 && row.join("\n") !== headerText);
+  if (endsInTotal(rows)) rows.pop();
   if (rows.length === 0) throw unreadable(name, "it has no rows");
   if (rows.length > MAX_LIST_ROWS) throw tooManyRows(name);
 
@@ -35,6 +36,12 @@ export function unreadable(name: string, cause: string): MangoError {
 
 export function tooManyRows(name: string): MangoError {
   return unreadable(name, `it has over ${MAX_LIST_ROWS.toLocaleString("en-US")} rows; split it up`);
+}
+
+/** Among names, "Total" could be a company's. Among addresses or ids it is no value. */
+function endsInTotal(rows: string[][]): boolean {
+  const [above = "", last = ""] = rows.slice(-2).map(([first]) => first);
+  return /^(?:(?:grand )?totals?|sum):?$/i.test(last) && shapeOf(above) !== "words";
 }
 
 /** Without the empty cells at its end, so that an empty row has no cells. */

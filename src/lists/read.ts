@@ -31,7 +31,9 @@ export function refuseLargeList(name: string, bytes: number): void {
 /** Reads a CSV or TSV file. Throws a `MangoError` that names the file and the cause. */
 export function readList(name: string, content: Uint8Array): AttachedList {
   refuseLargeList(name, content.length);
-  return parseList(name, decoded(name, content));
+  const text = decoded(name, content).trimEnd();
+  // A table that was copied out of a chat may still be in its code block.
+  return parseList(name, text.startsWith("```") ? text.replace(/^```\w*/, "").replace(/```$/, "") : text);
 }
 
 export function parseList(name: string, text: string): AttachedList {

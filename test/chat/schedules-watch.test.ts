@@ -143,7 +143,7 @@ it("keeps its query through a new note and a new approval, and pauses on a thumb
   expect(await fire()).toEqual(post(/1 new, 2 still open/));
 
   await vote(first, "down", { user: chat.users.bob });
-  expect(await fire()).toEqual(post(/^Paused[^]*withdrawn/));
+  expect(await fire()).toEqual(post(/^\W*Paused[^]*withdrawn/));
   expect(await chat.command(`resume ${id}`)).toContain("query that is verified today");
   expect(await fire()).toEqual(post(/shipped/));
   expect(model.requests).toHaveLength(4);

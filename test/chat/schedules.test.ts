@@ -113,7 +113,7 @@ it("tries again soon while the model is out, and tells the owner once", async ()
   expect((await schedules.findOne()).nextRunAt - Date.now()).toBeLessThan(10 * 60_000);
   expect([await fire(), await fire(), await fire()]).toEqual([
     [],
-    [expect.stringMatching(/^Delayed[^]*Ann/)],
+    [expect.stringMatching(/^\W*Delayed[^]*Ann/)],
     [],
   ]);
   model.always(says("Two."));
@@ -139,7 +139,7 @@ it("runs under the policy of the moment", async () => {
   model.always(says("From the model."));
   expect(await fire()).toEqual([expect.not.stringMatching(/\bFR\b/)]);
   await restart({ access: { allow: { people: [chat.users.bob] } } });
-  expect(await fire()).toEqual([expect.stringMatching(/^Paused[^]*not among/)]);
+  expect(await fire()).toEqual([expect.stringMatching(/^\W*Paused[^]*not among/)]);
 });
 
 it("holds a channel to 25, also when they are added at once", async () => {
@@ -175,7 +175,7 @@ it("lets only its owner or a teacher change a schedule, and keeps it its owner's
   await expect.poll(() => chat.command("schedules")).toContain("Last: posted");
 
   chat.deactivate(bob.user);
-  expect((await fire()).at(-1)).toMatch(/^Paused[^]*deactivated/);
+  expect((await fire()).at(-1)).toMatch(/^\W*Paused[^]*deactivated/);
   expect(await chat.command(`resume ${id}`)).toContain("You are now its owner");
   expect(await fire()).toEqual([expect.stringMatching(/^Scheduled/)]);
 });

@@ -25,12 +25,16 @@ describe("a file", () => {
       "empty rows": "\nEmail;Company\n\nann@a.no;Åse, Inc\n;\nbob@b.de;Bolt\n\n",
       "empty columns": ";Email;Company;\n;ann@a.no;Åse, Inc;\n;bob@b.de;Bolt;",
       spaces: ' Email , Company\n ann@a.no\u00A0, "Åse, Inc" \nbob@b.de , Bolt ',
+      "a code fence": "```csv\nEmail;Company\nann@a.no;Åse, Inc\nbob@b.de;Bolt\n```\n",
+      "a total": "Email;Company\nann@a.no;Åse, Inc\nbob@b.de;Bolt\nTotal;2",
       "a repeated header": "Email;Company\nann@a.no;Åse, Inc\nEmail;Company\nbob@b.de;Bolt",
     }),
   )("with %s", (_, content) => expect(read(content)).toEqual(LEADS));
 
   it.each([
     ["ann@a.no\nbob@b.de", [["Column 1"], ["ann@a.no"], ["bob@b.de"]]],
+    ["Our leads\n\nCompany name\nAcme\nTotal", [["Company name"], ["Acme"], ["Total"]]],
+    ["Firm\n\nAcme\nBolt", [["Firm"], ["Acme"], ["Bolt"]]],
     ["INV-7\nINV-0042", [["Column 1"], ["INV-7"], ["INV-0042"]]],
     [
       "Ann,17\nBob,4",

@@ -30,20 +30,26 @@ export function admit(access: Access, asker: Asker): Policy | { refusal: string 
   if (reason) return { refusal: `${reason} To change that, ask ${access.contact}.` };
 
   const rules = access.channels[asker.channel.id];
-  const hidden = (kind: "collections" | "fields"): string[] => [
-    ...access.hide[kind].filter((glob) => !rules?.reveal[kind].includes(glob)),
-    ...(rules?.hide[kind] ?? []),
-  ];
   return {
-    hide: {
-      collections: hidden("collections"),
-      fields: hidden("fields"),
-      secrets: access.hide.secrets,
-      rows: [...access.hide.rows, ...(rules?.rows ?? [])],
-    },
+    hide: hideIn(access, asker.channel.id),
     scope: scopeOf(asker, rules !== undefined),
     canTeach: isListed(asker.user.id, rules?.teachers ?? access.teachers),
     canSchedule: !asker.channel.privateThread,
+  };
+}
+
+/** What is hidden in a channel, from everyone there. */
+export function hideIn({ hide, channels }: Access, channelId: string): Hide {
+  const rules = channels[channelId];
+  const hidden = (kind: "collections" | "fields"): string[] => [
+    ...hide[kind].filter((glob) => !rules?.reveal[kind].includes(glob)),
+    ...(rules?.hide[kind] ?? []),
+  ];
+  return {
+    collections: hidden("collections"),
+    fields: hidden("fields"),
+    secrets: hide.secrets,
+    rows: [...hide.rows, ...(rules?.rows ?? [])],
   };
 }
 

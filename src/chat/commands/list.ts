@@ -1,5 +1,6 @@
 import type { CommandSpec } from "./call.js";
 import { DATA_COMMANDS } from "./data.js";
+import { DEFINITION_COMMANDS } from "./definitions.js";
 import { help } from "./help.js";
 import { MEMORY_COMMANDS } from "./memory.js";
 import { SCHEDULE_COMMANDS } from "./schedules.js";
@@ -8,6 +9,7 @@ import { usage } from "./usage.js";
 export const COMMANDS: CommandSpec[] = [
   { name: "help", description: "What Mango can do", arguments: [], run: (caller) => help(caller, COMMANDS) },
   ...DATA_COMMANDS,
+  ...DEFINITION_COMMANDS,
   ...MEMORY_COMMANDS,
   ...SCHEDULE_COMMANDS,
   { name: "usage", description: "Questions, tokens and votes", arguments: [], run: usage },
