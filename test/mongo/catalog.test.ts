@@ -1,6 +1,6 @@
 import { ObjectId } from "mongodb";
 import { afterEach, beforeAll, describe, expect, it, vi } from "vitest";
-import { groupNames } from "../../src/mongo/catalog/names.js";
+import { groupNames } from "../../src/mongo/catalog/briefing/names.js";
 import { freshDb } from "../support/mongo.js";
 import { fixtureDb, fixtureHide, toolsOn } from "./support.js";
 

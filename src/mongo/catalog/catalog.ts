@@ -5,8 +5,8 @@ import { isAtLeast, OLDEST_SERVER } from "../../store/versions.js";
 import { type Hide, identityOf } from "../../tools/context.js";
 import type { Databases } from "../driver/databases.js";
 import { Visibility } from "../visibility/visibility.js";
-import { Background } from "./background.js";
-import { Listings } from "./listings.js";
+import { Background } from "./listing/background.js";
+import { Listings } from "./listing/listings.js";
 import { Schemas } from "./schemas.js";
 import { type PermittedRows, VisibleReader } from "./visible-reader.js";
 

@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import type { Caps, Find, Rows } from "../driver/reader.js";
-import type { Listings, Location } from "./listings.js";
+import type { Listings, Location } from "./listing/listings.js";
 import { refuseLargeScans } from "./plan.js";
 import type { VisibleReader } from "./visible-reader.js";
 

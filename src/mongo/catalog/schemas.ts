@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
 import pLimit, { type LimitFunction } from "p-limit";
-import { type Background, within } from "./background.js";
 import { CollectionSchema } from "./collection-schema.js";
-import type { Listings } from "./listings.js";
+import { type Background, within } from "./listing/background.js";
+import type { Listings } from "./listing/listings.js";
 
 const AT_ONCE = 3;
 /** How long a survey waits for views, after which they are sampled in the background. */

@@ -12,7 +12,7 @@ import { HiddenError, type Visibility } from "../visibility/visibility.js";
 import type { CollectionSchema } from "./collection-schema.js";
 import { Dataset } from "./dataset.js";
 import { settlePhrases } from "./idle-globs.js";
-import type { Listings } from "./listings.js";
+import type { Listings } from "./listing/listings.js";
 import type { Step } from "./plan.js";
 import { Queries } from "./queries.js";
 import { bothOf } from "./sample.js";

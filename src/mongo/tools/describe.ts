@@ -2,8 +2,6 @@ import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { shorten } from "../../base/text.js";
 import { isToolError } from "../../tools/tool.js";
-import { within } from "../catalog/background.js";
-import type { Dataset } from "../catalog/dataset.js";
 import {
   definedType,
   describedAs,
@@ -12,11 +10,13 @@ import {
   type Entry,
   nameText,
   typeText,
-} from "../catalog/field-text.js";
+} from "../catalog/briefing/field-text.js";
+import { likelyReferences } from "../catalog/briefing/key-matches.js";
+import { filtersOf, headOf, type ShownFilter } from "../catalog/briefing/schema-text.js";
+import type { Dataset } from "../catalog/dataset.js";
 import { type Index, indexText, visibleIndexes } from "../catalog/indexes.js";
-import { likelyReferences } from "../catalog/key-matches.js";
+import { within } from "../catalog/listing/background.js";
 import type { References } from "../catalog/references.js";
-import { filtersOf, headOf, type ShownFilter } from "../catalog/schema-text.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
 import { type Running, runQuery } from "../run/run.js";
 import { valueText } from "./result-text.js";

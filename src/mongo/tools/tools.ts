@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Tool, tool } from "../../tools/tool.js";
-import { GROUPED_FROM, groupNames, type NameGroup, namesText } from "../catalog/names.js";
+import { GROUPED_FROM, groupNames, type NameGroup, namesText } from "../catalog/briefing/names.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
 import type { Database } from "../database.js";
 import { downText } from "../driver/failure.js";

@@ -1,9 +1,9 @@
-import { clip } from "../../base/text.js";
-import type { FieldDefinition } from "../../definitions/definitions.js";
-import type { Dataset } from "./dataset.js";
-import { codesOf, isFlag, unixUnit } from "./hints.js";
-import type { References } from "./references.js";
-import type { Field } from "./schema.js";
+import { clip } from "../../../base/text.js";
+import type { FieldDefinition } from "../../../definitions/definitions.js";
+import type { Dataset } from "../dataset.js";
+import { codesOf, isFlag, unixUnit } from "../hints.js";
+import type { References } from "../references.js";
+import type { Field } from "../schema.js";
 
 const STORED = {
   unix_seconds: "Unix seconds: use as a date",

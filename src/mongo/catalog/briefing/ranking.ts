@@ -1,5 +1,5 @@
-import { TextIndex } from "../../search/text-index.js";
-import type { Dataset } from "./dataset.js";
+import { TextIndex } from "../../../search/text-index.js";
+import type { Dataset } from "../dataset.js";
 
 const MAX_CANDIDATES = 60;
 

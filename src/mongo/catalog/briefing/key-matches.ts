@@ -1,11 +1,11 @@
 import { ObjectId } from "mongodb";
 import pLimit from "p-limit";
-import { isToolError } from "../../tools/tool.js";
-import { unlessRefused } from "../driver/failure.js";
-import { typeOf } from "../language/values.js";
-import type { Dataset } from "./dataset.js";
-import { type KeyMatch, References } from "./references.js";
-import type { VisibleReader } from "./visible-reader.js";
+import { isToolError } from "../../../tools/tool.js";
+import { unlessRefused } from "../../driver/failure.js";
+import { typeOf } from "../../language/values.js";
+import type { Dataset } from "../dataset.js";
+import { type KeyMatch, References } from "../references.js";
+import type { VisibleReader } from "../visible-reader.js";
 
 const CAPS = { maxTimeMS: 2000 };
 const MAX_FIELDS = 300;

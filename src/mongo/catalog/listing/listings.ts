@@ -1,9 +1,9 @@
 import type { Document } from "mongodb";
-import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
-import type { Databases, DataStore } from "../driver/databases.js";
-import { serverCode, UNAUTHORIZED } from "../driver/failure.js";
-import type { Listing } from "../visibility/views.js";
+import { quote } from "../../../base/text.js";
+import { ToolExecutionError } from "../../../tools/tool.js";
+import type { Databases, DataStore } from "../../driver/databases.js";
+import { serverCode, UNAUTHORIZED } from "../../driver/failure.js";
+import type { Listing } from "../../visibility/views.js";
 import { type Background, within } from "./background.js";
 import { Cached } from "./cached.js";
 

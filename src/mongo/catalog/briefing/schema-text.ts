@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
-import { clip } from "../../base/text.js";
-import type { Dataset } from "./dataset.js";
+import { clip } from "../../../base/text.js";
+import type { Dataset } from "../dataset.js";
+import type { References } from "../references.js";
 import {
   definedType,
   describedAs,
@@ -10,7 +11,6 @@ import {
   nameText,
   typeText,
 } from "./field-text.js";
-import type { References } from "./references.js";
 
 export const LEGEND =
   "Each line is a path and its type. [] marks an array, ? a field that is often absent or null, → the collection it likely refers to, (flag) one that may mark documents to leave out.";
