@@ -16,6 +16,7 @@ FROM node:24-slim
 WORKDIR /app
 ENV NODE_ENV=production MANGO_HEALTH_PORT=9090
 COPY package.json ./
+COPY examples/mango.yml examples/
 COPY --from=dependencies /app/node_modules node_modules
 COPY --from=build /app/dist dist
 USER node

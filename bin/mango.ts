@@ -32,6 +32,11 @@ program
   .action(async (words: string[], flags) => (await import("./chat.js")).ask(words.join(" "), flags));
 
 program
+  .command("init")
+  .description("print a first mango.yml for this database, with no model")
+  .action(async () => (await import("./init.js")).init());
+
+program
   .command("train")
   .description("import examples and notes into memory")
   .argument("[file]")

@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Access } from "./chat/access/access.js";
 import type { Database } from "./mongo/database.js";
+import { lackingFields } from "./onboarding/check-fields.js";
 
 /** Something that runs, but likely not as the operator meant. */
 export interface Caution {
@@ -25,11 +26,18 @@ export async function cautionsOf({
     rows: hides.flatMap(({ rows }) => rows),
   };
   const idle = Object.values(all).flat().length > 0 ? await database.idleGlobs(all) : [];
-  return idle.map((glob) => ({
-    subject: "Hidden data",
-    detail: `"${glob}" matches nothing that was sampled.`,
-    fix: "Check its spelling: a field is written collection.path.",
-  }));
+  return [
+    ...idle.map((glob) => ({
+      subject: "Hidden data",
+      detail: `"${glob}" matches nothing that was sampled.`,
+      fix: "Check its spelling: a field is written collection.path.",
+    })),
+    ...(await lackingFields(database)).map(({ subject, problem }) => ({
+      subject: "Definitions",
+      detail: `${subject}: ${problem}`,
+      fix: "Run mango check for the whole file.",
+    })),
+  ];
 }
 
 /** Logs them in the background. */

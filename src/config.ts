@@ -5,6 +5,7 @@ import { readText } from "./base/records.js";
 import { type Access, accessSchema, idleReveals } from "./chat/access/access.js";
 import { type Definitions, NO_DEFINITIONS } from "./definitions/definitions.js";
 import { readDefinitions } from "./definitions/parse.js";
+import { SAMPLE_DEFINITIONS_FILE } from "./sample/definitions.js";
 import { type Environment, globsOf, type OtherDatabase, readSettings, type Settings } from "./settings.js";
 import type { Hide } from "./tools/context.js";
 
@@ -36,7 +37,9 @@ export async function readConfig(environment: Environment, hide: Hide = {}): Pro
   const idle = idleReveals(access);
   if (idle.length > 0)
     throw new MangoError(`Check MANGO_CONFIG (${settings.MANGO_CONFIG}): ${idle.join("; ")}.`);
-  const definitionsFile = settings.MANGO_DEFINITIONS ?? [DEFINITIONS_FILE].find(existsSync);
+  const definitionsFile =
+    settings.MANGO_DEFINITIONS ??
+    [DEFINITIONS_FILE, ...(settings.MONGODB_URI ? [] : [SAMPLE_DEFINITIONS_FILE])].find(existsSync);
   const definitions = definitionsFile ? readDefinitions(definitionsFile) : NO_DEFINITIONS;
   return { settings, others, access, definitions, definitionsFile };
 }

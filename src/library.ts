@@ -8,9 +8,11 @@ import { withFiles } from "./chat/answering/files.js";
 import type { Attachment, Reply } from "./chat/port/reply.js";
 import { LocalChat } from "./chat/serving/local-chat.js";
 import { checkedHide, readConfig } from "./config.js";
+import { readDefinitions } from "./definitions/parse.js";
 import { openCore } from "./mango.js";
 import type { Memory } from "./memory/memory.js";
 import { memoryTools } from "./memory/tools.js";
+import { metricTools } from "./metrics/tools.js";
 import { Database } from "./mongo/database.js";
 import { mongoTools } from "./mongo/tools/tools.js";
 import { type Environment, loadEnvironment, secretsOf } from "./settings.js";
@@ -94,6 +96,10 @@ export interface MongoToolOptions {
   /** From `openMemory`. It adds the two memory tools. */
   memory?: Memory;
   hide?: Hide;
+  /** Further databases, by the name that their collections go under. */
+  databases?: Record<string, Db>;
+  /** The path of a definitions file. Metrics in it add the two metric tools. */
+  definitionsFile?: string;
   /** For bare and relative dates. Default: `MANGO_TIMEZONE`, else UTC. */
   timeZone?: string;
   /** Default: 30 seconds. */
@@ -103,12 +109,18 @@ export interface MongoToolOptions {
 /** The read-only MongoDB tools over `db`, for a registry of your own. */
 export function buildMongoTools(
   db: Db,
-  { memory, hide = {}, timeZone, queryTimeoutMs }: MongoToolOptions = {},
+  { memory, hide = {}, databases = {}, definitionsFile, timeZone, queryTimeoutMs }: MongoToolOptions = {},
 ): Tool[] {
   const database = new Database(db, {
     hide: checkedHide(hide),
+    others: new Map(Object.entries(databases)),
+    definitions: definitionsFile === undefined ? undefined : readDefinitions(definitionsFile),
     queryTimeoutMs,
     timeZone: timeZone ?? (process.env.MANGO_TIMEZONE || "UTC"),
   });
-  return [...mongoTools(database), ...(memory ? memoryTools(memory, database) : [])];
+  return [
+    ...mongoTools(database),
+    ...metricTools(database),
+    ...(memory ? memoryTools(memory, database) : []),
+  ];
 }

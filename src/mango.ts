@@ -11,6 +11,7 @@ import { type Databases, openDatabases } from "./databases.js";
 import { exampleId, SHARED } from "./memory/entry.js";
 import { type Memory, openMemory } from "./memory/memory.js";
 import { memoryTools } from "./memory/tools.js";
+import { metricTools } from "./metrics/tools.js";
 import { modelSettingsOf } from "./model-settings.js";
 import { Database } from "./mongo/database.js";
 import { mongoTools } from "./mongo/tools/tools.js";
@@ -75,7 +76,7 @@ async function assemble(
     logger,
   });
   if (others.size > 0) await database.checkServers();
-  const dataTools = mongoTools(database);
+  const dataTools = [...mongoTools(database), ...metricTools(database)];
   const tools = [
     ...dataTools.map(patientTool),
     ...memoryTools(memory, database),
