@@ -1,7 +1,5 @@
 import { MangoError } from "../../base/errors.js";
-import { quote } from "../../base/text.js";
 import { type Definitions, NO_DEFINITIONS } from "../../definitions/definitions.js";
-import { isAtLeast, OLDEST_SERVER } from "../../store/versions.js";
 import { type Hide, identityOf } from "../../tools/context.js";
 import type { Databases } from "../driver/databases.js";
 import { Visibility } from "../visibility/visibility.js";
@@ -53,16 +51,9 @@ export class Catalog {
     return reader;
   }
 
-  /** For start-up: throws for a server that is too old, or a name that could mean two collections. */
+  /** For start-up: throws for a name that could mean two collections. */
   async check(): Promise<void> {
-    const listing = await this.#listings.all();
-    for (const { database, version } of await this.#listings.versions()) {
-      if (!isAtLeast(version, OLDEST_SERVER))
-        throw new MangoError(
-          `Mango needs MongoDB ${OLDEST_SERVER} or later, and the server of ${quote(database)} runs ${version}.`,
-        );
-    }
-    const [ambiguous] = [...listing].find(([, { isAmbiguous }]) => isAmbiguous) ?? [];
+    const ambiguous = await this.#listings.firstAmbiguous();
     if (ambiguous) throw new MangoError(this.#listings.ambiguity(ambiguous));
   }
 

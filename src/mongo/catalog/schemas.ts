@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
 import pLimit, { type LimitFunction } from "p-limit";
+import { DownError } from "../driver/failure.js";
 import { CollectionSchema } from "./collection-schema.js";
 import { type Background, within } from "./listing/background.js";
 import type { Listings } from "./listing/listings.js";
@@ -61,13 +62,16 @@ export class Schemas {
     const lane = this.#lanes.get(key) ?? pLimit(AT_ONCE);
     this.#lanes.set(key, lane);
     const done = lane(async () => {
-      if (!this.listings.down.some((store) => store.prefix === prefix && prefix !== ""))
-        await schema.glance();
-    })
-      // The failure shows when a question names the collection.
-      .catch(() => {})
-      .then(() => this.#glances.delete(schema));
+      try {
+        if (!this.listings.down.some((store) => store.prefix === prefix)) await schema.glance();
+      } catch (error) {
+        // Any other failure shows when a question names the collection.
+        if (error instanceof DownError && this.listings.isAlone) throw error;
+      }
+    }).finally(() => this.#glances.delete(schema));
     const awaited = isView ? within(VIEWS_WAIT_MS, done) : done;
+    // Nobody waits for a refresh, and the next use tries again.
+    awaited.catch(() => {});
     this.#glances.set(schema, awaited);
     return awaited;
   }

@@ -67,8 +67,8 @@ export class VisibleReader {
   }
 
   /** The release of each server that answers, such as "8.0". */
-  async versions(): Promise<string[]> {
-    return [...new Set((await this.#shared.listings.versions()).map(({ version }) => version))];
+  versions(): Promise<string[]> {
+    return this.#shared.listings.versions();
   }
 
   /** The visible names, sorted. The array is the same one until the listing is refreshed. */

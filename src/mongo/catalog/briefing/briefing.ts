@@ -60,9 +60,11 @@ export class Briefing {
       ? `The collections, from a sample. ${legend}\n${whole}`
       : `The collections, where * stands for part of several names (search_collections lists them):\n${text}\nThe schemas that a question likely needs come with it. ${legend}`;
     return [
-      versions.length > 0 && `The server is MongoDB ${versions.sort().join(" or ")}.`,
+      versions.length > 0 && `The server is MongoDB ${versions.join(" or ")}.`,
       reader.visibility.databases.others.length > 0 && ACROSS_DATABASES,
-      ...reader.down.map((name) => `${downText(name)} Say so if a question needs it.`),
+      ...reader.down.map(
+        (name) => `${downText(name)} If a question needs it, check with list_collections, and say so.`,
+      ),
       names.length > 0 ? collections : "The database has no collections.",
     ]
       .filter(Boolean)

@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
 import { quote } from "../../../base/text.js";
+import { isAtLeast, OLDEST_SERVER } from "../../../store/versions.js";
 import { ToolExecutionError } from "../../../tools/tool.js";
 import type { Databases, DataStore } from "../../driver/databases.js";
 import { serverCode, UNAUTHORIZED } from "../../driver/failure.js";
@@ -8,8 +9,8 @@ import { type Background, within } from "./background.js";
 import { Cached } from "./cached.js";
 
 const MAX_TIME_MS = 10_000;
-/** How long one database's listing may hold up those of the others. */
-const WAIT_MS = 2000;
+/** How long a database's listing may hold up those of the others. Most questions need the main one. */
+const WAIT_MS = { main: 6000, other: 2500, afterMiss: 200 };
 /** How often a database that could not be listed is tried again, for as long as questions come. */
 const RETRY_MS = 5000;
 
@@ -48,8 +49,14 @@ export class Listings {
     );
   }
 
-  /** The databases that did not answer when they were last tried. */
+  /** Whether there is only the main database, so that nothing can be answered without it. */
+  get isAlone(): boolean {
+    return this.databases.others.length === 0;
+  }
+
+  /** The databases that questions go on without, since they did not answer when they were last tried. */
   get down(): DataStore[] {
+    if (this.isAlone) return [];
     return this.databases.all.filter(
       (store) => store.connection.isDown || this.#partOf(store).missedAt !== undefined,
     );
@@ -57,8 +64,8 @@ export class Listings {
 
   /** The same object for as long as no database is listed anew. */
   async all({ fresh = false } = {}): Promise<Listing> {
-    const { main, others } = this.databases;
-    if (others.length === 0) return this.#load(main, fresh);
+    const { main } = this.databases;
+    if (this.isAlone) return this.#load(main, fresh);
     await Promise.all([...this.#parts.values()].map((part) => this.#attempt(part, fresh)));
     if (this.down.length === this.#parts.size) await this.#load(main, fresh);
     return this.#merge();
@@ -68,7 +75,7 @@ export class Listings {
   async around(name: string, { fresh = false } = {}): Promise<Listing> {
     const store = this.databases.namedIn(name);
     const own = await this.#load(store, fresh);
-    if (this.databases.others.length === 0) return own;
+    if (this.isAlone) return own;
     if (store.prefix) await this.#attempt(this.#partOf(this.databases.main), fresh);
     return this.#merge();
   }
@@ -82,13 +89,22 @@ export class Listings {
     return { store, collection: name.slice(store.prefix.length) };
   }
 
-  /** The release of each database's server, such as "8.0", where it will say. */
-  async versions(): Promise<{ database: string; version: string }[]> {
+  /** The release of each server, such as "8.0", where it will say. */
+  async versions(): Promise<string[]> {
     const parts = [...this.#parts.values()].filter(({ store }) => !this.down.includes(store));
-    const found = await Promise.allSettled(
-      parts.map(async ({ store, version }) => ({ database: store.name, version: await version.get() })),
-    );
-    return found.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
+    const found = await Promise.allSettled(parts.map(({ version }) => version.get()));
+    return [
+      ...new Set(found.flatMap((result) => (result.status === "fulfilled" ? result.value : []))),
+    ].sort();
+  }
+
+  /** A name that could mean two collections. It waits for another database only if the main one has such a name. */
+  async firstAmbiguous(): Promise<string | undefined> {
+    const { main } = this.databases;
+    const own = [...(await this.#load(main, false)).keys()];
+    if (own.every((name) => this.databases.namedIn(name) === main)) return undefined;
+    const listing = await this.all();
+    return own.find((name) => listing.get(name)?.isAmbiguous);
   }
 
   ambiguity(name: string): string {
@@ -96,17 +112,15 @@ export class Listings {
     return `${quote(name)} could mean two collections: ${quote(name.slice(prefix.length))} in the database ${quote(other)}, or the one of that whole name in ${quote(this.databases.main.name)}. Rename one of them, or take ${quote(other)} out of MANGO_DATABASES.`;
   }
 
-  /** Never fails, and never waits for a database that was missed before. */
+  /** Never fails, and waits only a moment for a database that was missed before. */
   async #attempt(part: Part, fresh: boolean): Promise<void> {
-    const { store, missedAt } = part;
-    if (missedAt !== undefined || store.connection.isDown) {
-      if (Date.now() - (missedAt ?? 0) < RETRY_MS) return;
-      part.missedAt = Date.now();
-      this.#load(store, true).catch(() => {});
-      return;
-    }
-    const loading = this.#load(store, fresh).catch(() => undefined);
-    if (!(await within(WAIT_MS, loading))) part.missedAt = Date.now();
+    const { store, missedAt = 0 } = part;
+    const wasMissed = this.down.includes(store);
+    if (wasMissed && Date.now() - missedAt < RETRY_MS) return;
+    if (wasMissed) part.missedAt = Date.now();
+    const loading = this.#load(store, fresh || wasMissed).catch(() => undefined);
+    const usualWait = store.prefix ? WAIT_MS.other : WAIT_MS.main;
+    if (!(await within(wasMissed ? WAIT_MS.afterMiss : usualWait, loading))) part.missedAt = Date.now();
   }
 
   #load(store: DataStore, fresh: boolean): Promise<Listing> {
@@ -138,6 +152,12 @@ export class Listings {
 
   async #list(store: DataStore): Promise<Listing> {
     const { direct, prefix } = store;
+    // The main server's version was checked when its client connected.
+    const version = prefix && (await this.#partOf(store).version.get());
+    if (version && !isAtLeast(version, OLDEST_SERVER))
+      throw new ToolExecutionError(
+        `The database ${quote(store.name)} is on MongoDB ${version}, and Mango needs ${OLDEST_SERVER} or later.`,
+      );
     const collections = await this.background.run((signal) => {
       const caps = { maxTimeMS: MAX_TIME_MS, signal };
       return direct.collections(false, caps).catch((error: unknown) => {
