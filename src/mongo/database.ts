@@ -174,8 +174,7 @@ export class Database {
   }
 
   #reading(hide: Hide | undefined, now = new Date()): Reading {
-    const reader = this.reader(hide);
-    return { reader, catalog: this.#catalog, visibility: reader.visibility, timeZone: this.timeZone, now };
+    return { reader: this.reader(hide), timeZone: this.timeZone, now };
   }
 
   #briefing(hide?: Hide): Briefing {

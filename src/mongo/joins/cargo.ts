@@ -1,4 +1,6 @@
 import { BSON, type Document } from "mongodb";
+import { LargeScanError } from "../catalog/plan.js";
+import { sendable } from "../driver/decoding.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
 import { constantRows, entryFor, joinedDocuments, setStage } from "./carried.js";
 import { localKeys } from "./keys.js";
@@ -69,7 +71,7 @@ export class Cargo {
       // The join's pipeline may have failed on a document that no key asks for.
       const mayBeUnasked =
         first === whole && serverCode(error) !== undefined && serverCode(error) !== TIMED_OUT;
-      if (!(error instanceof TooLargeError || mayBeUnasked)) throw error;
+      if (!(error instanceof TooLargeError || error instanceof LargeScanError || mayBeUnasked)) throw error;
       return second();
     });
   }
@@ -127,10 +129,20 @@ export class Cargo {
   }
 
   #load<Part>(from: string, part: Part, bytes = this.left.bytes): Part {
-    const size = BSON.calculateObjectSize({ part });
+    const [sent, size] = measured(part);
     if (size > bytes) throw tooLargeToJoin(from);
     this.left.bytes -= size;
     this.left.joins--;
-    return part;
+    return sent;
+  }
+}
+
+/** Copying every document into a form that the driver always takes is slow, so it is done only if need be. */
+function measured<Part>(part: Part): [part: Part, bytes: number] {
+  try {
+    return [part, BSON.calculateObjectSize({ part })];
+  } catch {
+    const copy = sendable(part) as Part;
+    return [copy, BSON.calculateObjectSize({ copy })];
   }
 }

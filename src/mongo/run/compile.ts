@@ -33,7 +33,8 @@ export async function compile(plan: Plan, { reader, caps }: Lane): Promise<Compi
   const collation = request.collation ?? findings.datasets.get(collection)?.collation;
   const [rows, defaults]: [FiltersByCollection, FiltersByCollection] = [new Map(), new Map()];
   const filters = new Filters(plan.restrictions, (name, pipeline, limits) =>
-    reader.aggregate(name, pipeline, { ...caps, ...limits }),
+    // The operator asked for this scan, and no change to the query could avoid it.
+    reader.aggregate(name, pipeline, { ...caps, ...limits, mayScan: true }),
   );
   for (const name of account.shown.keys()) {
     // A collation holds for every collection of a query, and must not change what their filters let through.

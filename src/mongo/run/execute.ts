@@ -14,14 +14,15 @@ import { sidesOf } from "./sides.js";
 const DISTINCT_TOO_BIG = 17_217;
 const JOIN_ATTEMPTS = 3;
 
-type RowCaps = Caps & { rows: number; bytes: number };
+export interface RowLimits {
+  rows: number;
+  bytes: number;
+}
+
+type RowCaps = Caps & RowLimits;
 
 /** Runs a query under its masks, defaults and row filters. No row leaves the server's side of Mango any other way. */
-export async function execute(
-  plan: Plan,
-  lane: Lane,
-  limits: { rows: number; bytes: number },
-): Promise<Rows> {
+export async function execute(plan: Plan, lane: Lane, limits: RowLimits): Promise<Rows> {
   const { findings, shape, request } = plan;
   const caps = { ...lane.caps, ...limits, collation: request.collation };
   const result = await fetchRows(plan, await compile(plan, lane), lane, caps);

@@ -3,7 +3,6 @@ import type { AttachedList } from "../../tools/attached-list.js";
 import type { PathRead } from "../../tools/table.js";
 import { nameOf } from "../bind/findings.js";
 import { type BoundQuery, bindQuery, type Prepared } from "../bind/query.js";
-import type { Catalog } from "../catalog/catalog.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { searchesHidden } from "../catalog/indexes.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
@@ -15,13 +14,12 @@ import type { Request } from "../language/request.js";
 import { Calendar } from "../language/time.js";
 import { type Account, accountOf } from "../restrict/account.js";
 import { checkLifted, Restrictions } from "../restrict/restrictions.js";
-import { HiddenError, type Visibility } from "../visibility/visibility.js";
+import { HiddenError } from "../visibility/visibility.js";
 
 /** Who is asking, of what, and when. */
 export interface Reading {
   reader: VisibleReader;
-  catalog: Catalog;
-  visibility: Visibility;
+
   timeZone: string;
   now: Date;
   lists?: AttachedList[];
@@ -35,11 +33,7 @@ export interface Plan extends Prepared {
   locate: Locate;
 }
 
-export function calendarOf({
-  reader,
-  timeZone,
-  now,
-}: Pick<Reading, "reader" | "timeZone" | "now">): Calendar {
+export function calendarOf({ reader, timeZone, now }: Reading): Calendar {
   return new Calendar(timeZone, now, reader.visibility.definitions.calendar);
 }
 

@@ -14,7 +14,7 @@ import { parseRequest, type Request } from "../language/request.js";
 import { compile } from "./compile.js";
 import { driftOf } from "./drift.js";
 import { foundNothing, isBlank } from "./emptiness.js";
-import { execute } from "./execute.js";
+import { execute, type RowLimits } from "./execute.js";
 import { type Plan, prepare, type Reading, readsOf } from "./prepare.js";
 import { shownQuery } from "./shown.js";
 
@@ -22,6 +22,7 @@ const DEFAULT_ROWS = 100;
 const MAX_ROWS = 10_000;
 const MAX_DATES = 8;
 const MAX_BYTES = 8 * 2 ** 20;
+const MAX_BYTES_FOR_CODE = 64 * 2 ** 20;
 
 export interface Running extends Reading {
   caps: Caps;
@@ -29,23 +30,36 @@ export interface Running extends Reading {
   onRead(dataset: Dataset): Promise<void>;
 }
 
+/** For code that writes its own queries, and reads their rows itself. */
+export interface RunOptions {
+  /** Replaces the cap on rows. */
+  rows?: number;
+  /** False skips the checks of the result, and their probes. */
+  diagnose?: boolean;
+}
+
 /** The one query path: parse, guard, bind, restrict rows, mask, run, diagnose. */
-export async function runQuery(input: unknown, running: Running): Promise<QueryResult> {
+export async function runQuery(
+  input: unknown,
+  running: Running,
+  { rows: cap, diagnose = true }: RunOptions = {},
+): Promise<QueryResult> {
   const request = parseRequest(input);
   const { reader } = running;
+  const limits = cap ? { rows: cap, bytes: MAX_BYTES_FOR_CODE } : limitsOf(request);
   let plan = await prepare(request, running);
   for (const dataset of plan.findings.datasets.values()) await running.onRead(dataset);
-  let result = await run(plan, running);
+  let result = await run(plan, running, limits);
   // Literals that were bound to types which have since changed match nothing.
-  if (isBlank(result.rows) && (await driftOf(readsOf(plan), reader))) {
+  if (diagnose && isBlank(result.rows) && (await driftOf(readsOf(plan), reader))) {
     plan = await prepare(request, running);
-    result = await run(plan, running);
+    result = await run(plan, running, limits);
   }
   const { rows } = result;
   const { account, findings } = plan;
   const probe = (other: Request): Promise<Document[] | undefined> => probeRows(other, running);
   const doubts = [
-    ...(await warningsOf({ request, prepared: plan, rows, reader: reader as never, probe })),
+    ...(diagnose ? await warningsOf({ request, prepared: plan, rows, reader: reader as never, probe }) : []),
     ...account.warnings,
   ];
   return {
@@ -73,9 +87,11 @@ export async function plannedSteps(input: unknown, running: Running): Promise<St
   return stepsOf(collection, limit ? [...pipeline, { $limit: limit }] : pipeline, plan.locate);
 }
 
-async function run(plan: Plan, { reader, caps }: Running): Promise<Rows> {
-  const { show, limit } = plan.request;
-  const limits = { bytes: MAX_BYTES, rows: show || limit ? MAX_ROWS : DEFAULT_ROWS };
+function limitsOf({ show, limit }: Request): RowLimits {
+  return { bytes: MAX_BYTES, rows: show || limit ? MAX_ROWS : DEFAULT_ROWS };
+}
+
+async function run(plan: Plan, { reader, caps }: Running, limits: RowLimits): Promise<Rows> {
   try {
     return await execute(plan, { reader: reader.queries, caps }, limits);
   } catch (error) {
@@ -94,8 +110,7 @@ async function probeRows(request: Request, running: Running): Promise<Document[]
   // The row filters are in the query already. This reader adds none, and does not wait behind scans.
   const lane = { reader: running.reader.whole, caps: { ...running.caps, ...PROBE } };
   try {
-    const limits = { bytes: MAX_BYTES, rows: request.limit ? MAX_ROWS : DEFAULT_ROWS };
-    return (await execute(await prepare(request, running), lane, limits)).rows;
+    return (await execute(await prepare(request, running), lane, limitsOf(request))).rows;
   } catch (error) {
     if (error instanceof ToolExecutionError || serverCode(error) !== undefined) return undefined;
     throw error;
