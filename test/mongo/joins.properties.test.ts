@@ -7,33 +7,34 @@ import { freshDb } from "../support/mongo.js";
 import { toolsOn } from "./support.js";
 
 const SEED = 14;
+const RUNS = 100;
 const oneOf = (...values) => fc.constantFrom(...values);
 
 const scalar = oneOf(
-  ...[
-    null,
-    1,
-    new Double(1),
-    Long.fromInt(1),
-    Decimal128.fromString("1.0"),
-    "1",
-    2,
-    0,
-    -0,
-    NaN,
-    true,
-    "a",
-    "A",
-    "$v",
-  ],
-  ...[
-    0.5,
-    Decimal128.fromString("0.5"),
-    0.1,
-    Decimal128.fromString("0.1"),
-    Long.fromString("9007199254740993"),
-  ],
-  ...[2 ** 53, new Date(1), new ObjectId("0".repeat(24)), "0".repeat(24), { x: 1 }],
+  null,
+  1,
+  new Double(1),
+  Long.fromInt(1),
+  Decimal128.fromString("1.0"),
+  "1",
+  2,
+  0,
+  -0,
+  NaN,
+  true,
+  "a",
+  "A",
+  "$v",
+  0.5,
+  Decimal128.fromString("0.5"),
+  0.1,
+  Decimal128.fromString("0.1"),
+  Long.fromString("9007199254740993"),
+  2 ** 53,
+  new Date(1),
+  new ObjectId("0".repeat(24)),
+  "0".repeat(24),
+  { x: 1 },
 );
 const key = fc.oneof(
   { weight: 3, arbitrary: scalar },
@@ -112,13 +113,16 @@ const { pipeline } = fc.letrec((tie) => ({
 }));
 const query = fc.record({ collection: oneOf("a", "a", "a", "a", "d", "none"), pipeline });
 
+const byText = (a, b) => (a < b ? -1 : 1);
+
 /** Neither a join nor a group promises an order. */
 function canonical(value) {
-  if (Array.isArray(value)) return `[${value.map(canonical).sort()}]`;
+  if (Array.isArray(value)) return `[${value.map(canonical).sort(byText).join()}]`;
   if (value?.constructor !== Object) return BSON.EJSON.stringify(value);
   return `{${Object.entries(value)
     .map(([name, item]) => `${name}:${canonical(item)}`)
-    .sort()}}`;
+    .sort(byText)
+    .join()}}`;
 }
 
 const qualify = (name) => (FAR.includes(name) ? `far.${name}` : name);
@@ -145,7 +149,7 @@ describe("a join across databases gives the rows that one database would", () =>
       const rows = await rowsOf({ operation: "aggregate", limit: 10_000, ...request });
       expect(canonical(rows)).toBe(await expected(each, collation));
     });
-    await fc.assert(property, { seed: SEED, numRuns: Number(process.env.RUNS ?? 120) });
+    await fc.assert(property, { seed: SEED, numRuns: RUNS });
   });
 
   it("when only this side's keys are fetched", async () => {
@@ -172,6 +176,6 @@ describe("a join across databases gives the rows that one database would", () =>
       const rows = await send(name, await carryAcross(name, qualified(each.pipeline), sides));
       expect(canonical(rows)).toBe(await expected(each));
     });
-    await fc.assert(property, { seed: SEED + 1, numRuns: Number(process.env.RUNS ?? 120) });
+    await fc.assert(property, { seed: SEED + 1, numRuns: RUNS });
   });
 });

@@ -20,8 +20,9 @@ beforeAll(async () => {
   app = await freshDb({
     accounts: [
       { _id: 1, region: "EMEA", owner: { name: "Ada", ssn: "LEAK" }, password: "LEAK" },
-      { _id: 2, region: "NA", odd: new Map([["_bsontype", "ObjectId"]]) },
+      { _id: 2, region: "NA" },
     ],
+    odd: [{ _id: 1, value: new Map([["_bsontype", "ObjectId"]]) }],
     payroll: [{ _id: 1, pay: "LEAK" }],
   });
   billing = await freshDb({
@@ -97,6 +98,11 @@ describe("a join across databases", () => {
   ])("refuses %s, and names a form that works", async (_form, stage) => {
     const { error } = await company().aggregate("billing.invoices", { $facet: { all: [stage] } });
     expect(error).toMatch(/"accounts" is in another database.*localField and foreignField/);
+  });
+
+  it("carries a document that the driver would take for one of its own values", async () => {
+    const { data } = await company().aggregate("billing.refunds", { $unionWith: "odd" });
+    expect(data.rows.at(-1)).toEqual({ _id: 1, value: { _bsontype: "ObjectId" } });
   });
 
   it("names a server that is down, and costs no other question", async () => {

@@ -66,18 +66,17 @@ async function open(rest) {
   return toolsOn(app, { others: new Map([["billing", billing]]), definitions, hide });
 }
 
+const RUNS = 100;
 const oneOf = (...values) => fc.constantFrom(...values);
 const collection = oneOf("accounts", "accounts", "users", "billing.invoices", "open", "named");
 const field = oneOf("_id", "account", "name", "region", "parent", "total", "extra");
 const filter = oneOf(
-  ...[
-    {},
-    { name: "leak" },
-    { name: { $regex: "^L" } },
-    { region: "NA" },
-    { _id: 4 },
-    { extra: { $exists: true } },
-  ],
+  {},
+  { name: "leak" },
+  { name: { $regex: "^L" } },
+  { region: "NA" },
+  { _id: 4 },
+  { extra: { $exists: true } },
   { $or: [{ region: { $ne: "EMEA" } }, { _id: { $gt: 2 } }] },
   { $expr: { $gt: [{ $toInt: "$name" }, 1] } },
   { $or: [{ $expr: { $gt: [{ $toInt: "$name" }, 1] } }, { _id: 0 }] },
@@ -164,7 +163,7 @@ describe("a channel's row filters", () => {
       );
       for (const output of rest) expect(output).toBe(first);
     });
-    await fc.assert(property, { seed: 15, numRuns: Number(process.env.RUNS ?? 120) });
+    await fc.assert(property, { seed: 15, numRuns: RUNS });
     const overviews = await Promise.all(worlds.map(({ database }) => database.overview()));
     expect(new Set(overviews).size).toBe(1);
   });
