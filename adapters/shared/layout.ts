@@ -28,7 +28,7 @@ export function layout(reply: Reply, style: TableStyle): Part[] {
     .filter(hasContent)
     .map((part) => naming(part, reply.people ?? []));
   const tables = tableParts(reply.tables, style);
-  const notices = reply.notices.map(aside);
+  const notices = reply.notices.map((notice) => naming(aside(notice), reply.people ?? []));
   if (reply.status === "working") {
     return [liveSteps(reply.steps), ...text, ...tables, ...notices].filter(hasContent);
   }
