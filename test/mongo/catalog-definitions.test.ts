@@ -42,6 +42,7 @@ describe("a hint", () => {
     ["time", [12, 1_760_000_000], undefined],
     ["status", [1, 2, 1, 2, 1, 2], "codes"],
     ["quantity", [1, 2, 1, 2, 1, 2], undefined],
+    ["ram_gb", [8, 16, 8, 16, 8, 16], undefined],
     ["isTest", [true], "flag"],
     ["deleted_at", [new Date(), null], "flag"],
     ["testScore", [1.5], undefined],

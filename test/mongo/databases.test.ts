@@ -71,9 +71,10 @@ describe("several databases", () => {
     const main = await freshDb({ accounts: [{ a: 1 }] });
     const { database, run, tools } = company({}, main);
     await database.checkServers();
+    expect((await run(count("billing.invoices"))).success).toBe(true);
     await main.collection("billing.invoices").insertOne({ a: 1 });
-    expect((await tools.execute("list_collections")).data.names).not.toContain("billing.invoices");
     expect((await run(count("billing.invoices"))).error).toContain("could mean two collections");
+    expect((await tools.execute("list_collections")).data.names).not.toContain("billing.invoices");
     const hidden = await run(count("billing.invoices"), { turn: turnOf("t", { collections: ["invoices"] }) });
     expect(hidden.error).toContain("No collection named");
     await expect(company({}, main).database.checkServers()).rejects.toThrow("could mean two collections");

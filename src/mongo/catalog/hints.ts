@@ -51,7 +51,9 @@ export function codesOf({ codes }: Field, path: string): number[] | undefined {
   const words = ownWords(path);
   if (CODE_WORDS.has(words.at(-1) ?? "")) return codes;
   const isQuantity = words.some((word) => QUANTITY_WORDS.has(word) || /^(?:n|num|\w+[^su]s)$/.test(word));
-  return !isQuantity && codes && codes.length > 1 && codes.length <= 6 ? codes : undefined;
+  // With no such name, only a short run of single digits is taken for codes.
+  const isRun = codes && codes.length > 1 && codes.length <= 6 && codes.every((code) => Math.abs(code) < 10);
+  return isRun && !isQuantity ? codes : undefined;
 }
 
 /** Whether it likely marks documents that most questions should leave out, as `isTest` and `deletedAt` do. */

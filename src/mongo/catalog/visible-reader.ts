@@ -108,6 +108,7 @@ export class VisibleReader {
   async require(name: string): Promise<string[]> {
     await this.#settle();
     const { listings } = this.#shared;
+    await listings.noticeTwin(name);
     for (const fresh of this.visibility.hidesCollection(name) ? [] : [false, true]) {
       const listing = await listings.around(name, { fresh });
       const rules = listing.has(name) ? ruleNames(name, listing, this.visibility) : undefined;

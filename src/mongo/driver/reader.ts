@@ -103,9 +103,9 @@ export class Reader {
   }
 
   /** Without `nameOnly` it needs a privilege that a user limited to some collections lacks. */
-  collections(nameOnly: boolean, caps: Caps): Promise<Document[]> {
+  collections(nameOnly: boolean, caps: Caps, filter: Document = {}): Promise<Document[]> {
     return this.#send(caps, (options) =>
-      this.#db.listCollections({}, { ...options, nameOnly, authorizedCollections: true }).toArray(),
+      this.#db.listCollections(filter, { ...options, nameOnly, authorizedCollections: true }).toArray(),
     );
   }
 

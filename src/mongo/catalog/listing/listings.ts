@@ -10,7 +10,7 @@ import { Cached } from "./cached.js";
 
 const MAX_TIME_MS = 10_000;
 /** How long a database's listing may hold up those of the others. Most questions need the main one. */
-const WAIT_MS = { main: 6000, other: 2500, afterMiss: 200 };
+const WAIT_MS = { main: 6000, other: 2500, afterMiss: 200, twin: 500 };
 /** How often a database that could not be listed is tried again, for as long as questions come. */
 const RETRY_MS = 5000;
 
@@ -96,6 +96,27 @@ export class Listings {
     return [
       ...new Set(found.flatMap((result) => (result.status === "fulfilled" ? result.value : []))),
     ].sort();
+  }
+
+  /** Lists a database anew if it has gained a collection that makes this name ambiguous. */
+  async noticeTwin(name: string): Promise<void> {
+    const { main } = this.databases;
+    const named = this.databases.namedIn(name);
+    if (named === main) return;
+    const other = this.#partOf(main).cached.current?.has(name) ? named : main;
+    if (this.down.includes(other)) return;
+    const finding = this.background.run((signal) =>
+      other.direct.collections(
+        true,
+        { maxTimeMS: MAX_TIME_MS, signal },
+        { name: name.slice(other.prefix.length) },
+      ),
+    );
+    const twins = await within(
+      WAIT_MS.twin,
+      finding.catch(() => []),
+    );
+    if (twins?.length) await this.#load(other, true);
   }
 
   /** A name that could mean two collections. It waits for another database only if the main one has such a name. */
