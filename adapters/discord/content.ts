@@ -31,7 +31,7 @@ export function quotesOf(message: APIMessage, client: Client, guildId?: string):
   return [...(quoted ? read(quoted, "reply", client, guildId) : []), ...forwardsOf(message, client, guildId)];
 }
 
-/** Nothing for a notice, for one of Mango's own, or for one that is blank without the Message Content intent. */
+/** Nothing for a notice, or for one of Mango's own. */
 export function read(
   message: APIMessage,
   via: OtherMessage["via"],
@@ -48,9 +48,10 @@ export function read(
     via,
     files: filesOf(message),
   };
-  return [own, ...forwardsOf(message, client, guildId)].filter(
-    ({ text, files }) => text !== "" || files.length > 0,
-  );
+  const all = [own, ...forwardsOf(message, client, guildId)];
+  const readable = all.filter(({ text, files }) => text !== "" || files.length > 0);
+  // Without the Message Content intent a message is blank, and whoever quoted it should be told.
+  return readable.length === 0 && via === "reply" ? [own] : readable;
 }
 
 /** Discord does not say who wrote a forwarded message. */

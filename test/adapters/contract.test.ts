@@ -190,6 +190,35 @@ describe.each<Kind>([slack, discord])("$name", (kind) => {
       expect((await server.answerTo(question)).text).toBe("Twelve.");
     });
 
+    it("tells a person in a DM, and knows when they have left", async () => {
+      const { server, platform } = await connected(kind);
+      const { bob } = server.users;
+      await platform.tell(bob, replyOf({ text: "Your watch is paused." }), "k");
+      expect(server.directMessages(bob)).toMatchObject([{ text: "Your watch is paused." }]);
+
+      const channel = await platform.channel(server.channels.public);
+      expect(await platform.person(bob, channel)).toEqual({ id: bob, external: false });
+      server.deactivate(bob);
+      expect(await platform.person(bob, channel)).toBeUndefined();
+    });
+
+    it("reports a click on a command's button, also under a private response", async () => {
+      const actions = [{ kind: "command" as const, label: "Forget", command: "forget a1" }];
+      const { server, inbox, shown } = await asked(replyOf({ text: "Sure?", actions }));
+      inbox.commandReply = replyOf({ text: "Again?", actions });
+      const click = server.click(shown()[0], "Forget", { user: server.users.bob });
+      expect(await server.until(() => click.shown[0])).toBe("Again?");
+      server.click(undefined, "Forget", { user: server.users.bob });
+
+      const reported = {
+        user: { id: server.users.bob },
+        channel: { id: server.channels.public },
+        action: { command: "forget a1" },
+      };
+      await expect.poll(() => inbox.clicks).toMatchObject([reported, reported]);
+      expect(shown()[0].text).toBe("Sure?");
+    });
+
     it("posts a report at the top level, with its files and follow-ups in its thread", async () => {
       const { server, inbox, platform } = await connected(kind);
       const posted = await platform.post(

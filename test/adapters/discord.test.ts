@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { checkDiscord } from "../../adapters/discord/doctor.js";
 import { PlaceGoneError } from "../../src/chat/port/platform.js";
 import { replyOf } from "../../src/chat/port/reply.js";
@@ -116,6 +116,9 @@ describe("hearing Discord", () => {
   it("starts a new session when Discord ends the old one", async () => {
     const { server, inbox, platform } = await connected(discord);
     const [old] = server.gateway.sockets;
+    // The SDK keeps five seconds between two logins.
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 6000 });
+    onTestFinished(() => void vi.useRealTimers());
     old.send(JSON.stringify({ op: 9, d: false }));
     await once(old, "close");
     await expect.poll(() => server.connections === 1 && platform.isConnected()).toBe(true);

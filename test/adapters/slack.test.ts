@@ -1,7 +1,9 @@
 import { once } from "node:events";
+import { createServer as createHttpServer } from "node:http";
 import { type AddressInfo, createServer } from "node:net";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { checkSlack } from "../../adapters/slack/doctor.js";
+import { TokenRefusedError } from "../../src/chat/port/platform.js";
 import { replyOf } from "../../src/chat/port/reply.js";
 import { signedHeaders } from "../support/slack-delivery.js";
 import { connected, listening, recordingInbox, slack, slackSettings, tableOf } from "./harness.js";
@@ -92,6 +94,37 @@ describe("hearing Slack", () => {
     },
   );
 
+  it("reads the newest messages of a thread that is longer than a page", async () => {
+    const { server, inbox, platform } = await connected(slack);
+    const root = server.say("Root");
+    for (let n = 0; n < 1200; n++) {
+      server.store(
+        root.channel,
+        root.id.split(":")[1],
+        { user: "UBOB", text: `m${n}` },
+        { pings: [], links: [] },
+      );
+    }
+    const earlier = await platform.earlierMessages(
+      await inbox.heard(server.mention("So?", { thread: root })),
+    );
+    expect([earlier.length, earlier.at(-1)?.text]).toEqual([1201, "m1199"]);
+  });
+
+  it("takes a link's preview for no edit", async () => {
+    const { server, inbox } = await connected(slack);
+    const question = server.dm("How many?");
+    const message = server.raw.get(question.id);
+    server.announce(question.channel, {
+      subtype: "message_changed",
+      ts: server.tick(),
+      message,
+      previous_message: message,
+    });
+    server.edit(question, "How much?");
+    await expect.poll(() => inbox.edits).toMatchObject([{ id: question.id, text: "How much?" }]);
+  });
+
   it("lets another replica have an event that was not yet stored", async () => {
     const server = await slack.server();
     const stalled = recordingInbox();
@@ -131,9 +164,16 @@ describe("hearing Slack", () => {
     await expect(listening(slack.platform(env))).rejects.toThrow(`PORT ${port}`);
     await release();
 
-    const { inbox } = await listening(slack.platform(env));
+    const { inbox, platform } = await listening(slack.platform(env));
     await inbox.heard(server.mention("How many?"));
     expect(await server.command("help")).toBe("Done.");
+    await platform.post(
+      { channel: server.channels.public },
+      replyOf({ text: "Hi", actions: [{ kind: "up" }] }),
+      "k",
+    );
+    server.click(server.posts()[0], "👍");
+    await expect.poll(() => inbox.clicks).toHaveLength(1);
 
     const body = JSON.stringify({ type: "url_verification", challenge: "c" });
     const statusWith = async (signature) => {
@@ -178,6 +218,16 @@ describe("drawing on Slack", () => {
     expect(await server.command("stats")).toBe(message.text);
   });
 
+  it("keeps its table and buttons when only a newer block is refused", async () => {
+    const { server, platform } = await connected(slack);
+    server.unknownBlocks.add("container");
+    const reply = replyOf({ tables: [countries], actions: [{ kind: "query" }, { kind: "up" }] });
+    await platform.post({ channel: server.channels.public }, reply, "k");
+    expect(server.posts()).toMatchObject([
+      { text: expect.stringContaining("France | 12"), buttons: expect.arrayContaining(["👍"]) },
+    ]);
+  });
+
   it("stops spending edits on progress while it is rate limited", async () => {
     const { server, platform } = await connected(slack);
     const working = replyOf({ status: "working" });
@@ -201,7 +251,46 @@ describe("drawing on Slack", () => {
   });
 });
 
+describe("Slack's files", () => {
+  it("sends the token to no other origin, not even after a redirect", async () => {
+    const { server, platform } = await connected(slack);
+    const tokens = [];
+    const other = createHttpServer((request, response) => {
+      tokens.push(request.headers.authorization);
+      response.end("a,b");
+    }).listen(0, "127.0.0.1");
+    await once(other, "listening");
+    onTestFinished(() => void other.close());
+    const elsewhere = `http://127.0.0.1:${(other.address() as AddressInfo).port}/a.csv`;
+    const download = (url) => platform.download({ name: "a.csv", location: { id: "1", url } }, 100);
+
+    await expect(download(elsewhere)).rejects.toThrow("not kept in Slack");
+    server.filesMovedTo = elsewhere;
+    expect(String(await download(`${server.url}/files/1`))).toBe("a,b");
+    expect(tokens).toEqual([undefined]);
+  });
+});
+
 describe("Slack's settings", () => {
+  it("refuses to start with a person's token", async () => {
+    const server = await slack.server();
+    server.botId = undefined;
+    await expect(listening(slack.platform(server.env))).rejects.toThrow("a person's token");
+  });
+
+  it("is not ready while its token is refused", async () => {
+    const { server, platform } = await connected(slack);
+    const post = () => platform.post({ channel: server.channels.public }, replyOf({ text: "Hi" }), "k");
+    server.fail("post", { code: "token_revoked" });
+    await expect(post()).rejects.toBeInstanceOf(TokenRefusedError);
+    expect([platform.isConnected(), platform.fault()]).toEqual([
+      false,
+      expect.stringContaining("token_revoked"),
+    ]);
+    await post();
+    expect([platform.isConnected(), platform.fault()]).toEqual([true, undefined]);
+  });
+
   it.each(["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"])(
     "names a refused %s, at start and in the doctor",
     async (setting) => {

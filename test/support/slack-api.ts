@@ -161,7 +161,7 @@ export class SlackApi implements Api {
   /** Slack redirects a download, and answers with its sign-in page if the token or the scope is missing. */
   #download(id: string, request: Request): Answer {
     if (!request.url.endsWith("?moved"))
-      return { status: 302, headers: { location: `${request.url}?moved` } };
+      return { status: 302, headers: { location: this.server.filesMovedTo ?? `${request.url}?moved` } };
     const mayRead =
       request.headers.get("authorization") === `Bearer ${TOKENS.bot}` && this.server.scopes.has("files:read");
     return mayRead

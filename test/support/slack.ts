@@ -38,6 +38,8 @@ export class SlackServer extends ChatServer {
   refuseBlocks = false;
   /** Refuses every message that has a block of one of these types. */
   readonly unknownBlocks = new Set<string>();
+  /** Where downloads are redirected to, if not to this server. */
+  filesMovedTo?: string;
   /** Each message as the API holds it. */
   readonly raw = new Map<string, Record<string, any>>();
 

@@ -15,6 +15,9 @@ const MAX_LINKS = 5;
 const MAX_LISTS = 5;
 const CARRIED_REMARKS = 10;
 const CARRIED_CHARS = 8_000;
+/** The question of a message that is nothing but a list. It may be the answer to what Mango asked back. */
+const ONLY_A_LIST = "Here is a list.";
+const BLANK_QUOTE = "I could not read the message that this one quotes.";
 
 /** A question with everything that came with it. */
 interface Context {
@@ -34,31 +37,25 @@ export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal
   ]);
   const asked = new Set(past.map(({ exchange }) => exchange.question));
   const brought = [...(message.quotes ?? []), ...links.read];
-  const others = [...(thread ?? []), ...brought];
-  const meant = message.text.trim()
-    ? undefined
-    : questionAmong(others.filter(({ text }) => !asked.has(text)));
-  const typed = (meant ?? message).text;
-  const pasted = pastedList(typed);
-  const text = pasted?.text ?? typed;
+  const others = [...(thread ?? []), ...brought].filter(({ text }) => text.trim() && !asked.has(text));
+  const meant = message.text.trim() ? undefined : questionAmong(others);
+  const pasted = pastedList((meant ?? message).text);
 
-  const own = [
-    ...(message.files ?? []),
-    ...brought.flatMap(({ files }) => files),
-    ...(pasted ? [fileOf(pasted.list)] : []),
-  ];
+  const own = [message, ...brought]
+    .flatMap(({ files = [] }) => files)
+    .concat(pasted ? fileOf(pasted.list) : []);
   const earlier = thread?.findLast(({ files }) => files.some(isList))?.files.filter(isList) ?? carried.files;
   const attached = await listsOf(desk.platform, own, earlier);
-  if (!text.trim() && own.length > 0)
-    throw new MangoError(attached.unread[0] ?? "Send the list again, with your question about it.");
+  const text = (pasted ?? meant ?? message).text || (own.some(isList) ? ONLY_A_LIST : "");
 
-  const said = others.filter((each) => each !== meant && each.text.trim() && !asked.has(each.text));
-  const remarks = distinct([...carried.remarks, ...said]);
-  const unread = [...links.unread, ...attached.unread];
+  const remarks = distinct([...carried.remarks, ...others.filter((each) => each !== meant)]);
+  const isQuoteBlank = message.quotes?.some((quote) => !quote.text && quote.files.length === 0);
+  const unread = [...(isQuoteBlank ? [BLANK_QUOTE] : []), ...links.unread, ...attached.unread];
+  if (!text && unread.length > 0) throw new MangoError(unread.join(" "));
   const quotesUnknown = message.repliesTo !== undefined && !job.quoted && !message.quotes?.length;
-  const isThreadUnread = thread?.length === 0 && past.length === 0;
-  const hasUnread = quotesUnknown || isThreadUnread || unread.length > 0;
-  const standsAlone = !hasUnread && own.length + brought.length === 0;
+  const hasUnread = unread.length > 0 || ((quotesUnknown || thread?.length === 0) && past.length === 0);
+  const standsAlone = !hasUnread && !quotesUnknown && own.length + brought.length === 0;
+  // With no model nothing can be a follow-up, so a voice chat then answers from memory as a DM does.
   const outsideThread =
     standsAlone && isOutsideThread(job) && (message.channel.kind === "dm" || !desk.services.model);
 
@@ -71,7 +68,7 @@ export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal
     lists: attached.lists,
     record: {
       ...(text !== message.text && { question: text, typed: message.text }),
-      ...(lasting.length + attached.files.length > 0 && { carried: carries }),
+      ...(!outsideThread && lasting.length + attached.files.length > 0 && { carried: carries }),
     },
   };
 }
@@ -111,7 +108,7 @@ async function linksOf(
 
 /** What a bare mention points at: the message that it quotes, or else the last that asks something. */
 function questionAmong(messages: OtherMessage[]): OtherMessage | undefined {
-  const written = messages.filter(({ isApp, text }) => !isApp && text.trim());
+  const written = messages.filter(({ isApp }) => !isApp);
   const last = written.at(-1);
   return last?.via === "thread" ? (written.findLast(({ text }) => /[?？؟]/.test(text)) ?? last) : last;
 }

@@ -79,7 +79,9 @@ export class ChatInbox implements Inbox {
   }
 
   click(click: Click): Promise<void> {
-    return this.#lanes.run(click.user.id, () => this.#interactions.click(click));
+    const { user, action } = click;
+    const lane = `${user.id} ${action.kind === "command" ? "" : action.turn}`;
+    return this.#lanes.run(lane, () => this.#interactions.click(click));
   }
 
   async suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]> {
