@@ -8,18 +8,27 @@ import { verifiedQuestions } from "../src/onboarding/verified.js";
 import { loadConfig, withCore } from "./setup.js";
 
 const print = (line: string): void => console.log(harmless(line));
-const counted = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;
+const counted = (count: number, one: string, many = `${one}s`): string =>
+  `${count} ${count === 1 ? one : many}`;
 
 export async function check({ against }: { against?: string }): Promise<void> {
   const config = await loadConfig();
   const old = against === undefined ? undefined : readDefinitions(against);
   await withCore(config, { withoutModel: true }, async (core) => {
-    print(config.definitionsFile ? `Checking ${config.definitionsFile}` : "There is no definitions file. mango init drafts one.");
+    print(
+      config.definitionsFile
+        ? `Checking ${config.definitionsFile}`
+        : "There is no definitions file. mango init drafts one.",
+    );
     await report(core);
     if (!old) return;
     await withCore({ ...config, definitions: old }, { withoutModel: true }, async (oldCore) => {
       const lines = await differences(core, oldCore);
-      print(lines.length > 0 ? `\nThese differ from ${against} (before → now):` : `\nNo figure differs from ${against}.`);
+      print(
+        lines.length > 0
+          ? `\nThese differ from ${against} (before → now):`
+          : `\nNo figure differs from ${against}.`,
+      );
       for (const line of lines) print(`  ${line}`);
     });
   });
@@ -32,7 +41,8 @@ async function report(core: OpenCore): Promise<void> {
   const watches = await checkEachWatch(core);
   findings.push(...watches.flat());
 
-  for (const { isBroken, subject, problem } of findings) print(`${isBroken ? "Broken " : "Warning"}  ${subject}: ${problem}`);
+  for (const { isBroken, subject, problem } of findings)
+    print(`${isBroken ? "Broken " : "Warning"}  ${subject}: ${problem}`);
   const { collections, metrics } = core.database.definitions;
   const checked = [
     counted(collections.size, "collection"),

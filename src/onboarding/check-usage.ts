@@ -13,28 +13,42 @@ export async function checkQuestion(team: Team, verified: Verified): Promise<Fin
   const tables = await runCalls(team, verified, new Date());
   if (typeof tables === "string") return [broken(subject, tables)];
   const drift = await database.drift(example.reads, hide);
-  if (drift) return [(drift.code === "field-unsettled" ? warning : broken)(subject, `It no longer fits the data: ${driftText(drift)}.`)];
+  if (drift)
+    return [
+      (drift.code === "field-unsettled" ? warning : broken)(
+        subject,
+        `It no longer fits the data: ${driftText(drift)}.`,
+      ),
+    ];
 
   // An imported example has no record of what it read.
   for (const { tool, input } of calls) {
     for (const request of (await mongoTools.readsOf(tool, input, hide)) ?? []) {
       const { missing } = await database.check(request, hide);
-      if (missing.length > 0) return [broken(subject, `It reads ${missing.join(", ")}, which no document has.`)];
+      if (missing.length > 0)
+        return [broken(subject, `It reads ${missing.join(", ")}, which no document has.`)];
     }
   }
   return tables.flatMap(({ warnings }) => warnings.map(({ forReader }) => warning(subject, forReader)));
 }
 
 export async function checkEachWatch(services: ScheduleServices): Promise<Finding[][]> {
-  return (await checkWatches(services, new AbortController().signal)).map(({ id, question, failure, warnings }) => {
-    const subject = `watch ${id} ${quote(question)}`;
-    return failure === undefined ? warnings.map((text) => warning(subject, text)) : [broken(subject, failure)];
-  });
+  return (await checkWatches(services, new AbortController().signal)).map(
+    ({ id, question, failure, warnings }) => {
+      const subject = `watch ${id} ${quote(question)}`;
+      return failure === undefined
+        ? warnings.map((text) => warning(subject, text))
+        : [broken(subject, failure)];
+    },
+  );
 }
 
 /** Whether each row filter can be applied, and which collections a place with row filters still reads whole. */
 export async function checkRowFilters({ access, database, mongoTools }: Team): Promise<Finding[]> {
-  const places: [string, Hide][] = Object.keys(access.channels).map((id) => [`channel ${id}`, hideIn(access, id)]);
+  const places: [string, Hide][] = Object.keys(access.channels).map((id) => [
+    `channel ${id}`,
+    hideIn(access, id),
+  ]);
   const findings: Finding[] = [];
   for (const [place, hide] of [["every channel", access.hide] as const, ...places]) {
     if (!hide.rows?.length) continue;

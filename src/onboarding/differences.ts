@@ -20,7 +20,11 @@ export async function differences(team: Team, old: Checked): Promise<string[]> {
     const [before, after] = await Promise.all([runCalls(old, run, now), runCalls(team, run, now)]);
     return differenceOf(before, after);
   };
-  const [earlier, current] = await Promise.all([old, team].map(async ({ database }) => new Map((await offeredMetrics(database)).map((each) => [each.name, each]))));
+  const [earlier, current] = await Promise.all(
+    [old, team].map(
+      async ({ database }) => new Map((await offeredMetrics(database)).map((each) => [each.name, each])),
+    ),
+  );
   const lines: string[] = [];
   for (const name of new Set([...(current?.keys() ?? []), ...(earlier?.keys() ?? [])])) {
     const [was, is] = [earlier?.get(name), current?.get(name)];
@@ -44,31 +48,46 @@ export async function differences(team: Team, old: Checked): Promise<string[]> {
 }
 
 /** The whole can stay the same while another time field, calendar or reference moves its parts. */
-function viewsOf([was, old]: [Metric, Checked], [is, team]: [Metric, Checked]): [view: string, input: Document][] {
+function viewsOf(
+  [was, old]: [Metric, Checked],
+  [is, team]: [Metric, Checked],
+): [view: string, input: Document][] {
   const [before, after] = [old.database.definitions, team.database.definitions];
   const grains = isDeepStrictEqual(before.calendar, after.calendar) ? ["month"] : ["month", "year", "week"];
   const isSeries = isDated(was, before) || isDated(is, after);
   return [
     ["", {}],
     ...(isSeries ? grains : []).map((grain): [string, Document] => [` by ${grain}`, { grain }]),
-    ...is.dimensions.filter((path) => was.dimensions.includes(path)).map((path): [string, Document] => [` by ${path}`, { by: [path] }]),
+    ...is.dimensions
+      .filter((path) => was.dimensions.includes(path))
+      .map((path): [string, Document] => [` by ${path}`, { by: [path] }]),
   ];
 }
 
 function differenceOf(before: ResultTable[] | string, after: ResultTable[] | string): string | undefined {
-  if (typeof after === "string") return typeof before === "string" ? undefined : `it no longer runs. ${after}`;
+  if (typeof after === "string")
+    return typeof before === "string" ? undefined : `it no longer runs. ${after}`;
   if (typeof before === "string") return `it did not run before. ${before}`;
-  const [was = [], is = []] = [before, after].map((tables) => tables.flatMap(({ rows }) => rows).map(rowText));
+  const [was = [], is = []] = [before, after].map((tables) =>
+    tables.flatMap(({ rows }) => rows).map(rowText),
+  );
   const [gone, added] = [without(was, is), without(is, was)];
   const count = Math.max(gone.length, added.length);
   if (count === 0) return undefined;
-  const example = [gone, added].map(([row]) => (row === undefined ? "no row" : shorten(row, ROW_WIDTH))).join(" → ");
-  return was.length === 1 && is.length === 1 ? example : `${count} of ${Math.max(was.length, is.length)} rows, such as ${example}`;
+  const example = [gone, added]
+    .map(([row]) => (row === undefined ? "no row" : shorten(row, ROW_WIDTH)))
+    .join(" → ");
+  return was.length === 1 && is.length === 1
+    ? example
+    : `${count} of ${Math.max(was.length, is.length)} rows, such as ${example}`;
 }
 
 function rowText(row: Document): string {
   const cells = Object.entries(row).map(([column, value]) => {
-    const steady = typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(SIGNIFICANT_DIGITS)) : value;
+    const steady =
+      typeof value === "number" && !Number.isInteger(value)
+        ? Number(value.toPrecision(SIGNIFICANT_DIGITS))
+        : value;
     return `${column} ${valueText(steady, "UTC", Infinity)}`;
   });
   return cells.join(", ");

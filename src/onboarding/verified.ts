@@ -29,7 +29,8 @@ export async function verifiedQuestions({ memory, access, mongoTools }: Team): P
       .filter(({ tool, input }) => mongoTools.get(tool)?.replayable && !input.includes('"$column"'))
       .map(({ tool, input }) => ({ tool, input: JSON.parse(input) as Record<string, unknown> }));
     const hide = hideIn(access, example.scope.slice(example.scope.indexOf(":") + 1));
-    if (calls.length > 0) verified.push({ subject: `question ${quote(wordingOf(example))}`, example, calls, hide });
+    if (calls.length > 0)
+      verified.push({ subject: `question ${quote(wordingOf(example))}`, example, calls, hide });
   }
   return verified;
 }
@@ -44,7 +45,11 @@ export async function runCalls(
   const tables: ResultTable[] = [];
   for (const { tool, input } of calls) {
     // Without `show`, a query gives only its first hundred rows.
-    const result = await mongoTools.execute(tool, { ...input, show: input.show ?? { title: "Result" } }, { turn });
+    const result = await mongoTools.execute(
+      tool,
+      { ...input, show: input.show ?? { title: "Result" } },
+      { turn },
+    );
     if (result.error !== undefined) return result.error;
     tables.push(...mongoTools.tablesOf(tool, result));
   }

@@ -42,11 +42,28 @@ it("reads codes, days and labels as they are written", () => {
   expect(calendar).toEqual({ yearStarts: 2, weekStarts: 7 });
   expect(rules).toEqual(['A "logo" is\nan account.']);
   const { segments, fields } = collections.get("accounts");
-  expect(segments[0].filter).toEqual({ isTest: { $ne: true }, since: { $gte: "2020-01-01" }, seats: { $gte: 100 } });
+  expect(segments[0].filter).toEqual({
+    isTest: { $ne: true },
+    since: { $gte: "2020-01-01" },
+    seats: { $gte: 100 },
+  });
   expect(Object.fromEntries(fields.get("status").values)).toEqual({ "01": "trial", 2: "no", true: "3" });
-  expect(fields.get("parentId").reference).toEqual({ collection: "accounts", field: "_id", as: "parent", inherit: false });
-  expect(collections.get("billing.invoices").fields.get("tenantId").reference).toMatchObject({ field: "code", inherit: true });
-  expect(metrics.get("revenue")).toMatchObject({ name: "revenue", synonyms: [], dimensions: [], time: "issuedAt" });
+  expect(fields.get("parentId").reference).toEqual({
+    collection: "accounts",
+    field: "_id",
+    as: "parent",
+    inherit: false,
+  });
+  expect(collections.get("billing.invoices").fields.get("tenantId").reference).toMatchObject({
+    field: "code",
+    inherit: true,
+  });
+  expect(metrics.get("revenue")).toMatchObject({
+    name: "revenue",
+    synonyms: [],
+    dimensions: [],
+    time: "issuedAt",
+  });
 });
 
 it("takes an empty file for no definitions", () => {
@@ -62,7 +79,9 @@ it("reads a file with a BOM and CRLF like a clean one, and counts its lines the 
 
 it("refuses a file that is too large, is not UTF-8 or is not there", async () => {
   const paths = await Promise.all(
-    [`# ${"x".repeat(2 ** 21)}`, Buffer.from("rules: [café]", "latin1"), Buffer.from(FILE, "utf16le")].map(saved),
+    [`# ${"x".repeat(2 ** 21)}`, Buffer.from("rules: [café]", "latin1"), Buffer.from(FILE, "utf16le")].map(
+      saved,
+    ),
   );
   expect(() => readDefinitions(paths[0])).toThrow("limit of 2 MB");
   expect(() => readDefinitions(paths[1])).toThrow("not UTF-8");
@@ -82,17 +101,38 @@ it.each([
   [inA("fields:", "  x: { inherit: true }"), 4, "inherit needs references"],
   [inA("fields:", "  x: { values: { 1: open, 2: Open } }"), 4, "used twice"],
   [inA("fields:", "  x: { references: b, as: y }", "  z: { references: c, as: y }"), 5, "Two references"],
-  [inA("fields:", "  x: { expression: $y.z }", "  y: { expression: { $add: [$x, 1] } }"), 5, "ring of expressions: x → y → x"],
-  [inA("fields:", "  x: { references: b, inherit: true }") + "  b:\n    fields: { y: { references: a, inherit: true } }", 6, "a → b → a"],
+  [
+    inA("fields:", "  x: { expression: $y.z }", "  y: { expression: { $add: [$x, 1] } }"),
+    5,
+    "ring of expressions: x → y → x",
+  ],
+  [
+    inA("fields:", "  x: { references: b, inherit: true }") +
+      "  b:\n    fields: { y: { references: a, inherit: true } }",
+    6,
+    "a → b → a",
+  ],
   [inA("segments:", "  s: { filter: { $segment: s } }"), 4, "ring of segments"],
-  [inA("segments:", "  large: { filter: {} }", "  s: { filter: { $segment: larg } }"), 5, 'Did you mean "large"?'],
-  [inA("segments:", "  s:", "    filter:", "      $or:", "        - x: 1", "        - $where: sleep(1)"), 8, "$where is not allowed"],
+  [
+    inA("segments:", "  large: { filter: {} }", "  s: { filter: { $segment: larg } }"),
+    5,
+    'Did you mean "large"?',
+  ],
+  [
+    inA("segments:", "  s:", "    filter:", "      $or:", "        - x: 1", "        - $where: sleep(1)"),
+    8,
+    "$where is not allowed",
+  ],
   [inA("fields:", "  x: { expression: { $function: {} } }"), 4, "$function is not allowed"],
   [inA("segments:", "  s: { filter: { x: { $exist: true } } }"), 4, 'Did you mean "$exists"?'],
   [inA("segments:", "  s: { filter: { x: { $gte:100 } } }"), 4, "space after the colon"],
   [inA("segments:", "  s: { description: big, old, filter: {} }"), 4, "comma in quotes"],
   [inA("segments:", "  s: { filter: { x: 9007199254740993 } }"), 4, "$numberLong"],
-  [inA("defaults: { d: { filter: {} } }") + "  b:\n    defaults: { d: { filter: {} } }", 5, 'also has a default named "d"'],
+  [
+    inA("defaults: { d: { filter: {} } }") + "  b:\n    defaults: { d: { filter: {} } }",
+    5,
+    'also has a default named "d"',
+  ],
   [inA("description: x") + "  a:\n    description: y", 4, "used twice, first on line 2"],
   [metric("collection: a"), 2, "Needs value, distinct or ratio"],
   [metric("collection: a", "value: { $sum: 1 }", "distinct: x"), 5, "Keep one"],
@@ -114,5 +154,7 @@ it.each([
 
 it("ships the JSON Schema that the parser follows", () => {
   const shipped = JSON.parse(readFileSync(new URL("../../mango.schema.json", import.meta.url), "utf8"));
-  expect(shipped).toEqual(z.toJSONSchema(fileSchema, { io: "input", target: "draft-7", unrepresentable: "any" }));
+  expect(shipped).toEqual(
+    z.toJSONSchema(fileSchema, { io: "input", target: "draft-7", unrepresentable: "any" }),
+  );
 });

@@ -14,7 +14,10 @@ const pick = (options) => options[Math.floor(random() * options.length)];
 const moment = () =>
   Math.round(
     (random() < 0.5
-      ? Date.parse(pick(["2018-01-01", "2018-03-11", "2018-11-04", "2018-12-31", "2019-02-01", "2019-02-17"])) + (random() - 0.5) * 2 * DAY
+      ? Date.parse(
+          pick(["2018-01-01", "2018-03-11", "2018-11-04", "2018-12-31", "2019-02-01", "2019-02-17"]),
+        ) +
+        (random() - 0.5) * 2 * DAY
       : +now - random() * 500 * DAY) / 1000,
   ) * 1000;
 
@@ -94,16 +97,28 @@ const DIMENSIONS = {
 const FILTERS = [
   [undefined, () => true],
   [{ "account.status": "active" }, ({ account }) => account?.status === 2],
-  [{ "account.region": null, method: "card" }, ({ account, method }) => !account?.region && method === "card"],
-  [{ $or: [{ method: "transfer" }, { "account.region": "NA" }] }, ({ account, method }) => method === "transfer" || account?.region === "NA"],
+  [
+    { "account.region": null, method: "card" },
+    ({ account, method }) => !account?.region && method === "card",
+  ],
+  [
+    { $or: [{ method: "transfer" }, { "account.region": "NA" }] },
+    ({ account, method }) => method === "transfer" || account?.region === "NA",
+  ],
 ];
-const RANGES = [["2017-12-20", "2018-01-10"], ["2018-03-01", "2018-03-31"], ["2018-10-28", "2018-11-06"], ["2018-12-25", "2019-02-20"]];
+const RANGES = [
+  ["2017-12-20", "2018-01-10"],
+  ["2018-03-01", "2018-03-31"],
+  ["2018-10-28", "2018-11-06"],
+  ["2018-12-25", "2019-02-20"],
+];
 
 const plusDays = (day, days) => new Date(Date.parse(day) + days * DAY).toISOString().slice(0, 10);
 function firstDay(day, grain, { weekStarts, yearStarts }) {
   const date = new Date(day);
   if (grain === "day") return day;
-  if (grain === "week") return plusDays(day, -((date.getUTCDay() - ["sunday", "monday"].indexOf(weekStarts) + 7) % 7));
+  if (grain === "week")
+    return plusDays(day, -((date.getUTCDay() - ["sunday", "monday"].indexOf(weekStarts) + 7) % 7));
   const months = (date.getUTCMonth() + 13 - yearStarts) % { month: 1, quarter: 3, year: 12 }[grain];
   return new Date(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() - months)).toISOString().slice(0, 10);
 }
@@ -133,7 +148,11 @@ const requests = (metrics) =>
   });
 
 function setUp(timeZone, calendar) {
-  const { rowsOf } = metricsOn(db, definitionsWith(calendar), { now, timeZone, others: new Map([["billing", billing]]) });
+  const { rowsOf } = metricsOn(db, definitionsWith(calendar), {
+    now,
+    timeZone,
+    others: new Map([["billing", billing]]),
+  });
   const format = new Intl.DateTimeFormat("sv", { timeZone });
   const days = new Map();
   return {
@@ -143,58 +162,91 @@ function setUp(timeZone, calendar) {
   };
 }
 
-const chosen = ({ filter: [, matches], lifted }) => sales.filter((sale) => (lifted || !sale.account?.isTest) && matches(sale));
+const chosen = ({ filter: [, matches], lifted }) =>
+  sales.filter((sale) => (lifted || !sale.account?.isTest) && matches(sale));
 const keyOf = (sale, by) => JSON.stringify(by.map((path) => [path, DIMENSIONS[path](sale)]));
 function daysBetween(first, last) {
-  return Array.from({ length: (Date.parse(last) - Date.parse(first)) / DAY + 1 }, (_, at) => plusDays(first, at));
+  return Array.from({ length: (Date.parse(last) - Date.parse(first)) / DAY + 1 }, (_, at) =>
+    plusDays(first, at),
+  );
 }
 
 it.each(SETTINGS)("gives the figures that plain JavaScript does, in %s", async (timeZone, calendar) => {
   const { ask, dayOf } = setUp(timeZone, calendar);
-  const property = fc.asyncProperty(requests(fc.subarray(Object.keys(FIGURES), { minLength: 1, maxLength: 4 })), async (request) => {
-    const { metrics, by, grain, range } = request;
-    fc.pre(range !== undefined || grain !== "day");
-    const some = chosen(request).filter(({ at }) => !range || (at && dayOf(at) >= range[0] && dayOf(at) <= range[1]));
-    const periodOf = ({ at }) => (grain && at ? firstDay(dayOf(at), grain, calendar) : null);
-    const dated = some.flatMap(({ at }) => (at ? dayOf(at) : [])).sort();
-    const periods = grain ? new Set(daysBetween(...(range ?? [dated[0], dated.at(-1)])).map((day) => firstDay(day, grain, calendar))) : [];
-    const cells = new Map();
-    for (const key of new Set(by.length > 0 ? some.map((sale) => keyOf(sale, by)) : ["[]"]))
-      for (const period of grain ? periods : [null]) cells.set(`${period} ${key}`, { period, key, members: [] });
-    for (const sale of some) {
-      const [period, key] = [periodOf(sale), keyOf(sale, by)];
-      if (!cells.has(`${period} ${key}`)) cells.set(`${period} ${key}`, { period, key, members: [] });
-      cells.get(`${period} ${key}`).members.push(sale);
-    }
-    const expected = [...cells.values()].map(({ period, key, members }) => ({
-      ...(grain && { period }),
-      ...Object.fromEntries([...JSON.parse(key), ...metrics.map((name) => [name, FIGURES[name](members)])]),
-    }));
-
-    const rows = await ask(request);
-    expect(rows.map(rounded).sort()).toEqual(expected.map(rounded).sort());
-    const order = rows.map(({ period }) => period ?? "none");
-    expect(order).toEqual(order.toSorted());
-  });
-  await fc.assert(property, { seed: timeZone.length, numRuns: Number(process.env.RUNS ?? 25), endOnFailure: true });
-});
-
-it.each(SETTINGS)("counts what was in force at each period's last instant, in %s", async (timeZone, calendar) => {
-  const { ask, dayOf } = setUp(timeZone, calendar);
-  const property = fc.asyncProperty(requests(fc.constant(["live"])), async (request) => {
-    const { by, grain, range } = request;
-    fc.pre(range !== undefined);
-    const lastDays = new Map(daysBetween(...range).map((day) => [grain && firstDay(day, grain, calendar), day]));
-    const expected = [...lastDays].flatMap(([period, last]) => {
-      const live = chosen(request).filter(({ at, length }) => at && dayOf(at) <= last && (length === undefined || dayOf(at + length) > last));
-      return [...new Set(live.map((sale) => keyOf(sale, by)))].map((key) => ({
-        period,
-        ...Object.fromEntries(JSON.parse(key)),
-        live: FIGURES.payers(live.filter((sale) => keyOf(sale, by) === key)),
+  const property = fc.asyncProperty(
+    requests(fc.subarray(Object.keys(FIGURES), { minLength: 1, maxLength: 4 })),
+    async (request) => {
+      const { metrics, by, grain, range } = request;
+      fc.pre(range !== undefined || grain !== "day");
+      const some = chosen(request).filter(
+        ({ at }) => !range || (at && dayOf(at) >= range[0] && dayOf(at) <= range[1]),
+      );
+      const periodOf = ({ at }) => (grain && at ? firstDay(dayOf(at), grain, calendar) : null);
+      const dated = some.flatMap(({ at }) => (at ? dayOf(at) : [])).sort();
+      const periods = grain
+        ? new Set(
+            daysBetween(...(range ?? [dated[0], dated.at(-1)])).map((day) => firstDay(day, grain, calendar)),
+          )
+        : [];
+      const cells = new Map();
+      for (const key of new Set(by.length > 0 ? some.map((sale) => keyOf(sale, by)) : ["[]"]))
+        for (const period of grain ? periods : [null])
+          cells.set(`${period} ${key}`, { period, key, members: [] });
+      for (const sale of some) {
+        const [period, key] = [periodOf(sale), keyOf(sale, by)];
+        if (!cells.has(`${period} ${key}`)) cells.set(`${period} ${key}`, { period, key, members: [] });
+        cells.get(`${period} ${key}`).members.push(sale);
+      }
+      const expected = [...cells.values()].map(({ period, key, members }) => ({
+        ...(grain && { period }),
+        ...Object.fromEntries([...JSON.parse(key), ...metrics.map((name) => [name, FIGURES[name](members)])]),
       }));
-    });
-    const [got, wanted] = [await ask(request), expected].map((rows) => rows.filter(({ live }) => live > 0).map(rounded).sort());
-    expect(got).toEqual(wanted);
+
+      const rows = await ask(request);
+      expect(rows.map(rounded).sort()).toEqual(expected.map(rounded).sort());
+      const order = rows.map(({ period }) => period ?? "none");
+      expect(order).toEqual(order.toSorted());
+    },
+  );
+  await fc.assert(property, {
+    seed: timeZone.length,
+    numRuns: Number(process.env.RUNS ?? 25),
+    endOnFailure: true,
   });
-  await fc.assert(property, { seed: timeZone.length, numRuns: Number(process.env.RUNS ?? 10), endOnFailure: true });
 });
+
+it.each(SETTINGS)(
+  "counts what was in force at each period's last instant, in %s",
+  async (timeZone, calendar) => {
+    const { ask, dayOf } = setUp(timeZone, calendar);
+    const property = fc.asyncProperty(requests(fc.constant(["live"])), async (request) => {
+      const { by, grain, range } = request;
+      fc.pre(range !== undefined);
+      const lastDays = new Map(
+        daysBetween(...range).map((day) => [grain && firstDay(day, grain, calendar), day]),
+      );
+      const expected = [...lastDays].flatMap(([period, last]) => {
+        const live = chosen(request).filter(
+          ({ at, length }) => at && dayOf(at) <= last && (length === undefined || dayOf(at + length) > last),
+        );
+        return [...new Set(live.map((sale) => keyOf(sale, by)))].map((key) => ({
+          period,
+          ...Object.fromEntries(JSON.parse(key)),
+          live: FIGURES.payers(live.filter((sale) => keyOf(sale, by) === key)),
+        }));
+      });
+      const [got, wanted] = [await ask(request), expected].map((rows) =>
+        rows
+          .filter(({ live }) => live > 0)
+          .map(rounded)
+          .sort(),
+      );
+      expect(got).toEqual(wanted);
+    });
+    await fc.assert(property, {
+      seed: timeZone.length,
+      numRuns: Number(process.env.RUNS ?? 10),
+      endOnFailure: true,
+    });
+  },
+);

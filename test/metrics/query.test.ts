@@ -7,7 +7,13 @@ import { freshDb } from "../support/mongo.js";
 import { metricsOn } from "./support.js";
 
 const now = new Date("2026-03-30T12:00:00Z");
-const order = (day, total, more = {}) => ({ at: new Date(day), total, customerId: 1, channel: "web", ...more });
+const order = (day, total, more = {}) => ({
+  at: new Date(day),
+  total,
+  customerId: 1,
+  channel: "web",
+  ...more,
+});
 const item = (sku, quantity) => ({ sku, quantity });
 const DATA = {
   customers: [
@@ -16,7 +22,10 @@ const DATA = {
     { _id: 3, region: "NA", tier: 2, seats: 5, isTest: true },
   ],
   products: [{ sku: "p", kind: "pen" }, { sku: "q", kind: "ink" }, { kind: "draft" }],
-  prices: [{ sku: "p", list: "old" }, { sku: "p", list: "new" }],
+  prices: [
+    { sku: "p", list: "old" },
+    { sku: "p", list: "new" },
+  ],
   orders: [
     order("2025-03-10", 1, { channel: "fax" }),
     order("2026-01-15", 10, { items: [item("p", 1), item("q", 2)], cost: 3 }),
@@ -89,14 +98,20 @@ describe("comparing", () => {
 });
 
 it("marks the periods that are cut or unfinished, and says what the figures rest on", async () => {
-  const { rows, about } = await query({ metrics: ["revenue", "typical"], period: "2025-11-15..2026-03-31", grain: "month" });
+  const { rows, about } = await query({
+    metrics: ["revenue", "typical"],
+    period: "2025-11-15..2026-03-31",
+    grain: "month",
+  });
   expect(rows[1]).toEqual({ period: "2025-12-01", revenue: 0, typical: null });
   expect(new Map(about.kinds).get("period").partial).toEqual(["2025-11-01", "2026-03-01"]);
   expect(about.dates).toEqual(["The period is 2025-11-15 to 2026-03-31 (UTC).", "It is not over yet."]);
   expect(about.basis.join(" ")).toMatch(/Revenue: Order totals\..*without test accounts/i);
   expect(about.warnings).toEqual([]);
   expect((await query({ metrics: ["revenue"] })).about.dates).toEqual(["Covers all time."]);
-  expect((await query({ metrics: ["customers"] })).about.dates).toEqual(["As of now, 2026-03-30 12:00 (UTC)."]);
+  expect((await query({ metrics: ["customers"] })).about.dates).toEqual([
+    "As of now, 2026-03-30 12:00 (UTC).",
+  ]);
 });
 
 it("keeps the largest groups, and says how many it left out", async () => {
@@ -112,7 +127,11 @@ it("ranks the groups of a distinct count by the whole span, not by the sum of it
   const passing = [2, 4].map((customerId) => order("2026-01-01", 1, { customerId, channel: "app" }));
   const shop = metricsOn(await freshDb({ ...DATA, orders: [...loyal, ...passing] }), DEFINITIONS, { now });
   const rows = await shop.rowsOf({ metrics: ["buyers"], by: ["channel"], grain: "month", limit: 1 });
-  expect(rows.map(({ channel, buyers }) => [channel, buyers])).toEqual([["app", 2], ["app", 0], ["app", 0]]);
+  expect(rows.map(({ channel, buyers }) => [channel, buyers])).toEqual([
+    ["app", 2],
+    ["app", 0],
+    ["app", 0],
+  ]);
 });
 
 it("puts metrics of different collections in one table, with codes for programs and labels for the model", async () => {
@@ -144,7 +163,9 @@ it("shares one pass among the metrics of one collection and filter", async () =>
   const { db: spied, commands } = watched(db);
   const shop = metricsOn(spied, DEFINITIONS, { now });
   await shop.query({ metrics: ["revenue", "orders", "buyers", "typical"], period: "last month" });
-  expect(commands.filter(({ pipeline }) => pipeline?.some(({ $group }) => $group?.revenue ?? $group?.buyers))).toHaveLength(1);
+  expect(
+    commands.filter(({ pipeline }) => pipeline?.some(({ $group }) => $group?.revenue ?? $group?.buyers)),
+  ).toHaveLength(1);
 });
 
 it.each([
@@ -153,7 +174,14 @@ it.each([
   ["text with an offset", (day) => `${day}T12:00:00Z`, ""],
 ])("keeps a day stored as %s on its own date, west of UTC", async (_kind, store, stored) => {
   const shop = metricsOn(
-    await freshDb({ stays: [["2026-01-31", "2026-02-01"], ["2026-02-01", "2026-03-01"], ["2026-02-28", "2026-03-09"], ["2026-03-01", "2026-03-02"]].map(([from, to]) => ({ from: store(from), to: store(to) })) }),
+    await freshDb({
+      stays: [
+        ["2026-01-31", "2026-02-01"],
+        ["2026-02-01", "2026-03-01"],
+        ["2026-02-28", "2026-03-09"],
+        ["2026-03-01", "2026-03-02"],
+      ].map(([from, to]) => ({ from: store(from), to: store(to) })),
+    }),
     `collections: { stays: { fields: { from: { ${stored} }, to: { ${stored} } } } }
 metrics:
   arrivals: { collection: stays, value: { $sum: 1 }, time: from }
@@ -203,8 +231,12 @@ describe("under a policy", () => {
     expect(told[0]).toContain("revenue (orders; also sales; by channel) Order totals");
     expect(told.join()).not.toMatch(/profit|margin|cost|region|seats|isTest/);
     expect(await errorOf({ metrics: ["profit_rate"] }, hide)).toContain('No metric named "profit_rate"');
-    expect(await errorOf({ metrics: ["revenue"], by: ["customer.region"] }, hide)).toContain("has no dimension");
-    expect(await errorOf({ metrics: ["revenue"], filter: { $segment: "customer.small" } }, hide)).not.toMatch(/^$|seats/);
+    expect(await errorOf({ metrics: ["revenue"], by: ["customer.region"] }, hide)).toContain(
+      "has no dimension",
+    );
+    expect(await errorOf({ metrics: ["revenue"], filter: { $segment: "customer.small" } }, hide)).not.toMatch(
+      /^$|seats/,
+    );
     expect(await matchMetricQuestion(database, "profit", {})).toBeDefined();
     expect(await matchMetricQuestion(database, "profit", hide)).toBeUndefined();
     expect(await matchMetricQuestion(database, "revenue by region", hide)).toBeUndefined();
@@ -218,12 +250,15 @@ describe("under a policy", () => {
 
   it("counts only the permitted rows", async () => {
     const rows = [{ collections: "customers", filter: { region: "NA" } }];
-    expect(await revenue({ by: ["customer.region"] }, { rows })).toEqual([{ "customer.region": "NA", revenue: 120 }]);
+    expect(await revenue({ by: ["customer.region"] }, { rows })).toEqual([
+      { "customer.region": "NA", revenue: 120 },
+    ]);
   });
 
   it("offers no tool where no metric is left", async () => {
     const { mongoTools } = metricsOn(db, DEFINITIONS);
-    const offered = async (collections) => (await mongoTools.offeredUnder({ collections })).get("query_metrics");
+    const offered = async (collections) =>
+      (await mongoTools.offeredUnder({ collections })).get("query_metrics");
     expect(await offered(["orders"])).toBeDefined();
     expect(await offered(["orders", "customers"])).toBeUndefined();
   });

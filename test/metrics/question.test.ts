@@ -10,16 +10,26 @@ const definitions = parseDefinitions(`metrics:
   units: { synonyms: [volume, orders today], collection: a, value: { $sum: $n }, time: at }
   stock: { collection: b, value: { $sum: $n } }
 `);
-const read = (question) => readQuestion(question, [...definitions.metrics.values()], definitions, DateTime.utc(2026, 5, 5));
+const read = (question) =>
+  readQuestion(question, [...definitions.metrics.values()], definitions, DateTime.utc(2026, 5, 5));
 const compared = (period) => ({ period, compare: "previous" });
 
 it.each([
   ["revenue", { metrics: ["revenue"] }],
-  ["What were our SALES  by region last month?", { metrics: ["revenue"], by: ["account.region"], ...compared("last month") }],
+  [
+    "What were our SALES  by region last month?",
+    { metrics: ["revenue"], by: ["account.region"], ...compared("last month") },
+  ],
   ["what is the net income for 2026-q1", { metrics: ["revenue"], ...compared("2026-Q1") }],
   ["Revenue per payer in 2025.", { metrics: ["revenue_per_payer"], ...compared("2025") }],
-  ["revenue_per_payer by week last 12 weeks", { metrics: ["revenue_per_payer"], grain: "week", period: "last 12 weeks" }],
-  ["revenue by payment method 2026-01-01..2026-02-15", { metrics: ["revenue"], by: ["paymentMethod"], ...compared("2026-01-01..2026-02-15") }],
+  [
+    "revenue_per_payer by week last 12 weeks",
+    { metrics: ["revenue_per_payer"], grain: "week", period: "last 12 weeks" },
+  ],
+  [
+    "revenue by payment method 2026-01-01..2026-02-15",
+    { metrics: ["revenue"], by: ["paymentMethod"], ...compared("2026-01-01..2026-02-15") },
+  ],
   ["revenue by account.status", { metrics: ["revenue"], by: ["account.status"] }],
   ["What's our stock?", { metrics: ["stock"] }],
 ])("reads %j", (question, input) => {
@@ -45,7 +55,14 @@ it.each([
 });
 
 it("draws a series as a line, and groups as bars beside their earlier figures", () => {
-  expect(read("orders by month").show).toEqual({ title: "Orders by month", chart: { kind: "line", x: "period", y: ["orders"] } });
-  expect(read("sales by region last month").show.chart).toEqual({ kind: "bar", x: "account.region", y: ["revenue", "revenue_before"] });
+  expect(read("orders by month").show).toEqual({
+    title: "Orders by month",
+    chart: { kind: "line", x: "period", y: ["orders"] },
+  });
+  expect(read("sales by region last month").show.chart).toEqual({
+    kind: "bar",
+    x: "account.region",
+    y: ["revenue", "revenue_before"],
+  });
   expect(read("sales today").show).toEqual({ title: "Revenue today" });
 });

@@ -1,0 +1,124 @@
+import { ObjectId } from "mongodb";
+import { describe, expect, it } from "vitest";
+import { parseDefinitions } from "../../src/definitions/parse.js";
+import { checkDefinitions } from "../../src/onboarding/check-definitions.js";
+import { draftDefinitions } from "../../src/onboarding/draft.js";
+import { metricsOn } from "../metrics/support.js";
+import { freshDb } from "../support/mongo.js";
+
+const times = (length, make) => Array.from({ length }, (_, at) => make(at));
+const accounts = times(30, (at) => ({
+  _id: new ObjectId(),
+  status: (at % 3) + 1,
+  region: at % 2 ? "EMEA" : "NA",
+  createdAt: new Date(1.7e12 + at * 1e7),
+  ...(at < 3 && { isTest: true }),
+}));
+const invoices = times(60, (at) => ({
+  tenantId: String(accounts[at % 30]._id),
+  accountId: new ObjectId(),
+  productSku: `P${at % 4}`,
+  totalCents: 1000 + at,
+  issuedAt: 1_700_000_000 + at * 9000,
+  "odd: #name\n.x": 1,
+  "paid, at: #1": 1_700_000_000_000 + at,
+  salaryCents: 5 * at,
+}));
+const [db, billing] = await Promise.all([
+  freshDb({
+    accounts,
+    products: times(4, (at) => ({ sku: `P${at}` })),
+    payroll: [{ accountId: accounts[0]._id }],
+    empty: [],
+  }),
+  freshDb({ invoices }),
+]);
+await db.createCollection("emea", { viewOn: "accounts", pipeline: [{ $match: { region: "EMEA" } }] });
+const on = (definitions, hide) =>
+  metricsOn(db, definitions, { others: new Map([["billing", billing]]), hide });
+const check = async (definitions, hide) =>
+  (await checkDefinitions(on(definitions, hide))).map(
+    ({ isBroken, subject, problem }) => `${isBroken ? "BROKEN " : ""}${subject}: ${problem}`,
+  );
+
+describe("mango init", () => {
+  it("drafts what the data bears out, and nothing that changes a result", async () => {
+    const draft = await draftDefinitions(on("").database);
+    const { collections, metrics } = parseDefinitions(draft);
+    expect(Object.fromEntries(collections.get("billing.invoices").fields)).toEqual({
+      tenantId: { reference: { collection: "accounts", field: "_id", as: "account", inherit: false } },
+      productSku: { reference: { collection: "products", field: "sku", as: "product", inherit: false } },
+      issuedAt: { stored: "unix_seconds" },
+      "paid, at: #1": { stored: "unix_ms" },
+      total: { expression: { $divide: ["$totalCents", 100] } },
+      salary: { expression: { $divide: ["$salaryCents", 100] } },
+    });
+    expect([metrics.size, collections.get("accounts").defaults]).toEqual([0, []]);
+    expect(await check(draft)).toEqual([]);
+  });
+
+  it("makes guesses that work when they are uncommented", async () => {
+    const edited = (await draftDefinitions(on("").database)).replaceAll(/^( *)# /gm, "$1");
+    expect(await check(edited)).toEqual([
+      expect.stringMatching(/^view emea: It bypasses the defaults of accounts/),
+    ]);
+    const real = invoices.filter((_, at) => at % 30 >= 3);
+    expect(await on(edited).rowsOf({ metrics: ["invoices", "invoices_total"] })).toEqual([
+      { invoices: 54, invoices_total: real.reduce((sum, { totalCents }) => sum + totalCents, 0) / 100 },
+    ]);
+  });
+
+  it("names nothing that is hidden", async () => {
+    const hide = {
+      collections: ["payroll", "products"],
+      fields: ["*.salaryCents", "accounts.isTest", "accounts.region"],
+    };
+    const draft = await draftDefinitions(on("", hide).database);
+    expect(draft).toContain("references: accounts");
+    expect(draft).not.toMatch(/payroll|products|salary|test|region/i);
+  });
+});
+
+describe("mango check", () => {
+  const inAccounts = (definition) => ({ collections: { accounts: definition } });
+  const inInvoices = (fields) => ({ collections: { "billing.invoices": { fields } } });
+  const count = { collection: "accounts", value: { $sum: 1 } };
+
+  it.each([
+    [
+      { collections: { acounts: {} } },
+      /^BROKEN acounts: There is no such collection. Did you mean "accounts"/,
+    ],
+    [
+      inAccounts({ fields: { regoin: { description: "x" } } }),
+      /^accounts.regoin: No document has this field. Did you mean "region"/,
+    ],
+    [
+      inAccounts({ fields: { status: { values: { 1: "trial", 2: "active" } } } }),
+      /^accounts.status: Stored codes have no label: 3\./,
+    ],
+    [inAccounts({ segments: { s: { filter: { region: "Mars" } } } }), /^segment s of accounts: No document/],
+    [inAccounts({ defaults: { d: { filter: { createdAt: { $period: "soon" } } } } }), /^BROKEN accounts: /],
+    [inAccounts({ fields: { x: { expression: { $divide: ["$region", 2] } } } }), /^BROKEN accounts.x: /],
+    [inInvoices({ accountId: { references: "accounts" } }), /accountId: Only 0 of 60 sampled keys match/],
+    [inInvoices({ issuedAt: { stored: "unix_ms" } }), /looks like unix_seconds/],
+    [{ metrics: { m: { ...count, time: "madeAt" } } }, /^BROKEN metric m: .*"madeAt"/],
+    [{ metrics: { m: { ...count, dimensions: ["regio"] } } }, /^BROKEN metric m by regio: /],
+    [
+      { metrics: { m: { ...count, collection: "billing.invoices", time: "issuedAt" } } },
+      /^BROKEN metric m: .*stored: unix_seconds/,
+    ],
+    [
+      { metrics: { m: { ...count, synonyms: ["N"] }, n: count } },
+      /^metrics m and n: They share the name "n"/,
+    ],
+  ])("reports fault %#", async (definitions, finding) => {
+    expect(await check(definitions)).toContainEqual(expect.stringMatching(finding));
+  });
+
+  it("prints no code of a hidden field", async () => {
+    const definitions = inAccounts({ fields: { region: { values: { NA: "America" } } } });
+    expect((await check(definitions)).join()).toContain("EMEA");
+    expect(await check(definitions, { fields: ["accounts.region"] })).toEqual([]);
+  });
+});
