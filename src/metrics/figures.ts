@@ -44,7 +44,7 @@ export interface Slice {
 /** Runs each pass of a plan on the one query path, and merges their groups. */
 export async function figuresOf(plan: Plan, slice: Slice, running: Running): Promise<Figures> {
   const run = (request: Document): Promise<QueryResult> =>
-    runQuery({ ...withLifted(request, plan), limit: MAX_GROUPS }, running);
+    runQuery(withLifted(request, plan), running, { rows: MAX_GROUPS, diagnose: slice.diagnose ?? false });
   const passes = await Promise.all(
     plan.passes.map(async (pass) => {
       const timing = await timingOf(pass, plan, slice, run);

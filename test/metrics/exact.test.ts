@@ -182,7 +182,10 @@ it.each(SETTINGS)("gives the figures that plain JavaScript does, in %s", async (
         ({ at }) => !range || (at && dayOf(at) >= range[0] && dayOf(at) <= range[1]),
       );
       const periodOf = ({ at }) => (grain && at ? firstDay(dayOf(at), grain, calendar) : null);
-      const dated = some.flatMap(({ at }) => (at ? dayOf(at) : [])).sort();
+      const dated = some
+        .flatMap(({ at }) => at ?? [])
+        .sort((a, b) => a - b)
+        .map(dayOf);
       const periods = grain
         ? new Set(
             daysBetween(...(range ?? [dated[0], dated.at(-1)])).map((day) => firstDay(day, grain, calendar)),
