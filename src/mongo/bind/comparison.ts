@@ -1,11 +1,13 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { listOf, typeOf } from "../language/values.js";
-import { either } from "../lineage/shape.js";
-import { doubtOperands, doubtPair } from "./doubts.js";
-import type { Bound } from "./expression.js";
-import type { Findings } from "./findings.js";
-import { boundOf, type Form, formsOf, isOrdering } from "./literal.js";
+import type { Form } from "../lineage/account.js";
+import { computed, either, isArray, itemsOf, typesOf } from "../lineage/shape.js";
+import { bindColumn } from "./columns.js";
+import type { Bound, Frame } from "./expression.js";
+import { boundOf, formsOf, isOrdering } from "./literal.js";
+import { keyAcrossTypes } from "./references.js";
+import { besideDates } from "./stored-time.js";
 
 /** Each comparison, and what it is with its operands swapped. */
 const MIRRORS = new Map(
@@ -29,7 +31,8 @@ export function isComparison(operator: string, argument: unknown): argument is u
 }
 
 /** In an expression, values of different types do not fail to match: they compare by type, silently. */
-export function bindComparison(operator: string, operands: Bound[], findings: Findings): Document {
+export function bindComparison(operator: string, operands: Bound[], frame: Frame): Document {
+  const { findings } = frame;
   const [left, right] = operands as [Bound, Bound];
   const asWritten = { [operator]: [left.value, right.value] };
   const isSwapped = isLiteral(left.value);
@@ -37,20 +40,20 @@ export function bindComparison(operator: string, operands: Bound[], findings: Fi
   const other = operator === "$in" && !isSwapped ? quotedItems(given) : given;
   const isList = operator === "$in" && !isSwapped && Array.isArray(other);
   const literals: unknown[] = isList ? other : [other];
+  // A test for null, or a lower bound, keeps missing values out.
   if (literals.includes(null)) findings.test(subject.shape);
-  else doubtOperands(operator, left.shape, right.shape, findings);
+  else if (isOrdering(operator)) findings.test((operator.startsWith("$gt") ? left : right).shape);
   if (!literals.every(isLiteral) || (operator === "$in" && !isSwapped && !isList)) {
     const isEmptyArray = Array.isArray(other) && other.length === 0;
     if (!isEmptyArray) findings.inspect(either(left.shape, right.shape));
-    doubtPair("comparison", [left.shape, right.shape], findings);
-    return isList ? { $in: bindAmong(operands, findings) } : asWritten;
+    return isList ? { $in: bindAmong(operands, frame) } : bindPair(operator, operands, frame);
   }
 
   const isOrdered = isOrdering(operator) || operator === "$cmp";
   const facing = (isSwapped && MIRRORS.get(operator)) || operator;
-  const forms = literals.flatMap((literal) =>
-    formsOf(unquoted(literal), subject.shape, isOrdered ? facing : "$eq", findings),
-  );
+  const manner = { isNegated: operator === "$ne", isInExpression: true };
+  const tested = operator === "$in" && isSwapped ? itemsOf(subject.shape) : subject.shape;
+  const forms = literals.flatMap((literal) => formsOf(unquoted(literal), tested, isOrdered ? facing : "$eq", frame, manner));
   const [first] = forms;
   if (!first) return asWritten;
   const hasSpans = forms.some(({ end }) => end);
@@ -71,8 +74,35 @@ export function bindComparison(operator: string, operands: Bound[], findings: Fi
   return { $let: { vars: { compared: subject.value }, in: test("$$compared") } };
 }
 
+/** A comparison of two values, neither a literal, in the one type that their definitions allow. */
+function bindPair(operator: string, operands: Bound[], { findings, step }: Frame): Document {
+  const [left, right] = besideDates(operands, findings) as [Bound, Bound];
+  // In a join's pipeline the variable is converted, so that the field's index still serves.
+  const isRightConverted = operator !== "$in" && String(right.value).startsWith("$$");
+  const [ours, theirs] = isRightConverted ? [right, left] : [left, right];
+  const isEquality = /^\$(eq|ne|in)$/.test(operator) && !isArray(ours.shape);
+  const key = isEquality ? keyAcrossTypes(ours.value, ours.shape, theirs.shape, findings) : undefined;
+  if (!key || (Array.isArray(key) && operator === "$in")) {
+    findings.account.pairs.push({ operator, left: left.shape, right: right.shape, step });
+    return { [operator]: [left.value, right.value] };
+  }
+  const converted = either(...typesOf(theirs.shape).map(computed));
+  findings.account.pairs.push({ operator, left: converted, right: theirs.shape, step });
+  if (!Array.isArray(key)) return { [operator]: isRightConverted ? [left.value, key] : [key, right.value] };
+  const isAmong = { $in: [theirs.value, key] };
+  return operator === "$ne" ? { $not: [isAmong] } : isAmong;
+}
+
+/** `$in` with a column of an attached list. */
+export function bindInColumn(subject: Bound, column: { $column: unknown }, frame: Frame, written: unknown): Document {
+  const forms = bindColumn(column, subject.shape, frame, written);
+  const values = forms.filter(({ end }) => !end).map(({ value }) => value);
+  const days = forms.filter(({ end }) => end).map((form) => equalTo(subject.value, form));
+  return anyOf([{ $in: [subject.value, { $literal: values }] }, ...days]);
+}
+
 /** Operands that are looked for in each other, with each literal bound to the types of those that are not. */
-export function bindAmong(operands: Bound[], findings: Findings): unknown[] {
+export function bindAmong(operands: Bound[], frame: Frame): unknown[] {
   const isWritten = (value: unknown): boolean => isLiteral(value) || Array.isArray(quotedItems(value));
   const hasReference = (value: unknown): boolean => !listOf(quotedItems(value)).every(isLiteral);
   const whole = operands.filter(({ value }) => !isWritten(value));
@@ -80,7 +110,7 @@ export function bindAmong(operands: Bound[], findings: Findings): unknown[] {
   const typed = whole.length > 0 ? whole : operands.filter(({ value }) => hasReference(value));
   const others = either(...typed.map(({ shape }) => shape));
   const bind = (item: unknown): unknown => {
-    const [form, another] = isLiteral(item) ? formsOf(unquoted(item), others, "$eq", findings) : [];
+    const [form, another] = isLiteral(item) ? formsOf(unquoted(item), itemsOf(others), "$eq", frame, { isInExpression: true }) : [];
     return form && !another ? quoted(form.value) : item;
   };
   return operands.map(({ value }) => {

@@ -3,10 +3,13 @@ import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { documentIn, isNumeric, joinPath, prefixesOf, typeOf } from "../language/values.js";
-import { at, isArray, isUnknown, itemsOf, type Shape, storedIn, typesOf } from "../lineage/shape.js";
-import { isFieldName, subjectOf } from "./doubts.js";
+import { at, isArray, isUnknown, itemsOf, type Shape, storedIn, storedBases, subjectOf, typesOf } from "../lineage/shape.js";
+import type { Form } from "../lineage/account.js";
+import { bindColumn, isColumn, misplacedColumn } from "./columns.js";
+import { segmentFilter } from "./computed.js";
+import { isFieldName } from "./findings.js";
 import { bindExpression, type Frame, frameOf } from "./expression.js";
-import { boundOf, type Form, formsOf, isOrdering, reportMismatch } from "./literal.js";
+import { boundOf, formsOf, isOrdering, reportMismatch } from "./literal.js";
 
 const LOGIC = new Set(["$and", "$or", "$nor"]);
 const GEO = new Set(["$near", "$nearSphere", "$geoWithin", "$geoIntersects", "$within"]);
@@ -17,16 +20,29 @@ interface Subject {
   path: string;
   shape: Shape;
   frame: Frame;
+  isNegated?: boolean;
 }
 
 export function bindFilter(filter: unknown, frame: Frame): Document {
   const clauses = Object.entries(documentIn(filter, "A filter")).flatMap(([key, value]) => {
+    if (key === "$segment") return [bindSegment(value, frame)];
     if (isOperator(key)) return [{ [key]: bindTopOperator(key, value, frame) }];
     const subject = { path: key, shape: frame.findings.read(frame.current, key), frame };
     frame.findings.test(subject.shape);
     return isOperators(value) ? bindOperators(value, subject) : [equalsAny([value], subject, "implicit")];
   });
   return allOf(clauses);
+}
+
+function bindSegment(name: unknown, frame: Frame): Document {
+  const datasets = new Set(storedBases(frame.current).flatMap(({ dataset, path }) => (path ? [] : dataset)));
+  const [dataset] = datasets;
+  if (!dataset || datasets.size > 1) {
+    throw new ToolExecutionError(
+      "$segment filters the documents of one collection. Put it in a $match before they are reshaped, or in a join's own pipeline.",
+    );
+  }
+  return bindFilter(segmentFilter(name, dataset, frame.findings), frame);
 }
 
 function bindTopOperator(operator: string, argument: unknown, frame: Frame): unknown {
@@ -61,20 +77,22 @@ function bindOperators(operators: Document, subject: Subject): Document[] {
 function bindOperator(operator: string, operand: unknown, subject: Subject): Document {
   const { path, shape, frame } = subject;
   const plain = (value: unknown): Document => ({ [path]: { [operator]: value } });
+  const opposite = { ...subject, isNegated: !subject.isNegated };
   if (isOrdering(operator)) return ordered(operator, operand, subject);
   if (GEO.has(operator)) frame.findings.requireWhole(shape);
   switch (operator) {
     case "$eq":
       return equalsAny([operand], subject, "$eq");
     case "$in":
-      return equalsAny(arrayIn(operand, operator), subject, "$in");
+      return among(operand, operator, subject);
     case "$ne":
-      return negated(equalsAny([operand], subject, "$eq"), subject);
+      return negated(equalsAny([operand], opposite, "$eq"), subject);
     case "$nin":
-      return negated(equalsAny(arrayIn(operand, operator), subject, "$in"), subject);
+      return negated(among(operand, operator, opposite), subject);
     case "$not": {
+      if (operand instanceof Date) return bindOperator("$ne", operand, subject);
       if (!isOperators(operand)) return plain(operand);
-      const inner = allOf(bindOperators(operand, subject));
+      const inner = allOf(bindOperators(operand, opposite));
       const own = operatorsIn(inner, subject);
       return own ? plain(own) : { $nor: [inner] };
     }
@@ -93,6 +111,10 @@ function bindOperator(operator: string, operand: unknown, subject: Subject): Doc
     case "$exists":
       // The server takes any string for true.
       return plain(typeof operand === "string" ? !/^(false|0)$/i.test(operand) : operand);
+    case "$column":
+      throw misplacedColumn();
+    case "$segment":
+      throw new ToolExecutionError('$segment is a whole filter, as in {"$segment":"name"}. For a joined collection, put it in the join\'s own pipeline.');
     default:
       // Anything else could hold paths that were not checked.
       if (GEO.has(operator) || PLAIN.test(operator)) return plain(operand);
@@ -103,7 +125,8 @@ function bindOperator(operator: string, operand: unknown, subject: Subject): Doc
 }
 
 /** A pattern matches only text. */
-function checkPattern(regex: unknown, { shape, frame: { findings } }: Subject, options?: unknown): void {
+function checkPattern(regex: unknown, { shape, frame, isNegated = false }: Subject, options?: unknown): void {
+  const { findings, step } = frame;
   const pattern = regex instanceof BSONRegExp ? regex.pattern : regex;
   const types = typesOf(shape);
   if (types.length > 0 && !types.includes("String")) reportMismatch(pattern, shape, findings);
@@ -115,16 +138,28 @@ function checkPattern(regex: unknown, { shape, frame: { findings } }: Subject, o
       "i",
     );
   const values = storedIn(shape).flatMap(({ field }) => field?.values ?? []);
+  const literal = { value: new BSONRegExp(String(pattern).replaceAll("\0", ""), ignoresCase ? "i" : "") };
+  findings.account.conditions.push({ subject: shape, operator: "$regex", isNegated, literal, isInExpression: false, step });
   if (!word || ignoresCase || values.some((value) => value.includes(word))) return;
   const near = values.find((value) => value.toLowerCase().includes(word.toLowerCase()));
-  if (near)
-    findings.ifEmpty.add(`${subjectOf(shape)} has ${quote(near)}, in another case. Add "$options":"i".`);
+  if (!near) return;
+  findings.ifEmpty.push({
+    code: "misspelt-value",
+    subject: `${subjectOf(shape)} ${word}`,
+    forModel: `${subjectOf(shape)} has ${quote(near)}, in another case. Add "$options":"i".`,
+    forReader: `${subjectOf(shape)} has ${quote(near)}, which the search missed because of its capitals.`,
+  });
 }
 
 function anyItem(condition: Document, { path, shape, frame }: Subject): Document {
   const items = itemsOf(shape);
   if (typesOf(shape).length > 0 && !isArray(shape))
-    frame.findings.ifEmpty.add(`${quote(path)} is not an array here, so $elemMatch matches nothing.`);
+    frame.findings.ifEmpty.push({
+      code: "not-an-array",
+      subject: path,
+      forModel: `${quote(path)} is not an array here, so $elemMatch matches nothing.`,
+      forReader: `The query searched ${path} as a list, which it is not, so nothing could match.`,
+    });
   if (!isOperators(condition) || Object.keys(condition).some((key) => LOGIC.has(key))) {
     return { [path]: { $elemMatch: bindFilter(condition, frameOf(items, frame)) } };
   }
@@ -171,8 +206,17 @@ function ordered(operator: string, operand: unknown, subject: Subject): Document
 }
 
 function equalsAny(operands: unknown[], subject: Subject, style: "implicit" | "$eq" | "$in"): Document {
-  const { path } = subject;
   const forms = operands.flatMap((operand) => formsFor(operand, subject, "$eq"));
+  return equalsForms(forms, subject, style);
+}
+
+function among(operand: unknown, operator: string, subject: Subject): Document {
+  if (isColumn(operand)) return equalsForms(bindColumn(operand, subject.shape, subject.frame), subject, "$in");
+  return equalsAny(arrayIn(operand, operator), subject, "$in");
+}
+
+function equalsForms(forms: Form[], subject: Subject, style: "implicit" | "$eq" | "$in"): Document {
+  const { path } = subject;
   const values = forms.filter(({ end }) => !end).map(({ value }) => value);
   const spans = forms.filter(({ end }) => end).map((form) => during(form, subject));
   if (values.length === 0 && spans.length > 0) return anyOf(spans);
@@ -184,23 +228,32 @@ function equalsAny(operands: unknown[], subject: Subject, style: "implicit" | "$
 
 function formsFor(operand: unknown, subject: Subject, operator: string): Form[] {
   const { path, shape, frame } = subject;
+  if (isColumn(operand) && operator === "$eq") return bindColumn(operand, shape, frame);
   const entries = [...entriesWithin(operand)];
   if (entries.some(([, value]) => isDocument(value))) frame.findings.open(shape);
   const code = isReference(operand, frame) ? operand : entries.find(([key]) => isOperator(key))?.[0];
   if (code) {
-    const sentence = `${quote(code)} is mere data in the condition on ${quote(path)}. Use $expr to compute or to compare fields, a dotted path for a field inside, or $time for a relative date.`;
+    const sentence = `${quote(code)} is mere data in the condition on ${quote(path)}. Use $expr to compute or to compare fields, a dotted path for a field inside, or $period for a relative date.`;
     if (isOrdering(operator)) throw new ToolExecutionError(sentence);
-    frame.findings.warnings.add(sentence);
+    frame.findings.warnings.push({
+      code: "code-as-data",
+      subject: path,
+      forModel: sentence,
+      forReader: `The condition on ${path} is written in a way that matches nothing.`,
+    });
     return [{ value: operand }];
   }
   if (isDocument(operand) && isPartOf(operand, shape)) {
-    frame.findings.ifEmpty.add(
-      `${quote(path)} must equal that whole document, with no other field. Use a dotted path or $elemMatch.`,
-    );
+    frame.findings.ifEmpty.push({
+      code: "part-of-document",
+      subject: path,
+      forModel: `${quote(path)} must equal that whole document, with no other field. Use a dotted path or $elemMatch.`,
+      forReader: `The query compared all of ${path} with only a part of it, so nothing could match.`,
+    });
   }
   if (Array.isArray(operand) || isDocument(operand)) return [{ value: bindWhole(operand, shape, frame) }];
   if (typeOf(operand) === "BSONRegExp") checkPattern(operand, subject);
-  const forms = formsOf(operand, shape, operator, frame.findings);
+  const forms = formsOf(operand, shape, operator, frame, { isNegated: subject.isNegated });
   return forms.filter(({ value }, index) => forms.findIndex((other) => other.value === value) === index);
 }
 
@@ -227,7 +280,7 @@ function bindWhole(literal: unknown, shape: Shape, frame: Frame): unknown {
   if (Array.isArray(literal)) return literal.map((item) => bindWhole(item, shape, frame));
   if (isDocument(literal))
     return mapValues(literal, (item, key) => bindWhole(item, frame.findings.read(shape, key), frame));
-  const forms = formsOf(literal, shape, "$eq", frame.findings);
+  const forms = formsOf(literal, shape, "$eq", frame);
   return forms.length === 1 ? forms[0]?.value : literal;
 }
 

@@ -1,13 +1,20 @@
 import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
 import type { AttachedList } from "../../tools/attached-list.js";
+import type { Warning } from "../../tools/table.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import type { Dataset } from "../catalog/dataset.js";
+import { capitalised } from "../language/period.js";
 import { MAX_DEPTH } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
 import {
   at,
-  documentsOf,
+  meaningOf,
+  nameOf,
+  type Source,
+  sourceOf,
+  UNKNOWN,
+  type Variant,
   neededBy,
   type Room,
   type Shape,
@@ -15,7 +22,12 @@ import {
   storedIn,
   storedWithin,
 } from "../lineage/shape.js";
+import { Account, type Step } from "../lineage/account.js";
+import { storedBehind } from "../lineage/origin.js";
+import type { BoundColumn } from "./columns.js";
 import { HiddenError } from "../visibility/visibility.js";
+
+export { nameOf };
 
 const MAX_PATH = 1000;
 
@@ -30,13 +42,14 @@ export interface Gap {
 
 /** What binding learns about a query, for masking and diagnosis. */
 export class Findings {
+  readonly account = new Account();
   readonly reads = new Set<Stored>();
   readonly gaps: Gap[] = [];
-  readonly warnings = new Set<string>();
+  /** Parts of the query that could not be bound as they were meant. */
+  readonly warnings: Warning[] = [];
   /** What would explain an empty result. */
-  readonly ifEmpty = new Set<string>();
-  /** Warnings about some of a field's values, each with the field's name, for which a test on it may cater. */
-  readonly unlessTested = new Map<string, string>();
+  readonly ifEmpty: Warning[] = [];
+  /** The fields whose missing or odd values a condition may rule out, as `collection.path`. */
   readonly tested = new Set<string>();
   /** The fields that a condition or a group's key rests on, as `collection.path`. */
   readonly selectors = new Set<string>();
@@ -44,8 +57,8 @@ export class Findings {
   readonly meanings = new Map<string, unknown>();
   /** What the segments and computed fields that it uses stand for, as short sentences. */
   readonly basis = new Set<string>();
-  /** Strings that a stored field is expected to equal. */
-  readonly sought: { place: Stored; text: string }[] = [];
+  readonly columns: BoundColumn[] = [];
+  readonly sources: Source[] = [];
   /** Stored values that are looked into as a whole, so that masking the output would come too late. */
   readonly inspected: Stored[] = [];
   /** Indexes that the query reads without naming their fields. */
@@ -63,20 +76,65 @@ export class Findings {
     readonly datasets: Map<string, Dataset>,
     readonly calendar: Calendar,
     readonly lists: AttachedList[] = [],
+    /** The computed fields that an earlier binding found each source to need. */
+    readonly computes: Set<string>[] = [],
   ) {
-    for (const [name, dataset] of datasets) this.#roots.set(name, documentsOf(dataset, this.room));
+    for (const [name, dataset] of datasets) this.#roots.set(name, sourceOf(dataset, this.room).root);
   }
 
+  /** A collection's documents, wherever they are read. */
   root(collection: string): Shape {
     return this.#roots.get(collection) ?? [];
   }
 
+  /** Starts one reading of a collection. */
+  enter(collection: string): Source {
+    const dataset = this.datasets.get(collection);
+    if (!dataset) throw new ToolExecutionError(`No collection named ${quote(String(collection))}.`);
+    const source = sourceOf(dataset, this.room, new Set(this.computes[this.sources.length]));
+    this.sources.push(source);
+    return source;
+  }
+
+  start({ dataset, root }: Source, standsAlone: boolean): Step {
+    return this.account.add({ name: "start", input: root, collection: standsAlone ? dataset.name : undefined });
+  }
+
+  /** Completes the findings once the whole query is bound. */
+  finish(): void {
+    const { conditions, pairs, groupings } = this.account;
+    const selecting = [
+      ...new Set(conditions.map(({ subject }) => subject)),
+      ...pairs.flatMap(({ operator, left, right }) => (/lookup/i.test(operator) ? [] : [left, right])),
+      ...groupings.flatMap(({ parts }) => [...parts.values()]),
+    ];
+    for (const place of storedBehind(selecting.flat())) this.selectors.add(nameOf(place));
+    const { followed } = this.calendar;
+    if (Object.keys(followed).length > 0) this.meanings.set("calendar", followed);
+    // From here on it is rows and warnings that lead to paths, and they have their own limits.
+    this.room.steps = Infinity;
+  }
+
+  /** Records that one key of a field's definition has changed the query. */
+  rely(key: "values" | "stored" | "reference", field: Shape): void {
+    const meaning = meaningOf(field);
+    if (!meaning) return;
+    const { values = [], stored, reference } = meaning.definition;
+    const used = { values: [...values], stored, reference: [reference?.collection, reference?.field] };
+    this.meanings.set(`${key} ${meaning.name}`, used[key]);
+  }
+
+  explain(name: string, description: string): void {
+    this.basis.add(`${capitalised(name)}: ${description.trim().replace(/\.?$/, ".")}`);
+  }
+
   /** Every path that a query names comes through here, so that none of them is hidden. */
   read(within: Shape, path: string): Shape {
-    const shape = at(within, checkedPath(path));
-    const places = storedIn(shape);
-    const hidden = places.find(({ isHidden }) => isHidden);
+    const found = at(within, checkedPath(path));
+    const hidden = storedIn(found).find(({ isHidden }) => isHidden);
     if (hidden) throw hiddenField(hidden);
+    const shape = this.#withoutUncomputed(found);
+    const places = storedIn(shape);
     for (const place of places) if (place.field && place.path) this.reads.add(place);
     const isUnseen = shape.every((variant) => variant.kind === "stored" && !variant.field);
     // A missing field is reported where it is first read, and not again under each name that it is given.
@@ -86,6 +144,15 @@ export class Findings {
       for (const place of places) this.#missed.add(nameOf(place));
     }
     return shape;
+  }
+
+  /** A computed field that no stage has added yet is noted, and the next binding of the query adds it. */
+  #withoutUncomputed(shape: Shape): Shape {
+    const isUncomputed = (variant: Variant): boolean => storedIn([variant]).some(({ computedAt }) => computedAt);
+    if (!shape.some(isUncomputed)) return shape;
+    for (const { source, computedAt } of storedIn(shape)) if (computedAt) source.computes.add(computedAt);
+    const rest = shape.filter((variant) => !isUncomputed(variant));
+    return rest.length > 0 ? rest : UNKNOWN;
   }
 
   /** For a value that a condition may rule out. */
@@ -120,8 +187,20 @@ export function mayHoldHidden({ dataset, path, field, isHidden }: Stored): boole
   return isHidden || isDocument || dataset.hidesWithin(path);
 }
 
-export function nameOf({ dataset, path }: Stored): string {
-  return path ? `${dataset.name}.${path}` : dataset.name;
+/** Whether the text names a stored field that may be seen. */
+export function isFieldName(text: string, within: Shape): boolean {
+  return text.length < 100 && storedIn(at(within, text)).some(({ field, isHidden }) => field && !isHidden);
+}
+
+/** Warns of a field's name that lacks its `$`. */
+export function checkConstant(operand: unknown, where: string, within: Shape, findings: Findings): void {
+  if (typeof operand !== "string" || operand.startsWith("$") || !isFieldName(operand, within)) return;
+  findings.warnings.push({
+    code: "constant-for-field",
+    subject: operand,
+    forModel: `In ${where}, ${quote(operand)} is a constant. For the field, write ${quote(`$${operand}`)}.`,
+    forReader: `The query used the word ${quote(operand)} instead of the values of that field.`,
+  });
 }
 
 export function checkedPath(path: string): string {

@@ -1,9 +1,144 @@
+import type { DateTime } from "luxon";
 import type { Document } from "mongodb";
-import type { ColumnKind } from "../../tools/table.js";
+import type { ColumnKind, Grain } from "../../tools/table.js";
+import { shifted, startOf } from "../language/period.js";
+import { Calendar } from "../language/time.js";
+import { joinPath } from "../language/values.js";
+import type { Account, Operation } from "../lineage/account.js";
+import { boundsOn } from "../lineage/bounds.js";
+import { calendarUnit, dateIn, finestOf, periodMaker, unitOf, weekStartOf, zoneOf } from "../lineage/date-parts.js";
+import { ancestryOf, constantOf, operationsBehind, originOf, soleVariant, storedBehind } from "../lineage/origin.js";
+import { child, keysOf, meaningOf, type Shape, storedBases } from "../lineage/shape.js";
 import type { BoundQuery } from "./query.js";
+import { isUtcDay } from "./stored-time.js";
+
+const MAX_DEPTH = 3;
+const MAX_COLUMNS = 200;
+const GRAINS: Grain[] = ["day", "week", "month", "quarter", "year"];
+const KEEPS_VALUE = /^\$(round|trunc|floor|ceil|abs|to(Double|Decimal|Long|Int))$/;
 
 /** What the columns of a query's rows mean, by dotted path. */
-export function kindsOf({ pipeline }: BoundQuery, rows: Document[]): Map<string, ColumnKind> {
-  const isGrouped = pipeline.some((stage) => "$group" in stage) && rows.some((row) => "_id" in row);
-  return new Map(isGrouped ? [["_id", { role: "key" }]] : []);
+export function kindsOf({ shape, findings }: BoundQuery, rows: Document[]): Map<string, ColumnKind> {
+  const { account, calendar } = findings;
+  const columns = columnsIn(shape, "", 0).slice(0, MAX_COLUMNS);
+  const kinds = new Map<string, ColumnKind>();
+  for (const [path, value] of columns) {
+    const { values, stored } = meaningOf(value)?.definition ?? {};
+    const kind: ColumnKind = {
+      role: roleOf(value, account),
+      heading: path === "_id" ? headingOf(value) : undefined,
+      format: formatOf(value),
+      labels: values && [...values],
+      stored,
+      ...(isKey(value) && periodsOf(value, columns, calendar, account, rows.length > 0)),
+    };
+    const known = Object.entries(kind).filter(([, part]) => part !== undefined);
+    if (known.length > 0) kinds.set(path, Object.fromEntries(known));
+  }
+  return kinds;
+}
+
+/** The fields that the query made or that a definition names. No others have a kind. */
+function columnsIn(shape: Shape, parent: string, depth: number): [string, Shape][] {
+  const keys = new Set([...keysOf(shape, { isBuiltOnly: true }), ...definedKeys(shape)]);
+  return [...keys].flatMap((key) => {
+    const [path, value] = [joinPath(parent, key), child(shape, key)];
+    if (value.length === 0 || value.some((variant) => variant.kind === "stored" && (variant.isHidden || variant.computedAt))) return [];
+    return [[path, value], ...(depth < MAX_DEPTH ? columnsIn(value, path, depth + 1) : [])] as [string, Shape][];
+  });
+}
+
+function definedKeys(shape: Shape): string[] {
+  return storedBases(shape).flatMap(({ dataset, path }) => {
+    const prefix = path && `${path}.`;
+    const inside = [...dataset.definition.fields.keys()].filter((name) => name.startsWith(prefix));
+    return inside.map((name) => name.slice(prefix.length).split(".")[0] ?? "");
+  });
+}
+
+function isKey(value: Shape): boolean {
+  if (soleVariant(value) === undefined && value.length === 1) return false;
+  const inputs = ancestryOf(value, (origin) => !origin.isAccumulator);
+  const isFigure = inputs.some((variant) => !variant.isKey && originOf([variant])?.isAccumulator);
+  return value.some((variant) => variant.isKey) || (!isFigure && value.every(({ kind }) => kind === "computed") && inputs.some((variant) => variant.isKey));
+}
+
+function roleOf(value: Shape, account: Account): ColumnKind["role"] {
+  if (isKey(value)) return "key";
+  const total = totalIn(value);
+  if (!total) return operationsBehind(value).some(({ isAccumulator }) => isAccumulator) ? "figure" : undefined;
+  // Once rows are chosen by their totals, a row that is absent is no longer a zero.
+  const isOn = (shape: Shape): boolean => operationsBehind(shape).some(({ step }) => step === total.step);
+  const isFiltered = account.conditions.some(({ subject, step }) => step.name === "$match" && isOn(subject));
+  const later = account.after(total.step);
+  const isRanked = total.step.name === "$sortByCount" || account.orderings.some(({ keys: [key] }) => key && isOn(key.shape));
+  const isCut = isRanked && later.some(({ name, written }) => name === "$limit" && written?.$limit < 1000);
+  return isFiltered || isCut ? "figure" : "total";
+}
+
+/** The sum or count that the value is, rounded or scaled. */
+function totalIn(value: Shape, depth = 0): Operation | undefined {
+  const origin = originOf(value);
+  if (!origin || depth > 20) return undefined;
+  const { operator, operands, isAccumulator, step } = origin;
+  if (isAccumulator) return /^\$(sum|count)$/.test(operator) && step.name !== "$setWindowFields" ? origin : undefined;
+  const [first = [], ...others] = operator === "$multiply" ? operands.toSorted((a, b) => Number(isConstant(a)) - Number(isConstant(b))) : operands;
+  const isLinear = KEEPS_VALUE.test(operator) || operator === "$multiply" || operator === "$divide";
+  return isLinear && others.every(isConstant) ? totalIn(first, depth + 1) : undefined;
+}
+
+function isConstant(shape: Shape): boolean {
+  return constantOf(shape) !== undefined;
+}
+
+/** A definition's format lasts as long as the value keeps its unit. */
+function formatOf(value: Shape, depth = 0): string | undefined {
+  const own = meaningOf(value)?.definition.format;
+  const origin = originOf(value);
+  if (own || !origin || depth > 8) return own;
+  const { operator, operands } = origin;
+  if (operator === "$year" || operator === "$isoWeekYear") return "id";
+  const [format, ...others] = operands.slice(0, 4).map((operand) => formatOf(operand, depth + 1));
+  if (KEEPS_VALUE.test(operator)) return format;
+  if (format === "id") return undefined;
+  if (operator === "$avg") return format === "integer" ? undefined : format;
+  if (/^\$(sum|add|subtract)$/.test(operator)) return others.every((other) => other === format) ? format : undefined;
+  const isMoney = format?.length === 3;
+  return operator === "$divide" && isMoney && !others[0] && totalIn(operands[1] ?? []) ? format : undefined;
+}
+
+function headingOf(key: Shape): string | undefined {
+  if (!isKey(key)) return undefined;
+  const maker = periodMaker(key);
+  const unit = maker && unitOf(maker);
+  const [place, another] = storedBehind(key);
+  const isRenamed = operationsBehind(key).every(({ operator }) => /^\$(to[A-Z]\w+|trim)$/.test(operator));
+  const name = meaningOf(key)?.name ?? (isRenamed && !another ? place?.path : undefined);
+  return unit ? calendarUnit(unit) : name?.split(".").at(-1)?.replace(/^_id$/, "id");
+}
+
+/** The length of the periods that a key names, and those of them that the clock or the query's bounds cut short. */
+function periodsOf(key: Shape, columns: [string, Shape][], calendar: Calendar, account: Account, hasRows: boolean): ColumnKind {
+  const maker = periodMaker(key);
+  const part = maker ? unitOf(maker) : isUtcDay(key) ? "day" : undefined;
+  const grain = GRAINS.find((other) => part && other === calendarUnit(part));
+  if (!grain) return {};
+  const isDay = !maker || isUtcDay(dateIn(maker));
+  const zone = isDay ? calendar.zone : (zoneOf(maker) ?? calendar.zone);
+  const isUtcMidnight = originOf(key)?.operator === "$dateTrunc" && (isDay || zone === "UTC") && calendar.zone !== "UTC";
+  const kind: ColumnKind = { grain, ...(isUtcMidnight && { stored: "utc_day" }) };
+  const parts = columns.map(([, shape]) => (isKey(shape) ? periodMaker(shape) : undefined)).map((other) => other && unitOf(other));
+  const [date] = storedBehind(key);
+  if (!hasRows || !date || (maker && finestOf(parts) !== part)) return kind;
+
+  const local = new Calendar(zone, calendar.now);
+  const team = { weekStarts: (maker && weekStartOf(maker)) ?? 1, yearStarts: 1 };
+  const periodAt = (instant: number): DateTime => startOf(local.local(new Date(instant)), grain, team);
+  const now = calendar.now.getTime();
+  const { start, end } = boundsOn(date, account);
+  const isCutAt = (instant: number | undefined): instant is number => instant !== undefined && periodAt(instant).toMillis() !== instant;
+  const reachesNow = (end ?? Infinity) > now && (start ?? -Infinity) < shifted(periodAt(now), grain, 1).toMillis();
+  const cuts = [start, end && periodAt(end).toMillis() + 1 === end ? undefined : end].filter(isCutAt);
+  const days = [...cuts, ...(reachesNow ? [now] : [])].map((instant) => periodAt(instant).toISODate() ?? "");
+  return days.length > 0 ? { ...kind, partial: [...new Set(days)].sort() } : kind;
 }

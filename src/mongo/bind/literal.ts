@@ -4,72 +4,133 @@ import { ToolExecutionError } from "../../tools/tool.js";
 import { longOf, OBJECT_ID } from "../language/decode.js";
 import { Span } from "../language/time.js";
 import { isNumeric, NUMBER_TEXT, typeOf } from "../language/values.js";
-import { isUnknown, itemsOf, type Shape, storedIn, typesOf } from "../lineage/shape.js";
-import { doubtLiteral, subjectOf } from "./doubts.js";
+import type { Form } from "../lineage/account.js";
+import { isUnknown, meaningOf, type Shape, storedIn, subjectOf, typesOf } from "../lineage/shape.js";
+import { unixGuessOf } from "../lineage/unix.js";
+import type { Frame } from "./expression.js";
 import type { Findings } from "./findings.js";
+import { isUtcDay, mapForm, onUtcClock, unixScaleOf } from "./stored-time.js";
 
 const FULL_DATE = /^\d{4}-\d\d-\d\d/;
+const ANY_DATE = /^(19|20)\d\d$|^\d{4}-\d\d/;
+const UNTYPED = new Set(["Null", "Array"]);
 const UUID_TEXT = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
 const SHELL_CALL = /^(?:new )?(?:ISODate|Date|ObjectId|UUID|NumberLong|NumberDecimal)\(["'](.*)["']\)$/;
 const BINDABLE = new Set(["String", "Number", "Long", "Decimal128", "Boolean", "Date", "ObjectId", "UUID"]);
 
-/** A literal as one of the stored types. With `end`, it is all from `value` up to but not including that. */
-export interface Form {
-  value: unknown;
-  end?: unknown;
+/** How a literal is compared, beyond its operator. */
+export interface Manner {
+  isNegated?: boolean;
+  isInExpression?: boolean;
 }
 
 /** The literal in each type that it is compared with, by what is stored and never by how it looks. */
-export function formsOf(literal: unknown, shape: Shape, operator: string, findings: Findings): Form[] {
-  const types = isUnknown(shape) ? possibleTypes(literal) : typesOf(shape);
-  const own = typeOf(literal);
-  if (types.length === 0 || !BINDABLE.has(own)) return [asForm(literal)];
+export function formsOf(given: unknown, subject: Shape, operator: string, { findings, step }: Frame, { isNegated = false, isInExpression = false }: Manner = {}): Form[] {
+  const { literal, forms } = interpret(given, subject, operator, findings);
+  findings.account.conditions.push({ subject, operator, isNegated, literal, isInExpression, step });
+  // Filters often allow for these as stand-ins for a missing value.
+  const isBlank = given === "" || (operator === "$eq" && !given);
+  if (forms.length === 0 && !isBlank) reportMismatch(given, subject, findings);
+  return forms.length > 0 ? forms : [asForm(given)];
+}
 
+/** What the literal was taken to mean, and its forms. It has none if no stored type can hold it. */
+export function interpret(given: unknown, shape: Shape, operator: string, findings: Findings): { literal: Form; forms: Form[] } {
+  const { calendar } = findings;
+  const value = codeOf(given, shape, findings);
+  const own = typeOf(value);
+  const stored = typesOf(shape);
+  const scale = unixScaleOf(shape);
+  const isDateLike = own === "Date" || (own === "String" && !/^\d{5,}(\.\d+)?$/.test(String(value)));
+  const instant = scale && isDateLike ? dateOf(value, findings) : undefined;
+  if (scale && instant) {
+    findings.rely("stored", shape);
+    const writers = stored.join() === "String" ? [String] : stored.includes("String") ? [Number, String] : [Number];
+    const literal = asForm(instant);
+    return { literal, forms: writers.map((write) => mapForm(literal, (date) => write(date.getTime() / scale))) };
+  }
+
+  const types = [...new Set([...stored, ...likelyTypes(value, shape)])];
+  if (types.length === 0 || !BINDABLE.has(own)) return { literal: asForm(value), forms: [asForm(value)] };
   const isOrdered = operator !== "$eq";
   const asDate = types.includes("Date") && (own === "String" || own === "Date" || types.length === 1);
-  const date = asDate ? dateOf(literal, findings) : undefined;
+  const date = asDate ? dateOf(value, findings) : undefined;
+  const literal = asForm(date ?? value);
   const dateText = storedIn(shape).find(({ field }) => field?.dateText)?.field?.dateText;
   const forms = types.flatMap((type): Form[] => {
-    if (type === "Date") return date ? [asForm(date)] : [];
-    const moment = date ?? literal;
-    if (type === "String" && moment instanceof Date && dateText) {
-      const { value, end } = asForm(moment);
-      const write = (instant: unknown): string => findings.calendar.writeLike(instant as Date, dateText);
-      return [end ? { value: write(value), end: write(end) } : { value: write(value) }];
+    if (type === "Date" && date && isUtcDay(shape)) {
+      findings.rely("stored", shape);
+      return [mapForm(literal, (moment) => onUtcClock(moment, calendar))];
     }
+    if (type === "Date") return date ? [literal] : [];
+    if (type === "String" && literal.value instanceof Date && dateText)
+      return [mapForm(literal, (moment) => calendar.writeLike(moment, dateText))];
     // Digits as text do not sort as numbers do, so only equality carries over.
     if (isOrdered && isNumeric(own) && type === "String") return [];
-    if (isOrdered && own === "String" && isNumeric(type) && types.includes("String")) return [];
+    if (isOrdered && own === "String" && isNumeric(type) && stored.includes("String")) return [];
     if (type === "Long" && types.includes("Number")) return [];
-    return convert(literal, type).map((value) => ({ value }));
+    return convert(value, type).map((form) => ({ value: form }));
   });
+  return { literal, forms };
+}
 
-  const [place, another] = itemsOf(shape);
-  if (place?.kind === "stored" && !another) doubtLiteral(asForm(date ?? literal), place, operator, findings);
-  // Filters often allow for these as stand-ins for a missing value.
-  const isBlank = literal === "" || (!isOrdered && !literal);
-  if (forms.length === 0 && !isBlank) reportMismatch(literal, shape, findings);
-  return forms.length > 0 ? forms : [asForm(literal)];
+/** The stored code that a label stands for. A code that is also another's label stays a code. */
+function codeOf(literal: unknown, shape: Shape, findings: Findings): unknown {
+  const labels = meaningOf(shape)?.definition.values;
+  if (!labels || typeof literal !== "string" || labels.has(literal)) return literal;
+  const pairs = [...labels];
+  const [code] =
+    pairs.find(([, label]) => label === literal) ??
+    pairs.find(([, label]) => label.toLowerCase() === literal.toLowerCase()) ??
+    [];
+  if (code !== undefined) findings.rely("values", shape);
+  return code ?? literal;
 }
 
 export function reportMismatch(literal: unknown, shape: Shape, findings: Findings): void {
   const subject = subjectOf(shape, "The field");
   const types = typesOf(shape).join(" or ");
-  if (types === "Date") {
+  if (types === "Date" || unixScaleOf(shape)) {
     throw new ToolExecutionError(
-      `${subject} holds dates, and ${quote(String(literal))} is not one. Write an ISO date that exists, or use $time.`,
+      `${subject} holds dates, and ${quote(String(literal))} is not one. Write an ISO date that exists, or use $period.`,
     );
   }
-  findings.warnings.add(
-    `${subject} is stored as ${types}, so comparing it with this ${typeOf(literal)} is meaningless. Convert one side.`,
-  );
+  const labels = [...(meaningOf(shape)?.definition.values?.values() ?? [])];
+  const unix = unixGuessOf(shape);
+  const date = unix && typeof literal !== "number" ? dateOf(literal, findings) : undefined;
+  if (unix && date) {
+    const [from, to] = Object.values(mapForm(asForm(date), (moment) => Math.ceil(moment.getTime() / unix.scale)));
+    findings.warnings.push({
+      code: "unix-unit",
+      subject,
+      forModel: `${subject} is stored as ${types}, and looks like Unix ${unix.name}, so a date cannot be compared with it. In ${unix.name}, this date is ${to ? `from ${from} up to ${to}` : from}.`,
+      forReader: `${subject} holds Unix ${unix.name}, which the query compared with a date, so its period was not applied as meant.`,
+    });
+  } else if (labels.length > 0 && typeof literal === "string") {
+    findings.warnings.push({
+      code: "absent-value",
+      subject: `${subject} ${literal}`,
+      forModel: `${subject} has no label ${quote(literal)}. Its labels are ${labels.slice(0, 40).map(quote).join(", ")}.`,
+      forReader: `${quote(literal)} is not one of the values of ${subject}.`,
+    });
+  } else {
+    findings.warnings.push({
+      code: "type-mismatch",
+      subject,
+      forModel: `${subject} is stored as ${types}, so comparing it with this ${typeOf(literal)} is meaningless. Convert one side.`,
+      forReader: `${subject} was compared with a value of another type, so that condition does not work.`,
+    });
+  }
 }
 
-/** Where the type of a computed value is lost, a literal stands for itself first, and for all that it spells. */
-function possibleTypes(literal: unknown): string[] {
-  if (typeof literal === "string")
-    return ["String", "ObjectId", "UUID", ...(FULL_DATE.test(literal) ? ["Date"] : [])];
-  return Number.isFinite(literal) && !Number.isInteger(literal) ? ["Number", "Decimal128"] : [];
+/** Where a value's type is not known, a literal stands for itself first, and then for all that it spells. */
+function likelyTypes(literal: unknown, shape: Shape): string[] {
+  const isUnsampled = storedIn(shape).some(({ field }) => !field?.types.some((type) => !UNTYPED.has(type)));
+  if (!isUnsampled && !isUnknown(shape)) return [];
+  if (typeof literal !== "string")
+    return Number.isFinite(literal) && !Number.isInteger(literal) ? ["Number", "Decimal128"] : [];
+  if (!isUnsampled) return ["String", "ObjectId", "UUID", ...(FULL_DATE.test(literal) ? ["Date"] : [])];
+  return ["String", "ObjectId", "UUID", "LegacyUUID", "Number", "Decimal128", ...(ANY_DATE.test(literal) ? ["Date"] : [])];
 }
 
 function asForm(value: unknown): Form {

@@ -1,9 +1,11 @@
 import type { Document } from "mongodb";
-import { isDocument, mapValues } from "../../base/documents.js";
+import { isDocument } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
+import { asWritten } from "../language/decode.js";
 import { partsOf, pipelineIn, type StageName } from "../language/stages.js";
 import { documentIn, isIndex, listOf, prefixesOf, textIn } from "../language/values.js";
+import type { Step } from "../lineage/account.js";
 import {
   at,
   built,
@@ -12,258 +14,118 @@ import {
   isArray,
   itemsOf,
   list,
+  marked,
+  mayBeAbsent,
   type Shape,
-  storedIn,
+  type Source,
   storedWithin,
   UNKNOWN,
   withField,
 } from "../lineage/shape.js";
-import { HiddenError } from "../visibility/visibility.js";
-import { doubtConstant, doubtKey, doubtOrder, doubtPair } from "./doubts.js";
-import {
-  bindAccumulator,
-  type Bound,
-  bindExpression,
-  bindFields,
-  type Frame,
-  frameOf,
-  withVariables,
-} from "./expression.js";
+import { type Planned, withComputedFields } from "./computed.js";
+import { type Bound, bindExpression, bindFields, type Frame, frameOf, withVariables } from "./expression.js";
 import { bindFilter } from "./filter.js";
-import { checkedPath, type Findings, mayHoldHidden, nameOf } from "./findings.js";
-import { formsOf } from "./literal.js";
-import { bindAddFields, bindProjection, without } from "./projection.js";
+import { mayHoldHidden } from "./findings.js";
+import { bindBucket, bindDensify, bindFill, bindGroup, bindSortByCount, bindWindows, countAt } from "./groups.js";
+import { bindGeoNear, bindGraphLookup, bindLookup, bindUnion, computedAfterGraph, planLookup } from "./joins.js";
+import { bindAddFields, bindProjection, withNamed, without } from "./projection.js";
 import { bindSort } from "./sort.js";
 
 /** Binds a stage's argument, and gives the shape of the documents that leave it. */
 type StageBinder = (argument: unknown, frame: Frame, name: string) => Bound;
 
-const NUMBER = computed("Number");
+export type PipelineBinder = typeof bindPipeline;
 
-/** Binds literals to the types that reach each stage, and follows where every stored value goes. */
-export function bindPipeline(pipeline: unknown, start: Frame): { value: Document[]; shape: Shape } {
-  const { findings } = start;
-  let shape = start.current;
-  const value = pipelineIn(pipeline).map((stage) => {
-    const [name, argument] = partsOf(stage);
-    const bind = STAGES.get(name);
-    if (!bind) throw new ToolExecutionError(`The stage ${quote(name)} is not allowed.`);
-    const inspections = findings.inspected.length;
-    const bound = bind(argument, frameOf(shape, start), name);
-    const boundStage = { [name]: bound.value };
-    shape = bound.shape;
-    if (findings.inspected.length === inspections) {
-      findings.blindStages.add(boundStage);
-      if (SUMMARIES.has(name) && !storedWithin(shape).some(mayHoldHidden))
-        findings.finalStages.add(boundStage);
-    }
-    return boundStage;
-  });
-  return { value, shape };
+export interface BoundPipeline {
+  value: Document[];
+  shape: Shape;
+  last: Step;
 }
 
 const SUMMARIES = new Set(["$group", "$count", "$sortByCount", "$project", "$bucket", "$bucketAuto"]);
+
+/** Binds a pipeline on one collection. It `standsAlone` unless it runs for each document of another. */
+export function bindPipeline(
+  pipeline: unknown,
+  source: Source,
+  outer: Pick<Frame, "findings"> & Partial<Frame>,
+  { standsAlone }: { standsAlone: boolean },
+): BoundPipeline {
+  const { findings } = outer;
+  const step = findings.start(source, standsAlone);
+  const stages = withComputedFields(plannedIn(pipeline), source, findings);
+  return bindStages(stages, frameOf(source.root, { ...outer, step }));
+}
+
+function plannedIn(pipeline: unknown): Planned[] {
+  return pipelineIn(pipeline).map((stage) => ({ stage, written: asWritten(stage) as Document }));
+}
+
+/** Binds literals to the types that reach each stage, and follows where every stored value goes. */
+export function bindStages(stages: Planned[], start: Frame): BoundPipeline {
+  const { findings } = start;
+  const bound: BoundPipeline = { value: [], shape: start.current, last: start.step };
+  const bindStage = (planned: Planned): void => {
+    const { stage, written, defines } = planned;
+    const [name, argument] = partsOf(stage);
+    const bind = STAGES.get(name);
+    if (!bind) throw new ToolExecutionError(`The stage ${quote(name)} is not allowed.`);
+    bound.last = findings.account.add({ name, written, input: bound.shape, previous: bound.last });
+    const frame = frameOf(bound.shape, { ...start, step: bound.last });
+    const inspections = findings.inspected.length;
+    const { value, shape } = bind(argument, frame, name);
+    const boundStage = { [name]: value };
+    bound.value.push(boundStage);
+    bound.shape = defines ? withMeaning(shape, defines) : shape;
+    if (findings.inspected.length === inspections) {
+      findings.blindStages.add(boundStage);
+      if (SUMMARIES.has(name) && !storedWithin(shape).some(mayHoldHidden)) findings.finalStages.add(boundStage);
+    }
+    computedAfterGraph(planned, frame).forEach(bindStage);
+  };
+  for (const planned of stages) {
+    const isLookup = partsOf(planned.stage)[0] === "$lookup";
+    (isLookup ? planLookup(planned, bound.shape, findings) : [planned]).forEach(bindStage);
+  }
+  return bound;
+}
+
+function withMeaning(shape: Shape, { path, meaning }: Required<Planned>["defines"]): Shape {
+  const value = at(shape, path).filter((variant) => variant.kind !== "stored" || !variant.computedAt);
+  return withField(shape, path, marked(value, { meaning }));
+}
 
 function withOptions(bind: (options: Document, frame: Frame) => Bound): StageBinder {
   return (argument, frame, name) => bind(documentIn(argument, `The argument of ${name}`), frame);
 }
 
-/** An expression that documents are grouped by. */
-function bindKey(expression: unknown, frame: Frame): Bound {
-  const key = bindExpression(expression, frame);
-  frame.findings.inspect(key.shape);
-  return key;
-}
-
-function bindGroupKey(expression: unknown, frame: Frame): Bound {
-  const key = bindKey(expression, frame);
-  const parts = isDocument(expression) ? Object.keys(expression).map((name) => at(key.shape, name)) : [];
-  for (const place of storedWithin(key.shape)) frame.findings.selectors.add(nameOf(place));
-  for (const part of [key.shape, ...parts]) doubtKey(part, frame.findings);
-  return key;
-}
-
-function bindGroup(options: Document, frame: Frame): Bound {
-  const { value, shapes } = bindFields(options, frame, (key, item) => {
-    // A label for the one group that holds everything.
-    const isLabel = key === "_id" && (item === "total" || item === "all");
-    for (const operand of isDocument(item) ? Object.values(item) : isLabel ? [] : [item])
-      doubtConstant(operand, "$group", frame.current, frame.findings);
-    return key === "_id" ? bindGroupKey(item, frame) : bindAccumulator(item, frame);
-  });
-  return { value, shape: built(shapes) };
-}
-
-function bindBucket(options: Document, frame: Frame): Bound {
-  const key = bindKey(options.groupBy, frame);
-  doubtOrder(key.shape, frame.findings);
-  const output = options.output
-    ? bindFields(documentIn(options.output, "output"), frame, (_name, item) => bindAccumulator(item, frame))
-    : undefined;
-  const value: Document = { ...options, groupBy: key.value, ...(output && { output: output.value }) };
-  let id = built([
-    ["min", key.shape],
-    ["max", key.shape],
-  ]);
-  if (Array.isArray(options.boundaries)) {
-    value.boundaries = options.boundaries.map(
-      (bound) => formsOf(bound, key.shape, "$cmp", frame.findings)[0]?.value,
-    );
-    id = UNKNOWN;
-  }
-  return {
-    value,
-    shape: built([["_id", id], ...(output?.shapes ?? [["count", NUMBER] as [string, Shape]])]),
-  };
-}
-
-function bindUnwind(argument: unknown, { findings, current }: Frame): Bound {
+function bindUnwind(argument: unknown, { findings, current, step }: Frame): Bound {
   const options = isDocument(argument) ? argument : { path: argument };
   const path = textIn(options.path, "The path of $unwind").replace(/^\$/, "");
-  let shape = withField(current, path, itemsOf(findings.read(current, path)));
+  step.unwound = findings.read(current, path);
+  const items = itemsOf(step.unwound);
+  let shape = withField(current, path, options.preserveNullAndEmptyArrays ? mayBeAbsent(items) : items);
   const outer = prefixesOf(path)
     .slice(0, -1)
     .find((prefix) => isArray(at(current, prefix)));
-  if (outer && !path.split(".").some(isIndex))
-    findings.warnings.add(`$unwind finds nothing inside the array ${quote(outer)}. Unwind that first.`);
-  if (options.includeArrayIndex) shape = withNamed(shape, options.includeArrayIndex, NUMBER);
+  if (outer && !path.split(".").some(isIndex)) {
+    findings.warnings.push({
+      code: "unwind-inside-array",
+      subject: path,
+      forModel: `$unwind finds nothing inside the array ${quote(outer)}. Unwind that first.`,
+      forReader: `The query did not reach the items inside ${outer}, so rows are missing.`,
+    });
+  }
+  if (options.includeArrayIndex) shape = withNamed(shape, options.includeArrayIndex, computed("Number"));
   return { value: argument, shape };
-}
-
-function withNamed(shape: Shape, path: unknown, value: Shape): Shape {
-  return withField(shape, checkedPath(textIn(path, "An output field")), value, []);
-}
-
-function bindLookup(options: Document, frame: Frame): Bound {
-  const { findings, current } = frame;
-  const value = { ...options };
-  let joined = findings.root(options.from);
-  if ("localField" in options || "foreignField" in options) {
-    const local = findings.read(current, textIn(options.localField, "localField"));
-    findings.inspect(local);
-    doubtPair("join", [local, foreignKey(joined, options.foreignField, findings)], findings);
-  }
-  const variables = bindFields(documentIn(options.let ?? {}, "let"), frame);
-  if (variables.shapes.has("CURRENT")) throw new ToolExecutionError("let cannot rebind CURRENT.");
-  if (options.let) value.let = variables.value;
-  if (options.pipeline) {
-    const inner = bindPipeline(options.pipeline, frameOf(joined, withVariables(frame, variables.shapes)));
-    value.pipeline = inner.value;
-    joined = inner.shape;
-  }
-  return { value, shape: withNamed(current, options.as, list(joined)) };
-}
-
-/** The server matches a join's key against unmasked documents. */
-function foreignKey(root: Shape, path: unknown, findings: Findings): Shape {
-  const key = findings.read(root, textIn(path, "The field to join on"));
-  findings.requireWhole(key);
-  return key;
-}
-
-/** For a filter that the server applies before any mask. */
-function bindEarlyFilter(filter: unknown, frame: Frame): Document {
-  const { inspected } = frame.findings;
-  const before = inspected.length;
-  const bound = bindFilter(filter, frame);
-  if (inspected.length > before)
-    throw new HiddenError("This filter must compare single fields, not whole documents.");
-  return bound;
-}
-
-function bindGraphLookup(options: Document, frame: Frame): Bound {
-  const { findings, current } = frame;
-  const root = findings.root(options.from);
-  const start = bindKey(options.startWith, frame);
-  const target = foreignKey(root, options.connectToField, findings);
-  if (typeof start.value === "string" && !start.value.startsWith("$")) {
-    start.value = formsOf(start.value, target, "$eq", findings).map((form) => form.value);
-  } else {
-    doubtPair("join", [start.shape, target], findings);
-  }
-  foreignKey(root, options.connectFromField, findings);
-  const value: Document = { ...options, startWith: start.value };
-  if (options.restrictSearchWithMatch) {
-    value.restrictSearchWithMatch = bindEarlyFilter(options.restrictSearchWithMatch, frameOf(root, frame));
-  }
-  const found = options.depthField ? withNamed(root, options.depthField, NUMBER) : root;
-  return { value, shape: withNamed(current, options.as, list(found)) };
-}
-
-function bindUnion(argument: unknown, frame: Frame): Bound {
-  const options = isDocument(argument) ? argument : { coll: argument };
-  const inner = bindPipeline(options.pipeline ?? [], frameOf(frame.findings.root(options.coll), frame));
-  const value = options.pipeline ? { ...options, pipeline: inner.value } : argument;
-  return { value, shape: either(frame.current, inner.shape) };
 }
 
 function bindFacet(options: Document, frame: Frame): Bound {
   const { value, shapes } = bindFields(options, frame, (_name, pipeline) => {
-    const branch = bindPipeline(pipeline, frame);
+    const branch = bindStages(plannedIn(pipeline), { ...frame, step: frame.step.previous ?? frame.step });
     return { value: branch.value, shape: list(branch.shape) };
   });
   return { value, shape: built(shapes) };
-}
-
-/** The options that `$setWindowFields`, `$fill` and `$densify` share. */
-function bindPartition(options: Document, frame: Frame): Document {
-  const { findings, current } = frame;
-  return mapValues(options, (value, key) => {
-    if (key === "partitionBy") return bindKey(value, frame).value;
-    if (key === "sortBy") return bindSort(value, current, findings);
-    if (key === "partitionByFields" || key === "field") {
-      for (const path of listOf(value)) findings.inspect(findings.read(current, textIn(path, key)));
-    }
-    return value;
-  });
-}
-
-function bindWindows(options: Document, frame: Frame): Bound {
-  let shape = frame.current;
-  const output = mapValues(documentIn(options.output, "output"), (item, path) => {
-    const { window, ...operator } = documentIn(item, `The output ${quote(path)}`);
-    const bound = bindAccumulator(operator, frame);
-    shape = withNamed(shape, path, bound.shape);
-    return { ...(bound.value as Document), ...(window && { window }) };
-  });
-  return { value: { ...bindPartition(options, frame), output }, shape };
-}
-
-function bindFill(options: Document, frame: Frame): Bound {
-  let shape = frame.current;
-  const output = mapValues(documentIn(options.output, "output"), (item, path) => {
-    const { value, shapes } = bindFields(documentIn(item, `The output ${quote(path)}`), frame);
-    shape = withField(
-      shape,
-      path,
-      either(frame.findings.read(frame.current, path), shapes.get("value") ?? []),
-    );
-    return value;
-  });
-  return { value: { ...bindPartition(options, frame), output }, shape };
-}
-
-function bindDensify(options: Document, frame: Frame): Bound {
-  const value = bindPartition(options, frame);
-  const field = at(frame.current, textIn(options.field, "field"));
-  if (Array.isArray(options.range?.bounds)) {
-    const bounds = options.range.bounds.map(
-      (bound: unknown) => formsOf(bound, field, "$cmp", frame.findings)[0]?.value,
-    );
-    value.range = { ...options.range, bounds };
-  }
-  return { value, shape: frame.current };
-}
-
-function bindGeoNear(options: Document, frame: Frame): Bound {
-  const { findings, current } = frame;
-  if (options.key) foreignKey(current, options.key, findings);
-  else for (const { dataset } of storedIn(current)) findings.searches.push({ dataset, kind: "geo" });
-  const value: Document = { ...options, near: bindKey(options.near, frame).value };
-  if (options.query) value.query = bindEarlyFilter(options.query, frame);
-  let shape = options.distanceField ? withNamed(current, options.distanceField, NUMBER) : current;
-  if (options.includeLocs) shape = withNamed(shape, options.includeLocs, UNKNOWN);
-  return { value, shape };
 }
 
 function bindRedact(expression: unknown, frame: Frame): Bound {
@@ -276,17 +138,6 @@ function bindRedact(expression: unknown, frame: Frame): Bound {
 function bindReplaceRoot(options: Document, frame: Frame): Bound {
   const { value, shape } = bindExpression(options.newRoot, frame);
   return { value: { ...options, newRoot: value }, shape: itemsOf(shape) };
-}
-
-function bindSortByCount(expression: unknown, frame: Frame): Bound {
-  const { value, shape } = bindGroupKey(expression, frame);
-  return {
-    value,
-    shape: built([
-      ["_id", shape],
-      ["count", NUMBER],
-    ]),
-  };
 }
 
 const unchanged: StageBinder = (value, { current }) => ({ value, shape: current });
@@ -305,19 +156,19 @@ const STAGES = new Map<string, StageBinder>(
       ),
     }),
     $group: withOptions(bindGroup),
-    $sort: (sort, { current, findings }) => ({ value: bindSort(sort, current, findings), shape: current }),
+    $sort: (sort, frame) => ({ value: bindSort(sort, frame.current, frame), shape: frame.current }),
     $limit: unchanged,
     $skip: unchanged,
     $sample: unchanged,
-    $count: (value) => ({ value, shape: withNamed([], value, NUMBER) }),
+    $count: (value, frame) => ({ value, shape: withNamed([], value, countAt(frame)) }),
     $unwind: bindUnwind,
     $sortByCount: bindSortByCount,
     $bucket: withOptions(bindBucket),
     $bucketAuto: withOptions(bindBucket),
     $facet: withOptions(bindFacet),
-    $lookup: withOptions(bindLookup),
+    $lookup: withOptions((options, frame) => bindLookup(options, frame, bindPipeline)),
     $graphLookup: withOptions(bindGraphLookup),
-    $unionWith: bindUnion,
+    $unionWith: (argument, frame) => bindUnion(argument, frame, bindPipeline),
     $replaceRoot: withOptions(bindReplaceRoot),
     $replaceWith: bindExpression,
     $setWindowFields: withOptions(bindWindows),

@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
-import { isNumeric, joinPath, typeOf } from "../language/values.js";
+import { isNumeric, joinPath, textIn, typeOf } from "../language/values.js";
 import { at, built, child, type Shape, withField } from "../lineage/shape.js";
 import { type Bound, bindExpression, type Frame } from "./expression.js";
 import { bindFilter } from "./filter.js";
@@ -71,6 +71,11 @@ export function isFindSlice(value: unknown): value is { $slice: number | number[
   return (
     isDocument(value) && "$slice" in value && [value.$slice].flat().every((part) => typeof part === "number")
   );
+}
+
+/** Adds a field that a stage's option names. */
+export function withNamed(shape: Shape, path: unknown, value: Shape): Shape {
+  return withField(shape, checkedPath(textIn(path, "An output field")), value, []);
 }
 
 export function without(shape: Shape, paths: string[]): Shape {

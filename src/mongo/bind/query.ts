@@ -7,13 +7,13 @@ import type { Request } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
 import { prefixesOf } from "../language/values.js";
 import { built, computed, itemsOf, type Shape } from "../lineage/shape.js";
-import { doubtKey } from "./doubts.js";
-import { frameOf } from "./expression.js";
-import { bindFilter } from "./filter.js";
+import { built, itemsOf, marked, type Shape, type Source } from "../lineage/shape.js";
+import { type Planned, withComputedFields } from "./computed.js";
+import { type Frame, frameOf } from "./expression.js";
 import { Findings, type Gap } from "./findings.js";
-import { bindPipeline } from "./pipeline.js";
+import { countAt } from "./groups.js";
+import { bindPipeline, bindStages } from "./pipeline.js";
 import { bindProjection, isFindSlice } from "./projection.js";
-import { bindSort } from "./sort.js";
 
 export interface BoundQuery {
   query: Query;
@@ -29,58 +29,68 @@ export interface Prepared extends BoundQuery {
   gaps: (Gap & { isCertain: boolean })[];
 }
 
-export function bindQuery(
-  request: Request,
-  datasets: Map<string, Dataset>,
-  calendar: Calendar,
-  lists: AttachedList[] = [],
-): BoundQuery {
-  const findings = new Findings(datasets, calendar, lists);
-  const bound = bindOperation(request, findings);
-  // From here on it is the rows that lead to paths, and they have their own limit.
-  findings.room.steps = Infinity;
-  return bound;
+export function bindQuery(request: Request, datasets: Map<string, Dataset>, calendar: Calendar, lists: AttachedList[] = []): BoundQuery {
+  const bind = (computes?: Set<string>[]): BoundQuery => {
+    const findings = new Findings(datasets, calendar, lists, computes);
+    const source = findings.enter(request.collection);
+    const bound = (request.pipeline ? bindAggregate : bindSimple)(request, source, findings);
+    findings.finish();
+    return bound;
+  };
+  // A computed field is added where its collection is read, so those that the query uses must be found first.
+  const first = bind();
+  const computes = first.findings.sources.map((source) => source.computes);
+  return computes.some(({ size }) => size > 0) ? bind(computes) : first;
 }
 
-function bindOperation(request: Request, findings: Findings): BoundQuery {
-  const { operation, collection, limit, skip, distinct_field: distinctField } = request;
-  const { calendar } = findings;
-  const frame = frameOf(findings.root(collection), { findings });
-  const query: Query = { operation, collection };
-  if (request.pipeline) {
-    const { value, shape } = bindPipeline(decode(request.pipeline, calendar), frame);
-    query.pipeline = limit ? [...value, { $limit: limit }] : value;
-    return { query, pipeline: query.pipeline, shape, findings };
-  }
+function bindAggregate({ operation, collection, pipeline, limit }: Request, source: Source, findings: Findings): BoundQuery {
+  const stages = [...(decode(pipeline, findings.calendar) as Document[]), ...(limit ? [{ $limit: limit }] : [])];
+  const { value, shape } = bindPipeline(stages, source, { findings }, { standsAlone: true });
+  return { query: { operation, collection, pipeline: value }, pipeline: value, shape, findings };
+}
 
-  const pipeline: Document[] = [];
-  const add = (stage: Document): void => {
-    pipeline.push(stage);
-    if (findings.inspected.length === 0) findings.blindStages.add(stage);
+/** A `find`, `count` or `distinct`. */
+function bindSimple(request: Request, source: Source, findings: Findings): BoundQuery {
+  const { operation, collection, filter, sort, limit, skip } = request;
+  const stages: Planned[] = [];
+  if (filter) stages.push({ stage: { $match: decode(filter, findings.calendar) }, written: { $match: filter } });
+  for (const stage of [sort && { $sort: sort }, skip && { $skip: skip }]) if (stage) stages.push({ stage, written: stage });
+  const start = frameOf(source.root, { findings, step: findings.start(source, true) });
+  const bound = bindStages(withComputedFields(stages, source, findings), start);
+  const pipeline = bound.value;
+  let { shape, last } = bound;
+  const frameFor = (name: string, written?: Document): Frame => {
+    last = findings.account.add({ name, written, input: shape, previous: last });
+    return frameOf(shape, { findings, step: last });
   };
-  let shape = frame.current;
-  if (request.filter) add({ $match: (query.filter = bindFilter(decode(request.filter, calendar), frame)) });
-  if (request.sort) add({ $sort: (query.sort = bindSort(request.sort, shape, findings)) });
-  if (skip) add({ $skip: (query.skip = skip) });
+
+  const isComputing = pipeline.some((stage) => "$set" in stage);
+  const query: Query = { operation, collection, ...(isComputing && { pipeline }) };
+  for (const { $match, $sort, $skip } of isComputing ? [] : pipeline)
+    Object.assign(query, $match && { filter: $match }, $sort && { sort: $sort }, $skip && { skip: $skip });
   if (limit) query.limit = limit;
+  if (limit && operation === "find") frameFor("$limit", { $limit: limit });
   if (request.projection) {
-    const bound = bindProjection(decode(request.projection, calendar) as Document, frame, true);
-    query.projection = bound.value as Document;
+    const projection = decode(request.projection, findings.calendar) as Document;
+    const projected = bindProjection(projection, frameFor("$project"), true);
+    query.projection = projected.value as Document;
     pipeline.push(...projectionStages(query.projection));
-    shape = bound.shape;
+    shape = projected.shape;
   }
   if (operation === "count") {
-    add({ $count: "count" });
-    if (findings.inspected.length === 0) findings.finalStages.add(pipeline.at(-1) as Document);
-    shape = built([["count", computed("Number")]]);
+    const stage = { $count: "count" };
+    pipeline.push(stage);
+    if (findings.inspected.length === 0) for (const safe of [findings.blindStages, findings.finalStages]) safe.add(stage);
+    shape = built([["count", countAt(frameFor("$count"))]]);
   }
-  if (distinctField) {
-    query.distinctField = distinctField.replace(/^\$/, "");
-    const values = findings.read(shape, query.distinctField);
+  if (request.distinct_field) {
+    const path = (query.distinctField = request.distinct_field.replace(/^\$/, ""));
+    const { step } = frameFor("$group");
+    const values = findings.read(shape, path);
     findings.inspect(values);
-    doubtKey(itemsOf(values), findings);
-    pipeline.push(...distinctStages(query.distinctField));
-    shape = built([[query.distinctField, values]]);
+    findings.account.groupings.push({ written: `$${path}`, parts: new Map([["", itemsOf(values)]]), step });
+    pipeline.push(...distinctStages(path));
+    shape = built([[path, marked(values, { isKey: true })]]);
   }
   return { query, pipeline, shape, findings };
 }

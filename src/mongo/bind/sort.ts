@@ -4,21 +4,24 @@ import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { isIndex } from "../language/values.js";
 import type { Shape } from "../lineage/shape.js";
-import { doubtOrder } from "./doubts.js";
-import type { Findings } from "./findings.js";
+import type { Ordering } from "../lineage/account.js";
+import type { Frame } from "./expression.js";
 
 const PAIRS = 'Write the sort as pairs, such as [["region",1],["2024",-1]].';
 
-export function bindSort(sort: unknown, shape: Shape, findings: Findings): Document | Map<string, unknown> {
+export function bindSort(sort: unknown, shape: Shape, { findings, step, operation }: Frame): Document | Map<string, unknown> {
+  const keys: Ordering["keys"] = [];
   const pairs = pairsOf(sort).map(([path, direction]): [string, unknown] => {
     if (isDocument(direction) && "$meta" in direction) return [path, direction];
     const key = path === "$natural" ? [] : findings.read(shape, path);
     findings.inspect(key);
-    doubtOrder(key, findings);
-    if (/^(1|asc|ascending)$/i.test(String(direction))) return [path, 1];
-    if (/^(-1|desc|descending)$/i.test(String(direction))) return [path, -1];
-    throw new ToolExecutionError(`The sort direction of ${quote(path)} must be 1 or -1.`);
+    if (!/^(-?1|(a|de)sc(ending)?)$/i.test(String(direction)))
+      throw new ToolExecutionError(`The sort direction of ${quote(path)} must be 1 or -1.`);
+    const sign = /^[1a]/i.test(String(direction)) ? 1 : -1;
+    keys.push({ path, shape: key, direction: sign });
+    return [path, sign];
   });
+  if (keys.length === pairs.length) findings.account.orderings.push({ keys, within: operation, step });
   return pairs.some(([path]) => isIndex(path)) ? new Map(pairs) : Object.fromEntries(pairs);
 }
 

@@ -2,6 +2,7 @@ import type { Document } from "mongodb";
 import type { Dataset } from "../catalog/dataset.js";
 import { decode } from "../language/decode.js";
 import { Calendar } from "../language/time.js";
+import { withComputedInline } from "./computed.js";
 import { frameOf } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { Findings } from "./findings.js";
@@ -16,6 +17,10 @@ export function bindTrustedFilter(
   { zone, now, team }: Calendar,
 ): { filter: Document; findings: Findings } {
   const findings = new Findings(new Map([[dataset.name, dataset]]), new Calendar(zone, now, team));
-  const frame = frameOf(findings.root(dataset.name), { findings });
-  return { filter: bindFilter(decode(filter, findings.calendar), frame), findings };
+  const source = findings.enter(dataset.name);
+  const frame = frameOf(source.root, { findings, step: findings.start(source, false) });
+  const stored = withComputedInline(decode(filter, findings.calendar) as Document, dataset, findings);
+  const bound = bindFilter(stored, frame);
+  findings.finish();
+  return { filter: bound, findings };
 }

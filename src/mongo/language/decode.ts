@@ -17,6 +17,7 @@ const viaDriver =
 // EJSON.parse alone drops sibling keys, wraps integers that overflow, and accepts dates that do not exist.
 const DECODERS = new Map<string, Decoder>([
   ["$time", (token, calendar) => calendar.resolve(token)],
+  ["$period", (text, calendar) => calendar.span(text)],
   ["$date", dateOf],
   ["$oid", (hex) => (typeof hex === "string" && OBJECT_ID.test(hex) ? new ObjectId(hex) : undefined)],
   ["$uuid", (text) => (typeof text === "string" ? new UUID(text) : undefined)],
@@ -28,8 +29,21 @@ const DECODERS = new Map<string, Decoder>([
   ...["$binary", "$timestamp", "$minKey", "$maxKey"].map((key) => [key, viaDriver(key)] as const),
 ]);
 
-/** Turns Extended JSON and `$time` into driver values, refusing whatever it would have to guess at. */
+const written = new WeakMap<object, unknown>();
+
+/** A decoded value as the request has it, so that it can be put in another request. */
+export function asWritten(value: unknown): unknown {
+  return typeof value === "object" && value !== null ? (written.get(value) ?? value) : value;
+}
+
+/** Turns Extended JSON, `$time` and `$period` into driver values, refusing whatever it would have to guess at. */
 export function decode(value: unknown, calendar: Calendar): unknown {
+  const decoded = decodeOne(value, calendar);
+  if (typeof decoded === "object" && decoded !== null) written.set(decoded, value);
+  return decoded;
+}
+
+function decodeOne(value: unknown, calendar: Calendar): unknown {
   if (typeof value === "number") return exact(value);
   if (Array.isArray(value)) return value.map((item) => decode(item, calendar));
   if (!isDocument(value)) return value;
@@ -38,7 +52,8 @@ export function decode(value: unknown, calendar: Calendar): unknown {
   const key = keys.find((name) => DECODERS.has(name));
   if (!key) return withPlainRegex(mapValues(value, (item) => decode(item, calendar)));
   if (keys.length > 1) {
-    throw new ToolExecutionError(`${key} must be alone in its object, as in {"$gte":{"${key}":…}}.`);
+    const place = key === "$period" ? "field" : "$gte";
+    throw new ToolExecutionError(`${key} must be alone in its object, as in {"${place}":{"${key}":…}}.`);
   }
   try {
     const decoded = DECODERS.get(key)?.(value[key], calendar);

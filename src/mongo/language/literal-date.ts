@@ -21,6 +21,7 @@ export function hasLiteralDate({ filter, projection, pipeline, distinct_field }:
     if (Array.isArray(value)) return value.some((item) => search(item, inFilter, isDatePart));
     if (!isDocument(value)) return false;
     return Object.entries(value).some(([key, item]) => {
+      if (key === "$period") return /^\s*\d/.test(String(item));
       if (key === "$time" || key === "$limit" || key === "$skip") return false;
       if (key === "$date" || key === "$timestamp" || isDateText(key)) return true;
       if (key === "$numberLong" || key === "$numberInt") return search(Number(item), inFilter, isDatePart);

@@ -2,7 +2,7 @@ import { DateTime } from "luxon";
 import { z } from "zod";
 import { NO_DEFINITIONS, type TeamCalendar } from "../../definitions/definitions.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { capitalised, parsePeriod, type Period, startOf, UNITS } from "./period.js";
+import { capitalised, parsePeriod, type Period, PERIOD_FORMS, startOf, type Unit, UNITS } from "./period.js";
 
 const DATE = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?)?)?$/i;
 export const UTC_MARK = /Z$|\+00:?00$/;
@@ -28,6 +28,8 @@ export class Span extends Date {
 /** Reads the dates of one request, and remembers what it took them to mean. */
 export class Calendar {
   readonly resolved = new Set<string>();
+  /** Those of the team's own settings that decided a date. */
+  readonly followed: Partial<TeamCalendar> = {};
 
   constructor(
     readonly zone: string,
@@ -38,6 +40,21 @@ export class Calendar {
   /** Undefined unless the whole text is a period. */
   period(text: string): Period | undefined {
     return parsePeriod(text, this.local(this.now), this.team);
+  }
+
+  /** The time that a `$period` stands for. */
+  span(text: unknown): Span {
+    const period = typeof text === "string" ? this.period(text) : undefined;
+    if (!period) throw new ToolExecutionError(`$period takes one of these forms: ${PERIOD_FORMS}.`);
+    this.resolved.add(period.words);
+    if (period.isRelative) this.#follow(period.unit);
+    return new Span(period.start.getTime(), period.end);
+  }
+
+  #follow(unit: Unit): void {
+    const { weekStarts, yearStarts } = this.team;
+    if (unit === "week" && weekStarts !== 1) this.followed.weekStarts = weekStarts;
+    if ((unit === "year" || unit === "quarter") && yearStarts !== 1) this.followed.yearStarts = yearStarts;
   }
 
   local(date: Date): DateTime {
@@ -79,6 +96,7 @@ export class Calendar {
     let time = this.local(this.now).minus(ago);
     if (unit) time = time.plus({ [unit]: offset });
     if (unit && time.isValid) time = startOf(time, unit, this.team);
+    if (unit) this.#follow(unit);
     if (!time.isValid) throw new ToolExecutionError("That $time is out of range.");
 
     const words = capitalised(inWords(parsed.data));

@@ -1,16 +1,44 @@
+import type { FieldDefinition } from "../../definitions/definitions.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { childOf, type Field } from "../catalog/schema.js";
 import { isIndex, joinPath } from "../language/values.js";
+import type { Operation } from "./account.js";
+
+/** One reading of a collection. A query that joins a collection to itself has two. */
+export interface Source {
+  dataset: Dataset;
+  root: Shape;
+  /** The computed fields that the query reads in these documents. */
+  computes: Set<string>;
+}
+
+/** A field's definition, under the name `collection.path`. */
+export interface Meaning {
+  name: string;
+  definition: FieldDefinition;
+}
+
+/** What stays known of a value as it is moved and renamed. */
+interface Marks {
+  meaning?: Meaning;
+  /** Whether it is the key of a group, or a part of one. */
+  isKey?: boolean;
+  /** Set once a stage has settled whether it can be missing, which the sample says otherwise. */
+  isPresent?: boolean;
+}
 
 /** A value as it is stored, wherever the query has moved it to. */
-export interface Stored {
+export interface Stored extends Marks {
   kind: "stored";
+  source: Source;
   dataset: Dataset;
   path: string;
   /** Undefined if the sample lacks it. */
   field: Field | undefined;
   isHidden: boolean;
+  /** Set if the path is not stored after all, but is this computed field or lies inside it. */
+  computedAt?: string;
   isArray: boolean;
   children: Map<string, Shape>;
   room: Room;
@@ -22,21 +50,24 @@ export interface Room {
 }
 
 /** A document that the query made, by setting `fields` on `base`. */
-interface Built {
+interface Built extends Marks {
   kind: "built";
   fields: Map<string, Shape>;
   base: Shape;
   children: Map<string, Shape>;
 }
 
-interface Computed {
+interface Computed extends Marks {
   kind: "computed";
   type?: string;
   /** The stored values without which it is null. */
   needs?: Stored[];
+  origin?: Operation;
+  /** Its value, if the query spells it out. */
+  constant?: unknown;
 }
 
-type Variant = Stored | Built | Computed | { kind: "list"; items: Shape };
+export type Variant = Stored | Built | Computed | (Marks & { kind: "list"; items: Shape });
 
 /** All that a value may be at some point of a query. Empty if it is certainly missing. */
 export type Shape = Variant[];
@@ -49,6 +80,43 @@ export const UNKNOWN: Shape = [{ kind: "computed" }];
 
 export function computed(type: string): Shape {
   return [{ kind: "computed", type }];
+}
+
+export function constant(value: unknown, type: string): Shape {
+  return [{ kind: "computed", type, constant: value }];
+}
+
+/** The same value, with more known of it. */
+export function marked(shape: Shape, marks: Marks): Shape {
+  return shape.map((variant) => {
+    if (variant.kind === "list") return { ...variant, items: marked(variant.items, { ...marks, isPresent: undefined }) };
+    const isInherited = marks.isPresent === false || (marks.isPresent && variant.isPresent === false);
+    return { ...variant, ...marks, ...(isInherited && "children" in variant && { children: new Map() }) };
+  });
+}
+
+/** An item of an array that may have been empty. */
+export function mayBeAbsent(shape: Shape): Shape {
+  return marked(shape, { isPresent: false });
+}
+
+/** The definition of the field that it is, or is a list of, unless it may also be one that is defined otherwise. */
+export function meaningOf(shape: Shape): Meaning | undefined {
+  const [first, ...others] = itemsOf(shape).filter((variant) => variant.meaning || !("constant" in variant));
+  const essence = ({ meaning }: Marks): string => {
+    const { values = [], stored, format, reference } = meaning?.definition ?? {};
+    return JSON.stringify([[...values], stored, format, reference?.collection, reference?.field]);
+  };
+  return first && others.every((other) => essence(other) === essence(first)) ? first.meaning : undefined;
+}
+
+export function nameOf({ dataset, path }: Stored): string {
+  return path ? `${dataset.name}.${path}` : dataset.name;
+}
+
+/** The name of the stored field that it is, for a message. */
+export function subjectOf(shape: Shape, otherwise = "the value"): string {
+  return meaningOf(shape)?.name ?? storedIn(shape).map(nameOf)[0] ?? otherwise;
 }
 
 /** The result of an operator that gives null when any of its operands is missing. */
@@ -71,20 +139,11 @@ export function built(fields: Iterable<[string, Shape]>, base: Shape = []): Shap
   return [{ kind: "built", fields: new Map(fields), base, children: new Map() }];
 }
 
-/** A collection's documents. */
-export function documentsOf(dataset: Dataset, room: Room): Shape {
-  return [
-    {
-      kind: "stored",
-      dataset,
-      path: "",
-      field: dataset.schema,
-      isHidden: false,
-      isArray: false,
-      children: new Map(),
-      room,
-    },
-  ];
+export function sourceOf(dataset: Dataset, room: Room, computes = new Set<string>()): Source {
+  const source: Source = { dataset, root: [], computes };
+  const place = { source, dataset, room, path: "", field: dataset.schema, isHidden: false, isArray: false };
+  source.root.push({ kind: "stored", ...place, children: new Map() });
+  return source;
 }
 
 export function either(...shapes: Shape[]): Shape {
@@ -131,6 +190,7 @@ function childOfVariant(variant: Variant, key: string): Shape {
   let found = variant.children.get(key);
   if (!found) {
     found = variant.kind === "built" ? builtChild(variant, key) : storedChild(variant, key);
+    if (variant.isPresent === false) found = mayBeAbsent(found);
     variant.children.set(key, found);
   }
   return found;
@@ -151,7 +211,13 @@ function storedChild(parent: Stored, key: string): Shape {
   if (parent.room.steps < 0) throw tooComplex();
   const isHidden = parent.dataset.hides(path);
   const isList = field?.types.includes("Array") ?? false;
-  const named = [{ ...parent, path, field, isHidden, isArray: isList, children: new Map() }];
+  const { kind, source, dataset, room } = parent;
+  const definition = dataset.definition.fields.get(path);
+  const meaning = definition && { name: `${dataset.name}.${path}`, definition };
+  const computedAt = parent.computedAt ?? (definition?.expression === undefined ? undefined : path);
+  const named = [
+    { kind, source, dataset, room, path, field, isHidden, isArray: isList, computedAt, meaning, children: new Map() },
+  ];
   if (!isIndex(key) || !parent.field?.types.includes("Array")) return named;
   return either(field || isHidden ? named : [], [{ ...parent, isArray: false }]);
 }
@@ -180,6 +246,13 @@ export function storedIn(shape: Shape): Stored[] {
     if (variant.kind === "list") return storedIn(variant.items);
     return variant.kind === "stored" ? [variant] : [];
   });
+}
+
+/** The stored values that it is, or is a list of, with or without fields added. */
+export function storedBases(shape: Shape): Stored[] {
+  const seen = new Set(itemsOf(shape));
+  for (const variant of seen) if (variant.kind === "built") for (const base of itemsOf(variant.base)) seen.add(base);
+  return storedIn([...seen]);
 }
 
 /** The stored values anywhere inside it. */
@@ -216,11 +289,11 @@ export function pathsOf(shape: Shape): string[] {
   return found.slice(1).map(([path]) => path);
 }
 
-function keysOf(shape: Shape): Set<string> {
+export function keysOf(shape: Shape, { isBuiltOnly = false } = {}): Set<string> {
   const keys = new Set<string>();
   const seen = new Set(itemsOf(shape));
   for (const variant of seen) {
-    if (variant.kind === "stored") for (const key of variant.field?.children.keys() ?? []) keys.add(key);
+    if (variant.kind === "stored" && !isBuiltOnly) for (const key of variant.field?.children.keys() ?? []) keys.add(key);
     if (variant.kind !== "built") continue;
     for (const key of variant.fields.keys()) keys.add(key);
     for (const part of itemsOf(variant.base)) seen.add(part);

@@ -1,0 +1,151 @@
+import type { Document } from "mongodb";
+import { isDocument, mapValues } from "../../base/documents.js";
+import { didYouMean } from "../../base/suggest.js";
+import { quote } from "../../base/text.js";
+import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../../definitions/uses.js";
+import { ToolExecutionError } from "../../tools/tool.js";
+import type { Dataset } from "../catalog/dataset.js";
+import { decode } from "../language/decode.js";
+import { partsOf } from "../language/stages.js";
+import { Span } from "../language/time.js";
+import { listOf } from "../language/values.js";
+import type { Meaning, Source } from "../lineage/shape.js";
+import type { Findings } from "./findings.js";
+
+/** Stages that can use an index only while nothing has changed the documents. */
+const INDEXED = new Set(["$match", "$sort", "$skip", "$limit", "$sample", "$geoNear"]);
+const LOGIC = new Set(["$and", "$or", "$nor"]);
+const MAX_INLINED = 200;
+
+/** A stage to bind. `written` is the request's stage that it completes, and `defines` the field that it adds. */
+export interface Planned {
+  stage: Document;
+  written?: Document;
+  defines?: { path: string; meaning: Meaning };
+}
+
+/** The filter that `{"$segment": name}` stands for, decoded. */
+export function segmentFilter(name: unknown, dataset: Dataset, findings: Findings): Document {
+  const segments = dataset.definition.segments;
+  const segment = segments.find((other) => other.name === name);
+  if (!segment) {
+    const names = segments.map((other) => other.name);
+    const advice = didYouMean(String(name), names) || (names.length > 0 ? ` It has: ${names.join(", ")}.` : "");
+    throw new ToolExecutionError(`${dataset.name} has no segment ${quote(String(name))}.${advice}`);
+  }
+  findings.meanings.set(`segment ${dataset.name}.${segment.name}`, segment.filter);
+  if (segment.description) findings.explain(segment.name, segment.description);
+  return decode(segment.filter, findings.calendar) as Document;
+}
+
+/** The computed fields that a collection's documents need, each after those that it reads. */
+export function computedFieldsOf({ dataset, computes }: Source, findings: Findings): Planned[] {
+  const planned = new Map<string, Planned>();
+  const plan = (path: string): void => {
+    if (planned.has(path)) return;
+    const { expression, meaning } = definitionOf(path, dataset, findings);
+    for (const input of computedAmong(pathsInExpression(expression), dataset)) plan(input);
+    planned.set(path, { stage: { $set: { [path]: expression } }, defines: { path, meaning } });
+  };
+  for (const path of computes) plan(path);
+  return [...planned.values()];
+}
+
+function definitionOf(path: string, dataset: Dataset, findings: Findings): { expression: unknown; meaning: Meaning } {
+  const definition = dataset.definition.fields.get(path) ?? {};
+  const name = `${dataset.name}.${path}`;
+  findings.meanings.set(`expression ${name}`, definition.expression);
+  if (definition.description) findings.explain(path, definition.description);
+  return { expression: decode(definition.expression, findings.calendar), meaning: { name, definition } };
+}
+
+function computedAmong(paths: string[], dataset: Dataset): string[] {
+  return [...dataset.definition.fields].flatMap(([path, { expression }]) =>
+    expression !== undefined && paths.some((read) => isWithin(read, path) || isWithin(path, read)) ? path : [],
+  );
+}
+
+/** A pipeline with its collection's computed fields added as late as can be, so that they cost no index. */
+export function withComputedFields(stages: Planned[], source: Source, findings: Findings): Planned[] {
+  if (source.computes.size === 0) return stages;
+  const isStored = (filter: Document): boolean => !needsComputed(filter, source.dataset);
+  const first = stages.findIndex(({ stage }) => {
+    const [name, argument] = partsOf(stage);
+    if (name === "$sort") return !isDocument(argument) || !isStored(mapValues(argument, () => 1));
+    return !INDEXED.has(name) || (name === "$match" && !(isDocument(argument) && isStored(argument)));
+  });
+  const cut = first < 0 ? stages.length : first;
+  const [early, late] = [stages.slice(0, cut), stages.slice(cut)];
+  const clauses = isDocument(late[0]?.stage.$match) ? clausesOf(late[0].stage.$match) : [];
+  if (clauses.some(isStored) && late[0]) {
+    early.push({ stage: { $match: joined(clauses.filter(isStored)) } });
+    late[0] = { ...late[0], stage: { $match: joined(clauses.filter((clause) => !isStored(clause))) } };
+  }
+  return [...early, ...computedFieldsOf(source, findings), ...late];
+}
+
+function needsComputed(filter: Document, dataset: Dataset): boolean {
+  const names = segmentsIn(filter);
+  const segments = (dataset.definition.segments).filter(({ name }) => names.includes(name));
+  return (
+    computedAmong(pathsInFilter(filter), dataset).length > 0 ||
+    segments.some((segment) => needsComputed(segment.filter, dataset))
+  );
+}
+
+function clausesOf(filter: Document): Document[] {
+  return Object.entries(filter).flatMap(([key, value]) =>
+    key === "$and" && Array.isArray(value) && value.every(isDocument) ? value.flatMap(clausesOf) : [{ [key]: value }],
+  );
+}
+
+function joined(clauses: Document[]): Document {
+  return clauses.length === 1 && clauses[0] ? clauses[0] : { $and: clauses };
+}
+
+/** A decoded filter on stored fields alone, for where no stage can come before it. */
+export function withComputedInline(filter: Document, dataset: Dataset, findings: Findings): Document {
+  let room = MAX_INLINED;
+  const inExpression = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(inExpression);
+    if (isDocument(value)) return "$literal" in value ? value : mapValues(value, inExpression);
+    const [path = ""] = pathsInExpression(value);
+    const field = computedAmong([path], dataset).find((other) => isWithin(path, other));
+    if (!field) return value;
+    if (room-- === 0) throw new ToolExecutionError(`${quote(field)} rests on too many computed fields.`);
+    const expression = inExpression(definitionOf(field, dataset, findings).expression);
+    return path === field ? expression : { $let: { vars: { field: expression }, in: `$$field${path.slice(field.length)}` } };
+  };
+  const inFilter = (whole: unknown): unknown => {
+    if (!isDocument(whole) || !needsComputed(whole, dataset)) return whole;
+    const clauses = Object.entries(whole).map(([key, value]): Document => {
+      if (key === "$segment") return inFilter(segmentFilter(value, dataset, findings)) as Document;
+      if (key === "$expr") return { $expr: inExpression(value) };
+      if (LOGIC.has(key)) return { [key]: listOf(value).map(inFilter) };
+      const subject = inExpression(`$${key}`);
+      return subject === `$${key}` ? { [key]: value } : { $expr: asExpression(subject, value, key, dataset) };
+    });
+    return joined(clauses);
+  };
+  return inFilter(filter) as Document;
+}
+
+/** A filter's condition as an expression. In both, a missing value is null and meets no bound. */
+function asExpression(subject: unknown, condition: unknown, path: string, dataset: Dataset): Document {
+  const value = { $ifNull: [subject, null] };
+  const labels = [...(dataset.definition.fields.get(path)?.values ?? [])];
+  const literal = (item: unknown): unknown => {
+    const [code = item] = labels.find(([, label]) => label === item) ?? [];
+    return code instanceof Span ? code : { $literal: code };
+  };
+  const tests = Object.entries(isDocument(condition) ? condition : { $eq: condition }).map(([operator, operand]) => {
+    if (operator === "$eq" || operator === "$ne") return { [operator]: [value, literal(operand)] };
+    if (/^\$[gl]te?$/.test(operator))
+      return { $and: [{ $ne: [value, null] }, { [operator]: [subject, literal(operand)] }] };
+    if (operator === "$in") return { $in: [value, listOf(operand).map(literal)] };
+    if (operator === "$nin") return { $not: [{ $in: [value, listOf(operand).map(literal)] }] };
+    if (operator === "$not") return { $not: [asExpression(subject, operand, path, dataset)] };
+    throw new ToolExecutionError(`${quote(path)} is computed, and cannot take ${quote(operator)} here. Use $expr.`);
+  });
+  return joined(tests);
+}

@@ -1,0 +1,145 @@
+import type { Document } from "mongodb";
+import { isDocument } from "../../base/documents.js";
+import { quote } from "../../base/text.js";
+import { ToolExecutionError } from "../../tools/tool.js";
+import { documentIn, textIn } from "../language/values.js";
+import { at, computed, either, list, type Shape, storedIn, UNKNOWN } from "../lineage/shape.js";
+import { HiddenError } from "../visibility/visibility.js";
+import { computedFieldsOf, type Planned, withComputedInline } from "./computed.js";
+import { type Bound, bindExpression, bindFields, type Frame, frameOf, withVariables } from "./expression.js";
+import { bindFilter } from "./filter.js";
+import { checkedPath, type Findings } from "./findings.js";
+import { formsOf } from "./literal.js";
+import { withNamed } from "./projection.js";
+import { keyAcrossTypes } from "./references.js";
+import type { PipelineBinder } from "./pipeline.js";
+
+const NUMBER = computed("Number");
+const SPARE_KEY = "_mangoKey";
+
+/** A `$lookup`, with the stages that it needs around it to match a reference across types. */
+export function planLookup(planned: Planned, current: Shape, findings: Findings): Planned[] {
+  const options = documentIn(planned.stage.$lookup, "The argument of $lookup");
+  const { localField, foreignField, ...rest } = options;
+  if (typeof localField !== "string" || typeof foreignField !== "string") return [planned];
+  const foreign = at(findings.root(options.from), checkedPath(foreignField));
+  if (storedIn(foreign).some(({ computedAt }) => computedAt)) {
+    // The server matches a foreignField before any stage could compute it.
+    const pipeline = [{ $match: { $expr: { $eq: [`$${foreignField}`, "$$mangoKey"] } } }, ...(rest.pipeline ?? [])];
+    return [{ ...planned, stage: { $lookup: { ...rest, let: { ...rest.let, mangoKey: `$${localField}` }, pipeline } } }];
+  }
+  const key = keyAcrossTypes(`$${localField}`, at(current, checkedPath(localField)), foreign, findings);
+  if (!key) return [planned];
+  // The join overwrites its own output field, so no later stage has to come between it and its $unwind.
+  const holder = options.let ? SPARE_KEY : textIn(options.as, "An output field");
+  return [
+    { stage: { $set: { [holder]: key } } },
+    { ...planned, stage: { $lookup: { ...options, localField: holder } } },
+    ...(options.let ? [{ stage: { $unset: holder } }] : []),
+  ];
+}
+
+export function bindLookup(options: Document, frame: Frame, bindInner: PipelineBinder): Bound {
+  const { findings, current, step } = frame;
+  const value = { ...options };
+  const source = findings.enter(options.from);
+  if ("localField" in options || "foreignField" in options) {
+    const left = findings.read(current, textIn(options.localField, "localField"));
+    findings.inspect(left);
+    const right = foreignKey(source.root, options.foreignField, findings);
+    findings.account.pairs.push({ operator: "$lookup", left, right, step });
+  }
+  const variables = bindFields(documentIn(options.let ?? {}, "let"), frame);
+  if (variables.shapes.has("CURRENT")) throw new ToolExecutionError("let cannot rebind CURRENT.");
+  if (options.let) value.let = variables.value;
+  const inner = bindInner(options.pipeline ?? [], source, withVariables(frame, variables.shapes), {
+    standsAlone: !options.let && !options.localField,
+  });
+  if (options.pipeline || inner.value.length > 0) value.pipeline = inner.value;
+  step.join = { source, last: inner.last };
+  return { value, shape: withNamed(current, options.as, list(inner.shape)) };
+}
+
+/** The server matches a join's key against stored documents, before any mask. */
+function foreignKey(root: Shape, path: unknown, findings: Findings): Shape {
+  const name = checkedPath(textIn(path, "The field to join on"));
+  const key = findings.read(root, name);
+  if (storedIn(at(root, name)).some(({ computedAt }) => computedAt))
+    throw new ToolExecutionError(`${quote(name)} is computed, and this stage can search only a stored field.`);
+  findings.requireWhole(key);
+  return key;
+}
+
+/** For a filter that the server applies to stored documents, before any mask. */
+function bindEarlyFilter(filter: unknown, frame: Frame): Document {
+  const { findings, current } = frame;
+  const before = findings.inspected.length;
+  const given = documentIn(filter, "A filter");
+  const dataset = storedIn(current)[0]?.dataset;
+  const bound = bindFilter(dataset ? withComputedInline(given, dataset, findings) : given, frame);
+  if (findings.inspected.length > before)
+    throw new HiddenError("This filter must compare single fields, not whole documents.");
+  return bound;
+}
+
+export function bindGraphLookup(options: Document, frame: Frame): Bound {
+  const { findings, current, step } = frame;
+  const source = findings.enter(options.from);
+  const { root } = source;
+  const right = foreignKey(root, options.connectToField, findings);
+  let start = bindExpression(options.startWith, frame);
+  findings.inspect(start.shape);
+  if (typeof start.value === "string" && !start.value.startsWith("$")) {
+    start.value = formsOf(start.value, right, "$eq", frame).map((form) => form.value);
+  } else {
+    const key = keyAcrossTypes(options.startWith, start.shape, right, findings);
+    if (key) start = bindExpression(key, frame);
+    findings.account.pairs.push({ operator: "$graphLookup", left: start.shape, right, step });
+  }
+  const left = foreignKey(root, options.connectFromField, findings);
+  if (options.maxDepth !== 0) findings.account.pairs.push({ operator: "$graphLookup", left, right, step });
+  const value: Document = { ...options, startWith: start.value };
+  if (options.restrictSearchWithMatch)
+    value.restrictSearchWithMatch = bindEarlyFilter(options.restrictSearchWithMatch, frameOf(root, frame));
+  step.join = { source };
+  const found = options.depthField ? withNamed(root, options.depthField, NUMBER) : root;
+  return { value, shape: withNamed(current, options.as, list(found)) };
+}
+
+/** `$graphLookup` takes no pipeline, so computed fields are added to what it has found. */
+export function computedAfterGraph({ stage }: Planned, { step, findings }: Frame): Planned[] {
+  if (!stage.$graphLookup || !step.join) return [];
+  const { as } = stage.$graphLookup;
+  return computedFieldsOf(step.join.source, findings).map(({ stage: { $set }, defines }) => {
+    const { path = "", meaning } = defines ?? {};
+    const item = { $let: { vars: { CURRENT: "$$this" }, in: mergedAt(path.split("."), "$$CURRENT", $set[path]) } };
+    return {
+      stage: { $set: { [as]: { $map: { input: `$${as}`, in: item } } } },
+      defines: meaning && { path: `${as}.${path}`, meaning },
+    };
+  });
+}
+
+function mergedAt([key, ...rest]: string[], document: string, value: unknown): unknown {
+  return key ? { $mergeObjects: [document, { [key]: mergedAt(rest, `${document}.${key}`, value) }] } : value;
+}
+
+export function bindUnion(argument: unknown, frame: Frame, bindInner: PipelineBinder): Bound {
+  const options = isDocument(argument) ? argument : { coll: argument };
+  const inner = bindInner(options.pipeline ?? [], frame.findings.enter(options.coll), frame, { standsAlone: true });
+  const value = options.pipeline || inner.value.length > 0 ? { ...options, pipeline: inner.value } : argument;
+  return { value, shape: either(frame.current, inner.shape) };
+}
+
+export function bindGeoNear(options: Document, frame: Frame): Bound {
+  const { findings, current } = frame;
+  if (options.key) foreignKey(current, options.key, findings);
+  else for (const { dataset } of storedIn(current)) findings.searches.push({ dataset, kind: "geo" });
+  const near = bindExpression(options.near, frame);
+  findings.inspect(near.shape);
+  const value: Document = { ...options, near: near.value };
+  if (options.query) value.query = bindEarlyFilter(options.query, frame);
+  let shape = options.distanceField ? withNamed(current, options.distanceField, NUMBER) : current;
+  if (options.includeLocs) shape = withNamed(shape, options.includeLocs, UNKNOWN);
+  return { value, shape };
+}

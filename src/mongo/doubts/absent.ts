@@ -1,0 +1,97 @@
+import type { Document } from "mongodb";
+import { didYouMean, nearest, pathVariants } from "../../base/suggest.js";
+import { escapeRegex, quote } from "../../base/text.js";
+import type { Warning } from "../../tools/table.js";
+import { unlessRefused } from "../driver/failure.js";
+import { MAX_PROBES, PROBE } from "../driver/probe.js";
+import { nameOf, pathsOf } from "../lineage/shape.js";
+import { type Evidence, ignoresCase, type Sampled, sampled, valuesAt, warnOfEach } from "./check.js";
+
+export function absentFields({ prepared }: Evidence): Warning[] {
+  return prepared.gaps.slice(0, MAX_PROBES).map(({ path, within, places: [place], isCertain }) => {
+    const paths = pathsOf(within);
+    const advice = didYouMean(path, paths, pathVariants);
+    if (!place) {
+      const there = paths.filter((other) => !other.includes(".")).slice(0, 20);
+      return {
+        code: "dropped-field",
+        subject: path,
+        forModel: `An earlier stage left no field ${quote(path)}.${advice || ` There are only: ${there.join(", ")}.`}`,
+        forReader: `The query uses ${quote(path)} after leaving it out, so that step does not work.`,
+      };
+    }
+    const { name, schema } = place.dataset;
+    if (isCertain && schema?.children.size === 0) {
+      const sentence = `${name} has no documents.`;
+      return { code: "no-documents", subject: name, forModel: sentence, forReader: sentence };
+    }
+    const sentence = `No ${isCertain ? "" : "sampled "}document of ${name} has the field ${quote(place.path)}.`;
+    return { code: "absent-field", subject: nameOf(place), forModel: sentence + advice, forReader: sentence };
+  });
+}
+
+/** Text that a stored field is expected to equal, and that no document has. */
+export function absentValues(evidence: Evidence): Promise<Warning[]> {
+  const { account, isBlank, request } = evidence;
+  const sought = account.conditions.flatMap(({ subject, operator, literal: { value } }) => {
+    const place = operator === "$eq" ? sampled(subject) : undefined;
+    if (!place || value === "" || (ignoresCase(request) && !isBlank)) return [];
+    const { types } = place.field;
+    const isText = typeof value === "string" ? types.includes("String") : typeof value === "number" && types.join() === "String";
+    return isText ? [{ place, text: String(value) }] : [];
+  });
+  const asked = new Set(sought.map(({ text }) => text));
+  const doubted = sought.filter(({ place: { field }, text }) => {
+    if (field.values.includes(text)) return false;
+    // A query that also asks for the stored spelling was only being careful.
+    const near = field.values.some((value) => asked.has(value)) ? nearest(text, field.values) : [];
+    if (near.length > 0 && near.every((value) => asked.has(value))) return false;
+    return isBlank || field.isCategory || field.values.some((value) => value.toLowerCase() === text.toLowerCase());
+  });
+  return warnOfEach(doubted.slice(0, MAX_PROBES), ({ place, text }) => absentValue(evidence, place, text));
+}
+
+async function absentValue({ reader }: Evidence, place: Sampled, text: string): Promise<Warning | undefined> {
+  const { dataset, path, field } = place;
+  const find = async (condition: unknown): Promise<Document[] | undefined> => {
+    const query = { filter: { [path]: condition }, projection: { [path]: 1, _id: path === "_id" ? 1 : 0 }, limit: 1 };
+    return (await unlessRefused(reader.find(dataset.name, query, PROBE)))?.rows;
+  };
+  const exact = await find(text);
+  if (exact?.length) return undefined;
+
+  let near = nearest(text, field.values);
+  if (!near.some((value) => value.toLowerCase() === text.toLowerCase())) {
+    const rows = await find({ $regex: `^\\s*${escapeRegex(text.trim())}\\s*$`, $options: "i" });
+    // Only what is at the path itself: these rows are not masked.
+    const stored = nearest(text, valuesAt(rows, path).filter((value) => typeof value === "string"));
+    if (stored.length > 0) near = stored;
+  }
+  const spellings = near.map(quote).join(" or ");
+  let advice = spellings && ` Did you mean ${spellings}?`;
+  if (/^\/.+\/[a-z]*$/.test(text)) advice = " For a pattern, use $regex.";
+  if (!advice && field.isCategory) advice = ` Its values include ${field.values.map(quote).join(", ")}.`;
+  if (!advice && !exact) return undefined;
+  const claim = `No ${exact ? "" : "sampled "}document has ${quote(text)} in ${nameOf(place)}`;
+  return {
+    code: spellings ? "misspelt-value" : "absent-value",
+    subject: `${nameOf(place)} ${text}`,
+    forModel: `${claim}.${advice}`,
+    forReader: spellings ? `${claim}, but some have ${spellings}.` : `${claim}.`,
+  };
+}
+
+/** Worth saying only of a result that is empty. */
+export function datesOutsideSample({ account }: Evidence): Warning[] {
+  return account.conditions.flatMap(({ subject, operator, literal: { value, end = value } }) => {
+    const place = sampled(subject);
+    const { dates } = place?.field ?? {};
+    if (!place || !dates || !(value instanceof Date)) return [];
+    const isAfter = !operator.startsWith("$lt") && value > dates.last;
+    const isBefore = !operator.startsWith("$gt") && (end as Date) < dates.first;
+    if (!isAfter && !isBefore) return [];
+    const [from, to] = [dates.first, dates.last].map((date) => date.toISOString().slice(0, 10));
+    const sentence = `In a sample, ${nameOf(place)} runs only from ${from} to ${to}.`;
+    return { code: "outside-dates", subject: nameOf(place), forModel: sentence, forReader: sentence };
+  });
+}

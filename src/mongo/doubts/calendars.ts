@@ -1,0 +1,78 @@
+import { Info } from "luxon";
+import type { Warning } from "../../tools/table.js";
+import { isUtcDay } from "../bind/stored-time.js";
+import { Calendar } from "../language/time.js";
+import { dateIn, type DatePart, partsTakenBy, weekStartOf, zoneOf } from "../lineage/date-parts.js";
+import { operationsBehind, storedBehind } from "../lineage/origin.js";
+import { at, subjectOf } from "../lineage/shape.js";
+import { type Evidence, sampled, warnOfEach } from "./check.js";
+
+/** Around New Year, a day's ISO week can belong to another year than the day itself. */
+export function yearWithIsoWeek({ account }: Evidence): Warning[] {
+  const taken = new Map<string, DatePart[]>();
+  for (const operation of account.operations) {
+    const subject = subjectOf(storedBehind(dateIn(operation)), "the date");
+    const parts = partsTakenBy(operation);
+    // A whole day, written out, is no year beside a week.
+    if (!parts.includes("day")) taken.set(subject, [...(taken.get(subject) ?? []), ...parts]);
+  }
+  return [...taken].flatMap(([subject, parts]) => {
+    const has = (part: DatePart): boolean => parts.includes(part);
+    const isoWeekAstray = has("isoWeek") && has("year") && !has("isoYear");
+    const isoYearAstray = has("isoYear") && (has("week") || has("month")) && !has("year");
+    if (!isoWeekAstray && !isoYearAstray) return [];
+    return {
+      code: "year-with-iso-week",
+      subject,
+      forModel: isoWeekAstray
+        ? `An ISO week ($isoWeek, %V) of ${subject} is paired with the calendar year, which misplaces days around New Year. Use $isoWeekYear or %G.`
+        : `The ISO week's year ($isoWeekYear, %G) of ${subject} goes only with $isoWeek or %V. Use $year or %Y.`,
+      forReader: "Days around New Year may be counted under the wrong year.",
+    };
+  });
+}
+
+export function otherWeekStart({ account, calendar }: Evidence): Warning[] {
+  const dayName = (day: number): string => Info.weekdays("long", { locale: "en" })[day - 1] ?? "";
+  return account.operations.flatMap((operation) => {
+    const start = weekStartOf(operation);
+    if (!start || start === calendar.team.weekStarts) return [];
+    const [theirs, ours] = [dayName(start), dayName(calendar.team.weekStarts)];
+    const { operator } = operation;
+    const option = `"startOfWeek":"${ours.toLowerCase()}"`;
+    const remedy = /^\$date(Trunc|Diff)$/.test(operator) ? `Give it ${option}` : `Use $dateTrunc with "unit":"week" and ${option}`;
+    return {
+      code: "week-start",
+      subject: operator,
+      forModel: `${operator} starts weeks on ${theirs} here, but the team's start on ${ours}. ${remedy}.`,
+      forReader: `Weeks here start on ${theirs}, not on ${ours}.`,
+    };
+  });
+}
+
+/** `$densify` steps in UTC, so it drifts off local midnights at a clock change, or from one month to the next. */
+export function densifyInZone({ account, calendar, look }: Evidence): Promise<Warning[]> {
+  const steps = account.steps.filter(({ written }) => /^(day|week|month|quarter|year)$/.test(written?.$densify?.range?.unit));
+  return warnOfEach(steps, async (step) => {
+    const { written = {}, input } = step;
+    const { field, range } = written.$densify;
+    const dates = at(input, field);
+    const maker = operationsBehind(dates).find(({ operator }) => /^\$date(Trunc|From)/.test(operator));
+    const areUtcDays = isUtcDay(dates) || sampled(dates)?.field.dates?.areDays || (maker && isUtcDay(dateIn(maker)));
+    const zone = areUtcDays ? "UTC" : maker ? zoneOf(maker) : calendar.zone;
+    if (!zone || zone === "UTC") return undefined;
+    const found = await look(step, [written, { $group: { _id: `$${field}` } }]);
+    const local = new Calendar(zone, calendar.now);
+    const isAligned = (date: Date): boolean => {
+      const time = local.local(date);
+      return time.equals(time.startOf(range.unit === "day" || range.unit === "week" ? "day" : "month"));
+    };
+    if (found?.every(({ _id }) => !(_id instanceof Date) || isAligned(_id))) return undefined;
+    return {
+      code: "densify-in-zone",
+      subject: field,
+      forModel: `$densify steps in UTC, so the ${range.unit}s that it adds do not all start at midnight in ${zone}, and some are doubled or misdated. Densify local dates kept as UTC ($dateToString in that zone, then $toDate), or leave it out: charts fill empty periods.`,
+      forReader: `The empty ${range.unit}s were filled in by UTC and not by ${zone}, so some may be doubled or misdated.`,
+    };
+  });
+}

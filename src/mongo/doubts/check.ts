@@ -1,0 +1,91 @@
+import type { Document } from "mongodb";
+import type { Warning } from "../../tools/table.js";
+import type { Prepared } from "../bind/query.js";
+import type { Field } from "../catalog/schema.js";
+import type { Reader } from "../driver/reader.js";
+import type { Request } from "../language/request.js";
+import type { Calendar } from "../language/time.js";
+import type { Account, Operation, Step } from "../lineage/account.js";
+import { itemsOf, type Shape, type Stored } from "../lineage/shape.js";
+
+/** A query that has run, and the means to look further. */
+export interface Outcome {
+  request: Request;
+  prepared: Prepared;
+  rows: Document[];
+  /** Reads the rows that the policy permits, with no defaults and no masks. */
+  reader: Pick<Reader, "find">;
+  /**
+   * Runs another request under the same policy and defaults. Undefined if it is refused or takes long.
+   * A patient one has the query's own time limit.
+   */
+  probe(request: Request, options?: { isPatient: boolean }): Promise<Document[] | undefined>;
+}
+
+export interface Evidence extends Outcome {
+  account: Account;
+  calendar: Calendar;
+  /** Whether there are no rows, or one of nothing but zeros. */
+  isBlank: boolean;
+  /** Runs stages on the documents that enter a step. Undefined if that cannot be done quickly. */
+  look(step: Step, stages: Document[], options?: { isPatient: boolean }): Promise<Document[] | undefined>;
+}
+
+/** Finds one way in which a query that the server runs happily gives a wrong answer. */
+export type Check = (evidence: Evidence) => Warning[] | Promise<Warning[]>;
+
+export type Sampled = Stored & { field: Field };
+
+/** A look for a fault reads no more documents than this. */
+export const FIRST_DOCUMENTS = { $limit: 20_000 };
+export const PROBE_ROWS = 2000;
+
+/** The sampled field that the value is, or is a list of, if it can be nothing else. */
+export function sampled(shape: Shape): Sampled | undefined {
+  const [place, another] = itemsOf(shape);
+  return place?.kind === "stored" && place.field && !another ? (place as Sampled) : undefined;
+}
+
+/** A check that examines each of several things, and may have to wait for each. */
+export async function warnOfEach<Item>(
+  items: Item[],
+  examine: (item: Item) => Promise<Warning | undefined>,
+): Promise<Warning[]> {
+  return (await Promise.all(items.map(examine))).filter((warning) => warning !== undefined);
+}
+
+/** Whether a suspicion stands: the stages find a document, or cannot be run. */
+export async function isUnrefuted({ look }: Evidence, step: Step, stages: Document[]): Promise<boolean> {
+  return (await look(step, [...stages, { $limit: 1 }]))?.length !== 0;
+}
+
+export function isSumOrAverage({ operator }: Operation): boolean {
+  return /^\$(sum|avg|stdDev)/.test(operator);
+}
+
+/** The key that an accumulator's documents are grouped by, as the request has it. */
+export function groupKeyAt(step: Step, account: Account): unknown {
+  return account.groupingAt(step)?.written ?? null;
+}
+
+export function ignoresCase({ collation }: Request): boolean {
+  return (collation?.strength ?? 3) < 3 && !collation?.caseLevel;
+}
+
+/** The values at a dotted path, through any arrays on the way. */
+export function valuesAt(value: unknown, path: string): unknown[] {
+  let values = [value].flat(Infinity);
+  for (const key of path.split("."))
+    values = values.flatMap((item) => [(item as Document | null | undefined)?.[key]].flat(Infinity));
+  return values;
+}
+
+/** The lower-case words of a field's own name: `total` and `cents` for `order.totalCents`. */
+export function wordsOf(path: string): string[] {
+  const name = path.slice(path.lastIndexOf(".") + 1);
+  return name.match(/\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+/gu)?.map((word) => word.toLowerCase()) ?? [];
+}
+
+export function parentOf(path: string): string {
+  return path.slice(0, Math.max(0, path.lastIndexOf(".")));
+}

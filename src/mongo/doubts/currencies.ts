@@ -1,0 +1,76 @@
+import type { Warning } from "../../tools/table.js";
+import { isWithin } from "../../definitions/uses.js";
+import { isNumeric } from "../language/values.js";
+import type { Account, Operation } from "../lineage/account.js";
+import { fieldBeside, isSame, pathTo, storedBehind } from "../lineage/origin.js";
+import { nameOf, type Shape, type Stored } from "../lineage/shape.js";
+import { type Evidence, groupKeyAt, isSumOrAverage, isUnrefuted, parentOf, warnOfEach, wordsOf } from "./check.js";
+
+const CURRENCY = /^(currency|ccy|curr|cur)( code| iso| id)?$|(^| )(currency|ccy)( code)?$/;
+const MONEY = new Set(
+  "amount amt total subtotal price cost fee fees revenue value balance salary tax vat paid refund refunded cents gross net charge spend budget mrr arr sum".split(" "),
+);
+const NOT_MONEY = new Set("count qty quantity items units weight rate percent pct base home converted normalized normalised reporting".split(" "));
+const RATE = new Set(["rate", "rates", "fx", "exchange"]);
+const CODES = new Set("usd eur gbp jpy chf cad aud cny inr brl sek nok dkk pln".split(" "));
+
+/** Amounts that are added up although the currency beside them varies. */
+export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
+  const { account, isBlank } = evidence;
+  const totals = account.operations.filter((operation) => operation.isAccumulator && isSumOrAverage(operation));
+  return warnOfEach(isBlank ? [] : totals, async (total) => {
+    const { step, operator, operands } = total;
+    const inputs = storedBehind(operands.flat(), (origin) => origin.operator !== "$size");
+    const amount = inputs.find(isMoney);
+    const currency = amount && currencyOf(amount);
+    if (!amount || !currency || inputs.some(isRate) || isAllowedFor(currency, total, account)) return undefined;
+    // Other conditions, or the groups themselves, may leave one currency in each figure.
+    const path = pathTo(currency, step.input);
+    const stages = [
+      { $match: { [path ?? ""]: { $ne: null } } },
+      { $group: { _id: groupKeyAt(step, account), currencies: { $addToSet: `$${path}` } } },
+      { $match: { $expr: { $gt: [{ $size: "$currencies" }, 1] } } },
+    ];
+    if (path && !(await isUnrefuted(evidence, step, stages))) return undefined;
+    return {
+      code: "mixed-currencies",
+      subject: nameOf(amount),
+      forModel: `${operator} mixes the currencies of ${nameOf(amount)}: ${currency.path} holds ${currency.field?.values.slice(0, 6).join(", ")}. Group by it, keep to one, or convert.`,
+      forReader: `This figure mixes amounts of ${nameOf(amount)} that are in different currencies.`,
+    };
+  });
+}
+
+/** A field whose name or definition gives its currency has only that one. */
+function isMoney({ path, field, meaning }: Stored): boolean {
+  const words = wordsOf(path);
+  if (!field?.types.some(isNumeric) || meaning?.definition.format) return false;
+  return words.some((word) => MONEY.has(word)) && !words.some((word) => CODES.has(word) || NOT_MONEY.has(word));
+}
+
+function isRate({ dataset, path }: Stored): boolean {
+  return [...path.split("."), dataset.name].flatMap(wordsOf).some((word) => RATE.has(word) || CODES.has(word));
+}
+
+/** The nearest visible currency field, in the amount's own document or one around it, if it varies. */
+function currencyOf(amount: Stored): Stored | undefined {
+  const around = amount.dataset.fields.filter(
+    ([path]) => CURRENCY.test(wordsOf(path).join(" ")) && (parentOf(path) === "" || isWithin(amount.path, parentOf(path))),
+  );
+  const [path, field] = around.toSorted(([a], [b]) => parentOf(b).length - parentOf(a).length)[0] ?? [];
+  const codes = new Set(field?.values.filter(Boolean).map((code) => code.trim().toUpperCase()));
+  return path && codes.size > 1 ? fieldBeside(amount, path) : undefined;
+}
+
+/** Whether the query groups by the currency, keeps to one, or branches or joins on it, as a conversion does. */
+function isAllowedFor(currency: Stored, { step, operands }: Operation, account: Account): boolean {
+  const reads = (shape: Shape): boolean => storedBehind(shape).some((place) => isSame(place, currency));
+  const conditions = account.conditions.filter(({ subject }) => reads(subject));
+  const [only, another] = conditions;
+  return (
+    [...(account.groupingAt(step)?.parts.values() ?? []), ...operands].some(reads) ||
+    conditions.some((condition) => condition.step.name !== "$match") ||
+    (only?.operator === "$eq" && !only.isNegated && !another) ||
+    account.pairs.some(({ left, right }) => reads(left) || reads(right))
+  );
+}

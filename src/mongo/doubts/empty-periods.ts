@@ -1,0 +1,91 @@
+import type { DateTime } from "luxon";
+import type { Document } from "mongodb";
+import type { Warning } from "../../tools/table.js";
+import { isUtcDay } from "../bind/stored-time.js";
+import { Calendar } from "../language/time.js";
+import { startOf } from "../language/period.js";
+import { type Grouping, stepsBefore } from "../lineage/account.js";
+import { boundsOn } from "../lineage/bounds.js";
+import { calendarUnit, finestOf, partsTakenBy, periodMaker, unitOf, weekStartOf, zoneOf } from "../lineage/date-parts.js";
+import { operationsBehind, scalarPathTo, storedBehind } from "../lineage/origin.js";
+import { nameOf, type Shape, type Stored } from "../lineage/shape.js";
+import { type Evidence, PROBE_ROWS, sampled, warnOfEach } from "./check.js";
+
+type Unit = ReturnType<typeof calendarUnit>;
+
+/** How a grouping divides time. */
+interface Periods {
+  date: Stored;
+  unit: Unit;
+  zone: string;
+  weekStarts: number;
+  /** The parts of the key that are no part of the date. */
+  others: string[];
+}
+
+/** An average of sums or counts per period, in which the periods with no documents are missing instead of 0. */
+export function averageWithoutEmptyPeriods(evidence: Evidence): Promise<Warning[]> {
+  const { account } = evidence;
+  const averages = account.operations.filter(({ operator, step }) => operator === "$avg" && step.name === "$group");
+  return warnOfEach(averages, async ({ operands, step }) => {
+    const total = operationsBehind(operands.flat(), (origin) => !origin.isAccumulator).find(({ isAccumulator }) => isAccumulator);
+    const grouping = total && /^\$(sum|count)$/.test(total.operator) ? account.groupingAt(total.step) : undefined;
+    const periods = grouping && periodsOf(grouping);
+    if (!grouping || !periods) return undefined;
+    const earlier = stepsBefore(step);
+    const between = earlier.slice(0, earlier.indexOf(grouping.step));
+    // Filled periods are there, and after a selection the average is of those that were chosen.
+    if (between.some(({ name }) => /^\$(densify|unionWith|match|limit)$/.test(name))) return undefined;
+    const outer = storedBehind([...(account.groupingAt(step)?.parts.values() ?? [])].flat());
+    const kept = periods.others.filter((name) => storedBehind(grouping.parts.get(name) ?? []).some((key) => outer.some((other) => nameOf(other) === nameOf(key))));
+    const counts = await countPeriods(grouping, { ...periods, others: kept }, evidence);
+    if (!counts || counts.present >= counts.all) return undefined;
+    const { unit } = periods;
+    return {
+      code: "empty-periods",
+      subject: nameOf(periods.date),
+      forModel: `$avg is over the ${counts.present} ${unit}s that have documents, out of ${counts.all}: the empty ones are absent, not 0. For an average per ${unit}, divide the total by the number of ${unit}s.`,
+      forReader: `This average leaves out the ${unit}s with no records, so it is higher than the average over all ${unit}s.`,
+    };
+  });
+}
+
+function periodsOf({ parts }: Grouping): Periods | undefined {
+  const isDay = (shape: Shape): boolean => {
+    const { dates, dateText } = sampled(shape)?.field ?? {};
+    return isUtcDay(shape) || dates?.areDays === true || dateText?.length === 10;
+  };
+  const timed = [...parts].filter(([, shape]) => periodMaker(shape) || isDay(shape));
+  const makers = timed.flatMap(([, shape]) => periodMaker(shape) ?? []);
+  const [date] = storedBehind(timed.flatMap(([, shape]) => shape));
+  const [maker] = makers;
+  const unit = maker ? finestOf(makers.map(unitOf)) : "day";
+  // Without a year, "hour" or "month" is the hour of any day or the month of any year.
+  const taken = makers.flatMap(partsTakenBy);
+  const isCyclic = taken.length > 0 && !taken.some((part) => part === "year" || part === "isoYear") && unit !== "day";
+  const zone = maker ? zoneOf(maker) : "UTC";
+  if (!date || !unit || !zone || isCyclic) return undefined;
+  const others = [...parts.keys()].filter((name) => !timed.some(([part]) => part === name));
+  return { date, unit: calendarUnit(unit), zone, weekStarts: makers.map(weekStartOf).find(Boolean) ?? 1, others };
+}
+
+/** How many periods have documents, in the series that has the fewest, and how many the query spans. */
+async function countPeriods({ step, written }: Grouping, periods: Periods, { account, calendar, look }: Evidence): Promise<{ present: number; all: number } | undefined> {
+  const { date, unit, zone, weekStarts, others } = periods;
+  const path = scalarPathTo(date, step.input);
+  const rows = path ? await look(step, [{ $group: { _id: written, first: { $min: { $toDate: `$${path}` } } } }]) : undefined;
+  const local = new Calendar(zone, calendar.now);
+  const periodOf = (instant: number): DateTime => startOf(local.local(new Date(instant)), unit, { weekStarts, yearStarts: 1 });
+  const series = new Map<string, Set<number>>();
+  for (const { _id, first } of rows ?? []) {
+    if (!(first instanceof Date)) continue;
+    const key = JSON.stringify(others.map((name) => (_id as Document)[name]));
+    series.set(key, (series.get(key) ?? new Set<number>()).add(periodOf(first.getTime()).toMillis()));
+  }
+  const starts = [...series.values()].flatMap((some) => [...some]);
+  if (!rows || starts.length === 0 || rows.length >= PROBE_ROWS) return undefined;
+  const { start = Math.min(...starts), end } = boundsOn(date, account);
+  const last = Math.max(...starts, end ? Math.min(end - 1, calendar.now.getTime()) : -Infinity);
+  const all = Math.round(periodOf(last).diff(periodOf(start), `${unit}s`).as(`${unit}s`)) + 1;
+  return { present: Math.min(...[...series.values()].map(({ size }) => size)), all };
+}

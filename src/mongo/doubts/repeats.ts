@@ -1,0 +1,139 @@
+import type { Warning } from "../../tools/table.js";
+import { isNumeric } from "../language/values.js";
+import { type Account, isGrouping, type Operation, type Step, stepsBefore } from "../lineage/account.js";
+import { ancestryOf, constantOf, fieldBeside, isSame, operationsBehind, pathTo, storedBehind } from "../lineage/origin.js";
+import { isArray, itemsOf, type Shape, type Stored, storedIn, subjectOf, type Variant } from "../lineage/shape.js";
+import { type Evidence, FIRST_DOCUMENTS, groupKeyAt, isSumOrAverage, warnOfEach, wordsOf } from "./check.js";
+
+/** A price or a rate belongs to each use of it, so a join rightly repeats it. */
+const UNIT_VALUES = new Set(["price", "rate", "cost", "weight"]);
+const AMOUNTS = new Set(["price", "amount", "total", "subtotal", "cost", "qty", "quantity", "cents"]);
+
+/** The step that may repeat a value. It `isLikely` to if the sample shows repeats, and not merely fails to rule them out. */
+interface Cause {
+  step: Step;
+  isLikely: boolean;
+}
+
+/** An amount that is summed or averaged after an `$unwind` or a join has put it in several rows. */
+export function repeatedAmounts(evidence: Evidence): Promise<Warning[]> {
+  const { account, isBlank } = evidence;
+  const totals = account.operations.filter((operation) => operation.isAccumulator && isSumOrAverage(operation));
+  return warnOfEach(isBlank ? [] : totals, async (total) => {
+    const amounts = amountsIn(total);
+    const causes = amounts.map((amount) => causeOf(amount, total.step, account));
+    const [[amount], [cause]] = [amounts, causes];
+    // A parent's value times an item's is the item's own.
+    if (!amount || !cause || !causes.every(Boolean)) return undefined;
+    if (cause.step.join && amount.kind === "stored" && wordsOf(amount.path).some((word) => UNIT_VALUES.has(word))) return undefined;
+    if (!((await isRepeated(total, amount, cause, evidence)) ?? cause.isLikely)) return undefined;
+
+    const subject = subjectOf(storedBehind([amount]), "An earlier total");
+    const [reason, remedy] = cause.step.join
+      ? ["each document that is joined to it", "Start from its own collection"]
+      : [`each item of ${unwoundPath(cause.step)}`, "Use the items' own figure, or take it before the $unwind"];
+    return {
+      code: "repeated-amount",
+      subject,
+      forModel: `${subject} is repeated for ${reason}, so ${total.operator} counts it more than once. ${remedy}, or first $group by its document's _id with $first.`,
+      forReader: `Some values of ${subject} are counted more than once in this figure.`,
+    };
+  });
+}
+
+/** The stored values and earlier totals that go into a total. None if it is a share, which is meant to be repeated. */
+function amountsIn({ operands }: Operation): Variant[] {
+  const isPerRow = (origin: Operation): boolean => !origin.isAccumulator;
+  const isShare = operationsBehind(operands.flat(), isPerRow).some(
+    ({ operator, operands: [, divisor = []] }) => operator === "$divide" && constantOf(divisor) === undefined,
+  );
+  if (isShare) return [];
+  return ancestryOf(operands.flat(), isPerRow).filter(
+    (variant) => variant.kind === "stored" || (variant.kind === "computed" && variant.origin?.isAccumulator),
+  );
+}
+
+function causeOf(value: Variant, step: Step, account: Account): Cause | undefined {
+  for (const earlier of stepsBefore(step)) {
+    if (isGrouping(earlier)) return undefined;
+    if (earlier.unwound && !isInside(value, earlier.unwound)) {
+      const cause = multiplies(earlier, account);
+      if (cause) return cause;
+    }
+    if (earlier.join && storedBehind([value]).some(({ source }) => source === earlier.join?.source)) {
+      const [key] = keysOf(earlier, account).flatMap(({ ours }) => storedBehind(ours));
+      const isOnce = key && isUnique(key, earlier, account) && !causeOf(key, earlier, account);
+      return !key || isOnce ? undefined : { step: earlier, isLikely: !key.field?.isUnique };
+    }
+  }
+  return undefined;
+}
+
+function isInside(value: Variant, array: Shape): boolean {
+  const items = itemsOf(array);
+  return items.some((item) => isSame(item, value)) || pathTo(value, items) !== undefined;
+}
+
+/** Whether an `$unwind` can make several rows of one. After a join to a unique key it cannot. */
+function multiplies(unwind: Step, account: Account): Cause | undefined {
+  const join = stepsBefore(unwind).find(({ written }) => written?.$lookup?.as === unwoundPath(unwind));
+  if (!join?.join?.last) return isArray(unwind.unwound ?? []) ? { step: unwind, isLikely: true } : undefined;
+  const inner = [join.join.last, ...stepsBefore(join.join.last)];
+  if (inner.some((step) => step.written?.$limit === 1 || step.name === "$count" || step.written?.$group?._id === null)) return undefined;
+  const keys = keysOf(join, account).flatMap(({ ours, theirs }) => (isArray(ours) && storedIn(ours).length > 0 ? [] : storedIn(theirs)));
+  if (keys.some((key) => isUnique(key, join, account))) return undefined;
+  return { step: unwind, isLikely: !keys.some(({ field }) => field?.isUnique) };
+}
+
+/** The keys that a join matches, whether as its own fields or in its pipeline. */
+function keysOf(step: Step, { pairs }: Account): { ours: Shape; theirs: Shape }[] {
+  const isTheirs = (shape: Shape): boolean => storedBehind(shape).some(({ source }) => source === step.join?.source);
+  const inner = step.join?.last ? [step.join.last, ...stepsBefore(step.join.last)] : [];
+  return pairs.flatMap(({ operator, left, right, step: where }) => {
+    if (where !== step && !(operator === "$eq" && inner.includes(where))) return [];
+    if (isTheirs(left) === isTheirs(right)) return [];
+    return isTheirs(right) ? { ours: left, theirs: right } : { ours: right, theirs: left };
+  });
+}
+
+/** In a part of a large collection, even a key that repeats can look unique. */
+function isUnique(key: Stored, step: Step, account: Account): boolean {
+  const group = stepsBefore(step).find(isGrouping);
+  if (key.isKey && group) return account.groupingAt(group)?.parts.size === 1;
+  return key.path === "_id" || (key.dataset.isWhole && key.field?.isUnique === true);
+}
+
+function unwoundPath({ written }: Step): string {
+  return String(written?.$unwind?.path ?? written?.$unwind).slice(1);
+}
+
+/** Whether one document really comes twice in one group. Undefined if that cannot be found out. */
+async function isRepeated(total: Operation, amount: Variant, cause: Cause, { account, look }: Evidence): Promise<boolean | undefined> {
+  const { step, written, operator } = total;
+  const origin = amount.kind === "computed" ? amount.origin : undefined;
+  const identity =
+    amount.kind === "stored" ? [fieldBeside(amount, "_id")] : [...((origin && account.groupingAt(origin.step))?.parts.values() ?? [])].map(([part]) => part);
+  const paths = identity.map((part) => part && pathTo(part, step.input));
+  if (paths.length === 0 || !paths.every(Boolean)) return undefined;
+  const key = operator === "$sum" && isSplitByLine(total, cause, account) ? null : groupKeyAt(step, account);
+  const rows = await look(step, [
+    FIRST_DOCUMENTS,
+    { $group: { _id: { key, id: paths.map((path) => `$${path}`), value: written }, times: { $sum: 1 } } },
+    { $match: { "_id.value": { $nin: operator === "$sum" ? [null, 0] : [null] } } },
+    { $group: { _id: "$_id.key", most: { $max: "$times" }, least: { $min: "$times" } } },
+    // An average is unharmed if every value is repeated as often as the others.
+    { $match: { $expr: { $gt: ["$most", operator === "$sum" ? 1 : "$least"] } } },
+    { $limit: 1 },
+  ]);
+  return rows && rows.length > 0;
+}
+
+/** An order's total under each of its tags is fair. Under each of its lines, which have amounts of their own, it is not. */
+function isSplitByLine({ step }: Operation, { step: { unwound = [] } }: Cause, account: Account): boolean {
+  const keys = storedBehind([...(account.groupingAt(step)?.parts.values() ?? [])].flat());
+  const fields = storedIn(unwound).flatMap(({ field }) => [...(field?.children ?? [])]);
+  return (
+    keys.some((key) => isInside(key, unwound)) &&
+    fields.some(([name, { types }]) => types.some(isNumeric) && wordsOf(name).some((word) => AMOUNTS.has(word)))
+  );
+}

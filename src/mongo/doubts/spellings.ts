@@ -1,0 +1,152 @@
+import { BSONRegExp } from "mongodb";
+import { quote } from "../../base/text.js";
+import type { Warning } from "../../tools/table.js";
+import { isNumeric } from "../language/values.js";
+import { type Account, isGrouping, type Step } from "../lineage/account.js";
+import { isSame, pathTo } from "../lineage/origin.js";
+import { at, nameOf, type Shape } from "../lineage/shape.js";
+import { type Evidence, ignoresCase, type Sampled, sampled, valuesAt, warnOfEach } from "./check.js";
+
+const TRUE = /^(true|t|yes|y|1|on)$/i;
+const FALSE = /^(false|f|no|n|0|off)$/i;
+const PLAIN_PATTERN = /^(\^?)([\p{L}\p{N} _-]+)(\$?)$/u;
+
+/** A condition that finds one spelling of a value, and misses the others. */
+export function spellingsInFilter({ account, request }: Evidence): Warning[] {
+  return [...soughtByField(account)].flatMap(([name, { place, values }]) => {
+    const isFound = (text: string): boolean =>
+      values.some((value) => (value instanceof BSONRegExp ? matches(value, text) : value === text || (ignoresCase(request) && isSameWord(value, text))));
+    return (place.field.spellings ?? []).flatMap((spellings) => {
+      const [found] = spellings.filter(isFound);
+      const missed = spellings.filter((text) => !isFound(text));
+      if (found === undefined || missed.length === 0 || flagsOf(place)) return [];
+      const claim = `${name} also holds ${quote(found)} as ${missed.map(quote).join(" and ")}`;
+      return {
+        code: "spellings",
+        subject: name,
+        forModel: `${claim}, which this condition misses. List them all with $in, or add "collation":{"locale":"en","strength":2}.`,
+        forReader: `${claim}, which the query took for something else.`,
+      };
+    });
+  });
+}
+
+function isSameWord(value: unknown, text: string): boolean {
+  return typeof value === "string" && value.toLowerCase() === text.toLowerCase();
+}
+
+/** Only plain words are tried, since any other pattern could stall the process. The others are taken to match. */
+function matches({ pattern, options }: BSONRegExp, text: string): boolean {
+  return !PLAIN_PATTERN.test(pattern) || new RegExp(pattern, options).test(text);
+}
+
+/** The values that each stored field is tested to be, or not to be. */
+function soughtByField({ conditions }: Account): Map<string, { place: Sampled; values: unknown[] }> {
+  const sought = new Map<string, { place: Sampled; values: unknown[] }>();
+  for (const { subject, operator, literal } of conditions) {
+    const place = operator === "$eq" || operator === "$regex" ? sampled(subject) : undefined;
+    if (!place) continue;
+    const entry = sought.get(nameOf(place)) ?? { place, values: [] };
+    sought.set(nameOf(place), entry);
+    entry.values.push(literal.value);
+  }
+  return sought;
+}
+
+/** The stored fields whose distinct values are told apart: as the key of a group, or as members of a set. */
+function keysIn({ groupings, operations }: Account): { place: Sampled; step: Step }[] {
+  const keys: { shape: Shape; step: Step }[] = [
+    ...groupings.flatMap(({ parts, step }) => (step.name.startsWith("$bucket") ? [] : [...parts.values()].map((shape) => ({ shape, step })))),
+    ...operations.flatMap(({ operator, operands: [shape = []], step }) => (operator === "$addToSet" ? { shape, step } : [])),
+  ];
+  return keys.flatMap(({ shape, step }) => {
+    const place = sampled(shape);
+    // Beside an id, a name only labels its group.
+    const isLabel = isGrouping(step) && keys.some((other) => other.step === step && sampled(other.shape)?.path === "_id" && sampled(other.shape)?.source === place?.source);
+    return place && !isLabel ? { place, step } : [];
+  });
+}
+
+export function spellingsInGroup({ account, request, look, rows, prepared }: Evidence): Promise<Warning[]> {
+  const keys = keysIn(account).filter(({ place }) => place.field.types.includes("String") && !flagsOf(place));
+  return warnOfEach(ignoresCase(request) ? [] : keys, async ({ place, step }) => {
+    const { spellings = [] } = place.field;
+    // The rows can show spellings that are too rare for the sample.
+    const column = place.dataset.isWhole ? undefined : pathTo(place, prepared.shape);
+    let twins = column ? firstTwins(valuesAt(rows, column)) : undefined;
+    if (!twins && spellings.length > 0) {
+      const path = pathTo(place, step.input);
+      const stages = [{ $match: { [path ?? ""]: { $in: spellings.flat() } } }, { $group: { _id: `$${path}` } }];
+      const found = path && step.previous?.name !== "start" ? await look(step, stages) : undefined;
+      twins = found ? firstTwins(valuesAt(found, "_id")) : spellings[0];
+    }
+    if (!twins) return undefined;
+    const claim = `${nameOf(place)} holds one value in several spellings, such as ${twins.map(quote).join(" and ")}`;
+    return {
+      code: "spellings",
+      subject: nameOf(place),
+      forModel: `${claim}, which are counted apart. Group by $toLower of its $trim, or add "collation":{"locale":"en","strength":2}.`,
+      forReader: `${claim}, which are counted apart.`,
+    };
+  });
+}
+
+function firstTwins(values: unknown[]): string[] | undefined {
+  const seen = new Map<string, string>();
+  for (const text of values.filter((value) => typeof value === "string")) {
+    const folded = text.trim().toLowerCase().normalize();
+    const other = seen.get(folded) ?? text;
+    if (other !== text) return [other, text];
+    seen.set(folded, text);
+  }
+  return undefined;
+}
+
+/** The ways in which a field that holds only yes and no spells each, if it has more than one. */
+function flagsOf({ field: { types, values, numbers, codes } }: Sampled): [no: unknown[], yes: unknown[]] | undefined {
+  const isFlag = (text: string): boolean => TRUE.test(text.trim()) || FALSE.test(text.trim());
+  const texts = values.filter((text) => text.trim());
+  if (!texts.every(isFlag) || (numbers && (numbers.least !== 1 || numbers.greatest !== 1))) return undefined;
+  const spelt = (truth: boolean): unknown[] => [
+    ...(types.includes("Boolean") ? [truth] : []),
+    ...texts.filter((text) => TRUE.test(text.trim()) === truth),
+    ...(types.some(isNumeric) && (truth ? numbers : (codes?.includes(0) ?? true)) ? [Number(truth)] : []),
+  ];
+  const flags: [unknown[], unknown[]] = [spelt(false), spelt(true)];
+  // Digits as text beside numbers are a mix of types, and are searched in both.
+  const isDigits = !types.includes("Boolean") && texts.every((text) => /^\d$/.test(text));
+  return flags.some(({ length }) => length > 1) && !isDigits ? flags : undefined;
+}
+
+/** A yes or no that is stored as true, "yes" and 1, in a condition or a group. */
+export function flagSpellings({ account }: Evidence): Warning[] {
+  const warning = (place: Sampled, spellings: unknown[]): Warning => {
+    const claim = `${nameOf(place)} stores the same answer as ${spellings.map((value) => JSON.stringify(value)).join(", ")}`;
+    return {
+      code: "spellings",
+      subject: nameOf(place),
+      forModel: `${claim}, and the query does not treat them alike. Test for all of them with $in.`,
+      forReader: `${claim}, and the query does not treat them alike.`,
+    };
+  };
+  const filters = [...soughtByField(account).values()].flatMap(({ place, values }) => {
+    // The binder searches for true and "true" alike, and for 1 and "1".
+    const isFound = (stored: unknown): boolean =>
+      values.some((value) => (value instanceof BSONRegExp ? typeof stored === "string" && matches(value, stored) : String(value) === String(stored)));
+    const partly = flagsOf(place)?.find((spellings) => spellings.some(isFound) && !spellings.every(isFound));
+    return partly ? warning(place, partly) : [];
+  });
+  const tested = account.operations.flatMap(({ operator, written, step }) => {
+    const test: unknown = operator === "$cond" ? (Array.isArray(written) ? written[0] : (written as { if?: unknown }).if) : undefined;
+    const place = typeof test === "string" && /^\$[^$]/.test(test) ? sampled(at(step.input, test.slice(1))) : undefined;
+    const [no = []] = (place && flagsOf(place)) ?? [];
+    // Any text is true to $cond, "no" included.
+    return place && no.some((value) => typeof value === "string") ? warning(place, no) : [];
+  });
+  const grouped = keysIn(account).flatMap(({ place }) => {
+    const spellings = flagsOf(place)?.findLast(({ length }) => length > 1);
+    const isNarrowed = account.conditions.some(({ subject }) => subject.some((other) => isSame(other, place)));
+    return spellings && !isNarrowed ? warning(place, spellings) : [];
+  });
+  return [...filters, ...tested, ...grouped];
+}

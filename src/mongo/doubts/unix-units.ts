@@ -1,0 +1,77 @@
+import type { Warning } from "../../tools/table.js";
+import { unixScaleOf } from "../bind/stored-time.js";
+import { isNumeric, typeOf } from "../language/values.js";
+import type { Operation } from "../lineage/account.js";
+import { constantOf, optionOf, originOf, soleStored, storedBehind } from "../lineage/origin.js";
+import { at, type Shape, subjectOf, typesOf } from "../lineage/shape.js";
+import { unixGuessOf, unixUnitOf } from "../lineage/unix.js";
+import type { Evidence } from "./check.js";
+
+const KEEPS_UNIT = /^\$(to(Long|Double|Int|Decimal)|convert|floor|ceil|round|trunc|avg)$/;
+
+/** Unix time that meets a number, a field or a date operator in another unit. */
+export function unixUnits({ account }: Evidence): Warning[] {
+  const literals = account.conditions.flatMap(({ subject, literal: { value } }) =>
+    isNumeric(typeOf(value)) ? clash(subject, unixUnitOf(Number(value))?.scale, "the number that it is compared with is in") : [],
+  );
+  const pairs = [
+    ...account.pairs.map(({ left, right }) => [left, right]),
+    ...account.operations.flatMap(({ operator, operands }) => (operator === "$subtract" ? [operands] : [])),
+  ].flatMap(([left = [], right = []]) => {
+    const [ours, theirs] = storedBehind(left).some((place) => unixGuessOf([place])) ? [left, right] : [right, left];
+    return clash(ours, scaleOf(theirs), `${subjectOf(storedBehind(theirs), "the other side")} is in`);
+  });
+  const dates = account.operations.flatMap((operation) => {
+    const { operator, operands } = operation;
+    const isToDate = operator === "$toDate" || (operator === "$convert" && optionOf(operation, "to") === "date");
+    // The binder has scaled a field that is defined as Unix time.
+    if (isToDate) return unixScaleOf(inputOf(operation)) ? [] : clash(inputOf(operation), 1, `${operator} reads`);
+    const isOffset = operator === "$add" && operands.some((operand) => typesOf(operand).join() === "Date");
+    return isOffset ? operands.flatMap((operand) => clash(operand, 1, "$add counts a date in")) : [];
+  });
+  return [...literals, ...pairs, ...dates];
+}
+
+function clash(value: Shape, expected: number | undefined, other: string): Warning[] {
+  const scale = scaleOf(value);
+  const place = storedBehind(value).find((stored) => unixGuessOf([stored]));
+  const ratio = scale && expected ? Math.round(Math.max(scale / expected, expected / scale)) : 1;
+  if (!place || !scale || !expected || (ratio !== 1000 && ratio !== 1e6)) return [];
+  const subject = subjectOf([place]);
+  const stored = unixGuessOf([place]);
+  const used = scale === stored?.scale ? "" : `, which the query turns into ${unitName(scale)}`;
+  return [
+    {
+      code: "unix-unit",
+      subject,
+      forModel: `${subject} holds Unix ${stored?.name}${used}, but ${other} ${unitName(expected)}. ${scale > expected ? "Multiply" : "Divide"} it by ${ratio}, or change the other side.`,
+      forReader: `${subject} holds Unix ${stored?.name}, which the query took in another unit, so its dates are wrong.`,
+    },
+  ];
+}
+
+function unitName(scale: number): string {
+  return scale > 1000 ? "thousands of seconds" : scale === 1000 ? "seconds" : scale === 1 ? "milliseconds" : "microseconds";
+}
+
+function inputOf(operation: Operation): Shape {
+  const [operand = []] = operation.operands;
+  return operation.operator === "$convert" ? at(operand, "input") : operand;
+}
+
+/** The milliseconds in each unit of a number that stands for an instant. */
+function scaleOf(shape: Shape, depth = 0): number | undefined {
+  if (soleStored(shape)) return unixGuessOf(shape)?.scale;
+  const origin = originOf(shape);
+  if (!origin || depth > 20 || typesOf(shape).includes("Date")) return undefined;
+  const { operator, operands } = origin;
+  if (KEEPS_UNIT.test(operator)) return typesOf(inputOf(origin)).join() === "Date" ? 1 : scaleOf(inputOf(origin), depth + 1);
+  const [value, another] = operands.filter((operand) => constantOf(operand) === undefined);
+  const scale = value && !another ? scaleOf(value, depth + 1) : undefined;
+  const factor = operands.reduce((product, operand) => product * Number(constantOf(operand) ?? 1), 1);
+  if (!scale || !factor) return undefined;
+  if (operator === "$multiply") return scale / factor;
+  if (operator === "$divide") return scale * factor;
+  // Less another instant, it is a duration.
+  return (operator === "$add" || operator === "$subtract") && !unixUnitOf(factor) ? scale : undefined;
+}

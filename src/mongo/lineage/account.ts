@@ -1,0 +1,112 @@
+import type { Document } from "mongodb";
+import type { Shape, Source } from "./shape.js";
+
+/** One stage of a pipeline. A `find`, `count` or `distinct` is told as the stages that it stands for. */
+export interface Step {
+  /** Such as "$match". The first step of a pipeline is "start", and only reads the collection. */
+  name: string;
+  /** The stage as the request has it. A stage that Mango added has none. */
+  written?: Document;
+  /** The documents that enter it. */
+  input: Shape;
+  previous?: Step;
+  /** At a start, unless the pipeline is a join's and cannot run alone. */
+  collection?: string;
+  /** The array that an `$unwind` takes apart. */
+  unwound?: Shape;
+  /** What a join reads, and the last step of its own pipeline. */
+  join?: { source: Source; last?: Step };
+}
+
+/** One use of an expression operator or an accumulator. */
+export interface Operation {
+  operator: string;
+  /** Its argument as the request has it. */
+  written: unknown;
+  /** Empty for operators that choose among their operands, such as `$cond`. */
+  operands: Shape[];
+  isAccumulator: boolean;
+  step: Step;
+}
+
+/** A literal as one of the stored types. With `end`, it is all from `value` up to but not including that. */
+export interface Form {
+  value: unknown;
+  end?: unknown;
+}
+
+/** A test of a value against one literal. */
+export interface Condition {
+  subject: Shape;
+  /** With the subject on the left. Any test of equality is "$eq", and its opposite has `isNegated`. */
+  operator: string;
+  isNegated: boolean;
+  /** The literal as it was meant: a date, where it was read as one, and a code in place of a label. */
+  literal: Form;
+  isInExpression: boolean;
+  step: Step;
+}
+
+/** Two values, neither a literal, that are brought together. */
+export interface Pair {
+  /** "$lookup" or "$graphLookup" for a join's keys, with the other collection's on the right. */
+  operator: string;
+  left: Shape;
+  right: Shape;
+  step: Step;
+}
+
+/** What documents are grouped or partitioned by. */
+export interface Grouping {
+  /** The key as the request has it. */
+  written: unknown;
+  /** Each part of the key, by its name in the key, which is empty if it has only one. */
+  parts: Map<string, Shape>;
+  step: Step;
+}
+
+export interface Ordering {
+  keys: { path: string; shape: Shape; direction: number }[];
+  /** The operator whose `sortBy` it is, unless it is the stage's own. */
+  within?: Operation;
+  step: Step;
+}
+
+/** What a query does with which values. The binder writes it, and warnings and column kinds are read from it. */
+export class Account {
+  readonly steps: Step[] = [];
+  readonly operations: Operation[] = [];
+  readonly conditions: Condition[] = [];
+  readonly pairs: Pair[] = [];
+  readonly groupings: Grouping[] = [];
+  readonly orderings: Ordering[] = [];
+
+  add(step: Step): Step {
+    this.steps.push(step);
+    return step;
+  }
+
+  groupingAt(step: Step): Grouping | undefined {
+    return this.groupings.find((grouping) => grouping.step === step);
+  }
+
+  /** The steps that follow one, as far as its pipeline goes without branching. */
+  after(step: Step): Step[] {
+    const later = [step];
+    for (const other of this.steps) if (other.previous === later.at(-1)) later.push(other);
+    return later.slice(1);
+  }
+}
+
+const GROUPING_STAGES = new Set(["$group", "$sortByCount", "$bucket", "$bucketAuto", "$count"]);
+
+export function isGrouping({ name }: Step): boolean {
+  return GROUPING_STAGES.has(name);
+}
+
+/** The steps that lead to one, nearest first. */
+export function stepsBefore({ previous }: Step): Step[] {
+  const steps: Step[] = [];
+  for (let step = previous; step; step = step.previous) steps.push(step);
+  return steps;
+}

@@ -1,0 +1,107 @@
+import { joinPath } from "../language/values.js";
+import type { Operation } from "./account.js";
+import {
+  at,
+  child,
+  isArray,
+  itemsOf,
+  keysOf,
+  type Shape,
+  type Stored,
+  storedBases,
+  storedIn,
+  type Variant,
+} from "./shape.js";
+
+const MAX_SEARCHED = 300;
+
+/** The operation that made the value, if it can have come from no other. Constants that stand in are set aside. */
+export function originOf(shape: Shape): Operation | undefined {
+  const only = soleVariant(shape);
+  return only?.kind === "computed" ? only.origin : undefined;
+}
+
+export function soleVariant(shape: Shape): Variant | undefined {
+  const [only, another] = shape.filter((variant) => variant.kind !== "computed" || !("constant" in variant));
+  return another ? undefined : only;
+}
+
+export function constantOf([only, another]: Shape): unknown {
+  return only?.kind === "computed" && !another ? only.constant : undefined;
+}
+
+/** The stored value that it is, or is a list of, if it can be nothing else. */
+export function soleStored(shape: Shape): Stored | undefined {
+  const only = soleVariant(itemsOf(shape));
+  return only?.kind === "stored" ? only : undefined;
+}
+
+/** Every value that it is made of, itself included, going back through the operations that `follows` allows. */
+export function ancestryOf(shape: Shape, follows: (origin: Operation) => boolean = () => true): Variant[] {
+  const seen = new Set(shape);
+  for (const variant of seen) {
+    const { origin } = variant.kind === "computed" ? variant : {};
+    const parents = origin && follows(origin) ? origin.operands : partsIn(variant);
+    for (const parent of parents.flat()) seen.add(parent);
+  }
+  return [...seen];
+}
+
+function partsIn(variant: Variant): Shape[] {
+  if (variant.kind === "list") return [variant.items];
+  return variant.kind === "built" ? [...variant.fields.values()] : [];
+}
+
+/** The stored values that it is worked out from. */
+export function storedBehind(...search: Parameters<typeof ancestryOf>): Stored[] {
+  return ancestryOf(...search).filter((variant) => variant.kind === "stored");
+}
+
+export function operationsBehind(...search: Parameters<typeof ancestryOf>): Operation[] {
+  return ancestryOf(...search).flatMap((variant) => (variant.kind === "computed" && variant.origin) || []);
+}
+
+/** Whether they are one value, under whatever names. */
+export function isSame(a: Variant, b: Variant): boolean {
+  if (a.kind === "stored" && b.kind === "stored") return a.source === b.source && a.path === b.path;
+  if (a.kind === "computed" && b.kind === "computed" && a.origin) return a.origin === b.origin;
+  return a === b;
+}
+
+/** Another field of the same stored document. */
+export function fieldBeside({ source }: Stored, path: string): Stored | undefined {
+  return storedIn(at(source.root, path))[0];
+}
+
+/** The path at which documents of this shape hold the value, unless a stage has dropped it. */
+export function pathTo(value: Variant, within: Shape): string | undefined {
+  const holds = (shape: Shape): boolean => itemsOf(shape).some((variant) => isSame(variant, value));
+  const found: [string, Shape][] = [["", within]];
+  for (const [path, shape] of found) {
+    if (path && holds(shape)) return path;
+    const rest = value.kind === "stored" ? restOfPath(value, shape) : undefined;
+    if (rest && holds(at(shape, rest))) return joinPath(path, rest);
+    if (found.length > MAX_SEARCHED) continue;
+    for (const key of keysOf(shape, { isBuiltOnly: true })) found.push([joinPath(path, key), child(shape, key)]);
+  }
+  return undefined;
+}
+
+/** The same, for a value that is not in an array there. */
+export function scalarPathTo(value: Variant, within: Shape): string | undefined {
+  const path = pathTo(value, within);
+  let shape = within;
+  return path?.split(".").some((key) => isArray((shape = child(shape, key)))) ? undefined : path;
+}
+
+/** The way from a stored document that the shape is, or is built on, to a value inside it. */
+function restOfPath({ source, path }: Stored, shape: Shape): string | undefined {
+  const base = storedBases(shape).find((other) => other.source === source && (other.path === "" || path.startsWith(`${other.path}.`)));
+  return base && path.slice(base.path ? base.path.length + 1 : 0);
+}
+
+/** An operator's named argument, as the request has it. */
+export function optionOf({ written }: Operation, name: string): unknown {
+  const [options] = [written].flat() as (Record<string, unknown> | null | undefined)[];
+  return typeof options === "object" ? options?.[name] : undefined;
+}
