@@ -31,12 +31,20 @@ export function misplacedColumn(): ToolExecutionError {
 }
 
 /** All of a column's values in the subject's types. No value is named in an error, since the model reads those. */
-export function bindColumn(operand: { $column: unknown }, subject: Shape, { findings, step }: Frame, written?: unknown): Form[] {
+export function bindColumn(
+  operand: { $column: unknown },
+  subject: Shape,
+  { findings, step }: Frame,
+  written?: unknown,
+): Form[] {
   const name = operand.$column;
   if (typeof name !== "string" || Object.keys(operand).length > 1) throw misplacedColumn();
   const dates = [...findings.calendar.resolved];
   const values = new Map(
-    [...valuesIn(name, findings.lists)].map((text) => [text, interpret(text, subject, "$eq", findings).forms]),
+    [...valuesIn(name, findings.lists)].map((text) => [
+      text,
+      interpret(text, subject, "$eq", findings).forms,
+    ]),
   );
   // The sentences about each date that was read would name the values.
   findings.calendar.resolved.clear();
@@ -52,9 +60,13 @@ export function bindColumn(operand: { $column: unknown }, subject: Shape, { find
 
 /** The newest list that has the column is the one meant. */
 function valuesIn(name: string, lists: AttachedList[]): Set<string> {
-  if (lists.length === 0) throw new ToolExecutionError("$column reads an attached list, and none is attached.");
+  if (lists.length === 0)
+    throw new ToolExecutionError("$column reads an attached list, and none is attached.");
   const folded = (text: string): string => text.trim().toLowerCase();
-  for (const matches of [(column: string) => column === name, (column: string) => folded(column) === folded(name)]) {
+  for (const matches of [
+    (column: string) => column === name,
+    (column: string) => folded(column) === folded(name),
+  ]) {
     const list = lists.findLast(({ columns }) => columns.some(matches));
     const index = list?.columns.findIndex(matches) ?? 0;
     if (list) return new Set(list.rows.map((row) => row[index]?.trim() ?? "").filter(Boolean));

@@ -53,7 +53,9 @@ export function bindComparison(operator: string, operands: Bound[], frame: Frame
   const facing = (isSwapped && MIRRORS.get(operator)) || operator;
   const manner = { isNegated: operator === "$ne", isInExpression: true };
   const tested = operator === "$in" && isSwapped ? itemsOf(subject.shape) : subject.shape;
-  const forms = literals.flatMap((literal) => formsOf(unquoted(literal), tested, isOrdered ? facing : "$eq", frame, manner));
+  const forms = literals.flatMap((literal) =>
+    formsOf(unquoted(literal), tested, isOrdered ? facing : "$eq", frame, manner),
+  );
   const [first] = forms;
   if (!first) return asWritten;
   const hasSpans = forms.some(({ end }) => end);
@@ -94,7 +96,12 @@ function bindPair(operator: string, operands: Bound[], { findings, step }: Frame
 }
 
 /** `$in` with a column of an attached list. */
-export function bindInColumn(subject: Bound, column: { $column: unknown }, frame: Frame, written: unknown): Document {
+export function bindInColumn(
+  subject: Bound,
+  column: { $column: unknown },
+  frame: Frame,
+  written: unknown,
+): Document {
   const forms = bindColumn(column, subject.shape, frame, written);
   const values = forms.filter(({ end }) => !end).map(({ value }) => value);
   const days = forms.filter(({ end }) => end).map((form) => equalTo(subject.value, form));
@@ -110,7 +117,9 @@ export function bindAmong(operands: Bound[], frame: Frame): unknown[] {
   const typed = whole.length > 0 ? whole : operands.filter(({ value }) => hasReference(value));
   const others = either(...typed.map(({ shape }) => shape));
   const bind = (item: unknown): unknown => {
-    const [form, another] = isLiteral(item) ? formsOf(unquoted(item), itemsOf(others), "$eq", frame, { isInExpression: true }) : [];
+    const [form, another] = isLiteral(item)
+      ? formsOf(unquoted(item), itemsOf(others), "$eq", frame, { isInExpression: true })
+      : [];
     return form && !another ? quoted(form.value) : item;
   };
   return operands.map(({ value }) => {

@@ -30,7 +30,8 @@ export function segmentFilter(name: unknown, dataset: Dataset, findings: Finding
   const segment = segments.find((other) => other.name === name);
   if (!segment) {
     const names = segments.map((other) => other.name);
-    const advice = didYouMean(String(name), names) || (names.length > 0 ? ` It has: ${names.join(", ")}.` : "");
+    const advice =
+      didYouMean(String(name), names) || (names.length > 0 ? ` It has: ${names.join(", ")}.` : "");
     throw new ToolExecutionError(`${dataset.name} has no segment ${quote(String(name))}.${advice}`);
   }
   findings.meanings.set(`segment ${dataset.name}.${segment.name}`, segment.filter);
@@ -51,7 +52,11 @@ export function computedFieldsOf({ dataset, computes }: Source, findings: Findin
   return [...planned.values()];
 }
 
-function definitionOf(path: string, dataset: Dataset, findings: Findings): { expression: unknown; meaning: Meaning } {
+function definitionOf(
+  path: string,
+  dataset: Dataset,
+  findings: Findings,
+): { expression: unknown; meaning: Meaning } {
   const definition = dataset.definition.fields.get(path) ?? {};
   const name = `${dataset.name}.${path}`;
   findings.meanings.set(`expression ${name}`, definition.expression);
@@ -61,7 +66,9 @@ function definitionOf(path: string, dataset: Dataset, findings: Findings): { exp
 
 function computedAmong(paths: string[], dataset: Dataset): string[] {
   return [...dataset.definition.fields].flatMap(([path, { expression }]) =>
-    expression !== undefined && paths.some((read) => isWithin(read, path) || isWithin(path, read)) ? path : [],
+    expression !== undefined && paths.some((read) => isWithin(read, path) || isWithin(path, read))
+      ? path
+      : [],
   );
 }
 
@@ -86,7 +93,7 @@ export function withComputedFields(stages: Planned[], source: Source, findings: 
 
 function needsComputed(filter: Document, dataset: Dataset): boolean {
   const names = segmentsIn(filter);
-  const segments = (dataset.definition.segments).filter(({ name }) => names.includes(name));
+  const segments = dataset.definition.segments.filter(({ name }) => names.includes(name));
   return (
     computedAmong(pathsInFilter(filter), dataset).length > 0 ||
     segments.some((segment) => needsComputed(segment.filter, dataset))
@@ -95,7 +102,9 @@ function needsComputed(filter: Document, dataset: Dataset): boolean {
 
 function clausesOf(filter: Document): Document[] {
   return Object.entries(filter).flatMap(([key, value]) =>
-    key === "$and" && Array.isArray(value) && value.every(isDocument) ? value.flatMap(clausesOf) : [{ [key]: value }],
+    key === "$and" && Array.isArray(value) && value.every(isDocument)
+      ? value.flatMap(clausesOf)
+      : [{ [key]: value }],
   );
 }
 
@@ -114,7 +123,9 @@ export function withComputedInline(filter: Document, dataset: Dataset, findings:
     if (!field) return value;
     if (room-- === 0) throw new ToolExecutionError(`${quote(field)} rests on too many computed fields.`);
     const expression = inExpression(definitionOf(field, dataset, findings).expression);
-    return path === field ? expression : { $let: { vars: { field: expression }, in: `$$field${path.slice(field.length)}` } };
+    return path === field
+      ? expression
+      : { $let: { vars: { field: expression }, in: `$$field${path.slice(field.length)}` } };
   };
   const inFilter = (whole: unknown): unknown => {
     if (!isDocument(whole) || !needsComputed(whole, dataset)) return whole;
@@ -138,14 +149,18 @@ function asExpression(subject: unknown, condition: unknown, path: string, datase
     const [code = item] = labels.find(([, label]) => label === item) ?? [];
     return code instanceof Span ? code : { $literal: code };
   };
-  const tests = Object.entries(isDocument(condition) ? condition : { $eq: condition }).map(([operator, operand]) => {
-    if (operator === "$eq" || operator === "$ne") return { [operator]: [value, literal(operand)] };
-    if (/^\$[gl]te?$/.test(operator))
-      return { $and: [{ $ne: [value, null] }, { [operator]: [subject, literal(operand)] }] };
-    if (operator === "$in") return { $in: [value, listOf(operand).map(literal)] };
-    if (operator === "$nin") return { $not: [{ $in: [value, listOf(operand).map(literal)] }] };
-    if (operator === "$not") return { $not: [asExpression(subject, operand, path, dataset)] };
-    throw new ToolExecutionError(`${quote(path)} is computed, and cannot take ${quote(operator)} here. Use $expr.`);
-  });
+  const tests = Object.entries(isDocument(condition) ? condition : { $eq: condition }).map(
+    ([operator, operand]) => {
+      if (operator === "$eq" || operator === "$ne") return { [operator]: [value, literal(operand)] };
+      if (/^\$[gl]te?$/.test(operator))
+        return { $and: [{ $ne: [value, null] }, { [operator]: [subject, literal(operand)] }] };
+      if (operator === "$in") return { $in: [value, listOf(operand).map(literal)] };
+      if (operator === "$nin") return { $not: [{ $in: [value, listOf(operand).map(literal)] }] };
+      if (operator === "$not") return { $not: [asExpression(subject, operand, path, dataset)] };
+      throw new ToolExecutionError(
+        `${quote(path)} is computed, and cannot take ${quote(operator)} here. Use $expr.`,
+      );
+    },
+  );
   return joined(tests);
 }

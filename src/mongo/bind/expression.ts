@@ -2,10 +2,22 @@ import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { documentIn, listOf, prefixesOf, typeOf } from "../language/values.js";
 import { asWritten } from "../language/decode.js";
+import { documentIn, listOf, prefixesOf, typeOf } from "../language/values.js";
 import type { Operation, Step } from "../lineage/account.js";
-import { at, built, computed, constant, either, isArray, itemsOf, list, marked, type Shape, UNKNOWN } from "../lineage/shape.js";
+import {
+  at,
+  built,
+  computed,
+  constant,
+  either,
+  isArray,
+  itemsOf,
+  list,
+  marked,
+  type Shape,
+  UNKNOWN,
+} from "../lineage/shape.js";
 import { isColumn, misplacedColumn } from "./columns.js";
 import { bindComparison, bindInColumn, isComparison, isLiteral } from "./comparison.js";
 import { checkConstant, type Findings } from "./findings.js";
@@ -63,7 +75,10 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
   }
   if (Array.isArray(expression)) {
     if (expression.length > MAX_CONSTANTS && expression.every((item) => isLiteral(item) && !isDocument(item)))
-      return { value: expression, shape: list(either(...[...new Set(expression.map(typeOf))].map(computed))) };
+      return {
+        value: expression,
+        shape: list(either(...[...new Set(expression.map(typeOf))].map(computed))),
+      };
     const items = expression.map((item) => bindExpression(item, frame));
     return {
       value: items.map(({ value }) => value),
@@ -82,11 +97,15 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
   const argument: unknown = expression[operator];
   const { findings, step } = frame;
   if (operator === "$column") throw misplacedColumn();
-  if (operator === "$segment") throw new ToolExecutionError("$segment works in a filter, not in an expression.");
+  if (operator === "$segment")
+    throw new ToolExecutionError("$segment works in a filter, not in an expression.");
   if (isComparison(operator, argument)) {
     const [subject, other] = argument;
     if (operator === "$in" && isColumn(other))
-      return { value: bindInColumn(bindExpression(subject, frame), other, frame, asWritten(subject)), shape: UNKNOWN };
+      return {
+        value: bindInColumn(bindExpression(subject, frame), other, frame, asWritten(subject)),
+        shape: UNKNOWN,
+      };
     if (argument.every(isLiteral)) checkConstant(subject, operator, frame.current, findings);
     const operands = argument.map((operand) => bindExpression(operand, frame));
     return { value: bindComparison(operator, operands, frame), shape: UNKNOWN };
@@ -95,7 +114,12 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
   findings.account.operations.push(operation);
   const { value, shape } =
     SPECIAL.get(operator)?.(argument, { ...frame, operation }) ??
-    bindOperator(operation, argument, listOf(argument).map((operand) => bindExpression(operand, frame)), frame);
+    bindOperator(
+      operation,
+      argument,
+      listOf(argument).map((operand) => bindExpression(operand, frame)),
+      frame,
+    );
   return { value: { [operator]: value }, shape };
 }
 
@@ -219,7 +243,10 @@ const condByName = named((of) => either(of("then"), of("else")));
 const condByPlace = positional(([, ...branches]) => either(...branches));
 
 const SPECIAL = new Map<string, Binder>([
-  ["$literal", (value) => ({ value, shape: typeof value === "object" ? UNKNOWN : constant(value, typeOf(value)) })],
+  [
+    "$literal",
+    (value) => ({ value, shape: typeof value === "object" ? UNKNOWN : constant(value, typeOf(value)) }),
+  ],
   ["$cond", (argument, frame) => (Array.isArray(argument) ? condByPlace : condByName)(argument, frame)],
   ["$switch", bindSwitch],
   ["$let", bindLet],
@@ -231,7 +258,9 @@ const SPECIAL = new Map<string, Binder>([
   ["$arrayElemAt", positional(([array = []]) => oneOf(array))],
   ["$slice", positional(([array = []]) => array)],
   ["$shift", named((of) => either(of("output"), of("default")))],
-  ...words("$top $bottom").map((name) => [name, named((of) => marked(of("output"), { isPresent: true }))] as const),
+  ...words("$top $bottom").map(
+    (name) => [name, named((of) => marked(of("output"), { isPresent: true }))] as const,
+  ),
   ...words("$topN $bottomN").map((name) => [name, named((of) => list(of("output")))] as const),
   ...words("$firstN $lastN").map((name) => [name, named((of) => list(of("input")))] as const),
   ...words("$minN $maxN").map((name) => [name, extremes] as const),

@@ -3,12 +3,22 @@ import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { documentIn, isNumeric, joinPath, prefixesOf, typeOf } from "../language/values.js";
-import { at, isArray, isUnknown, itemsOf, type Shape, storedIn, storedBases, subjectOf, typesOf } from "../lineage/shape.js";
 import type { Form } from "../lineage/account.js";
+import {
+  at,
+  isArray,
+  isUnknown,
+  itemsOf,
+  type Shape,
+  storedIn,
+  storedBases,
+  subjectOf,
+  typesOf,
+} from "../lineage/shape.js";
 import { bindColumn, isColumn, misplacedColumn } from "./columns.js";
 import { segmentFilter } from "./computed.js";
-import { isFieldName } from "./findings.js";
 import { bindExpression, type Frame, frameOf } from "./expression.js";
+import { isFieldName } from "./findings.js";
 import { boundOf, formsOf, isOrdering, reportMismatch } from "./literal.js";
 
 const LOGIC = new Set(["$and", "$or", "$nor"]);
@@ -114,7 +124,9 @@ function bindOperator(operator: string, operand: unknown, subject: Subject): Doc
     case "$column":
       throw misplacedColumn();
     case "$segment":
-      throw new ToolExecutionError('$segment is a whole filter, as in {"$segment":"name"}. For a joined collection, put it in the join\'s own pipeline.');
+      throw new ToolExecutionError(
+        '$segment is a whole filter, as in {"$segment":"name"}. For a joined collection, put it in the join\'s own pipeline.',
+      );
     default:
       // Anything else could hold paths that were not checked.
       if (GEO.has(operator) || PLAIN.test(operator)) return plain(operand);
@@ -139,7 +151,14 @@ function checkPattern(regex: unknown, { shape, frame, isNegated = false }: Subje
     );
   const values = storedIn(shape).flatMap(({ field }) => field?.values ?? []);
   const literal = { value: new BSONRegExp(String(pattern).replaceAll("\0", ""), ignoresCase ? "i" : "") };
-  findings.account.conditions.push({ subject: shape, operator: "$regex", isNegated, literal, isInExpression: false, step });
+  findings.account.conditions.push({
+    subject: shape,
+    operator: "$regex",
+    isNegated,
+    literal,
+    isInExpression: false,
+    step,
+  });
   if (!word || ignoresCase || values.some((value) => value.includes(word))) return;
   const near = values.find((value) => value.toLowerCase().includes(word.toLowerCase()));
   if (!near) return;
@@ -211,7 +230,8 @@ function equalsAny(operands: unknown[], subject: Subject, style: "implicit" | "$
 }
 
 function among(operand: unknown, operator: string, subject: Subject): Document {
-  if (isColumn(operand)) return equalsForms(bindColumn(operand, subject.shape, subject.frame), subject, "$in");
+  if (isColumn(operand))
+    return equalsForms(bindColumn(operand, subject.shape, subject.frame), subject, "$in");
   return equalsAny(arrayIn(operand, operator), subject, "$in");
 }
 

@@ -7,6 +7,8 @@ import type { Dataset } from "../catalog/dataset.js";
 import { capitalised } from "../language/period.js";
 import { MAX_DEPTH } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
+import { Account, type Step } from "../lineage/account.js";
+import { type Sampled, sampled, storedBehind } from "../lineage/origin.js";
 import {
   at,
   meaningOf,
@@ -22,10 +24,8 @@ import {
   storedIn,
   storedWithin,
 } from "../lineage/shape.js";
-import { Account, type Step } from "../lineage/account.js";
-import { storedBehind } from "../lineage/origin.js";
-import type { BoundColumn } from "./columns.js";
 import { HiddenError } from "../visibility/visibility.js";
+import type { BoundColumn } from "./columns.js";
 
 export { nameOf };
 
@@ -87,6 +87,19 @@ export class Findings {
     return this.#roots.get(collection) ?? [];
   }
 
+  /** The strings that a stored field is expected to equal. */
+  get sought(): { place: Sampled; text: string }[] {
+    return this.account.conditions.flatMap(({ subject, operator, literal: { value } }) => {
+      const place = operator === "$eq" ? sampled(subject) : undefined;
+      const { types = [] } = place?.field ?? {};
+      const isText =
+        typeof value === "string"
+          ? types.includes("String")
+          : typeof value === "number" && types.join() === "String";
+      return place && isText ? { place, text: String(value) } : [];
+    });
+  }
+
   /** Starts one reading of a collection. */
   enter(collection: string): Source {
     const dataset = this.datasets.get(collection);
@@ -97,7 +110,11 @@ export class Findings {
   }
 
   start({ dataset, root }: Source, standsAlone: boolean): Step {
-    return this.account.add({ name: "start", input: root, collection: standsAlone ? dataset.name : undefined });
+    return this.account.add({
+      name: "start",
+      input: root,
+      collection: standsAlone ? dataset.name : undefined,
+    });
   }
 
   /** Completes the findings once the whole query is bound. */
@@ -148,7 +165,8 @@ export class Findings {
 
   /** A computed field that no stage has added yet is noted, and the next binding of the query adds it. */
   #withoutUncomputed(shape: Shape): Shape {
-    const isUncomputed = (variant: Variant): boolean => storedIn([variant]).some(({ computedAt }) => computedAt);
+    const isUncomputed = (variant: Variant): boolean =>
+      storedIn([variant]).some(({ computedAt }) => computedAt);
     if (!shape.some(isUncomputed)) return shape;
     for (const { source, computedAt } of storedIn(shape)) if (computedAt) source.computes.add(computedAt);
     const rest = shape.filter((variant) => !isUncomputed(variant));

@@ -24,7 +24,10 @@ function bindKey(expression: unknown, frame: Frame): Bound {
 function asGroupId(key: Shape): Shape {
   const [only] = key;
   if (only?.kind !== "built" || key.length > 1) return marked(key, { isKey: true, isPresent: true });
-  return built([...only.fields].map(([name, part]) => [name, marked(part, { isKey: true })]), only.base);
+  return built(
+    [...only.fields].map(([name, part]) => [name, marked(part, { isKey: true })]),
+    only.base,
+  );
 }
 
 export function countAt(frame: Frame): Shape {
@@ -46,7 +49,10 @@ export function bindGroup(options: Document, frame: Frame): Bound {
 
 export function bindSortByCount(expression: unknown, frame: Frame): Bound {
   const key = bindKey(expression, frame);
-  return { value: key.value, shape: built(Object.entries({ _id: asGroupId(key.shape), count: countAt(frame) })) };
+  return {
+    value: key.value,
+    shape: built(Object.entries({ _id: asGroupId(key.shape), count: countAt(frame) })),
+  };
 }
 
 export function bindBucket(options: Document, frame: Frame): Bound {
@@ -103,7 +109,9 @@ export function bindDensify(options: Document, frame: Frame): Bound {
   const value = bindPartition(options, frame);
   const field = at(frame.current, textIn(options.field, "field"));
   if (Array.isArray(options.range?.bounds)) {
-    const bounds = options.range.bounds.map((bound: unknown) => formsOf(bound, field, "$cmp", frame)[0]?.value);
+    const bounds = options.range.bounds.map(
+      (bound: unknown) => formsOf(bound, field, "$cmp", frame)[0]?.value,
+    );
     value.range = { ...options.range, bounds };
   }
   return { value, shape: frame.current };

@@ -10,9 +10,9 @@ import { type Bound, bindExpression, bindFields, type Frame, frameOf, withVariab
 import { bindFilter } from "./filter.js";
 import { checkedPath, type Findings } from "./findings.js";
 import { formsOf } from "./literal.js";
+import type { PipelineBinder } from "./pipeline.js";
 import { withNamed } from "./projection.js";
 import { keyAcrossTypes } from "./references.js";
-import type { PipelineBinder } from "./pipeline.js";
 
 const NUMBER = computed("Number");
 const SPARE_KEY = "_mangoKey";
@@ -25,8 +25,16 @@ export function planLookup(planned: Planned, current: Shape, findings: Findings)
   const foreign = at(findings.root(options.from), checkedPath(foreignField));
   if (storedIn(foreign).some(({ computedAt }) => computedAt)) {
     // The server matches a foreignField before any stage could compute it.
-    const pipeline = [{ $match: { $expr: { $eq: [`$${foreignField}`, "$$mangoKey"] } } }, ...(rest.pipeline ?? [])];
-    return [{ ...planned, stage: { $lookup: { ...rest, let: { ...rest.let, mangoKey: `$${localField}` }, pipeline } } }];
+    const pipeline = [
+      { $match: { $expr: { $eq: [`$${foreignField}`, "$$mangoKey"] } } },
+      ...(rest.pipeline ?? []),
+    ];
+    return [
+      {
+        ...planned,
+        stage: { $lookup: { ...rest, let: { ...rest.let, mangoKey: `$${localField}` }, pipeline } },
+      },
+    ];
   }
   const key = keyAcrossTypes(`$${localField}`, at(current, checkedPath(localField)), foreign, findings);
   if (!key) return [planned];
@@ -65,7 +73,9 @@ function foreignKey(root: Shape, path: unknown, findings: Findings): Shape {
   const name = checkedPath(textIn(path, "The field to join on"));
   const key = findings.read(root, name);
   if (storedIn(at(root, name)).some(({ computedAt }) => computedAt))
-    throw new ToolExecutionError(`${quote(name)} is computed, and this stage can search only a stored field.`);
+    throw new ToolExecutionError(
+      `${quote(name)} is computed, and this stage can search only a stored field.`,
+    );
   findings.requireWhole(key);
   return key;
 }
@@ -112,7 +122,9 @@ export function computedAfterGraph({ stage }: Planned, { step, findings }: Frame
   const { as } = stage.$graphLookup;
   return computedFieldsOf(step.join.source, findings).map(({ stage: { $set }, defines }) => {
     const { path = "", meaning } = defines ?? {};
-    const item = { $let: { vars: { CURRENT: "$$this" }, in: mergedAt(path.split("."), "$$CURRENT", $set[path]) } };
+    const item = {
+      $let: { vars: { CURRENT: "$$this" }, in: mergedAt(path.split("."), "$$CURRENT", $set[path]) },
+    };
     return {
       stage: { $set: { [as]: { $map: { input: `$${as}`, in: item } } } },
       defines: meaning && { path: `${as}.${path}`, meaning },
@@ -126,7 +138,9 @@ function mergedAt([key, ...rest]: string[], document: string, value: unknown): u
 
 export function bindUnion(argument: unknown, frame: Frame, bindInner: PipelineBinder): Bound {
   const options = isDocument(argument) ? argument : { coll: argument };
-  const inner = bindInner(options.pipeline ?? [], frame.findings.enter(options.coll), frame, { standsAlone: true });
+  const inner = bindInner(options.pipeline ?? [], frame.findings.enter(options.coll), frame, {
+    standsAlone: true,
+  });
   const value = options.pipeline || inner.value.length > 0 ? { ...options, pipeline: inner.value } : argument;
   return { value, shape: either(frame.current, inner.shape) };
 }

@@ -6,8 +6,23 @@ import { Calendar } from "../language/time.js";
 import { joinPath } from "../language/values.js";
 import type { Account, Operation } from "../lineage/account.js";
 import { boundsOn } from "../lineage/bounds.js";
-import { calendarUnit, dateIn, finestOf, periodMaker, unitOf, weekStartOf, zoneOf } from "../lineage/date-parts.js";
-import { ancestryOf, constantOf, operationsBehind, originOf, soleVariant, storedBehind } from "../lineage/origin.js";
+import {
+  calendarUnit,
+  dateIn,
+  finestOf,
+  periodMaker,
+  unitOf,
+  weekStartOf,
+  zoneOf,
+} from "../lineage/date-parts.js";
+import {
+  ancestryOf,
+  constantOf,
+  operationsBehind,
+  originOf,
+  soleVariant,
+  storedBehind,
+} from "../lineage/origin.js";
 import { child, keysOf, meaningOf, type Shape, storedBases } from "../lineage/shape.js";
 import type { BoundQuery } from "./query.js";
 import { isUtcDay } from "./stored-time.js";
@@ -43,8 +58,15 @@ function columnsIn(shape: Shape, parent: string, depth: number): [string, Shape]
   const keys = new Set([...keysOf(shape, { isBuiltOnly: true }), ...definedKeys(shape)]);
   return [...keys].flatMap((key) => {
     const [path, value] = [joinPath(parent, key), child(shape, key)];
-    if (value.length === 0 || value.some((variant) => variant.kind === "stored" && (variant.isHidden || variant.computedAt))) return [];
-    return [[path, value], ...(depth < MAX_DEPTH ? columnsIn(value, path, depth + 1) : [])] as [string, Shape][];
+    if (
+      value.length === 0 ||
+      value.some((variant) => variant.kind === "stored" && (variant.isHidden || variant.computedAt))
+    )
+      return [];
+    return [[path, value], ...(depth < MAX_DEPTH ? columnsIn(value, path, depth + 1) : [])] as [
+      string,
+      Shape,
+    ][];
   });
 }
 
@@ -60,18 +82,23 @@ function isKey(value: Shape): boolean {
   if (soleVariant(value) === undefined && value.length === 1) return false;
   const inputs = ancestryOf(value, (origin) => !origin.isAccumulator);
   const isFigure = inputs.some((variant) => !variant.isKey && originOf([variant])?.isAccumulator);
-  return value.some((variant) => variant.isKey) || (!isFigure && value.every(({ kind }) => kind === "computed") && inputs.some((variant) => variant.isKey));
+  return (
+    value.some((variant) => variant.isKey) ||
+    (!isFigure && value.every(({ kind }) => kind === "computed") && inputs.some((variant) => variant.isKey))
+  );
 }
 
 function roleOf(value: Shape, account: Account): ColumnKind["role"] {
   if (isKey(value)) return "key";
   const total = totalIn(value);
-  if (!total) return operationsBehind(value).some(({ isAccumulator }) => isAccumulator) ? "figure" : undefined;
+  if (!total)
+    return operationsBehind(value).some(({ isAccumulator }) => isAccumulator) ? "figure" : undefined;
   // Once rows are chosen by their totals, a row that is absent is no longer a zero.
   const isOn = (shape: Shape): boolean => operationsBehind(shape).some(({ step }) => step === total.step);
   const isFiltered = account.conditions.some(({ subject, step }) => step.name === "$match" && isOn(subject));
   const later = account.after(total.step);
-  const isRanked = total.step.name === "$sortByCount" || account.orderings.some(({ keys: [key] }) => key && isOn(key.shape));
+  const isRanked =
+    total.step.name === "$sortByCount" || account.orderings.some(({ keys: [key] }) => key && isOn(key.shape));
   const isCut = isRanked && later.some(({ name, written }) => name === "$limit" && written?.$limit < 1000);
   return isFiltered || isCut ? "figure" : "total";
 }
@@ -81,8 +108,12 @@ function totalIn(value: Shape, depth = 0): Operation | undefined {
   const origin = originOf(value);
   if (!origin || depth > 20) return undefined;
   const { operator, operands, isAccumulator, step } = origin;
-  if (isAccumulator) return /^\$(sum|count)$/.test(operator) && step.name !== "$setWindowFields" ? origin : undefined;
-  const [first = [], ...others] = operator === "$multiply" ? operands.toSorted((a, b) => Number(isConstant(a)) - Number(isConstant(b))) : operands;
+  if (isAccumulator)
+    return /^\$(sum|count)$/.test(operator) && step.name !== "$setWindowFields" ? origin : undefined;
+  const [first = [], ...others] =
+    operator === "$multiply"
+      ? operands.toSorted((a, b) => Number(isConstant(a)) - Number(isConstant(b)))
+      : operands;
   const isLinear = KEEPS_VALUE.test(operator) || operator === "$multiply" || operator === "$divide";
   return isLinear && others.every(isConstant) ? totalIn(first, depth + 1) : undefined;
 }
@@ -102,7 +133,8 @@ function formatOf(value: Shape, depth = 0): string | undefined {
   if (KEEPS_VALUE.test(operator)) return format;
   if (format === "id") return undefined;
   if (operator === "$avg") return format === "integer" ? undefined : format;
-  if (/^\$(sum|add|subtract)$/.test(operator)) return others.every((other) => other === format) ? format : undefined;
+  if (/^\$(sum|add|subtract)$/.test(operator))
+    return others.every((other) => other === format) ? format : undefined;
   const isMoney = format?.length === 3;
   return operator === "$divide" && isMoney && !others[0] && totalIn(operands[1] ?? []) ? format : undefined;
 }
@@ -118,16 +150,25 @@ function headingOf(key: Shape): string | undefined {
 }
 
 /** The length of the periods that a key names, and those of them that the clock or the query's bounds cut short. */
-function periodsOf(key: Shape, columns: [string, Shape][], calendar: Calendar, account: Account, hasRows: boolean): ColumnKind {
+function periodsOf(
+  key: Shape,
+  columns: [string, Shape][],
+  calendar: Calendar,
+  account: Account,
+  hasRows: boolean,
+): ColumnKind {
   const maker = periodMaker(key);
   const part = maker ? unitOf(maker) : isUtcDay(key) ? "day" : undefined;
   const grain = GRAINS.find((other) => part && other === calendarUnit(part));
   if (!grain) return {};
   const isDay = !maker || isUtcDay(dateIn(maker));
   const zone = isDay ? calendar.zone : (zoneOf(maker) ?? calendar.zone);
-  const isUtcMidnight = originOf(key)?.operator === "$dateTrunc" && (isDay || zone === "UTC") && calendar.zone !== "UTC";
+  const isUtcMidnight =
+    originOf(key)?.operator === "$dateTrunc" && (isDay || zone === "UTC") && calendar.zone !== "UTC";
   const kind: ColumnKind = { grain, ...(isUtcMidnight && { stored: "utc_day" }) };
-  const parts = columns.map(([, shape]) => (isKey(shape) ? periodMaker(shape) : undefined)).map((other) => other && unitOf(other));
+  const parts = columns
+    .map(([, shape]) => (isKey(shape) ? periodMaker(shape) : undefined))
+    .map((other) => other && unitOf(other));
   const [date] = storedBehind(key);
   if (!hasRows || !date || (maker && finestOf(parts) !== part)) return kind;
 
@@ -136,8 +177,10 @@ function periodsOf(key: Shape, columns: [string, Shape][], calendar: Calendar, a
   const periodAt = (instant: number): DateTime => startOf(local.local(new Date(instant)), grain, team);
   const now = calendar.now.getTime();
   const { start, end } = boundsOn(date, account);
-  const isCutAt = (instant: number | undefined): instant is number => instant !== undefined && periodAt(instant).toMillis() !== instant;
-  const reachesNow = (end ?? Infinity) > now && (start ?? -Infinity) < shifted(periodAt(now), grain, 1).toMillis();
+  const isCutAt = (instant: number | undefined): instant is number =>
+    instant !== undefined && periodAt(instant).toMillis() !== instant;
+  const reachesNow =
+    (end ?? Infinity) > now && (start ?? -Infinity) < shifted(periodAt(now), grain, 1).toMillis();
   const cuts = [start, end && periodAt(end).toMillis() + 1 === end ? undefined : end].filter(isCutAt);
   const days = [...cuts, ...(reachesNow ? [now] : [])].map((instant) => periodAt(instant).toISODate() ?? "");
   return days.length > 0 ? { ...kind, partial: [...new Set(days)].sort() } : kind;

@@ -25,7 +25,13 @@ export interface Manner {
 }
 
 /** The literal in each type that it is compared with, by what is stored and never by how it looks. */
-export function formsOf(given: unknown, subject: Shape, operator: string, { findings, step }: Frame, { isNegated = false, isInExpression = false }: Manner = {}): Form[] {
+export function formsOf(
+  given: unknown,
+  subject: Shape,
+  operator: string,
+  { findings, step }: Frame,
+  { isNegated = false, isInExpression = false }: Manner = {},
+): Form[] {
   const { literal, forms } = interpret(given, subject, operator, findings);
   findings.account.conditions.push({ subject, operator, isNegated, literal, isInExpression, step });
   // Filters often allow for these as stand-ins for a missing value.
@@ -35,7 +41,12 @@ export function formsOf(given: unknown, subject: Shape, operator: string, { find
 }
 
 /** What the literal was taken to mean, and its forms. It has none if no stored type can hold it. */
-export function interpret(given: unknown, shape: Shape, operator: string, findings: Findings): { literal: Form; forms: Form[] } {
+export function interpret(
+  given: unknown,
+  shape: Shape,
+  operator: string,
+  findings: Findings,
+): { literal: Form; forms: Form[] } {
   const { calendar } = findings;
   const value = codeOf(given, shape, findings);
   const own = typeOf(value);
@@ -45,9 +56,13 @@ export function interpret(given: unknown, shape: Shape, operator: string, findin
   const instant = scale && isDateLike ? dateOf(value, findings) : undefined;
   if (scale && instant) {
     findings.rely("stored", shape);
-    const writers = stored.join() === "String" ? [String] : stored.includes("String") ? [Number, String] : [Number];
+    const writers =
+      stored.join() === "String" ? [String] : stored.includes("String") ? [Number, String] : [Number];
     const literal = asForm(instant);
-    return { literal, forms: writers.map((write) => mapForm(literal, (date) => write(date.getTime() / scale))) };
+    return {
+      literal,
+      forms: writers.map((write) => mapForm(literal, (date) => write(date.getTime() / scale))),
+    };
   }
 
   const types = [...new Set([...stored, ...likelyTypes(value, shape)])];
@@ -99,7 +114,9 @@ export function reportMismatch(literal: unknown, shape: Shape, findings: Finding
   const unix = unixGuessOf(shape);
   const date = unix && typeof literal !== "number" ? dateOf(literal, findings) : undefined;
   if (unix && date) {
-    const [from, to] = Object.values(mapForm(asForm(date), (moment) => Math.ceil(moment.getTime() / unix.scale)));
+    const [from, to] = Object.values(
+      mapForm(asForm(date), (moment) => Math.ceil(moment.getTime() / unix.scale)),
+    );
     findings.warnings.push({
       code: "unix-unit",
       subject,
@@ -130,7 +147,15 @@ function likelyTypes(literal: unknown, shape: Shape): string[] {
   if (typeof literal !== "string")
     return Number.isFinite(literal) && !Number.isInteger(literal) ? ["Number", "Decimal128"] : [];
   if (!isUnsampled) return ["String", "ObjectId", "UUID", ...(FULL_DATE.test(literal) ? ["Date"] : [])];
-  return ["String", "ObjectId", "UUID", "LegacyUUID", "Number", "Decimal128", ...(ANY_DATE.test(literal) ? ["Date"] : [])];
+  return [
+    "String",
+    "ObjectId",
+    "UUID",
+    "LegacyUUID",
+    "Number",
+    "Decimal128",
+    ...(ANY_DATE.test(literal) ? ["Date"] : []),
+  ];
 }
 
 function asForm(value: unknown): Form {

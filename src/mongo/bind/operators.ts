@@ -1,6 +1,19 @@
 import { isDocument, mapValues } from "../../base/documents.js";
 import type { Operation } from "../lineage/account.js";
-import { at, computed, either, isArray, itemsOf, list, marked, mayBeAbsent, needing, type Shape, typesOf, UNKNOWN } from "../lineage/shape.js";
+import {
+  at,
+  computed,
+  either,
+  isArray,
+  itemsOf,
+  list,
+  marked,
+  mayBeAbsent,
+  needing,
+  type Shape,
+  typesOf,
+  UNKNOWN,
+} from "../lineage/shape.js";
 import { bindAmong, isLiteral } from "./comparison.js";
 import type { Bound, Frame } from "./expression.js";
 import { interpret, reportMismatch } from "./literal.js";
@@ -58,7 +71,9 @@ export function bindOperator(origin: Operation, argument: unknown, given: Bound[
   const operands = withDates(operator, given, frame);
   origin.operands = operands.map(({ shape }) => shape);
   const isSearch = SET_TESTS.has(operator) || (operator === "$indexOfArray" && operands.length === 2);
-  const values = isSearch ? bindAmong(operands, frame) : operands.map((each) => withStoredTime(operator, each, findings));
+  const values = isSearch
+    ? bindAmong(operands, frame)
+    : operands.map((each) => withStoredTime(operator, each, findings));
   const value = Array.isArray(argument) ? values : values[0];
   const shape = either(...origin.operands);
 
@@ -88,9 +103,13 @@ export function oneOf(array: Shape): Shape {
 function resultOf(operator: string, argument: unknown, operands: Bound[]): Shape {
   const shapes = operands.map(({ shape }) => shape);
   if (ARITHMETIC.has(operator))
-    return needing(arithmeticResult(operator, operands), operator === "$sum" || operator === "$avg" ? [] : shapes);
+    return needing(
+      arithmeticResult(operator, operands),
+      operator === "$sum" || operator === "$avg" ? [] : shapes,
+    );
   const [options = []] = shapes;
-  if (operator === "$dateDiff") return needing(computed("Number"), [at(options, "startDate"), at(options, "endDate")]);
+  if (operator === "$dateDiff")
+    return needing(computed("Number"), [at(options, "startDate"), at(options, "endDate")]);
   const isConversion = operator === "$convert" && isDocument(argument);
   const type = isConversion ? CONVERSIONS.get(argument.to) : RESULT_TYPES.get(operator);
   return type ? computed(type) : UNKNOWN;
@@ -107,12 +126,16 @@ function withDates(operator: string, operands: Bound[], { findings }: Frame): Bo
   };
   if (/^\$(subtract|min|max)$/.test(operator)) {
     const hasTime = operands.some(({ shape }) => typesOf(shape).join() === "Date" || unixScaleOf(shape));
-    const read = (operand: Bound): Bound => (isText(operand.value) ? { value: asDate(operand.value), shape: date } : operand);
+    const read = (operand: Bound): Bound =>
+      isText(operand.value) ? { value: asDate(operand.value), shape: date } : operand;
     return hasTime ? besideDates(operands.map(read), findings) : operands;
   }
   return operands.map(({ value, shape }) => {
     if (!operator.startsWith("$date") || !isDocument(value)) return { value, shape };
-    return { value: mapValues(value, (item, key) => (isDateArgument(key) && isText(item) ? asDate(item) : item)), shape };
+    return {
+      value: mapValues(value, (item, key) => (isDateArgument(key) && isText(item) ? asDate(item) : item)),
+      shape,
+    };
   });
 }
 
@@ -127,4 +150,3 @@ function arithmeticResult(operator: string, operands: Bound[]): Shape {
   if (types.some((some) => some.length === 0)) return UNKNOWN;
   return computed(dates === 1 && (operator === "$add" || operator === "$subtract") ? "Date" : "Number");
 }
-

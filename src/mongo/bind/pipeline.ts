@@ -26,8 +26,23 @@ import { type Planned, withComputedFields } from "./computed.js";
 import { type Bound, bindExpression, bindFields, type Frame, frameOf, withVariables } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { mayHoldHidden } from "./findings.js";
-import { bindBucket, bindDensify, bindFill, bindGroup, bindSortByCount, bindWindows, countAt } from "./groups.js";
-import { bindGeoNear, bindGraphLookup, bindLookup, bindUnion, computedAfterGraph, planLookup } from "./joins.js";
+import {
+  bindBucket,
+  bindDensify,
+  bindFill,
+  bindGroup,
+  bindSortByCount,
+  bindWindows,
+  countAt,
+} from "./groups.js";
+import {
+  bindGeoNear,
+  bindGraphLookup,
+  bindLookup,
+  bindUnion,
+  computedAfterGraph,
+  planLookup,
+} from "./joins.js";
 import { bindAddFields, bindProjection, withNamed, without } from "./projection.js";
 import { bindSort } from "./sort.js";
 
@@ -79,7 +94,8 @@ export function bindStages(stages: Planned[], start: Frame): BoundPipeline {
     bound.shape = defines ? withMeaning(shape, defines) : shape;
     if (findings.inspected.length === inspections) {
       findings.blindStages.add(boundStage);
-      if (SUMMARIES.has(name) && !storedWithin(shape).some(mayHoldHidden)) findings.finalStages.add(boundStage);
+      if (SUMMARIES.has(name) && !storedWithin(shape).some(mayHoldHidden))
+        findings.finalStages.add(boundStage);
     }
     computedAfterGraph(planned, frame).forEach(bindStage);
   };

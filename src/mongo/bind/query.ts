@@ -6,7 +6,6 @@ import type { Query } from "../language/query.js";
 import type { Request } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
 import { prefixesOf } from "../language/values.js";
-import { built, computed, itemsOf, type Shape } from "../lineage/shape.js";
 import { built, itemsOf, marked, type Shape, type Source } from "../lineage/shape.js";
 import { type Planned, withComputedFields } from "./computed.js";
 import { type Frame, frameOf } from "./expression.js";
@@ -29,7 +28,12 @@ export interface Prepared extends BoundQuery {
   gaps: (Gap & { isCertain: boolean })[];
 }
 
-export function bindQuery(request: Request, datasets: Map<string, Dataset>, calendar: Calendar, lists: AttachedList[] = []): BoundQuery {
+export function bindQuery(
+  request: Request,
+  datasets: Map<string, Dataset>,
+  calendar: Calendar,
+  lists: AttachedList[] = [],
+): BoundQuery {
   const bind = (computes?: Set<string>[]): BoundQuery => {
     const findings = new Findings(datasets, calendar, lists, computes);
     const source = findings.enter(request.collection);
@@ -43,8 +47,15 @@ export function bindQuery(request: Request, datasets: Map<string, Dataset>, cale
   return computes.some(({ size }) => size > 0) ? bind(computes) : first;
 }
 
-function bindAggregate({ operation, collection, pipeline, limit }: Request, source: Source, findings: Findings): BoundQuery {
-  const stages = [...(decode(pipeline, findings.calendar) as Document[]), ...(limit ? [{ $limit: limit }] : [])];
+function bindAggregate(
+  { operation, collection, pipeline, limit }: Request,
+  source: Source,
+  findings: Findings,
+): BoundQuery {
+  const stages = [
+    ...(decode(pipeline, findings.calendar) as Document[]),
+    ...(limit ? [{ $limit: limit }] : []),
+  ];
   const { value, shape } = bindPipeline(stages, source, { findings }, { standsAlone: true });
   return { query: { operation, collection, pipeline: value }, pipeline: value, shape, findings };
 }
@@ -53,8 +64,10 @@ function bindAggregate({ operation, collection, pipeline, limit }: Request, sour
 function bindSimple(request: Request, source: Source, findings: Findings): BoundQuery {
   const { operation, collection, filter, sort, limit, skip } = request;
   const stages: Planned[] = [];
-  if (filter) stages.push({ stage: { $match: decode(filter, findings.calendar) }, written: { $match: filter } });
-  for (const stage of [sort && { $sort: sort }, skip && { $skip: skip }]) if (stage) stages.push({ stage, written: stage });
+  if (filter)
+    stages.push({ stage: { $match: decode(filter, findings.calendar) }, written: { $match: filter } });
+  for (const stage of [sort && { $sort: sort }, skip && { $skip: skip }])
+    if (stage) stages.push({ stage, written: stage });
   const start = frameOf(source.root, { findings, step: findings.start(source, true) });
   const bound = bindStages(withComputedFields(stages, source, findings), start);
   const pipeline = bound.value;
@@ -80,7 +93,8 @@ function bindSimple(request: Request, source: Source, findings: Findings): Bound
   if (operation === "count") {
     const stage = { $count: "count" };
     pipeline.push(stage);
-    if (findings.inspected.length === 0) for (const safe of [findings.blindStages, findings.finalStages]) safe.add(stage);
+    if (findings.inspected.length === 0)
+      for (const safe of [findings.blindStages, findings.finalStages]) safe.add(stage);
     shape = built([["count", countAt(frameFor("$count"))]]);
   }
   if (request.distinct_field) {

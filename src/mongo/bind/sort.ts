@@ -3,13 +3,17 @@ import { isDocument } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { isIndex } from "../language/values.js";
-import type { Shape } from "../lineage/shape.js";
 import type { Ordering } from "../lineage/account.js";
+import type { Shape } from "../lineage/shape.js";
 import type { Frame } from "./expression.js";
 
 const PAIRS = 'Write the sort as pairs, such as [["region",1],["2024",-1]].';
 
-export function bindSort(sort: unknown, shape: Shape, { findings, step, operation }: Frame): Document | Map<string, unknown> {
+export function bindSort(
+  sort: unknown,
+  shape: Shape,
+  { findings, step, operation }: Frame,
+): Document | Map<string, unknown> {
   const keys: Ordering["keys"] = [];
   const pairs = pairsOf(sort).map(([path, direction]): [string, unknown] => {
     if (isDocument(direction) && "$meta" in direction) return [path, direction];

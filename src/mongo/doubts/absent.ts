@@ -4,8 +4,9 @@ import { escapeRegex, quote } from "../../base/text.js";
 import type { Warning } from "../../tools/table.js";
 import { unlessRefused } from "../driver/failure.js";
 import { MAX_PROBES, PROBE } from "../driver/probe.js";
+import { type Sampled, sampled } from "../lineage/origin.js";
 import { nameOf, pathsOf } from "../lineage/shape.js";
-import { type Evidence, ignoresCase, type Sampled, sampled, valuesAt, warnOfEach } from "./check.js";
+import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
 
 export function absentFields({ prepared }: Evidence): Warning[] {
   return prepared.gaps.slice(0, MAX_PROBES).map(({ path, within, places: [place], isCertain }) => {
@@ -32,21 +33,17 @@ export function absentFields({ prepared }: Evidence): Warning[] {
 
 /** Text that a stored field is expected to equal, and that no document has. */
 export function absentValues(evidence: Evidence): Promise<Warning[]> {
-  const { account, isBlank, request } = evidence;
-  const sought = account.conditions.flatMap(({ subject, operator, literal: { value } }) => {
-    const place = operator === "$eq" ? sampled(subject) : undefined;
-    if (!place || value === "" || (ignoresCase(request) && !isBlank)) return [];
-    const { types } = place.field;
-    const isText = typeof value === "string" ? types.includes("String") : typeof value === "number" && types.join() === "String";
-    return isText ? [{ place, text: String(value) }] : [];
-  });
+  const { prepared, isBlank, request } = evidence;
+  const sought = ignoresCase(request) && !isBlank ? [] : prepared.findings.sought.filter(({ text }) => text);
   const asked = new Set(sought.map(({ text }) => text));
   const doubted = sought.filter(({ place: { field }, text }) => {
     if (field.values.includes(text)) return false;
     // A query that also asks for the stored spelling was only being careful.
     const near = field.values.some((value) => asked.has(value)) ? nearest(text, field.values) : [];
     if (near.length > 0 && near.every((value) => asked.has(value))) return false;
-    return isBlank || field.isCategory || field.values.some((value) => value.toLowerCase() === text.toLowerCase());
+    return (
+      isBlank || field.isCategory || field.values.some((value) => value.toLowerCase() === text.toLowerCase())
+    );
   });
   return warnOfEach(doubted.slice(0, MAX_PROBES), ({ place, text }) => absentValue(evidence, place, text));
 }
@@ -54,7 +51,11 @@ export function absentValues(evidence: Evidence): Promise<Warning[]> {
 async function absentValue({ reader }: Evidence, place: Sampled, text: string): Promise<Warning | undefined> {
   const { dataset, path, field } = place;
   const find = async (condition: unknown): Promise<Document[] | undefined> => {
-    const query = { filter: { [path]: condition }, projection: { [path]: 1, _id: path === "_id" ? 1 : 0 }, limit: 1 };
+    const query = {
+      filter: { [path]: condition },
+      projection: { [path]: 1, _id: path === "_id" ? 1 : 0 },
+      limit: 1,
+    };
     return (await unlessRefused(reader.find(dataset.name, query, PROBE)))?.rows;
   };
   const exact = await find(text);
@@ -64,7 +65,10 @@ async function absentValue({ reader }: Evidence, place: Sampled, text: string): 
   if (!near.some((value) => value.toLowerCase() === text.toLowerCase())) {
     const rows = await find({ $regex: `^\\s*${escapeRegex(text.trim())}\\s*$`, $options: "i" });
     // Only what is at the path itself: these rows are not masked.
-    const stored = nearest(text, valuesAt(rows, path).filter((value) => typeof value === "string"));
+    const stored = nearest(
+      text,
+      valuesAt(rows, path).filter((value) => typeof value === "string"),
+    );
     if (stored.length > 0) near = stored;
   }
   const spellings = near.map(quote).join(" or ");

@@ -3,9 +3,9 @@ import type { Warning } from "../../tools/table.js";
 import { isUtcDay } from "../bind/stored-time.js";
 import { Calendar } from "../language/time.js";
 import { dateIn, type DatePart, partsTakenBy, weekStartOf, zoneOf } from "../lineage/date-parts.js";
-import { operationsBehind, storedBehind } from "../lineage/origin.js";
+import { operationsBehind, sampled, storedBehind } from "../lineage/origin.js";
 import { at, subjectOf } from "../lineage/shape.js";
-import { type Evidence, sampled, warnOfEach } from "./check.js";
+import { type Evidence, warnOfEach } from "./check.js";
 
 /** Around New Year, a day's ISO week can belong to another year than the day itself. */
 export function yearWithIsoWeek({ account }: Evidence): Warning[] {
@@ -40,7 +40,9 @@ export function otherWeekStart({ account, calendar }: Evidence): Warning[] {
     const [theirs, ours] = [dayName(start), dayName(calendar.team.weekStarts)];
     const { operator } = operation;
     const option = `"startOfWeek":"${ours.toLowerCase()}"`;
-    const remedy = /^\$date(Trunc|Diff)$/.test(operator) ? `Give it ${option}` : `Use $dateTrunc with "unit":"week" and ${option}`;
+    const remedy = /^\$date(Trunc|Diff)$/.test(operator)
+      ? `Give it ${option}`
+      : `Use $dateTrunc with "unit":"week" and ${option}`;
     return {
       code: "week-start",
       subject: operator,
@@ -52,13 +54,16 @@ export function otherWeekStart({ account, calendar }: Evidence): Warning[] {
 
 /** `$densify` steps in UTC, so it drifts off local midnights at a clock change, or from one month to the next. */
 export function densifyInZone({ account, calendar, look }: Evidence): Promise<Warning[]> {
-  const steps = account.steps.filter(({ written }) => /^(day|week|month|quarter|year)$/.test(written?.$densify?.range?.unit));
+  const steps = account.steps.filter(({ written }) =>
+    /^(day|week|month|quarter|year)$/.test(written?.$densify?.range?.unit),
+  );
   return warnOfEach(steps, async (step) => {
     const { written = {}, input } = step;
     const { field, range } = written.$densify;
     const dates = at(input, field);
     const maker = operationsBehind(dates).find(({ operator }) => /^\$date(Trunc|From)/.test(operator));
-    const areUtcDays = isUtcDay(dates) || sampled(dates)?.field.dates?.areDays || (maker && isUtcDay(dateIn(maker)));
+    const areUtcDays =
+      isUtcDay(dates) || sampled(dates)?.field.dates?.areDays || (maker && isUtcDay(dateIn(maker)));
     const zone = areUtcDays ? "UTC" : maker ? zoneOf(maker) : calendar.zone;
     if (!zone || zone === "UTC") return undefined;
     const found = await look(step, [written, { $group: { _id: `$${field}` } }]);

@@ -1,12 +1,10 @@
 import type { Document } from "mongodb";
 import type { Warning } from "../../tools/table.js";
 import type { Prepared } from "../bind/query.js";
-import type { Field } from "../catalog/schema.js";
-import type { Reader } from "../driver/reader.js";
+import type { VisibleReader } from "../catalog/visible-reader.js";
 import type { Request } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
 import type { Account, Operation, Step } from "../lineage/account.js";
-import { itemsOf, type Shape, type Stored } from "../lineage/shape.js";
 
 /** A query that has run, and the means to look further. */
 export interface Outcome {
@@ -14,7 +12,7 @@ export interface Outcome {
   prepared: Prepared;
   rows: Document[];
   /** Reads the rows that the policy permits, with no defaults and no masks. */
-  reader: Pick<Reader, "find">;
+  reader: VisibleReader;
   /**
    * Runs another request under the same policy and defaults. Undefined if it is refused or takes long.
    * A patient one has the query's own time limit.
@@ -34,17 +32,9 @@ export interface Evidence extends Outcome {
 /** Finds one way in which a query that the server runs happily gives a wrong answer. */
 export type Check = (evidence: Evidence) => Warning[] | Promise<Warning[]>;
 
-export type Sampled = Stored & { field: Field };
-
 /** A look for a fault reads no more documents than this. */
 export const FIRST_DOCUMENTS = { $limit: 20_000 };
 export const PROBE_ROWS = 2000;
-
-/** The sampled field that the value is, or is a list of, if it can be nothing else. */
-export function sampled(shape: Shape): Sampled | undefined {
-  const [place, another] = itemsOf(shape);
-  return place?.kind === "stored" && place.field && !another ? (place as Sampled) : undefined;
-}
 
 /** A check that examines each of several things, and may have to wait for each. */
 export async function warnOfEach<Item>(

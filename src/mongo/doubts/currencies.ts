@@ -1,29 +1,46 @@
-import type { Warning } from "../../tools/table.js";
 import { isWithin } from "../../definitions/uses.js";
+import type { Warning } from "../../tools/table.js";
 import { isNumeric } from "../language/values.js";
 import type { Account, Operation } from "../lineage/account.js";
 import { fieldBeside, isSame, pathTo, storedBehind } from "../lineage/origin.js";
 import { nameOf, type Shape, type Stored } from "../lineage/shape.js";
-import { type Evidence, groupKeyAt, isSumOrAverage, isUnrefuted, parentOf, warnOfEach, wordsOf } from "./check.js";
+import {
+  type Evidence,
+  groupKeyAt,
+  isSumOrAverage,
+  isUnrefuted,
+  parentOf,
+  warnOfEach,
+  wordsOf,
+} from "./check.js";
 
 const CURRENCY = /^(currency|ccy|curr|cur)( code| iso| id)?$|(^| )(currency|ccy)( code)?$/;
 const MONEY = new Set(
-  "amount amt total subtotal price cost fee fees revenue value balance salary tax vat paid refund refunded cents gross net charge spend budget mrr arr sum".split(" "),
+  "amount amt total subtotal price cost fee fees revenue value balance salary tax vat paid refund refunded cents gross net charge spend budget mrr arr sum".split(
+    " ",
+  ),
 );
-const NOT_MONEY = new Set("count qty quantity items units weight rate percent pct base home converted normalized normalised reporting".split(" "));
+const NOT_MONEY = new Set(
+  "count qty quantity items units weight rate percent pct base home converted normalized normalised reporting".split(
+    " ",
+  ),
+);
 const RATE = new Set(["rate", "rates", "fx", "exchange"]);
 const CODES = new Set("usd eur gbp jpy chf cad aud cny inr brl sek nok dkk pln".split(" "));
 
 /** Amounts that are added up although the currency beside them varies. */
 export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
   const { account, isBlank } = evidence;
-  const totals = account.operations.filter((operation) => operation.isAccumulator && isSumOrAverage(operation));
+  const totals = account.operations.filter(
+    (operation) => operation.isAccumulator && isSumOrAverage(operation),
+  );
   return warnOfEach(isBlank ? [] : totals, async (total) => {
     const { step, operator, operands } = total;
     const inputs = storedBehind(operands.flat(), (origin) => origin.operator !== "$size");
     const amount = inputs.find(isMoney);
     const currency = amount && currencyOf(amount);
-    if (!amount || !currency || inputs.some(isRate) || isAllowedFor(currency, total, account)) return undefined;
+    if (!amount || !currency || inputs.some(isRate) || isAllowedFor(currency, total, account))
+      return undefined;
     // Other conditions, or the groups themselves, may leave one currency in each figure.
     const path = pathTo(currency, step.input);
     const stages = [
@@ -45,17 +62,23 @@ export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
 function isMoney({ path, field, meaning }: Stored): boolean {
   const words = wordsOf(path);
   if (!field?.types.some(isNumeric) || meaning?.definition.format) return false;
-  return words.some((word) => MONEY.has(word)) && !words.some((word) => CODES.has(word) || NOT_MONEY.has(word));
+  return (
+    words.some((word) => MONEY.has(word)) && !words.some((word) => CODES.has(word) || NOT_MONEY.has(word))
+  );
 }
 
 function isRate({ dataset, path }: Stored): boolean {
-  return [...path.split("."), dataset.name].flatMap(wordsOf).some((word) => RATE.has(word) || CODES.has(word));
+  return [...path.split("."), dataset.name]
+    .flatMap(wordsOf)
+    .some((word) => RATE.has(word) || CODES.has(word));
 }
 
 /** The nearest visible currency field, in the amount's own document or one around it, if it varies. */
 function currencyOf(amount: Stored): Stored | undefined {
   const around = amount.dataset.fields.filter(
-    ([path]) => CURRENCY.test(wordsOf(path).join(" ")) && (parentOf(path) === "" || isWithin(amount.path, parentOf(path))),
+    ([path]) =>
+      CURRENCY.test(wordsOf(path).join(" ")) &&
+      (parentOf(path) === "" || isWithin(amount.path, parentOf(path))),
   );
   const [path, field] = around.toSorted(([a], [b]) => parentOf(b).length - parentOf(a).length)[0] ?? [];
   const codes = new Set(field?.values.filter(Boolean).map((code) => code.trim().toUpperCase()));

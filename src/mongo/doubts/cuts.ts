@@ -33,10 +33,19 @@ export function cutsIn(account: Account): Cut[] {
   });
   const cuts = [...account.orderings, ...counted].flatMap((ordering) => {
     const { within, step } = ordering;
-    if (within) return within.operator === "$sortArray" ? ofArray(ordering, within, account) : ofTop(ordering, within, account);
-    return step.name === "$setWindowFields" ? ofNumbering(ordering, account) : step.name.startsWith("$sort") ? ofStages(ordering, account) : [];
+    if (within)
+      return within.operator === "$sortArray"
+        ? ofArray(ordering, within, account)
+        : ofTop(ordering, within, account);
+    return step.name === "$setWindowFields"
+      ? ofNumbering(ordering, account)
+      : step.name.startsWith("$sort")
+        ? ofStages(ordering, account)
+        : [];
   });
-  return cuts.filter(({ count, keys }) => Number.isInteger(count) && count > 0 && count <= MAX_PLACES && keys.length > 0);
+  return cuts.filter(
+    ({ count, keys }) => Number.isInteger(count) && count > 0 && count <= MAX_PLACES && keys.length > 0,
+  );
 }
 
 function ofStages({ keys, step }: Ordering, account: Account): Cut[] {
@@ -45,7 +54,9 @@ function ofStages({ keys, step }: Ordering, account: Account): Cut[] {
   const [next, end] = [later[0], later[index]];
   if (!next || !end) return [];
   if (end.name === "$group") {
-    const picks = account.operations.filter((pick) => pick.step === end && pick.isAccumulator && /^\$(first|last)N?$/.test(pick.operator));
+    const picks = account.operations.filter(
+      (pick) => pick.step === end && pick.isAccumulator && /^\$(first|last)N?$/.test(pick.operator),
+    );
     const moved = keys.flatMap((key) => {
       const value = soleVariant(key.shape);
       const path = value && scalarPathTo(value, end.input);
@@ -60,8 +71,14 @@ function ofStages({ keys, step }: Ordering, account: Account): Cut[] {
   const skipped = later.slice(0, index).reduce((sum, { written }) => sum + Number(written?.$skip ?? 0), 0);
   const count = skipped + limit;
   const [start] = account.steps;
-  const isFinal = start && account.after(start).includes(end) && later.slice(index + 1).every(({ name }) => name !== "$skip" && KEEPS_ROWS.test(name));
-  const stages = [{ $limit: count + 1 }, { $group: { _id: null, ranked: { $push: keysAsDocument(keys, "$") } } }];
+  const isFinal =
+    start &&
+    account.after(start).includes(end) &&
+    later.slice(index + 1).every(({ name }) => name !== "$skip" && KEEPS_ROWS.test(name));
+  const stages = [
+    { $limit: count + 1 },
+    { $group: { _id: null, ranked: { $push: keysAsDocument(keys, "$") } } },
+  ];
   return [{ keys, count, skipped, step: next, stages, ...(isFinal && { finalLimit: limit }) }];
 }
 
@@ -72,7 +89,8 @@ function ofTop({ keys, step }: Ordering, pick: Operation, account: Account): Cut
 function ofNumbering({ keys, step }: Ordering, account: Account): Cut[] {
   return account.conditions.flatMap(({ subject, operator, isNegated, literal: { value } }) => {
     const numbering = originOf(subject);
-    if (numbering?.step !== step || !/^\$(documentNumber|rank|denseRank)$/.test(numbering.operator)) return [];
+    if (numbering?.step !== step || !/^\$(documentNumber|rank|denseRank)$/.test(numbering.operator))
+      return [];
     if (isNegated || !/^\$(eq|lte?)$/.test(operator)) return [];
     const cut = inGroups(keys, Number(value) - (operator === "$lt" ? 1 : 0), step, account);
     return { ...cut, keepsTies: numbering.operator !== "$documentNumber" };
@@ -81,14 +99,18 @@ function ofNumbering({ keys, step }: Ordering, account: Account): Cut[] {
 
 function ofArray({ keys, step }: Ordering, sorting: Operation, { operations }: Account): Cut[] {
   return operations.flatMap(({ operator, written }) => {
-    const [array, given = 1, more] = isDocument(written) && "input" in written ? [written.input, written.n] : [written].flat();
+    const [array, given = 1, more] =
+      isDocument(written) && "input" in written ? [written.input, written.n] : [written].flat();
     if (!isDocument(array) || array.$sortArray !== sorting.written || more !== undefined) return [];
     if (!/^\$(firstN?|lastN?|slice|arrayElemAt)$/.test(operator)) return [];
     const place = Number(given);
     const count = operator === "$arrayElemAt" && place >= 0 ? place + 1 : Math.abs(place);
     const isFromEnd = operator.startsWith("$last") || place < 0;
     const input = { $slice: [isFromEnd ? { $reverseArray: array } : array, count + 1] };
-    const stages = [{ $limit: 1000 }, { $project: { ranked: { $map: { input, in: keysAsDocument(keys, "$$this.") } } } }];
+    const stages = [
+      { $limit: 1000 },
+      { $project: { ranked: { $map: { input, in: keysAsDocument(keys, "$$this.") } } } },
+    ];
     return { keys: isFromEnd ? reversed(keys) : keys, count, skipped: 0, step, stages };
   });
 }
@@ -103,7 +125,9 @@ function inGroups(keys: Cut["keys"], count: number, step: Step, account: Account
 }
 
 function keysAsDocument(keys: Cut["keys"], prefix: string): Document {
-  return Object.fromEntries(keys.map(({ path }, index) => [`key${index}`, { $ifNull: [prefix + path, null] }]));
+  return Object.fromEntries(
+    keys.map(({ path }, index) => [`key${index}`, { $ifNull: [prefix + path, null] }]),
+  );
 }
 
 function facing(keys: Cut["keys"], { operator }: Operation): Cut["keys"] {

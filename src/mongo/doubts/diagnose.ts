@@ -19,7 +19,6 @@ import { unixUnits } from "./unix-units.js";
 import { unmatchedValues } from "./unmatched.js";
 import { datesInUtc, daysInZone } from "./zones.js";
 
-
 /** In the order in which their warnings are given. */
 const CHECKS: Check[] = [
   unmatchedValues,
@@ -67,13 +66,19 @@ export async function warningsOf(outcome: Outcome): Promise<Warning[]> {
     },
   };
   const warnings = (await Promise.all(CHECKS.map(async (check) => check(evidence)))).flat();
-  if (evidence.isBlank && warnings.length === 0) warnings.push(...findings.ifEmpty, ...datesOutsideSample(evidence));
+  if (evidence.isBlank && warnings.length === 0)
+    warnings.push(...findings.ifEmpty, ...datesOutsideSample(evidence));
   return warnings.filter(
-    ({ code, subject }, at) => warnings.findIndex((other) => other.code === code && other.subject === subject) === at,
+    ({ code, subject }, at) =>
+      warnings.findIndex((other) => other.code === code && other.subject === subject) === at,
   );
 }
 
-function requestUpTo(step: Step, stages: Document[], { ignore_defaults, collation }: Request): Request | undefined {
+function requestUpTo(
+  step: Step,
+  stages: Document[],
+  { ignore_defaults, collation }: Request,
+): Request | undefined {
   const earlier = stepsBefore(step).reverse();
   const { collection } = earlier[0] ?? {};
   const pipeline = [...earlier.flatMap(({ written }) => written ?? []), ...stages];
@@ -82,5 +87,8 @@ function requestUpTo(step: Step, stages: Document[], { ignore_defaults, collatio
 }
 
 function isBlank([row = {}, ...more]: Document[]): boolean {
-  return more.length === 0 && Object.values(row).every((value) => !value || (Array.isArray(value) && value.length === 0));
+  return (
+    more.length === 0 &&
+    Object.values(row).every((value) => !value || (Array.isArray(value) && value.length === 0))
+  );
 }

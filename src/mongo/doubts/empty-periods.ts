@@ -2,14 +2,22 @@ import type { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import type { Warning } from "../../tools/table.js";
 import { isUtcDay } from "../bind/stored-time.js";
-import { Calendar } from "../language/time.js";
 import { startOf } from "../language/period.js";
+import { Calendar } from "../language/time.js";
 import { type Grouping, stepsBefore } from "../lineage/account.js";
 import { boundsOn } from "../lineage/bounds.js";
-import { calendarUnit, finestOf, partsTakenBy, periodMaker, unitOf, weekStartOf, zoneOf } from "../lineage/date-parts.js";
-import { operationsBehind, scalarPathTo, storedBehind } from "../lineage/origin.js";
+import {
+  calendarUnit,
+  finestOf,
+  partsTakenBy,
+  periodMaker,
+  unitOf,
+  weekStartOf,
+  zoneOf,
+} from "../lineage/date-parts.js";
+import { operationsBehind, sampled, scalarPathTo, storedBehind } from "../lineage/origin.js";
 import { nameOf, type Shape, type Stored } from "../lineage/shape.js";
-import { type Evidence, PROBE_ROWS, sampled, warnOfEach } from "./check.js";
+import { type Evidence, PROBE_ROWS, warnOfEach } from "./check.js";
 
 type Unit = ReturnType<typeof calendarUnit>;
 
@@ -26,10 +34,15 @@ interface Periods {
 /** An average of sums or counts per period, in which the periods with no documents are missing instead of 0. */
 export function averageWithoutEmptyPeriods(evidence: Evidence): Promise<Warning[]> {
   const { account } = evidence;
-  const averages = account.operations.filter(({ operator, step }) => operator === "$avg" && step.name === "$group");
+  const averages = account.operations.filter(
+    ({ operator, step }) => operator === "$avg" && step.name === "$group",
+  );
   return warnOfEach(averages, async ({ operands, step }) => {
-    const total = operationsBehind(operands.flat(), (origin) => !origin.isAccumulator).find(({ isAccumulator }) => isAccumulator);
-    const grouping = total && /^\$(sum|count)$/.test(total.operator) ? account.groupingAt(total.step) : undefined;
+    const total = operationsBehind(operands.flat(), (origin) => !origin.isAccumulator).find(
+      ({ isAccumulator }) => isAccumulator,
+    );
+    const grouping =
+      total && /^\$(sum|count)$/.test(total.operator) ? account.groupingAt(total.step) : undefined;
     const periods = grouping && periodsOf(grouping);
     if (!grouping || !periods) return undefined;
     const earlier = stepsBefore(step);
@@ -37,7 +50,11 @@ export function averageWithoutEmptyPeriods(evidence: Evidence): Promise<Warning[
     // Filled periods are there, and after a selection the average is of those that were chosen.
     if (between.some(({ name }) => /^\$(densify|unionWith|match|limit)$/.test(name))) return undefined;
     const outer = storedBehind([...(account.groupingAt(step)?.parts.values() ?? [])].flat());
-    const kept = periods.others.filter((name) => storedBehind(grouping.parts.get(name) ?? []).some((key) => outer.some((other) => nameOf(other) === nameOf(key))));
+    const kept = periods.others.filter((name) =>
+      storedBehind(grouping.parts.get(name) ?? []).some((key) =>
+        outer.some((other) => nameOf(other) === nameOf(key)),
+      ),
+    );
     const counts = await countPeriods(grouping, { ...periods, others: kept }, evidence);
     if (!counts || counts.present >= counts.all) return undefined;
     const { unit } = periods;
@@ -62,20 +79,34 @@ function periodsOf({ parts }: Grouping): Periods | undefined {
   const unit = maker ? finestOf(makers.map(unitOf)) : "day";
   // Without a year, "hour" or "month" is the hour of any day or the month of any year.
   const taken = makers.flatMap(partsTakenBy);
-  const isCyclic = taken.length > 0 && !taken.some((part) => part === "year" || part === "isoYear") && unit !== "day";
+  const isCyclic =
+    taken.length > 0 && !taken.some((part) => part === "year" || part === "isoYear") && unit !== "day";
   const zone = maker ? zoneOf(maker) : "UTC";
   if (!date || !unit || !zone || isCyclic) return undefined;
   const others = [...parts.keys()].filter((name) => !timed.some(([part]) => part === name));
-  return { date, unit: calendarUnit(unit), zone, weekStarts: makers.map(weekStartOf).find(Boolean) ?? 1, others };
+  return {
+    date,
+    unit: calendarUnit(unit),
+    zone,
+    weekStarts: makers.map(weekStartOf).find(Boolean) ?? 1,
+    others,
+  };
 }
 
 /** How many periods have documents, in the series that has the fewest, and how many the query spans. */
-async function countPeriods({ step, written }: Grouping, periods: Periods, { account, calendar, look }: Evidence): Promise<{ present: number; all: number } | undefined> {
+async function countPeriods(
+  { step, written }: Grouping,
+  periods: Periods,
+  { account, calendar, look }: Evidence,
+): Promise<{ present: number; all: number } | undefined> {
   const { date, unit, zone, weekStarts, others } = periods;
   const path = scalarPathTo(date, step.input);
-  const rows = path ? await look(step, [{ $group: { _id: written, first: { $min: { $toDate: `$${path}` } } } }]) : undefined;
+  const rows = path
+    ? await look(step, [{ $group: { _id: written, first: { $min: { $toDate: `$${path}` } } } }])
+    : undefined;
   const local = new Calendar(zone, calendar.now);
-  const periodOf = (instant: number): DateTime => startOf(local.local(new Date(instant)), unit, { weekStarts, yearStarts: 1 });
+  const periodOf = (instant: number): DateTime =>
+    startOf(local.local(new Date(instant)), unit, { weekStarts, yearStarts: 1 });
   const series = new Map<string, Set<number>>();
   for (const { _id, first } of rows ?? []) {
     if (!(first instanceof Date)) continue;

@@ -1,7 +1,17 @@
 import type { Warning } from "../../tools/table.js";
 import { isNumeric, typeOf } from "../language/values.js";
 import { originOf, pathTo, scalarPathTo, soleVariant, storedBehind } from "../lineage/origin.js";
-import { child, either, isArray, keysOf, nameOf, neededBy, type Shape, subjectOf, type Variant } from "../lineage/shape.js";
+import {
+  child,
+  either,
+  isArray,
+  keysOf,
+  nameOf,
+  neededBy,
+  type Shape,
+  subjectOf,
+  type Variant,
+} from "../lineage/shape.js";
 import { type Evidence, isSumOrAverage, isUnrefuted, valuesAt, warnOfEach } from "./check.js";
 
 /** In an expression, a missing value is less than any other, so it passes every upper bound. */
@@ -10,7 +20,9 @@ export function missingIsLeast({ account, prepared }: Evidence): Warning[] {
     ...account.conditions.flatMap(({ subject, operator, literal, isInExpression }) =>
       isInExpression && operator.startsWith("$lt") && literal.value !== null ? [subject] : [],
     ),
-    ...account.pairs.flatMap(({ operator, left, right }) => (/^\$[gl]t/.test(operator) ? [operator.startsWith("$lt") ? left : right] : [])),
+    ...account.pairs.flatMap(({ operator, left, right }) =>
+      /^\$[gl]t/.test(operator) ? [operator.startsWith("$lt") ? left : right] : [],
+    ),
   ];
   return lessers
     .flatMap(neededBy)
@@ -28,15 +40,20 @@ export function missingIsLeast({ account, prepared }: Evidence): Warning[] {
 /** In a filter, null also matches a missing field. In an expression it does not. */
 export function missingIsNotNull(evidence: Evidence): Promise<Warning[]> {
   const { conditions, operations } = evidence.account;
-  const tests = conditions.filter(({ operator, literal, isInExpression }) => isInExpression && operator === "$eq" && literal.value === null);
-  const typed = operations.flatMap(({ operator, operands }) => (operator === "$type" ? subjectOf(either(...operands)) : []));
+  const tests = conditions.filter(
+    ({ operator, literal, isInExpression }) => isInExpression && operator === "$eq" && literal.value === null,
+  );
+  const typed = operations.flatMap(({ operator, operands }) =>
+    operator === "$type" ? subjectOf(either(...operands)) : [],
+  );
   return warnOfEach(tests, async ({ subject, step, isNegated }) => {
     const value = soleVariant(subject);
     const name = subjectOf(subject);
     if (!value || !mayBeMissing(value) || isArray(subject) || typed.includes(name)) return undefined;
     // An earlier stage may have ruled such documents out.
     const path = scalarPathTo(value, step.input);
-    if (path && !(await isUnrefuted(evidence, step, [{ $match: { [path]: { $exists: false } } }]))) return undefined;
+    if (path && !(await isUnrefuted(evidence, step, [{ $match: { [path]: { $exists: false } } }])))
+      return undefined;
     return {
       code: "missing-is-not-null",
       subject: name,
@@ -53,7 +70,9 @@ function mayBeMissing(value: Variant): boolean {
 
 export function notANumber(evidence: Evidence): Promise<Warning[]> {
   const { account, prepared, rows } = evidence;
-  const spoilable = account.operations.filter((operation) => isSumOrAverage(operation) || operation.operator === "$min");
+  const spoilable = account.operations.filter(
+    (operation) => isSumOrAverage(operation) || operation.operator === "$min",
+  );
   const shown = spoilable.length > 0 ? computedIn(prepared.shape) : [];
   return warnOfEach(spoilable, async (operation) => {
     const { operator, operands, written, step, isAccumulator } = operation;
@@ -83,5 +102,7 @@ function computedIn(row: Shape): Variant[] {
 }
 
 export function isNaNValue(value: unknown): boolean {
-  return typeof value === "number" ? Number.isNaN(value) : isNumeric(typeOf(value)) && String(value) === "NaN";
+  return typeof value === "number"
+    ? Number.isNaN(value)
+    : isNumeric(typeOf(value)) && String(value) === "NaN";
 }

@@ -3,9 +3,9 @@ import type { Document } from "mongodb";
 import type { Warning } from "../../tools/table.js";
 import { isNumeric, typeOf } from "../language/values.js";
 import { isGrouping, stepsBefore } from "../lineage/account.js";
-import { ancestryOf, isSame, originOf, scalarPathTo, soleVariant } from "../lineage/origin.js";
+import { ancestryOf, isSame, originOf, sampled, scalarPathTo, soleVariant } from "../lineage/origin.js";
 import { isArray, type Shape, subjectOf } from "../lineage/shape.js";
-import { type Evidence, sampled, valuesAt, warnOfEach } from "./check.js";
+import { type Evidence, valuesAt, warnOfEach } from "./check.js";
 import { type Cut, cutsIn } from "./cuts.js";
 import { isNaNValue } from "./odd-values.js";
 
@@ -17,14 +17,23 @@ export function doubtfulRankings(evidence: Evidence): Promise<Warning[]> {
     const [first] = keys;
     if (!first || keys.some(({ shape }) => isArray(shape))) return undefined;
     const subject = sampled(first.shape) ? subjectOf(first.shape) : first.path;
-    if (first.direction > 0 && finalLimit > 0 && isFirstRowBlank(first.shape, evidence)) return nothingFirst(subject);
+    if (first.direction > 0 && finalLimit > 0 && isFirstRowBlank(first.shape, evidence))
+      return nothingFirst(subject);
     const mayStartBlank = first.direction > 0 && mayBeBlank(first.shape);
-    const mayTie = rows.length >= finalLimit && !cut.keepsTies && !isUnique(cut, evidence) && showsMoreThanKeys(cut, evidence);
+    const mayTie =
+      rows.length >= finalLimit &&
+      !cut.keepsTies &&
+      !isUnique(cut, evidence) &&
+      showsMoreThanKeys(cut, evidence);
     if (!mayStartBlank && !mayTie) return undefined;
 
-    const rankings = ((await look(cut.step, cut.stages)) ?? []).map(({ ranked }) => (ranked ?? []) as Document[]);
-    if (mayStartBlank && rankings.some(([top, next]) => top && next && isBlank(top.key0))) return nothingFirst(subject);
-    const tiesAt = (place: number): boolean => rankings.some((ranked) => areLevel(ranked[place - 1], ranked[place]));
+    const rankings = ((await look(cut.step, cut.stages)) ?? []).map(
+      ({ ranked }) => (ranked ?? []) as Document[],
+    );
+    if (mayStartBlank && rankings.some(([top, next]) => top && next && isBlank(top.key0)))
+      return nothingFirst(subject);
+    const tiesAt = (place: number): boolean =>
+      rankings.some((ranked) => areLevel(ranked[place - 1], ranked[place]));
     const place = [count, skipped].find(tiesAt);
     if (!mayTie || !place) return undefined;
     return {
@@ -62,15 +71,20 @@ function mayBeBlank(key: Shape): boolean {
   return ancestryOf(key, ({ operator }) => operator !== "$sum" && operator !== "$size").some((variant) => {
     const { field } = variant.kind === "stored" ? variant : {};
     const isOptional = variant.isPresent === false || (variant.kind === "stored" && field?.mayBeMissing);
-    return isOptional || field?.hasNaN || field?.types.includes("Null") || originOf([variant])?.operator === "$avg";
+    return (
+      isOptional || field?.hasNaN || field?.types.includes("Null") || originOf([variant])?.operator === "$avg"
+    );
   });
 }
 
 function isUnique({ keys, step }: Cut, { account }: Evidence): boolean {
   const group = stepsBefore(step).find(isGrouping);
-  if (!group) return keys.some(({ shape }) => sampled(shape)?.path === "_id" || sampled(shape)?.field.isUnique);
+  if (!group)
+    return keys.some(({ shape }) => sampled(shape)?.path === "_id" || sampled(shape)?.field.isUnique);
   const parts = keys.filter(({ shape }) => shape.some(({ isKey }) => isKey));
-  return keys.some(({ path }) => path === "_id") || parts.length >= (account.groupingAt(group)?.parts.size ?? 0);
+  return (
+    keys.some(({ path }) => path === "_id") || parts.length >= (account.groupingAt(group)?.parts.size ?? 0)
+  );
 }
 
 /** "The highest salary" is the same whichever of two equals is kept. "Who has it" is not. */
@@ -81,11 +95,17 @@ function showsMoreThanKeys({ keys, step }: Cut, { account, prepared }: Evidence)
   return ancestryOf(prepared.shape, (origin) => !origins.has(origin)).some((variant) => {
     if (settled.some((key) => isSame(key, variant))) return false;
     if (variant.kind === "built") return variant.base.length > 0;
-    return variant.kind === "stored" || (variant.kind === "computed" && (variant.isKey || (!variant.origin && !variant.type)));
+    return (
+      variant.kind === "stored" ||
+      (variant.kind === "computed" && (variant.isKey || (!variant.origin && !variant.type)))
+    );
   });
 }
 
 function areLevel(a: Document | undefined, b: Document | undefined): boolean {
-  const comparable = (keys: Document): unknown[] => Object.values(keys).map((value) => (isNumeric(typeOf(value)) && typeOf(value) !== "Long" ? Number(value) : value));
+  const comparable = (keys: Document): unknown[] =>
+    Object.values(keys).map((value) =>
+      isNumeric(typeOf(value)) && typeOf(value) !== "Long" ? Number(value) : value,
+    );
   return a !== undefined && b !== undefined && isDeepStrictEqual(comparable(a), comparable(b));
 }

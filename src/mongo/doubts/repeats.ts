@@ -1,8 +1,24 @@
 import type { Warning } from "../../tools/table.js";
 import { isNumeric } from "../language/values.js";
 import { type Account, isGrouping, type Operation, type Step, stepsBefore } from "../lineage/account.js";
-import { ancestryOf, constantOf, fieldBeside, isSame, operationsBehind, pathTo, storedBehind } from "../lineage/origin.js";
-import { isArray, itemsOf, type Shape, type Stored, storedIn, subjectOf, type Variant } from "../lineage/shape.js";
+import {
+  ancestryOf,
+  constantOf,
+  fieldBeside,
+  isSame,
+  operationsBehind,
+  pathTo,
+  storedBehind,
+} from "../lineage/origin.js";
+import {
+  isArray,
+  itemsOf,
+  type Shape,
+  type Stored,
+  storedIn,
+  subjectOf,
+  type Variant,
+} from "../lineage/shape.js";
 import { type Evidence, FIRST_DOCUMENTS, groupKeyAt, isSumOrAverage, warnOfEach, wordsOf } from "./check.js";
 
 /** A price or a rate belongs to each use of it, so a join rightly repeats it. */
@@ -18,20 +34,30 @@ interface Cause {
 /** An amount that is summed or averaged after an `$unwind` or a join has put it in several rows. */
 export function repeatedAmounts(evidence: Evidence): Promise<Warning[]> {
   const { account, isBlank } = evidence;
-  const totals = account.operations.filter((operation) => operation.isAccumulator && isSumOrAverage(operation));
+  const totals = account.operations.filter(
+    (operation) => operation.isAccumulator && isSumOrAverage(operation),
+  );
   return warnOfEach(isBlank ? [] : totals, async (total) => {
     const amounts = amountsIn(total);
     const causes = amounts.map((amount) => causeOf(amount, total.step, account));
     const [[amount], [cause]] = [amounts, causes];
     // A parent's value times an item's is the item's own.
     if (!amount || !cause || !causes.every(Boolean)) return undefined;
-    if (cause.step.join && amount.kind === "stored" && wordsOf(amount.path).some((word) => UNIT_VALUES.has(word))) return undefined;
+    if (
+      cause.step.join &&
+      amount.kind === "stored" &&
+      wordsOf(amount.path).some((word) => UNIT_VALUES.has(word))
+    )
+      return undefined;
     if (!((await isRepeated(total, amount, cause, evidence)) ?? cause.isLikely)) return undefined;
 
     const subject = subjectOf(storedBehind([amount]), "An earlier total");
     const [reason, remedy] = cause.step.join
       ? ["each document that is joined to it", "Start from its own collection"]
-      : [`each item of ${unwoundPath(cause.step)}`, "Use the items' own figure, or take it before the $unwind"];
+      : [
+          `each item of ${unwoundPath(cause.step)}`,
+          "Use the items' own figure, or take it before the $unwind",
+        ];
     return {
       code: "repeated-amount",
       subject,
@@ -79,15 +105,23 @@ function multiplies(unwind: Step, account: Account): Cause | undefined {
   const join = stepsBefore(unwind).find(({ written }) => written?.$lookup?.as === unwoundPath(unwind));
   if (!join?.join?.last) return isArray(unwind.unwound ?? []) ? { step: unwind, isLikely: true } : undefined;
   const inner = [join.join.last, ...stepsBefore(join.join.last)];
-  if (inner.some((step) => step.written?.$limit === 1 || step.name === "$count" || step.written?.$group?._id === null)) return undefined;
-  const keys = keysOf(join, account).flatMap(({ ours, theirs }) => (isArray(ours) && storedIn(ours).length > 0 ? [] : storedIn(theirs)));
+  if (
+    inner.some(
+      (step) => step.written?.$limit === 1 || step.name === "$count" || step.written?.$group?._id === null,
+    )
+  )
+    return undefined;
+  const keys = keysOf(join, account).flatMap(({ ours, theirs }) =>
+    isArray(ours) && storedIn(ours).length > 0 ? [] : storedIn(theirs),
+  );
   if (keys.some((key) => isUnique(key, join, account))) return undefined;
   return { step: unwind, isLikely: !keys.some(({ field }) => field?.isUnique) };
 }
 
 /** The keys that a join matches, whether as its own fields or in its pipeline. */
 function keysOf(step: Step, { pairs }: Account): { ours: Shape; theirs: Shape }[] {
-  const isTheirs = (shape: Shape): boolean => storedBehind(shape).some(({ source }) => source === step.join?.source);
+  const isTheirs = (shape: Shape): boolean =>
+    storedBehind(shape).some(({ source }) => source === step.join?.source);
   const inner = step.join?.last ? [step.join.last, ...stepsBefore(step.join.last)] : [];
   return pairs.flatMap(({ operator, left, right, step: where }) => {
     if (where !== step && !(operator === "$eq" && inner.includes(where))) return [];
@@ -108,11 +142,18 @@ function unwoundPath({ written }: Step): string {
 }
 
 /** Whether one document really comes twice in one group. Undefined if that cannot be found out. */
-async function isRepeated(total: Operation, amount: Variant, cause: Cause, { account, look }: Evidence): Promise<boolean | undefined> {
+async function isRepeated(
+  total: Operation,
+  amount: Variant,
+  cause: Cause,
+  { account, look }: Evidence,
+): Promise<boolean | undefined> {
   const { step, written, operator } = total;
   const origin = amount.kind === "computed" ? amount.origin : undefined;
   const identity =
-    amount.kind === "stored" ? [fieldBeside(amount, "_id")] : [...((origin && account.groupingAt(origin.step))?.parts.values() ?? [])].map(([part]) => part);
+    amount.kind === "stored"
+      ? [fieldBeside(amount, "_id")]
+      : [...((origin && account.groupingAt(origin.step))?.parts.values() ?? [])].map(([part]) => part);
   const paths = identity.map((part) => part && pathTo(part, step.input));
   if (paths.length === 0 || !paths.every(Boolean)) return undefined;
   const key = operator === "$sum" && isSplitByLine(total, cause, account) ? null : groupKeyAt(step, account);
@@ -134,6 +175,8 @@ function isSplitByLine({ step }: Operation, { step: { unwound = [] } }: Cause, a
   const fields = storedIn(unwound).flatMap(({ field }) => [...(field?.children ?? [])]);
   return (
     keys.some((key) => isInside(key, unwound)) &&
-    fields.some(([name, { types }]) => types.some(isNumeric) && wordsOf(name).some((word) => AMOUNTS.has(word)))
+    fields.some(
+      ([name, { types }]) => types.some(isNumeric) && wordsOf(name).some((word) => AMOUNTS.has(word)),
+    )
   );
 }

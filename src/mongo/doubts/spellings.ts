@@ -3,9 +3,9 @@ import { quote } from "../../base/text.js";
 import type { Warning } from "../../tools/table.js";
 import { isNumeric } from "../language/values.js";
 import { type Account, isGrouping, type Step } from "../lineage/account.js";
-import { isSame, pathTo } from "../lineage/origin.js";
+import { isSame, pathTo, type Sampled, sampled } from "../lineage/origin.js";
 import { at, nameOf, type Shape } from "../lineage/shape.js";
-import { type Evidence, ignoresCase, type Sampled, sampled, valuesAt, warnOfEach } from "./check.js";
+import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
 
 const TRUE = /^(true|t|yes|y|1|on)$/i;
 const FALSE = /^(false|f|no|n|0|off)$/i;
@@ -15,7 +15,11 @@ const PLAIN_PATTERN = /^(\^?)([\p{L}\p{N} _-]+)(\$?)$/u;
 export function spellingsInFilter({ account, request }: Evidence): Warning[] {
   return [...soughtByField(account)].flatMap(([name, { place, values }]) => {
     const isFound = (text: string): boolean =>
-      values.some((value) => (value instanceof BSONRegExp ? matches(value, text) : value === text || (ignoresCase(request) && isSameWord(value, text))));
+      values.some((value) =>
+        value instanceof BSONRegExp
+          ? matches(value, text)
+          : value === text || (ignoresCase(request) && isSameWord(value, text)),
+      );
     return (place.field.spellings ?? []).flatMap((spellings) => {
       const [found] = spellings.filter(isFound);
       const missed = spellings.filter((text) => !isFound(text));
@@ -56,13 +60,24 @@ function soughtByField({ conditions }: Account): Map<string, { place: Sampled; v
 /** The stored fields whose distinct values are told apart: as the key of a group, or as members of a set. */
 function keysIn({ groupings, operations }: Account): { place: Sampled; step: Step }[] {
   const keys: { shape: Shape; step: Step }[] = [
-    ...groupings.flatMap(({ parts, step }) => (step.name.startsWith("$bucket") ? [] : [...parts.values()].map((shape) => ({ shape, step })))),
-    ...operations.flatMap(({ operator, operands: [shape = []], step }) => (operator === "$addToSet" ? { shape, step } : [])),
+    ...groupings.flatMap(({ parts, step }) =>
+      step.name.startsWith("$bucket") ? [] : [...parts.values()].map((shape) => ({ shape, step })),
+    ),
+    ...operations.flatMap(({ operator, operands: [shape = []], step }) =>
+      operator === "$addToSet" ? { shape, step } : [],
+    ),
   ];
   return keys.flatMap(({ shape, step }) => {
     const place = sampled(shape);
     // Beside an id, a name only labels its group.
-    const isLabel = isGrouping(step) && keys.some((other) => other.step === step && sampled(other.shape)?.path === "_id" && sampled(other.shape)?.source === place?.source);
+    const isLabel =
+      isGrouping(step) &&
+      keys.some(
+        (other) =>
+          other.step === step &&
+          sampled(other.shape)?.path === "_id" &&
+          sampled(other.shape)?.source === place?.source,
+      );
     return place && !isLabel ? { place, step } : [];
   });
 }
@@ -76,7 +91,10 @@ export function spellingsInGroup({ account, request, look, rows, prepared }: Evi
     let twins = column ? firstTwins(valuesAt(rows, column)) : undefined;
     if (!twins && spellings.length > 0) {
       const path = pathTo(place, step.input);
-      const stages = [{ $match: { [path ?? ""]: { $in: spellings.flat() } } }, { $group: { _id: `$${path}` } }];
+      const stages = [
+        { $match: { [path ?? ""]: { $in: spellings.flat() } } },
+        { $group: { _id: `$${path}` } },
+      ];
       const found = path && step.previous?.name !== "start" ? await look(step, stages) : undefined;
       twins = found ? firstTwins(valuesAt(found, "_id")) : spellings[0];
     }
@@ -103,7 +121,9 @@ function firstTwins(values: unknown[]): string[] | undefined {
 }
 
 /** The ways in which a field that holds only yes and no spells each, if it has more than one. */
-function flagsOf({ field: { types, values, numbers, codes } }: Sampled): [no: unknown[], yes: unknown[]] | undefined {
+function flagsOf({
+  field: { types, values, numbers, codes },
+}: Sampled): [no: unknown[], yes: unknown[]] | undefined {
   const isFlag = (text: string): boolean => TRUE.test(text.trim()) || FALSE.test(text.trim());
   const texts = values.filter((text) => text.trim());
   if (!texts.every(isFlag) || (numbers && (numbers.least !== 1 || numbers.greatest !== 1))) return undefined;
@@ -132,20 +152,32 @@ export function flagSpellings({ account }: Evidence): Warning[] {
   const filters = [...soughtByField(account).values()].flatMap(({ place, values }) => {
     // The binder searches for true and "true" alike, and for 1 and "1".
     const isFound = (stored: unknown): boolean =>
-      values.some((value) => (value instanceof BSONRegExp ? typeof stored === "string" && matches(value, stored) : String(value) === String(stored)));
+      values.some((value) =>
+        value instanceof BSONRegExp
+          ? typeof stored === "string" && matches(value, stored)
+          : String(value) === String(stored),
+      );
     const partly = flagsOf(place)?.find((spellings) => spellings.some(isFound) && !spellings.every(isFound));
     return partly ? warning(place, partly) : [];
   });
   const tested = account.operations.flatMap(({ operator, written, step }) => {
-    const test: unknown = operator === "$cond" ? (Array.isArray(written) ? written[0] : (written as { if?: unknown }).if) : undefined;
-    const place = typeof test === "string" && /^\$[^$]/.test(test) ? sampled(at(step.input, test.slice(1))) : undefined;
+    const test: unknown =
+      operator === "$cond"
+        ? Array.isArray(written)
+          ? written[0]
+          : (written as { if?: unknown }).if
+        : undefined;
+    const place =
+      typeof test === "string" && /^\$[^$]/.test(test) ? sampled(at(step.input, test.slice(1))) : undefined;
     const [no = []] = (place && flagsOf(place)) ?? [];
     // Any text is true to $cond, "no" included.
     return place && no.some((value) => typeof value === "string") ? warning(place, no) : [];
   });
   const grouped = keysIn(account).flatMap(({ place }) => {
     const spellings = flagsOf(place)?.findLast(({ length }) => length > 1);
-    const isNarrowed = account.conditions.some(({ subject }) => subject.some((other) => isSame(other, place)));
+    const isNarrowed = account.conditions.some(({ subject }) =>
+      subject.some((other) => isSame(other, place)),
+    );
     return spellings && !isNarrowed ? warning(place, spellings) : [];
   });
   return [...filters, ...tested, ...grouped];

@@ -2,9 +2,9 @@ import { quote } from "../../base/text.js";
 import type { Warning } from "../../tools/table.js";
 import { isNumeric } from "../language/values.js";
 import { isGrouping } from "../lineage/account.js";
-import { scalarPathTo, soleVariant } from "../lineage/origin.js";
+import { type Sampled, sampled, scalarPathTo, soleVariant } from "../lineage/origin.js";
 import { nameOf, subjectOf, typesOf } from "../lineage/shape.js";
-import { type Evidence, type Sampled, sampled, valuesAt } from "./check.js";
+import { type Evidence, valuesAt } from "./check.js";
 import { orderedValues } from "./types.js";
 
 const ISO_START = /^\d{4}-\d\d(-\d\d([T ].*)?)?$/;
@@ -26,7 +26,9 @@ export function textOrder({ account, request }: Evidence): Warning[] {
   });
   const sorts = orderedValues(account).flatMap((shape) => {
     const place = sampled(shape);
-    return place && typesOf(shape).join() === "String" ? letterByLetter(place, request.collation?.numericOrdering) : [];
+    return place && typesOf(shape).join() === "String"
+      ? letterByLetter(place, request.collation?.numericOrdering)
+      : [];
   });
   return [...ranges, ...sorts];
 }
@@ -40,7 +42,12 @@ function letterByLetter(place: Sampled, isNumericOrder = false): Warning[] {
   const [kind, remedy] = areDates ? ["dates", "$dateFromString"] : ["numbers", "$toDecimal"];
   const claim = `${nameOf(place)} holds ${kind} as text, which is ordered letter by letter`;
   return [
-    { code: "text-order", subject: nameOf(place), forModel: `${claim}. Convert it with ${remedy}.`, forReader: `${claim} and not by value.` },
+    {
+      code: "text-order",
+      subject: nameOf(place),
+      forModel: `${claim}. Convert it with ${remedy}.`,
+      forReader: `${claim} and not by value.`,
+    },
   ];
 }
 
@@ -59,9 +66,13 @@ export function dateTextBounds({ account }: Evidence): Warning[] {
       forReader: `${name} is stored as text, so the ${period} at the edge of this period is not counted as meant.`,
     });
     if (value.length <= 10 && value.length < dateText.length && operator !== "$gte" && operator !== "$lt")
-      return warning(`${name} is text with ${detail}, so ${quote(value)} sorts before all of that ${period}. Use $gte and $lt.`);
+      return warning(
+        `${name} is text with ${detail}, so ${quote(value)} sorts before all of that ${period}. Use $gte and $lt.`,
+      );
     if (value.length > 10 && dateText.length === 10 && operator !== "$gt" && operator !== "$lte")
-      return warning(`${name} is text with no time of day, so ${quote(value)} sorts after that day. Write ${quote(value.slice(0, 10))}.`);
+      return warning(
+        `${name} is text with no time of day, so ${quote(value)} sorts after that day. Write ${quote(value.slice(0, 10))}.`,
+      );
     return [];
   });
 }
@@ -79,12 +90,15 @@ export function alphabeticalOrder({ account, prepared, request, rows }: Evidence
   const texts = path ? valuesAt(rows, path).filter((item) => typeof item === "string") : [];
   // A cut hides the values that should have come first, but without a condition the sample shows them.
   const isCut = account.conditions.length === 0 && steps.some(({ name }) => name === "$limit");
-  const unseen = isCut && texts.length > 0 ? (field?.values ?? []).filter((text) => !texts.includes(text)) : [];
+  const unseen =
+    isCut && texts.length > 0 ? (field?.values ?? []).filter((text) => !texts.includes(text)) : [];
   const isBefore = (a: string, b: string): boolean => {
     const [first, second] = key.direction > 0 ? [a, b] : [b, a];
     return first > second && plain(first) < plain(second);
   };
-  const late = texts.find((text, at) => at > 0 && isBefore(text, texts[at - 1] ?? "")) ?? unseen.find((text) => isBefore(text, texts.at(-1) ?? ""));
+  const late =
+    texts.find((text, at) => at > 0 && isBefore(text, texts[at - 1] ?? "")) ??
+    unseen.find((text) => isBefore(text, texts.at(-1) ?? ""));
   if (late === undefined || field?.isHexId || !/\p{L}/u.test(late)) return [];
   const subject = subjectOf(key.shape, key.path);
   return [

@@ -5,9 +5,9 @@ import type { Warning } from "../../tools/table.js";
 import { ANY_KEY, type Field } from "../catalog/schema.js";
 import { isNumeric } from "../language/values.js";
 import type { Account, Step } from "../lineage/account.js";
-import { fieldBeside, pathTo, storedBehind } from "../lineage/origin.js";
+import { fieldBeside, pathTo, type Sampled, storedBehind } from "../lineage/origin.js";
 import { nameOf } from "../lineage/shape.js";
-import { type Evidence, isUnrefuted, parentOf, type Sampled, warnOfEach, wordsOf } from "./check.js";
+import { type Evidence, isUnrefuted, parentOf, warnOfEach, wordsOf } from "./check.js";
 
 /** Words that are one another's usual replacements in the name of a field. */
 const SYNONYMS = [
@@ -19,7 +19,22 @@ const SYNONYMS = [
   ["type", "kind", "category"],
 ];
 /** Words that say how a value is kept, and not what it is. */
-const FORM_WORDS = new Set(["id", "at", "on", "in", "is", "cents", "minor", "ms", "str", "text", "old", "new", "legacy", "v"]);
+const FORM_WORDS = new Set([
+  "id",
+  "at",
+  "on",
+  "in",
+  "is",
+  "cents",
+  "minor",
+  "ms",
+  "str",
+  "text",
+  "old",
+  "new",
+  "legacy",
+  "v",
+]);
 /** Together, the two fields must be in nearly every document. */
 const LEAST_COVERAGE = 0.9;
 
@@ -35,7 +50,12 @@ export function twoShapes(evidence: Evidence): Promise<Warning[]> {
     const [ours, theirs] = [place, other].map((field) => pathTo(field, step.input));
     const stages = [{ $match: { $and: [otherConditions(step, ours), { [theirs ?? ""]: { $ne: null } }] } }];
     if (theirs && !(await isUnrefuted(evidence, step, stages))) return undefined;
-    const values = other.field?.isCategory ? ` (${other.field.values.slice(0, 8).map((text) => JSON.stringify(text)).join(", ")})` : "";
+    const values = other.field?.isCategory
+      ? ` (${other.field.values
+          .slice(0, 8)
+          .map((text) => JSON.stringify(text))
+          .join(", ")})`
+      : "";
     return {
       code: "two-shapes",
       subject: nameOf(place),
@@ -48,15 +68,20 @@ export function twoShapes(evidence: Evidence): Promise<Warning[]> {
 /** The stored fields that only some documents have, and that decide which documents count or what a figure is. */
 function usesIn({ conditions, groupings, operations, orderings }: Account): { place: Sampled; step: Step }[] {
   const uses = [
-    ...conditions.flatMap(({ subject, literal, step }) => (literal.value === null ? [] : { shape: subject, step })),
+    ...conditions.flatMap(({ subject, literal, step }) =>
+      literal.value === null ? [] : { shape: subject, step },
+    ),
     ...groupings.map(({ parts, step }) => ({ shape: [...parts.values()].flat(), step })),
-    ...operations.flatMap(({ isAccumulator, operands, step }) => (isAccumulator ? { shape: operands.flat(), step } : [])),
+    ...operations.flatMap(({ isAccumulator, operands, step }) =>
+      isAccumulator ? { shape: operands.flat(), step } : [],
+    ),
     ...orderings.map(({ keys, step }) => ({ shape: keys.flatMap(({ shape }) => shape), step })),
   ];
   const firstUses = new Map<string, { place: Sampled; step: Step }>();
   for (const { shape, step } of uses) {
     for (const place of storedBehind(shape))
-      if (place.field?.mayBeMissing && !firstUses.has(nameOf(place))) firstUses.set(nameOf(place), { place: place as Sampled, step });
+      if (place.field?.mayBeMissing && !firstUses.has(nameOf(place)))
+        firstUses.set(nameOf(place), { place: place as Sampled, step });
   }
   return [...firstUses.values()];
 }
@@ -73,10 +98,17 @@ function otherNameOf({ dataset, path, field }: Sampled): string | undefined {
   );
   const folded = new Set(field.values.map((text) => text.toLowerCase()));
   const [name] =
-    rivals.find(([, other]) => field.isCategory && other.values.some((text) => folded.has(text.toLowerCase()))) ??
+    rivals.find(
+      ([, other]) => field.isCategory && other.values.some((text) => folded.has(text.toLowerCase())),
+    ) ??
     rivals.find(([other]) => areKin(path, other)) ??
     // After a rename, the old name stops where the new one starts.
-    (rivals.length === 1 ? rivals.find(([other, { holders }]) => parentOf(other) === parentOf(path) && isHandover(field.holders, holders, dataset.fields)) : undefined) ??
+    (rivals.length === 1
+      ? rivals.find(
+          ([other, { holders }]) =>
+            parentOf(other) === parentOf(path) && isHandover(field.holders, holders, dataset.fields),
+        )
+      : undefined) ??
     [];
   return name;
 }
@@ -108,5 +140,7 @@ function isHandover(a: bigint, b: bigint, fields: [string, Field][]): boolean {
 function otherConditions({ written }: Step, path: string | undefined): Document {
   const filter: unknown = written?.$match;
   const entries = isDocument(filter) ? Object.entries(filter) : [];
-  return Object.fromEntries(entries.filter(([key]) => key !== path && (!key.startsWith("$") || key === "$segment")));
+  return Object.fromEntries(
+    entries.filter(([key]) => key !== path && (!key.startsWith("$") || key === "$segment")),
+  );
 }

@@ -1,14 +1,26 @@
 import type { Warning } from "../../tools/table.js";
 import { isNumeric, NUMBER_TEXT } from "../language/values.js";
 import { type Account, isGrouping } from "../lineage/account.js";
-import { either, isArray, itemsOf, nameOf, type Shape, storedIn, subjectOf, typesOf } from "../lineage/shape.js";
-import { type Evidence, isSumOrAverage, sampled } from "./check.js";
+import { sampled } from "../lineage/origin.js";
+import {
+  either,
+  isArray,
+  itemsOf,
+  nameOf,
+  type Shape,
+  storedIn,
+  subjectOf,
+  typesOf,
+} from "../lineage/shape.js";
+import { type Evidence, isSumOrAverage } from "./check.js";
 
 /** The values that are sorted, put in buckets, or whose least or greatest is taken. */
 export function orderedValues({ orderings, operations, groupings }: Account): Shape[] {
   return [
     ...orderings.flatMap(({ keys }) => keys.map(({ shape }) => shape)),
-    ...operations.flatMap(({ operator, operands }) => (/^\$(min|max)$/.test(operator) ? [itemsOf(either(...operands))] : [])),
+    ...operations.flatMap(({ operator, operands }) =>
+      /^\$(min|max)$/.test(operator) ? [itemsOf(either(...operands))] : [],
+    ),
     ...groupings.flatMap(({ step, parts }) => (step.name.startsWith("$bucket") ? [...parts.values()] : [])),
   ];
 }
@@ -24,8 +36,11 @@ function hasTwins(shape: Shape): boolean {
 }
 
 export function mixedTypes({ account, prepared }: Evidence): Warning[] {
-  const isUntested = (shape: Shape): boolean => storedIn(shape).every((place) => !prepared.findings.tested.has(nameOf(place)));
-  const ordered = orderedValues(account).filter((shape) => sampled(shape) && typesOf(shape).length > 1 && !typesOf(shape).every(isNumeric));
+  const isUntested = (shape: Shape): boolean =>
+    storedIn(shape).every((place) => !prepared.findings.tested.has(nameOf(place)));
+  const ordered = orderedValues(account).filter(
+    (shape) => sampled(shape) && typesOf(shape).length > 1 && !typesOf(shape).every(isNumeric),
+  );
   const keys = account.groupings.flatMap(({ step, parts }) =>
     isGrouping(step) && !step.name.startsWith("$bucket") ? [...parts.values()].filter(hasTwins) : [],
   );
@@ -36,8 +51,21 @@ export function mixedTypes({ account, prepared }: Evidence): Warning[] {
     forReader: `${subjectOf(shape)} is stored in more than one form, so ${forReader}.`,
   });
   return [
-    ...ordered.filter(isUntested).map((shape) => warning(shape, "mixed-type-order", "and is ordered by type first", "the order may be wrong")),
-    ...keys.filter(isUntested).map((shape) => warning(shape, "mixed-type-key", "so one value can be counted as two", "one value may be counted as two")),
+    ...ordered
+      .filter(isUntested)
+      .map((shape) =>
+        warning(shape, "mixed-type-order", "and is ordered by type first", "the order may be wrong"),
+      ),
+    ...keys
+      .filter(isUntested)
+      .map((shape) =>
+        warning(
+          shape,
+          "mixed-type-key",
+          "so one value can be counted as two",
+          "one value may be counted as two",
+        ),
+      ),
   ];
 }
 
@@ -47,7 +75,9 @@ export function skippedBySum({ account }: Evidence): Warning[] {
     const texts = storedIn(shape).filter(({ field }) => {
       const { types = [], values = [] } = field ?? {};
       // Among numbers, text such as "n/a" is rightly skipped.
-      return types.includes("String") && (!types.some(isNumeric) || values.some((text) => NUMBER_TEXT.test(text)));
+      return (
+        types.includes("String") && (!types.some(isNumeric) || values.some((text) => NUMBER_TEXT.test(text)))
+      );
     });
     const warnings = texts.map(nameOf).map((subject) => ({
       code: "sum-of-text",
@@ -58,7 +88,15 @@ export function skippedBySum({ account }: Evidence): Warning[] {
     if (!isAccumulator || !isArray(shape)) return warnings;
     const subject = subjectOf(shape);
     const forModel = `${operator} skips arrays, and ${subject} is one here. $unwind it first, or write {"$sum":{"$sum":…}}.`;
-    return [{ code: "sum-of-array", subject, forModel, forReader: `Lists in ${subject} were left out of this figure.` }, ...warnings];
+    return [
+      {
+        code: "sum-of-array",
+        subject,
+        forModel,
+        forReader: `Lists in ${subject} were left out of this figure.`,
+      },
+      ...warnings,
+    ];
   });
 }
 
@@ -67,7 +105,8 @@ export function unlikePairs({ account }: Evidence): Warning[] {
   return account.pairs.flatMap(({ operator, left, right }) => {
     const what = /lookup/i.test(operator) ? "join" : "comparison";
     const [ours, theirs] = [typesOf(left), typesOf(right)];
-    const isIn = (types: string[]) => (a: string) => types.some((b) => a === b || (isNumeric(a) && isNumeric(b)));
+    const isIn = (types: string[]) => (a: string) =>
+      types.some((b) => a === b || (isNumeric(a) && isNumeric(b)));
     const isInEveryForm = storedIn(left).length === 0 && theirs.every(isIn(ours));
     if (ours.length === 0 || theirs.length === 0 || isInEveryForm) return [];
     const isPartial = [left, right].some(hasTwins) || (what === "join" && !ours.every(isIn(theirs)));
@@ -88,7 +127,9 @@ export function unlikePairs({ account }: Evidence): Warning[] {
 export function arraysAsOneValue({ account }: Evidence): Warning[] {
   const isScalar = (shape: Shape): boolean => !isArray(shape) && typesOf(shape).length > 0;
   const compared = [
-    ...account.conditions.flatMap(({ subject, literal, isInExpression }) => (isInExpression && literal.value !== null ? [subject] : [])),
+    ...account.conditions.flatMap(({ subject, literal, isInExpression }) =>
+      isInExpression && literal.value !== null ? [subject] : [],
+    ),
     ...account.pairs.flatMap(({ operator, left, right }) => {
       if (/^\$in$|lookup/i.test(operator)) return [];
       return isScalar(right) ? [left] : isScalar(left) ? [right] : [];

@@ -12,20 +12,26 @@ const KEEPS_UNIT = /^\$(to(Long|Double|Int|Decimal)|convert|floor|ceil|round|tru
 /** Unix time that meets a number, a field or a date operator in another unit. */
 export function unixUnits({ account }: Evidence): Warning[] {
   const literals = account.conditions.flatMap(({ subject, literal: { value } }) =>
-    isNumeric(typeOf(value)) ? clash(subject, unixUnitOf(Number(value))?.scale, "the number that it is compared with is in") : [],
+    isNumeric(typeOf(value))
+      ? clash(subject, unixUnitOf(Number(value))?.scale, "the number that it is compared with is in")
+      : [],
   );
   const pairs = [
     ...account.pairs.map(({ left, right }) => [left, right]),
     ...account.operations.flatMap(({ operator, operands }) => (operator === "$subtract" ? [operands] : [])),
   ].flatMap(([left = [], right = []]) => {
-    const [ours, theirs] = storedBehind(left).some((place) => unixGuessOf([place])) ? [left, right] : [right, left];
+    const [ours, theirs] = storedBehind(left).some((place) => unixGuessOf([place]))
+      ? [left, right]
+      : [right, left];
     return clash(ours, scaleOf(theirs), `${subjectOf(storedBehind(theirs), "the other side")} is in`);
   });
   const dates = account.operations.flatMap((operation) => {
     const { operator, operands } = operation;
-    const isToDate = operator === "$toDate" || (operator === "$convert" && optionOf(operation, "to") === "date");
+    const isToDate =
+      operator === "$toDate" || (operator === "$convert" && optionOf(operation, "to") === "date");
     // The binder has scaled a field that is defined as Unix time.
-    if (isToDate) return unixScaleOf(inputOf(operation)) ? [] : clash(inputOf(operation), 1, `${operator} reads`);
+    if (isToDate)
+      return unixScaleOf(inputOf(operation)) ? [] : clash(inputOf(operation), 1, `${operator} reads`);
     const isOffset = operator === "$add" && operands.some((operand) => typesOf(operand).join() === "Date");
     return isOffset ? operands.flatMap((operand) => clash(operand, 1, "$add counts a date in")) : [];
   });
@@ -51,7 +57,13 @@ function clash(value: Shape, expected: number | undefined, other: string): Warni
 }
 
 function unitName(scale: number): string {
-  return scale > 1000 ? "thousands of seconds" : scale === 1000 ? "seconds" : scale === 1 ? "milliseconds" : "microseconds";
+  return scale > 1000
+    ? "thousands of seconds"
+    : scale === 1000
+      ? "seconds"
+      : scale === 1
+        ? "milliseconds"
+        : "microseconds";
 }
 
 function inputOf(operation: Operation): Shape {
@@ -65,7 +77,8 @@ function scaleOf(shape: Shape, depth = 0): number | undefined {
   const origin = originOf(shape);
   if (!origin || depth > 20 || typesOf(shape).includes("Date")) return undefined;
   const { operator, operands } = origin;
-  if (KEEPS_UNIT.test(operator)) return typesOf(inputOf(origin)).join() === "Date" ? 1 : scaleOf(inputOf(origin), depth + 1);
+  if (KEEPS_UNIT.test(operator))
+    return typesOf(inputOf(origin)).join() === "Date" ? 1 : scaleOf(inputOf(origin), depth + 1);
   const [value, another] = operands.filter((operand) => constantOf(operand) === undefined);
   const scale = value && !another ? scaleOf(value, depth + 1) : undefined;
   const factor = operands.reduce((product, operand) => product * Number(constantOf(operand) ?? 1), 1);

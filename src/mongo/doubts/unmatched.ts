@@ -21,10 +21,13 @@ export function unmatchedValues(evidence: Evidence): Promise<Warning[]> {
       const sentence = `Which values of the column ${name} match nothing in ${field} could not be checked.`;
       return { ...warning, forModel: sentence, forReader: sentence };
     }
-    const keyOf = (value: unknown): string => (ignoresCase(evidence.request) ? identityOf(value).toLowerCase() : identityOf(value));
+    const keyOf = (value: unknown): string =>
+      ignoresCase(evidence.request) ? identityOf(value).toLowerCase() : identityOf(value);
     const keys = new Set(stored.map(keyOf));
     const isStored = ({ value, end }: Form): boolean =>
-      end === undefined ? keys.has(keyOf(value)) : stored.some((item) => (item as Date) >= (value as Date) && (item as Date) < (end as Date));
+      end === undefined
+        ? keys.has(keyOf(value))
+        : stored.some((item) => (item as Date) >= (value as Date) && (item as Date) < (end as Date));
     const unmatched = [...values].filter(([, forms]) => !forms.some(isStored)).map(([text]) => text);
     if (unmatched.length === 0) return undefined;
     const claim = `${unmatched.length} of the ${values.size} values in the column ${name} matched nothing in ${field}`;
@@ -32,16 +35,27 @@ export function unmatchedValues(evidence: Evidence): Promise<Warning[]> {
     return {
       ...warning,
       forModel: `${claim}. The reader is told which, so this needs no further query.`,
-      forReader: `${claim}: ${unmatched.slice(0, MAX_NAMED).map((text) => shorten(text, 60)).join(", ")}${more}.`,
+      forReader: `${claim}: ${unmatched
+        .slice(0, MAX_NAMED)
+        .map((text) => shorten(text, 60))
+        .join(", ")}${more}.`,
     };
   });
 }
 
 /** Those of the column's values that the field holds, whatever else the query asks. */
-async function storedValues({ name, subject, written, step }: BoundColumn, { probe, look, request }: Evidence): Promise<unknown[] | undefined> {
+async function storedValues(
+  { name, subject, written, step }: BoundColumn,
+  { probe, look, request }: Evidence,
+): Promise<unknown[] | undefined> {
   const stagesOn = (path: string): BSON.Document[] => {
     const isListed = { $match: { [path]: { $in: { $column: name } } } };
-    return [isListed, { $project: { value: `$${path}` } }, { $unwind: "$value" }, { $group: { _id: null, values: { $addToSet: "$value" } } }];
+    return [
+      isListed,
+      { $project: { value: `$${path}` } },
+      { $unwind: "$value" },
+      { $group: { _id: null, values: { $addToSet: "$value" } } },
+    ];
   };
   const options = { isPatient: true };
   const place = soleStored(subject);
@@ -50,9 +64,22 @@ async function storedValues({ name, subject, written, step }: BoundColumn, { pro
   const path = value && pathTo(value, step.input);
   let rows: BSON.Document[] | undefined;
   if (place) {
-    rows = await probe({ operation: "aggregate", collection: place.dataset.name, pipeline: stagesOn(place.path), ignore_defaults, collation }, options);
+    rows = await probe(
+      {
+        operation: "aggregate",
+        collection: place.dataset.name,
+        pipeline: stagesOn(place.path),
+        ignore_defaults,
+        collation,
+      },
+      options,
+    );
   } else if (path ?? written) {
-    rows = await look(step, [{ $set: { listed: path ? `$${path}` : written } }, ...stagesOn("listed")], options);
+    rows = await look(
+      step,
+      [{ $set: { listed: path ? `$${path}` : written } }, ...stagesOn("listed")],
+      options,
+    );
   }
   return rows && valuesAt(rows, "values");
 }
@@ -60,5 +87,7 @@ async function storedValues({ name, subject, written, step }: BoundColumn, { pro
 function identityOf(value: unknown): string {
   if (typeof value === "string") return `text ${value}`;
   if (!isNumeric(typeOf(value))) return BSON.EJSON.stringify({ value });
-  return String(value).replace(/(\.\d*?)0+$/, "$1").replace(/\.$/, "");
+  return String(value)
+    .replace(/(\.\d*?)0+$/, "$1")
+    .replace(/\.$/, "");
 }

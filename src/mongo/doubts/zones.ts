@@ -5,9 +5,9 @@ import { isUtcDay, unixScaleOf } from "../bind/stored-time.js";
 import { UTC_MARK } from "../language/time.js";
 import type { Operation } from "../lineage/account.js";
 import { dateIn, IN_A_ZONE } from "../lineage/date-parts.js";
-import { optionOf } from "../lineage/origin.js";
+import { optionOf, sampled } from "../lineage/origin.js";
 import { nameOf, storedIn } from "../lineage/shape.js";
-import { type Evidence, sampled } from "./check.js";
+import { type Evidence } from "./check.js";
 
 /** Dates that are taken apart, built or compared as text in UTC, when the team is in another zone. */
 export function datesInUtc({ account, calendar }: Evidence): Warning[] {
@@ -23,10 +23,16 @@ export function datesInUtc({ account, calendar }: Evidence): Warning[] {
     const { operator } = operation;
     if (optionOf(operation, "timezone") !== undefined) return [];
     if (IN_A_ZONE.test(operator) && hasTimesOfDay(operation))
-      return warning(operator, `${operator} works in UTC here, not in ${zone}. Give it "timezone":"${zone}".`);
+      return warning(
+        operator,
+        `${operator} works in UTC here, not in ${zone}. Give it "timezone":"${zone}".`,
+      );
     const text = textBuiltOn(operation);
     if (!text || !calendar.unlikeUtc(text)) return [];
-    return warning(operator, `${operator} reads this date in UTC, not in ${zone}. Compare with the plain ISO text instead, or give it an offset.`);
+    return warning(
+      operator,
+      `${operator} reads this date in UTC, not in ${zone}. Compare with the plain ISO text instead, or give it an offset.`,
+    );
   });
   const texts = account.conditions.flatMap(({ subject, literal: { value } }) => {
     const place = sampled(subject);
@@ -34,7 +40,10 @@ export function datesInUtc({ account, calendar }: Evidence): Warning[] {
     const meant = typeof value === "string" && UTC_MARK.test(dateText) && calendar.unlikeUtc(value);
     if (!place || !meant) return [];
     const written = quote(calendar.writeLike(meant, dateText));
-    return warning(nameOf(place), `${nameOf(place)} is text in UTC, so ${quote(value)} is not read in ${zone}. For that zone, write ${written}.`);
+    return warning(
+      nameOf(place),
+      `${nameOf(place)} is text in UTC, so ${quote(value)} is not read in ${zone}. For that zone, write ${written}.`,
+    );
   });
   return [...operations, ...texts];
 }
@@ -42,14 +51,18 @@ export function datesInUtc({ account, calendar }: Evidence): Warning[] {
 function hasTimesOfDay(operation: Operation): boolean {
   const date = dateIn(operation);
   if (isUtcDay(date)) return false;
-  return unixScaleOf(date) !== undefined || storedIn(date).some(({ field }) => field?.dates && !field.dates.areDays);
+  return (
+    unixScaleOf(date) !== undefined ||
+    storedIn(date).some(({ field }) => field?.dates && !field.dates.areDays)
+  );
 }
 
 /** What the query spells out for an operator that builds a date. */
 function textBuiltOn({ operator, written }: Operation): string | undefined {
   const options = isDocument(written) ? written : { input: written };
   if (!/^\$(toDate|dateFrom(String|Parts))$/.test(operator) && options.to !== "date") return undefined;
-  const text: unknown = typeof options.year === "number" ? String(options.year) : (options.input ?? options.dateString);
+  const text: unknown =
+    typeof options.year === "number" ? String(options.year) : (options.input ?? options.dateString);
   return typeof text === "string" ? text : undefined;
 }
 

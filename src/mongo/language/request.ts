@@ -41,7 +41,7 @@ export const showSchema = z.strictObject({
   title: z.string().trim().min(1),
   chart: optional(
     z.strictObject({
-      kind: z.enum(CHART_KINDS).extract(["bar", "line"]),
+      kind: z.enum(CHART_KINDS),
       x: z.string(),
       y: names,
       series: optional(z.string()),

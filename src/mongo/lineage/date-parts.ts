@@ -2,7 +2,16 @@ import type { Operation } from "./account.js";
 import { optionOf, originOf } from "./origin.js";
 import { at, type Shape } from "./shape.js";
 
-export type DatePart = "year" | "isoYear" | "quarter" | "month" | "week" | "isoWeek" | "day" | "hour" | "minute";
+export type DatePart =
+  | "year"
+  | "isoYear"
+  | "quarter"
+  | "month"
+  | "week"
+  | "isoWeek"
+  | "day"
+  | "hour"
+  | "minute";
 
 const PART_OPERATORS: Record<string, DatePart | undefined> = {
   $year: "year",
@@ -28,7 +37,17 @@ const PART_FORMATS: Record<string, DatePart | undefined> = {
   H: "hour",
   M: "minute",
 };
-const BY_LENGTH: DatePart[] = ["minute", "hour", "day", "isoWeek", "week", "month", "quarter", "isoYear", "year"];
+const BY_LENGTH: DatePart[] = [
+  "minute",
+  "hour",
+  "day",
+  "isoWeek",
+  "week",
+  "month",
+  "quarter",
+  "isoYear",
+  "year",
+];
 const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
 /** Operators that read a date in a zone, which is UTC unless they are given one. */
@@ -78,7 +97,8 @@ export function weekStartOf(operation: Operation): number | undefined {
   const parts = partsTakenBy(operation);
   if (parts.includes("isoWeek")) return 1;
   if (parts.includes("week")) return 7;
-  if (!/^\$date(Trunc|Diff)$/.test(operation.operator) || optionOf(operation, "unit") !== "week") return undefined;
+  if (!/^\$date(Trunc|Diff)$/.test(operation.operator) || optionOf(operation, "unit") !== "week")
+    return undefined;
   const day = optionOf(operation, "startOfWeek") ?? "sunday";
   return (typeof day === "string" && WEEKDAYS.indexOf(day.slice(0, 3).toLowerCase()) + 1) || undefined;
 }

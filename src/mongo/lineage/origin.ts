@@ -1,3 +1,4 @@
+import type { Field } from "../catalog/schema.js";
 import { joinPath } from "../language/values.js";
 import type { Operation } from "./account.js";
 import {
@@ -34,6 +35,14 @@ export function constantOf([only, another]: Shape): unknown {
 export function soleStored(shape: Shape): Stored | undefined {
   const only = soleVariant(itemsOf(shape));
   return only?.kind === "stored" ? only : undefined;
+}
+
+export type Sampled = Stored & { field: Field };
+
+/** The same, if the sample has it and no constant can stand in for it. */
+export function sampled(shape: Shape): Sampled | undefined {
+  const [place, another] = itemsOf(shape);
+  return place?.kind === "stored" && place.field && !another ? (place as Sampled) : undefined;
 }
 
 /** Every value that it is made of, itself included, going back through the operations that `follows` allows. */
@@ -82,7 +91,8 @@ export function pathTo(value: Variant, within: Shape): string | undefined {
     const rest = value.kind === "stored" ? restOfPath(value, shape) : undefined;
     if (rest && holds(at(shape, rest))) return joinPath(path, rest);
     if (found.length > MAX_SEARCHED) continue;
-    for (const key of keysOf(shape, { isBuiltOnly: true })) found.push([joinPath(path, key), child(shape, key)]);
+    for (const key of keysOf(shape, { isBuiltOnly: true }))
+      found.push([joinPath(path, key), child(shape, key)]);
   }
   return undefined;
 }
@@ -96,7 +106,9 @@ export function scalarPathTo(value: Variant, within: Shape): string | undefined 
 
 /** The way from a stored document that the shape is, or is built on, to a value inside it. */
 function restOfPath({ source, path }: Stored, shape: Shape): string | undefined {
-  const base = storedBases(shape).find((other) => other.source === source && (other.path === "" || path.startsWith(`${other.path}.`)));
+  const base = storedBases(shape).find(
+    (other) => other.source === source && (other.path === "" || path.startsWith(`${other.path}.`)),
+  );
   return base && path.slice(base.path ? base.path.length + 1 : 0);
 }
 

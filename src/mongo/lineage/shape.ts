@@ -89,7 +89,8 @@ export function constant(value: unknown, type: string): Shape {
 /** The same value, with more known of it. */
 export function marked(shape: Shape, marks: Marks): Shape {
   return shape.map((variant) => {
-    if (variant.kind === "list") return { ...variant, items: marked(variant.items, { ...marks, isPresent: undefined }) };
+    if (variant.kind === "list")
+      return { ...variant, items: marked(variant.items, { ...marks, isPresent: undefined }) };
     const isInherited = marks.isPresent === false || (marks.isPresent && variant.isPresent === false);
     return { ...variant, ...marks, ...(isInherited && "children" in variant && { children: new Map() }) };
   });
@@ -216,7 +217,19 @@ function storedChild(parent: Stored, key: string): Shape {
   const meaning = definition && { name: `${dataset.name}.${path}`, definition };
   const computedAt = parent.computedAt ?? (definition?.expression === undefined ? undefined : path);
   const named = [
-    { kind, source, dataset, room, path, field, isHidden, isArray: isList, computedAt, meaning, children: new Map() },
+    {
+      kind,
+      source,
+      dataset,
+      room,
+      path,
+      field,
+      isHidden,
+      isArray: isList,
+      computedAt,
+      meaning,
+      children: new Map(),
+    },
   ];
   if (!isIndex(key) || !parent.field?.types.includes("Array")) return named;
   return either(field || isHidden ? named : [], [{ ...parent, isArray: false }]);
@@ -251,7 +264,8 @@ export function storedIn(shape: Shape): Stored[] {
 /** The stored values that it is, or is a list of, with or without fields added. */
 export function storedBases(shape: Shape): Stored[] {
   const seen = new Set(itemsOf(shape));
-  for (const variant of seen) if (variant.kind === "built") for (const base of itemsOf(variant.base)) seen.add(base);
+  for (const variant of seen)
+    if (variant.kind === "built") for (const base of itemsOf(variant.base)) seen.add(base);
   return storedIn([...seen]);
 }
 
@@ -293,7 +307,8 @@ export function keysOf(shape: Shape, { isBuiltOnly = false } = {}): Set<string> 
   const keys = new Set<string>();
   const seen = new Set(itemsOf(shape));
   for (const variant of seen) {
-    if (variant.kind === "stored" && !isBuiltOnly) for (const key of variant.field?.children.keys() ?? []) keys.add(key);
+    if (variant.kind === "stored" && !isBuiltOnly)
+      for (const key of variant.field?.children.keys() ?? []) keys.add(key);
     if (variant.kind !== "built") continue;
     for (const key of variant.fields.keys()) keys.add(key);
     for (const part of itemsOf(variant.base)) seen.add(part);

@@ -25,5 +25,7 @@ export function unixGuessOf(shape: Shape): UnixUnit | undefined {
   const stored = meaningOf(shape)?.definition.stored;
   if (stored) return { unix_seconds: SECONDS, unix_ms: MILLISECONDS, utc_day: undefined }[stored];
   const { numbers, types = [] } = soleStored(shape)?.field ?? {};
-  return numbers && types.some(isNumeric) && !types.includes("Date") ? unixUnitOf(numbers.least, numbers.greatest) : undefined;
+  return numbers && types.some(isNumeric) && !types.includes("Date")
+    ? unixUnitOf(numbers.least, numbers.greatest)
+    : undefined;
 }
