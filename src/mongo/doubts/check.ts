@@ -17,7 +17,7 @@ export interface Outcome {
    * Runs another request under the same policy and defaults. Undefined if it is refused or takes long.
    * A patient one has the query's own time limit.
    */
-  probe(request: Request, options?: { isPatient: boolean }): Promise<Document[] | undefined>;
+  probe: (request: Request, options?: { isPatient: boolean }) => Promise<Document[] | undefined>;
 }
 
 export interface Evidence extends Outcome {
@@ -26,7 +26,7 @@ export interface Evidence extends Outcome {
   /** Whether there are no rows, or one of nothing but zeros. */
   isBlank: boolean;
   /** Runs stages on the documents that enter a step. Undefined if that cannot be done quickly. */
-  look(step: Step, stages: Document[], options?: { isPatient: boolean }): Promise<Document[] | undefined>;
+  look: (step: Step, stages: Document[], options?: { isPatient: boolean }) => Promise<Document[] | undefined>;
 }
 
 /** Finds one way in which a query that the server runs happily gives a wrong answer. */
