@@ -18,8 +18,11 @@ import { thresholdOf } from "./threshold.js";
 import type { Run } from "./verdict.js";
 
 export const HOW_TO_VERIFY = "Ask it in a new thread and give the answer a thumbs-up.";
-/** The warnings which say that a query may find nothing because the data is now written differently. */
-const STALE_QUERY = new Set<string>([]);
+/**
+ * The warnings which say that a query misses rows because the data is now written differently.
+ * A value or a field that is merely absent is not among them: that is what a true all-clear looks like.
+ */
+const STALE_QUERY = new Set(["misspelt-value", "spellings", "type-mismatch", "unlike-types", "unix-unit"]);
 
 interface Watching {
   services: ScheduleServices;
