@@ -2,6 +2,8 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { BSON, Binary, Decimal128, ObjectId } from "mongodb";
 import { describe, expect, it } from "vitest";
+import { graft, schemaAlong } from "../../src/mongo/catalog/named-paths.js";
+import { fieldAt, inferSchema } from "../../src/mongo/catalog/schema.js";
 import { freshDb } from "../support/mongo.js";
 import { everythingIn, SLOW_STAGE, toolsOn } from "./support.js";
 
@@ -51,6 +53,14 @@ describe("a field that inference passes over", () => {
       filter: { [path]: condition },
     });
     expect(data).toMatchObject({ rows: [{ count: 1 }], warnings: [], reads: [{ path, types: [type] }] });
+  });
+});
+
+describe("a path that is added under keys that are data", () => {
+  it("brings its type but not its values, since its own key may be hidden elsewhere", () => {
+    const schema = inferSchema([{ by: Object.fromEntries(times(9, (at) => [at, { n: 1 }])) }]);
+    const found = schemaAlong("by.boss.note", [{ by: { boss: { note: "LEAK" } } }]);
+    expect(fieldAt(graft(schema, found), "by.7.note")).toMatchObject({ types: ["String"], values: [] });
   });
 });
 

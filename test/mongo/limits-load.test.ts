@@ -102,6 +102,11 @@ describe("scanDocuments", () => {
     expect((await shop.run(request)).error).toBeUndefined();
   });
 
+  it("names no index that covers a hidden field", async () => {
+    const { error } = await shop.run(find({ note: "a" }), { turn: turnOf("t", { fields: ["orders.cost"] }) });
+    expect(error).toMatch(/Its indexes: \{"_id":1\}, \{"shop":1\}\.$/);
+  });
+
   it("covers a view, and leaves the tools that look at the data working", async () => {
     expect((await shop.run(aggregate("all_orders", { $match: { note: "a" } }))).error).toContain("scan all");
     const described = await shop.tools.execute("describe_collection", { collection: "orders" });
@@ -121,6 +126,12 @@ describe("explain_query", () => {
     ]);
     expect(result.asText()).toContain('orders (300 documents): no full scan, using {"shop":1}');
     expect(watcher.commands.filter((command) => command.aggregate)).toEqual([]);
+  });
+
+  it("names every index that could serve under a row filter, since other rows decide which wins", async () => {
+    const hide = { rows: [{ collections: "orders", filter: { shop: 1 } }] };
+    const { data } = await toolsOn(db, { hide }).tools.execute("explain_query", find({ total: 4 }));
+    expect(data.collections[0].indexes.map(({ name }) => name)).toEqual(["shop_1", "total_1_cost_1"]);
   });
 
   it("is under the same guard and masks as a query", async () => {

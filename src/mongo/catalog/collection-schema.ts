@@ -98,7 +98,10 @@ export class CollectionSchema {
       const { documents, isWhole, panel } = await sampleOf(subject, earlier?.panel);
       if (this.#witnesses.length > 0 && !isWhole)
         documents.push(...(await withIds(subject, this.#witnesses)));
-      const schema = [...this.#named.values()].reduce(graft, inferSchema(documents));
+      const schema = [...this.#named.values()].reduce(
+        (all, found) => graft(all, found),
+        inferSchema(documents),
+      );
       return { schema, panel, isWhole, collation, datasets: new WeakMap() };
     } catch (error) {
       // A server that is down says nothing about this collection, so nothing is kept.

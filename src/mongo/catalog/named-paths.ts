@@ -2,6 +2,7 @@ import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { isIndex } from "../language/values.js";
 import { ANY_KEY, childOf, type Field, inferSchema } from "./schema.js";
+import { factsOf } from "./value-facts.js";
 
 /** The frequency of a path that the sample lacks. */
 const RARE = 0.001;
@@ -26,12 +27,12 @@ function along(value: unknown, keys: string[]): unknown {
 }
 
 /** The schema, with the paths of `found` that it lacks. The same object if it lacks none. */
-export function graft(schema: Field, found: Field): Field {
+export function graft(schema: Field, found: Field, isFolded = false): Field {
   const added = [...found.children].flatMap(([key, child]): [string, Field][] => {
     const own = childOf(schema, key);
-    const grafted = own ? graft(own, child) : asRare(child);
-    if (grafted === own) return [];
-    return [[schema.children.has(key) || !own ? key : ANY_KEY, grafted]];
+    const name = own && !schema.children.has(key) ? ANY_KEY : key;
+    const grafted = own ? graft(own, child, isFolded || name === ANY_KEY) : asRare(child, isFolded);
+    return grafted === own ? [] : [[name, grafted]];
   });
   if (added.length === 0) return schema;
   return {
@@ -41,15 +42,16 @@ export function graft(schema: Field, found: Field): Field {
   };
 }
 
-function asRare(field: Field): Field {
-  const children = new Map([...field.children].map(([key, child]) => [key, asRare(child)]));
+function asRare({ types, children, ...facts }: Field, isFolded: boolean): Field {
   return {
-    ...field,
-    children,
+    // Folded keys may include hidden ones, so their values are not kept.
+    ...(isFolded ? factsOf([]) : facts),
+    types,
+    children: new Map([...children].map(([key, child]) => [key, asRare(child, isFolded)])),
     frequency: RARE,
     mayBeMissing: true,
-    isCategory: false,
     holders: 0n,
+    isCategory: false,
     isUnique: false,
   };
 }

@@ -7,7 +7,7 @@ const OBJECT = { type: "object" };
 const TEXT = { type: "string" };
 const NAMES = { type: "array", items: TEXT };
 
-export const SHOW_INPUT = {
+const SHOW_INPUT = {
   type: "object",
   description: "Shows the reader these rows",
   properties: {

@@ -9,6 +9,8 @@ import type { VisibleReader } from "../visible-reader.js";
 
 const CAPS = { maxTimeMS: 2000 };
 const MAX_FIELDS = 300;
+/** Among more collections than this, references are guessed from names alone. */
+const MAX_COLLECTIONS = 600;
 
 interface Candidate {
   /** `collection.path`. */
@@ -25,7 +27,7 @@ const known = new WeakMap<VisibleReader, { key: string; references: Promise<Refe
  */
 export async function likelyReferences(reader: VisibleReader): Promise<References> {
   const names = await reader.names();
-  const datasets = await reader.sampled(names);
+  const datasets = names.length <= MAX_COLLECTIONS ? await reader.sampled(names) : [];
   const candidates = datasets.flatMap(candidatesIn).slice(0, MAX_FIELDS);
   const targets = datasets.filter(({ schema }) => schema?.children.get("_id")?.ids);
   const key = JSON.stringify([names, candidates.map(({ name }) => name), targets.length, reader.down]);
