@@ -1,4 +1,4 @@
-// Asks two replicas while killing them: npx tsx bench/chaos.ts [--on discord] [--questions N] [--replica-set]
+// Asks, clicks and watches through two replicas while killing them: npx tsx bench/chaos.ts [--on discord] [--questions N] [--replica-set]
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { MongoClient } from "mongodb";
@@ -7,6 +7,7 @@ import { findMongod } from "../src/store/mongod-binary.js";
 import type { Seen } from "../test/adapters/chat-server.js";
 import { kill, startFleet } from "../test/replicas/fleet.js";
 import { questionOf, resultsOf, says, showsCount, startModel } from "../test/support/model.js";
+import { clickThrough, watchCrossings } from "./support/chaos-extras.js";
 import { startMongod } from "./support/data.js";
 
 const PER_THREAD = 5;
@@ -138,11 +139,17 @@ function faultsIn(questions: Seen[], thread: number) {
 }
 
 try {
-  const [threads, , stepDown] = await Promise.all([
+  const data = await MongoClient.connect(databases.uriOf("data"));
+  const crossings = await watchCrossings(chat, data.db(), state.db());
+  const until = performance.now() + askingMs;
+  const [threads, , stepDown, clicks, alerts] = await Promise.all([
     Promise.all(Array.from({ length: threadCount }, (_, thread) => converse(thread))),
-    killInTurn(performance.now() + askingMs),
+    killInTurn(until),
     flags["replica-set"] ? stepDownMidway() : undefined,
+    clickThrough(chat, state.db(), until),
+    crossings.flipUntil(until),
   ]);
+  await data.close();
   // The last duplicates are still to come.
   await sleep(21_000);
   const deadline = performance.now() + GIVE_UP_MS;
@@ -154,6 +161,8 @@ try {
     (kind) => faults.reduce((sum, each) => sum + each[kind], 0),
   );
   const [slowest = { ms: 0, laterKills: 0 }] = takeovers.toSorted((a, b) => b.ms - a.ms);
+  const extras = { clicks: await clicks.faults(), alerts: alerts.faults() };
+  console.table(extras);
   console.table({
     platform: flags.on,
     questions: threads.flat().length,
@@ -172,7 +181,10 @@ try {
     console.error(chat.replies(threads[thread][0]).map(({ text }) => text.slice(0, 80)));
   }
   const isProven =
-    takeovers.length > 0 && slowest.ms < TAKEOVER_LIMIT_MS && lost + doubled + outOfOrder === 0;
+    Object.values(extras).every((each) => each.made > 0 && each.lost + each.doubled === 0) &&
+    takeovers.length > 0 &&
+    slowest.ms < TAKEOVER_LIMIT_MS &&
+    lost + doubled + outOfOrder === 0;
   if (!isProven) process.exitCode = 1;
 } finally {
   await fleet.stop();

@@ -3,6 +3,7 @@ import {
   type APIChatInputApplicationCommandInteraction,
   type APIInteraction,
   type APIInteractionResponse,
+  type APIMessageComponentInteraction,
   ApplicationCommandOptionType as OptionType,
   ApplicationCommandType,
   ApplicationIntegrationType,
@@ -19,6 +20,7 @@ import { MangoError } from "../../src/base/errors.js";
 import { COMMANDS } from "../../src/chat/commands/list.js";
 import type { Inbox, Interaction } from "../../src/chat/port/platform.js";
 import { failure } from "../../src/chat/port/reply.js";
+import { acknowledgingLast } from "../shared/clicks.js";
 import { actionOf } from "../shared/draw-buttons.js";
 import { typedText } from "../shared/typed-text.js";
 import { explained, isRefusal } from "./api.js";
@@ -60,14 +62,7 @@ export async function answerInteraction(
   directory: Directory,
   inbox: Inbox,
 ): Promise<void> {
-  if (use.type === InteractionType.MessageComponent) {
-    const action = actionOf(use.data.custom_id);
-    if (!action || !(await acknowledge(use, rest, { type: InteractionResponseType.DeferredMessageUpdate })))
-      return;
-    const interaction = await interactionOf(use, rest, directory);
-    if (interaction) await inbox.click({ ...interaction, id: use.id, action });
-    return;
-  }
+  if (use.type === InteractionType.MessageComponent) return answerClick(use, rest, directory, inbox);
   if (!isMango(use)) return;
   if (use.type === InteractionType.ApplicationCommandAutocomplete) {
     const choices = (await suggestions(use, directory, inbox)).map((name) => ({ name, value: name }));
@@ -78,18 +73,37 @@ export async function answerInteraction(
 
   const type = InteractionResponseType.DeferredChannelMessageWithSource;
   if (!(await acknowledge(use, rest, { type, data: { flags: MessageFlags.Ephemeral } }))) return;
-  const interaction = await interactionOf(use, rest, directory);
+  const interaction = await interactionOf(use, directory, responderFor(use, rest));
   if (interaction)
     await inbox.command({ ...interaction, text: typedText(wordsOf(use).join(" "), () => false) });
+}
+
+async function answerClick(
+  use: APIMessageComponentInteraction,
+  rest: REST,
+  directory: Directory,
+  inbox: Inbox,
+): Promise<void> {
+  const action = actionOf(use.data.custom_id);
+  if (!action) return;
+  const respond = responderFor(use, rest);
+  const defer = (): Promise<boolean> =>
+    acknowledge(use, rest, { type: InteractionResponseType.DeferredMessageUpdate });
+  await acknowledgingLast(defer, async (acknowledged) => {
+    const interaction = await interactionOf(use, directory, async (reply) => {
+      // Discord takes a response only after the acknowledgement.
+      if (await acknowledged()) await respond(reply);
+    });
+    return interaction !== undefined && inbox.click({ ...interaction, id: use.id, action });
+  });
 }
 
 /** Undefined if it cannot be served, in which case the person has been told why. */
 async function interactionOf(
   use: APIInteraction,
-  rest: REST,
   directory: Directory,
+  respond: Interaction["respond"],
 ): Promise<Interaction | undefined> {
-  const respond = responderFor(use, rest);
   try {
     if (!directory.allows(use.guild_id))
       throw new MangoError("Mango is not set up to answer in this server.");

@@ -1,12 +1,13 @@
 import { type App, type BlockButtonAction, type RespondFn, RespondError } from "@slack/bolt";
 import type { Inbox, Interaction } from "../../src/chat/port/platform.js";
+import { acknowledgingLast } from "../shared/clicks.js";
 import { actionOf } from "../shared/draw-buttons.js";
 import { peopleIn } from "../shared/layout.js";
 import type { Directory, Identity } from "./directory.js";
 import { BUTTON_ID, drawReply, STYLES } from "./draw.js";
 import { mentionedUsers, undoMarkup } from "./markup.js";
 
-/** Reports slash commands and clicks. Slack wants each acknowledged within three seconds, so that comes first. */
+/** Reports slash commands and clicks. Slack wants each acknowledged within three seconds. */
 export function reportInteractions(app: App, inbox: Inbox, directory: Directory, self: Identity): void {
   // Any name, since a workspace that already has a /mango must call this one something else.
   app.command(/^\//, async ({ command, ack, respond }) => {
@@ -24,17 +25,20 @@ export function reportInteractions(app: App, inbox: Inbox, directory: Directory,
   });
 
   app.action<BlockButtonAction>(BUTTON_ID, async ({ body, action: button, ack, respond }) => {
-    await ack();
-    const action = actionOf(button.value ?? "");
-    const channelId: string | undefined = body.channel?.id ?? body.container?.channel_id;
-    if (!action || !channelId) return;
-    const channel = await directory.channel(channelId);
-    await inbox.click({
-      id: [body.user.id, button.action_ts, body.trigger_id].join(":"),
-      action,
-      channel,
-      user: await directory.person(body.user.id, channel, self, body.user.team_id),
-      respond: responderFor(respond, directory, body.message?.thread_ts),
+    await acknowledgingLast(ack, async () => {
+      const action = actionOf(button.value ?? "");
+      const channelId: string | undefined = body.channel?.id ?? body.container?.channel_id;
+      if (!action || !channelId) return true;
+      const channel = await directory.channel(channelId);
+      await inbox.click({
+        id: [body.user.id, button.action_ts, body.trigger_id].join(":"),
+        action,
+        channel,
+        user: await directory.person(body.user.id, channel, self, body.user.team_id),
+        respond: responderFor(respond, directory, body.message?.thread_ts),
+      });
+      // Slack gave this delivery to no other replica, so even a repeat is acknowledged here.
+      return true;
     });
   });
 }

@@ -54,6 +54,8 @@ export interface Clicked {
   /** What the person who clicked is shown in private. It fills as responses arrive. */
   shown: string[];
   redeliver(): void;
+  /** Without this, after three seconds, the person is told that the click failed. */
+  isAcknowledged(): boolean;
 }
 
 export type Operation = "post" | "edit" | "upload" | "lookup" | "history" | "connect";

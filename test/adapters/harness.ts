@@ -70,6 +70,7 @@ export function recordingInbox() {
     async click(click: Click) {
       inbox.clicks.push(click);
       await click.respond(inbox.commandReply);
+      return true;
     },
     edit: async (edit: Edit) => void inbox.edits.push(edit),
     deletion: async (id: string) => void inbox.deletions.push(id),

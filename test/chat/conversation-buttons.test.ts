@@ -22,6 +22,7 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     await chat.until(() => chat.files(reply).length > 0);
     const down = chat.click(reply, "👎");
     await chat.until(() => reply.text.includes("Marked as wrong"));
+    await expect.poll(() => csv.isAcknowledged() && down.isAcknowledged()).toBe(true);
     for (const click of [csv, down]) click.redeliver();
     chat.click(reply, "👍");
     await chat.until(() => reply.text.includes("Saved to memory"));

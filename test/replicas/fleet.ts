@@ -2,8 +2,6 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { MongoClient } from "mongodb";
-import { MongoMemoryServer } from "mongodb-memory-server-core";
-import { findMongod } from "../../src/store/mongod-binary.js";
 import { startDiscord } from "../support/discord.js";
 import { startModel } from "../support/model.js";
 import { spawnMango } from "../support/process.js";
@@ -63,20 +61,4 @@ export async function startFleet({ on, dataUri, stateUri, limits }: FleetOptions
 export function kill({ child, exited }: Replica): Promise<unknown> {
   child.kill("SIGKILL");
   return exited;
-}
-
-/** A mongod that can go down and come back on the same port, with its data. */
-export async function startMortalMongod() {
-  const server = await MongoMemoryServer.create({
-    binary: { systemBinary: await findMongod(console.error) },
-    instance: { launchTimeout: 60_000, storageEngine: "wiredTiger" },
-  });
-  return {
-    uri: server.getUri(),
-    down: () => server.stop({ doCleanup: false }),
-    up: () => server.start(true),
-    stop: async () => {
-      await server.stop();
-    },
-  };
 }

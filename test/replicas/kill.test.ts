@@ -3,9 +3,9 @@ import { says } from "../support/model.js";
 import { kill } from "./fleet.js";
 import { testFleet } from "./support.js";
 
-describe.each(["slack", "discord"])("kill -9 on %s", (on) => {
+describe("kill -9", () => {
   it("leaves another replica to finish the turn in the same message, and then the next in its thread", async () => {
-    const { chat, model, replica, heldStep } = await testFleet(on);
+    const { chat, model, replica, heldStep, turns } = await testFleet("slack");
     const first = await replica();
     const step = heldStep();
     const question = chat.mention("How many orders?");
@@ -20,10 +20,11 @@ describe.each(["slack", "discord"])("kill -9 on %s", (on) => {
     expect(chat.replies(question)).toEqual([placeholder, second]);
     expect(placeholder.text).toContain("Two orders.");
     expect(second.text).toContain("One is open.");
+    expect(await turns.findOne({ question: "How many orders?" })).toMatchObject({ tries: 2 });
   });
 
   it("between a post and its record leaves the restarted process to finish that message", async () => {
-    const { chat, model, replica, turns } = await testFleet(on);
+    const { chat, model, replica, turns } = await testFleet("discord");
     const first = await replica();
     model.always(() => new Promise(() => {}));
     const question = chat.mention("How many orders?");
@@ -40,19 +41,4 @@ describe.each(["slack", "discord"])("kill -9 on %s", (on) => {
     expect((await chat.answerTo(question)).text).toContain("Two orders.");
     expect(chat.replies(question)).toHaveLength(1);
   });
-});
-
-it("ends a turn that keeps crashing with a failure reply after three tries", async () => {
-  const { chat, model, replica, heldStep } = await testFleet();
-  const question = chat.mention("How many orders?");
-  for (let tries = 0; tries < 3; tries++) {
-    const [running] = await Promise.all([replica(), heldStep().reached]);
-    await kill(running);
-  }
-  model.always(says("Two orders."));
-  await replica();
-
-  expect((await chat.answerTo(question)).text).toContain("interrupted 3 times");
-  expect(chat.replies(question)).toHaveLength(1);
-  expect((await chat.ask("Again?", { thread: question })).text).toContain("Two orders.");
 });

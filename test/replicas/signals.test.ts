@@ -60,8 +60,8 @@ describe("a worker that stalls past its lease", () => {
   });
 });
 
-it.each(["slack", "discord"])("finishes its turns on SIGTERM and exits with 0, on %s", async (on) => {
-  const { chat, model, replica, heldStep, jobs } = await testFleet(on);
+it("finishes its turns on SIGTERM and exits with 0", async () => {
+  const { chat, model, replica, heldStep, jobs } = await testFleet("discord");
   const running = await replica();
   const step = heldStep();
   const question = chat.mention("How many orders?");

@@ -9,7 +9,7 @@ export async function testFleet(on = "slack", options = {}) {
     on,
     dataUri: uriOf(data),
     stateUri: uriOf(state),
-    limits: { takeoverSeconds: 2 },
+    limits: { takeoverSeconds: 1 },
     ...options,
   });
   onTestFinished(() => fleet.stop());

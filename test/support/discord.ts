@@ -259,13 +259,14 @@ export class DiscordServer extends ChatServer {
 
   protected press({ value }: Button, user: string, channel: string, message?: Seen) {
     const raw = message && this.raw.get(message.id);
-    const { token, pages } = this.commands.open(this.privateResponse(user, channel));
+    const use = this.commands.open(this.privateResponse(user, channel));
+    const { token, pages } = use;
     const data = { component_type: 2, custom_id: value };
     // The SDK builds a message from every click, even one under a private response.
     const under = raw ?? { id: this.nextId(), channel_id: channel, author: userOf(MANGO), content: "" };
     const redeliver = this.#interaction(under.channel_id, user, { type: 3, token, data, message: under });
     redeliver();
-    return { shown: pages, redeliver };
+    return { shown: pages, redeliver, isAcknowledged: () => use.acknowledged };
   }
 
   /** Returns what delivers it. */

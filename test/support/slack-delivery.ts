@@ -23,13 +23,14 @@ export function signedHeaders(body: string, secret: string, seconds = Math.floor
 export class SlackDelivery {
   readonly sockets: WebSocket[] = [];
   readonly unacknowledged = new Map<string, Envelope>();
+  readonly acknowledged = new WeakSet<object>();
   /** When set, events go here as signed requests instead. */
   http?: { url: string; secret: string };
   #turn = 0;
 
   add(socket: WebSocket): void {
     this.sockets.push(socket);
-    socket.on("message", (data: Buffer) => this.#settle(JSON.parse(data.toString()).envelope_id));
+    socket.on("message", (data: Buffer) => this.#acknowledge(JSON.parse(data.toString()).envelope_id));
     socket.on("close", () => {
       this.sockets.splice(this.sockets.indexOf(socket), 1);
       this.#resend(socket);
@@ -76,7 +77,12 @@ export class SlackDelivery {
     const contentType = isEvent ? "application/json" : "application/x-www-form-urlencoded";
     const headers = { "content-type": contentType, ...signedHeaders(body, secret) };
     const response = await fetch(url, { method: "POST", body, headers }).catch(() => undefined);
-    if (response?.ok) this.#settle(id);
+    if (response?.ok) this.#acknowledge(id);
+  }
+
+  #acknowledge(id: string): void {
+    this.acknowledged.add(this.unacknowledged.get(id)?.payload ?? {});
+    this.#settle(id);
   }
 
   #settle(id: string): void {

@@ -175,7 +175,7 @@ export class SlackServer extends ChatServer {
     };
     const redeliver = () => this.delivery.send("interactive", payload);
     redeliver();
-    return { shown: pages, redeliver };
+    return { shown: pages, redeliver, isAcknowledged: () => this.delivery.acknowledged.has(payload) };
   }
 
   #responseUrl(user: string, channel: string) {

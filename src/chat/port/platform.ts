@@ -131,7 +131,8 @@ export interface Inbox {
   deletion(messageId: string): Promise<void>;
   reaction(reaction: Reaction): Promise<void>;
   command(command: Command): Promise<void>;
-  click(click: Click): Promise<void>;
+  /** False if another delivery of the click got there first. */
+  click(click: Click): Promise<boolean>;
   /** Collection names for autocomplete, from a cache. */
   suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]>;
 }

@@ -54,7 +54,8 @@ export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal
   if (!text && unread.length > 0) throw new MangoError(unread.join(" "));
   const quotesUnknown = message.repliesTo !== undefined && !job.quoted && !message.quotes?.length;
   const hasUnread = unread.length > 0 || ((quotesUnknown || thread?.length === 0) && past.length === 0);
-  const standsAlone = !hasUnread && !quotesUnknown && own.length + brought.length === 0;
+  const standsAlone =
+    !past.at(-1)?.clarifies && !hasUnread && !quotesUnknown && own.length + brought.length === 0;
   // With no model nothing can be a follow-up, so a voice chat then answers from memory as a DM does.
   const outsideThread =
     standsAlone && isOutsideThread(job) && (message.channel.kind === "dm" || !desk.services.model);

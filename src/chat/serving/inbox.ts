@@ -78,7 +78,7 @@ export class ChatInbox implements Inbox {
     return this.#interactions.command(command);
   }
 
-  click(click: Click): Promise<void> {
+  click(click: Click): Promise<boolean> {
     const { user, action } = click;
     const lane = `${user.id} ${action.kind === "command" ? "" : action.turn}`;
     return this.#lanes.run(lane, () => this.#interactions.click(click));

@@ -26,11 +26,12 @@ export class Interactions {
     return this.#serve(command, (caller) => this.#run(caller, command.text));
   }
 
-  async click(click: Click): Promise<void> {
+  async click(click: Click): Promise<boolean> {
     const { services, platform } = this.desk;
     const { action } = click;
     // If the store is down, the click itself fails and says so.
-    if (!(await services.quotas.isFirstDelivery(`${platform.name}:${click.id}`).catch(() => true))) return;
+    if (!(await services.quotas.isFirstDelivery(`${platform.name}:${click.id}`).catch(() => true)))
+      return false;
     await this.#serve(click, async (caller) => {
       if (action.kind === "command") return this.#run(caller, action.command);
       const turn = await services.turns.get(action.turn ?? "");
@@ -43,6 +44,7 @@ export class Interactions {
       else return this.#handOut(caller, turn, action.kind);
       return undefined;
     });
+    return true;
   }
 
   async reaction({ messageId, user, ...vote }: Reaction): Promise<void> {
