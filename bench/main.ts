@@ -10,6 +10,7 @@ import { footprint } from "./measures/footprint.js";
 import { largeDatabase } from "./measures/large-database.js";
 import { largeTurn } from "./measures/large-turn.js";
 import { latency } from "./measures/latency.js";
+import { metrics } from "./measures/metrics.js";
 import { modelCalls } from "./measures/model-calls.js";
 import { peer } from "./measures/peer.js";
 import { queries } from "./measures/queries.js";
@@ -31,6 +32,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   "large-turn": largeTurn,
   retrieval,
   charts,
+  metrics,
 };
 
 function parseNames(list: string): string[] {

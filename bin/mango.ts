@@ -37,6 +37,12 @@ program
   .action(async () => (await import("./init.js")).init());
 
 program
+  .command("check")
+  .description("run every definition, verified question and watch on live data")
+  .option("--against <file>", "list the figures that differ under this definitions file")
+  .action(async (flags) => (await import("./check.js")).check(flags));
+
+program
   .command("train")
   .description("import examples and notes into memory")
   .argument("[file]")

@@ -82,6 +82,8 @@ export function isUnreachable(error: unknown): boolean {
     (cause) =>
       cause instanceof MongoNetworkError ||
       cause instanceof MongoServerSelectionError ||
+      // The driver passes on Node's own error when a proxy has closed a pooled connection.
+      (cause as NodeJS.ErrnoException).code === "EPIPE" ||
       (cause instanceof MongoServerError && PASSING_CODES.has(cause.code)),
   );
 }
