@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { Access } from "./chat/access/access.js";
+import { hideIn } from "./chat/access/policy.js";
 import type { Database } from "./mongo/database.js";
 import { lackingFields } from "./onboarding/check-fields.js";
 
@@ -32,12 +33,32 @@ export async function cautionsOf({
       detail: `"${glob}" matches nothing that was sampled.`,
       fix: "Check its spelling: a field is written collection.path.",
     })),
+    ...(await readWhole(database, access)),
     ...(await lackingFields(database)).map(({ subject, problem }) => ({
       subject: "Definitions",
       detail: `${subject}: ${problem}`,
       fix: "Run mango check for the whole file.",
     })),
   ];
+}
+
+async function readWhole(database: Database, access: Access): Promise<Caution[]> {
+  const filtered = Object.entries(access.channels).filter(([, { rows }]) => rows.length > 0);
+  const places = [
+    ["The default policy", access.hide] as const,
+    ...filtered.map(([id]) => [`Channel ${id}`, hideIn(access, id)] as const),
+  ];
+  const cautions: Caution[] = [];
+  for (const [place, hide] of places) {
+    const whole = await database.collectionsReadWhole(hide);
+    if (whole.length === 0) continue;
+    cautions.push({
+      subject: "Row filters",
+      detail: `${place} has row filters, but still reads these whole: ${whole.join(", ")}.`,
+      fix: "Filter or hide any of them that it should not see.",
+    });
+  }
+  return cautions;
 }
 
 /** Logs them in the background. */
