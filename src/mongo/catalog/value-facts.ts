@@ -1,4 +1,5 @@
-import { isNumeric, NUMBER_TEXT, typeOf } from "../language/values.js";
+import type { ObjectId } from "mongodb";
+import { NUMBER_TEXT, typeOf } from "../language/values.js";
 
 const MAX_VALUES = 60;
 const MAX_VALUE_LENGTH = 60;
@@ -7,6 +8,8 @@ const MAX_SPELLINGS = 50;
 const MAX_CODES = 12;
 const MAX_IDS = 4;
 const HEX_ID = /^[\da-f]{24}$/i;
+/** The types that say nothing of whether a field is a key. */
+const NO_KEYS = new Set(["Null", "Array", "Object"]);
 const DAY_MS = 86_400_000;
 const DATE_TEXT = /^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|\+00:?00)?)?$/;
 
@@ -38,47 +41,58 @@ export interface ValueFacts {
 }
 
 export function factsOf(values: unknown[]): ValueFacts {
-  const strings: string[] = [];
-  const numbers: number[] = [];
-  const times: number[] = [];
-  const others: string[] = [];
+  const byType = new Map<string, unknown[]>();
   for (const value of values) {
     const type = typeOf(value);
-    if (type === "String") strings.push(value as string);
-    else if (type === "Date") times.push((value as Date).getTime());
-    else if (type === "Number") numbers.push(Number(value));
-    else if (type === "LegacyUUID" || type === "Binary") others.push(JSON.stringify(value));
-    else if (type !== "Null" && type !== "Array" && type !== "Object") {
-      others.push(String(value));
-      if (isNumeric(type)) numbers.push(Number(others.at(-1)));
-    }
+    const same = byType.get(type);
+    if (same) same.push(value);
+    else byType.set(type, [value]);
   }
-  const plainNumbers = values.filter((value) => typeof value === "number");
-  const scalars = [strings, plainNumbers, times, others];
+  const allOf = <Value>(...types: string[]): Value[] =>
+    ([] as unknown[]).concat(...types.map((type) => byType.get(type) ?? [])) as Value[];
+  const strings = tally(allOf<string>("String"));
+  const numbers = allOf("Number", "Long", "Decimal128").map(Number);
+  const times = allOf<Date>("Date").map(Number);
+  const objectIds = allOf<ObjectId>("ObjectId");
+  const facts = stringFacts(strings, byType.get("String")?.length ?? 0);
   return {
-    ...stringFacts(strings),
+    ...facts,
     ...numberFacts(numbers),
-    ids: idsAmong([...others, ...strings]),
+    ids: someOf(facts.isHexId ? [...objectIds, ...strings.keys()].filter(Boolean) : objectIds),
     dates: dateFacts(times.filter(Number.isFinite)),
-    isUnique: values.length > 0 && scalars.every((some) => new Set<unknown>(some).size === some.length),
+    isUnique:
+      values.length > 0 && [...byType].every(([type, some]) => NO_KEYS.has(type) || areDistinct(some)),
   };
 }
 
-function stringFacts(strings: string[]): ValueFacts {
+function tally(strings: string[]): Map<string, number> {
   const counts = new Map<string, number>();
   for (const text of strings) counts.set(text, (counts.get(text) ?? 0) + 1);
+  return counts;
+}
+
+function areDistinct(values: unknown[]): boolean {
+  const seen = new Set<unknown>();
+  return values.every((value) => seen.size < seen.add(keyOf(value)).size);
+}
+
+function keyOf(value: unknown): unknown {
+  if (value instanceof Date) return value.getTime();
+  return typeof value === "object" ? JSON.stringify(value) : value;
+}
+
+function stringFacts(counts: Map<string, number>, total: number): ValueFacts {
   const distinct = [...counts.keys()];
   const filled = distinct.filter(Boolean);
   const dateTexts = filled.filter((text) => DATE_TEXT.test(text));
-  const short = distinct
-    .filter((text) => text.length <= MAX_VALUE_LENGTH)
-    .sort((a, b) => (counts.get(b) ?? 0) - (counts.get(a) ?? 0));
+  const short = distinct.filter((text) => text.length <= MAX_VALUE_LENGTH);
+  if (total > distinct.length) short.sort((a, b) => (counts.get(b) ?? 0) - (counts.get(a) ?? 0));
   const isFew = distinct.length <= MAX_CATEGORIES && short.length === distinct.length;
   const allAre = (pattern: RegExp): boolean =>
     filled.length > 0 && filled.every((text) => pattern.test(text));
   return {
     values: short.slice(0, MAX_VALUES),
-    isCategory: isFew && strings.length > 0 && strings.length >= distinct.length * 1.5,
+    isCategory: isFew && total > 0 && total >= distinct.length * 1.5,
     dateText: dateTexts.length * 2 >= filled.length ? dateTexts[0] : undefined,
     isNumberText: allAre(NUMBER_TEXT),
     isHexId: allAre(HEX_ID),
@@ -87,37 +101,44 @@ function stringFacts(strings: string[]): ValueFacts {
 }
 
 function spellingsOf(distinct: string[]): string[][] | undefined {
+  const firsts = new Map<string, string>();
   const groups = new Map<string, string[]>();
   for (const text of distinct) {
     const key = text.trim().toLowerCase().normalize();
-    groups.set(key, [...(groups.get(key) ?? []), text]);
+    const first = firsts.get(key);
+    if (first === undefined) firsts.set(key, text);
+    else groups.set(key, [...(groups.get(key) ?? [first]), text]);
   }
-  const several = [...groups.values()].filter((group) => group.length > 1);
-  return several.length > 0 ? several.slice(0, MAX_SPELLINGS) : undefined;
+  return groups.size > 0 ? [...groups.values()].slice(0, MAX_SPELLINGS) : undefined;
 }
 
 function numberFacts(all: number[]): Pick<ValueFacts, "numbers" | "codes" | "hasNaN"> {
-  const distinct = [...new Set(all)].filter(Number.isFinite).sort((a, b) => a - b);
-  const filled = distinct.filter(Boolean);
-  const [least, greatest] = [filled[0], filled.at(-1)];
-  const areWhole = distinct.every(Number.isInteger);
+  const numbers = { least: Infinity, greatest: -Infinity, areWhole: true };
+  const few = new Set<number>();
+  for (const number of all) {
+    if (!Number.isFinite(number)) continue;
+    if (few.size <= MAX_CODES) few.add(number);
+    if (number === 0) continue;
+    numbers.least = Math.min(numbers.least, number);
+    numbers.greatest = Math.max(numbers.greatest, number);
+    numbers.areWhole &&= Number.isInteger(number);
+  }
+  const codes = [...few].sort((a, b) => a - b);
   const areCodes =
-    areWhole &&
-    distinct.length > 0 &&
-    distinct.length <= Math.min(MAX_CODES, all.length / 3) &&
-    distinct.every((code) => Math.abs(code) < 1000);
+    numbers.areWhole &&
+    few.size <= Math.min(MAX_CODES, all.length / 3) &&
+    codes.every((code) => Math.abs(code) < 1000);
   return {
-    numbers: least === undefined || greatest === undefined ? undefined : { least, greatest, areWhole },
-    codes: areCodes ? distinct : undefined,
+    numbers: numbers.least <= numbers.greatest ? numbers : undefined,
+    codes: areCodes && few.size > 0 ? codes : undefined,
     hasNaN: all.includes(NaN),
   };
 }
 
 /** Spread over the sample, since the oldest may point to documents that are gone. */
-function idsAmong(texts: string[]): string[] | undefined {
-  const ids = [...new Set(texts.filter((text) => HEX_ID.test(text)))];
+function someOf(ids: (ObjectId | string)[]): string[] | undefined {
   const step = Math.ceil(ids.length / MAX_IDS);
-  return ids.length > 0 ? ids.filter((_id, at) => at % step === 0) : undefined;
+  return ids.length > 0 ? [...new Set(ids.filter((_id, at) => at % step === 0).map(String))] : undefined;
 }
 
 function dateFacts(times: number[]): ValueFacts["dates"] {
