@@ -1,9 +1,10 @@
 import { writeFile } from "node:fs/promises";
 import { harmless } from "../adapters/terminal/draw.js";
 import { MangoError, messageOf } from "../src/base/errors.js";
-import { MAX_FILE_MB, readText, recordsIn } from "../src/base/records.js";
+import { MAX_FILE_MB, readText } from "../src/base/records.js";
 import { recordOf } from "../src/memory/file-format.js";
-import { train } from "../src/memory/train.js";
+import { recordsToTrain } from "../src/memory/files/note-lists.js";
+import { train, type Training } from "../src/memory/files/train.js";
 import { loadConfig, say, withCore } from "./setup.js";
 
 const PROBLEMS_LISTED = 100;
@@ -11,15 +12,18 @@ const PROBLEMS_LISTED = 100;
 export async function trainFrom(...given: (string | undefined)[]): Promise<void> {
   const [file, ...others] = new Set(given.filter((each) => each !== undefined));
   if (!file || others.length > 0) throw new MangoError("Name one file to import: mango train FILE");
-  const records = recordsIn(await readText(file));
+  const records = recordsToTrain(file, await readText(file));
   const config = await loadConfig();
 
-  await withCore(config, {}, async (core) => {
+  await withCore(config, { withoutModel: true }, async (core) => {
     const onProgress = (done: number, total: number): void => say(`Imported ${done} of ${total}…`);
-    const { read, changed, unverified, problems } = await train(core, records, onProgress);
-    for (const { line, problem } of problems.slice(0, PROBLEMS_LISTED))
-      say(harmless(`${file}, line ${line}: ${problem}`));
-    if (problems.length > PROBLEMS_LISTED) say(`And ${problems.length - PROBLEMS_LISTED} more bad entries.`);
+    const { read, changed, unverified, problems, warnings } = await train(core, records, onProgress);
+    list(file, problems, "bad entries");
+    list(
+      file,
+      warnings.map(({ line, problem }) => ({ line, problem: `warning: ${problem}` })),
+      "warnings",
+    );
 
     const target = config.settings.MONGODB_URI ? "" : " into the sample's memory (MONGODB_URI is not set)";
     console.log(
@@ -29,8 +33,14 @@ export async function trainFrom(...given: (string | undefined)[]): Promise<void>
   });
 }
 
+function list(file: string, remarks: Training["problems"], what: string): void {
+  for (const { line, problem } of remarks.slice(0, PROBLEMS_LISTED))
+    say(harmless(`${file}, line ${line}: ${problem}`));
+  if (remarks.length > PROBLEMS_LISTED) say(`And ${remarks.length - PROBLEMS_LISTED} more ${what}.`);
+}
+
 export async function exportTo(file: string | undefined): Promise<void> {
-  await withCore(await loadConfig(), {}, async ({ memory }) => {
+  await withCore(await loadConfig(), { withoutModel: true }, async ({ memory }) => {
     // Read whole before the file is opened, so that a failure cannot replace a good export with half of one.
     const lines: string[] = [];
     for await (const entry of memory.all()) lines.push(`${JSON.stringify(recordOf(entry))}\n`);

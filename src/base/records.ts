@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
 import { MangoError, messageOf } from "./errors.js";
 
@@ -16,16 +17,36 @@ interface Piece {
 export async function readText(path: string): Promise<string> {
   try {
     if ((await stat(path)).size > MAX_FILE_MB * 2 ** 20) throw new Error(`it is over ${MAX_FILE_MB} MB`);
-    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
+    return decoded(await readFile(path));
   } catch (error) {
     throw new MangoError(`Cannot read ${path}: ${messageOf(error)}.`, { cause: error });
   }
 }
 
-/** The records of JSON Lines, a JSON array or `{"entries": [...]}`. A bad record spoils only itself,
- * unless it unbalances an array. */
+function decoded(bytes: Buffer): string {
+  const remedy = "save it with the utf-8 encoding";
+  const isUtf16 =
+    ["fffe", "feff"].includes(bytes.toString("hex", 0, 2)) || bytes.subarray(0, 200).includes(0);
+  if (isUtf16) throw new Error(`it is UTF-16, not UTF-8; ${remedy}`);
+  if (isUtf8(bytes)) return new TextDecoder().decode(bytes);
+  const line = bytes
+    .toString("latin1")
+    .split(/\r\n?|\n/)
+    .findIndex((each) => !isUtf8(Buffer.from(each, "latin1")));
+  throw new Error(`line ${line + 1} has a byte that is not UTF-8; ${remedy}`);
+}
+
+/**
+ * The records of JSON Lines, a JSON array, `{"entries": [...]}` or a single object.
+ * A bad record spoils only itself, unless it unbalances an array.
+ */
 export function recordsIn(text: string): FileRecord[] {
   const start = arrayStart(text);
+  if (start === undefined && isJson(text)) {
+    return [
+      { line: text.slice(0, text.search(/\S/)).split("\n").length, value: JSON.parse(text) as unknown },
+    ];
+  }
   const pieces: Piece[] =
     start === undefined
       ? text.split(/\r\n?|\n/).map((source, index) => ({ line: index + 1, source }))

@@ -1,6 +1,10 @@
+import type { Document } from "mongodb";
+import { isDocument } from "../base/documents.js";
 import { hashOf } from "../base/hash.js";
-import type { Scope } from "../tools/context.js";
+import type { Hide, Scope } from "../tools/context.js";
 import type { PathRead } from "../tools/table.js";
+import { codeOf, type Obstacle } from "./obstacle.js";
+import { withoutEndMarks } from "./query/wording.js";
 
 export const SHARED = "shared";
 export const SHARED_SCOPE: Scope = { read: [SHARED], write: SHARED };
@@ -11,7 +15,7 @@ export interface Vote {
   /** `platform:id`, or "import". */
   user: string;
   vote: "up" | "down";
-  /** The turn that was voted on, or another source. A source's votes are replaced together. */
+  /** The turn that was voted on, or else the command or import. Votes with the same `on` are replaced together. */
   on: string;
   at: Date;
   /** When that turn was asked. The vote says nothing about notes that came later. */
@@ -20,12 +24,23 @@ export interface Vote {
 
 export interface SavedCall {
   tool: string;
-  /** JSON text, since a query's keys are not safe to store as field names. */
+  /** JSON text, since a query's keys are not safe to store as field names. Read it with `inputOf`. */
   input: string;
 }
 
-/** What a thumbs-up on an answer would save. It holds no rows. */
-export interface Lesson {
+/** What was true of an answer when it was approved. A replay is compared with it. */
+export interface Baseline {
+  /** A mark for each warning that it drew, and for each value that it looked for in vain. */
+  doubts?: string[] | undefined;
+  /** A fingerprint of the definitions that its queries rested on. */
+  meaning?: string | undefined;
+  /** The ids of the notes, and of the definitions file's rules, that applied to it. */
+  notes?: string[] | undefined;
+  rules?: string[] | undefined;
+}
+
+/** What a vote on an answer would save. It holds no rows. */
+export interface Lesson extends Baseline {
   scope: string;
   question: string;
   /** The questions that led to a follow-up. */
@@ -33,57 +48,123 @@ export interface Lesson {
   calls: SavedCall[];
   reads: PathRead[];
   /** Why it can guide the model but never be replayed. */
-  obstacle?: string | undefined;
+  obstacle?: Obstacle | undefined;
   /** Whether its queries may hold values that were true only when it was asked. */
   frozen?: boolean | undefined;
-  /** The ids of the notes that applied to it. */
-  notes?: string[] | undefined;
+  /** The first question of its thread, until a teacher settles whether this is the right answer to that. */
+  corrects?: Correction | undefined;
+  /** The `rowsMark` of the policy that its queries were written under. */
+  rows?: string | undefined;
   /** When its queries were written. */
   learnedAt: Date;
 }
 
-export interface Example extends Lesson {
-  _id: string;
-  kind: "example";
-  votes: Vote[];
+export interface Correction {
+  question: string;
+  /** Why it could not be replayed as the answer to that question. */
+  obstacle?: Obstacle | undefined;
 }
 
-export interface Note {
+/** Why a teacher thinks that an answer is wrong. It is known only in the scope where it was written. */
+export interface Reason {
+  scope: string;
+  user: string;
+  text: string;
+  at: Date;
+}
+
+interface Voted {
+  votes: Vote[];
+  /** A teacher overruled every thumbs-down up to this moment. */
+  settledAt?: Date | undefined;
+}
+
+export interface Example extends Lesson, Voted {
+  _id: string;
+  kind: "example";
+  /** The id of the example that was approved in its place. */
+  replacedBy?: string | undefined;
+  reasons?: Reason[] | undefined;
+}
+
+export interface Note extends Voted {
   _id: string;
   kind: "note";
   scope: string;
   text: string;
   learnedAt: Date;
-  votes: Vote[];
+  /** The ids of the examples that it does not hold back, by a teacher's ruling. */
+  kept?: string[] | undefined;
 }
 
 export type Entry = Example | Note;
 
-export function isVerified({ votes }: { votes: Pick<Vote, "vote">[] }): boolean {
-  return votes.length > 0 && votes.every(({ vote }) => vote === "up");
+const inputs = new WeakMap<SavedCall, Document>();
+
+/** A saved call's input, parsed once. It is shared, so it must not be changed. */
+export function inputOf(call: SavedCall): Document {
+  const input = inputs.get(call) ?? (JSON.parse(call.input) as Document);
+  inputs.set(call, input);
+  return input;
 }
 
-export function firstVoteAt({ votes }: Entry): number {
-  return Math.min(...votes.map(({ at }) => at.getTime()));
+export function thumbsDown({ votes, settledAt }: Voted): Vote[] {
+  return votes.filter(({ vote, at }) => vote === "down" && !(settledAt && at <= settledAt));
+}
+
+export function thumbsUp({ votes }: Voted): Vote[] {
+  return votes.filter(({ vote }) => vote === "up");
+}
+
+/** Goes by its own votes. `Recall.obstacleTo` also knows the other answers to the same question. */
+export function isVerified(entry: Voted): boolean {
+  return thumbsUp(entry).length > 0 && thumbsDown(entry).length === 0;
+}
+
+export function approvedAt(entry: Entry): number {
+  return Math.min(...thumbsUp(entry).map(({ at }) => at.getTime()));
+}
+
+/** Whether it answers its question only together with earlier messages or a list. */
+export function needsContext({ earlier, obstacle }: Lesson): boolean {
+  return earlier.length > 0 || codeOf(obstacle) === "history" || codeOf(obstacle) === "list";
 }
 
 export function wordingOf(entry: Entry): string {
   return entry.kind === "note" ? entry.text : [...entry.earlier, entry.question].join(" → ");
 }
 
-/** Folds case, spacing and end punctuation, and nothing else: "top 5" is not "top 10". */
+export function rowsMark({ rows = [] }: Hide): string | undefined {
+  return rows.length > 0 ? hashOf(rows, ID_LENGTH) : undefined;
+}
+
+/** Folds case, spacing and end punctuation. Ids are made with it, so it must never change: see `questionKey`. */
 export function foldQuestion(question: string): string {
-  const spaced = question.normalize("NFC").toLowerCase().replaceAll(/\s+/g, " ");
-  return spaced.replace(/^[ ¿¡]+/, "").replace(/(?<![ ?!.。？！؟…])[ ?!.。？！؟…]+$/, "");
+  return withoutEndMarks(question.normalize("NFC").toLowerCase().replaceAll(/\s+/g, " "));
 }
 
 /** The same question with the same queries is one example, whatever its tables are called. */
 export function exampleId({ scope, question, earlier, calls }: Lesson): string {
-  const queries = calls.map(({ tool, input }) => [
-    tool,
-    { ...(JSON.parse(input) as object), show: undefined },
-  ]);
+  const queries = calls.map((call) => [call.tool, { ...inputOf(call), show: undefined }]);
   return hashOf(["example", scope, [...earlier, question].map(foldQuestion), queries], ID_LENGTH);
+}
+
+/** The same for the same queries, whatever their titles, their order and the order of their keys. */
+export function queryKey({ calls }: Pick<Lesson, "calls">): string {
+  const sorted = (value: unknown, key = ""): unknown => {
+    if (Array.isArray(value)) return value.map((item) => sorted(item));
+    if (!isDocument(value) || /^\$?sort(?:By)?$/.test(key)) return value;
+    const names = Object.keys(value).sort();
+    return Object.fromEntries(names.map((name) => [name, sorted(value[name], name)]));
+  };
+  const queries = calls.map((call) =>
+    JSON.stringify([call.tool, sorted({ ...inputOf(call), show: undefined })]),
+  );
+  return hashOf(queries.sort(), 24);
+}
+
+export function newExample(lesson: Lesson, votes: Vote[]): Example {
+  return { ...lesson, _id: exampleId(lesson), kind: "example", votes };
 }
 
 export function newNote(scope: string, text: string, learnedAt: Date, votes: Vote[]): Note {

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { describeIssues, MangoError } from "../base/errors.js";
 import { FORMAT, newerFormatError } from "../store/format.js";
-import { type Entry, exampleId, type Lesson, newNote, SHARED, type Vote } from "./entry.js";
+import { type Entry, inputOf, newExample, newNote, SHARED, type Vote } from "./entry.js";
+import { OBSTACLE_CODES } from "./obstacle.js";
 
 const MAX_CALL_CHARS = 64 * 1024;
 
@@ -12,10 +13,16 @@ const callInput = z
   .transform((input) => JSON.stringify(input))
   .refine((json) => json.length <= MAX_CALL_CHARS, "is over 64 KB");
 
+const ids = z.array(z.string()).optional();
+const obstacle = z
+  .union([z.string(), z.object({ code: z.enum(OBSTACLE_CODES), detail: z.string().optional() })])
+  .optional();
+
 const exported = {
   format: z.int().min(1).max(FORMAT),
   scope: z.string().min(1),
   learnedAt: instant,
+  settledAt: instant.optional(),
   votes: z.array(
     z.object({
       user: z.string(),
@@ -28,7 +35,7 @@ const exported = {
 };
 
 const mangoRecord = z.discriminatedUnion("kind", [
-  z.object({ ...exported, kind: z.literal("note"), text: words }),
+  z.object({ ...exported, kind: z.literal("note"), text: words, kept: ids }),
   z.object({
     ...exported,
     kind: z.literal("example"),
@@ -36,9 +43,18 @@ const mangoRecord = z.discriminatedUnion("kind", [
     earlier: z.array(z.string()),
     calls: z.array(z.object({ tool: z.string().min(1), input: callInput })).min(1),
     reads: z.array(z.object({ collection: z.string(), path: z.string(), types: z.array(z.string()) })),
-    obstacle: z.string().optional(),
+    obstacle,
     frozen: z.boolean().optional(),
-    notes: z.array(z.string()).optional(),
+    notes: ids,
+    rules: ids,
+    doubts: ids,
+    meaning: z.string().optional(),
+    rows: z.string().optional(),
+    corrects: z.object({ question: z.string(), obstacle }).optional(),
+    replacedBy: z.string().optional(),
+    reasons: z
+      .array(z.object({ scope: z.string(), user: z.string(), text: z.string(), at: instant }))
+      .optional(),
   }),
 ]);
 
@@ -52,32 +68,65 @@ const pythonExample = z.object({
 });
 
 export function recordOf(entry: Entry): object {
-  const { _id: id, kind, scope, learnedAt, votes } = entry;
-  const common = { format: FORMAT, kind, id, scope };
-  if (entry.kind === "note") return { ...common, text: entry.text, learnedAt, votes };
-  const { question, earlier, reads, obstacle, frozen, notes } = entry;
-  const calls = entry.calls.map(({ tool, input }) => ({ tool, input: JSON.parse(input) as unknown }));
-  return { ...common, question, earlier, calls, reads, obstacle, frozen, notes, learnedAt, votes };
+  const { _id: id, kind, scope, learnedAt, votes, settledAt } = entry;
+  const [head, tail] = [
+    { format: FORMAT, kind, id, scope },
+    { learnedAt, votes, settledAt },
+  ];
+  if (entry.kind === "note") return { ...head, text: entry.text, kept: entry.kept, ...tail };
+  const {
+    question,
+    earlier,
+    reads,
+    frozen,
+    notes,
+    rules,
+    doubts,
+    meaning,
+    rows,
+    corrects,
+    replacedBy,
+    reasons,
+  } = entry;
+  const calls = entry.calls.map((call) => ({ tool: call.tool, input: inputOf(call) }));
+  const baseline = { notes, rules, doubts, meaning, rows };
+  return {
+    ...head,
+    question,
+    earlier,
+    calls,
+    reads,
+    obstacle: entry.obstacle,
+    frozen,
+    ...baseline,
+    corrects,
+    replacedBy,
+    reasons,
+    ...tail,
+  };
 }
 
-/** Reads one record that Mango or the Python mango-ai wrote. Throws a `MangoError` with the cause. */
+export function importVote(at: Date): Vote {
+  return { user: "import", vote: "up", on: "import", at };
+}
+
+/** Reads one record that Mango, the Python mango-ai or a person wrote. Throws a `MangoError` with the cause. */
 export function entryOf(record: unknown, now: Date): Entry {
-  const { format, type } = parse(z.looseObject({}), record);
+  const { format, type, text: given, question: asked } = parse(z.looseObject({}), record);
   if (typeof format === "number" && format > FORMAT) throw newerFormatError("This entry", format);
   if (format !== undefined) {
     const { format: _format, ...entry } = parse(mangoRecord, record);
-    if (entry.kind === "note") return newNote(entry.scope, entry.text, entry.learnedAt, entry.votes);
-    return { ...entry, _id: exampleId(entry) };
+    if (entry.kind === "example") return newExample(entry, entry.votes);
+    return { ...entry, ...newNote(entry.scope, entry.text, entry.learnedAt, entry.votes) };
   }
 
-  const votesIf = (verified: boolean): Vote[] =>
-    verified ? [{ user: "import", vote: "up", on: "import", at: now }] : [];
-  if (type === "text") {
+  const votesIf = (verified: boolean): Vote[] => (verified ? [importVote(now)] : []);
+  if (type === "text" || (type == null && given !== undefined && asked === undefined)) {
     const { text, source, verified } = parse(pythonNote, record);
     return newNote(SHARED, text, now, votesIf(verified !== false && source !== "llm"));
   }
   const { question, tool_name: tool, tool_args: input, verified } = parse(pythonExample, record);
-  const lesson: Lesson = {
+  const lesson = {
     scope: SHARED,
     question,
     earlier: [],
@@ -86,12 +135,7 @@ export function entryOf(record: unknown, now: Date): Entry {
     learnedAt: now,
   };
   // "tool" entries were saved whenever a query ran, right or wrong.
-  return {
-    ...lesson,
-    _id: exampleId(lesson),
-    kind: "example",
-    votes: votesIf(type !== "tool" && verified !== false),
-  };
+  return newExample(lesson, votesIf(type !== "tool" && verified !== false));
 }
 
 function parse<Schema extends z.ZodType>(schema: Schema, record: unknown): z.output<Schema> {

@@ -3,9 +3,27 @@ import type { AnyBulkWriteOperation, Collection, Db, Document } from "mongodb";
 import { FORMAT } from "../store/format.js";
 import { upgrade } from "../store/upgrade.js";
 import type { Scope } from "../tools/context.js";
-import { type Entry, type Lesson, newNote, type Note, SHARED, type Vote } from "./entry.js";
+import {
+  type Entry,
+  type Example,
+  exampleId,
+  type Lesson,
+  needsContext,
+  newNote,
+  type Note,
+  queryKey,
+  type Reason,
+  SHARED,
+  thumbsUp,
+  type Vote,
+} from "./entry.js";
 import { Mirror, type StoredEntry } from "./mirror.js";
+import { questionKey } from "./query/wording.js";
 import { type Permits, Recall } from "./recall.js";
+
+const REASONS_KEPT = 10;
+/** What a newer lesson replaces even by leaving it out. */
+const RELEARNED = ["obstacle", "frozen", "corrects", "meaning", "doubts", "rows"];
 
 /** Opens the examples and notes in a state database. */
 export async function openMemory(stateDb: Db): Promise<Memory> {
@@ -44,25 +62,83 @@ export class Memory {
   }
 
   /**
-   * Replaces the votes that one turn gave an entry, and returns the entry as it then is.
-   * With a `lesson` the example is created or brought up to date. One with no votes left is deleted.
+   * Replaces the votes that one turn gave an entry. An example with no votes left is deleted.
+   * A new vote comes with its `lesson`, which creates the example. A thumbs-up also brings it up to date.
    */
-  async setVotes(id: string, on: string, votes: Vote[], lesson?: Lesson): Promise<Entry | undefined> {
-    const learned = lesson && (await this.#improvesOn(id, lesson)) ? lesson : undefined;
-    const fields = stamped(learned ? { ...learned, kind: "example" } : {});
+  async setVotes(
+    id: string,
+    on: string,
+    votes: Vote[],
+    cast?: { lesson: Lesson; vote: Vote["vote"] },
+  ): Promise<void> {
+    const known = cast && (await this.collection.findOne({ _id: id }));
+    const isLearned =
+      cast && (known?.kind !== "example" || (cast.vote === "up" && improvesOn(known, cast.lesson)));
+    const fields = stamped(isLearned ? { ...cast.lesson, kind: "example" } : {});
     const others = { $filter: { input: { $ifNull: ["$votes", []] }, cond: { $ne: ["$$this.on", on] } } };
-    const entry = await this.collection.findOneAndUpdate(
+    const { matchedCount, upsertedCount } = await this.collection.updateOne(
       { _id: id },
       [
-        ...(learned ? [{ $unset: "obstacle" }] : []),
+        ...(isLearned ? [{ $unset: RELEARNED }] : []),
         { $set: { ...literals(fields), votes: { $concatArrays: [others, { $literal: votes }] } } },
       ],
-      { upsert: learned !== undefined, returnDocument: "after" },
+      { upsert: isLearned === true },
     );
-    if (!entry) return undefined;
+    if (matchedCount + upsertedCount === 0) return;
     const { deletedCount } = await this.collection.deleteOne({ _id: id, kind: "example", votes: [] });
+    // Taking back a thumbs-up that was a slip restores the answer that it replaced.
+    if (deletedCount > 0) await this.#update({ replacedBy: id }, { $unset: { replacedBy: true } });
     await this.mirror.announceChange();
-    return deletedCount > 0 ? undefined : entry;
+  }
+
+  /** Makes an example the one verified answer to its question in its scope, and returns those that it replaces. */
+  async prefer(example: Example): Promise<Example[]> {
+    if (needsContext(example)) return [];
+    await this.mirror.catchUp();
+    const key = questionKey(example.question);
+    const rivals = this.mirror
+      .idsOfQuestion(example.question)
+      .map((id) => this.mirror.entries.get(id) as Example)
+      .filter((other) => other.scope === example.scope && questionKey(other.question) === key)
+      .filter((other) => !needsContext(other) && thumbsUp(other).length > 0 && !other.replacedBy)
+      .filter((other) => queryKey(other) !== queryKey(example));
+    if (rivals.length === 0 && !example.replacedBy) return [];
+    await this.#update({ _id: { $in: rivals.map(({ _id }) => _id) } }, { $set: { replacedBy: example._id } });
+    await this.change([example._id], { $unset: { replacedBy: true } });
+    return rivals;
+  }
+
+  /** Saves a teacher's ruling that a lesson is right. It overrules every thumbs-down so far. */
+  async settle(lesson: Lesson, user: string): Promise<string> {
+    const [id, at] = [exampleId(lesson), new Date()];
+    const { _id, kind: _kind, votes: _votes, ...fields } = lesson as Example;
+    const vote = { user, vote: "up", on: "settled", at };
+    await this.collection.updateOne(
+      { _id: id },
+      [
+        { $unset: RELEARNED },
+        {
+          $set: {
+            ...literals(stamped({ ...fields, kind: "example", settledAt: at })),
+            votes: { $concatArrays: [{ $ifNull: ["$votes", []] }, { $literal: [vote] }] },
+          },
+        },
+      ],
+      { upsert: true },
+    );
+    await this.mirror.announceChange();
+    return id;
+  }
+
+  addReason(id: string, reason: Reason): Promise<void> {
+    return this.change([id], { $push: { reasons: { $each: [reason], $slice: -REASONS_KEPT } } });
+  }
+
+  /** Applies a MongoDB update to some entries, and tells every process. */
+  async change(ids: string[], update: Document): Promise<void> {
+    if (ids.length === 0) return;
+    await this.#update({ _id: { $in: ids } }, update);
+    await this.mirror.announceChange();
   }
 
   async forget(id: string): Promise<void> {
@@ -101,16 +177,25 @@ export class Memory {
     return this.collection.find().sort({ _id: 1 });
   }
 
+  scopes(): Promise<string[]> {
+    return this.collection.distinct("scope");
+  }
+
   /** Loads memory ahead of the first question. */
   warm(): Promise<void> {
     return this.mirror.catchUp();
   }
 
-  /** The same queries again take no replay away, and a frozen value is still frozen when the model copies it. */
-  async #improvesOn(id: string, lesson: Lesson): Promise<boolean> {
-    const known = await this.collection.findOne({ _id: id });
-    return known?.kind !== "example" || !(lesson.obstacle ?? known.frozen);
+  async #update(filter: Document, update: Document): Promise<void> {
+    await this.collection.updateMany(filter, { ...update, $set: stamped(update.$set ?? {}) });
   }
+}
+
+/** Whether a second approval of the same queries should overwrite what the first one saved. */
+function improvesOn(known: Example, lesson: Lesson): boolean {
+  if (lesson.obstacle) return needsContext(known) && needsContext(lesson);
+  // A stale value stays stale when the model copies it. Format 1 froze more than that, so it is judged again.
+  return !known.frozen || typeof known.obstacle === "string";
 }
 
 function stamped<Fields extends object>(fields: Fields): Fields & { format: number; revision: string } {

@@ -3,7 +3,8 @@ import type { Collection } from "mongodb";
 import pLimit from "p-limit";
 import { TextIndex } from "../search/text-index.js";
 import { FORMAT, newerFormatError } from "../store/format.js";
-import { type Entry, foldQuestion, wordingOf } from "./entry.js";
+import { type Entry, wordingOf } from "./entry.js";
+import { questionKey } from "./query/wording.js";
 
 /** `revision` changes with every write to the entry. */
 export type StoredEntry = Entry & { format: number; revision: string };
@@ -27,8 +28,9 @@ export class Mirror {
     private readonly revisions: Revisions,
   ) {}
 
+  /** The examples that answer a question, or may correct its answer. */
   idsOfQuestion(question: string): string[] {
-    return [...(this.#idsByQuestion.get(foldQuestion(question)) ?? [])];
+    return [...(this.#idsByQuestion.get(questionKey(question)) ?? [])];
   }
 
   /** Tells every process to catch up before its next question. */
@@ -68,13 +70,13 @@ export class Mirror {
   }
 
   #put(entry: StoredEntry): void {
+    const older = this.entries.get(entry._id);
+    if (older) this.#remove(older);
     this.entries.set(entry._id, entry);
     this.indexes[entry.kind].add(entry._id, wordingOf(entry));
-    if (entry.kind === "note") {
-      this.noteIds.add(entry._id);
-    } else {
-      const folded = foldQuestion(entry.question);
-      this.#idsByQuestion.set(folded, (this.#idsByQuestion.get(folded) ?? new Set<string>()).add(entry._id));
+    if (entry.kind === "note") this.noteIds.add(entry._id);
+    for (const key of questionKeysOf(entry)) {
+      this.#idsByQuestion.set(key, (this.#idsByQuestion.get(key) ?? new Set<string>()).add(entry._id));
     }
   }
 
@@ -82,6 +84,11 @@ export class Mirror {
     this.entries.delete(entry._id);
     this.indexes[entry.kind].remove(entry._id);
     this.noteIds.delete(entry._id);
-    if (entry.kind === "example") this.#idsByQuestion.get(foldQuestion(entry.question))?.delete(entry._id);
+    for (const key of questionKeysOf(entry)) this.#idsByQuestion.get(key)?.delete(entry._id);
   }
+}
+
+function questionKeysOf(entry: Entry): string[] {
+  if (entry.kind === "note") return [];
+  return [entry.question, ...(entry.corrects ? [entry.corrects.question] : [])].map(questionKey);
 }

@@ -1,8 +1,14 @@
 import { z } from "zod";
+import { metricTools } from "../metrics/tools.js";
 import type { Database } from "../mongo/database.js";
+import { mongoTools } from "../mongo/tools/tools.js";
+import { isUnreachable } from "../store/connect.js";
+import { ToolRegistry } from "../tools/registry.js";
 import { type Tool, tool } from "../tools/tool.js";
-import { type Example, NOTE_LIMIT, SHARED_SCOPE } from "./entry.js";
+import { type Example, inputOf, NOTE_LIMIT, SHARED_SCOPE } from "./entry.js";
+import { Live } from "./live.js";
 import type { Memory } from "./memory.js";
+import { obstacleText } from "./obstacle.js";
 
 export const SAVE_NOTE = "save_text_memory";
 export const SEARCH_EXAMPLES = "search_saved_correct_tool_uses";
@@ -14,9 +20,12 @@ export interface ExampleSummary {
   /** Whether its values were true only when it was asked. */
   frozen: boolean;
   calls: { tool: string; input: unknown }[];
+  /** How it no longer fits the data, if it does not. */
+  misfit?: string;
 }
 
 export function memoryTools(memory: Memory, database: Database): Tool[] {
+  const dataTools = new ToolRegistry().addMany([...mongoTools(database), ...metricTools(database)]);
   return [
     tool({
       name: SEARCH_EXAMPLES,
@@ -26,10 +35,18 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
         limit: z.int().min(1).max(50).nullish(),
       }),
       progress: () => "Looking for verified questions",
-      handler: async ({ question, limit }, { turn }) => {
-        const permits = (input: unknown): Promise<boolean> => database.permits(input, turn?.hide);
-        const recall = await memory.recall(turn?.scope ?? SHARED_SCOPE, permits);
-        return { examples: (await recall.similarExamples(question, limit ?? 3)).map(summarise) };
+      reads: () => [],
+      showsValues: false,
+      handler: async ({ question, limit }, context) => {
+        const live = new Live(
+          database,
+          dataTools,
+          context.turn?.hide ?? database.reader().visibility.hide,
+          context,
+        );
+        const recall = await memory.recall(context.turn?.scope ?? SHARED_SCOPE, live.permits);
+        const examples = await recall.similarExamples(question, limit ?? 3);
+        return { examples: await Promise.all(examples.map((example) => summarise(example, live))) };
       },
       toText: ({ examples }) =>
         examples.map(exampleText).join("\n") || "No verified question is like this one.",
@@ -39,6 +56,8 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
       description: "Propose a lasting definition or rule that the asker stated. It counts after a thumbs-up.",
       input: z.strictObject({ content: z.string().trim().min(1).max(NOTE_LIMIT) }),
       parallelSafe: false,
+      reads: () => [],
+      showsValues: false,
       progress: () => "Drafting a note",
       handler: async ({ content }, { turn }) => {
         const note = await memory.propose(content, (turn?.scope ?? SHARED_SCOPE).write);
@@ -50,19 +69,29 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
   ];
 }
 
-export function summarise({ _id, question, earlier, frozen = false, calls }: Example): ExampleSummary {
-  return {
-    id: _id,
-    question,
-    earlier,
-    frozen,
-    calls: calls.map(({ tool: name, input }) => ({ tool: name, input: JSON.parse(input) as unknown })),
-  };
+export async function summarise(example: Example, live: Live): Promise<ExampleSummary> {
+  const { _id: id, question, earlier, frozen = false } = example;
+  const calls = example.calls.map((call) => ({ tool: call.tool, input: structuredClone(inputOf(call)) }));
+  // An example from a server that is down must not cost a question about another.
+  const { misfit } = await live.fitSince(example).catch((error: unknown) => {
+    if (!isUnreachable(error)) throw error;
+    return { misfit: undefined };
+  });
+  return { id, question, earlier, frozen, calls, ...(misfit && { misfit: obstacleText(misfit) }) };
 }
 
-export function exampleText({ question, earlier, frozen, calls }: ExampleSummary): string {
+export function exampleText({
+  question,
+  earlier,
+  frozen,
+  calls,
+  misfit,
+}: Omit<ExampleSummary, "id">): string {
   const context = earlier.length > 0 ? ` (after ${JSON.stringify(earlier)})` : "";
-  const lines = calls.map(({ tool: name, input }) => `${name} ${JSON.stringify(input)}`);
-  const caveat = frozen ? ["Its dates, ids and other values may be stale: derive them again."] : [];
-  return [`Q: ${JSON.stringify(question)}${context}`, ...lines, ...caveat].join("\n");
+  return [
+    `Q: ${JSON.stringify(question)}${context}`,
+    ...calls.map(({ tool: name, input }) => `${name} ${JSON.stringify(input)}`),
+    ...(frozen ? ["Its dates, ids and other values may be stale: derive them again."] : []),
+    ...(misfit ? [`It is out of date, so do not copy it as it is: ${misfit}.`] : []),
+  ].join("\n");
 }

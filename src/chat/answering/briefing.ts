@@ -1,89 +1,177 @@
 import { DateTime } from "luxon";
 import type { Prompt } from "../../agent/prompt.js";
 import { clip } from "../../base/text.js";
-import type { Example } from "../../memory/entry.js";
+import { type Example, inputOf, type Note, type SavedCall } from "../../memory/entry.js";
+import { codeOf, obstacleText } from "../../memory/obstacle.js";
 import type { Recall } from "../../memory/recall.js";
 import { exampleText, summarise } from "../../memory/tools.js";
-import { exchangesFor } from "../turns/history.js";
+import { metricsPrompt } from "../../metrics/offered.js";
+import type { AttachedList } from "../../tools/attached-list.js";
+import type { Remark } from "../port/platform.js";
+import type { Known } from "../teaching/services.js";
+import { type Conversation, exchangesFor } from "../turns/history.js";
 import type { Question } from "../turns/outcome.js";
 import type { AnsweringServices } from "./services.js";
+import type { Blocked } from "./ways.js";
 
 const EXAMPLES = 3;
+const WRONG_ANSWERS = 2;
 const EXAMPLE_CHARS = 2_000;
 const LONGEST_EXAMPLE = 8_000;
-const OVERHEARD_CHARS = 6_000;
+const REMARKS_CHARS = 8_000;
+const REMARK_CHARS = 2_000;
+const LIST_HEAD = { rows: 3, columns: 50, cellChars: 80 };
+const VIA: Record<Remark["via"], string> = {
+  thread: "earlier in the thread",
+  forward: "forwarded with the question",
+  reply: "the question replies to this",
+  link: "linked from the question",
+};
 
 /** The model's first request for a question. Nothing in it says who is asking. */
 export async function promptFor(
-  services: AnsweringServices,
-  question: Question,
-  recall: Recall,
+  { database, timeZone }: AnsweringServices,
+  { text, conversation, policy, lists = [] }: Question,
+  { recall, live }: Known,
   now: Date,
-): Promise<Prompt> {
-  const { hide } = question.policy;
-  const history = exchangesFor(question.conversation, question.policy);
-  const overheard = newestWithin(question.conversation.overheard, OVERHEARD_CHARS);
+  blocked: Blocked | undefined,
+): Promise<{ prompt: Prompt; hasStaleValues: boolean }> {
+  const history = exchangesFor(conversation, policy);
+  const remarks = remarksWithin(conversation);
   // A follow-up such as "and by month?" says too little to search with.
   const topic = [
-    ...overheard.slice(-2),
+    ...remarks.slice(-2).map((each) => each.text),
     ...history.slice(-2).map((each) => each.question),
-    question.text,
+    text,
   ].join("\n");
 
-  const examples = await examplesFor(recall, question.text, topic);
+  const [examples, wrong] = await Promise.all([
+    examplesFor(recall, text, topic),
+    recall.markedWrong(text, WRONG_ANSWERS),
+  ]);
   const known = [...history.slice(-2), ...examples].flatMap(({ calls }) => calls.flatMap(collectionOf));
-  const [catalog, schemas] = await Promise.all([
-    services.database.overview(hide),
-    services.database.relevantSchemas(topic, known, hide),
+  const [catalog, metrics, schemas, summaries] = await Promise.all([
+    database.overview(policy.hide),
+    metricsPrompt(database, policy.hide),
+    database.relevantSchemas(topic, known, policy.hide),
+    Promise.all(examples.map((example) => summarise(example, live))),
   ]);
 
-  const clock = DateTime.fromJSDate(now, { zone: services.timeZone }).setLocale("en-US");
-  const briefing = [
-    `It is ${clock.toFormat("cccc yyyy-LL-dd HH:mm")} in the team's time zone, ${services.timeZone}.`,
-    section("schemas", schemas ? [schemas] : []),
-    section(
-      "team_notes",
-      recall.notesFor(topic).map(({ text }) => JSON.stringify(text)),
-    ),
-    section("verified_examples", examples.map(textOf)),
-    section(
-      "earlier_messages_between_people",
-      overheard.map((text) => JSON.stringify(text)),
-    ),
-    question.conversation.hasUnread ? "This thread has earlier messages that you cannot read." : "",
+  // Notes are cached while they all fit. Past that, the choice changes with each question.
+  const notes = section(
+    "team_notes",
+    recall.notesFor(topic).map((note) => noteText(note, timeZone)),
+  );
+  const areNotesCached = recall.hasRoomForAllNotes();
+  const standing = [
+    metrics,
+    section("team_rules", database.definitions.rules.map(quoted)),
+    areNotesCached ? notes : "",
   ];
-  return { catalog, history, briefing: briefing.filter(Boolean).join("\n"), question: question.text };
+  const clock = DateTime.fromJSDate(now, { zone: timeZone }).setLocale("en-US");
+  const briefing = [
+    `It is ${clock.toFormat("cccc yyyy-LL-dd HH:mm")} in the team's time zone, ${timeZone}.`,
+    section("schemas", schemas ? [schemas] : []),
+    areNotesCached ? "" : notes,
+    section("verified_examples", summaries.map(exampleText)),
+    section(
+      "answers_marked_wrong",
+      wrong.map((example) => wrongText(example, recall)),
+    ),
+    blockedText(blocked),
+    section("earlier_messages_between_people", remarks.map(remarkText)),
+    section("attached_lists", lists.map(listText)),
+    ...(conversation.unread?.map((sentence) => `The asker is told: ${quoted(sentence)}`) ?? []),
+    conversation.hasUnread && !conversation.unread?.length
+      ? "This thread has earlier messages that you cannot read."
+      : "",
+  ];
+  const join = (parts: string[]): string => parts.filter(Boolean).join("\n");
+  return {
+    prompt: { catalog, standing: join(standing), history, briefing: join(briefing), question: text },
+    hasStaleValues: [...examples, ...wrong].some(
+      ({ frozen, obstacle }) => frozen && codeOf(obstacle) !== "fixed_date",
+    ),
+  };
 }
 
 async function examplesFor(recall: Recall, question: string, topic: string): Promise<Example[]> {
   const found = await Promise.all(
     [...new Set([question, topic])].map((text) => recall.similarExamples(text, EXAMPLES)),
   );
-  const candidates = [...new Set(found.flat())].filter(
-    (example) => textOf(example).length <= LONGEST_EXAMPLE,
-  );
+  const candidates = [...new Set(found.flat())].filter((example) => lengthOf(example) <= LONGEST_EXAMPLE);
   let chars = 0;
   return candidates
     .slice(0, EXAMPLES)
-    .filter((example, rank) => (chars += textOf(example).length) <= EXAMPLE_CHARS || rank === 0);
+    .filter((example, rank) => (chars += lengthOf(example)) <= EXAMPLE_CHARS || rank === 0);
 }
 
-function textOf(example: Example): string {
-  return exampleText(summarise(example));
+function lengthOf({ question, earlier, calls }: Example): number {
+  return [question, ...earlier, ...calls.map(({ input }) => input)].join("\n").length;
 }
 
-function collectionOf({ input }: { input: string }): string[] {
+function collectionOf({ input }: Pick<SavedCall, "input">): string[] {
   const { collection } = JSON.parse(input) as { collection?: unknown };
   return typeof collection === "string" ? [collection] : [];
 }
 
-function newestWithin(texts: string[], limit: number): string[] {
+function noteText({ text, learnedAt }: Note, zone: string): string {
+  return `${DateTime.fromJSDate(learnedAt, { zone }).toISODate()} ${quoted(text)}`;
+}
+
+function wrongText(example: Example, recall: Recall): string {
+  const { question, earlier } = example;
+  const calls = example.calls.map((call) => ({ tool: call.tool, input: inputOf(call) }));
+  const reasons = recall.reasonsFor(example).map(({ text }) => `A teacher's reason: ${quoted(text)}`);
+  return [clip(exampleText({ question, earlier, calls, frozen: false }), EXAMPLE_CHARS), ...reasons].join(
+    "\n",
+  );
+}
+
+/** Only what the model can act on: how the data has moved away from a saved answer. */
+function blockedText(blocked: Blocked | undefined): string {
+  const isAboutData = ["warned", "value_gone", "failed", "changed", "missing", "refused"].includes(
+    codeOf(blocked?.obstacle) ?? "",
+  );
+  if (!blocked || !isAboutData) return "";
+  return `The saved answer to this question was not replayed. Check it against the data: ${quoted(obstacleText(blocked.obstacle))}`;
+}
+
+/** Keeps the thread's first message, which may be an alert, then those that the question points to, then the newest. */
+function remarksWithin({ remarks = [] }: Conversation): Remark[] {
+  const all = remarks.map((remark) => ({ ...remark, text: clip(remark.text, REMARK_CHARS) }));
+  const byWorth = new Set([
+    ...all.slice(0, 1),
+    ...all.filter(({ via }) => via !== "thread"),
+    ...all.toReversed(),
+  ]);
   let chars = 0;
-  return texts
-    .map((text) => clip(text, limit / 3))
-    .reverse()
-    .filter((text) => (chars += text.length) <= limit)
-    .reverse();
+  const kept = new Set(
+    [...byWorth].filter((remark) => (chars += remarkText(remark).length) <= REMARKS_CHARS),
+  );
+  return all.filter((remark) => kept.has(remark));
+}
+
+function remarkText({ author, text, via, isApp }: Remark): string {
+  return `${isApp ? "The app " : ""}${quoted(author)} (${VIA[via]}): ${quoted(text)}`;
+}
+
+function listText({ name, columns, rows }: AttachedList): string {
+  const line = (cells: string[]): string =>
+    `[${cells
+      .slice(0, LIST_HEAD.columns)
+      .map((cell) => quoted(clip(cell, LIST_HEAD.cellChars)))
+      .join(",")}]`;
+  return [
+    `${quoted(name)} has ${rows.length} rows. Its columns and first rows:`,
+    ...[columns, ...rows.slice(0, LIST_HEAD.rows)].map(line),
+    'In a filter, {"$in":{"$column":"NAME"}} stands for all of a column\'s values. Never copy them.',
+  ].join("\n");
+}
+
+/** One line that cannot close the tag around it. */
+function quoted(text: string): string {
+  return JSON.stringify(text).replaceAll("</", "<\\/");
 }
 
 function section(tag: string, lines: string[]): string {

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import { MangoError } from "../../base/errors.js";
+import { DownError } from "../../mongo/driver/failure.js";
 import { isUnreachable } from "../../store/connect.js";
 import { isToolError } from "../../tools/tool.js";
 
@@ -7,7 +8,9 @@ import { isToolError } from "../../tools/tool.js";
 export function causeOf(error: unknown, logger: Logger): string {
   if (isUnreachable(error)) {
     logger.warn({ err: error }, "MongoDB could not be reached");
-    return "I could not reach MongoDB; please try again in a few minutes.";
+    // With several databases, the tool's message names the one that is down.
+    const down = [error, (error as Error).cause].find((cause) => cause instanceof DownError);
+    return `I could not reach MongoDB; please try again in a few minutes.${down ? ` ${down.message}` : ""}`;
   }
   if (error instanceof MangoError || isToolError(error)) {
     logger.warn({ err: error }, "Could not answer");

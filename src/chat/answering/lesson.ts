@@ -1,68 +1,138 @@
-import { foldQuestion, type Lesson } from "../../memory/entry.js";
+import { inputOf, type Lesson, rowsMark, type SavedCall } from "../../memory/entry.js";
+import type { ObstacleCode } from "../../memory/obstacle.js";
+import {
+  type Ground,
+  hasUnstatedDate,
+  isGrounded,
+  isStated,
+  isTimeless,
+} from "../../memory/query/grounds.js";
+import { type Literal, literalsOf } from "../../memory/query/literals.js";
+import { questionKey } from "../../memory/query/wording.js";
+import { baselineOf, doubtsOf } from "../../memory/replay/check.js";
+import { groundsFor, varyingWords } from "../../memory/replay/patterns.js";
 import { SAVE_NOTE, SEARCH_EXAMPLES } from "../../memory/tools.js";
-import { exchangesFor, hasHistory } from "../turns/history.js";
-import type { Question } from "../turns/outcome.js";
-import { type Called, RUN_MQL, type Transcript } from "./transcript.js";
-
-export const MOMENTARY = "its query holds only for that moment";
-export const FIXED_DATE = "it contains a fixed date";
-export const OTHER_TOOLS = "it used more than queries";
+import type { Known } from "../teaching/services.js";
+import { exchangesFor, hasHistory, openingOf } from "../turns/history.js";
+import type { Outcome } from "../turns/outcome.js";
+import type { Attempt } from "./attempt.js";
+import { type Called, isShown } from "./transcript.js";
 
 const EARLIER_KEPT = 5;
-const MEMORY_TOOLS = new Set([SAVE_NOTE, SEARCH_EXAMPLES]);
-/** These show the model no stored value. */
-const ROWLESS_TOOLS = new Set([...MEMORY_TOOLS, "list_collections", "search_collections"]);
 
-/** What a thumbs-up on this answer would save, if it used any tool. */
-export function lessonOf(question: Question, transcript: Transcript, learnedAt: Date): Lesson | undefined {
+/**
+ * What a vote on the model's answer would save, if it used any tool.
+ * `hadStaleValues` says that the prompt held an example whose values the model may have copied.
+ */
+export async function lessonFrom(
+  attempt: Attempt,
+  { recall, live }: Known,
+  proposed: Outcome["notes"],
+  hadStaleValues: boolean,
+): Promise<Pick<Outcome, "lesson" | "varies" | "misfit" | "opening">> {
+  const { question, transcript } = attempt;
+  const draft = draftOf(attempt);
+  if (!draft) return {};
+  const grounds = [...proposed, ...(await groundsFor(draft, recall, live))];
+  const staleness = stalenessOf(attempt, draft, grounds, hadStaleValues);
+  const own = question.lists?.length ? "list" : (staleness ?? shortfallOf(attempt));
+  const code = own !== "list" && hasHistory(question.conversation) ? "history" : own;
+  const opening = code === "history" ? openingOf(question.conversation, question.policy) : undefined;
+  const learned: Lesson = {
+    ...draft,
+    obstacle: code && { code },
+    frozen: staleness !== undefined,
+    corrects: opening && { question: opening.exchange.question, obstacle: own && { code: own } },
+  };
+
+  const mayReplay = !own && (!code || opening !== undefined);
+  const fit = mayReplay ? await live.fitOf(learned) : { reads: [], sought: [] };
+  const doubts = mayReplay ? await doubtsOf(fit, transcript.shownTables(), live) : undefined;
+  const baseline = await baselineOf(learned, fit, doubts, recall, live);
+  const lesson = {
+    ...learned,
+    ...baseline,
+    notes: [...(baseline.notes ?? []), ...proposed.map(({ id }) => id)],
+  };
+  const varies = code || fit.misfit ? undefined : await varyingWords(lesson, fit, recall, live);
+  return { lesson, varies, misfit: fit.misfit, opening: opening?.opens };
+}
+
+function draftOf({ question, transcript, services, context }: Attempt): Lesson | undefined {
   const shown = transcript.shown();
-  const calls: Called[] =
-    shown.length > 0 ? shown : transcript.succeeded().filter(({ name }) => !MEMORY_TOOLS.has(name));
+  const calls =
+    shown.length > 0
+      ? shown
+      : transcript.succeeded().filter(({ name }) => name !== SAVE_NOTE && name !== SEARCH_EXAMPLES);
   if (calls.length === 0) return undefined;
-
-  // The same words before are a first try, and no context.
+  const saved = ({ name, input, result }: Called): SavedCall => ({
+    tool: name,
+    input: JSON.stringify(services.tools.get(name)?.savedInput?.(result?.data) ?? input),
+  });
+  // An earlier try at the same question does not count as history.
   const earlier = exchangesFor(question.conversation, question.policy)
     .map((exchange) => exchange.question)
-    .filter((text) => foldQuestion(text) !== foldQuestion(question.text))
+    .filter((text) => questionKey(text) !== questionKey(question.text))
     .slice(-EARLIER_KEPT);
-  const hadHistory = earlier.length > 0 || hasHistory(question.conversation);
-  const staleness = stalenessOf(transcript);
   return {
     scope: question.policy.scope.write,
     question: question.text,
     earlier,
-    calls: calls.map(({ name, input, found }) => ({
-      tool: name,
-      input: JSON.stringify(found?.request ?? input),
-    })),
-    reads: shown.flatMap(({ found }) => found.reads),
-    obstacle: hadHistory ? "it depends on earlier messages" : (staleness ?? shortfallOf(transcript)),
-    frozen: staleness !== undefined,
-    learnedAt,
+    calls: calls.map(saved),
+    reads: transcript.shownTables().flatMap(({ reads }) => reads),
+    rows: rowsMark(question.policy.hide),
+    learnedAt: context.turn.now,
   };
 }
 
 /** Why these queries may hold values that were true only at the time, if they may. */
-function stalenessOf(transcript: Transcript): string | undefined {
-  const shown = transcript.shown();
-  if (shown.some(({ found }) => found.show?.reusable === false)) return MOMENTARY;
-  if (shown.some(({ found }) => found.hasLiteralDate)) return FIXED_DATE;
-  const round = shown[0]?.round ?? 0;
-  const sawRows = transcript.succeeded().some((call) => call.round < round && !ROWLESS_TOOLS.has(call.name));
-  return sawRows ? "it may use values from an earlier result" : undefined;
+function stalenessOf(
+  attempt: Attempt,
+  lesson: Lesson,
+  known: Ground[],
+  hadStaleValues: boolean,
+): ObstacleCode | undefined {
+  const { transcript, services, question } = attempt;
+  const inputs = lesson.calls.map(inputOf);
+  const words = [...lesson.earlier, lesson.question].join("\n");
+  if (transcript.shownTables().some(({ show }) => show?.reusable === false)) return "momentary";
+  if (inputs.some((input) => hasUnstatedDate(input, words))) return "fixed_date";
+
+  const grounds = [{ text: words }, ...known];
+  const unexplained = inputs
+    .flatMap(literalsOf)
+    .filter((literal) => !isTimeless(literal, services.timeZone) && !isGrounded(literal, grounds));
+  const round = transcript.shown()[0]?.round ?? 0;
+  const sawValues = transcript
+    .succeeded()
+    .some((call) => call.round < round && services.tools.get(call.name)?.showsValues !== false);
+  if (unexplained.length > 0 && (sawValues || hadStaleValues)) return "copied";
+
+  // A follow-up always comes after results, so only a value that they or its arithmetic could explain is doubted.
+  const results = exchangesFor(question.conversation, question.policy).flatMap(({ calls }) =>
+    calls.map(({ result }) => result),
+  );
+  const isCopied = (literal: Literal): boolean =>
+    (typeof literal.value === "number" && (literal.role === "other" || literal.role === "bound")) ||
+    results.some((result) => isStated(literal, result));
+  return results.length > 0 && unexplained.some(isCopied) ? "copied" : undefined;
 }
 
 /** Why the shown queries alone are not the whole answer, if they are not. */
-function shortfallOf(transcript: Transcript): string | undefined {
-  const shown: Called[] = transcript.shown();
-  const round = shown[0]?.round;
-  if (round === undefined) return "it ran no query";
-  if (transcript.ending?.stop !== "complete") return "the answer was unfinished";
+function shortfallOf({ transcript, services: { tools } }: Attempt): ObstacleCode | undefined {
+  const shown = transcript.shown();
+  const [first] = shown;
+  if (!first) return "no_query";
+  if (transcript.ending?.stop !== "complete") return "unfinished";
+  const readsElsewhere = transcript.succeeded().some(({ name }) => !tools.get(name)?.reads);
+  if (readsElsewhere || shown.some(({ name }) => !tools.get(name)?.replayable)) return "other_tools";
 
   const others = transcript.calls.filter(
-    (call) => call.round >= round && !ROWLESS_TOOLS.has(call.name) && !shown.includes(call),
+    (call) => !shown.includes(call) && tools.get(call.name)?.tables !== undefined,
   );
-  if (others.some(({ name }) => name !== RUN_MQL)) return OTHER_TOOLS;
-  if (others.some(({ found }) => !found)) return "one of its queries failed";
-  return others.length > 0 ? "it rests on more queries than it shows" : undefined;
+  const wasToBeShown = ({ input }: Called): boolean => Boolean((input as { show?: unknown } | null)?.show);
+  if (others.some((call) => call.round >= first.round && !call.result?.success && wasToBeShown(call)))
+    return "partly_failed";
+  // With nothing marked to be shown, the last query stands for the answer only if it had no others beside it.
+  return !isShown(first) && others.some(({ round }) => round >= first.round) ? "unshown" : undefined;
 }

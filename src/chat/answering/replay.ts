@@ -1,99 +1,80 @@
-import { DateTime } from "luxon";
-import type { AgentEvent } from "../../agent/loop.js";
-import { type Example, firstVoteAt, type Lesson } from "../../memory/entry.js";
-import type { Recall } from "../../memory/recall.js";
-import { isUnreachable } from "../../store/connect.js";
-import type { Hide, ToolContext } from "../../tools/context.js";
-import { isToolError } from "../../tools/tool.js";
-import type { Policy } from "../access/policy.js";
-import type { Reply } from "../port/reply.js";
-import { FIXED_DATE, MOMENTARY, OTHER_TOOLS } from "./lesson.js";
-import type { AnsweringServices } from "./services.js";
-import { RUN_MQL } from "./transcript.js";
+import { type Baseline, type Example, inputOf, type SavedCall } from "../../memory/entry.js";
+import { awaitsBaseline } from "../../memory/holds.js";
+import { Live } from "../../memory/live.js";
+import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
+import { baselineOf, doubtsOf, newDoubt } from "../../memory/replay/check.js";
+import type { Hide } from "../../tools/context.js";
+import { literal } from "../port/reply.js";
+import type { Known, MemoryServices } from "../teaching/services.js";
+import { hasHistory } from "../turns/history.js";
+import type { Outcome } from "../turns/outcome.js";
+import type { Attempt } from "./attempt.js";
+import type { Found } from "./ways.js";
 
-/** The verified example for some words, and why it cannot be replayed now, if it cannot. */
-export interface Match {
-  example: Example;
-  obstacle: string | undefined;
-}
+/** An answer, or else why not. With both, the answer is fit to show only where the model cannot be asked. */
+export type Replayed = { outcome: Outcome; obstacle?: undefined } | { outcome?: Outcome; obstacle: Obstacle };
 
-const ORIGINS: Record<string, string> = {
-  import: "from an imported file",
-  sample: "that comes with the sample",
-  terminal: "from the terminal",
-  slack: "from Slack",
-  discord: "from Discord",
-};
+/** Runs a plan on live data, and holds the result against what was true when it was approved. */
+export async function replay(attempt: Attempt, found: Found, { recall, live }: Known): Promise<Replayed> {
+  const { plan, example } = found;
+  attempt.begin(plan.kind === "metric" ? "metric" : "memory");
+  const error = await runCalls(attempt, plan.calls);
+  if (error) return { obstacle: { code: "failed", detail: error } };
 
-export async function matchFor(
-  services: AnsweringServices,
-  recall: Recall,
-  text: string,
-  { hide }: Policy,
-): Promise<Match | undefined> {
-  const example = await recall.sameQuestion(text);
-  return (
-    example && { example, obstacle: example.obstacle ?? (await obstacleNow(services, recall, example, hide)) }
-  );
-}
+  const tables = attempt.transcript.shownTables();
+  const fit =
+    (plan.kind === "verified" && found.fit) || (await attempt.patiently(() => live.fitOf(found.lesson)));
+  const doubts = await attempt.patiently(() => doubtsOf(fit, tables, live));
+  const baseline = await attempt.patiently(() => baselineOf(found.lesson, fit, doubts, recall, live));
+  const lesson = { ...found.lesson, reads: tables.flatMap(({ reads }) => reads), ...baseline };
+  const notices = hasHistory(attempt.question.conversation)
+    ? ["This answer takes no account of earlier messages."]
+    : [];
+  const outcome = { ...attempt.answered({ ...plan.label, notices }), lesson };
+  if (!example) return { outcome };
 
-/** Checks again what the turn checked, since an imported example had no turn. */
-async function obstacleNow(
-  services: AnsweringServices,
-  recall: Recall,
-  example: Example,
-  hide: Hide,
-): Promise<string | undefined> {
-  const noteChange = recall.noteChange(example);
-  if (noteChange) return noteChange;
-  const requests = requestsOf(example);
-  if (requests.length < example.calls.length) return OTHER_TOOLS;
-  if (requests.some(({ show }) => show?.reusable === false)) return MOMENTARY;
-  const { misfit, hasLiteralDate } = await fitOf(services, example, hide);
-  return misfit ?? (hasLiteralDate ? FIXED_DATE : undefined);
-}
-
-/** How an example's queries fit today's schema. */
-export async function fitOf(
-  { database }: AnsweringServices,
-  example: Lesson,
-  hide: Hide,
-): Promise<{ misfit?: string | undefined; hasLiteralDate?: boolean }> {
-  try {
-    const changed = await database.changedSince(example.reads, hide);
-    if (changed) return { misfit: changed };
-    const checks = await Promise.all(requestsOf(example).map((request) => database.check(request, hide)));
-    const missing = checks.flatMap((check) => check.missing).join(", ");
-    if (missing) return { misfit: `it reads ${missing}, which I cannot find` };
-    return { hasLiteralDate: checks.some((check) => check.hasLiteralDate) };
-  } catch (error) {
-    if (!isToolError(error) || isUnreachable(error)) throw error;
-    return { misfit: `its query is refused (${error.message})` };
+  // Its thumbs-up saves the lesson, and only a thumbs-down reaches the example that it came from.
+  const replayed = { id: example._id, isOwn: false };
+  if (plan.kind === "pattern") {
+    const isFalseZero = found.doubtsZero && tables.some(({ isEmpty }) => isEmpty);
+    const obstacle = isFalseZero
+      ? { code: "copied" as const }
+      : newDoubt({ doubts: example.doubts ?? [] }, doubts, tables);
+    return obstacle ? { obstacle } : { outcome: { ...outcome, replayed } };
   }
+  const obstacle = newDoubt(example, doubts, tables);
+  if (obstacle) {
+    const text = literal(`This query was approved, but its result is in doubt: ${obstacleText(obstacle)}.`);
+    return { obstacle, outcome: { ...attempt.answered({ text, notices }), lesson, replayed } };
+  }
+  if (!example.doubts) await setBaseline(attempt, example, baseline);
+  if (!plan.label.verified) return { outcome: { ...outcome, replayed } };
+  const isOwn = example.scope === recall.scope.write;
+  return { outcome: { ...outcome, lesson: undefined, replayed: { ...replayed, isOwn } } };
 }
 
-function requestsOf({ calls }: Lesson): { show?: { reusable?: unknown } | null }[] {
-  return calls.filter(({ tool }) => tool === RUN_MQL).map(({ input }) => JSON.parse(input) as object);
+/** An example that was imported, or saved in format 1, takes the warnings of its first replay as approved. */
+function setBaseline(
+  { services }: Attempt,
+  example: Example,
+  { doubts, meaning, rules }: Baseline,
+): Promise<void> {
+  const $set = awaitsBaseline(example) ? { doubts, meaning, rules } : { doubts };
+  return services.memory.change([example._id], { $set });
 }
 
-/** Runs an example's queries on live data, and returns the first error, if any. */
-export async function replay(
-  { tools }: AnsweringServices,
-  { calls }: Pick<Example, "calls">,
-  context: ToolContext,
-  emit: (event: AgentEvent) => void,
+/** Runs saved calls side by side, and returns the first error, if any. */
+export async function runCalls(
+  { services, context, emit }: Attempt,
+  calls: SavedCall[],
 ): Promise<string | undefined> {
   const errors = await Promise.all(
-    calls.map(async ({ tool, input }, index) => {
-      const request = JSON.parse(input) as { show?: unknown };
+    calls.map(async (saved, index) => {
       // An imported query may have no `show`, and would then return only a preview's rows.
-      const call = {
-        id: `replay_${index}`,
-        name: tool,
-        input: { ...request, show: request.show ?? { title: "Result" } },
-      };
+      const input = structuredClone({ ...inputOf(saved), show: inputOf(saved).show ?? { title: "Result" } });
+      const call = { id: `replay_${index}`, name: saved.tool, input };
       emit({ type: "tool_started", call, round: 1 });
-      const result = await tools.execute(call.name, call.input, context);
+      const result = await services.tools.execute(call.name, input, context);
       emit({ type: "tool_finished", call, result });
       return result.error;
     }),
@@ -101,19 +82,12 @@ export async function replay(
   return errors.find(Boolean);
 }
 
-/** Says who vouched for a replay. Only people of the asker's own platform can be named. */
-export function labelOf(
+/** How an example no longer fits the data, as a clause, if it does not. */
+export async function fitOf(
+  { database, tools }: MemoryServices,
   example: Example,
-  platform: string,
-  timeZone: string,
-): Pick<Reply, "text" | "verified"> {
-  const voters = [...new Set(example.votes.map(({ user }) => user))];
-  const by = voters
-    .filter((user) => user.startsWith(`${platform}:`))
-    .map((user) => user.slice(platform.length + 1));
-  const origin = by.length === 0 ? ORIGINS[voters[0]?.split(":")[0] ?? ""] : undefined;
-  return {
-    text: `Live result of a verified query${origin ? ` ${origin}` : ""}.`,
-    verified: { by, on: DateTime.fromMillis(firstVoteAt(example), { zone: timeZone }).toISODate() ?? "" },
-  };
+  hide: Hide,
+): Promise<{ misfit: string | undefined }> {
+  const { misfit } = await new Live(database, tools, hide).fitSince(example);
+  return { misfit: misfit && obstacleText(misfit) };
 }

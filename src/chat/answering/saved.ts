@@ -1,48 +1,113 @@
-import { isVerified } from "../../memory/entry.js";
+import { holdOn } from "../../memory/holds.js";
+import { codeOf, obstacleText } from "../../memory/obstacle.js";
+import { checkBefore, doubtsOf, newDoubt } from "../../memory/replay/check.js";
 import type { ResultTable } from "../../tools/table.js";
-import { type Policy, turnContext } from "../access/policy.js";
-import { literal } from "../port/reply.js";
-import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
+import type { Policy } from "../access/policy.js";
+import { type Known, memoryUnder } from "../teaching/services.js";
+import { NEW_CONVERSATION } from "../turns/history.js";
+import type { Outcome, Question } from "../turns/outcome.js";
+import { Attempt } from "./attempt.js";
 import type { Plan } from "./plan.js";
-import { labelOf, matchFor, replay } from "./replay.js";
-import { type AnsweringServices, recallFor } from "./services.js";
-import { Transcript } from "./transcript.js";
+import { runCalls } from "./replay.js";
+import type { AnsweringServices } from "./services.js";
+import { isRedefined, labelOf, WAYS } from "./ways.js";
 
-/** How a question is answered with no model, or why not as a clause. Undefined if only the model knows it. */
+/** The obstacles that arise with time, and say nothing against the query that was approved. */
+const HOLDS = new Set<unknown>([
+  "note",
+  "rule",
+  "note_removed",
+  "changed",
+  "missing",
+  "disputed",
+  "corrected",
+]);
+const UNVOUCHED = { text: "Live result of the query that this was set up with." };
+
+/**
+ * How a question is answered with no model, or why not as a clause. Undefined if only the model knows it.
+ * `ignoreHolds` gives a verified question's queries even if notes or the data have changed since.
+ */
 export async function planFor(
   services: AnsweringServices,
-  { text, policy, platform }: Pick<Question, "text" | "policy" | "platform">,
+  question: Pick<Question, "text" | "policy" | "platform">,
+  { ignoreHolds = false } = {},
 ): Promise<Plan | { obstacle: string } | undefined> {
-  const match = await matchFor(services, await recallFor(services, policy), text, policy);
-  if (!match) return undefined;
-  const { example, obstacle } = match;
-  if (obstacle) return { obstacle };
-  const label = labelOf(example, platform, services.timeZone);
-  return { kind: "verified", calls: example.calls, example: example._id, label };
+  const known = await memoryUnder(services, question.policy);
+  for (const way of WAYS) {
+    const found = await way(question, known);
+    if (!found) continue;
+    if ("plan" in found) return found.plan;
+    const { example, obstacle } = found;
+    if (!ignoreHolds || example.obstacle || !HOLDS.has(codeOf(obstacle)))
+      return { obstacle: obstacleText(obstacle) };
+    const label = labelOf(example, question.platform, services.timeZone);
+    return { kind: "verified", calls: example.calls, example: example._id, label };
+  }
+  return undefined;
 }
 
-/** Runs a plan as it is, whatever memory has learned since. Throws if the database stays out of reach. */
+/**
+ * Runs a plan as it is, whatever memory has learned since. It has its badge only while a replay would.
+ * Throws if the database stays out of reach.
+ */
 export async function runPlan(
   services: AnsweringServices,
   plan: Plan,
-  { id, policy, asker }: Pick<Question, "id" | "policy" | "asker">,
+  asked: Pick<Question, "id" | "policy"> & Partial<Question>,
   { signal }: { signal: AbortSignal },
 ): Promise<{ outcome: Outcome; tables: ResultTable[] }> {
-  const transcript = new Transcript(services.tools, services.timeZone);
-  const context = { signal, turn: { ...turnContext(policy, id), asker } };
-  const error = await replay(services, plan, context, (event) => transcript.record(event));
-  const reply = error
-    ? transcript.reply("failed", { text: literal(error) })
-    : transcript.reply("answered", plan.label);
-  const tables = transcript.calls.flatMap(({ name, result }) =>
-    result ? services.tools.tablesOf(name, result) : [],
+  const attempt = new Attempt(
+    services,
+    { text: "", platform: "", conversation: NEW_CONVERSATION, ...asked },
+    signal,
   );
-  return { outcome: { ...plainOutcome(reply), source: "memory" }, tables };
+  attempt.begin(plan.kind === "metric" ? "metric" : "memory");
+  const error = await runCalls(attempt, plan.calls);
+  const tables = attempt.transcript.shownTables();
+  if (error) return { outcome: attempt.failed(error), tables };
+  if (!plan.example) return { outcome: attempt.answered(plan.label), tables };
+
+  const known = await memoryUnder(services, asked.policy, attempt.context);
+  const isVouched = await earnsBadge(plan, tables, known);
+  const isOwn =
+    isVouched &&
+    plan.kind === "verified" &&
+    known.recall.peek(plan.example)?.scope === asked.policy.scope.write;
+  const outcome = attempt.answered(isVouched ? plan.label : UNVOUCHED);
+  return { outcome: { ...outcome, replayed: { id: plan.example, isOwn } }, tables };
+}
+
+async function earnsBadge(plan: Plan, tables: ResultTable[], { recall, live }: Known): Promise<boolean> {
+  const example = recall.peek(plan.example ?? "");
+  if (example?.kind !== "example") return false;
+  const checked = await checkBefore(example, recall, live);
+  if (!checked.fit || isRedefined(example, checked.fit)) return false;
+  const fit = plan.kind === "verified" ? checked.fit : await live.fitOf(plan);
+  return !newDoubt(example, await doubtsOf(fit, tables, live), tables);
+}
+
+export type PlanStanding = "sound" | "withdrawn" | "gone" | "replaced" | "disputed" | "held";
+
+/** What has become of the example that a plan came from. "gone" is forgotten, or hidden from this policy. */
+export async function standingOf(
+  services: AnsweringServices,
+  plan: Plan,
+  policy: Policy,
+): Promise<PlanStanding> {
+  if (!plan.example) return "sound";
+  const { recall, live } = await memoryUnder(services, policy);
+  const example = recall.peek(plan.example);
+  if (example?.kind !== "example") return "gone";
+  // Values are left out of this test: one that is no longer stored must not end a watch.
+  if (!(await live.readsNothingHidden(plan))) return "gone";
+  const code = codeOf(recall.obstacleTo(example) ?? (await holdOn(example, recall, live)));
+  if (code === "withdrawn" || code === "replaced") return code;
+  if (code === "disputed" || code === "corrected") return "disputed";
+  return code ? "held" : "sound";
 }
 
 /** Whether a plan's example has a thumbs-down, was forgotten, or is not allowed here. */
 export async function isWithdrawn(services: AnsweringServices, plan: Plan, policy: Policy): Promise<boolean> {
-  if (!plan.example) return false;
-  const example = await (await recallFor(services, policy)).get(plan.example);
-  return !example || !isVerified(example);
+  return ["withdrawn", "gone"].includes(await standingOf(services, plan, policy));
 }

@@ -7,6 +7,7 @@ import type { ToolRegistry } from "../../tools/registry.js";
 import type { Access } from "../access/access.js";
 import type { Policy } from "../access/policy.js";
 import type { Quotas } from "../access/quotas.js";
+import { type MemoryServices, memoryUnder } from "../teaching/services.js";
 
 export interface AnsweringServices {
   database: Database;
@@ -21,9 +22,6 @@ export interface AnsweringServices {
   logger: Logger;
 }
 
-export function recallFor(
-  { memory, database }: Pick<AnsweringServices, "memory" | "database">,
-  { scope, hide }: Policy,
-): Promise<Recall> {
-  return memory.recall(scope, (input) => database.permits(input, hide));
+export function recallFor(services: MemoryServices, policy: Policy): Promise<Recall> {
+  return memoryUnder(services, policy).then(({ recall }) => recall);
 }

@@ -1,4 +1,4 @@
-import { isVerified } from "../../memory/entry.js";
+import { sampleMetricQuestions } from "../../metrics/question.js";
 import type { Policy } from "../access/policy.js";
 import { literal, type Reply, replyOf } from "../port/reply.js";
 import type { Question } from "../turns/outcome.js";
@@ -24,14 +24,21 @@ export async function suggestions(services: AnsweringServices, policy: Policy): 
   const listed = (lead: string, questions: string[]): string =>
     `${lead}\n\n${questions.map((question) => `- ${literal(question)}`).join("\n")}`;
   try {
-    const entries = await (await recallFor(services, policy)).list("", SUGGESTED * 5);
+    const recall = await recallFor(services, policy);
+    const [entries, metrics] = await Promise.all([
+      recall.list("", SUGGESTED * 5),
+      sampleMetricQuestions(services.database, policy.hide),
+    ]);
     const verified = entries
       .flatMap((entry) =>
-        entry.kind === "example" && isVerified(entry) && !entry.obstacle ? [entry.question] : [],
+        entry.kind === "example" && !entry.obstacle && recall.isChosen(entry) ? [entry.question] : [],
       )
       .filter((question) => question.length <= SUGGESTION_CHARS && !question.includes("\n"));
-    if (verified.length > 0)
-      return listed("Try a verified question:", [...new Set(verified)].slice(0, SUGGESTED));
+    const lists = [
+      ...(metrics.length > 0 ? [listed("Try a metric:", metrics)] : []),
+      ...(verified.length > 0 ? [listed("Try a verified question:", verified.slice(0, SUGGESTED))] : []),
+    ];
+    if (lists.length > 0) return lists.join("\n\n");
 
     const names = (await services.database.collectionNames(policy.hide)).slice(0, 2);
     const asked = names.map((name, index) =>

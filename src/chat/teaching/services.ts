@@ -1,9 +1,35 @@
+import { Live } from "../../memory/live.js";
 import type { Memory } from "../../memory/memory.js";
+import type { Recall } from "../../memory/recall.js";
+import type { Database } from "../../mongo/database.js";
+import type { ToolContext } from "../../tools/context.js";
+import type { ToolRegistry } from "../../tools/registry.js";
 import type { Access } from "../access/access.js";
+import type { Policy } from "../access/policy.js";
 import type { Turns } from "../turns/turns.js";
 
-export interface TeachingServices {
+export interface MemoryServices {
   memory: Memory;
+  database: Database;
+  tools: ToolRegistry;
+}
+
+export interface TeachingServices extends MemoryServices {
   turns: Turns;
   access: Access;
+}
+
+/** Memory and the data, as one asker may know them. */
+export interface Known {
+  recall: Recall;
+  live: Live;
+}
+
+export async function memoryUnder(
+  { memory, database, tools }: MemoryServices,
+  { scope, hide }: Policy,
+  context?: ToolContext,
+): Promise<Known> {
+  const live = new Live(database, tools, hide, context);
+  return { recall: await memory.recall(scope, live.permits), live };
 }

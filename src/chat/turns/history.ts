@@ -19,6 +19,8 @@ export interface PastTurn {
   policy: string;
   /** The URLs that people had typed or searches had returned. */
   urls: string[];
+  /** The turn's id, if its question was answered as if nothing had come before it. */
+  opens?: string | undefined;
   /** Whether the reply asked a question back, so that the next message answers it. */
   clarifies?: boolean | undefined;
 }
@@ -26,23 +28,27 @@ export interface PastTurn {
 /** What came before a question. */
 export interface Conversation {
   past: PastTurn[];
-  /** What people said to each other in the thread. */
-  overheard: string[];
+  overheard?: never[];
   /** What was said around the question, oldest first. */
   remarks?: Remark[] | undefined;
   /** Sentences that name the files and links which were not read. */
   unread?: string[] | undefined;
-  /** Whether `past` is only a DM's recent messages. They then stop no answer from memory. */
+  /** Whether all of this comes only from a DM's recent messages. It then stops no answer that needs no model. */
   outsideThread?: boolean | undefined;
   /** Whether there may be more than the above: messages that could not be read. */
   hasUnread: boolean;
 }
 
-export const NEW_CONVERSATION: Conversation = { past: [], overheard: [], hasUnread: false };
+export const NEW_CONVERSATION: Conversation = { past: [], hasUnread: false };
 
 /** Whether a question's words may depend on what came before. A failed turn established nothing. */
-export function hasHistory({ past, overheard, remarks = [], hasUnread }: Conversation): boolean {
-  return hasUnread || overheard.length + remarks.length > 0 || past.some(({ failed }) => !failed);
+export function hasHistory({ past, remarks = [], hasUnread }: Conversation): boolean {
+  return hasUnread || remarks.length > 0 || past.some(({ failed }) => !failed);
+}
+
+/** The latest question that was answered on its own: in a thread, the first. Later answers may correct its answer. */
+export function openingOf({ past }: Conversation, policy: Policy): PastTurn | undefined {
+  return past.findLast((turn) => turn.opens && !turn.failed && turn.policy === identityOf(policy.hide));
 }
 
 /** The newest exchanges that fit. One from under another policy may hold what is now hidden. */

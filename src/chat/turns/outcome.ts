@@ -1,5 +1,6 @@
 import type { Tokens } from "../../agent/loop.js";
 import type { Lesson } from "../../memory/entry.js";
+import type { Obstacle } from "../../memory/obstacle.js";
 import type { AttachedList } from "../../tools/attached-list.js";
 import type { Policy } from "../access/policy.js";
 import type { Reply } from "../port/reply.js";
@@ -40,9 +41,17 @@ export interface Outcome {
   modelCalls: number;
   tokens: Tokens;
   past?: PastTurn | undefined;
-  /** What a thumbs-up would save. */
+  /** The scope that the asker writes to. */
+  scope?: string | undefined;
+  /** What a vote would save. */
   lesson?: Lesson | undefined;
-  /** The example that was replayed, and whether it is in the scope that this channel writes to. */
+  /** The words of the question that a thumbs-up would let vary. */
+  varies?: string[] | undefined;
+  /** Why it could not be replayed today, although that may pass. */
+  misfit?: Obstacle | undefined;
+  /** The turn whose question this answer may correct. */
+  opening?: string | undefined;
+  /** The example that was replayed, and whether a thumbs-up here vouches for it. */
   replayed?: { id: string; isOwn: boolean } | undefined;
   /** Set on a failure that is no fault of the question: an outage, or a spent budget. */
   passing?: true | undefined;

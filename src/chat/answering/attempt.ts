@@ -1,0 +1,92 @@
+import type { AgentEvent } from "../../agent/loop.js";
+import { identityOf, type TurnContext } from "../../tools/context.js";
+import { urlsIn } from "../../web/links.js";
+import { turnContext } from "../access/policy.js";
+import { literal, type Reply } from "../port/reply.js";
+import { exchangeOf, hasHistory } from "../turns/history.js";
+import type { Outcome, Question } from "../turns/outcome.js";
+import { patiently } from "./patience.js";
+import type { AnsweringServices } from "./services.js";
+import { Transcript } from "./transcript.js";
+
+const URLS_KEPT = 50;
+const QUESTION_MARK = /[?？؟]/;
+
+/** One question while it is being answered. Each way to answer that is tried starts a new transcript. */
+export class Attempt {
+  readonly context: { signal: AbortSignal; turn: TurnContext };
+  transcript: Transcript;
+  #source: Outcome["source"] = "none";
+
+  constructor(
+    readonly services: AnsweringServices,
+    readonly question: Question,
+    signal: AbortSignal,
+    private readonly onProgress?: (reply: Reply) => void,
+  ) {
+    const { policy, id, asker, lists, text, conversation } = question;
+    const { past, remarks = [] } = conversation;
+    const typed = [...remarks.filter(({ isApp }) => !isApp).map((remark) => remark.text), text];
+    const urls = new Set([...past.flatMap((turn) => turn.urls), ...typed.flatMap(urlsIn)]);
+    this.context = { signal, turn: { ...turnContext(policy, id), urls, asker, lists } };
+    this.transcript = new Transcript(services.tools, services.timeZone);
+  }
+
+  begin(source: Outcome["source"]): void {
+    this.#source = source;
+    this.transcript = new Transcript(this.services.tools, this.services.timeZone);
+  }
+
+  /** Waits out a short outage of a database. */
+  patiently<Result>(work: () => Promise<Result>): Promise<Result> {
+    return patiently(work, this.context);
+  }
+
+  readonly emit = (event: AgentEvent): void => {
+    this.transcript.record(event);
+    if (event.type === "model_responded" && event.refusal) {
+      this.services.logger.warn({ turn: this.question.id, details: event.refusal }, "The model refused");
+    }
+    const isStep = event.type === "tool_started" || event.type === "tool_finished";
+    if (isStep && !this.context.signal.aborted) this.onProgress?.(this.transcript.reply("working"));
+  };
+
+  failed(cause: string, isPassing = false): Outcome {
+    const outcome = this.#outcome(this.transcript.reply("failed", { text: literal(cause) }));
+    return isPassing ? { ...outcome, passing: true } : outcome;
+  }
+
+  answered(parts: Partial<Reply>): Outcome {
+    return this.#outcome(this.transcript.reply("answered", parts));
+  }
+
+  #outcome(reply: Reply): Outcome {
+    const { transcript, question } = this;
+    const { calls, modelCalls, tokens } = transcript;
+    const failed = reply.status === "failed";
+    const byModel = this.#source === "model";
+    const said = failed ? `(No answer was given: ${reply.text})` : reply.text;
+    const standsAlone = !byModel || !(hasHistory(question.conversation) || question.lists?.length);
+    const asksBack =
+      byModel && !failed && !transcript.shownTables().some(({ show }) => show) && QUESTION_MARK.test(said);
+    return {
+      reply,
+      source: this.#source,
+      scope: question.policy.scope.write,
+      queries: calls
+        .filter(({ name }) => this.services.tools.get(name)?.tables !== undefined)
+        .map(({ input, tables }) => ({ input: JSON.stringify(input), rows: tables[0]?.rows.length })),
+      modelCalls,
+      tokens,
+      notes: [],
+      past: {
+        exchange: exchangeOf(question.text, transcript.succeeded(), said),
+        failed,
+        policy: identityOf(question.policy.hide),
+        urls: [...this.context.turn.urls].slice(-URLS_KEPT),
+        ...(standsAlone && { opens: question.id }),
+        ...(asksBack && { clarifies: true }),
+      },
+    };
+  }
+}

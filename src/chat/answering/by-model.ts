@@ -1,0 +1,92 @@
+import { MAX_ROUNDS, runAgent } from "../../agent/loop.js";
+import type { Model } from "../../agent/model.js";
+import { SAVE_NOTE } from "../../memory/tools.js";
+import { chartObstacle } from "../../render/chart/chart.js";
+import { ToolRegistry } from "../../tools/registry.js";
+import { plainText } from "../../tools/result.js";
+import type { Tool } from "../../tools/tool.js";
+import { sourcesOf } from "../../web/links.js";
+import { replyTableOf } from "../port/reply.js";
+import type { Known } from "../teaching/services.js";
+import type { Outcome } from "../turns/outcome.js";
+import type { Attempt } from "./attempt.js";
+import { promptFor } from "./briefing.js";
+import { causeOf } from "./cause.js";
+import { lessonFrom } from "./lesson.js";
+import { withProposal } from "./proposal.js";
+import type { Blocked } from "./ways.js";
+
+/** Answers through the model. `blocked` is the saved answer that could not be replayed, if there is one. */
+export async function askModel(
+  attempt: Attempt,
+  model: Model,
+  known: Known,
+  blocked: Blocked | undefined,
+): Promise<Outcome> {
+  const { services, question, context } = attempt;
+  attempt.begin("model");
+  const [{ prompt, hasStaleValues }, tools] = await attempt.patiently(() =>
+    Promise.all([promptFor(services, question, known, context.turn.now, blocked), toolsFor(attempt)]),
+  );
+  const { transcript } = attempt;
+  try {
+    await runAgent({ model, tools }, prompt, context, attempt.emit);
+  } finally {
+    const { input, output } = transcript.tokens;
+    await services.quotas.spend(input + output).catch((error: unknown) => causeOf(error, services.logger));
+  }
+
+  const { text = "", stop } = transcript.ending ?? {};
+  const succeeded = transcript
+    .succeeded()
+    .map(({ name, result }) => ({ name, data: result?.data as unknown }));
+  const proposed = succeeded.flatMap(({ name, data }) => (name === SAVE_NOTE && isNote(data) ? [data] : []));
+  if (stop === "refused") return attempt.failed("The model declined to answer this question.");
+  // The text is dropped: one that is cut off may end in half a number.
+  if (stop === "cut_off")
+    return attempt.failed("The model's answer was cut off; try a narrower question in a new thread.");
+  if (!text && transcript.shown().length + proposed.length === 0) {
+    return attempt.failed("The model gave no answer; please ask again.");
+  }
+  // A vote on this answer must not withdraw a note that the team already has.
+  const notes = proposed.filter(({ id }) => !known.recall.isStanding(id));
+  const notices =
+    stop === "step_limit" ? [`I stopped after ${MAX_ROUNDS} rounds, so this may be incomplete.`] : [];
+  const outcome = attempt.answered({ text, notices, sources: sourcesOf(succeeded, text) });
+  const taught = await attempt.patiently(() => lessonFrom(attempt, known, notes, hasStaleValues));
+  return withProposal({ ...outcome, notes, ...taught }, question.id, succeeded);
+}
+
+async function toolsFor({ services, context: { turn } }: Attempt): Promise<ToolRegistry> {
+  const offered = await services.tools.offeredUnder(turn.hide, turn);
+  const tools = offered.list().map((tool) => (tool.tables ? checkingCharts(tool, services.timeZone) : tool));
+  return new ToolRegistry({ logger: services.logger }).addMany(tools);
+}
+
+/** Tells the model of a chart that cannot be drawn, while it can still mend it. */
+function checkingCharts(tool: Tool, timeZone: string): Tool {
+  const warnings = new Map<unknown, string[]>();
+  return {
+    ...tool,
+    async handler(input, context) {
+      const data: unknown = await tool.handler(input, context);
+      const charted = (tool.tables?.(data) ?? []).filter(({ show }) => show?.chart);
+      const obstacles = await Promise.all(
+        charted.map((table) => chartObstacle(replyTableOf(table, timeZone))),
+      );
+      const advice = "Mend show.chart or the query, and show it again.";
+      warnings.set(
+        data,
+        obstacles.flatMap((each) => (each ? [`The chart cannot be drawn: ${each}. ${advice}`] : [])),
+      );
+      return data;
+    },
+    // The warnings come first, since a long result is cut at its end.
+    toText: (data) =>
+      [...(warnings.get(data) ?? []), tool.toText ? tool.toText(data) : plainText(data)].join("\n"),
+  };
+}
+
+function isNote(data: unknown): data is { id: string; text: string } {
+  return typeof (data as { text?: unknown } | undefined)?.text === "string";
+}

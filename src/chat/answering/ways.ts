@@ -1,0 +1,102 @@
+import { DateTime } from "luxon";
+import { approvedAt, type Example, type Lesson, rowsMark } from "../../memory/entry.js";
+import { awaitsBaseline } from "../../memory/holds.js";
+import type { Fit } from "../../memory/live.js";
+import type { Obstacle } from "../../memory/obstacle.js";
+import { checkBefore } from "../../memory/replay/check.js";
+import { matchPattern } from "../../memory/replay/patterns.js";
+import { matchMetricQuestion } from "../../metrics/question.js";
+import { literal } from "../port/reply.js";
+import type { Known } from "../teaching/services.js";
+import { vouchersOf } from "../teaching/vouchers.js";
+import type { Question } from "../turns/outcome.js";
+import type { Plan } from "./plan.js";
+
+type Asked = Pick<Question, "text" | "platform">;
+
+/** A plan that is ready to run, with what is needed to judge its result. */
+export interface Found {
+  plan: Plan;
+  /** What a vote on its answer is about. */
+  lesson: Lesson;
+  example?: Example;
+  /** How the example's own queries fit today. */
+  fit?: Fit;
+  /** Whether a result of nothing is in doubt. */
+  doubtsZero?: boolean;
+}
+
+/** Memory has an answer to these very words, and it must not be replayed. */
+export interface Blocked {
+  example: Example;
+  obstacle: Obstacle;
+}
+
+type Way = (asked: Asked, known: Known) => Promise<Found | Blocked | undefined>;
+
+const REDEFINED =
+  "This query was approved before a definition that it rests on changed. It follows today's definitions, and a thumbs-up approves it again.";
+
+const verifiedQuestion: Way = async (asked, { recall, live }) => {
+  const example = await recall.sameQuestion(asked.text);
+  if (!example) return undefined;
+  const checked = await checkBefore(example, recall, live);
+  if (!checked.fit) return { example, obstacle: checked.obstacle };
+  const label = labelOf(example, asked.platform, live.database.timeZone, checked.fit);
+  const { question, earlier, calls, reads, rows } = example;
+  return {
+    plan: { kind: "verified", calls, example: example._id, label },
+    lesson: { scope: recall.scope.write, question, earlier, calls, reads, rows, learnedAt: new Date() },
+    example,
+    fit: checked.fit,
+  };
+};
+
+const verifiedPattern: Way = async (asked, { recall, live }) => {
+  const match = await matchPattern(asked.text, recall, live);
+  if (!match) return undefined;
+  const { example, fit, lesson, fillings, borrows } = match;
+  const values = fillings.map(({ slot, typed, value }) => (slot.kind === "value" ? value : typed));
+  const label = labelOf(example, asked.platform, live.database.timeZone, fit);
+  const text = `${label.text} Filled in: ${literal(values.join(", "))}.`;
+  const plan: Plan = {
+    kind: "pattern",
+    calls: lesson.calls,
+    example: example._id,
+    label: { ...label, text },
+  };
+  return { plan, lesson, example, fit, doubtsZero: borrows };
+};
+
+const metricQuestion: Way = async ({ text: question }, { recall, live }) => {
+  const input = await matchMetricQuestion(live.database, question, live.hide);
+  if (!input || recall.correctionsOf(question).length > 0) return undefined;
+  const calls = [{ tool: "query_metrics", input: JSON.stringify(input) }];
+  const lesson = {
+    scope: recall.scope.write,
+    question,
+    earlier: [],
+    calls,
+    reads: [],
+    rows: rowsMark(live.hide),
+    learnedAt: new Date(),
+  };
+  return { plan: { kind: "metric", calls, label: { text: "" } }, lesson };
+};
+
+/** The ways to answer with no model, in the order that they are tried. The model comes after them all. */
+export const WAYS: Way[] = [verifiedQuestion, verifiedPattern, metricQuestion];
+
+/** Says who vouched for a replay. Only people of the asker's own platform can be named. */
+export function labelOf(example: Example, platform: string, timeZone: string, fit?: Fit): Plan["label"] {
+  if (fit && isRedefined(example, fit)) return { text: REDEFINED };
+  const { by, origin } = vouchersOf(example, platform);
+  return {
+    text: `Live result of a verified query${origin ? ` ${origin}` : ""}.`,
+    verified: { by, on: DateTime.fromMillis(approvedAt(example), { zone: timeZone }).toISODate() ?? "" },
+  };
+}
+
+export function isRedefined(example: Example, { meaning }: Fit): boolean {
+  return (meaning ?? "") !== (example.meaning ?? "") && !awaitsBaseline(example);
+}

@@ -1,0 +1,48 @@
+import { type Entry, type Example, isVerified, thumbsUp } from "../../memory/entry.js";
+import { codeOf, type Obstacle, obstacleText } from "../../memory/obstacle.js";
+import { checkBefore } from "../../memory/replay/check.js";
+import { isUnreachable } from "../../store/connect.js";
+import { isRedefined } from "../answering/ways.js";
+import type { Known } from "../teaching/services.js";
+
+/** Whether an example replays now. With an obstacle, it does not. */
+export interface ReplayState {
+  obstacle?: Obstacle | undefined;
+  /** It replays, but without the badge. */
+  isRedefined?: boolean;
+}
+
+export async function replayStateOf(example: Example, { recall, live }: Known): Promise<ReplayState> {
+  try {
+    const checked = await checkBefore(example, recall, live);
+    return !checked.fit ? checked : { isRedefined: isRedefined(example, checked.fit) };
+  } catch (error) {
+    // One server that is down must not hide the rest of memory.
+    if (!isUnreachable(error)) throw error;
+    return { obstacle: { code: "refused", detail: "its database cannot be reached right now" } };
+  }
+}
+
+/** An entry's state in two or three words, and whether it replays. */
+export async function stateOf(entry: Entry, known: Known): Promise<{ name: string; replays: string }> {
+  const isApproved = thumbsUp(entry).length > 0;
+  const own = isVerified(entry)
+    ? "verified"
+    : entry.votes.length === 0
+      ? "unverified"
+      : isApproved
+        ? "withdrawn"
+        : "rejected";
+  if (entry.kind === "note") return { name: `${own} note`, replays: "" };
+  if (entry.votes.length === 0) return { name: "unverified example", replays: "does not replay" };
+
+  const state = await replayStateOf(entry, known);
+  const code = codeOf(state.obstacle);
+  const name =
+    isApproved && (code === "withdrawn" || code === "replaced" || code === "disputed") ? code : own;
+  const replays = state.isRedefined ? "replays without its badge, since a definition changed" : "replays";
+  return {
+    name: `${name} example`,
+    replays: state.obstacle ? `does not replay: ${obstacleText(state.obstacle)}` : replays,
+  };
+}

@@ -1,0 +1,252 @@
+import type { Document } from "mongodb";
+import { entriesWithin } from "../base/documents.js";
+import { hashOf } from "../base/hash.js";
+import { escapeRegex } from "../base/text.js";
+import type { Database } from "../mongo/database.js";
+import { mongoTools } from "../mongo/tools/tools.js";
+import { isUnreachable } from "../store/connect.js";
+import type { Hide, TurnContext } from "../tools/context.js";
+import type { ToolRegistry } from "../tools/registry.js";
+import type { PathRead } from "../tools/table.js";
+import { isToolError } from "../tools/tool.js";
+import { inputOf, type Lesson, rowsMark, type SavedCall } from "./entry.js";
+import type { Obstacle } from "./obstacle.js";
+import { DATE, isStated } from "./query/grounds.js";
+import { type Literal, literalsOf } from "./query/literals.js";
+
+const MAX_SPELLINGS = 200;
+const MAX_SOUGHT = 50;
+
+type Calls = Pick<Lesson, "calls">;
+
+/** A text that a query compares a stored field with. */
+export interface Sought {
+  collection: string;
+  path: string;
+  text: string;
+  /** Whether a result with rows proves that it is stored. */
+  isRequired: boolean;
+}
+
+/** How saved calls fit today's schema and definitions. */
+export interface Fit {
+  misfit?: Obstacle | undefined;
+  reads: PathRead[];
+  meaning?: string | undefined;
+  sought: Sought[];
+}
+
+/** Holds saved calls against the data as one asker may see it now. It keeps what it looks up, so it lasts one turn. */
+export class Live {
+  readonly #fields = new Map<string, Promise<string[]>>();
+
+  constructor(
+    readonly database: Database,
+    readonly tools: ToolRegistry,
+    readonly hide: Hide,
+    private readonly context: { signal?: AbortSignal; turn?: TurnContext } = {},
+  ) {}
+
+  /** Whether a lesson shows nothing that is hidden. `isAsked` says that the asker typed its question. */
+  readonly permits = async (lesson: Lesson, isAsked: boolean): Promise<boolean> => {
+    if (!(await this.readsNothingHidden(lesson))) return false;
+    const mark = rowsMark(this.hide);
+    return !mark || mark === lesson.rows || this.#namesOnlyPermittedRows(lesson, isAsked);
+  };
+
+  async readsNothingHidden({ calls }: Calls): Promise<boolean> {
+    for (const call of calls) {
+      const requests = await this.#requestsOf(call).catch((error: unknown) => {
+        if (!isRefusal(error)) throw error;
+        return false as const;
+      });
+      // A tool refuses what it may not read. One that does not say what it reads is judged by the input's words.
+      if (requests === false) return false;
+      for (const request of requests ?? [inputOf(call)]) {
+        if (!(await this.database.permits(request, this.hide))) return false;
+      }
+    }
+    return true;
+  }
+
+  async fitOf({ calls }: Calls): Promise<Fit> {
+    try {
+      const checked = await Promise.all(calls.map((call) => this.#check(call)));
+      const missing = [...new Set(checked.flatMap((each) => each.missing))].join(", ");
+      const meanings = checked.flatMap((each) => each.meanings);
+      return {
+        misfit: missing ? { code: "missing", detail: missing } : undefined,
+        reads: checked.flatMap(({ reads }) => reads),
+        meaning: meanings.length > 0 ? hashOf(meanings.sort(), 16) : undefined,
+        sought: checked.flatMap(({ sought }) => sought),
+      };
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      return { misfit: { code: "refused", detail: error.message }, reads: [], sought: [] };
+    }
+  }
+
+  /** Like `fitOf`, and also compares the paths that it read when it was learned with the data. */
+  async fitSince(lesson: Lesson): Promise<Fit> {
+    const change = await unlessRefused(this.database.changedSince(lesson.reads, this.hide));
+    return change
+      ? { misfit: { code: "changed", detail: change }, reads: [], sought: [] }
+      : this.fitOf(lesson);
+  }
+
+  /** Those of the values that no document holds. One that cannot be looked up is among them only `ifUnsure`. */
+  async absent(sought: Sought[], ifUnsure: boolean): Promise<Sought[]> {
+    const distinct = [...new Map(sought.map((each) => [JSON.stringify(each), each])).values()];
+    const probed = distinct.slice(0, MAX_SOUGHT);
+    const found = await Promise.all(probed.map((each) => this.#holds(each, each.text)));
+    return distinct.filter((_, index) => found[index] === false || (ifUnsure && found[index] === undefined));
+  }
+
+  /** The one spelling in which a text is stored at a path, ignoring case, or the label that stands for it. */
+  async spellingAt(place: Sought, typed: string): Promise<string | undefined> {
+    const { collection, path } = place;
+    const isSame = (text: unknown): text is string =>
+      typeof text === "string" && text.trim().toLowerCase() === typed.toLowerCase();
+    const labels = [
+      ...(this.database.definitions.collections.get(collection)?.fields.get(path)?.values?.values() ?? []),
+    ];
+    if (labels.length > 0) {
+      const [label, another] = labels.filter(isSame);
+      return label && !another && (await this.#holds(place, label)) ? label : undefined;
+    }
+    const filter = { [path]: { $regex: `^\\s*${escapeRegex(typed)}\\s*$`, $options: "i" } };
+    const found = await this.#query({
+      operation: "distinct",
+      collection,
+      distinct_field: path,
+      filter,
+      limit: MAX_SPELLINGS,
+    });
+    if (!found || found.length >= MAX_SPELLINGS) return undefined;
+    const [spelling, another] = new Set([...entriesWithin(found)].map(([, value]) => value).filter(isSame));
+    return another ? undefined : spelling;
+  }
+
+  /** The names of the collections that calls read, and the paths of all their fields. */
+  async namesOf({ calls }: Calls): Promise<{ collections: string[]; fields: string[] }> {
+    const requests = await Promise.all(
+      calls.map(async (call) => (await unlessRefused(this.#requestsOf(call))) ?? inputOf(call)),
+    );
+    const named = [...entriesWithin(requests)].flatMap(([key, value]) =>
+      typeof value === "string" && /^(?:collection|from|coll|\$unionWith)$/.test(key) ? [value] : [],
+    );
+    const collections = [...new Set(named)];
+    return {
+      collections,
+      fields: (await Promise.all(collections.map((name) => this.#fieldsOf(name)))).flat(),
+    };
+  }
+
+  #fieldsOf(collection: string): Promise<string[]> {
+    const fields =
+      this.#fields.get(collection) ??
+      unlessRefused(this.database.fieldPaths(collection, this.hide)).then((paths) => paths ?? []);
+    this.#fields.set(collection, fields);
+    return fields;
+  }
+
+  #requestsOf(call: SavedCall): Promise<unknown[] | undefined> {
+    return this.tools.readsOf(call.tool, inputOf(call), this.hide);
+  }
+
+  async #check(call: SavedCall): Promise<Omit<Fit, "meaning"> & { missing: string[]; meanings: string[] }> {
+    const input = inputOf(call);
+    const requests = (await this.#requestsOf(call)) ?? [];
+    const checks = await Promise.all(requests.map((request) => this.database.check(request, this.hide)));
+    // The queries that a metric compiles to spell out its definition.
+    const compiled = requests.filter((request) => request !== input).map((request) => hashOf(request, 16));
+    const known = checks.flatMap(({ sought }) => sought);
+    return {
+      reads: checks.flatMap(({ reads }) => reads),
+      missing: checks.flatMap(({ missing }) => missing),
+      meanings: [...checks.flatMap(({ meaning }) => meaning ?? []), ...compiled],
+      sought: textsOf(input).flatMap((literal) => placesOf(literal, input, known)),
+    };
+  }
+
+  /** A lesson from under other row filters may name a customer of another region, in its question or its query. */
+  async #namesOnlyPermittedRows(lesson: Lesson, isAsked: boolean): Promise<boolean> {
+    if (lesson.frozen || lesson.earlier.length > 0) return false;
+    const texts = lesson.calls
+      .flatMap((call) => textsOf(inputOf(call)))
+      .filter((literal) => !(isAsked && isStated(literal, lesson.question)))
+      .map(({ value }) => value);
+    if (texts.length === 0) return true;
+    const sought = (await this.fitOf(lesson)).sought.filter(({ text }) => texts.includes(text));
+    const arePlaced = texts.every((text) => sought.some((each) => each.text === text));
+    return arePlaced && (await this.absent(sought, true)).length === 0;
+  }
+
+  async #holds({ collection, path }: Sought, text: string): Promise<boolean | undefined> {
+    const rows = await this.#query({
+      operation: "find",
+      collection,
+      filter: { [path]: text },
+      projection: { [path]: 1 },
+      limit: 1,
+    });
+    return rows && rows.length > 0;
+  }
+
+  /** Through the built-in tool, since a team's own may have taken its name. Undefined if it is refused. */
+  async #query(request: Document): Promise<Document[] | undefined> {
+    const { signal = new AbortController().signal, turn } = this.context;
+    const runMql = mongoTools(this.database).find(({ name }) => name === "run_mql");
+    const own = turn ?? {
+      id: "memory",
+      hide: this.hide,
+      scope: { read: [], write: "" },
+      now: new Date(),
+      urls: new Set<string>(),
+    };
+    return (await unlessRefused<{ rows: Document[] }>(runMql?.handler(request, { signal, turn: own })))?.rows;
+  }
+}
+
+/** The texts of an input that may be stored values. */
+function textsOf(input: Document): (Literal & { value: string })[] {
+  return literalsOf(input).filter(
+    (literal): literal is Literal & { value: string } =>
+      typeof literal.value === "string" &&
+      !["period", "moment"].includes(literal.role) &&
+      literal.field !== "timezone" &&
+      !(literal.value.includes("-") && (DATE.test(literal.value) || literal.role === "bound")) &&
+      !literal.at.includes("$date"),
+  );
+}
+
+function placesOf(
+  { value: text, role, field, at }: Literal & { value: string },
+  input: Document,
+  known: Omit<Sought, "isRequired">[],
+): Sought[] {
+  if (!field || (role !== "equality" && role !== "exclusion")) return [];
+  const within =
+    at[0] === "filter" ? at.slice(1) : at[1] === 0 && at[2] === "$match" ? at.slice(3) : undefined;
+  const isRequired =
+    role === "equality" && within?.length === 1 && !JSON.stringify(input).includes("$unionWith");
+  const places = known.filter((each) => each.text === text);
+  if (places.length > 0)
+    return places.map((place) => ({ ...place, isRequired: isRequired && places.length === 1 }));
+  // Binding reports no label or id. In the first filter, the path is the collection's own.
+  const isOwn = within && typeof input.collection === "string" && !at.includes("$expr");
+  return isOwn ? [{ collection: input.collection as string, path: field, text, isRequired }] : [];
+}
+
+function isRefusal(error: unknown): error is Error {
+  return isToolError(error) && !isUnreachable(error);
+}
+
+async function unlessRefused<Result>(work: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    return undefined;
+  }
+}

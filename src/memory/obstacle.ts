@@ -1,0 +1,45 @@
+const WORDING = {
+  // Found in the turn that gave the answer.
+  history: () => "it depends on earlier messages",
+  list: () => "it depends on an attached list",
+  momentary: () => "its query holds only for that moment",
+  fixed_date: () => "it contains a fixed date that the question does not state",
+  copied: () => "it may use values from an earlier result",
+  no_query: () => "it ran no query",
+  unfinished: () => "the answer was unfinished",
+  other_tools: () => "it used more than queries",
+  partly_failed: () => "one of its queries failed",
+  unshown: () => "it rests on more queries than it shows",
+  // Found in memory.
+  withdrawn: () => "it has a thumbs-down",
+  replaced: () => "a later answer replaced it",
+  disputed: () => "another verified answer to the same question differs",
+  corrected: (id: string) => `a later answer in its thread (${id}) may correct it`,
+  note: (id: string) => `the note ${id} may change its meaning`,
+  rule: (text: string) => `a new rule may change its meaning (${text})`,
+  note_removed: () => "a note or rule that it followed has been removed",
+  // Found when it is asked.
+  in_thread: () => "earlier messages here may change its meaning; ask it in a new thread or a channel",
+  changed: (change: string) => change,
+  missing: (fields: string) => `it reads ${fields}, which I cannot find`,
+  refused: (cause: string) => `its query is refused (${cause})`,
+  failed: (cause: string) => `its query failed (${cause})`,
+  warned: (warning: string) => `it draws a warning that it did not have when approved (${warning})`,
+  value_gone: (value: string) => `it looks for ${value}, which is no longer stored`,
+} satisfies Record<string, (detail: string) => string>;
+
+export type ObstacleCode = keyof typeof WORDING;
+export const OBSTACLE_CODES = Object.keys(WORDING) as ObstacleCode[];
+
+/** A reason against a replay. Format 1 stored only the sentence. */
+export type Obstacle = { code: ObstacleCode; detail?: string | undefined } | string;
+
+/** A clause, such as "it has a thumbs-down". */
+export function obstacleText(obstacle: Obstacle): string {
+  return typeof obstacle === "string" ? obstacle : WORDING[obstacle.code](obstacle.detail ?? "");
+}
+
+export function codeOf(obstacle: Obstacle | undefined): ObstacleCode | undefined {
+  if (typeof obstacle !== "string") return obstacle?.code;
+  return obstacle === WORDING.history() ? "history" : undefined;
+}

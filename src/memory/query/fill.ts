@@ -1,0 +1,121 @@
+import type { Document } from "mongodb";
+import { escapeRegex } from "../../base/text.js";
+import { termsOf } from "../../search/terms.js";
+import { isSameField } from "./grounds.js";
+import { type Path, replacedAt } from "./literals.js";
+import { daysOf, NUMBER, numberOf, PERIOD, periodOf, phrasesIn } from "./mentions.js";
+import { isAmong, type Pattern, type Slot, textOf, type Use } from "./slots.js";
+
+const MAX_LIMIT = 10_000;
+
+/** What a question puts in one slot. */
+export interface Filling {
+  slot: Slot;
+  /** As the asker wrote it. */
+  typed: string;
+  value: string | number;
+}
+
+/** What a question changes in a pattern. Undefined if it differs elsewhere, or could be read in two ways. */
+export function fillingsFor(pattern: Pattern, asked: string): Filling[] | undefined {
+  const [shortest, longest] = ["?", ""].map((laziness) =>
+    templateOf(pattern, laziness).exec(asked)?.slice(1),
+  );
+  if (!shortest || shortest.join("\n") !== longest?.join("\n")) return undefined;
+  const fillings = pattern.slots
+    .map((slot, index) => {
+      const typed = shortest[index] ?? "";
+      return { slot, typed, value: { value: String, number: numberOf, period: periodOf }[slot.kind](typed) };
+    })
+    .filter(({ slot, value }) => String(value).toLowerCase() !== String(slot.value).toLowerCase());
+  return fillings.length > 0 && fillings.every((each) => fits(each, fillings, pattern))
+    ? fillings
+    : undefined;
+}
+
+function templateOf({ wording, slots }: Pattern, laziness: string): RegExp {
+  const shapes = { value: `\\S{1,100}(?: \\S{1,100}){0,7}${laziness}`, number: NUMBER, period: PERIOD };
+  const parts = slots.map(
+    ({ start, kind }, index) =>
+      `${escapeRegex(wording.slice(slots[index - 1]?.end ?? 0, start))}(${shapes[kind]})`,
+  );
+  return new RegExp(`^${parts.join("")}${escapeRegex(wording.slice(slots.at(-1)?.end))}$`, "iu");
+}
+
+function fits(filling: Filling, all: Filling[], pattern: Pattern): boolean {
+  const { slot, typed, value } = filling;
+  const [{ role, field }] = slot.uses as [Use];
+  if (slot.kind === "period") return !/^\d/.test(String(value)) || daysOf(String(value)) !== undefined;
+
+  // The other conditions on the same field, each with its value before and after.
+  const neighbours = pattern.literals
+    .filter(
+      (other) =>
+        !slot.uses.includes(other) && (isSameField(other.field, field) || (!field && other.role === role)),
+    )
+    .map((other) => [other.value, all.find((each) => each.slot.uses.includes(other))?.value ?? other.value]);
+  if (typeof value === "string") {
+    const collides = neighbours.some(([, now]) => String(now).toLowerCase() === value.toLowerCase());
+    return !collides && !isAmong(typed, pattern.names);
+  }
+  const old = Number(slot.value);
+  if (role === "limit" || role === "span") return Number.isInteger(value) && value >= 1 && value <= MAX_LIMIT;
+  const isYear = (number: number): boolean => /^(?:19|20)\d\d$/.test(String(number));
+  const meansYear = isYear(old) && (old % 100 !== 0 || /year/i.test(field ?? "year"));
+  const keepsOrder = neighbours.every(
+    ([before, now]) => Math.sign(old - Number(before)) === Math.sign(value - Number(now)),
+  );
+  return keepsOrder && (!meansYear || (isYear(value) && !typed.includes(",")));
+}
+
+/** A pattern's inputs with new values, and with titles that follow them. */
+export function filled(pattern: Pattern, fillings: Filling[], asked: string): Document[] {
+  const edits = fillings.flatMap(({ slot, value }) =>
+    slot.uses.map((use) => ({
+      call: use.call,
+      ...(slot.kind === "period" ? periodEdit(use, String(value)) : { at: use.at, value }),
+    })),
+  );
+  return pattern.inputs.map((input, call) => {
+    const edited = edits
+      .filter((edit) => edit.call === call)
+      .reduce((each, { at, value }) => replacedAt(each, at, value), input);
+    const title: unknown = input.show?.title;
+    return typeof title === "string"
+      ? replacedAt(edited, ["show", "title"], titleFor(title, pattern, fillings, asked))
+      : edited;
+  });
+}
+
+/** A fixed bound keeps the form that was approved, zone included. */
+function periodEdit(
+  { at, role, value, operator, condition = at }: Use,
+  period: string,
+): { at: Path; value: unknown } {
+  if (role === "period") return { at, value: period };
+  const days = daysOf(period);
+  if (!days || role === "moment") return { at: condition, value: { $period: period } };
+  const day = operator === "$gte" ? days.first : operator === "$lt" ? days.dayAfter : days.last;
+  return { at, value: day + String(value).slice(day.length) };
+}
+
+function titleFor(title: string, { wording, names }: Pattern, fillings: Filling[], asked: string): string {
+  const found = fillings
+    .flatMap(({ slot, typed, value }) =>
+      phrasesIn(title, textOf(wording, slot)).map((mention) => ({
+        ...mention,
+        value: slot.kind === "value" ? value : typed,
+      })),
+    )
+    .sort((a, b) => a.start - b.start);
+  const rewritten = (text: (value: string | number) => string): string =>
+    found.reduceRight(
+      (each, { start, end, value }) => each.slice(0, start) + text(value) + each.slice(end),
+      title,
+    );
+  // Any other word, such as "Norwegian", may describe the old value. The question is then the safe title.
+  const changed = new Set(fillings.flatMap(({ slot }) => termsOf(textOf(wording, slot))));
+  const known = new Set([...termsOf(wording).filter((term) => !changed.has(term)), ...names]);
+  const isSafe = termsOf(rewritten(() => " ")).every((term) => known.has(term) || term.startsWith("#"));
+  return isSafe ? rewritten(String) : asked;
+}

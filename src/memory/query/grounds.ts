@@ -1,0 +1,99 @@
+import type { Document } from "mongodb";
+import type { Definitions } from "../../definitions/definitions.js";
+import { hasLiteralDate } from "../../mongo/language/literal-date.js";
+import type { Request } from "../../mongo/language/request.js";
+import { type Literal, literalsOf, replacedAt } from "./literals.js";
+import { daysOf, numbersIn, periodsIn, phrasesIn } from "./mentions.js";
+
+/** A text that a query's values may have come from. With a `field`, it accounts only for values of that field. */
+export interface Ground {
+  text: string;
+  field?: string | undefined;
+  /** Whether it lists what a field can hold, and so does not say which of them a question means. */
+  isList?: boolean;
+}
+
+export const DATE =
+  /^(\d{4}(?:-\d\d(?:-\d\d)?)?)(T00:00(?::00(?:\.0+)?)?|T23:59:59(?:\.9+)?)?(Z|[+-]\d\d:\d\d)?$/;
+const RELATIVE_WORDS =
+  /\b(?:this|last|past|previous|prior|next|current(?:ly)?|today|yesterday|now|ago|so far|to date|[ymq]td)\b/i;
+
+/** The values that a team's definitions name. */
+export function groundsIn({ collections, metrics }: Definitions, question: string): Ground[] {
+  const filters = [
+    ...[...collections.values()].flatMap(({ defaults, segments }) => [...defaults, ...segments]),
+    ...metrics.values(),
+  ].flatMap((each) => ("filter" in each ? literalsOf({ filter: each.filter }) : []));
+  const labels = [...collections.values()]
+    .flatMap(({ fields }) => [...fields])
+    .flatMap(([field, { values = [] }]) =>
+      [...values].map(([code, label]) => ({
+        field,
+        text: `${code} ${label}`,
+        isList: phrasesIn(question, label).length === 0,
+      })),
+    );
+  const tested = filters.map(({ at, field = "", value }) => ({
+    field,
+    text: String(value),
+    isList: at.includes("$in"),
+  }));
+  return [...tested, ...labels];
+}
+
+/** Whether a literal means the same whatever the data holds: a relative time, or the team's zone. */
+export function isTimeless({ role, value, field }: Literal, timeZone: string): boolean {
+  if (field === "timezone" && (value === timeZone || value === "UTC")) return true;
+  return role === "moment" || role === "span" || (role === "period" && !/^\d/.test(String(value)));
+}
+
+export function isGrounded(literal: Literal, grounds: Ground[]): boolean {
+  return grounds.some(
+    ({ text, field }) =>
+      (field === undefined || isSameField(field, literal.field)) && isStated(literal, text),
+  );
+}
+
+/** A join or a group may have put a prefix on one of the names. */
+export function isSameField(a: string | undefined, b: string | undefined): boolean {
+  return a !== undefined && b !== undefined && a.split(".").at(-1) === b.split(".").at(-1);
+}
+
+export function isStated(literal: Literal, text: string): boolean {
+  const { value, operator } = literal;
+  if (typeof value === "number") return numbersIn(text).some((number) => number.value === value);
+  const words = operator === "$regex" ? value.replaceAll(/^\^|\$$|\.\*|\\b|\\(?=\W)/g, "") : value;
+  return phrasesIn(text, words).length > 0 || isStatedDate(literal, text);
+}
+
+/** Whether a date is an end of a period that the text states with its year. */
+function isStatedDate({ value, operator, role }: Literal, text: string): boolean {
+  const stated = periodsIn(text).flatMap(({ start, value: period }) => {
+    const days = daysOf(period);
+    return days ? [{ ...days, isAfter: /\bafter $/i.test(text.slice(0, start)) }] : [];
+  });
+  const own = daysOf(role === "period" ? String(value) : (DATE.exec(String(value))?.[1] ?? ""));
+  if (!own) return false;
+  const starts = stated.some(({ first }) => first === own.first);
+  const ends = stated.some(({ last }) => last === own.last);
+  if (role === "period" || (role === "equality" && own.first !== own.last)) return starts && ends;
+  // The day after 2025 ends that year. As a start it is more likely "this year", written as a date.
+  const follows = stated.some(
+    ({ dayAfter, isAfter }) => dayAfter === own.first && (isAfter || operator !== "$gte"),
+  );
+  return starts || ends || follows;
+}
+
+/** Whether an input holds a date that its question does not state in full, and that may have meant "now". */
+export function hasUnstatedDate(input: Document, question: string): boolean {
+  // In "this year against 2025", no rule can tell which of the dates stands for which words.
+  const mayBeRelative = RELATIVE_WORDS.test(question.replaceAll(/\b(?:last names?|prior to)\b/gi, ""));
+  const stated = literalsOf(input).filter(
+    (literal) => !mayBeRelative && /\d{4}/.test(String(literal.value)) && isStated(literal, question),
+  );
+  const { period, filter, ...rest } = stated.reduce((each, { at }) => {
+    const wrapper = at.lastIndexOf("$date");
+    return replacedAt(each, wrapper < 0 ? at : at.slice(0, wrapper), null);
+  }, input);
+  return hasLiteralDate({ ...rest, filter: { $and: [filter ?? {}, { period }] } } as unknown as Request);
+}

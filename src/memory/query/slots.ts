@@ -1,0 +1,213 @@
+import type { Document } from "mongodb";
+import { entriesWithin } from "../../base/documents.js";
+import { isSubject, termsOf } from "../../search/terms.js";
+import { DATE, type Ground, isGrounded, isSameField, isStated, isTimeless } from "./grounds.js";
+import { type Literal, literalsOf, type Role } from "./literals.js";
+import { daysOf, type Mention, numbersIn, periodsIn, phrasesIn } from "./mentions.js";
+
+const MAX_SLOTS = 6;
+/** "Norwegian" and "Norway" have different stems. */
+const SHARED_LETTERS = 4;
+
+/** A literal of one of an example's calls. */
+export type Use = Literal & { call: number };
+
+/** Words of a verified question that another question may replace. */
+export interface Slot extends Mention<string | number> {
+  kind: "value" | "number" | "period";
+  uses: Use[];
+}
+
+export interface Pattern {
+  /** The question, as `plainWording` gives it. */
+  wording: string;
+  inputs: Document[];
+  literals: Use[];
+  /** In the question's order. */
+  slots: Slot[];
+  /** The terms of the queries' field, column and collection names. */
+  names: string[];
+  /** Whether it picks documents by a value that only a note or a definition accounts for. */
+  borrows: boolean;
+}
+
+/** What can vary in a question, if anything can. `grounds` are the notes and definitions that apply to it. */
+export function patternOf(
+  wording: string,
+  inputs: Document[],
+  grounds: Ground[],
+  timeZone: string,
+): Pattern | undefined {
+  const literals = inputs.flatMap((input, call) => literalsOf(input).map((each) => ({ ...each, call })));
+  const names = inputs.flatMap(namesIn);
+  const periods = periodSlots(wording, literals);
+  const rest = literals.filter((literal) => !periods.some(({ uses }) => uses.includes(literal)));
+  const candidates = [...periods, ...plainSlots(wording, rest)].filter(
+    (slot) =>
+      (slot.kind === "period" && !daysOf(String(slot.value))) || !isAmong(textOf(wording, slot), names),
+  );
+  const slots = candidates
+    .filter((slot) => !candidates.some((other) => other !== slot && overlaps(slot, other)))
+    .sort((a, b) => a.start - b.start);
+  if (slots.length === 0 || slots.length > MAX_SLOTS) return undefined;
+
+  const fixedWords = slots.reduceRight(
+    (text, { start, end }) => `${text.slice(0, start)}|${text.slice(end)}`,
+    wording,
+  );
+  // A note that ties "NOK" to Norway says nothing of Chile.
+  const general = grounds.filter(
+    ({ text, isList }) => !isList && !slots.some((slot) => phrasesIn(text, textOf(wording, slot)).length > 0),
+  );
+  const unstated = literals.filter(
+    (literal) =>
+      !slots.some(({ uses }) => uses.includes(literal)) &&
+      literal.role !== "exclusion" &&
+      !isTimeless(literal, timeZone) &&
+      !isStated(literal, fixedWords),
+  );
+  if (!unstated.every((literal) => isGrounded(literal, general))) return undefined;
+  return {
+    wording,
+    inputs,
+    literals,
+    slots,
+    names,
+    borrows: unstated.some(({ role }) => role === "equality"),
+  };
+}
+
+export function textOf(wording: string, { start, end }: Mention<unknown>): string {
+  return wording.slice(start, end);
+}
+
+/** Whether one of the words also shapes the query, as "shipped" does beside `shippedAt`. */
+export function isAmong(words: string, names: string[]): boolean {
+  const stemOf = (term: string): string => (/^\d/.test(term) ? term : term.slice(0, SHARED_LETTERS));
+  const stems = new Set(names.map(stemOf));
+  return termsOf(words).some((term) => stems.has(stemOf(term)));
+}
+
+/** A word such as "all" or "no" may be plain English, unless it is written as the code that is stored. */
+export function readsAsValue(typed: string, stored: string): boolean {
+  const isCode = typed === stored && stored !== stored.toLowerCase();
+  return isCode || termsOf(typed).some((term) => isSubject(term) || /^\d/.test(term));
+}
+
+function namesIn({ show: _show, operation: _operation, ...input }: Document): string[] {
+  const data = new Set(literalsOf(input).map(({ value }) => value));
+  const names = [...entriesWithin(Object.values(input))].flatMap(([key, value]) => [
+    ...(key.startsWith("$") ? [] : [key]),
+    ...(typeof value === "string" && !data.has(value) ? [value] : []),
+  ]);
+  return termsOf(names.join(" "));
+}
+
+function overlaps(a: Mention<unknown>, b: Mention<unknown>): boolean {
+  return a.start < b.end && b.start < a.end;
+}
+
+function isTime({ role, value }: Literal): boolean {
+  const isDate = typeof value === "string" && /^\d{4}-\d\d/.test(value) && DATE.test(value);
+  return isDate || role === "period" || role === "moment" || role === "span";
+}
+
+function plainSlots(wording: string, literals: Use[]): Slot[] {
+  const keyOf = ({ value }: Literal): string => String(value).toLowerCase();
+  return [...new Set(literals.map(keyOf))].flatMap((key): Slot[] => {
+    const uses = literals.filter((literal) => keyOf(literal) === key);
+    const [{ value, role, field }] = uses as [Use];
+    const isAlike = (use: Use): boolean =>
+      use.value === value && use.role === role && (use.field === field || isSameField(use.field, field));
+    if (!uses.every(isAlike)) return [];
+    const others = literals.filter((literal) => !uses.includes(literal));
+    const slot =
+      typeof value === "number"
+        ? numberSlot(wording, value, role, others)
+        : valueSlot(wording, uses[0] as Use, others);
+    return slot ? [{ ...slot, uses }] : [];
+  });
+}
+
+function numberSlot(
+  wording: string,
+  value: number,
+  role: Role,
+  others: Use[],
+): Omit<Slot, "uses"> | undefined {
+  const [mention, again] = numbersIn(wording).filter((number) => number.value === value);
+  if (!mention || again || textOf(wording, mention).toLowerCase() === "one") return undefined;
+  // Another time may have been worked out from this one, as 14 days is for "the 7 days before".
+  if (role === "span")
+    return others.some((other) => isTime(other) && other.value !== "now 0")
+      ? undefined
+      : { ...mention, kind: "number" };
+  const isInDate = periodsIn(wording).some(
+    (period) => overlaps(period, mention) && period.value !== String(value),
+  );
+  return !isInDate && ["equality", "bound", "limit"].includes(role)
+    ? { ...mention, kind: "number" }
+    : undefined;
+}
+
+function valueSlot(wording: string, use: Use, others: Use[]): Omit<Slot, "uses"> | undefined {
+  const value = String(use.value);
+  const [mention, again] = phrasesIn(wording, value);
+  if (!mention || again || use.role !== "equality" || !use.field || isTime(use)) return undefined;
+  const isEntangled = others.some(
+    (other) =>
+      phrasesIn(String(other.value), value).length > 0 ||
+      (isSameField(other.field, use.field) && other.role !== "equality" && other.role !== "exclusion"),
+  );
+  return !isEntangled && readsAsValue(textOf(wording, mention), value)
+    ? { ...mention, kind: "value" }
+    : undefined;
+}
+
+function periodSlots(wording: string, literals: Use[]): Slot[] {
+  const mentions = periodsIn(wording);
+  const slots = mentions
+    .filter(({ value }) => mentions.filter((other) => other.value === value).length === 1)
+    .map((mention): Slot => ({ ...mention, kind: "period", uses: usesOfPeriod(mention.value, literals) }))
+    .filter(({ uses }) => uses.length > 0);
+  // Any other time in the query may have been worked out from these, as "the month before" is.
+  const isCovered = (literal: Use): boolean => slots.some(({ uses }) => uses.includes(literal));
+  return literals.filter(isTime).every(isCovered) ? slots : [];
+}
+
+/** The `$period`s that name a period, and the pairs of bounds that enclose exactly it. */
+function usesOfPeriod(period: string, literals: Use[]): Use[] {
+  const named = literals.filter(
+    ({ role, value }) => role === "period" && String(value).toUpperCase() === period.toUpperCase(),
+  );
+  const ranges = literals.flatMap((lower) => {
+    if (lower.operator !== "$gte" || lower.role === "other") return [];
+    const [upper, another] = literals.filter(
+      (each) => each !== lower && each.call === lower.call && each.condition === lower.condition,
+    );
+    return upper && !another && encloses(lower, upper, period) ? [lower, upper] : [];
+  });
+  return [...named, ...ranges];
+}
+
+function encloses(lower: Literal, upper: Literal, period: string): boolean {
+  const days = daysOf(period);
+  if (!days) {
+    const named = { today: "this day", yesterday: "last day" }[period] ?? period;
+    const [, which, unit] = /^(this|last) (day|week|month|quarter|year)$/.exec(named) ?? [];
+    const offset = which === "last" ? -1 : 0;
+    return (
+      lower.value === `${unit} ${offset}` &&
+      upper.operator === "$lt" &&
+      upper.value === `${unit} ${offset + 1}`
+    );
+  }
+  // An offset such as +01:00 holds for only part of the year.
+  const [from, until] = [lower, upper].map(({ value }) =>
+    /^(\d{4}-\d\d-\d\d)(?:T([\d:.]+)Z?)?$/.exec(String(value)),
+  );
+  const isMidnight = (time = "0"): boolean => /^[0:.]+$/.test(time);
+  if (from?.[1] !== days.first || !isMidnight(from[2]) || !until) return false;
+  if (upper.operator === "$lt") return until[1] === days.dayAfter && isMidnight(until[2]);
+  return upper.operator === "$lte" && until[1] === days.last && (until[2]?.startsWith("23:59:59") ?? true);
+}

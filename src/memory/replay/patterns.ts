@@ -1,0 +1,151 @@
+import type { Document } from "mongodb";
+import { type Example, inputOf, type Lesson, queryKey, type SavedCall } from "../entry.js";
+import { holdOn, sentencesAbout } from "../holds.js";
+import type { Fit, Live, Sought } from "../live.js";
+import { filled, type Filling, fillingsFor } from "../query/fill.js";
+import { type Ground, groundsIn } from "../query/grounds.js";
+import { type Pattern, patternOf, readsAsValue, type Slot, textOf } from "../query/slots.js";
+import { plainWording } from "../query/wording.js";
+import type { Recall } from "../recall.js";
+import { checkBefore } from "./check.js";
+
+/** Of several examples that give the same queries, only a few are tried: each try costs queries. */
+const TRIED = 3;
+const MOST_CHANGED_WORDS = 16;
+
+/** A verified example, filled in for another question. */
+export interface PatternMatch {
+  example: Example;
+  /** How the example's own queries fit today. */
+  fit: Fit;
+  lesson: Lesson;
+  fillings: Filling[];
+  borrows: boolean;
+}
+
+/** An example whose words differ from a question only in its slots. */
+interface Variant {
+  example: Example;
+  pattern: Pattern;
+  typed: Filling[];
+  /** The same for two that give the same queries. */
+  shape: string;
+}
+
+/** The notes, rules and definitions that may account for a lesson's values. */
+export async function groundsFor(lesson: Lesson, recall: Recall, live: Live): Promise<Ground[]> {
+  const { notes, rules } = await sentencesAbout(lesson, recall, live);
+  return [...notes, ...rules, ...groundsIn(live.database.definitions, lesson.question)];
+}
+
+/** The words of a lesson's question that can vary. */
+export async function varyingWords(
+  lesson: Lesson,
+  { sought }: Fit,
+  recall: Recall,
+  live: Live,
+): Promise<string[]> {
+  const pattern = patternWith(lesson, await groundsFor(lesson, recall, live), live);
+  const slots = pattern?.slots.filter((slot) => slot.kind !== "value" || placeOf(slot, sought)) ?? [];
+  return slots.map((slot) => textOf(pattern?.wording ?? "", slot));
+}
+
+/** The verified pattern that answers a question. Undefined in any doubt, such as two that differ. */
+export async function matchPattern(
+  question: string,
+  recall: Recall,
+  live: Live,
+): Promise<PatternMatch | undefined> {
+  if (recall.correctionsOf(question).length > 0) return undefined;
+  const asked = plainWording(question);
+  const variants: Variant[] = [];
+  for (const example of recall.nearest(question).filter((each) => mayBeVariant(each, asked))) {
+    const pattern = patternWith(example, await groundsFor(example, recall, live), live);
+    const typed = pattern && fillingsFor(pattern, asked);
+    if (typed)
+      variants.push({ example, pattern, typed, shape: shapeOf(example, filled(pattern, typed, asked)) });
+  }
+  const chosen = variants.filter(({ example }) => !example.obstacle && recall.isChosen(example));
+  const [first] = chosen;
+  // What is wrong with a query for Norway is wrong with the same query for Chile.
+  const isDoubted = variants.some(
+    ({ example, shape }) => shape === first?.shape && recall.obstacleTo(example),
+  );
+  if (isDoubted || chosen.some(({ shape }) => shape !== first?.shape)) return undefined;
+  for (const variant of chosen.slice(0, TRIED)) {
+    const match = await fillIn(variant, question, recall, live);
+    if (match) return match;
+  }
+  return undefined;
+}
+
+function callsWith({ calls }: Example, inputs: Document[]): SavedCall[] {
+  return calls.map(({ tool }, index) => ({ tool, input: JSON.stringify(inputs[index]) }));
+}
+
+/** Ignores case, since the values are still as the asker typed them. */
+function shapeOf(example: Example, inputs: Document[]): string {
+  return queryKey({
+    calls: callsWith(example, inputs).map(({ tool, input }) => ({ tool, input: input.toLowerCase() })),
+  });
+}
+
+/** A quick test that spares most examples the search for slots: few of their words are missing from the question. */
+function mayBeVariant({ question }: Example, asked: string): boolean {
+  const words = new Set(asked.toLowerCase().split(" "));
+  return (
+    plainWording(question)
+      .toLowerCase()
+      .split(" ")
+      .filter((word) => !words.has(word)).length <= MOST_CHANGED_WORDS
+  );
+}
+
+function patternWith(
+  { question, calls }: Lesson,
+  grounds: Ground[],
+  { database }: Live,
+): Pattern | undefined {
+  return patternOf(plainWording(question), calls.map(inputOf), grounds, database.timeZone);
+}
+
+async function fillIn(
+  { example, pattern, typed }: Variant,
+  question: string,
+  recall: Recall,
+  live: Live,
+): Promise<PatternMatch | undefined> {
+  const checked = await checkBefore(example, recall, live);
+  if (!checked.fit) return undefined;
+
+  const spelt = await Promise.all(typed.map((filling) => asStored(filling, checked.fit, live)));
+  const fillings = spelt.filter((filling) => filling !== undefined);
+  if (fillings.length < typed.length) return undefined;
+  const calls = callsWith(example, filled(pattern, fillings, plainWording(question)));
+  const lesson = {
+    scope: recall.scope.write,
+    question,
+    earlier: [],
+    calls,
+    reads: example.reads,
+    rows: example.rows,
+    learnedAt: new Date(),
+  };
+  const isSound = (await recall.permits(lesson, true)) && !(await holdOn(example, recall, live, lesson));
+  return isSound ? { example, fit: checked.fit, lesson, fillings, borrows: pattern.borrows } : undefined;
+}
+
+async function asStored(filling: Filling, { sought }: Fit, live: Live): Promise<Filling | undefined> {
+  if (filling.slot.kind !== "value") return filling;
+  const place = placeOf(filling.slot, sought);
+  const value = place && (await live.spellingAt(place, filling.typed));
+  return value && readsAsValue(filling.typed, value) ? { ...filling, value } : undefined;
+}
+
+/** Where a slot's value is stored, if that is one place. */
+function placeOf({ value }: Slot, sought: Sought[]): Sought | undefined {
+  const [place, ...others] = sought.filter(({ text }) => text === value);
+  return others.every(({ collection, path }) => collection === place?.collection && path === place.path)
+    ? place
+    : undefined;
+}
