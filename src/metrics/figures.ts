@@ -49,7 +49,7 @@ export async function figuresOf(plan: Plan, slice: Slice, running: Running): Pro
     plan.passes.map(async (pass) => {
       const timing = await timingOf(pass, plan, slice, run);
       const request = pass.request(timing);
-      if (slice.top) request.pipeline.push(largest(slice.top));
+      if (slice.top) request.pipeline.push(largest(slice.top, request.pipeline));
       return { pass, timing, result: await run(request) };
     }),
   );
@@ -90,11 +90,12 @@ function withLifted(request: Document, { ignoreDefaults }: Plan): Document {
   return ignoreDefaults ? { ...request, ignore_defaults: ignoreDefaults } : request;
 }
 
-function largest({ measure, count }: NonNullable<Slice["top"]>): Document {
+function largest({ measure, count }: NonNullable<Slice["top"]>, pipeline: Document[]): Document {
+  const repeats = pipeline.some(({ $group }) => $group?.[REPEATS]) && { [REPEATS]: { $max: `$${REPEATS}` } };
   return {
     $facet: {
       largest: [{ $sort: { [measure]: -1, _id: 1 } }, { $limit: count }],
-      all: [{ $group: { _id: null, groups: { $sum: 1 }, [REPEATS]: { $max: `$${REPEATS}` } } }],
+      all: [{ $group: { _id: null, groups: { $sum: 1 }, ...repeats } }],
     },
   };
 }

@@ -40,10 +40,10 @@ export class Grouping {
     this.#sums.set(name, [operator, argument]);
   }
 
-  /** Groups by these keys, and by the fields that are counted. */
-  step(names: string[]): Document {
+  /** Groups by these keys, and by the fields that are counted. Keys that `areFinal` are never grouped more coarsely. */
+  step(names: string[], areFinal = false): Document {
     const all = [...names, ...new Set(this.#counted.values())];
-    const stage = this.#group(all, {});
+    const stage = this.#group(all, {}, areFinal ? names : []);
     for (const name of all) this.keys.set(name, all.length === 1 ? "$_id" : `$_id.${name}`);
     for (const [name, [operator]] of this.#sums) this.accumulate(name, operator, `$${name}`);
     return stage;
@@ -51,7 +51,7 @@ export class Grouping {
 
   /** The last stages. `_id` is the one key itself, or a document of several. */
   finish(names: string[]): Document[] {
-    const stages = this.#inSteps ? [this.step(names)] : [];
+    const stages = this.#inSteps ? [this.step(names, true)] : [];
     const counts: Document = {};
     const results: Document = {};
     for (const [name, key] of this.#counted) {
@@ -65,14 +65,14 @@ export class Grouping {
       const count = `$${name}#count`;
       results[name] = { $cond: [{ $gt: [count, 0] }, { $divide: [`$${name}`, count] }, null] };
     }
-    stages.push(this.#group(names, counts, true));
+    stages.push(this.#group(names, counts, this.#inSteps ? [] : names));
     return Object.keys(results).length > 0 ? [...stages, { $set: results }] : stages;
   }
 
-  #group(names: string[], more: Document, isLast = false): Document {
+  #group(names: string[], more: Document, final: string[]): Document {
     // Inside a document, a missing field and a null would be two groups.
     const keyOf = (name: string): unknown =>
-      isLast && name !== "period" ? { $ifNull: [this.keys.get(name), null] } : this.keys.get(name);
+      final.includes(name) && name !== "period" ? { $ifNull: [this.keys.get(name), null] } : this.keys.get(name);
     const id =
       names.length > 1
         ? Object.fromEntries(names.map((name) => [name, keyOf(name)]))

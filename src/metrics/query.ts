@@ -30,8 +30,7 @@ export async function queryMetrics(
   const kinds = kindsOf(input, plan);
   const get = (slice: Slice): Promise<Figures> => figuresOf(plan, slice, running);
   const asked = plan.period && spanOf(plan.period, now);
-  // Refuses too many periods before any query runs.
-  if (asked && grain) bucketsIn(asked, grain, definitions.calendar);
+  if (asked && grain) requireFewPeriods(asked, grain);
   const step = compare && stepFor(compare, grain, plan.period);
   const before = async (span: Span | undefined): Promise<Figures | undefined> =>
     step && span && get({ span: earlierSpan(span, step, now), grain });

@@ -33,17 +33,21 @@ export function spanOf({ start, end }: Period, { zone }: DateTime): Span {
 
 /** The whole buckets that the span touches. */
 export function bucketsIn(span: Span, grain: Grain, team: TeamCalendar): Bucket[] {
+  requireFewPeriods(span, grain);
   const buckets: Bucket[] = [];
-  for (let start = startOf(span.start, grain, team); start < span.end;) {
+  for (let start = startOf(span.start, grain, team); start < span.end; ) {
     const end = shifted(start, grain, 1);
-    if (buckets.push({ start, end, day: dayOf(start) }) > MAX_PERIODS) {
-      throw new ToolExecutionError(
-        `${dayOf(span.start)} to ${dayOf(span.end)} has more than ${MAX_PERIODS} ${grain}s. Give a shorter period or a longer grain.`,
-      );
-    }
+    buckets.push({ start, end, day: dayOf(start) });
     start = end;
   }
   return buckets;
+}
+
+export function requireFewPeriods({ start, end }: Span, grain: Grain): void {
+  if (end.diff(start).as(`${grain}s`) <= MAX_PERIODS) return;
+  throw new ToolExecutionError(
+    `${dayOf(start)} to ${dayOf(end)} has more than ${MAX_PERIODS} ${grain}s. Give a shorter period or a longer grain.`,
+  );
 }
 
 export function isUnfinished({ start, end }: Span, now: DateTime): boolean {

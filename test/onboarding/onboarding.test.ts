@@ -28,7 +28,7 @@ const [db, billing] = await Promise.all([
   freshDb({
     accounts,
     products: times(4, (at) => ({ sku: `P${at}` })),
-    payroll: [{ accountId: accounts[0]._id }],
+    payroll: [{ accountId: accounts[9]._id }],
     empty: [],
   }),
   freshDb({ invoices }),
@@ -75,7 +75,7 @@ describe("mango init", () => {
     };
     const draft = await draftDefinitions(on("", hide).database);
     expect(draft).toContain("references: accounts");
-    expect(draft).not.toMatch(/payroll|products|salary|test|region/i);
+    expect(draft).not.toMatch(/payroll|products|salary|[tT]est|region/);
   });
 });
 

@@ -1,11 +1,12 @@
+import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
-import { Database } from "../../src/mongo/database.js";
-import { mongoTools } from "../../src/mongo/tools/tools.js";
-import { plotOf } from "../../src/render/chart/plot.js";
-import { tabulate } from "../../src/render/table/tabulate.js";
+import { chartObstacle } from "../../src/render/chart/obstacle.js";
+import { tableOf } from "../../src/mongo/run/table.js";
+import { checkDefinitions } from "../../src/onboarding/check-definitions.js";
+import { SAMPLE_DEFINITIONS_FILE } from "../../src/sample/definitions.js";
 import { sampleExamples } from "../../src/sample/examples.js";
 import { ensureSample } from "../../src/sample/shop.js";
-import { ToolRegistry } from "../../src/tools/registry.js";
+import { metricsOn } from "../metrics/support.js";
 import { freshDb } from "../support/mongo.js";
 
 const timeZone = "Asia/Tokyo";
@@ -13,16 +14,16 @@ const now = new Date("2031-03-12T09:30:00Z");
 const examples = sampleExamples(timeZone);
 
 let shop;
-let tools;
+let mango;
 beforeAll(async () => {
   shop = await freshDb();
   await ensureSample(shop, now);
-  tools = new ToolRegistry().addMany(mongoTools(new Database(shop, { timeZone })));
+  mango = metricsOn(shop, readFileSync(SAMPLE_DEFINITIONS_FILE, "utf8"), { timeZone, now });
 });
 
 async function answerTo(words) {
   const { request } = examples.find(({ question }) => question.includes(words));
-  const { data, error } = await tools.execute("run_mql", request, { turn: { now, hide: {} } });
+  const { data, error } = await mango.call("run_mql", request);
   expect(error).toBeUndefined();
   return data;
 }
@@ -34,8 +35,7 @@ it.each(examples)("answers $question with rows that can be replayed", async ({ q
 });
 
 it.each(examples.filter(({ request }) => request.show.chart))("charts $question", async ({ question }) => {
-  const { rows, show } = await answerTo(question);
-  expect(plotOf(tabulate(rows, timeZone), show.chart).labels).toHaveLength(rows.length);
+  expect(chartObstacle(tableOf(await answerTo(question)), timeZone)).toBeUndefined();
 });
 
 it("counts whole weeks and months on the team's clocks", async () => {
@@ -65,4 +65,11 @@ it("counts whole weeks and months on the team's clocks", async () => {
     Week: "2031-W10",
     Customers: await count("customers", { signedUpAt: between("2031-03-03", "2031-03-10") }),
   });
+});
+
+it("has definitions that pass mango check, and a revenue that agrees with its verified question", async () => {
+  expect(await checkDefinitions(mango)).toEqual([]);
+  const verified = (await answerTo("revenue by month")).rows.map(({ Revenue }) => Number(Revenue));
+  const rows = await mango.rowsOf({ metrics: ["revenue"], period: "last 12 months", grain: "month" });
+  expect(rows.map(({ revenue }) => revenue)).toEqual(verified);
 });
