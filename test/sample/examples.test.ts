@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
-import { chartObstacle } from "../../src/render/chart/obstacle.js";
+import { chartObstacle } from "../../src/render/chart/chart.js";
 import { tableOf } from "../../src/mongo/run/table.js";
 import { checkDefinitions } from "../../src/onboarding/check-definitions.js";
 import { SAMPLE_DEFINITIONS_FILE } from "../../src/sample/definitions.js";
@@ -35,7 +35,7 @@ it.each(examples)("answers $question with rows that can be replayed", async ({ q
 });
 
 it.each(examples.filter(({ request }) => request.show.chart))("charts $question", async ({ question }) => {
-  expect(chartObstacle(tableOf(await answerTo(question)), timeZone)).toBeUndefined();
+  expect(await chartObstacle(tableOf(await answerTo(question)), timeZone)).toBeUndefined();
 });
 
 it("counts whole weeks and months on the team's clocks", async () => {
