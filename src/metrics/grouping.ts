@@ -72,7 +72,9 @@ export class Grouping {
   #group(names: string[], more: Document, final: string[]): Document {
     // Inside a document, a missing field and a null would be two groups.
     const keyOf = (name: string): unknown =>
-      final.includes(name) && name !== "period" ? { $ifNull: [this.keys.get(name), null] } : this.keys.get(name);
+      final.includes(name) && name !== "period"
+        ? { $ifNull: [this.keys.get(name), null] }
+        : this.keys.get(name);
     const id =
       names.length > 1
         ? Object.fromEntries(names.map((name) => [name, keyOf(name)]))

@@ -11,7 +11,16 @@ import { type Figures, figuresOf, type Group, NO_DAY, type Slice } from "./figur
 import { MAX_ROWS, type MetricsInput } from "./input.js";
 import { figureOf, inWords, isAdditive } from "./measures.js";
 import type { Plan, Planner } from "./plan.js";
-import { type Bucket, bucketsIn, earlierDay, earlierSpan, requireFewPeriods, type Span, spanOf, stepFor } from "./spans.js";
+import {
+  type Bucket,
+  bucketsIn,
+  earlierDay,
+  earlierSpan,
+  requireFewPeriods,
+  type Span,
+  spanOf,
+  stepFor,
+} from "./spans.js";
 
 export interface MetricsResult {
   rows: Document[];

@@ -35,7 +35,7 @@ export function spanOf({ start, end }: Period, { zone }: DateTime): Span {
 export function bucketsIn(span: Span, grain: Grain, team: TeamCalendar): Bucket[] {
   requireFewPeriods(span, grain);
   const buckets: Bucket[] = [];
-  for (let start = startOf(span.start, grain, team); start < span.end; ) {
+  for (let start = startOf(span.start, grain, team); start < span.end;) {
     const end = shifted(start, grain, 1);
     buckets.push({ start, end, day: dayOf(start) });
     start = end;

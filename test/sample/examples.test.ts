@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
-import { chartObstacle } from "../../src/render/chart/chart.js";
+import { replyTableOf } from "../../src/chat/port/reply.js";
 import { tableOf } from "../../src/mongo/run/table.js";
 import { checkDefinitions } from "../../src/onboarding/check-definitions.js";
+import { chartObstacle } from "../../src/render/chart/chart.js";
 import { SAMPLE_DEFINITIONS_FILE } from "../../src/sample/definitions.js";
 import { sampleExamples } from "../../src/sample/examples.js";
 import { ensureSample } from "../../src/sample/shop.js";
@@ -35,7 +36,9 @@ it.each(examples)("answers $question with rows that can be replayed", async ({ q
 });
 
 it.each(examples.filter(({ request }) => request.show.chart))("charts $question", async ({ question }) => {
-  expect(await chartObstacle(tableOf(await answerTo(question)), timeZone)).toBeUndefined();
+  const table = replyTableOf(tableOf(await answerTo(question)), timeZone);
+  expect(table.chart).toBeDefined();
+  expect(await chartObstacle(table)).toBeUndefined();
 });
 
 it("counts whole weeks and months on the team's clocks", async () => {
