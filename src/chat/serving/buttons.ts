@@ -36,7 +36,7 @@ export function withButtons(reply: Reply, turn: Turn, { showQuery }: Access): Re
 /** Shows a delivered reply again. By default it reads as the stored turn says. */
 export async function redraw({ services, platform }: Desk, turn: Turn, changed?: Reply): Promise<void> {
   if (!turn.posted || !turn.outcome) return;
-  const reply = changed ?? withVoteNotices(turn.outcome, turn.taught);
+  const reply = changed ?? withVoteNotices(turn.outcome, turn.taught, turn.offers);
   const posted = await platform.edit(turn.posted, withButtons(reply, turn, services.access));
   if (posted.ids.join() !== turn.posted.ids.join()) await services.turns.update(turn, { posted });
 }

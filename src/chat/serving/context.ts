@@ -65,7 +65,7 @@ export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal
   const carries = { remarks: firstAndLast(lasting), files: attached.files };
   return {
     text,
-    conversation: { past, overheard: [], remarks, unread, hasUnread, outsideThread },
+    conversation: { past, remarks, unread, hasUnread, outsideThread },
     lists: attached.lists,
     record: {
       ...(text !== message.text && { question: text, typed: message.text }),

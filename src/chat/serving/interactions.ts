@@ -5,6 +5,7 @@ import { causeOf } from "../answering/cause.js";
 import { csvFiles } from "../answering/files.js";
 import type { Caller } from "../commands/call.js";
 import { runCommand } from "../commands/run.js";
+import { confirmProposal } from "../commands/schedule-proposal.js";
 import type { Click, Command, Interaction, Reaction } from "../port/platform.js";
 import { failure, queriesOf, type Reply } from "../port/reply.js";
 import { castVote } from "../teaching/votes.js";
@@ -130,7 +131,10 @@ export class Interactions {
   }
 
   async #vote(caller: Caller, turn: Turn, vote: Omit<Reaction, "messageId" | "user">): Promise<void> {
-    if (vote.added && vote.vote === "up" && turn.edited) return redraw(this.desk, turn);
+    const approves = vote.added && vote.vote === "up";
+    if (approves && turn.edited) return redraw(this.desk, turn);
+    const confirmed = approves && !turn.confirmed && (await confirmProposal(caller, turn));
+    if (confirmed) await caller.services.turns.mark(turn._id, { confirmed });
     await this.#cast(turn, { ...vote, user: caller.user, teaches: caller.policy.canTeach });
   }
 

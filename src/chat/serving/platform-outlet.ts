@@ -121,7 +121,7 @@ export class PlatformOutlet implements Outlet {
   }
 
   #finish(outcome: Outcome): Promise<Posted> {
-    const reply = withVoteNotices(outcome, this.turn.taught);
+    const reply = withVoteNotices(outcome, this.turn.taught, this.turn.offers);
     return this.#publisher.finish(withButtons(reply, this.turn, this.desk.services.access));
   }
 
