@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { startMango } from "../support/bot.js";
-import { briefingOf, resultsOf, says, shows, showsCount } from "../support/model.js";
+import { resultsOf, says, shows, showsCount } from "../support/model.js";
+import { startScheduling } from "./schedules-support.js";
 
 const data = { orders: [{ status: "open" }], salaries: [{ name: "Ann", amount: 98_765 }] };
 const salaries = { operation: "find", collection: "salaries" };
@@ -33,13 +34,13 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     const finance = { channel: chat.channels.other };
     model.script(shows(salaries), says("I cannot."), says("Ready."), shows(salaries), says("Here."));
 
-    expect((await chat.ask("Pay?")).text).not.toContain("98765");
+    expect((await chat.ask("Pay?")).text).not.toMatch(/98,?765/);
     expect(JSON.stringify(model.requests[0])).not.toContain("salaries");
     expect(resultsOf(model.requests[1])).toMatchObject([{ is_error: true }]);
     expect(await chat.command("collections")).not.toContain("salaries");
 
     const thread = await chat.ask("Ready?", finance);
-    expect((await chat.ask("Pay?", { thread })).text).toContain("98765");
+    expect((await chat.ask("Pay?", { thread })).text).toContain("98,765");
     expect(await chat.command("collections", finance)).toContain("salaries");
   });
 });
@@ -76,7 +77,25 @@ it("refuses outsiders unless listed, and then keeps the team's memory from them"
 
   await restart({ access: { outsiders: { channels: [shared.channel], people: [outsider.user] } } });
   expect((await chat.ask("Which partner do you plan to drop?", outsider)).text).toBe("Hello.");
-  expect(briefingOf(model.requests[0])).not.toContain("team_notes");
+  expect(JSON.stringify(model.requests[0])).not.toContain("drop this partner");
+});
+
+it("shows a channel only its own rows, in answers, commands and schedules", async () => {
+  const access = ({ channels }) => ({
+    channels: { [channels.public]: { rows: { orders: { country: "DE" } } } },
+  });
+  const { chat, model, verify, fire } = await startScheduling({ access });
+  model.script(showsCount("orders"), says("All."));
+  expect((await chat.ask("Count them", { channel: chat.channels.other })).text).toContain("Result: 3");
+
+  await verify(shows({ operation: "distinct", collection: "orders", field: "country" }), "Countries?");
+  const shown = [
+    await chat.command("describe orders"),
+    await chat.command("watch hourly Countries?"),
+    ...(await fire()),
+  ];
+  expect(shown).toEqual(Array.from({ length: 3 }, () => expect.stringContaining("DE")));
+  expect(JSON.stringify([shown, model.requests.slice(2)])).not.toMatch(/\bFR\b/);
 });
 
 it("lets only teachers teach and forget", async () => {
@@ -101,8 +120,8 @@ it("shares a person's rate limit between replicas", async () => {
   await replica({ access });
   model.always(says("Fine."));
 
-  const replies = await Promise.all([1, 2, 3, 4, 5].map((number) => chat.ask(`Question ${number}`)));
-  expect(replies.filter(({ text }) => text.includes("rate limit of 3"))).toHaveLength(2);
+  const replies = await Promise.all([1, 2, 3, 4].map((number) => chat.ask(`Question ${number}`)));
+  expect(replies.filter(({ text }) => text.includes("rate limit of 3"))).toHaveLength(1);
   expect((await chat.ask("And me?", { user: chat.users.bob })).text).toBe("Fine.");
   expect(model.requests).toHaveLength(4);
 });

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { admit, type Asker, type Policy } from "../access/policy.js";
-import { runPlan } from "../answering/saved.js";
+import { type PlanStanding, runPlan, standingOf } from "../answering/saved.js";
 import type { Schedule } from "./schedules.js";
 import { questionOf, type ScheduleServices } from "./services.js";
-import { soundPlan, standingOf } from "./watch.js";
+import { soundPlan } from "./watch.js";
 
-const REASONS: Record<string, string | undefined> = {
+const REASONS: Partial<Record<PlanStanding, string>> = {
   held: "a note or a definition has changed since its answer was verified",
   replaced: "another answer to its question has been approved",
   disputed: "its question has several verified answers",

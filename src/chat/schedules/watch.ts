@@ -1,9 +1,8 @@
 import { MangoError } from "../../base/errors.js";
 import { identityOf } from "../../tools/context.js";
 import type { ResultTable, Warning } from "../../tools/table.js";
-import type { Policy } from "../access/policy.js";
 import type { Plan } from "../answering/plan.js";
-import { isWithdrawn, planFor, runPlan } from "../answering/saved.js";
+import { planFor, runPlan, standingOf } from "../answering/saved.js";
 import { failure, literal, type Reply, type ReplyTable } from "../port/reply.js";
 import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import type { Seen } from "../turns/run-record.js";
@@ -80,7 +79,7 @@ export async function soundPlan(
   question: Question,
 ): Promise<Plan | { obstacle: string }> {
   const withdrawn = { obstacle: "its verified answer was withdrawn, or is not allowed here" };
-  if (!plan) return (await planFor(services, question)) ?? withdrawn;
+  if (!plan) return (await planFor(services, question, { ignoreHolds: true })) ?? withdrawn;
   const standing = await standingOf(services, plan, question.policy);
   return standing === "withdrawn" || standing === "gone" ? withdrawn : plan;
 }
@@ -144,8 +143,4 @@ function told(watch: Seen, { news, isRelief, seen }: Change, outcome: Outcome, r
 
 function isStale({ code }: Warning): boolean {
   return STALE_QUERY.has(code);
-}
-
-export async function standingOf(services: ScheduleServices, plan: Plan, policy: Policy): Promise<string> {
-  return (await isWithdrawn(services, plan, policy)) ? "withdrawn" : "sound";
 }
