@@ -73,8 +73,8 @@ describe.each(["slack", "discord"])("on %s", (on) => {
 
     const followUp = await chat.answerTo(chat.dm("and the open ones?"));
     expect(JSON.stringify(model.requests[2].messages)).toMatch(/How many orders\?.*and the open ones\?/);
-    expect(await vote(followUp, "up")).toContain("not be replayed");
     expect((await chat.answerTo(chat.dm("How many orders?"))).text).toMatch(/Verified.*earlier messages/s);
+    expect(await vote(followUp, "up")).toContain("not be replayed");
 
     await turns.updateMany({}, { $set: { askedAt: new Date(Date.now() - 31 * 60_000) } });
     await chat.answerTo(chat.dm("and by country?"));
