@@ -1,5 +1,6 @@
 import { BSON, MongoClient } from "mongodb";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { parseDefinitions } from "../../src/definitions/parse.js";
 import { carryAcross } from "../../src/mongo/joins/across.js";
 import { UNFETCHED_KEY } from "../../src/mongo/joins/carried.js";
 import { usedFields } from "../../src/mongo/joins/used-fields.js";
@@ -27,7 +28,7 @@ beforeAll(async () => {
   });
   billing = await freshDb({
     invoices: [1, 1, 2, 9].map((account, _id) => ({ _id, account, total: 10 })),
-    refunds: [{ _id: 0, invoice: 2 }],
+    refunds: [{ _id: 0, invoice: 2, tenant: "2", desk: "emea" }],
   });
 });
 const company = (options = {}, other = billing) =>
@@ -98,6 +99,26 @@ describe("a join across databases", () => {
   ])("refuses %s, and names a form that works", async (_form, stage) => {
     const { error } = await company().aggregate("billing.invoices", { $facet: { all: [stage] } });
     expect(error).toMatch(/"accounts" is in another database.*localField and foreignField/);
+  });
+
+  it("follows the definitions: a reference across types, a computed key and a computed field", async () => {
+    const definitions = parseDefinitions(`
+collections:
+  accounts:
+    fields:
+      code: { expression: { $toLower: $region } }
+  billing.refunds:
+    fields:
+      tenant: { references: accounts }
+`);
+    const { aggregate } = company({ definitions });
+    const codesBy = async (localField, foreignField) => {
+      const $lookup = { from: "accounts", localField, foreignField, as: "a" };
+      return (await aggregate("billing.refunds", { $lookup }, { $project: { _id: 0, codes: "$a.code" } }))
+        .data.rows;
+    };
+    expect(await codesBy("tenant", "_id")).toEqual([{ codes: ["na"] }]);
+    expect(await codesBy("desk", "code")).toEqual([{ codes: ["emea"] }]);
   });
 
   it("carries a document that the driver would take for one of its own values", async () => {

@@ -7,7 +7,7 @@ import { localKeys } from "./keys.js";
 import { keeping, keepsPlaces, withKeys } from "./other-side.js";
 import { TooLargeError, tooLargeToJoin } from "./refusals.js";
 import type { Sides, Upstream } from "./sides.js";
-import { hasOperator, hasText, type Join, narrowed } from "./stage-facts.js";
+import { COMPUTED_KEY, hasOperator, hasText, isOnComputedField, type Join, narrowed } from "./stage-facts.js";
 import { joinTable } from "./table.js";
 import { usedFields } from "./used-fields.js";
 
@@ -42,6 +42,7 @@ export class Cargo {
     const fields = usedFields(later, as);
     const stageFor = (joined: unknown, bytes?: number): Document =>
       this.#load(from, setStage(as, joined), bytes);
+    if (isOnComputedField(options)) return stageFor(await this.#joinedThere(options, fields, upstream));
     if (localField === undefined)
       return stageFor({ $literal: await this.#maskedRows(from, pipeline, fields) });
     const keyed = withKeys(pipeline, foreignField);
@@ -76,26 +77,24 @@ export class Cargo {
     });
   }
 
-  /** Has the other server run the join itself, once for each list of keys that this side has. */
+  /** Has the other server run the join itself, once for each key or list of keys that this side has. */
   async #joinedThere(options: Document, fields: string[] | undefined, upstream: Upstream): Promise<Document> {
     const { from, localField, foreignField, pipeline = [] } = options;
-    const lists = await this.#keysAt(upstream, [{ $group: { _id: localKeys(localField) } }], from);
-    const join = {
-      from,
-      localField: "keys",
-      foreignField,
-      pipeline: [...pipeline, ...keeping(fields)],
-      as: "rows",
-    };
+    // Inside a document inside a list, a missing value stays apart from null.
+    const key = localField ? localKeys(localField) : [{ value: options.let[COMPUTED_KEY] }];
+    const on = localField
+      ? { localField: "key", foreignField }
+      : { let: { [COMPUTED_KEY]: { $first: "$key.value" } } };
+    const keys = await this.#keysAt(upstream, [{ $group: { _id: key } }], from);
     const found = await this.#rows(from, [
-      ...constantRows(lists.map((keys) => ({ keys }))),
-      { $lookup: join },
+      ...constantRows(keys.map((each) => ({ key: each }))),
+      { $lookup: { from, ...on, pipeline: [...pipeline, ...keeping(fields)], as: "rows" } },
     ]);
     const entries = found.map(({ rows }) => rows as Document[]);
     if (keepsPlaces(pipeline)) this.sides.mask(from, entries.flat());
     return entryFor(
-      localKeys(localField),
-      found.map(({ keys }) => keys as unknown),
+      key,
+      found.map((row) => row.key as unknown),
       entries,
       false,
     );

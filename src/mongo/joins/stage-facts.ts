@@ -43,6 +43,13 @@ export function joinIn(stage: Document): Join | undefined {
   return { name, from: name === "$unionWith" ? options.coll : options.from, options };
 }
 
+/** The binder writes a join on a computed `foreignField` with a `let` of this one variable. */
+export const COMPUTED_KEY = "mangoKey";
+
+export function isOnComputedField(options: Document): boolean {
+  return Object.keys(options.let ?? {}).join() === COMPUTED_KEY && !options.localField;
+}
+
 /** Changes each join at any depth, after those in its own pipeline. */
 export function mapJoins(pipeline: Document[], change: (join: Join) => Document): Document[] {
   return pipeline.map((stage) => {

@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
 import { correlatedJoin, graphAcross } from "./refusals.js";
 import type { Locate } from "./sides.js";
-import { type Join, joinIn } from "./stage-facts.js";
+import { COMPUTED_KEY, isOnComputedField, type Join, joinIn } from "./stage-facts.js";
 
 /** What one database is asked, without the rows that it is sent from others. */
 export interface Step {
@@ -22,8 +22,9 @@ export function stepsOf(collection: string, pipeline: Document[], locate: Locate
       if (locate(from).database === locate(collection).database)
         return inPlace(join, locate, options.pipeline && own(options.pipeline));
       if (name === "$graphLookup") throw graphAcross(from);
-      if (usesOuterVariables(options.pipeline)) throw correlatedJoin(from);
-      others.push(...stepsOf(from, options.pipeline ?? [], locate));
+      const isKeyed = isOnComputedField(options);
+      if (usesOuterVariables(options.pipeline, isKeyed ? [COMPUTED_KEY] : [])) throw correlatedJoin(from);
+      others.push(...stepsOf(from, isKeyed ? [] : (options.pipeline ?? []), locate));
       return name === "$lookup" ? { $set: { [options.as]: { $literal: [] } } } : { $match: {} };
     });
   return [{ collection, pipeline: own(pipeline) }, ...others];
@@ -36,7 +37,7 @@ export function inPlace({ name, from, options }: Join, locate: Locate, pipeline?
 }
 
 /** The server's own variables start with a capital letter, and a query's never do. */
-function usesOuterVariables(pipeline: Document[] = []): boolean {
+function usesOuterVariables(pipeline: Document[] | undefined, own: string[]): boolean {
   const entries = [...entriesWithin(pipeline)];
   const declared = entries.flatMap(([key, value]) => {
     if (key === "as") return [value];
@@ -44,6 +45,6 @@ function usesOuterVariables(pipeline: Document[] = []): boolean {
   });
   return entries.some(([key, value]) => {
     const name = typeof value === "string" && key !== "$literal" && /^\$\$([^A-Z.][^.]*)/.exec(value)?.[1];
-    return name && !["this", "value", ...declared].includes(name);
+    return name && !["this", "value", ...own, ...declared].includes(name);
   });
 }

@@ -1,7 +1,7 @@
 import type { PathRead } from "../../tools/table.js";
-import { nameOf } from "../bind/findings.js";
 import { hasLiteralDate } from "../language/literal-date.js";
 import { parseRequest } from "../language/request.js";
+import { nameOf } from "../lineage/shape.js";
 import { prepare, type Reading, readsOf } from "./prepare.js";
 
 /** What can be told of a request without running it. */

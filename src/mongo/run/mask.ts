@@ -1,11 +1,11 @@
 import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
 import type { Findings } from "../bind/findings.js";
-import { child, type Shape, storedIn } from "../bind/shape.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { ANY_KEY } from "../catalog/schema.js";
 import { partsOf } from "../language/stages.js";
 import { joinPath } from "../language/values.js";
+import { child, type Shape, storedIn } from "../lineage/shape.js";
 
 /** Stages that use indexes only while nothing precedes them. */
 const LEADING = new Set(["$match", "$sort", "$skip", "$limit", "$sample", "$geoNear"]);

@@ -1,7 +1,6 @@
 import { quote } from "../../base/text.js";
 import type { AttachedList } from "../../tools/attached-list.js";
 import type { PathRead } from "../../tools/table.js";
-import { nameOf } from "../bind/findings.js";
 import { type BoundQuery, bindQuery, type Prepared } from "../bind/query.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { searchesHidden } from "../catalog/indexes.js";
@@ -12,6 +11,7 @@ import { stepsOf } from "../joins/steps.js";
 import { guard } from "../language/guard.js";
 import type { Request } from "../language/request.js";
 import { Calendar } from "../language/time.js";
+import { nameOf } from "../lineage/shape.js";
 import { type Account, accountOf } from "../restrict/account.js";
 import { checkLifted, Restrictions } from "../restrict/restrictions.js";
 import { HiddenError } from "../visibility/visibility.js";

@@ -57,9 +57,9 @@ export async function runQuery(
   }
   const { rows } = result;
   const { account, findings } = plan;
-  const probe = (other: Request): Promise<Document[] | undefined> => probeRows(other, running);
+  const probe = (other: Request, options?: { isPatient: boolean }) => probeRows(other, running, options);
   const doubts = [
-    ...(diagnose ? await warningsOf({ request, prepared: plan, rows, reader: reader as never, probe }) : []),
+    ...(diagnose ? await warningsOf({ request, prepared: plan, rows, reader, probe }) : []),
     ...account.warnings,
   ];
   return {
@@ -105,10 +105,17 @@ async function run(plan: Plan, { reader, caps }: Running, limits: RowLimits): Pr
   }
 }
 
-/** A check's own short query, on the same path. Undefined if it is refused or takes long. */
-async function probeRows(request: Request, running: Running): Promise<Document[] | undefined> {
-  // The row filters are in the query already. This reader adds none, and does not wait behind scans.
-  const lane = { reader: running.reader.whole, caps: { ...running.caps, ...PROBE } };
+/** A check's own query, on the same path. Undefined if it is refused, or takes long and is not patient. */
+async function probeRows(
+  request: Request,
+  running: Running,
+  { isPatient = false } = {},
+): Promise<Document[] | undefined> {
+  const { reader, caps } = running;
+  // The row filters are in the query already. The whole reader adds none, and does not wait behind scans.
+  const lane = isPatient
+    ? { reader: reader.queries, caps }
+    : { reader: reader.whole, caps: { ...caps, ...PROBE } };
   try {
     return (await execute(await prepare(request, running), lane, limitsOf(request))).rows;
   } catch (error) {
