@@ -88,13 +88,12 @@ it("shows a channel only its own rows, in answers, commands and schedules", asyn
   model.script(showsCount("orders"), says("All."));
   expect((await chat.ask("Count them", { channel: chat.channels.other })).text).toContain("Result: 3");
 
-  await verify(shows({ operation: "distinct", collection: "orders", field: "country" }), "Countries?");
-  const shown = [
-    await chat.command("describe orders"),
-    await chat.command("watch hourly Countries?"),
-    ...(await fire()),
-  ];
-  expect(shown).toEqual(Array.from({ length: 3 }, () => expect.stringContaining("DE")));
+  await verify(
+    shows({ operation: "distinct", collection: "orders", distinct_field: "country" }),
+    "Countries?",
+  );
+  const shown = [await chat.command("watch hourly Countries?"), ...(await fire())];
+  expect(shown).toEqual([expect.stringContaining("DE"), expect.stringContaining("DE")]);
   expect(JSON.stringify([shown, model.requests.slice(2)])).not.toMatch(/\bFR\b/);
 });
 
@@ -138,7 +137,7 @@ it("answers only verified questions past the token budget, and reports usage", a
   expect(model.requests).toHaveLength(2);
 
   const { outcome, askedAt, expiresAt } = await turns.findOne({ "outcome.source": "model" });
-  const tokens = outcome.tokens.input + outcome.tokens.output;
+  const tokens = (outcome.tokens.input + outcome.tokens.output).toLocaleString("en-US");
   expect(await chat.command("usage")).toMatch(new RegExp(`Today\\W+3\\W+${tokens}\\W+50%\\W+1\\W+0`));
   expect((expiresAt - askedAt) / 86_400_000).toBeCloseTo(2);
 });

@@ -6,7 +6,7 @@ import type { Caller } from "./call.js";
 import { synopsis } from "./help.js";
 import { COMMANDS } from "./list.js";
 
-/** Runs the text after `/mango`. No command calls the model, and none rejects. */
+/** Runs the text after `/mango`. It never rejects, and never waits for the model. */
 export async function runCommand(caller: Caller, text: string): Promise<Reply> {
   const [, word = "", argument = ""] = /^(\S*)\s*(.*)$/s.exec(text.trim()) ?? [];
   const command = COMMANDS.find(({ name }) => name === (word.toLowerCase() || "help"));

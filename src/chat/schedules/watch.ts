@@ -1,9 +1,10 @@
 import { MangoError } from "../../base/errors.js";
 import { identityOf } from "../../tools/context.js";
-import type { ResultTable, Warning } from "../../tools/table.js";
+import type { ResultTable } from "../../tools/table.js";
 import type { Plan } from "../answering/plan.js";
 import { planFor, runPlan, standingOf } from "../answering/saved.js";
 import { failure, literal, type Reply, type ReplyTable } from "../port/reply.js";
+import { memoryUnder } from "../teaching/services.js";
 import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import type { Seen } from "../turns/run-record.js";
 import type { Change } from "./change.js";
@@ -13,15 +14,11 @@ import { newRows } from "./new-rows.js";
 import { countingPlan, withPreviousPeriod } from "./plans.js";
 import type { Schedule, Setup } from "./schedules.js";
 import type { ScheduleServices } from "./services.js";
+import { respeltValues, staleWarnings } from "./stale.js";
 import { thresholdOf } from "./threshold.js";
 import type { Run } from "./verdict.js";
 
 export const HOW_TO_VERIFY = "Ask it in a new thread and give the answer a thumbs-up.";
-/**
- * The warnings which say that a query misses rows because the data is now written differently.
- * A value or a field that is merely absent is not among them: that is what a true all-clear looks like.
- */
-const STALE_QUERY = new Set(["misspelt-value", "spellings", "type-mismatch", "unlike-types", "unix-unit"]);
 
 interface Watching {
   services: ScheduleServices;
@@ -69,7 +66,7 @@ export async function runWatch(watching: Watching, watch: Schedule): Promise<Run
   if (outcome.reply.status === "failed")
     return { outcome, finding: { kind: outcome.passing ? "outage" : "failed" } };
   const change = await changeIn(watching, watch, plan, outcome.reply.tables);
-  return told(watch, change, outcome, tables);
+  return told(watch, change, outcome, await doubtsAbout(watching, plan, change, tables));
 }
 
 /** A watch's own plan, unless its example was withdrawn. One from format 1 has none yet, and takes its example's. */
@@ -112,35 +109,39 @@ async function matchedRows(
   return tables.reduce((total, { rows }) => total + Number(rows[0]?.count ?? 0), 0);
 }
 
-/** A watch that is quiet only because its query went stale would never be heard from again, so it says so once. */
-function told(watch: Seen, { news, isRelief, seen }: Change, outcome: Outcome, results: ResultTable[]): Run {
-  const doubts = results.flatMap(({ warnings }) => warnings).filter(isStale);
-  const isDoubted = doubts.length > 0;
-  const isBlind = isDoubted && !watch.isDoubted && results.every(({ isEmpty }) => isEmpty);
-  if (!news && !isBlind) {
-    const summary = seen.seen === "" ? "no rows" : "unchanged";
-    return { outcome, finding: { kind: "ran", heading: undefined, summary, seen: { ...seen, isDoubted } } };
-  }
-  const { heading = "Watch", text = "It finds no rows.", tables = outcome.reply.tables } = news ?? {};
-  const mayBeFalse = isDoubted && (isRelief || !news);
-  const reasons = literal(doubts.map(({ forReader }) => forReader).join(" "));
-  const reply = {
-    ...outcome.reply,
-    tables,
-    text: mayBeFalse ? `${text}\n\nThis all-clear may be false. ${reasons}` : text,
-  };
-  const summary = heading === "Cleared" || heading === "Recovered" ? "cleared" : "alerted";
-  return {
-    outcome: { ...outcome, reply },
-    finding: {
-      kind: "ran",
-      heading: mayBeFalse && heading !== "Alert" ? "Unsure" : heading,
-      summary,
-      seen: { ...seen, isDoubted },
-    },
-  };
+/** Why good news may be false. The data is searched only when there is some, not on every quiet run. */
+async function doubtsAbout(
+  { services, question, signal }: Watching,
+  plan: Plan,
+  change: Change,
+  results: ResultTable[],
+): Promise<string[]> {
+  const warned = staleWarnings(results);
+  if (warned.length > 0 || !(change.news && change.isRelief)) return warned;
+  return respeltValues((await memoryUnder(services, question.policy, { signal })).live, plan);
 }
 
-function isStale({ code }: Warning): boolean {
-  return STALE_QUERY.has(code);
+/** A watch that is quiet only because its query went stale would never be heard from again, so it says so once. */
+function told(watch: Seen, { news, isRelief, seen: found }: Change, outcome: Outcome, doubts: string[]): Run {
+  const isEmpty = outcome.reply.tables.every((table) => table.isEmpty);
+  const seen = { ...found, isDoubted: isEmpty && (doubts.length > 0 || watch.isDoubted === true) };
+  const mayBeFalse = doubts.length > 0 && (news ? isRelief : seen.isDoubted && !watch.isDoubted);
+  if (!news && !mayBeFalse) {
+    return {
+      outcome,
+      finding: { kind: "ran", heading: undefined, summary: isEmpty ? "no rows" : "unchanged", seen },
+    };
+  }
+  const { heading = "Cleared", text = "It finds no rows.", tables = outcome.reply.tables } = news ?? {};
+  const caution = mayBeFalse ? `\n\nThis all-clear may be false. ${literal(doubts.join(" "))}` : "";
+  const isAlert = heading === "Alert" || heading === "Watch";
+  return {
+    outcome: { ...outcome, reply: { ...outcome.reply, tables, text: text + caution } },
+    finding: {
+      kind: "ran",
+      heading: mayBeFalse && !isAlert ? "Unsure" : heading,
+      summary: isAlert ? "alerted" : "cleared",
+      seen,
+    },
+  };
 }
