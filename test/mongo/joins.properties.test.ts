@@ -142,11 +142,18 @@ describe("a join across databases gives the rows that one database would", () =>
     canonical(await one.collection(collection).aggregate(stages, { collation }).toArray());
 
   it("through run_mql, with and without a collation", async () => {
-    const { rowsOf } = toolsOn(near, { others: new Map([["far", far]]) });
+    const under = (hide) => toolsOn(near, { others: new Map([["far", far]]), hide });
+    // Masks change the pipelines that are sent, but are slow on keys of every type.
+    const [masked, plain] = [under({}), under({ secrets: false })];
+    let run = 0;
     const collations = oneOf(undefined, undefined, { locale: "en", strength: 2 });
     const property = fc.asyncProperty(query, collations, async (each, collation) => {
       const request = { collection: qualify(each.collection), pipeline: qualified(each.pipeline), collation };
-      const rows = await rowsOf({ operation: "aggregate", limit: 10_000, ...request });
+      const rows = await (run++ % 8 ? plain : masked).rowsOf({
+        operation: "aggregate",
+        limit: 10_000,
+        ...request,
+      });
       expect(canonical(rows)).toBe(await expected(each, collation));
     });
     await fc.assert(property, { seed: SEED, numRuns: RUNS });

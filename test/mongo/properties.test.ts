@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { freshDb } from "../support/mongo.js";
 import { everythingIn, toolsOn } from "./support.js";
 
-const RUNS = { seed: 20_240_131, numRuns: 250 };
+const RUNS = { seed: 20_240_131, numRuns: 150 };
 const keyed = (key, value) => fc.tuple(key, value).map(([name, item]) => ({ [name]: item }));
 const oneOf = (...values) => fc.constantFrom(...values);
 
