@@ -29,6 +29,13 @@ describe("the arguments", () => {
     [{ operation: "distinct" }, "needs distinct_field"],
     [{ query: { status: "Shipped" } }, "query"],
     [{ filter: "{status: 1}" }, "not valid JSON"],
+    [
+      { operation: "aggregate", pipeline: '[{$match: {_id: ObjectId("65a1f0c2e4b0a1b2c3d4e5f6")}}]' },
+      '[{"$match":{"_id":"65a1',
+    ],
+    [{ operation: "aggregate", pipeline: ['{$match: {at: ISODate("2024-01-01")}}'] }, "not shell text"],
+    [{ collation: { locale: "en", strenght: 2 } }, "strenght"],
+    [{ show: { title: "Orders", formats: { total: "money" } } }, "currency code"],
     [{ filter: { createdAt: { $gte: "last week" } } }, "holds dates"],
     [{ filter: { createdAt: { $regex: "^2024" } } }, "holds dates"],
     [{ filter: { createdAt: { $date: "2024-01-01", $lt: 1 } } }, "must be alone"],

@@ -3,7 +3,7 @@ import type { Document } from "mongodb";
 import type { ColumnKind, Grain } from "../../tools/table.js";
 import { shifted, startOf } from "../language/period.js";
 import { Calendar } from "../language/time.js";
-import { joinPath } from "../language/values.js";
+import { isNumeric, joinPath } from "../language/values.js";
 import type { Account, Operation } from "../lineage/account.js";
 import { boundsOn } from "../lineage/bounds.js";
 import {
@@ -23,7 +23,7 @@ import {
   soleVariant,
   storedBehind,
 } from "../lineage/origin.js";
-import { child, keysOf, meaningOf, type Shape, storedBases } from "../lineage/shape.js";
+import { child, keysOf, meaningOf, type Shape, storedBases, typesOf } from "../lineage/shape.js";
 import type { BoundQuery } from "./query.js";
 import { isUtcDay } from "./stored-time.js";
 
@@ -90,6 +90,9 @@ function isKey(value: Shape): boolean {
 
 function roleOf(value: Shape, account: Account): ColumnKind["role"] {
   if (isKey(value)) return "key";
+  // The greatest or the first of some totals is no total.
+  if (value.some((variant) => variant.isKey === false))
+    return typesOf(value).every(isNumeric) ? "figure" : undefined;
   const total = totalIn(value);
   if (!total)
     return operationsBehind(value).some(({ isAccumulator }) => isAccumulator) ? "figure" : undefined;

@@ -67,14 +67,18 @@ function ofStages({ keys, step }: Ordering, account: Account): Cut[] {
     return [...kinds.values()].map((pick) => inGroups(facing(moved, pick), countOf(pick), end, account));
   }
   if (end.name !== "$limit") return [];
-  const limit = Number(end.written?.$limit);
+  // Of several limits in a row, the least makes the cut.
+  const rest = later.slice(index);
+  const stop = rest.findIndex(
+    ({ name }) => name === "$skip" || (name !== "$limit" && !KEEPS_ROWS.test(name)),
+  );
+  const limit = Math.min(
+    ...rest.slice(0, stop < 0 ? undefined : stop).map(({ written }) => Number(written?.$limit ?? Infinity)),
+  );
   const skipped = later.slice(0, index).reduce((sum, { written }) => sum + Number(written?.$skip ?? 0), 0);
   const count = skipped + limit;
   const [start] = account.steps;
-  const isFinal =
-    start &&
-    account.after(start).includes(end) &&
-    later.slice(index + 1).every(({ name }) => name !== "$skip" && KEEPS_ROWS.test(name));
+  const isFinal = start && account.after(start).includes(end) && stop < 0;
   const stages = [
     { $limit: count + 1 },
     { $group: { _id: null, ranked: { $push: keysAsDocument(keys, "$") } } },

@@ -21,14 +21,16 @@ import {
 } from "../lineage/shape.js";
 import { type Evidence, FIRST_DOCUMENTS, groupKeyAt, isSumOrAverage, warnOfEach, wordsOf } from "./check.js";
 
-/** A price or a rate belongs to each use of it, so a join rightly repeats it. */
-const UNIT_VALUES = new Set(["price", "rate", "cost", "weight"]);
+/** Weights count once for each use, so any join rightly repeats them. So does a price that is looked up. */
+const WEIGHT = /^(rate|weight|credits?|grade\w*)$/;
+const PRICE = /^(price|cost)$/;
 const AMOUNTS = new Set(["price", "amount", "total", "subtotal", "cost", "qty", "quantity", "cents"]);
 
 /** The step that may repeat a value. It `isLikely` to if the sample shows repeats, and not merely fails to rule them out. */
 interface Cause {
   step: Step;
   isLikely: boolean;
+  isJoin?: boolean;
 }
 
 /** An amount that is summed or averaged after an `$unwind` or a join has put it in several rows. */
@@ -43,17 +45,14 @@ export function repeatedAmounts(evidence: Evidence): Promise<Warning[]> {
     const [[amount], [cause]] = [amounts, causes];
     // A parent's value times an item's is the item's own.
     if (!amount || !cause || !causes.every(Boolean)) return undefined;
-    if (
-      cause.step.join &&
-      amount.kind === "stored" &&
-      wordsOf(amount.path).some((word) => UNIT_VALUES.has(word))
-    )
+    const words = amount.kind === "stored" ? wordsOf(amount.path) : [];
+    if (cause.isJoin && words.some((word) => WEIGHT.test(word) || (cause.step.join && PRICE.test(word))))
       return undefined;
     if (!((await isRepeated(total, amount, cause, evidence)) ?? cause.isLikely)) return undefined;
 
     const subject = subjectOf(storedBehind([amount]), "An earlier total");
-    const [reason, remedy] = cause.step.join
-      ? ["each document that is joined to it", "Start from its own collection"]
+    const [reason, remedy] = cause.isJoin
+      ? ["each document that is joined to it", "Take it in its own collection, before the join"]
       : [
           `each item of ${unwoundPath(cause.step)}`,
           "Use the items' own figure, or take it before the $unwind",
@@ -89,7 +88,7 @@ function causeOf(value: Variant, step: Step, account: Account): Cause | undefine
     if (earlier.join && storedBehind([value]).some(({ source }) => source === earlier.join?.source)) {
       const [key] = keysOf(earlier, account).flatMap(({ ours }) => storedBehind(ours));
       const isOnce = key && isUnique(key, earlier, account) && !causeOf(key, earlier, account);
-      return !key || isOnce ? undefined : { step: earlier, isLikely: !key.field?.isUnique };
+      return !key || isOnce ? undefined : { step: earlier, isJoin: true, isLikely: !key.field?.isUnique };
     }
   }
   return undefined;
@@ -115,7 +114,7 @@ function multiplies(unwind: Step, account: Account): Cause | undefined {
     isArray(ours) && storedIn(ours).length > 0 ? [] : storedIn(theirs),
   );
   if (keys.some((key) => isUnique(key, join, account))) return undefined;
-  return { step: unwind, isLikely: !keys.some(({ field }) => field?.isUnique) };
+  return { step: unwind, isJoin: true, isLikely: !keys.some(({ field }) => field?.isUnique) };
 }
 
 /** The keys that a join matches, whether as its own fields or in its pipeline. */

@@ -99,7 +99,7 @@ export function spellingsInGroup({ account, request, look, rows, prepared }: Evi
       twins = found ? firstTwins(valuesAt(found, "_id")) : spellings[0];
     }
     if (!twins) return undefined;
-    const claim = `${nameOf(place)} holds one value in several spellings, such as ${twins.map(quote).join(" and ")}`;
+    const claim = `${nameOf(place)} holds one value in several spellings, such as ${twins.slice(0, 2).map(quote).join(" and ")}`;
     return {
       code: "spellings",
       subject: nameOf(place),

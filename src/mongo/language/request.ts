@@ -99,6 +99,8 @@ export function parseRequest(input: unknown): Request {
 
 /** Models sometimes send an argument as JSON text. */
 function unwrap(value: unknown, name: string): unknown {
+  if (name === "pipeline" && Array.isArray(value))
+    return value.map((stage) => (typeof stage === "string" ? unwrap(stage, name) : stage));
   if (typeof value !== "string" || !value.trim()) return value;
   if (!STRUCTURED.has(name) && !(NAME_OR_STRUCTURED.has(name) && /^\s*[[{]/.test(value))) return value;
   if (value.length > MAX_BYTES) throw tooLarge();

@@ -22,7 +22,7 @@ export interface Meaning {
 /** What stays known of a value as it is moved and renamed. */
 interface Marks {
   meaning?: Meaning;
-  /** Whether it is the key of a group, or a part of one. */
+  /** True of a group's key and its parts, and false of a value that an accumulator picked from the group. */
   isKey?: boolean;
   /** Set once a stage has settled whether it can be missing, which the sample says otherwise. */
   isPresent?: boolean;
