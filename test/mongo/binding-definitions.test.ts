@@ -361,11 +361,11 @@ describe("a column of an attached list", () => {
       ["Acme", "Bolt"],
       "accounts.name: Nobody Ltd.",
     ],
-    [{ seats: { $in: { $column: "Seats" } }, status: "active" }, ["Acme"], undefined],
+    [{ seats: { $in: { $column: "Seats" } }, status: "active" }, ["Acme"], ""],
   ])("in %j finds %j, and only the reader is told what it did not find", async (filter, names, told) => {
     const { rows: found, doubts } = await resultOf("accounts", [{ $match: filter }], { lists });
     expect(found.map(({ name }) => name)).toEqual(names);
-    expect(doubts.map(({ forReader }) => forReader)).toEqual(told ? [expect.stringContaining(told)] : []);
+    expect(doubts.map(({ forReader }) => forReader.slice(-told.length))).toEqual(told ? [told] : []);
     expect(doubts.map(({ forModel }) => forModel).join()).not.toMatch(/Nobody|not an id/);
   });
 

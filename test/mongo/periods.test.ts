@@ -24,7 +24,7 @@ it.each([
   ["this quarter", "2026-02-01", "2026-05-01", FISCAL],
   ["last year", "2025-02-01", "2026-02-01", FISCAL],
   ["2026-Q1", "2026-01-01", "2026-04-01", FISCAL],
-])("%j runs from %s up to %s", (text, start, end, team = undefined) => {
+])("%j runs from %s up to %s", (text, start, end, ...[team]) => {
   const period = new Calendar("UTC", NOW, team).period(text);
   expect(boundsOf(period)).toEqual([start, end].map((bound) => bound.padEnd(16, "T00:00")));
 });
