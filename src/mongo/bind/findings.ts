@@ -27,8 +27,6 @@ import {
 import { HiddenError } from "../visibility/visibility.js";
 import type { BoundColumn } from "./columns.js";
 
-export { nameOf };
-
 const MAX_PATH = 1000;
 
 /** A path that the query reads and that no sampled document has. */
