@@ -73,6 +73,7 @@ it("has no heading _id", () => {
 
 it.each([
   [112.5, 100, USD, "▲ 12.5% from $100.00"],
+  [10_008, 10_000, TOTAL, "▲ 0.08% from 10,000"],
   [0, 40, TOTAL, "▼ 100% from 40"],
   [5, 0, TOTAL, "▲ 5 from 0"],
   [-5, -10, TOTAL, "▲ 5 from -10"],
@@ -97,6 +98,11 @@ describe("a pivot", () => {
         ["2026-03", "6", "7", "—"],
       ],
     });
+  });
+
+  it("has the largest first, so that a narrow screen loses the smallest", () => {
+    const rows = grid.map((row, n) => ({ ...row, plan: "bac"[n % 3] }));
+    expect(readablePivot(tableFrom(rows, kinds)).columns).toEqual(["month", "c", "a", "b"]);
   });
 
   it.each([

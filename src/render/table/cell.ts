@@ -1,9 +1,11 @@
 import { Info } from "luxon";
 import { Binary, BSONRegExp, Code, DBRef, Decimal128, Double, Int32, Long, Timestamp, UUID } from "mongodb";
 import { isDocument, isUuid } from "../../base/documents.js";
+import { twoDigits } from "./period.js";
 import type { Cell } from "./table.js";
 
 const DAY_MS = 86_400_000;
+const LAST_TIME = 8.64e15;
 /** Enough for any hash or key. More is a file, which nobody reads as base64. */
 const MAX_BINARY_BYTES = 256;
 
@@ -19,14 +21,25 @@ export function wallClockOf(timeZone: string): WallClock {
     if (!offsets.has(day)) offsets.set(day, zone.offset(day * DAY_MS));
     return offsets.get(day) ?? 0;
   };
+  let last = { day: NaN, text: "" };
   return (date) => {
     const time = date.getTime();
     const day = Math.floor(time / DAY_MS);
     const minutes = offsetOn(day) === offsetOn(day + 1) ? offsetOn(day) : zone.offset(time);
-    const shifted = new Date(time + Math.round(minutes * 60_000));
-    if (Number.isNaN(shifted.getTime())) return "Invalid Date";
-    return shifted.toISOString().slice(0, -1).replace("T", " ");
+    const shifted = time + Math.round(minutes * 60_000);
+    if (Number.isNaN(shifted) || Math.abs(shifted) > LAST_TIME) return "Invalid Date";
+    const localDay = Math.floor(shifted / DAY_MS);
+    // Writing a whole date is slow too, and rows often share their day.
+    if (localDay !== last.day) last = { day: localDay, text: new Date(shifted).toISOString().slice(0, -14) };
+    return `${last.text} ${timeOfDay(shifted - localDay * DAY_MS)}`;
   };
+}
+
+function timeOfDay(ms: number): string {
+  const [hour, minute, second] = [ms / 3_600_000, (ms / 60_000) % 60, (ms / 1000) % 60].map((part) =>
+    twoDigits(Math.floor(part)),
+  );
+  return `${hour}:${minute}:${second}.${String(ms % 1000).padStart(3, "0")}`;
 }
 
 /** Drops the parts of the time that are zero in all of these, so that a column has one format. */

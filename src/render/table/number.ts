@@ -86,5 +86,7 @@ export function changeText(before: number, after: number, format: string): strin
   if (change <= Math.abs(before) * 1e-12) return "no change";
   const arrow = after > before ? "▲" : "▼";
   if (format === "percent") return `${arrow} ${amountText(change, format).replace("%", " points")}`;
-  return `${arrow} ${before > 0 ? amountText(change / before, "percent") : amountText(change, format)}`;
+  if (before <= 0) return `${arrow} ${amountText(change, format)}`;
+  const share = change / before;
+  return `${arrow} ${amountText(share < 0.01 ? Number(share.toPrecision(1)) : share, "percent")}`;
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Column, columnOf, withWholePeriods } from "./columns.js";
 import { firstDayOf } from "./period.js";
 import type { Cell, Table } from "./table.js";
@@ -7,6 +8,8 @@ const MAX_DOWN = 100;
 const MAX_ACROSS = 12;
 /** A year, a month, a day, a second key and the figure. */
 const MAX_COLUMNS = 5;
+
+const { compare } = new Intl.Collator("en", { numeric: true });
 
 /** One figure by two keys, such as revenue by month and plan. The keys hold each of their values once. */
 export interface Pivot {
@@ -29,7 +32,7 @@ export function pivotOf(table: Table): Pivot | undefined {
 
   // Time reads downwards, and so does the longer of two other keys.
   const [down, across] = keys
-    .map((column) => ({ column, values: valuesOf(column), isTime: isTime(column) }))
+    .map((column) => ({ column, values: valuesOf(column, figure), isTime: isTime(column) }))
     .sort((a, b) => Number(b.isTime) - Number(a.isTime) || b.values.length - a.values.length);
   if (!down || !across) return undefined;
   const [height, width] = [down.values.length, across.values.length];
@@ -59,12 +62,15 @@ function isTime({ cells, kind }: Column): boolean {
   );
 }
 
-/** In the query's order, except that periods in no order are put in order. */
-function valuesOf(column: Column): Cell[] {
-  const values = [...new Set(column.cells)];
-  if (!isTime(column)) return values;
-  const sorted = values.toSorted((a, b) => String(a).localeCompare(String(b), "en", { numeric: true }));
-  return sorted.toReversed().every((value, index) => value === values[index]) ? values : sorted;
+/** A key that the query sorted keeps its order. Otherwise time runs forwards, and the largest come first. */
+function valuesOf(column: Column, figure: Column): Cell[] {
+  const sizes = new Map<Cell, number>();
+  for (const [row, cell] of column.cells.entries())
+    sizes.set(cell, (sizes.get(cell) ?? 0) + (Number(figure.cells[row]) || 0));
+  const values = [...sizes.keys()];
+  const sorted = values.toSorted((a, b) => compare(String(a), String(b)));
+  if (isDeepStrictEqual(values, sorted) || isDeepStrictEqual(values, sorted.toReversed())) return values;
+  return isTime(column) ? sorted : values.toSorted((a, b) => (sizes.get(b) ?? 0) - (sizes.get(a) ?? 0));
 }
 
 /** Whether the figures fall from the first row to the last. */

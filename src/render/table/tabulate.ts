@@ -47,7 +47,7 @@ export function tabulateKinds(result: Pick<ResultTable, "rows" | "kinds" | "show
   return {
     columns: names,
     numeric: columns.map(({ values }) => allPresent(values, isQuantity)),
-    rows: documents.map((_, row) => cells.map((column) => column.get(row) ?? null)),
+    rows: documents.map((_, row) => cells.map((column) => column[row] ?? null)),
     kinds,
     timeZone,
   };
@@ -127,21 +127,25 @@ function byKey(values: Values): Map<string, Values> {
   return keys;
 }
 
-function cellsOf(values: Values, clock: WallClock): Map<number, Cell> {
-  const cells = new Map<number, Cell>();
-  const times = new Map<number, string>();
+function cellsOf(values: Values, clock: WallClock): Cell[] {
+  const cells: Cell[] = [];
+  const dated: number[] = [];
   for (const [row, value] of values) {
-    if (value instanceof Date) times.set(row, clock(value));
-    else cells.set(row, toCell(value, clock));
+    if (value instanceof Date) dated.push(row);
+    cells[row] = value instanceof Date ? clock(value) : toCell(value, clock);
   }
-  const trimmed = withoutZeroTime([...times.values()]);
-  for (const [index, row] of [...times.keys()].entries()) cells.set(row, trimmed[index] ?? null);
+  const times = withoutZeroTime(dated.map((row) => String(cells[row])));
+  for (const [index, row] of dated.entries()) cells[row] = times[index] ?? null;
   return cells;
 }
 
 function allPresent(values: Values, test: (value: unknown) => boolean): boolean {
-  const present = [...values.values()].filter((value) => value != null);
-  return present.length > 0 && present.every(test);
+  let isAnyPresent = false;
+  for (const value of values.values()) {
+    if (value != null && !test(value)) return false;
+    isAnyPresent ||= value != null;
+  }
+  return isAnyPresent;
 }
 
 /** The key "a.b" and the path a.b would share a heading. */
