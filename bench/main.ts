@@ -5,8 +5,10 @@ import { messageOf } from "../src/base/errors.js";
 import { allDatabases } from "./measures/all-databases.js";
 import { charts } from "./measures/charts.js";
 import { crowd } from "./measures/crowd.js";
+import { defaults } from "./measures/defaults.js";
 import { firstRequest } from "./measures/first-request.js";
 import { footprint } from "./measures/footprint.js";
+import { joins } from "./measures/joins.js";
 import { largeDatabase } from "./measures/large-database.js";
 import { largeTurn } from "./measures/large-turn.js";
 import { latency } from "./measures/latency.js";
@@ -33,6 +35,8 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   retrieval,
   charts,
   metrics,
+  joins,
+  defaults,
 };
 
 function parseNames(list: string): string[] {

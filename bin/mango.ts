@@ -44,7 +44,7 @@ program
 
 program
   .command("train")
-  .description("import examples and notes into memory")
+  .description("import examples or notes into memory: JSON, Markdown, text or CSV")
   .argument("[file]")
   .option("--file <file>", "the same as giving the file as an argument")
   .action(async (file: string | undefined, flags: { file?: string }) =>
@@ -64,9 +64,16 @@ program
   .command("eval")
   .description("ask a file of questions, and compare the results with the right ones")
   .argument("<file>")
+  .option("--min <percent>", "exit with 1 if fewer than this are right")
   .option("--memory", "let the model use memory")
   .option(...TOOLS)
   .action(async (file: string, flags) => (await import("./eval.js")).evaluateFile(file, flags));
+
+program
+  .command("review")
+  .description("list what went wrong, and what is asked often")
+  .option("--json", "print it as JSON")
+  .action(async (flags) => (await import("./review.js")).reviewMemory(flags));
 
 program
   .command("doctor")

@@ -14,6 +14,7 @@ import { memoryTools } from "./memory/tools.js";
 import { metricTools } from "./metrics/tools.js";
 import { modelSettingsOf } from "./model-settings.js";
 import { Database } from "./mongo/database.js";
+import type { QueryResult } from "./mongo/language/query.js";
 import { mongoTools } from "./mongo/tools/tools.js";
 import { sampleExamples } from "./sample/examples.js";
 import { type Settings } from "./settings.js";
@@ -82,7 +83,7 @@ async function assemble(
     ...memoryTools(memory, database),
     proposeSchedule(timeZone),
     ...webTools(settings),
-    ...ownTools,
+    ...ownTools.map((own) => inPlaceOf(own, dataTools)),
   ];
   const model = withoutModel ? undefined : modelSettingsOf(settings);
   return {
@@ -100,6 +101,20 @@ async function assemble(
     chartFont: settings.MANGO_CHART_FONT,
     logger,
   };
+}
+
+/** A team's `run_mql` that passes on the built-in one's result is shown, saved and replayed like it. */
+function inPlaceOf(own: Tool, builtIns: Tool[]): Tool {
+  const builtIn = builtIns.find(({ name }) => name === own.name && name === "run_mql");
+  if (!builtIn) return own;
+  const { reads, replayable, tables } = { ...builtIn, ...own };
+  return Object.assign(Object.create(own) as Tool, {
+    reads,
+    replayable,
+    savedInput: (data?: Partial<QueryResult>) => data?.request,
+    handler: own.handler.bind(own),
+    tables: (data?: Partial<QueryResult>) => (data?.rows && data.doubts && tables?.(data)) || [],
+  });
 }
 
 function webTools({

@@ -11,6 +11,7 @@ import {
 import { startWorld } from "./support/bot.js";
 import { calls, resultsOf, says, shows } from "./support/model.js";
 import { freshDb } from "./support/mongo.js";
+import { freshDb } from "./support/mongo.js";
 
 async function start(options = {}, data?: object) {
   const { env, model } = await startWorld(data);
@@ -61,6 +62,20 @@ it("lets a tool replace a built-in, and ends the turn on a fatal error", async (
     tables: [],
   });
   expect(resultsOf(model.requests[1])).toMatchObject([{ content: "ours" }]);
+});
+
+it("shows the table of a run_mql of the team's that passes on the built-in one's result", async () => {
+  const inner = buildMongoTools(await freshDb({ orders: [{}, {}] })).find(({ name }) => name === "run_mql");
+  const ours = {
+    name: "run_mql",
+    description: "Audited.",
+    inputSchema: { type: "object" },
+    handler: (input, context) => inner.handler(input, context),
+  };
+  const { mango, model } = await start({ tools: [ours] });
+  model.script(shows({ operation: "count", collection: "orders" }), says("Two."));
+
+  expect((await mango.ask("How many?")).tables).toMatchObject([{ rows: [[2]] }]);
 });
 
 it("stops a running tool when the question is aborted", async () => {

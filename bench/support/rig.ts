@@ -18,6 +18,8 @@ export const COUNT_ORDERS = { operation: "count", collection: "orders" };
 export interface Place {
   data?: string;
   state?: string;
+  /** The text of a definitions file, for a bot. */
+  definitions?: string;
 }
 
 export interface Bot {
@@ -90,8 +92,10 @@ export class Rig {
   async bot(servers: ChatServer[], place?: Place): Promise<Bot> {
     const MANGO_CONFIG = join(this.scratch, "config.json");
     await writeFile(MANGO_CONFIG, JSON.stringify({ limits: { questionsPerMinute: 10_000 } }));
+    const MANGO_DEFINITIONS = join(this.scratch, "definitions.yml");
+    await writeFile(MANGO_DEFINITIONS, place?.definitions ?? "{}");
     const env = Object.assign(
-      { MANGO_CONFIG },
+      { MANGO_CONFIG, MANGO_DEFINITIONS },
       this.#settings(place),
       ...servers.map((server) => server.env),
     );
