@@ -11,7 +11,6 @@ import {
 import { startWorld } from "./support/bot.js";
 import { calls, resultsOf, says, shows } from "./support/model.js";
 import { freshDb } from "./support/mongo.js";
-import { freshDb } from "./support/mongo.js";
 
 async function start(options = {}, data?: object) {
   const { env, model } = await startWorld(data);
