@@ -28,8 +28,8 @@ const data = {
   tickets: numbered([{ state: "closed", closedAt: noon("2026-05-02") }, { state: "open" }]),
   visits: each("at", ...["2026-03-28", "2026-03-28", "2026-03-29", "2026-04-01"].map(noon)),
   logins: numbered([
-    { ts: 1_777_723_200, ms: 1_777_723_200_000 },
-    { ts: 1_746_187_200, ms: 1_746_187_200_000 },
+    { ts: 1_777_723_200, ms: 1_777_723_200_000, either: 1_777_723_200 },
+    { ts: 1_746_187_200, ms: 1_746_187_200_000, either: 1_746_187_200_000 },
   ]),
   readings: numbered([
     { site: "a", level: 9 },
@@ -102,6 +102,7 @@ describe.each([
       [lines, sum("$total")],
       [{ $project: { lines: 1, worth: { $multiply: ["$total", 2] } } }, lines, group({ $avg: "$worth" })],
       [lines, sum("$total", "$lines.sku")],
+      [lines, group({ $push: "$total" }), { $project: { all: { $sum: "$value" } } }],
       [lines, { $unwind: "$tags" }, sum("$lines.qty")],
       [join("boxes", "_id", "order"), joined, sum("$total", "$rep")],
       [
@@ -157,6 +158,24 @@ describe.each([
       [{ $sort: { deals: -1 } }, group({ $first: "$name" }, "$team")],
       [group({ $bottom: { sortBy: { deals: 1 }, output: "$name" } })],
       numbering("$documentNumber"),
+      [{ $sort: { deals: -1 } }, match({ team: "n" }), { $limit: 1 }],
+      [
+        { $sort: { deals: -1 } },
+        group({ $push: "$name" }, "$team"),
+        { $project: { best: { $slice: ["$value", 1] } } },
+      ],
+      [
+        {
+          $lookup: {
+            from: "reps",
+            localField: "team",
+            foreignField: "team",
+            pipeline: top({ deals: -1 }),
+            as: "best",
+          },
+        },
+      ],
+      [sum("$deals", "$name"), ...top({ value: -1 })],
       [{ $set: { best: { $first: { $sortArray: { input: "$scores", sortBy: { n: -1 } } } } } }],
     ],
     [
@@ -166,6 +185,8 @@ describe.each([
       [{ $sort: { deals: -1 } }, group({ $first: "$deals" }, "$team")],
       [...top({ deals: 1 }, 3), { $limit: 1 }],
       numbering("$rank"),
+      [{ $sort: { deals: -1 } }, match({ team: "s" }), { $limit: 1 }],
+      [sum("$deals", "$name"), ...top({ value: -1 }, 2)],
     ],
   ],
   [
@@ -192,6 +213,11 @@ describe.each([
       [match({ state: "closed" }), expr({ $ne: ["$closedAt", null] })],
       [sum(1, "$closedAt"), expr({ $ne: ["$_id", null] })],
       [expr({ $gt: ["$closedAt", null] })],
+      [
+        group({
+          $avg: { $cond: [{ $ne: ["$closedAt", null] }, { $subtract: ["$$NOW", "$closedAt"] }, null] },
+        }),
+      ],
     ],
   ],
   [
@@ -259,6 +285,8 @@ describe.each([
       [sum(1, { $toDate: { $multiply: ["$ms", 1000] } })],
       [expr({ $gt: ["$ts", { $subtract: [{ $toLong: "$$NOW" }, 86_400_000] }] })],
       [sum({ $subtract: ["$ms", "$ts"] })],
+      [expr({ $lt: ["$ts", "$$NOW"] })],
+      [match({ either: { $gte: 1_767_225_600 } })],
     ],
     [
       [match({ ts: { $gte: 1_767_225_600 } })],
@@ -325,7 +353,12 @@ describe.each([
       [sum("$qty")],
     ],
   ],
-  ["alphabetical-order", "reps", [[{ $sort: { name: 1 } }], top({ name: 1 }, 2)], [[{ $sort: { team: 1 } }]]],
+  [
+    "alphabetical-order",
+    "reps",
+    [[{ $sort: { name: 1 } }], top({ name: 1 }, 2), [{ $sort: { team: 1, name: 1 } }]],
+    [[{ $sort: { team: 1 } }]],
+  ],
 ])("%s in %s", (code, collection, misleading, sound) => {
   it.each(misleading.map((pipeline) => [pipeline]))("is found in %j", async (pipeline) => {
     expect(await codesOf(collection, pipeline)).toEqual([code]);

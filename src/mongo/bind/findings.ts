@@ -107,12 +107,8 @@ export class Findings {
     return source;
   }
 
-  start({ dataset, root }: Source, standsAlone: boolean): Step {
-    return this.account.add({
-      name: "start",
-      input: root,
-      collection: standsAlone ? dataset.name : undefined,
-    });
+  start({ dataset, root }: Source, outer?: Step): Step {
+    return this.account.add({ name: "start", input: root, collection: dataset.name, outer });
   }
 
   /** Completes the findings once the whole query is bound. */

@@ -3,7 +3,7 @@ import { isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { asWritten } from "../language/decode.js";
 import { documentIn, listOf, textIn } from "../language/values.js";
-import { at, built, either, marked, type Shape, UNKNOWN, withField } from "../lineage/shape.js";
+import { at, built, either, marked, meaningOf, type Shape, UNKNOWN, withField } from "../lineage/shape.js";
 import { bindAccumulator, type Bound, bindExpression, bindFields, type Frame } from "./expression.js";
 import { checkConstant } from "./findings.js";
 import { formsOf } from "./literal.js";
@@ -64,7 +64,8 @@ export function bindBucket(options: Document, frame: Frame): Bound {
   let id = built(Object.entries({ min: key.shape, max: key.shape }));
   if (Array.isArray(options.boundaries)) {
     value.boundaries = options.boundaries.map((bound) => formsOf(bound, key.shape, "$cmp", frame)[0]?.value);
-    id = UNKNOWN;
+    const meaning = meaningOf(key.shape);
+    id = meaning?.definition.stored ? marked(UNKNOWN, { meaning }) : UNKNOWN;
   }
   const fields = output?.shapes ?? new Map([["count", countAt(frame)]]);
   return { value, shape: built([["_id", asGroupId(id)], ...fields]) };

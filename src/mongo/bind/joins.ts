@@ -60,9 +60,7 @@ export function bindLookup(options: Document, frame: Frame, bindInner: PipelineB
   const variables = bindFields(documentIn(options.let ?? {}, "let"), frame);
   if (variables.shapes.has("CURRENT")) throw new ToolExecutionError("let cannot rebind CURRENT.");
   if (options.let) value.let = variables.value;
-  const inner = bindInner(options.pipeline ?? [], source, withVariables(frame, variables.shapes), {
-    standsAlone: !options.let && !options.localField,
-  });
+  const inner = bindInner(options.pipeline ?? [], source, withVariables(frame, variables.shapes), step);
   if (options.pipeline || inner.value.length > 0) value.pipeline = inner.value;
   step.join = { source, last: inner.last };
   return { value, shape: withNamed(current, options.as, list(inner.shape)) };
@@ -138,9 +136,7 @@ function mergedAt([key, ...rest]: string[], document: string, value: unknown): u
 
 export function bindUnion(argument: unknown, frame: Frame, bindInner: PipelineBinder): Bound {
   const options = isDocument(argument) ? argument : { coll: argument };
-  const inner = bindInner(options.pipeline ?? [], frame.findings.enter(options.coll), frame, {
-    standsAlone: true,
-  });
+  const inner = bindInner(options.pipeline ?? [], frame.findings.enter(options.coll), frame);
   const value = options.pipeline || inner.value.length > 0 ? { ...options, pipeline: inner.value } : argument;
   return { value, shape: either(frame.current, inner.shape) };
 }

@@ -59,15 +59,15 @@ export interface BoundPipeline {
 
 const SUMMARIES = new Set(["$group", "$count", "$sortByCount", "$project", "$bucket", "$bucketAuto"]);
 
-/** Binds a pipeline on one collection. It `standsAlone` unless it runs for each document of another. */
+/** Binds a pipeline on one collection. With `lookup`, it runs for each document that enters that step. */
 export function bindPipeline(
   pipeline: unknown,
   source: Source,
   outer: Pick<Frame, "findings"> & Partial<Frame>,
-  { standsAlone }: { standsAlone: boolean },
+  lookup?: Step,
 ): BoundPipeline {
   const { findings } = outer;
-  const step = findings.start(source, standsAlone);
+  const step = findings.start(source, lookup);
   const stages = withComputedFields(plannedIn(pipeline), source, findings);
   return bindStages(stages, frameOf(source.root, { ...outer, step }));
 }

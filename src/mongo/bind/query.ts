@@ -56,7 +56,7 @@ function bindAggregate(
     ...(decode(pipeline, findings.calendar) as Document[]),
     ...(limit ? [{ $limit: limit }] : []),
   ];
-  const { value, shape } = bindPipeline(stages, source, { findings }, { standsAlone: true });
+  const { value, shape } = bindPipeline(stages, source, { findings });
   return { query: { operation, collection, pipeline: value }, pipeline: value, shape, findings };
 }
 
@@ -68,7 +68,7 @@ function bindSimple(request: Request, source: Source, findings: Findings): Bound
     stages.push({ stage: { $match: decode(filter, findings.calendar) }, written: { $match: filter } });
   for (const stage of [sort && { $sort: sort }, skip && { $skip: skip }])
     if (stage) stages.push({ stage, written: stage });
-  const start = frameOf(source.root, { findings, step: findings.start(source, true) });
+  const start = frameOf(source.root, { findings, step: findings.start(source) });
   const bound = bindStages(withComputedFields(stages, source, findings), start);
   const pipeline = bound.value;
   let { shape, last } = bound;

@@ -18,7 +18,7 @@ export function bindTrustedFilter(
 ): { filter: Document; findings: Findings } {
   const findings = new Findings(new Map([[dataset.name, dataset]]), new Calendar(zone, now, team));
   const source = findings.enter(dataset.name);
-  const frame = frameOf(source.root, { findings, step: findings.start(source, false) });
+  const frame = frameOf(source.root, { findings, step: findings.start(source) });
   const stored = withComputedInline(decode(filter, findings.calendar) as Document, dataset, findings);
   const bound = bindFilter(stored, frame);
   findings.finish();

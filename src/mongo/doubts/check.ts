@@ -5,12 +5,16 @@ import type { VisibleReader } from "../catalog/visible-reader.js";
 import type { Request } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
 import type { Account, Operation, Step } from "../lineage/account.js";
+import { isSame } from "../lineage/origin.js";
+import { isArray, itemsOf } from "../lineage/shape.js";
 
 /** A query that has run, and the means to look further. */
 export interface Outcome {
   request: Request;
   prepared: Prepared;
   rows: Document[];
+  /** The row after the last, if there is one. Set only if it was asked for: see `rowsWorthASpare`. */
+  spareRows?: Document[];
   /** Reads the rows that the policy permits, with no defaults and no masks. */
   reader: VisibleReader;
   /**
@@ -51,6 +55,21 @@ export async function isUnrefuted({ look }: Evidence, step: Step, stages: Docume
 
 export function isSumOrAverage({ operator }: Operation): boolean {
   return /^\$(sum|avg|stdDev)/.test(operator);
+}
+
+/** The accumulators that add up or average a value over documents, at once or by collecting it for a later sum. */
+export function totalsIn({ operations }: Account): Operation[] {
+  const ofLists = operations.filter((operation) => !operation.isAccumulator && isSumOrAverage(operation));
+  return operations.flatMap((operation) => {
+    if (!operation.isAccumulator) return [];
+    if (isSumOrAverage(operation) || /^\$(median|percentile)$/.test(operation.operator)) return operation;
+    const pushed = operation.operator === "$push" ? operation.operands.flat() : [];
+    const later = ofLists.find(
+      ({ operands: [list = []] }) =>
+        isArray(list) && itemsOf(list).some((item) => pushed.some((value) => isSame(value, item))),
+    );
+    return later ? { ...operation, operator: later.operator } : [];
+  });
 }
 
 /** The key that an accumulator's documents are grouped by, as the request has it. */

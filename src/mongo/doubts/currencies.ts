@@ -4,15 +4,7 @@ import { isNumeric } from "../language/values.js";
 import type { Account, Operation } from "../lineage/account.js";
 import { fieldBeside, isSame, pathTo, storedBehind } from "../lineage/origin.js";
 import { nameOf, type Shape, type Stored } from "../lineage/shape.js";
-import {
-  type Evidence,
-  groupKeyAt,
-  isSumOrAverage,
-  isUnrefuted,
-  parentOf,
-  warnOfEach,
-  wordsOf,
-} from "./check.js";
+import { type Evidence, groupKeyAt, totalsIn, isUnrefuted, parentOf, warnOfEach, wordsOf } from "./check.js";
 
 const CURRENCY = /^(currency|ccy|curr|cur)( code| iso| id)?$|(^| )(currency|ccy)( code)?$/;
 const MONEY = new Set(
@@ -31,10 +23,7 @@ const CODES = new Set("usd eur gbp jpy chf cad aud cny inr brl sek nok dkk pln".
 /** Amounts that are added up although the currency beside them varies. */
 export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
   const { account, isBlank } = evidence;
-  const totals = account.operations.filter(
-    (operation) => operation.isAccumulator && isSumOrAverage(operation),
-  );
-  return warnOfEach(isBlank ? [] : totals, async (total) => {
+  return warnOfEach(isBlank ? [] : totalsIn(account), async (total) => {
     const { step, operator, operands } = total;
     const inputs = storedBehind(operands.flat(), (origin) => origin.operator !== "$size");
     const amount = inputs.find(isMoney);

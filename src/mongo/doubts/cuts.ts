@@ -33,15 +33,9 @@ export function cutsIn(account: Account): Cut[] {
   });
   const cuts = [...account.orderings, ...counted].flatMap((ordering) => {
     const { within, step } = ordering;
-    if (within)
-      return within.operator === "$sortArray"
-        ? ofArray(ordering, within, account)
-        : ofTop(ordering, within, account);
-    return step.name === "$setWindowFields"
-      ? ofNumbering(ordering, account)
-      : step.name.startsWith("$sort")
-        ? ofStages(ordering, account)
-        : [];
+    if (within) return (within.operator === "$sortArray" ? ofArray : ofTop)(ordering, within, account);
+    if (step.name === "$setWindowFields") return ofNumbering(ordering, account);
+    return step.name.startsWith("$sort") ? ofStages(ordering, account) : [];
   });
   return cuts.filter(
     ({ count, keys }) => Number.isInteger(count) && count > 0 && count <= MAX_PLACES && keys.length > 0,
@@ -50,44 +44,83 @@ export function cutsIn(account: Account): Cut[] {
 
 function ofStages({ keys, step }: Ordering, account: Account): Cut[] {
   const later = account.after(step);
-  const index = later.findIndex(({ name }) => !KEEPS_ROWS.test(name));
-  const [next, end] = [later[0], later[index]];
-  if (!next || !end) return [];
-  if (end.name === "$group") {
-    const picks = account.operations.filter(
-      (pick) => pick.step === end && pick.isAccumulator && /^\$(first|last)N?$/.test(pick.operator),
-    );
-    const moved = keys.flatMap((key) => {
-      const value = soleVariant(key.shape);
-      const path = value && scalarPathTo(value, end.input);
-      return path ? { ...key, path } : [];
-    });
-    if (moved.length < keys.length) return [];
-    const kinds = new Map(picks.map((pick) => [pick.operator, pick]));
-    return [...kinds.values()].map((pick) => inGroups(facing(moved, pick), countOf(pick), end, account));
-  }
-  if (end.name !== "$limit") return [];
+  const index = later.findIndex(
+    ({ name }) => !KEEPS_ROWS.test(name) && name !== "$match" && name !== "$unwind",
+  );
+  const end = later[index];
+  const between = later.slice(0, index);
+  if (end?.name === "$group") return ofPicks(keysAt(end, keys), end, account);
+  if (end?.name !== "$limit") return [];
   // Of several limits in a row, the least makes the cut.
   const rest = later.slice(index);
   const stop = rest.findIndex(
     ({ name }) => name === "$skip" || (name !== "$limit" && !KEEPS_ROWS.test(name)),
   );
-  const limit = Math.min(
-    ...rest.slice(0, stop < 0 ? undefined : stop).map(({ written }) => Number(written?.$limit ?? Infinity)),
-  );
-  const skipped = later.slice(0, index).reduce((sum, { written }) => sum + Number(written?.$skip ?? 0), 0);
+  const limits = rest.slice(0, stop < 0 ? undefined : stop).filter(({ name }) => name === "$limit");
+  const limit = Math.min(...limits.map(({ written }) => Number(written?.$limit)));
+  const skipped = between.reduce((sum, { written }) => sum + Number(written?.$skip ?? 0), 0);
   const count = skipped + limit;
-  const [start] = account.steps;
-  const isFinal = start && account.after(start).includes(end) && stop < 0;
+  // The rows that are cut are those that the last filter lets through.
+  const first = later[between.findLastIndex(({ name }) => !KEEPS_ROWS.test(name)) + 1] ?? end;
+  const there = first === later[0] ? keys : keysAt(first, keys);
   const stages = [
     { $limit: count + 1 },
-    { $group: { _id: null, ranked: { $push: keysAsDocument(keys, "$") } } },
+    { $group: { _id: null, ranked: { $push: keysAsDocument(there, "$") } } },
   ];
-  return [{ keys, count, skipped, step: next, stages, ...(isFinal && { finalLimit: limit }) }];
+  const isFinal = stop < 0 && account.main.includes(end);
+  return [{ keys: there, count, skipped, step: first, stages, ...(isFinal && { finalLimit: limit }) }];
+}
+
+/** The keys under the names that they have at a later step. None if any was dropped. */
+function keysAt(step: Step, keys: Cut["keys"]): Cut["keys"] {
+  const moved = keys.flatMap((key) => {
+    const value = soleVariant(key.shape);
+    const path = value && scalarPathTo(value, step.input);
+    return path ? { ...key, path } : [];
+  });
+  return moved.length === keys.length ? moved : [];
+}
+
+/** The first or last of each group, taken by an accumulator or from a list that one has collected. */
+function ofPicks(keys: Cut["keys"], group: Step, account: Account): Cut[] {
+  const own = account.operations.filter(({ step, isAccumulator }) => step === group && isAccumulator);
+  const lists = Object.keys(group.written?.$group ?? {}).filter(
+    (name) => group.written?.$group[name]?.$push !== undefined,
+  );
+  const later = account.after(group);
+  const picks = [
+    ...own
+      .filter(({ operator }) => /^\$(first|last)N?$/.test(operator))
+      .map((pick) => ({ count: countOf(pick), isFromEnd: pick.operator.startsWith("$last") })),
+    ...account.operations.flatMap((operation) => {
+      const pick =
+        !operation.isAccumulator && later.includes(operation.step) ? pickFromArray(operation) : undefined;
+      return pick && lists.some((name) => pick.array === `$${name}`) ? pick : [];
+    }),
+  ];
+  const distinct = new Map(picks.map((pick) => [`${pick.count} ${pick.isFromEnd}`, pick]));
+  return [...distinct.values()].map(({ count, isFromEnd }) =>
+    inGroups(isFromEnd ? reversed(keys) : keys, count, group, account),
+  );
+}
+
+/** How many items the operation takes from which end of an array, if that is what it does. */
+function pickFromArray({
+  operator,
+  written,
+}: Operation): { array: unknown; count: number; isFromEnd: boolean } | undefined {
+  const [array, given = 1, more] =
+    isDocument(written) && "input" in written ? [written.input, written.n] : [written].flat();
+  if (!/^\$(firstN?|lastN?|slice|arrayElemAt)$/.test(operator) || (more !== undefined && given !== 0))
+    return undefined;
+  const place = Number(more ?? given);
+  const count = operator === "$arrayElemAt" && place >= 0 ? place + 1 : Math.abs(place);
+  return { array, count, isFromEnd: operator.startsWith("$last") || place < 0 };
 }
 
 function ofTop({ keys, step }: Ordering, pick: Operation, account: Account): Cut[] {
-  return step.name === "$group" ? [inGroups(facing(keys, pick), countOf(pick), step, account)] : [];
+  const facing = pick.operator.startsWith("$bottom") ? reversed(keys) : keys;
+  return step.name === "$group" ? [inGroups(facing, countOf(pick), step, account)] : [];
 }
 
 function ofNumbering({ keys, step }: Ordering, account: Account): Cut[] {
@@ -102,14 +135,9 @@ function ofNumbering({ keys, step }: Ordering, account: Account): Cut[] {
 }
 
 function ofArray({ keys, step }: Ordering, sorting: Operation, { operations }: Account): Cut[] {
-  return operations.flatMap(({ operator, written }) => {
-    const [array, given = 1, more] =
-      isDocument(written) && "input" in written ? [written.input, written.n] : [written].flat();
-    if (!isDocument(array) || array.$sortArray !== sorting.written || more !== undefined) return [];
-    if (!/^\$(firstN?|lastN?|slice|arrayElemAt)$/.test(operator)) return [];
-    const place = Number(given);
-    const count = operator === "$arrayElemAt" && place >= 0 ? place + 1 : Math.abs(place);
-    const isFromEnd = operator.startsWith("$last") || place < 0;
+  return operations.flatMap((operation) => {
+    const { array, count = 0, isFromEnd } = pickFromArray(operation) ?? {};
+    if (!isDocument(array) || array.$sortArray !== sorting.written) return [];
     const input = { $slice: [isFromEnd ? { $reverseArray: array } : array, count + 1] };
     const stages = [
       { $limit: 1000 },
@@ -132,10 +160,6 @@ function keysAsDocument(keys: Cut["keys"], prefix: string): Document {
   return Object.fromEntries(
     keys.map(({ path }, index) => [`key${index}`, { $ifNull: [prefix + path, null] }]),
   );
-}
-
-function facing(keys: Cut["keys"], { operator }: Operation): Cut["keys"] {
-  return /^\$(last|bottom)/.test(operator) ? reversed(keys) : keys;
 }
 
 function reversed(keys: Cut["keys"]): Cut["keys"] {

@@ -15,15 +15,20 @@ import { flagSpellings, spellingsInFilter, spellingsInGroup } from "./spellings.
 import { alphabeticalOrder, dateTextBounds, textOrder } from "./text-order.js";
 import { twoShapes } from "./two-shapes.js";
 import { arraysAsOneValue, mixedTypes, skippedBySum, unlikePairs } from "./types.js";
-import { unixUnits } from "./unix-units.js";
+import { mixedUnixUnits, unixUnits } from "./unix-units.js";
 import { unmatchedValues } from "./unmatched.js";
 import { datesInUtc, daysInZone } from "./zones.js";
+
+/** A join's own pipeline is looked at for this many of the documents that it runs for. */
+const FIRST_JOINS = { $limit: 500 };
 
 /** In the order in which their warnings are given. */
 const CHECKS: Check[] = [
   unmatchedValues,
   absentFields,
   ({ prepared }) => prepared.findings.warnings,
+  unixUnits,
+  mixedUnixUnits,
   unlikePairs,
   arraysAsOneValue,
   skippedBySum,
@@ -32,7 +37,6 @@ const CHECKS: Check[] = [
   dateTextBounds,
   datesInUtc,
   daysInZone,
-  unixUnits,
   missingIsLeast,
   missingIsNotNull,
   absentValues,
@@ -60,29 +64,33 @@ export async function warningsOf(outcome: Outcome): Promise<Warning[]> {
     account: findings.account,
     calendar: findings.calendar,
     isBlank: isBlank(outcome.rows),
-    look: async (step, stages, options) => {
-      const request = requestUpTo(step, stages, outcome.request);
-      return request && looks++ < MAX_PROBES ? outcome.probe(request, options) : undefined;
-    },
+    look: async (step, stages, options) =>
+      looks++ < MAX_PROBES ? outcome.probe(requestUpTo(step, stages, outcome.request), options) : undefined,
   };
   const warnings = (await Promise.all(CHECKS.map(async (check) => check(evidence)))).flat();
   if (evidence.isBlank && warnings.length === 0)
     warnings.push(...findings.ifEmpty, ...datesOutsideSample(evidence));
-  return warnings.filter(
-    ({ code, subject }, at) =>
-      warnings.findIndex((other) => other.code === code && other.subject === subject) === at,
-  );
+  const firsts = new Map<string, Warning>();
+  for (const warning of warnings) {
+    const identity = `${warning.code} ${warning.subject}`;
+    if (!firsts.has(identity)) firsts.set(identity, warning);
+  }
+  return [...firsts.values()];
 }
 
-function requestUpTo(
-  step: Step,
-  stages: Document[],
-  { ignore_defaults, collation }: Request,
-): Request | undefined {
+function requestUpTo(step: Step, stages: Document[], request: Request): Request {
   const earlier = stepsBefore(step).reverse();
-  const { collection } = earlier[0] ?? {};
+  const { collection = request.collection, outer } = earlier[0] ?? {};
   const pipeline = [...earlier.flatMap(({ written }) => written ?? []), ...stages];
-  if (!collection) return undefined;
+  if (outer) {
+    const join = { $lookup: { ...outer.written?.$lookup, pipeline, as: "found" } };
+    return requestUpTo(
+      outer,
+      [FIRST_JOINS, join, { $unwind: "$found" }, { $replaceWith: "$found" }],
+      request,
+    );
+  }
+  const { ignore_defaults, collation } = request;
   return { operation: "aggregate", collection, pipeline, limit: PROBE_ROWS, ignore_defaults, collation };
 }
 

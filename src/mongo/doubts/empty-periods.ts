@@ -17,7 +17,7 @@ import {
 } from "../lineage/date-parts.js";
 import { operationsBehind, sampled, scalarPathTo, storedBehind } from "../lineage/origin.js";
 import { nameOf, type Shape, type Stored } from "../lineage/shape.js";
-import { type Evidence, PROBE_ROWS, warnOfEach } from "./check.js";
+import { type Evidence, PROBE_ROWS, totalsIn, warnOfEach } from "./check.js";
 
 type Unit = ReturnType<typeof calendarUnit>;
 
@@ -34,9 +34,7 @@ interface Periods {
 /** An average of sums or counts per period, in which the periods with no documents are missing instead of 0. */
 export function averageWithoutEmptyPeriods(evidence: Evidence): Promise<Warning[]> {
   const { account } = evidence;
-  const averages = account.operations.filter(
-    ({ operator, step }) => operator === "$avg" && step.name === "$group",
-  );
+  const averages = totalsIn(account).filter(({ operator }) => operator === "$avg" || operator === "$median");
   return warnOfEach(averages, async ({ operands, step }) => {
     const total = operationsBehind(operands.flat(), (origin) => !origin.isAccumulator).find(
       ({ isAccumulator }) => isAccumulator,
@@ -61,7 +59,7 @@ export function averageWithoutEmptyPeriods(evidence: Evidence): Promise<Warning[
     return {
       code: "empty-periods",
       subject: nameOf(periods.date),
-      forModel: `$avg is over the ${counts.present} ${unit}s that have documents, out of ${counts.all}: the empty ones are absent, not 0. For an average per ${unit}, divide the total by the number of ${unit}s.`,
+      forModel: `The average is over the ${counts.present} ${unit}s that have documents, out of ${counts.all}: the empty ones are absent, not 0. For an average per ${unit}, divide the total by the number of ${unit}s.`,
       forReader: `This average leaves out the ${unit}s with no records, so it is higher than the average over all ${unit}s.`,
     };
   });

@@ -1,5 +1,7 @@
+import { isDocument } from "../../base/documents.js";
 import type { Warning } from "../../tools/table.js";
-import { isNumeric, typeOf } from "../language/values.js";
+import { isNumeric, listOf, typeOf } from "../language/values.js";
+import type { Operation } from "../lineage/account.js";
 import { originOf, pathTo, scalarPathTo, soleVariant, storedBehind } from "../lineage/origin.js";
 import {
   child,
@@ -13,6 +15,8 @@ import {
   type Variant,
 } from "../lineage/shape.js";
 import { type Evidence, isSumOrAverage, isUnrefuted, valuesAt, warnOfEach } from "./check.js";
+
+const KEEPS_NULL = /^(\$(add|subtract|multiply|divide|round|dateDiff)|startDate|endDate)$/;
 
 /** In an expression, a missing value is less than any other, so it passes every upper bound. */
 export function missingIsLeast({ account, prepared }: Evidence): Warning[] {
@@ -50,8 +54,10 @@ export function missingIsNotNull(evidence: Evidence): Promise<Warning[]> {
     const value = soleVariant(subject);
     const name = subjectOf(subject);
     if (!value || !mayBeMissing(value) || isArray(subject) || typed.includes(name)) return undefined;
-    // An earlier stage may have ruled such documents out.
     const path = scalarPathTo(value, step.input);
+    if (path && operations.some((choice) => choice.step === step && passesNullOn(choice, path)))
+      return undefined;
+    // An earlier stage may have ruled such documents out.
     if (path && !(await isUnrefuted(evidence, step, [{ $match: { [path]: { $exists: false } } }])))
       return undefined;
     return {
@@ -61,6 +67,23 @@ export function missingIsNotNull(evidence: Evidence): Promise<Warning[]> {
       forReader: `Records with no ${name} were treated as if they had one.`,
     };
   });
+}
+
+/** "If there is a value, arithmetic on it, and otherwise null" comes to null for a missing value either way. */
+function passesNullOn({ operator, written }: Operation, path: string): boolean {
+  const branches =
+    operator === "$cond"
+      ? isDocument(written)
+        ? [written.then, written.else]
+        : listOf(written).slice(1)
+      : [];
+  const needs = (branch: unknown): boolean =>
+    branch === `$${path}` ||
+    (isDocument(branch) &&
+      Object.entries(branch).some(
+        ([name, argument]) => KEEPS_NULL.test(name) && listOf(argument).some(needs),
+      ));
+  return branches.includes(null) && branches.some(needs);
 }
 
 function mayBeMissing(value: Variant): boolean {
@@ -83,8 +106,8 @@ export function notANumber(evidence: Evidence): Promise<Warning[]> {
     if (!path || !valuesAt(rows, path).some(isNaNValue)) {
       if (!culprit) return undefined;
       const total = { $sum: isAccumulator ? written : { [operator]: written } };
-      const [found] = (await evidence.look(step, [{ $group: { _id: null, total } }])) ?? [{ total: NaN }];
-      if (!isNaNValue(found?.total)) return undefined;
+      const found = await evidence.look(step, [{ $group: { _id: null, total } }]);
+      if (found && !valuesAt(found, "total").some(isNaNValue)) return undefined;
     }
     const subject = subjectOf([culprit ?? places[0] ?? []].flat());
     return {

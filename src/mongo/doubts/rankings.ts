@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Document } from "mongodb";
 import type { Warning } from "../../tools/table.js";
+import type { BoundQuery } from "../bind/query.js";
 import { isNumeric, typeOf } from "../language/values.js";
 import { isGrouping, stepsBefore } from "../lineage/account.js";
 import { ancestryOf, isSame, originOf, sampled, scalarPathTo, soleVariant } from "../lineage/origin.js";
@@ -11,7 +12,7 @@ import { isNaNValue } from "./odd-values.js";
 
 /** A ranking that is cut between two equals, or whose first place goes to a document with no value. */
 export function doubtfulRankings(evidence: Evidence): Promise<Warning[]> {
-  const { account, rows, look } = evidence;
+  const { account, prepared, rows, spareRows, look } = evidence;
   return warnOfEach(rows.length === 0 ? [] : cutsIn(account), async (cut) => {
     const { keys, count, skipped, finalLimit = 0 } = cut;
     const [first] = keys;
@@ -27,9 +28,14 @@ export function doubtfulRankings(evidence: Evidence): Promise<Warning[]> {
       showsMoreThanKeys(cut, evidence);
     if (!mayStartBlank && !mayTie) return undefined;
 
-    const rankings = ((await look(cut.step, cut.stages)) ?? []).map(
-      ({ ranked }) => (ranked ?? []) as Document[],
-    );
+    const paths = spareRows && finalLimit > 0 ? columnsOf(cut, prepared) : undefined;
+    const rankings = paths
+      ? [
+          [...rows, ...(spareRows ?? [])].map((row) =>
+            Object.fromEntries(paths.map((path, at) => [`key${at}`, valuesAt(row, path)[0] ?? null])),
+          ),
+        ]
+      : ((await look(cut.step, cut.stages)) ?? []).map(({ ranked }) => (ranked ?? []) as Document[]);
     if (mayStartBlank && rankings.some(([top, next]) => top && next && isBlank(top.key0)))
       return nothingFirst(subject);
     const tiesAt = (place: number): boolean =>
@@ -43,6 +49,28 @@ export function doubtfulRankings(evidence: Evidence): Promise<Warning[]> {
       forReader: `There is a tie on ${subject}, so others that rank just as high are not shown.`,
     };
   });
+}
+
+/**
+ * The final `$limit`, if the query should fetch one row past it to show whether it cuts a tie. That costs nothing
+ * after a `$group`, whereas a second query would do the grouping again.
+ */
+export function rowsWorthASpare(bound: BoundQuery): number | undefined {
+  const { main } = bound.findings.account;
+  if (!bound.query.pipeline || main.filter(({ name }) => name === "$limit").length !== 1) return undefined;
+  const cut = cutsIn(bound.findings.account).find(({ finalLimit }) => finalLimit);
+  return cut?.skipped === 0 && stepsBefore(cut.step).some(isGrouping) && columnsOf(cut, bound)
+    ? cut.count
+    : undefined;
+}
+
+/** Where the result's rows hold the sort keys, if they hold them all. */
+function columnsOf({ keys }: Cut, { shape }: BoundQuery): string[] | undefined {
+  const paths = keys.flatMap((key) => {
+    const value = soleVariant(key.shape);
+    return (value && scalarPathTo(value, shape)) ?? [];
+  });
+  return paths.length === keys.length ? paths : undefined;
 }
 
 function nothingFirst(subject: string): Warning {

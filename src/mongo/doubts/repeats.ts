@@ -19,7 +19,7 @@ import {
   subjectOf,
   type Variant,
 } from "../lineage/shape.js";
-import { type Evidence, FIRST_DOCUMENTS, groupKeyAt, isSumOrAverage, warnOfEach, wordsOf } from "./check.js";
+import { type Evidence, FIRST_DOCUMENTS, groupKeyAt, totalsIn, warnOfEach, wordsOf } from "./check.js";
 
 /** Weights count once for each use, so any join rightly repeats them. So does a price that is looked up. */
 const WEIGHT = /^(rate|weight|credits?|grade\w*)$/;
@@ -36,10 +36,7 @@ interface Cause {
 /** An amount that is summed or averaged after an `$unwind` or a join has put it in several rows. */
 export function repeatedAmounts(evidence: Evidence): Promise<Warning[]> {
   const { account, isBlank } = evidence;
-  const totals = account.operations.filter(
-    (operation) => operation.isAccumulator && isSumOrAverage(operation),
-  );
-  return warnOfEach(isBlank ? [] : totals, async (total) => {
+  return warnOfEach(isBlank ? [] : totalsIn(account), async (total) => {
     const amounts = amountsIn(total);
     const causes = amounts.map((amount) => causeOf(amount, total.step, account));
     const [[amount], [cause]] = [amounts, causes];

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { quote } from "../../base/text.js";
 import type { Warning } from "../../tools/table.js";
 import { isNumeric } from "../language/values.js";
@@ -79,36 +80,45 @@ export function dateTextBounds({ account }: Evidence): Warning[] {
 
 /** Without a collation, capitals come before small letters, and accents after both. */
 export function alphabeticalOrder({ account, prepared, request, rows }: Evidence): Warning[] {
-  const [start] = account.steps;
-  const steps = start ? account.after(start) : [];
-  const last = steps.findLast((step) => step.name === "$sort" || isGrouping(step));
-  const [key] = account.orderings.find(({ step, within }) => step === last && !within)?.keys ?? [];
-  const value = key && soleVariant(key.shape);
-  if (request.collation || !key || !value || !typesOf(key.shape).includes("String")) return [];
-  const { field } = sampled(key.shape) ?? {};
-  const path = scalarPathTo(value, prepared.shape);
-  const texts = path ? valuesAt(rows, path).filter((item) => typeof item === "string") : [];
+  const { main, orderings, conditions } = account;
+  const last = main.findLast((step) => step.name === "$sort" || isGrouping(step));
+  const { keys = [] } = orderings.find(({ step, within }) => step === last && !within) ?? {};
+  if (request.collation || !keys.some(({ shape }) => typesOf(shape).includes("String"))) return [];
+  const columns = keys.map(({ shape }) => {
+    const value = soleVariant(shape);
+    const path = value && scalarPathTo(value, prepared.shape);
+    return path ? rows.map((row) => valuesAt(row, path)[0]) : [];
+  });
   // A cut hides the values that should have come first, but without a condition the sample shows them.
-  const isCut = account.conditions.length === 0 && steps.some(({ name }) => name === "$limit");
-  const unseen =
-    isCut && texts.length > 0 ? (field?.values ?? []).filter((text) => !texts.includes(text)) : [];
-  const isBefore = (a: string, b: string): boolean => {
-    const [first, second] = key.direction > 0 ? [a, b] : [b, a];
-    return first > second && plain(first) < plain(second);
-  };
-  const late =
-    texts.find((text, at) => at > 0 && isBefore(text, texts[at - 1] ?? "")) ??
-    unseen.find((text) => isBefore(text, texts.at(-1) ?? ""));
-  if (late === undefined || field?.isHexId || !/\p{L}/u.test(late)) return [];
-  const subject = subjectOf(key.shape, key.path);
-  return [
-    {
+  const isCut = conditions.length === 0 && main.some(({ name }) => name === "$limit");
+  return keys.flatMap(({ shape, path, direction }, index) => {
+    const texts = columns[index] ?? [];
+    const isBefore = (a: unknown, b: unknown): boolean => {
+      const [first, second] = direction > 0 ? [a, b] : [b, a];
+      return (
+        typeof first === "string" &&
+        typeof second === "string" &&
+        first > second &&
+        plain(first) < plain(second)
+      );
+    };
+    const isDecidedHere = (at: number): boolean =>
+      columns
+        .slice(0, index)
+        .every((column) => column.length > 0 && isDeepStrictEqual(column[at], column[at - 1]));
+    const unseen = isCut && index === 0 ? (sampled(shape)?.field.values ?? []) : [];
+    const late =
+      texts.find((text, at) => isBefore(text, texts[at - 1]) && isDecidedHere(at)) ??
+      unseen.find((text) => isBefore(text, texts.at(-1)) && !texts.includes(text));
+    if (typeof late !== "string") return [];
+    const subject = subjectOf(shape, path);
+    return {
       code: "alphabetical-order",
       subject,
       forModel: `${subject} is not in alphabetical order: capitals sort first and accents last, so ${quote(late)} is out of place. Add "collation":{"locale":"en"}.`,
       forReader: `${subject} is not in alphabetical order, since capitals were sorted first and accents last.`,
-    },
-  ];
+    };
+  });
 }
 
 function plain(text: string): string {

@@ -12,6 +12,7 @@ import {
   subjectOf,
   typesOf,
 } from "../lineage/shape.js";
+import { unixGuessOf } from "../lineage/unix.js";
 import { type Evidence, isSumOrAverage } from "./check.js";
 
 /** The values that are sorted, put in buckets, or whose least or greatest is taken. */
@@ -109,6 +110,8 @@ export function unlikePairs({ account }: Evidence): Warning[] {
       types.some((b) => a === b || (isNumeric(a) && isNumeric(b)));
     const isInEveryForm = storedIn(left).length === 0 && theirs.every(isIn(ours));
     if (ours.length === 0 || theirs.length === 0 || isInEveryForm) return [];
+    // The check of Unix time has better advice for this.
+    if ([...ours, ...theirs].includes("Date") && [left, right].some(unixGuessOf)) return [];
     const isPartial = [left, right].some(hasTwins) || (what === "join" && !ours.every(isIn(theirs)));
     const meet = ours.some(isIn(theirs));
     if (meet && !isPartial) return [];

@@ -4,7 +4,7 @@ import { isNumeric, typeOf } from "../language/values.js";
 import type { Operation } from "../lineage/account.js";
 import { constantOf, optionOf, originOf, soleStored, storedBehind } from "../lineage/origin.js";
 import { at, type Shape, subjectOf, typesOf } from "../lineage/shape.js";
-import { unixGuessOf, unixUnitOf } from "../lineage/unix.js";
+import { unixGuessOf, type UnixUnit, unixUnitOf } from "../lineage/unix.js";
 import type { Evidence } from "./check.js";
 
 const KEEPS_UNIT = /^\$(to(Long|Double|Int|Decimal)|convert|floor|ceil|round|trunc|avg)$/;
@@ -23,6 +23,8 @@ export function unixUnits({ account }: Evidence): Warning[] {
     const [ours, theirs] = storedBehind(left).some((place) => unixGuessOf([place]))
       ? [left, right]
       : [right, left];
+    const unit = typesOf(theirs).join() === "Date" && !unixScaleOf(ours) ? unixGuessOf(ours) : undefined;
+    if (unit) return againstDate(subjectOf(ours), unit);
     return clash(ours, scaleOf(theirs), `${subjectOf(storedBehind(theirs), "the other side")} is in`);
   });
   const dates = account.operations.flatMap((operation) => {
@@ -36,6 +38,42 @@ export function unixUnits({ account }: Evidence): Warning[] {
     return isOffset ? operands.flatMap((operand) => clash(operand, 1, "$add counts a date in")) : [];
   });
   return [...literals, ...pairs, ...dates];
+}
+
+function againstDate(subject: string, { name, scale }: UnixUnit): Warning {
+  return {
+    code: "unix-unit",
+    subject,
+    forModel: `${subject} looks like Unix ${name}, and cannot be compared with a date as it is. Write {"$toDate":{"$multiply":[…,${scale}]}}.`,
+    forReader: `${subject} holds Unix ${name}, which the query compared with a date, so that condition does not work.`,
+  };
+}
+
+/** A field that is used as Unix time, and that some documents have in seconds and others in milliseconds. */
+export function mixedUnixUnits({ account: { conditions, operations } }: Evidence): Warning[] {
+  const isInstant = (value: unknown): boolean =>
+    value instanceof Date || (isNumeric(typeOf(value)) && unixUnitOf(Number(value)) !== undefined);
+  const used = [
+    ...conditions.flatMap(({ subject, operator, literal }) =>
+      operator !== "$eq" && isInstant(literal.value) ? subject : [],
+    ),
+    ...operations.flatMap(({ operator, operands }) => (operator === "$toDate" ? operands.flat() : [])),
+  ];
+  // A query that tells the two apart tests the field in an expression.
+  const told = conditions.flatMap(({ subject, step }) => (step.name === "$match" ? [] : subjectOf(subject)));
+  return storedBehind(used).flatMap((place) => {
+    const { least = 0, greatest = 0 } = place.field?.numbers ?? {};
+    const [low, high] = [unixUnitOf(least), unixUnitOf(greatest)];
+    const subject = subjectOf([place]);
+    if (!low || !high || low === high || told.includes(subject)) return [];
+    const claim = `${subject} holds Unix seconds in some documents and milliseconds in others`;
+    return {
+      code: "unix-unit",
+      subject,
+      forModel: `${claim}. First multiply by 1000 those below 1e11, with $cond.`,
+      forReader: `${claim}, so some of its dates were misread.`,
+    };
+  });
 }
 
 function clash(value: Shape, expected: number | undefined, other: string): Warning[] {
@@ -57,13 +95,8 @@ function clash(value: Shape, expected: number | undefined, other: string): Warni
 }
 
 function unitName(scale: number): string {
-  return scale > 1000
-    ? "thousands of seconds"
-    : scale === 1000
-      ? "seconds"
-      : scale === 1
-        ? "milliseconds"
-        : "microseconds";
+  if (scale > 1000) return "thousands of seconds";
+  return scale < 1 ? "microseconds" : scale === 1 ? "milliseconds" : "seconds";
 }
 
 function inputOf(operation: Operation): Shape {

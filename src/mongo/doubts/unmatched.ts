@@ -32,9 +32,16 @@ export function unmatchedValues(evidence: Evidence): Promise<Warning[]> {
     if (unmatched.length === 0) return undefined;
     const claim = `${unmatched.length} of the ${values.size} values in the column ${name} matched nothing in ${field}`;
     const more = unmatched.length > MAX_NAMED ? `, and ${unmatched.length - MAX_NAMED} more` : "";
+    const known = soleStored(column.subject)?.field?.values ?? [];
+    const isLower = (text: string): boolean => text === text.toLowerCase();
+    const differsInCase =
+      !ignoresCase(evidence.request) && known.length > 0 && known.every(isLower) && !unmatched.every(isLower);
+    const advice = differsInCase
+      ? 'Some have capitals, which the stored values lack: add "collation":{"locale":"en","strength":2}.'
+      : "The reader is told which, so this needs no further query.";
     return {
       ...warning,
-      forModel: `${claim}. The reader is told which, so this needs no further query.`,
+      forModel: `${claim}. ${advice}`,
       forReader: `${claim}: ${unmatched
         .slice(0, MAX_NAMED)
         .map((text) => shorten(text, 60))

@@ -10,8 +10,9 @@ export interface Step {
   /** The documents that enter it. */
   input: Shape;
   previous?: Step;
-  /** At a start, unless the pipeline is a join's and cannot run alone. */
+  /** At a start: the collection, and the `$lookup` for each of whose documents the pipeline runs, if any. */
   collection?: string;
+  outer?: Step;
   /** The array that an `$unwind` takes apart. */
   unwound?: Shape;
   /** What a join reads, and the last step of its own pipeline. */
@@ -84,6 +85,12 @@ export class Account {
   add(step: Step): Step {
     this.steps.push(step);
     return step;
+  }
+
+  /** The steps of the request's own pipeline. */
+  get main(): Step[] {
+    const [start] = this.steps;
+    return start ? this.after(start) : [];
   }
 
   groupingAt(step: Step): Grouping | undefined {

@@ -91,6 +91,7 @@ export function marked(shape: Shape, marks: Marks): Shape {
   return shape.map((variant) => {
     if (variant.kind === "list")
       return { ...variant, items: marked(variant.items, { ...marks, isPresent: undefined }) };
+    // The fields inside a document that may be absent are marked so too, and must be worked out afresh.
     const isInherited = marks.isPresent === false || (marks.isPresent && variant.isPresent === false);
     return { ...variant, ...marks, ...(isInherited && "children" in variant && { children: new Map() }) };
   });
