@@ -3,7 +3,7 @@ import type { AttachedList } from "../tools/attached-list.js";
 import { findHeader, shapeOf } from "./header.js";
 
 export const MAX_LIST_ROWS = 20_000;
-const MAX_COLUMNS = 500;
+export const MAX_COLUMNS = 500;
 
 /** A list from rows of cells as people lay them out: with a title, empty rows, and spaces around values. */
 export function listOf(name: string, cells: string[][]): AttachedList {
@@ -17,7 +17,7 @@ export function listOf(name: string, cells: string[][]): AttachedList {
   if (rows.length > MAX_LIST_ROWS) throw tooManyRows(name);
 
   const width = rows.reduce((widest, row) => Math.max(widest, row.length), header.length);
-  if (width > MAX_COLUMNS) throw unreadable(name, `it has over ${MAX_COLUMNS} columns`);
+  if (width > MAX_COLUMNS) throw tooManyColumns(name);
   const used = [...Array.from({ length: width }).keys()].filter(
     (column) => header[column] || rows.some((row) => row[column]),
   );
@@ -36,6 +36,10 @@ export function unreadable(name: string, cause: string): MangoError {
 
 export function tooManyRows(name: string): MangoError {
   return unreadable(name, `it has over ${MAX_LIST_ROWS.toLocaleString("en-US")} rows; split it up`);
+}
+
+export function tooManyColumns(name: string): MangoError {
+  return unreadable(name, `it has over ${MAX_COLUMNS} columns`);
 }
 
 /** Among names, "Total" could be a company's. Among addresses or ids it is no value. */

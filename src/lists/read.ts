@@ -1,7 +1,7 @@
 import { CsvError, type Options, parse } from "csv-parse/sync";
 import type { AttachedList } from "../tools/attached-list.js";
 import { commonest, HEAD_ROWS } from "./header.js";
-import { listOf, MAX_LIST_ROWS, tooManyRows, unreadable } from "./list.js";
+import { listOf, MAX_COLUMNS, MAX_LIST_ROWS, tooManyColumns, tooManyRows, unreadable } from "./list.js";
 
 const MAX_LIST_MB = 5;
 export const MAX_LIST_BYTES = MAX_LIST_MB * 2 ** 20;
@@ -10,6 +10,9 @@ export const MAX_LIST_BYTES = MAX_LIST_MB * 2 ** 20;
 export const DELIMITERS = ["\t", ";", ",", "|"];
 /** No text has it, so each line is one cell. */
 const NO_DELIMITER = "\0";
+/** A spreadsheet may end in a million of these, which would take the CSV library many seconds. */
+const EMPTY_ROWS = /[\r\n][\s,;|]{6,}[\r\n]/g;
+const HEAD_CHARS = 100_000;
 const AS_PEOPLE_SAVE: Options = {
   record_delimiter: ["\r\n", "\n", "\r"],
   relax_column_count: true,
@@ -39,7 +42,7 @@ export function readList(name: string, content: Uint8Array): AttachedList {
 export function parseList(name: string, text: string): AttachedList {
   // Excel reads the delimiter from a first line such as "sep=;".
   const [hint = "", declared] = /^"?sep=(.)"?(?=[\r\n])/i.exec(text) ?? [];
-  const body = text.slice(hint.length);
+  const body = text.slice(hint.length).replaceAll(EMPTY_ROWS, "\n\n");
   try {
     return listOf(name, recordsOf(name, body, declared ?? delimiterOf(body)));
   } catch (error) {
@@ -63,6 +66,7 @@ function decoded(name: string, content: Uint8Array): string {
 function recordsOf(name: string, text: string, delimiter: string): string[][] {
   let rows = 0;
   const keep = (record: string[]): string[] | null => {
+    if (record.length > MAX_COLUMNS) throw tooManyColumns(name);
     const isEmpty = !record.some((cell) => cell.trim());
     if (!isEmpty && ++rows > MAX_LIST_ROWS + HEAD_ROWS) throw tooManyRows(name);
     // Empty rows matter only near the top, where they set a title apart.
@@ -75,7 +79,7 @@ function recordsOf(name: string, text: string, delimiter: string): string[][] {
 function delimiterOf(text: string): string {
   const head = { ...AS_PEOPLE_SAVE, to: HEAD_ROWS, skip_empty_lines: true, skip_records_with_error: true };
   const fits = DELIMITERS.map((delimiter) => {
-    const widths = parse(text, { ...head, delimiter }).map((record) => record.length);
+    const widths = parse(text.slice(0, HEAD_CHARS), { ...head, delimiter }).map((record) => record.length);
     const split = widths.filter((width) => width > 1);
     const usual = commonest(split);
     const isInsideValues = split.length * 2 < widths.length && widths[0] === 1;

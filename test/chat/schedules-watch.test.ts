@@ -109,12 +109,14 @@ it("counts growth past the row limit", async () => {
 });
 
 it("says that an all-clear may be false when the value is now spelt another way", async () => {
-  const { chat, orders, verify, fire } = await start();
+  const backlog = { collection: "orders", filter: { status: "open" }, value: { $sum: 1 } };
+  const { chat, orders, verify, fire } = await start({ definitions: { metrics: { backlog } } });
   await verify(find({ status: "open" }));
   await chat.command(`watch hourly ${OPEN}`);
+  await chat.command("watch hourly backlog if above 1");
   await fire();
   await orders.updateMany({ status: "open" }, { $set: { status: "OPEN" } });
-  expect(await fire()).toEqual(post(/may be false[^]*OPEN/));
+  expect(await fire()).toEqual([...post(/may be false[^]*OPEN/), ...post(/may be false[^]*OPEN/)]);
   expect(await fire()).toEqual([]);
 });
 

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { calls, fails, says, shows, showsCount } from "../support/model.js";
+import { gate } from "../support/bot.js";
+import { calls, fails, questionOf, says, shows, showsCount } from "../support/model.js";
 import { idIn, OPEN, OPEN_ORDERS, SALES, startScheduling as start } from "./schedules-support.js";
 
 describe.each(["slack", "discord"])("on %s", (on) => {
@@ -140,6 +141,21 @@ it("runs under the policy of the moment", async () => {
   expect(await fire()).toEqual([expect.not.stringMatching(/\bFR\b/)]);
   await restart({ access: { allow: { people: [chat.users.bob] } } });
   expect(await fire()).toEqual([expect.stringMatching(/^\W*Paused[^]*not among/)]);
+});
+
+it("answers people while schedules that fell due together wait for the model", async () => {
+  const { chat, model, makeDue, idle } = await start({ access: { limits: { concurrentTurns: 1 } } });
+  model.always(says("A preview."));
+  for (const day of ["mon", "tue", "wed"]) await chat.command(`schedule ${day} 9am Report`);
+  await expect.poll(() => model.requests).toHaveLength(3);
+  const { open, hold } = gate();
+  model.always((request) => (questionOf(request) === "Report" ? hold(says("Late."))() : says("At once.")));
+  await makeDue();
+  await expect.poll(() => model.requests.length).toBeGreaterThan(3);
+  expect((await chat.ask("And me?")).text).toContain("At once.");
+  open();
+  await idle();
+  expect(chat.posts()).toHaveLength(3);
 });
 
 it("holds a channel to 25, also when they are added at once", async () => {

@@ -89,6 +89,8 @@ it.each([
   ["Failed? If UP 20%", { test: "up", amount: 20, isPercent: true }],
   ["Failed? if it is down by 2.5 %", { test: "down", amount: 2.5, isPercent: true }],
   ["Failed? if rate is above 5%", { test: "above", amount: 5, isPercent: true, column: "rate" }],
+  ["Failed? when it is above 5", { test: "above", amount: 5, isPercent: false }],
+  ["Failed? below 5", { test: "below", amount: 5, isPercent: false }],
   ["Failed?", undefined],
 ])("reads the condition of %s", (text, condition) => {
   const { question, condition: read } = parseOrder("watch", `hourly ${text}`);

@@ -73,7 +73,10 @@ describe("a file", () => {
   const ids = (count) => `Id\n${"1\n".repeat(count)}`;
   it("may have 20,000 rows", () => expect(read(ids(20_000))).toHaveLength(20_001));
 
+  it("may end in a million empty rows", () => expect(read(`A;B\n1;2${"\r\n;".repeat(1e6)}`)).toHaveLength(2));
+
   it.each([
+    ["over 500 columns", "a,".repeat(501)],
     ["over 20,000 rows", ids(20_001)],
     ["over 5 MB", "x".repeat(5 * 2 ** 20 + 1)],
     ["UTF-16", Buffer.from("\uFEFFEmail\nann@a.no", "utf16le")],

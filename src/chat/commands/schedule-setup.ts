@@ -58,7 +58,7 @@ export async function setUp(caller: Caller, order: Order): Promise<{ schedule: S
     nextRunsText(order.when, services.timeZone),
     ...about,
   ];
-  const tables = (now?.tables ?? []).map(({ chart: _chart, ...table }) => ({
+  const tables = (now?.tables ?? []).map(({ chart: _chart, query: _query, ...table }) => ({
     ...table,
     rows: table.rows.slice(0, ROWS_SHOWN),
   }));

@@ -6,6 +6,7 @@ import { type Handler, tableOf } from "./call.js";
 const PERIODS = { Today: 1, "7 days": 7, "30 days": 30 };
 const COLUMNS = ["Period", "Questions", "Tokens", "From memory", "Up", "Down"];
 
+/** A metric's answer counts as one from memory: neither needs the model. */
 export const usage: Handler = async ({ services, policy, asker }) => {
   // People from another organisation learn nothing of other channels.
   const only = asker && !policy.scope.read.includes(SHARED) ? asker : undefined;

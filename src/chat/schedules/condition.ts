@@ -12,7 +12,7 @@ const TEST = Object.entries(TESTS)
   .join("|");
 const SUBJECT = String.raw`(?:(?:it|that|it['’]s|(?<column>[\w.]+)) )??(?:(?:is|goes|rises|falls|drops) )?`;
 const CONDITION = new RegExp(
-  String.raw`(?:^|,? |(?<=\?))if ${SUBJECT}(?:${TEST})(?![a-z]) ?(?<amount>\S*\d\S*(?: ?%| percent)?)$`,
+  String.raw`(?:(?:^|,? |(?<=\?))(?:if|when(?<=\?,? when)) ${SUBJECT}|(?<=\?) )(?:${TEST})(?![a-z]) ?(?<amount>\S*\d\S*(?: ?%| percent)?)$`,
   "i",
 );
 /** What follows the question mark is meant as a condition, whatever it says. */

@@ -1,6 +1,8 @@
+import { inputOf } from "../../memory/entry.js";
 import type { Plan } from "../answering/plan.js";
 
-const [RUN_MQL, QUERY_METRICS] = ["run_mql", "query_metrics"];
+export const RUN_MQL = "run_mql";
+const QUERY_METRICS = "query_metrics";
 
 type Input = Record<string, unknown>;
 
@@ -11,18 +13,27 @@ export function isOfMetrics({ calls }: Plan): boolean {
 /** Each metric over a period gains its figure for the period before. */
 export function withPreviousPeriod(plan: Plan): Plan {
   const calls = plan.calls.map((call) => {
-    const input = JSON.parse(call.input) as Input;
+    const input = inputOf(call);
     if (call.tool !== QUERY_METRICS || !input.period || input.compare) return call;
     return { ...call, input: JSON.stringify({ ...input, compare: "previous" }) };
   });
   return { ...plan, calls };
 }
 
+/** A comparison adds rows for groups that only the earlier period has, which a watch would take for findings. */
+export function withoutComparison(plan: Plan): Plan {
+  const calls = plan.calls.map((call) => ({
+    ...call,
+    input: JSON.stringify({ ...inputOf(call), compare: undefined }),
+  }));
+  return { ...plan, calls };
+}
+
 /** Counts the rows that the plan's queries match, however many. Undefined if one of them cannot be counted. */
 export function countingPlan(plan: Plan): Plan | undefined {
-  const calls = plan.calls.flatMap(({ tool, input }) => {
-    const counting = tool === RUN_MQL && countOf(JSON.parse(input) as Input);
-    return counting ? [{ tool, input: JSON.stringify(counting) }] : [];
+  const calls = plan.calls.flatMap((call) => {
+    const counting = call.tool === RUN_MQL && countOf(inputOf(call));
+    return counting ? [{ ...call, input: JSON.stringify(counting) }] : [];
   });
   return calls.length === plan.calls.length ? { ...plan, calls } : undefined;
 }

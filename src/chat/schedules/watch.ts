@@ -11,7 +11,7 @@ import type { Change } from "./change.js";
 import { type Condition, isRelative } from "./condition.js";
 import { crossings } from "./crossings.js";
 import { newRows } from "./new-rows.js";
-import { countingPlan, withPreviousPeriod } from "./plans.js";
+import { countingPlan, withoutComparison, withPreviousPeriod } from "./plans.js";
 import type { Schedule, Setup } from "./schedules.js";
 import type { ScheduleServices } from "./services.js";
 import { respeltValues, staleWarnings } from "./stale.js";
@@ -38,7 +38,11 @@ export async function setUpWatch(
       `A watch needs a verified question or a metric question, and ${obstacle}. ${HOW_TO_VERIFY}`,
     );
   }
-  const plan = condition && isRelative(condition) ? withPreviousPeriod(found) : found;
+  const plan = !condition
+    ? withoutComparison(found)
+    : isRelative(condition)
+      ? withPreviousPeriod(found)
+      : found;
   const { outcome, tables } = await runPlan(services, plan, question, { signal });
   const now = outcome.reply;
   if (now.status === "failed")
