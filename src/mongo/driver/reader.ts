@@ -22,7 +22,7 @@ export interface Caps {
   /** Shows in the server's logs and in `$currentOp`. */
   comment?: string;
   collation?: CollationOptions;
-  /** Whether numbers keep their stored types, as rows must that are sent on to another server. */
+  /** For rows that are sent on to another server: numbers keep their stored types, and a cut result has no rows. */
   exact?: boolean;
   /** Lifts `limits.scanDocuments`, for a read that is bounded in another way. */
   mayScan?: boolean;
@@ -167,19 +167,24 @@ type Options = Pick<Caps, "maxTimeMS" | "signal" | "comment" | "collation"> & {
   enableUtf8Validation: boolean;
 };
 
+async function collect(cursor: AbstractCursor<unknown>, caps: Caps): Promise<Rows> {
+  const { rows, truncated } = await rawRows(cursor, caps);
+  return { rows: caps.exact && truncated ? [] : rows.map((raw) => decodeRow(raw, caps.exact)), truncated };
+}
+
 /** Rows arrive undecoded, so that their size is known before any memory is spent on them. */
-async function collect(
+async function rawRows(
   cursor: AbstractCursor<unknown>,
-  { rows: maxRows, bytes: maxBytes = Infinity, exact }: Caps,
-): Promise<Rows> {
-  const rows: Document[] = [];
+  { rows: maxRows, bytes: maxBytes = Infinity }: Caps,
+): Promise<{ rows: Uint8Array[]; truncated: boolean }> {
+  const rows: Uint8Array[] = [];
   let bytes = 0;
   for await (const first of cursor) {
     for (const raw of [first, ...cursor.readBufferedDocuments()] as Uint8Array[]) {
       bytes += raw.length;
       // The first row is kept whatever its size, which the server holds to 16 MB.
       if (rows.length === maxRows || (rows.length > 0 && bytes > maxBytes)) return { rows, truncated: true };
-      rows.push(decodeRow(raw, exact));
+      rows.push(raw);
     }
     // An open cursor has more, and fetching it only to drop it would cost up to 16 MB.
     if (bytes > maxBytes && cursor.id?.isZero() === false) return { rows, truncated: true };
