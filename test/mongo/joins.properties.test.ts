@@ -101,6 +101,8 @@ const { pipeline } = fc.letrec((tie) => ({
         [{ $unwind: "$j" }, { $group: { _id: "$j.v", n: { $sum: "$v" } } }],
         [{ $project: { size: { $size: { $ifNull: ["$j", []] } }, ids: "$j._id" } }],
         [{ $match: { j: { $ne: [] } } }, { $count: "n" }],
+        [{ $unwind: "$j" }, { $match: { v: 2 } }, { $match: { "j.v": 2 } }, { $match: { k: null } }],
+        [{ $unwind: "$j" }, { $limit: 9 }, { $count: "n" }],
         [{ $unwind: "$j" }, { $set: { one: "$j" } }, { $project: { type: { $type: "$one.w" } } }],
         [{ $match: { v: { $lt: 3 } } }, { $group: { _id: "$v", types: { $push: { $type: "$w" } } } }],
       ),

@@ -165,6 +165,12 @@ describe("a side that does not fit in a command", () => {
   it.each([
     ["only the fields that later stages use", byRegion, 40_000],
     ["only the keys that this side has", [{ $match: { _id: { $lt: 3 } } }, toAccounts], 5000],
+    ["only the keys that a later limit leaves", [toAccounts, { $sort: { _id: -1 } }, { $limit: 3 }], 5000],
+    [
+      "only the keys that a later filter leaves",
+      [toAccounts, { $unwind: "$a" }, { $match: { _id: 3 } }],
+      5000,
+    ],
   ])("is fetched with %s", async (_how, pipeline, commandBytes) => {
     expect(await run(await carry(pipeline, commandBytes))).toEqual(await run(pipeline));
   });

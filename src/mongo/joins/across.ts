@@ -1,5 +1,6 @@
 import { BSON, type Document } from "mongodb";
 import { Cargo } from "./cargo.js";
+import { withJoinsLate } from "./hoist.js";
 import { TooLargeError } from "./refusals.js";
 import type { Sides, Upstream } from "./sides.js";
 import { type Join, joinIn } from "./stage-facts.js";
@@ -22,7 +23,10 @@ export function carryAcross(collection: string, pipeline: Document[], sides: Sid
     joins: stepsOf(collection, pipeline, locate).length - 1,
   });
 
-  const translate = async (stages: Document[], { upstreamOf, isInFacet }: Place): Promise<Document[]> => {
+  const isAcross = ({ from }: Document): boolean => locate(from).database !== home.database;
+
+  const translate = async (written: Document[], { upstreamOf, isInFacet }: Place): Promise<Document[]> => {
+    const stages = withJoinsLate(written, isAcross);
     const done: Document[] = [];
     for (const [at, stage] of stages.entries()) {
       const here: Place = { isInFacet, upstreamOf: (more) => upstreamOf([...done, ...more]) };
@@ -42,14 +46,13 @@ export function carryAcross(collection: string, pipeline: Document[], sides: Sid
 
   const joinStage = async (join: Join, later: Document[], here: Place): Promise<Document> => {
     const { name, from, options } = join;
-    const isAcross = locate(from).database !== home.database;
-    if (isAcross && name === "$unionWith")
+    if (isAcross(join) && name === "$unionWith")
       return { $unionWith: { coll: home.collection, pipeline: await cargo.union(join, later, here) } };
-    if (isAcross || (await sides.isSlowInPlace(options))) {
+    if (isAcross(join) || (await sides.isSlowInPlace(options))) {
       try {
         return await cargo.lookup(options, later, here.upstreamOf([]));
       } catch (error) {
-        if (isAcross || !(error instanceof TooLargeError)) throw error;
+        if (isAcross(join) || !(error instanceof TooLargeError)) throw error;
       }
     }
     const upstreamOf = (stages: Document[]): Upstream => {

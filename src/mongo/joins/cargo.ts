@@ -59,22 +59,15 @@ export class Cargo {
     // A side that is read whole must leave room for the joins that follow.
     const whole = (): Promise<Document> =>
       fetchFor(undefined, this.left.bytes / Math.max(1, this.left.joins));
-    const byKey = async (): Promise<Document> => {
-      const grouping = [
-        { $project: { key: localKeys(localField) } },
-        { $unwind: "$key" },
-        { $group: { _id: "$key" } },
-      ];
-      return fetchFor(await this.#keysAt(upstream, grouping, from), this.left.bytes);
-    };
-    const [first, second] = (await this.sides.isLarge(from)) ? [byKey, whole] : [whole, byKey];
-    return first().catch((error: unknown) => {
-      // The join's pipeline may have failed on a document that no key asks for.
-      const mayBeUnasked =
-        first === whole && serverCode(error) !== undefined && serverCode(error) !== TIMED_OUT;
-      if (!(error instanceof TooLargeError || error instanceof LargeScanError || mayBeUnasked)) throw error;
-      return second();
-    });
+    const grouping = [
+      { $project: { key: localKeys(localField) } },
+      { $unwind: "$key" },
+      { $group: { _id: "$key" } },
+    ];
+    const keys = (): Promise<unknown[]> => this.#keysAt(upstream, grouping, from);
+    const byKey = (wanted: unknown[]): Promise<Document> => fetchFor(wanted, this.left.bytes);
+    if (await this.sides.isLarge(from)) return keys().then(byKey, ifTooLarge(whole));
+    return whole().catch(ifTooLarge(() => keys().then(byKey), mayPassByKey));
   }
 
   /** Has the other server run the join itself, once for each key or list of keys that this side has. */
@@ -144,4 +137,16 @@ function measured<Part>(part: Part): [part: Part, bytes: number] {
     const copy = sendable(part) as Part;
     return [copy, BSON.calculateObjectSize({ copy })];
   }
+}
+
+function ifTooLarge<Result>(instead: () => Promise<Result>, isLikewise?: (error: unknown) => boolean) {
+  return (error: unknown): Promise<Result> =>
+    error instanceof TooLargeError || isLikewise?.(error) ? instead() : Promise.reject(error);
+}
+
+/** A scan was refused, or the join's pipeline failed on a document that perhaps no key asks for. */
+function mayPassByKey(error: unknown): boolean {
+  return (
+    error instanceof LargeScanError || (serverCode(error) !== undefined && serverCode(error) !== TIMED_OUT)
+  );
 }
