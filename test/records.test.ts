@@ -33,6 +33,10 @@ it.each(['[{"a": 1}, {"a"', '[{"a": 1}', '[{"a": 1}]\n[{"a": 2}]'])(
   },
 );
 
-it("refuses bytes that are not UTF-8 rather than garble them", async () => {
-  await expect(read(Buffer.from('{"text": "é"}', "latin1"))).rejects.toThrow("utf-8");
+it.each([
+  [Buffer.from('{"text": "a"}\r\n{"text": "é"}', "latin1"), "line 2 has a byte that is not UTF-8"],
+  [Buffer.from('\uFEFF{"text": "é"}', "utf16le"), "UTF-16"],
+  [Buffer.from('{"text": "e"}', "utf16le"), "UTF-16"],
+])("refuses bytes that are not UTF-8, with the cause: %#", async (bytes, cause) => {
+  await expect(read(bytes)).rejects.toThrow(cause);
 });

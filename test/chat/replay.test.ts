@@ -1,176 +1,270 @@
-import { randomUUID } from "node:crypto";
-import { pino } from "pino";
-import { expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { LocalChat } from "../../src/chat/serving/local-chat.js";
-import { readConfig } from "../../src/config.js";
-import { openCore } from "../../src/mango.js";
 import { tool } from "../../src/tools/tool.js";
-import { startWorld } from "../support/bot.js";
-import { briefingOf, calls, fails, runs, says, shows, showsCount } from "../support/model.js";
+import { FROM_MODEL, idIn, startChat } from "../memory/support.js";
+import { calls, fails, resultsOf, runs, shows, showsCount } from "../support/model.js";
 
-const QUESTION = "How many orders are open?";
+const OPEN = "How many orders are open?";
 const open = { operation: "count", collection: "orders", filter: { status: "open" } };
+const looks = runs({ operation: "find", collection: "orders" });
+const shown = (request) => ["run_mql", { ...request, show: { title: "Result" } }];
 const rate = tool({ name: "rate", description: "A rate.", input: z.object({}), handler: () => 1.1 });
-
-async function start() {
-  const world = await startWorld();
-  const assembly = { logger: pino({ level: "silent" }), tools: [rate], attach: false, say: () => {} };
-  const core = await openCore(await readConfig(world.env), assembly);
-  onTestFinished(() => core.close());
-  const chat = new LocalChat(core, "terminal", "ann");
-  const ask = async (question = QUESTION, thread = randomUUID()) => (await chat.ask(question, thread)).reply;
-  async function teach(steps, thread = randomUUID(), question = QUESTION) {
-    world.model.script(...steps, says("Taught."));
-    return (await chat.vote((await chat.ask(question, thread)).turn, "up")).join();
-  }
-  world.model.always(says("From the model."));
-  return { ...world, chat, ask, teach };
-}
+const NO_KEY = { env: { ANTHROPIC_API_KEY: "" } };
 
 it("replays every shown query with its chart while the model is down", async () => {
-  const { model, ask, teach } = await start();
+  const { model, ask, teach } = await startChat();
   const chart = { kind: "bar", x: "country", y: ["total"] };
   const totals = { operation: "find", collection: "orders", show: { title: "Totals", chart } };
-  await teach([
-    calls(["list_collections", {}]),
-    calls(["run_mql", { ...open, show: { title: "Open" } }], ["run_mql", totals]),
-  ]);
+  await teach(OPEN, [calls(["list_collections", {}]), calls(shown(open), ["run_mql", totals])]);
   model.always(fails(529));
 
-  expect(await ask(" how many orders  are open ?! ")).toMatchObject({
+  expect(await ask("Hi! how many orders  are **open**, please?")).toMatchObject({
     status: "answered",
-    tables: [
-      { title: "Open", rows: [[2]] },
-      { title: "Totals", chart },
-    ],
+    tables: [{ rows: [[2]] }, { title: "Totals", chart }],
     verified: { by: ["ann"] },
   });
   expect(model.requests).toHaveLength(3);
 });
 
+it("tells the model of a chart that cannot be drawn", async () => {
+  const { model, answered } = await startChat();
+  await answered(OPEN, [shows(open, { chart: { kind: "bar", x: "day", y: ["count"] } })]);
+  expect(resultsOf(model.requests[1])[0].content).toMatch(/^The chart cannot be drawn: .*day/);
+});
+
 it("binds a relative date anew on each replay", async () => {
-  const { db, ask, teach } = await start();
-  await teach([
-    showsCount("orders", {
-      placedAt: { $lte: { $time: { ago: { seconds: 0 } } }, $gte: { $time: { ago: { days: 1 } } } },
-    }),
-  ]);
+  const { db, ask, teach } = await startChat();
+  await teach(OPEN, [showsCount("orders", { placedAt: { $gte: { $time: { ago: { days: 1 } } } } })]);
   await db.collection("orders").insertOne({ placedAt: new Date() });
-  expect(await ask()).toMatchObject({ tables: [{ rows: [[1]] }], verified: {} });
+  expect(await ask(OPEN)).toMatchObject({ tables: [{ rows: [[1]] }], verified: {} });
 });
 
-it.each([
-  ["values from an earlier result", [runs({ operation: "find", collection: "orders" }), shows(open)]],
-  ["values from an earlier result", [calls(["rate", {}]), shows(open)]],
-  ["only for that moment", [shows(open, { reusable: false })]],
-  ["a fixed date", [showsCount("orders", { status: "open", placedAt: { $gte: "2026-01-01" } })]],
-  ["more queries than it shows", [shows(open), runs({ ...open, filter: { country: "FR" } })]],
-  [
-    "one of its queries failed",
-    [
-      calls(
-        ["run_mql", { ...open, show: { title: "Open" } }],
-        ["run_mql", { ...open, collection: "odrers" }],
-      ),
-    ],
-  ],
-  ["which I cannot find", [showsCount("orders", { status: "open", contry: "FR" })]],
-  ["more than queries", [calls(["run_mql", open], ["rate", {}])]],
-  ["more queries than it shows", [calls(["run_mql", { ...open, filter: {} }], ["run_mql", open])]],
-])("only guides the model with an example that has %s", async (reason, steps) => {
-  const { model, ask, teach } = await start();
-  expect(await teach(steps)).toContain(reason);
-  expect((await ask()).text).toBe("From the model.");
-  expect(briefingOf(model.requests.at(-1))).toContain('"status":"open"');
+it("replays after a side query, a look at the data, or a date that the question states", async () => {
+  const { ask, teach, command } = await startChat();
+  await command("remember Home is FR");
+  const cases = {
+    "Open orders, first?": [shows(open), runs({ ...open, filter: { country: "DE" } })],
+    "Open orders, second?": [looks, shows(open)],
+    "Orders at home?": [looks, showsCount("orders", { country: "FR" })],
+    "Orders in March 2026?": [showsCount("orders", { placedAt: { $gte: "2026-03-01", $lt: "2026-04-01" } })],
+  };
+  for (const [question, steps] of Object.entries(cases)) {
+    await teach(question, steps);
+    expect((await ask(question)).verified, question).toBeDefined();
+  }
 });
 
-it("stores an approved follow-up with what led to it, and never replays it", async () => {
-  const { model, state, ask, teach } = await start();
+it("only guides the model with an example that may not hold, or is not the whole answer", async () => {
+  const { ask, teach, command, lastRequest } = await startChat({ tools: [rate] });
+  const share = [{ $match: open.filter }, { $count: "n" }, { $project: { share: { $divide: ["$n", 3] } } }];
+  const cases = [
+    ["an earlier result", [looks, shows({ operation: "aggregate", collection: "orders", pipeline: share })]],
+    ["only for that moment", [shows(open, { reusable: false })]],
+    ["a fixed date", [showsCount("orders", { status: "open", placedAt: { $gte: "2026-01-01" } })]],
+    ["one of its queries failed", [calls(shown(open), shown({ ...open, collection: "odrers" }))]],
+    ["which I cannot find", [showsCount("orders", { status: "open", contry: "FR" })]],
+    ["more than queries", [calls(["rate", {}]), shows(open)]],
+    ["more queries than it shows", [calls(["run_mql", { ...open, filter: {} }], ["run_mql", open])]],
+  ] as const;
+  for (const [reason, steps] of cases) {
+    const taught = await teach(OPEN, steps);
+    expect(taught).toContain(reason);
+    expect((await ask(OPEN)).text).toBe(FROM_MODEL);
+    expect(lastRequest()).toMatch(/verified_examples.*"status":"open"/);
+    await command(`forget ${idIn(taught)}`);
+  }
+});
+
+it("keeps a stale value from being replayed when the model copies it from an example", async () => {
+  const { ask, teach } = await startChat();
+  const largest = showsCount("orders", { total: 40 });
+  await teach("How many orders have the top total?", [looks, largest]);
+  expect(await teach("How many orders share the top total?", [largest])).toContain("an earlier result");
+  expect((await ask("How many orders share the top total?")).verified).toBeUndefined();
+});
+
+it("replays neither a follow-up nor in a thread with history, and a retry in its thread takes no replay away", async () => {
+  const { ask, teach, lastRequest } = await startChat();
   await ask("Let us look at France.", "thread");
-  expect(await teach([shows(open)], "thread")).toContain("depends on earlier messages");
-  expect(await state.collection("memory").findOne()).toMatchObject({ earlier: ["Let us look at France."] });
+  expect(await teach(OPEN, [shows(open)], "thread")).toContain("depends on earlier messages");
+  expect((await ask(OPEN)).text).toBe(FROM_MODEL);
+  expect(lastRequest()).toContain("Let us look at France.");
 
-  expect((await ask()).text).toBe("From the model.");
-  expect(briefingOf(model.requests.at(-1))).toContain("Let us look at France.");
+  await teach(OPEN, [shows(open)], "another");
+  await teach(OPEN, [shows(open)], "another");
+  expect((await ask(OPEN, "thread")).verified).toBeUndefined();
+  expect((await ask(OPEN)).verified).toBeDefined();
 });
 
-it("does not replay in a thread with history, or for similar words", async () => {
-  const { ask, teach } = await start();
-  await teach([shows({ operation: "find", collection: "orders", limit: 5 })], "first", "Top 5 orders");
-  await ask("Only France from now on.", "thread");
-  expect((await ask("Top 5 orders", "thread")).verified).toBeUndefined();
-  expect((await ask("Top 10 orders")).verified).toBeUndefined();
-  expect((await ask("Top 5 orders")).verified).toBeDefined();
+describe("when the data changes", () => {
+  it.each([{ $rename: { status: "state" } }, { $set: { status: 1 } }])("%j reaches the model, marked", async (update) => {
+    const { db, ask, teach, lastRequest } = await startChat();
+    await teach(OPEN, [shows(open)]);
+    await db.collection("orders").updateMany({}, update);
+    expect((await ask(OPEN)).text).toBe(FROM_MODEL);
+    await ask("Count the open orders in France");
+    expect(lastRequest()).toMatch(/It is out of date.*orders\.status/);
+  });
+
+  it.each([{ status: "open" }, { status: { $in: ["open", "shipped"] } }, { status: { $ne: "open" } }])(
+    "a renamed value in %j goes to the model, or else loses the badge",
+    async (filter) => {
+      const { db, ask, teach, reopen, lastRequest } = await startChat();
+      await teach(OPEN, [showsCount("orders", filter)]);
+      await db.collection("orders").updateMany({ status: "open" }, { $set: { status: "pending" } });
+      expect((await ask(OPEN)).text).toBe(FROM_MODEL);
+      expect(lastRequest()).toContain('"open" in orders.status, which is no longer stored');
+
+      const reply = await (await reopen(NO_KEY)).ask(OPEN);
+      expect(reply).toMatchObject({ status: "answered", text: expect.stringContaining("in doubt"), tables: [{}] });
+      expect(reply.verified).toBeUndefined();
+    },
+  );
+
+  it("a warning costs the replay only if it is new", async () => {
+    const { db, ask, teach, lastRequest } = await startChat();
+    const top = shows({ operation: "find", collection: "orders", sort: { total: -1 }, limit: 1 });
+    await teach("The largest order?", [top]);
+    await db.collection("orders").insertOne({ total: 40 });
+    expect((await ask("The largest order?")).text).toBe(FROM_MODEL);
+    expect(lastRequest()).toContain("did not have when approved");
+    await teach("The largest order?", [top]);
+    expect(await ask("The largest order?")).toMatchObject({ verified: {}, tables: [{ warnings: [expect.any(String)] }] });
+  });
 });
 
-it.each([
-  ["is renamed", { $rename: { status: "state" } }],
-  ["changes its type", { $set: { status: 1 } }],
-])("stops replaying when a path that it reads %s", async (_, update) => {
-  const { db, ask, teach } = await start();
-  await teach([shows(open)]);
-  expect((await ask()).verified).toBeDefined();
-  await db.collection("orders").updateMany({}, update);
-  expect((await ask()).text).toBe("From the model.");
-});
+describe("notes", () => {
+  const data = { orders: [{ status: "open", isTest: false, total: 5, placedAt: new Date() }] };
 
-it("stops replaying when a newer note applies, until the answer is approved again", async () => {
-  const { chat, ask, teach } = await start();
-  await teach([shows(open)]);
-  await chat.command("remember the fiscal year starts in April");
-  expect((await ask()).verified).toBeDefined();
-
-  await chat.command("remember open includes shipped until delivery");
-  expect((await ask()).text).toBe("From the model.");
-  await teach([showsCount("orders", { status: { $in: ["open", "shipped"] } })]);
-  expect(await ask()).toMatchObject({ tables: [{ rows: [[3]] }], verified: {} });
-});
-
-it.each(["cancelled orders are left out", "a total includes tax"])(
-  "stops replaying for the note %j, which names only what the query reads",
-  async (note) => {
-    const { chat, ask, teach } = await start();
-    const question = "What is our revenue?";
-    const pipeline = [{ $group: { _id: null, revenue: { $sum: "$total" } } }];
-    const approve = () =>
-      teach([shows({ operation: "aggregate", collection: "orders", pipeline })], undefined, question);
-    await approve();
-    await chat.command(`remember ${note}`);
-    expect((await ask(question)).text).toBe("From the model.");
-    await approve();
+  it("hold back only the questions that they may be about, which one command keeps", async () => {
+    const { ask, teach, command } = await startChat({ data });
+    const question = "Top 5 sales of all time?";
+    await teach(question, [shows({ operation: "find", collection: "orders", limit: 5 })]);
+    for (const note of ["We have 5 offices", "Lunch time is noon", "Staff do not count as signups"]) {
+      expect(await command(`remember ${note}`)).not.toContain("holds back");
+    }
     expect((await ask(question)).verified).toBeDefined();
-  },
-);
 
-it("stops replaying a plain count for a note about its collection", async () => {
-  const { chat, ask, teach } = await start();
-  await teach([showsCount("orders")], undefined, "How many sales?");
-  await chat.command("remember cancelled orders are left out");
-  expect((await ask("How many sales?")).text).toBe("From the model.");
+    for (const note of ["Leave out documents where isTest is true", "Void orders are left out", "Sales means paid"]) {
+      const saved = await command(`remember ${note}`);
+      expect(saved).toContain(`holds back this verified question: “${question}”`);
+      expect((await ask(question)).text).toBe(FROM_MODEL);
+      expect(await command(`keep ${idIn(saved)}`)).toContain("Kept 1");
+      expect((await ask(question)).verified).toBeDefined();
+    }
+    expect(await command("remember Sales include tax")).toMatch(/earlier note on the same term.*Sales means paid/);
+  });
+
+  it("stop a replay until a new approval, and again once they are forgotten", async () => {
+    const { ask, teach, command } = await startChat();
+    await teach(OPEN, [shows(open)]);
+    const note = idIn(await command("remember open includes shipped"));
+    await teach(OPEN, [showsCount("orders", { status: { $in: ["open", "shipped"] } })]);
+    expect(await ask(OPEN)).toMatchObject({ tables: [{ rows: [[3]] }], verified: {} });
+    await command(`forget ${note}`);
+    expect((await ask(OPEN)).verified).toBeUndefined();
+  });
+
+  it("are all cached with their dates up to the budget, and then chosen by relevance", async () => {
+    const { model, ask, command } = await startChat({ definitions: { rules: ["A logo is an account."] } });
+    await command("remember Active means an order in the last 90 days.");
+    await ask("What was revenue?");
+    expect(model.requests[0].system.at(-1)).toMatchObject({
+      text: expect.stringMatching(/A logo is an account[^]*\d{4}-\d\d-\d\d "Active means/),
+      cache_control: {},
+    });
+
+    let saved;
+    for (let n = 0; n < 21; n++) saved = await command(`remember Warehouse ${n} ${"x".repeat(980)}`);
+    expect(saved).toContain("over 20,000 characters");
+    await ask("How many active users?");
+    const request = JSON.stringify(model.requests[1]);
+    expect(request).toContain("Active means");
+    expect(request.match(/Warehouse/g)).toHaveLength(20);
+  });
 });
 
-it("keeps a frozen value from being replayed when the model copies it", async () => {
-  const { model, ask, teach } = await start();
-  await teach([runs({ operation: "find", collection: "orders" }), shows(open)]);
-  expect(await teach([shows(open)])).toContain("values from an earlier result");
-  expect(briefingOf(model.requests[3])).toContain("may be stale");
-  expect((await ask()).verified).toBeUndefined();
+describe("definitions", () => {
+  const defaults = (country) => ({ collections: { orders: { defaults: { home: { filter: { country } } } } } });
+
+  it("apply to a replay, which loses its badge until it is approved again", async () => {
+    const first = await startChat({ definitions: defaults("FR") });
+    await first.teach(OPEN, [shows(open)]);
+    expect((await first.ask(OPEN)).verified).toBeDefined();
+
+    const { chat, ask, vote } = await first.reopen({ definitions: defaults({ $ne: "NO" }) });
+    const { turn, reply } = await chat.ask(OPEN, "thread");
+    expect(reply).toMatchObject({ text: expect.stringContaining("before a definition"), tables: [{ rows: [[2]] }] });
+    expect(reply.verified).toBeUndefined();
+    await vote(turn, "up");
+    expect((await ask(OPEN)).verified).toBeDefined();
+  });
+
+  it("hold an example back with a new rule about it", async () => {
+    const first = await startChat();
+    const id = idIn(await first.teach(OPEN, [shows(open)]));
+    const { ask, command } = await first.reopen({ definitions: { rules: ["Open includes shipped."] } });
+    expect((await ask(OPEN)).text).toBe(FROM_MODEL);
+    await command(`keep ${id}`);
+    expect((await ask(OPEN)).verified).toBeDefined();
+  });
+
+  it("answer a metric question with no model, until it has a thumbs-down or a thread", async () => {
+    const metrics = (value) => ({ metrics: { revenue: { collection: "orders", value: { $sum: value }, time: "placedAt" } } });
+    const { model, chat, ask, vote, reopen } = await startChat({ definitions: metrics("$total") });
+    const { turn, reply } = await chat.ask("What was revenue?", "thread");
+    expect(reply.tables[0].rows).toEqual([[75]]);
+    expect(reply.verified).toBeUndefined();
+    await vote(turn, "up");
+    expect((await ask("What was revenue?")).verified).toBeDefined();
+    const redefined = await (await reopen({ definitions: metrics(1) })).ask("What was revenue?");
+    expect([redefined.tables[0].rows, redefined.verified]).toEqual([[[3]], undefined]);
+    expect(model.requests).toHaveLength(0);
+
+    expect((await ask("Revenue by country", "thread")).text).toBe(FROM_MODEL);
+    await vote(turn, "down");
+    expect((await ask("What was revenue?")).text).toBe(FROM_MODEL);
+  });
 });
 
-it("still replays after the same answer is approved again in its thread", async () => {
-  const { ask, teach } = await start();
-  await teach([shows(open)], "thread");
-  await teach([shows(open)], "thread");
-  expect((await ask()).verified).toBeDefined();
-});
+describe("a verified pattern", () => {
+  const order = (country, day) => ({ country, placedAt: new Date(day) });
+  const orders = [
+    order("Norway", "2025-05-01"),
+    order("Chile", "2024-05-01"),
+    order("Chile", "2024-12-31"),
+    order("Chile", "2025-01-01"),
+    order("Peru", "2025-05-01"),
+    order("PERU", "2025-05-01"),
+  ];
+  const about = (what) => `How many orders from ${what}?`;
+  async function taught() {
+    const chat = await startChat({ data: { orders } });
+    const filter = { country: "Norway", placedAt: { $gte: "2025-01-01", $lt: "2026-01-01" } };
+    const steps = [shows({ ...open, filter }, { title: "Orders from Norway in 2025" })];
+    return { ...chat, approval: await chat.teach(about("Norway in 2025"), steps) };
+  }
 
-it("stops replaying when a note that it followed is forgotten, but not for a note that only says count", async () => {
-  const { chat, ask, teach } = await start();
-  const [id] = /[\da-f]{12}/.exec((await chat.command("remember open means unpaid")).text);
-  await teach([shows(open)]);
-  await chat.command("remember staff do not count as signups");
-  expect((await ask()).verified).toBeDefined();
-  await chat.command(`forget ${id}`);
-  expect((await ask()).verified).toBeUndefined();
+  it("answers for other stored values, and leaves anything else to the model", async () => {
+    const { ask, approval, command } = await taught();
+    expect(approval).toContain("can vary: “Norway”, “2025”");
+    expect(await ask(about("chile in 2024"))).toMatchObject({
+      text: expect.stringContaining("Chile, 2024"),
+      tables: [{ title: "Orders from Chile in 2024", rows: [[2]] }],
+      verified: { by: ["ann"] },
+    });
+    for (const what of ["Chile and Norway in 2024", "Chile last week", "Mali in 2025", "Peru in 2025"]) {
+      expect((await ask(about(what))).text, what).toBe(FROM_MODEL);
+    }
+    await command("remember Chile includes Easter Island");
+    expect((await ask(about("Chile in 2024"))).text).toBe(FROM_MODEL);
+    expect((await ask(about("Norway in 2025"))).verified).toBeDefined();
+  });
+
+  it("stops for every value after a thumbs-down on one", async () => {
+    const { chat, ask, vote } = await taught();
+    await vote((await chat.ask(about("Chile in 2024"), "first")).turn, "up");
+    await vote((await chat.ask(about("Chile in 2025"), "second")).turn, "down");
+    expect((await ask(about("Norway in 2024"))).text).toBe(FROM_MODEL);
+  });
 });

@@ -20,14 +20,13 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     expect(await vote(reply, "up", { user: chat.users.bob, tone: 3 })).toContain("Saved to memory");
     expect(await memory.findOne()).toMatchObject({
       question: OPEN,
-      format: 1,
       votes: [{ user: `${on}:${chat.users.bob}` }],
     });
 
     await db.collection("orders").insertOne({ status: "open" });
     await restart({ env: { ANTHROPIC_API_KEY: "" } });
     const again = await chat.ask("how many  orders are OPEN");
-    expect(again.text).toMatch(new RegExp(`count: 3[^]*Verified by (Bob|@${chat.users.bob}) on \\d{4}-`));
+    expect(again.text).toMatch(new RegExp(`Result: 3[^]*Verified by (Bob|@${chat.users.bob}) on \\d{4}-`));
     expect(again.text).not.toContain("Two are open");
     expect(again.pings).toEqual([]);
     expect(model.requests).toHaveLength(2);
@@ -69,7 +68,7 @@ it("ignores votes by bots, and on unfinished and failed replies", async () => {
   const failed = await chat.ask("How many in all?");
   const question = chat.mention("How many altogether?");
   const working = await chat.until(() =>
-    chat.replies(question).find(({ text }) => text.includes("db.orders")),
+    chat.replies(question).find(({ text }) => text.includes("Result: 3")),
   );
 
   chat.react(failed, "up");
@@ -79,7 +78,7 @@ it("ignores votes by bots, and on unfinished and failed replies", async () => {
   sentence.open();
   await chat.answerTo(question);
 
-  expect(await memory.countDocuments()).toBe(0);
+  expect(await memory.find().toArray()).toMatchObject([{ question: OPEN, votes: [{ vote: "down" }] }]);
   expect((await turns.find().toArray()).flatMap(({ ballots }) => ballots)).toMatchObject([{ vote: "down" }]);
 });
 
@@ -106,9 +105,9 @@ it("keeps what is taught in private there, and shares the rest with every replic
 
   await chat.ask(OPEN);
   await chat.answerTo(chat.dm(OPEN));
-  for (const briefing of model.requests.slice(2).map(briefingOf)) {
-    expect(briefing).toContain("fiscal year");
-    expect(briefing).not.toMatch(/Zephyr|run_mql/);
+  for (const request of model.requests.slice(2).map((each) => JSON.stringify(each))) {
+    expect(request).toContain("fiscal year");
+    expect(request).not.toMatch(/Zephyr|verified_examples/);
   }
   expect(await chat.command("memory")).not.toMatch(/Zephyr|orders/);
 
@@ -131,7 +130,7 @@ it("holds the model's note until a thumbs-up", async () => {
   await chat.ask("How many big orders?");
   expect(await vote(reply, "up")).toContain("Note saved to memory: Big means over 30.");
   await chat.ask("How many big orders?");
-  expect(model.requests.slice(2).map((request) => briefingOf(request).includes("over 30"))).toEqual([
+  expect(model.requests.slice(2).map((request) => JSON.stringify(request).includes("over 30"))).toEqual([
     false,
     true,
   ]);
@@ -180,4 +179,24 @@ it("keeps each private Discord thread's memory to itself", async () => {
   expect(await chat.command("memory", mine)).toContain("Zephyr");
   expect(await chat.command("memory", theirs)).toContain("empty");
   expect(await chat.command("schedule hourly How is Zephyr?", mine)).toContain("outside this private thread");
+});
+
+it.each(["slack", "discord"])("settles a correction with a button on %s, and names whose answer it replaced", async (on) => {
+  const { chat, model, reply, vote } = await answered({ on });
+  await vote(reply, "up");
+  model.script(showsCount("orders", { status: "open", country: "FR" }), says("One."));
+  const later = await chat.answerTo(chat.mention("Only in FR", { thread: reply }));
+  await vote(later, "up");
+  const { shown } = chat.click(later, "Make it the answer");
+  await expect.poll(() => shown.join()).toMatch(new RegExp(`replaces the answer approved by (Ann|@${chat.users.ann})`));
+  expect((await chat.ask(OPEN)).text).toMatch(/Result: 1[^]*Verified by/);
+});
+
+it("reviews only the questions of a channel's own scope", async () => {
+  const { chat, model } = await startMango();
+  const inPrivate = { channel: chat.channels.private };
+  model.always(fails(400));
+  await chat.ask("How is Zephyr?", inPrivate);
+  expect(await chat.command("review", inPrivate)).toContain("Zephyr");
+  expect(await chat.command("review")).not.toContain("Zephyr");
 });

@@ -1,6 +1,6 @@
 import { Decimal128, Long } from "mongodb";
 import { expect, it } from "vitest";
-import { haveSameValues } from "../../src/eval/compare.js";
+import { haveSameValues, isNearMiss } from "../../src/eval/compare.js";
 import { tabulate } from "../../src/render/table/tabulate.js";
 
 const same = (a, b, ordered = false) => haveSameValues(tabulate(a, "UTC"), tabulate(b, "UTC"), ordered);
@@ -23,4 +23,15 @@ it.each([
   [[{ n: Long.fromString("9007199254740993") }], [{ n: Long.fromString("9007199254740992") }]],
 ])("tells %j from %j", (a, b) => {
   expect(same(a, b)).toBe(false);
+});
+
+it.each([
+  [[{ n: 1 }], [{ name: "a", n: 1 }], true],
+  [[{ mean: 2.456 }], [{ mean: 2.46 }], true],
+  [[{ mean: 2.46 }], [{ n: 7, mean: 2.456 }], true],
+  [[{ mean: 2.456 }], [{ mean: 2.45 }], false],
+  [[{ n: 1, name: "a" }], [{ n: 1 }], false],
+  [[{ k: "a", n: 1 }, { k: "b", n: 2 }], [{ k: "a", n: 2, x: 0 }, { k: "b", n: 1, x: 0 }], false],
+])("calls %j against %j a near miss: %s", (a, b, expected) => {
+  expect(isNearMiss(tabulate(a, "UTC"), tabulate(b, "UTC"), false)).toBe(expected);
 });

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { buildMongoTools, openMemory, ToolRegistry } from "../../src/index.js";
-import { foldQuestion, SHARED_SCOPE } from "../../src/memory/entry.js";
+import { foldQuestion } from "../../src/memory/entry.js";
 import { entryOf } from "../../src/memory/file-format.js";
 import { freshDb } from "../support/mongo.js";
 
@@ -33,20 +33,3 @@ it("filters by policy before it ranks, and sees what another process saves and f
   expect(await search("late orders")).toEqual([]);
 });
 
-it("gives all notes while they are few, and the relevant ones after that", async () => {
-  const memory = await openMemory(await freshDb());
-  const notes = async () =>
-    (await memory.recall(SHARED_SCOPE, async () => true))
-      .notesFor("How many active users?")
-      .map(({ text }) => text);
-  await memory.remember("Active means an order in the last 90 days.");
-  await memory.remember("Prices include tax.");
-  expect(await notes()).toHaveLength(2);
-
-  await memory.merge(
-    Array.from({ length: 100 }, (_, n) =>
-      entryOf({ type: "text", text: `Warehouse ${n} closes on Sundays.` }, new Date()),
-    ),
-  );
-  expect(await notes()).toEqual(["Active means an order in the last 90 days."]);
-});
