@@ -28,7 +28,9 @@ type Tally = Record<Kind, { asked: number; replayed: number; wrong: number }>;
  */
 export async function patterns(rig: Rig): Promise<Figure[]> {
   const { folder } = rig.dataset;
-  const all = folder ? await questionsIn(folder) : rig.dataset.questions.map((each) => ({ ...each, db: "shop" }));
+  const all = folder
+    ? await questionsIn(folder)
+    : rig.dataset.questions.map((each) => ({ ...each, db: "shop" }));
   const none = (): Tally[Kind] => ({ asked: 0, replayed: 0, wrong: 0 });
   const tally: Tally = { same: none(), others: none(), substituted: none() };
   for (const name of new Set(all.map(({ db }) => db))) {
@@ -36,15 +38,26 @@ export async function patterns(rig: Rig): Promise<Figure[]> {
     if (folder) await loadFolder(db, join(folder, "dbs", name));
     const { uri } = rig.mongod;
     const env = { ...rig.model.env, MONGODB_URI: uri + name, MANGO_STATE_URI: `${uri}state_${name}` };
-    const core = await openCore(await readConfig(env), { logger: pino({ level: "silent" }), attach: false, say: () => {} });
-    await teachAndAsk(rig, core, db, all.filter((each) => each.db === name), tally).finally(() => core.close());
+    const core = await openCore(await readConfig(env), {
+      logger: pino({ level: "silent" }),
+      attach: false,
+      say: () => {},
+    });
+    await teachAndAsk(
+      rig,
+      core,
+      db,
+      all.filter((each) => each.db === name),
+      tally,
+    ).finally(() => core.close());
   }
 
   const share = (measure: string, { asked, replayed }: Tally[Kind]): Figure => ({
     measure: `Answered with no model call: ${measure}`,
     figure: `${percent(replayed / (asked || 1))} (${whole(replayed)} of ${whole(asked)})`,
   });
-  const total = (count: "replayed" | "wrong"): number => Object.values(tally).reduce((sum, each) => sum + each[count], 0);
+  const total = (count: "replayed" | "wrong"): number =>
+    Object.values(tally).reduce((sum, each) => sum + each[count], 0);
   return [
     atMost("Replays that differ from the gold", total("wrong"), 0, whole, `of ${whole(total("replayed"))}`),
     share("a verified question", tally.same),
@@ -53,7 +66,13 @@ export async function patterns(rig: Rig): Promise<Figure[]> {
   ];
 }
 
-async function teachAndAsk(rig: Rig, core: OpenCore, db: Db, questions: Question[], tally: Tally): Promise<void> {
+async function teachAndAsk(
+  rig: Rig,
+  core: OpenCore,
+  db: Db,
+  questions: Question[],
+  tally: Tally,
+): Promise<void> {
   const chat = new LocalChat(core, "terminal", "bench");
   const policy = operatorPolicy(core.access);
   async function ask(kind: Kind, { question: text, request }: Question, taught: string): Promise<void> {
@@ -65,12 +84,18 @@ async function teachAndAsk(rig: Rig, core: OpenCore, db: Db, questions: Question
     const { data } = await core.tools.execute("run_mql", { ...request, show: { title: "Gold" } });
     const [table] = reply.tables;
     // A set's members, and rows that tie, come in no fixed order: the same query is the same answer.
-    const isRight = data && table && (table.query === tableQuery(data) || haveSameValues(tabulate(data.rows, "UTC"), table, false));
+    const isRight =
+      data &&
+      table &&
+      (table.query === tableQuery(data) || haveSameValues(tabulate(data.rows, "UTC"), table, false));
     if (isRight) return;
     tally[kind].wrong++;
-    console.error(`Differs (${kind}, ${db.databaseName}): ${text}\n  taught: ${taught}\n  ran: ${table?.query}\n  gold: ${JSON.stringify(request)}`);
+    console.error(
+      `Differs (${kind}, ${db.databaseName}): ${text}\n  taught: ${taught}\n  ran: ${table?.query}\n  gold: ${JSON.stringify(request)}`,
+    );
   }
-  const tableQuery = (data: unknown): string | undefined => core.tools.get("run_mql")?.tables?.(data)[0]?.query;
+  const tableQuery = (data: unknown): string | undefined =>
+    core.tools.get("run_mql")?.tables?.(data)[0]?.query;
 
   for (const taught of questions) {
     rig.answerWith(taught.request);
@@ -88,7 +113,8 @@ async function variantsOf({ question, request }: Question, db: Db): Promise<Ques
   for (const [field, value] of comparedIn([request.filter, request.pipeline, { $limit: request.limit }])) {
     const words = new RegExp(`(?<![\\w.-])${escapeRegex(String(value))}(?![\\w-]|\\.\\d)`, "gi");
     if (question.match(words)?.length !== 1) continue;
-    const others = typeof value === "number" ? [value + 1, value + 3] : await storedAt(db, request, field, value);
+    const others =
+      typeof value === "number" ? [value + 1, value + 3] : await storedAt(db, request, field, value);
     for (const other of others.slice(0, VALUES_TRIED)) {
       const text = question.replace(words, () => String(other));
       variants.set(text, { question: text, request: replaced(request, value, other) as Document });
@@ -107,7 +133,9 @@ async function variantsOf({ question, request }: Question, db: Db): Promise<Ques
 function comparedIn(value: unknown, field = "", key = ""): [field: string, value: string | number][] {
   if (Array.isArray(value)) return value.flatMap((item) => comparedIn(item, field, key));
   if (isDocument(value)) {
-    return Object.entries(value).flatMap(([name, item]) => comparedIn(item, name.startsWith("$") ? field : name, name));
+    return Object.entries(value).flatMap(([name, item]) =>
+      comparedIn(item, name.startsWith("$") ? field : name, name),
+    );
   }
   if (typeof value === "string") return value && !value.startsWith("$") ? [[field, value]] : [];
   return typeof value === "number" && isCompared(key, value) ? [[field, value]] : [];
@@ -121,7 +149,15 @@ function isCompared(key: string, number: number): boolean {
 function replaced(value: unknown, old: string | number, next: string | number, key = ""): unknown {
   if (Array.isArray(value)) return value.map((item) => replaced(item, old, next, key));
   if (isDocument(value)) return mapValues(value, (item, name) => replaced(item, old, next, name));
-  const isName = ["collection", "from", "as", "localField", "foreignField", "distinct_field", "$count"].includes(key);
+  const isName = [
+    "collection",
+    "from",
+    "as",
+    "localField",
+    "foreignField",
+    "distinct_field",
+    "$count",
+  ].includes(key);
   return value === old && !isName && (typeof old === "string" || isCompared(key, old)) ? next : value;
 }
 
@@ -131,7 +167,10 @@ async function storedAt(db: Db, request: Document, field: string, value: string)
   for (const collection of collectionsOf(request)) {
     for (const path of new Set([field, field.replace(/^[^.]*\./, "")])) {
       const values: unknown[] = path ? await db.collection(collection).distinct(path) : [];
-      if (values.includes(value)) return values.filter((each): each is string => typeof each === "string" && each !== "" && !used.has(each));
+      if (values.includes(value))
+        return values.filter(
+          (each): each is string => typeof each === "string" && each !== "" && !used.has(each),
+        );
     }
   }
   return [];

@@ -97,14 +97,17 @@ it("replays neither a follow-up nor in a thread with history, and a retry in its
 });
 
 describe("when the data changes", () => {
-  it.each([{ $rename: { status: "state" } }, { $set: { status: 1 } }])("%j reaches the model, marked", async (update) => {
-    const { db, ask, teach, lastRequest } = await startChat();
-    await teach(OPEN, [shows(open)]);
-    await db.collection("orders").updateMany({}, update);
-    expect((await ask(OPEN)).text).toBe(FROM_MODEL);
-    await ask("Count the open orders in France");
-    expect(lastRequest()).toMatch(/It is out of date.*orders\.status/);
-  });
+  it.each([{ $rename: { status: "state" } }, { $set: { status: 1 } }])(
+    "%j reaches the model, marked",
+    async (update) => {
+      const { db, ask, teach, lastRequest } = await startChat();
+      await teach(OPEN, [shows(open)]);
+      await db.collection("orders").updateMany({}, update);
+      expect((await ask(OPEN)).text).toBe(FROM_MODEL);
+      await ask("Count the open orders in France");
+      expect(lastRequest()).toMatch(/It is out of date.*orders\.status/);
+    },
+  );
 
   it.each([{ status: "open" }, { status: { $in: ["open", "shipped"] } }, { status: { $ne: "open" } }])(
     "a renamed value in %j goes to the model, or else loses the badge",
@@ -116,20 +119,28 @@ describe("when the data changes", () => {
       expect(lastRequest()).toContain('"open" in orders.status, which is no longer stored');
 
       const reply = await (await reopen(NO_KEY)).ask(OPEN);
-      expect(reply).toMatchObject({ status: "answered", text: expect.stringContaining("in doubt"), tables: [{}] });
+      expect(reply).toMatchObject({
+        status: "answered",
+        text: expect.stringContaining("in doubt"),
+        tables: [{}],
+      });
       expect(reply.verified).toBeUndefined();
     },
   );
 
   it("a warning costs the replay only if it is new", async () => {
     const { db, ask, teach, lastRequest } = await startChat();
-    const top = shows({ operation: "find", collection: "orders", sort: { total: -1 }, limit: 1 });
-    await teach("The largest order?", [top]);
-    await db.collection("orders").insertOne({ total: 40 });
-    expect((await ask("The largest order?")).text).toBe(FROM_MODEL);
+    const pipeline = [{ $group: { _id: null, revenue: { $sum: "$total" } } }];
+    const sums = [shows({ operation: "aggregate", collection: "orders", pipeline })];
+    await teach("Revenue?", sums);
+    await db.collection("orders").insertOne({ total: Number.NaN });
+    expect((await ask("Revenue?")).text).toBe(FROM_MODEL);
     expect(lastRequest()).toContain("did not have when approved");
-    await teach("The largest order?", [top]);
-    expect(await ask("The largest order?")).toMatchObject({ verified: {}, tables: [{ warnings: [expect.any(String)] }] });
+    await teach("Revenue?", sums);
+    expect(await ask("Revenue?")).toMatchObject({
+      verified: {},
+      tables: [{ warnings: [expect.any(String)] }],
+    });
   });
 });
 
@@ -145,14 +156,20 @@ describe("notes", () => {
     }
     expect((await ask(question)).verified).toBeDefined();
 
-    for (const note of ["Leave out documents where isTest is true", "Void orders are left out", "Sales means paid"]) {
+    for (const note of [
+      "Leave out documents where isTest is true",
+      "Void orders are left out",
+      "Sales means paid",
+    ]) {
       const saved = await command(`remember ${note}`);
       expect(saved).toContain(`holds back this verified question: “${question}”`);
       expect((await ask(question)).text).toBe(FROM_MODEL);
       expect(await command(`keep ${idIn(saved)}`)).toContain("Kept 1");
       expect((await ask(question)).verified).toBeDefined();
     }
-    expect(await command("remember Sales include tax")).toMatch(/earlier note on the same term.*Sales means paid/);
+    expect(await command("remember Sales include tax")).toMatch(
+      /earlier note on the same term.*Sales means paid/,
+    );
   });
 
   it("stop a replay until a new approval, and again once they are forgotten", async () => {
@@ -185,7 +202,9 @@ describe("notes", () => {
 });
 
 describe("definitions", () => {
-  const defaults = (country) => ({ collections: { orders: { defaults: { home: { filter: { country } } } } } });
+  const defaults = (country) => ({
+    collections: { orders: { defaults: { home: { filter: { country } } } } },
+  });
 
   it("apply to a replay, which loses its badge until it is approved again", async () => {
     const first = await startChat({ definitions: defaults("FR") });
@@ -194,7 +213,10 @@ describe("definitions", () => {
 
     const { chat, ask, vote } = await first.reopen({ definitions: defaults({ $ne: "NO" }) });
     const { turn, reply } = await chat.ask(OPEN, "thread");
-    expect(reply).toMatchObject({ text: expect.stringContaining("before a definition"), tables: [{ rows: [[2]] }] });
+    expect(reply).toMatchObject({
+      text: expect.stringContaining("before a definition"),
+      tables: [{ rows: [[2]] }],
+    });
     expect(reply.verified).toBeUndefined();
     await vote(turn, "up");
     expect((await ask(OPEN)).verified).toBeDefined();
@@ -210,7 +232,9 @@ describe("definitions", () => {
   });
 
   it("answer a metric question with no model, until it has a thumbs-down or a thread", async () => {
-    const metrics = (value) => ({ metrics: { revenue: { collection: "orders", value: { $sum: value }, time: "placedAt" } } });
+    const metrics = (value) => ({
+      metrics: { revenue: { collection: "orders", value: { $sum: value }, time: "placedAt" } },
+    });
     const { model, chat, ask, vote, reopen } = await startChat({ definitions: metrics("$total") });
     const { turn, reply } = await chat.ask("What was revenue?", "thread");
     expect(reply.tables[0].rows).toEqual([[75]]);

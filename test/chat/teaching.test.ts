@@ -181,16 +181,21 @@ it("keeps each private Discord thread's memory to itself", async () => {
   expect(await chat.command("schedule hourly How is Zephyr?", mine)).toContain("outside this private thread");
 });
 
-it.each(["slack", "discord"])("settles a correction with a button on %s, and names whose answer it replaced", async (on) => {
-  const { chat, model, reply, vote } = await answered({ on });
-  await vote(reply, "up");
-  model.script(showsCount("orders", { status: "open", country: "FR" }), says("One."));
-  const later = await chat.answerTo(chat.mention("Only in FR", { thread: reply }));
-  await vote(later, "up");
-  const { shown } = chat.click(later, "Make it the answer");
-  await expect.poll(() => shown.join()).toMatch(new RegExp(`replaces the answer approved by (Ann|@${chat.users.ann})`));
-  expect((await chat.ask(OPEN)).text).toMatch(/Result: 1[^]*Verified by/);
-});
+it.each(["slack", "discord"])(
+  "settles a correction with a button on %s, and names whose answer it replaced",
+  async (on) => {
+    const { chat, model, reply, vote } = await answered({ on });
+    await vote(reply, "up");
+    model.script(showsCount("orders", { status: "open", country: "FR" }), says("One."));
+    const later = await chat.answerTo(chat.mention("Only in FR", { thread: reply }));
+    await vote(later, "up");
+    const { shown } = chat.click(later, "Make it the answer");
+    await expect
+      .poll(() => shown.join())
+      .toMatch(new RegExp(`replaces the answer approved by (Ann|@${chat.users.ann})`));
+    expect((await chat.ask(OPEN)).text).toMatch(/Result: 1[^]*Verified by/);
+  },
+);
 
 it("reviews only the questions of a channel's own scope", async () => {
   const { chat, model } = await startMango();

@@ -2,7 +2,7 @@ import { readFile, truncate } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { scratchFile, scratchFolder, startMango, startWorld } from "../support/bot.js";
-import { briefingOf, questionOf, says, shows, showsCount } from "../support/model.js";
+import { questionOf, says, shows, showsCount } from "../support/model.js";
 import { runMango } from "../support/process.js";
 
 const count = (filter) => ({ operation: "count", collection: "orders", filter });
@@ -70,11 +70,11 @@ it("imports the Python mango-ai's entries, keeps the good ones and reports the b
     ["Open orders?", "Shipped orders?", "Orders this year?"].map((each) => mango("ask", each)),
   );
   expect(replies.map((reply) => reply.stdout)).toEqual([
-    expect.stringMatching(/from an imported file[^]*count: 2/),
+    expect.stringMatching(/from an imported file[^]*Result: 2/),
     "From the model.\n",
     "From the model.\n",
   ]);
-  expect(briefingOf(model.requests[0])).toContain("in euros");
+  expect(JSON.stringify(model.requests[0].system)).toContain("in euros");
   expect(JSON.stringify(model.requests)).not.toContain("A guess");
 });
 
@@ -87,7 +87,7 @@ it("refuses a file over 50 MB, and a store from a newer version", async () => {
     stderr: expect.stringContaining("over 50 MB"),
   });
 
-  await state.collection("memory").insertOne({ format: 2 });
+  await state.collection("memory").insertOne({ format: 99 });
   expect(await mango("export")).toMatchObject({ status: 1, stderr: expect.stringContaining("newer Mango") });
 });
 
@@ -127,5 +127,12 @@ it("evaluates by values, with memory off unless asked for", async () => {
   expect(off).toMatchObject({ status: 1, stderr: expect.stringContaining("line 3: needs") });
   expect(JSON.stringify(model.requests)).not.toContain("verified_examples");
   expect((await mango("eval", file, "--memory")).stdout).toContain("Accuracy: 2 of 2 (100%)\nModel calls: 2");
+
+  await mango("export", "--output", "memory.jsonl");
+  const [below, met] = await Promise.all(
+    [[], ["--memory"]].map((flags) => mango("eval", "memory.jsonl", "--min", "90", ...flags)),
+  );
+  expect(below).toMatchObject({ status: 1, stderr: expect.stringContaining("below the minimum") });
+  expect(met).toMatchObject({ status: 0, stdout: expect.stringContaining("1 of 1") });
   expect(await state.collection("turns").countDocuments()).toBe(0);
 });

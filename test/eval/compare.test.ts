@@ -31,7 +31,17 @@ it.each([
   [[{ mean: 2.46 }], [{ n: 7, mean: 2.456 }], true],
   [[{ mean: 2.456 }], [{ mean: 2.45 }], false],
   [[{ n: 1, name: "a" }], [{ n: 1 }], false],
-  [[{ k: "a", n: 1 }, { k: "b", n: 2 }], [{ k: "a", n: 2, x: 0 }, { k: "b", n: 1, x: 0 }], false],
+  [
+    [
+      { k: "a", n: 1 },
+      { k: "b", n: 2 },
+    ],
+    [
+      { k: "a", n: 2, x: 0 },
+      { k: "b", n: 1, x: 0 },
+    ],
+    false,
+  ],
 ])("calls %j against %j a near miss: %s", (a, b, expected) => {
   expect(isNearMiss(tabulate(a, "UTC"), tabulate(b, "UTC"), false)).toBe(expected);
 });

@@ -11,7 +11,11 @@ const saved = (question, filter, collection = "orders") => ({
   tool_name: "run_mql",
   tool_args: { operation: "count", collection, filter },
 });
-const imports = (core, values) => train(core, values.map((value, index) => ({ line: index + 1, value })));
+const imports = (core, values) =>
+  train(
+    core,
+    values.map((value, index) => ({ line: index + 1, value })),
+  );
 async function exported({ memory }) {
   const records = [];
   for await (const entry of memory.all()) records.push(JSON.parse(JSON.stringify(recordOf(entry))));
@@ -19,13 +23,22 @@ async function exported({ memory }) {
 }
 
 it.each([
-  ["a.md", "# Terms\n\nOur words:\n\n- **Logo**: an account,\n  of any size\n* Churn: no order for 90 days\n"],
+  [
+    "a.md",
+    "# Terms\n\nOur words:\n\n- **Logo**: an account,\n  of any size\n* Churn: no order for 90 days\n",
+  ],
   ["a.md", "---\ntitle: x\n---\n## Logo\nan account,\nof any size\n\n## Churn\n\nno order for 90 days"],
-  ["a.md", "| Term | Meaning |\n|---|---|\n| Logo | an account, of any size |\n| Churn | no order for 90 days |"],
+  [
+    "a.md",
+    "| Term | Meaning |\n|---|---|\n| Logo | an account, of any size |\n| Churn | no order for 90 days |",
+  ],
   ["a.txt", "Logo: an account, of any size\r\n\r\nChurn: no order for 90 days\r\n"],
   ["a.txt", "1. Logo: an account, of any size\n2) Churn: no order for 90 days"],
   ["a.csv", 'term,meaning\nLogo,"an account, of any size"\nChurn,no order for 90 days'],
-  ["a.CSV", "Glossary;\r\n;\r\nDefinition;Term\r\nan account, of any size; Logo \r\nno order for 90 days;Churn"],
+  [
+    "a.CSV",
+    "Glossary;\r\n;\r\nDefinition;Term\r\nan account, of any size; Logo \r\nno order for 90 days;Churn",
+  ],
   ["a.csv", "Logo,an account, of any size\nChurn,no order for 90 days"],
   ["a.tsv", "Logo\tan account, of any size\nChurn\tno order for 90 days"],
   ["a.txt", NOTES.map((text) => JSON.stringify({ text })).join("\n")],
@@ -35,7 +48,9 @@ it.each([
 
 it("reads a single object, and names a row with no meaning", () => {
   expect(recordsToTrain("a.json", '\n{\n  "text": "One"\n}')).toEqual([{ line: 2, value: { text: "One" } }]);
-  expect(recordsToTrain("a.csv", "term,meaning\nLogo,\n")).toEqual([{ line: 2, problem: expect.any(String) }]);
+  expect(recordsToTrain("a.csv", "term,meaning\nLogo,\n")).toEqual([
+    { line: 2, problem: expect.any(String) },
+  ]);
 });
 
 it("warns of what does not exist, and of two answers to one question", async () => {
@@ -59,7 +74,11 @@ it("replaces an edited entry of an export, and no longer credits its voters", as
   const { core, ask, teach, command } = await startChat();
   await command("remember Lunch is at noon");
   await teach("How many are due?", [showsCount("orders", { status: "open" })]);
-  const edited = JSON.parse(JSON.stringify(await exported(core)).replace('"open"', '"shipped"').replace("noon", "one"));
+  const edited = JSON.parse(
+    JSON.stringify(await exported(core))
+      .replace('"open"', '"shipped"')
+      .replace("noon", "one"),
+  );
   expect(await imports(core, edited)).toMatchObject({ changed: 2, warnings: [] });
   expect(await imports(core, edited)).toMatchObject({ changed: 0 });
   expect(JSON.stringify(await exported(core))).not.toMatch(/"open"|noon/);
@@ -87,7 +106,10 @@ it("gives an example of format 1 slots, and a baseline at its first replay", asy
     old("Void orders now?", { operation: "count", filter: { status: "void" } }),
   ]);
   for (let times = 0; times < 2; times++) {
-    expect(await ask("The largest?")).toMatchObject({ verified: {}, tables: [{ warnings: [expect.any(String)] }] });
+    expect(await ask("The largest?")).toMatchObject({
+      verified: {},
+      tables: [{ warnings: [expect.any(String)] }],
+    });
   }
   expect(await ask("Shipped orders?")).toMatchObject({ verified: {}, tables: [{ rows: [[1]] }] });
   expect((await ask("Void orders now?")).text).toBe(FROM_MODEL);

@@ -93,8 +93,14 @@ it.each([
 
 describe("slots", () => {
   const pattern = (question, input, notes = []) =>
-    patternOf(question, [input], notes.map((text) => ({ text })), "Europe/Oslo");
-  const slotsOf = (question, input, notes?) => pattern(question, input, notes)?.slots.map((slot) => textOf(question, slot)) ?? [];
+    patternOf(
+      question,
+      [input],
+      notes.map((text) => ({ text })),
+      "Europe/Oslo",
+    );
+  const slotsOf = (question, input, notes?) =>
+    pattern(question, input, notes)?.slots.map((slot) => textOf(question, slot)) ?? [];
   function fill(question, input, asked) {
     const found = pattern(question, input);
     const fillings = fillingsFor(found, asked);
@@ -116,7 +122,11 @@ describe("slots", () => {
     ["Orders over 100", count({ total: { $gte: 101 } }), []],
     ["Orders since 2025", count({ at: { $gte: "2025-01-01" } }), []],
     ["Mean of the top 5", stages({ $limit: 5 }, { $project: { mean: { $divide: ["$sum", 5] } } }), []],
-    ["Orders last month and before", count({ $or: [{ at: { $period: "last month" } }, { at: { $lt: month(-1) } }] }), []],
+    [
+      "Orders last month and before",
+      count({ $or: [{ at: { $period: "last month" } }, { at: { $lt: month(-1) } }] }),
+      [],
+    ],
     ["Is there a student", count({ grade: "a" }), []],
   ])("of %j with %j are %j", (question, input, expected) => {
     expect(slotsOf(question, input)).toEqual(expected);
@@ -158,6 +168,8 @@ describe("slots", () => {
     ["Norwegian orders", "How many orders from Chile"],
   ])("turn the title %j into %j", (title, expected) => {
     const input = { ...count({ country: "Norway" }), show: { title } };
-    expect(fill("How many orders from Norway", input, "How many orders from Chile").show.title).toBe(expected);
+    expect(fill("How many orders from Norway", input, "How many orders from Chile").show.title).toBe(
+      expected,
+    );
   });
 });

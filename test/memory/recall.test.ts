@@ -32,4 +32,3 @@ it("filters by policy before it ranks, and sees what another process saves and f
   await theirs.forget(allowed._id);
   expect(await search("late orders")).toEqual([]);
 });
-

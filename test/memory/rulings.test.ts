@@ -50,7 +50,11 @@ it("never replays an adopted answer that holds an earlier total", async () => {
   const { ask, teach, command } = await startChat();
   await teach(SALES, all, "thread");
   const pipeline = [{ $count: "n" }, { $project: { share: { $divide: ["$n", 3] } } }];
-  const offer = await teach("As a share", [shows({ operation: "aggregate", collection: "orders", pipeline })], "thread");
+  const offer = await teach(
+    "As a share",
+    [shows({ operation: "aggregate", collection: "orders", pipeline })],
+    "thread",
+  );
   expect(await command(`adopt ${idIn(offer)}`)).toContain("values from an earlier result");
   expect((await ask(SALES)).text).toBe(FROM_MODEL);
 });
@@ -89,8 +93,12 @@ it("lets a thumbs-down that came first stand against the same query, until a tea
 it("keeps stored answers that collide, as disputed", async () => {
   const { core, ask, command } = await startChat();
   const stored = (question, filter) => {
-    const calls = [{ tool: "run_mql", input: JSON.stringify({ operation: "count", collection: "orders", filter }) }];
-    return newExample({ scope: "shared", question, earlier: [], calls, reads: [], learnedAt: new Date() }, [importVote(new Date())]);
+    const calls = [
+      { tool: "run_mql", input: JSON.stringify({ operation: "count", collection: "orders", filter }) },
+    ];
+    return newExample({ scope: "shared", question, earlier: [], calls, reads: [], learnedAt: new Date() }, [
+      importVote(new Date()),
+    ]);
   };
   const rivals = [stored("What's sold?", {}), stored("What is sold?", { status: "shipped" })];
   await core.memory.merge(rivals);

@@ -1,17 +1,17 @@
 import { DateTime } from "luxon";
 import type { Prompt } from "../../agent/prompt.js";
 import { clip } from "../../base/text.js";
-import { type Example, inputOf, type Note, type SavedCall } from "../../memory/entry.js";
+import { type Example, inputOf, type SavedCall } from "../../memory/entry.js";
 import { codeOf, obstacleText } from "../../memory/obstacle.js";
 import type { Recall } from "../../memory/recall.js";
 import { exampleText, summarise } from "../../memory/tools.js";
-import { metricsPrompt } from "../../metrics/offered.js";
 import type { AttachedList } from "../../tools/attached-list.js";
 import type { Remark } from "../port/platform.js";
 import type { Known } from "../teaching/services.js";
 import { type Conversation, exchangesFor } from "../turns/history.js";
 import type { Question } from "../turns/outcome.js";
 import type { AnsweringServices } from "./services.js";
+import { notesText, quoted, section, standingText } from "./standing.js";
 import type { Blocked } from "./ways.js";
 
 const EXAMPLES = 3;
@@ -50,29 +50,20 @@ export async function promptFor(
     recall.markedWrong(text, WRONG_ANSWERS),
   ]);
   const known = [...history.slice(-2), ...examples].flatMap(({ calls }) => calls.flatMap(collectionOf));
-  const [catalog, metrics, schemas, summaries] = await Promise.all([
+  const [catalog, standing, schemas, summaries] = await Promise.all([
     database.overview(policy.hide),
-    metricsPrompt(database, policy.hide),
+    standingText(live, recall.hasRoomForAllNotes() ? recall.notes() : []),
     database.relevantSchemas(topic, known, policy.hide),
     Promise.all(examples.map((example) => summarise(example, live))),
   ]);
 
   // Notes are cached while they all fit. Past that, the choice changes with each question.
-  const notes = section(
-    "team_notes",
-    recall.notesFor(topic).map((note) => noteText(note, timeZone)),
-  );
-  const areNotesCached = recall.hasRoomForAllNotes();
-  const standing = [
-    metrics,
-    section("team_rules", database.definitions.rules.map(quoted)),
-    areNotesCached ? notes : "",
-  ];
+  const chosenNotes = recall.hasRoomForAllNotes() ? [] : recall.notesFor(topic);
   const clock = DateTime.fromJSDate(now, { zone: timeZone }).setLocale("en-US");
   const briefing = [
     `It is ${clock.toFormat("cccc yyyy-LL-dd HH:mm")} in the team's time zone, ${timeZone}.`,
     section("schemas", schemas ? [schemas] : []),
-    areNotesCached ? "" : notes,
+    notesText(chosenNotes, timeZone),
     section("verified_examples", summaries.map(exampleText)),
     section(
       "answers_marked_wrong",
@@ -86,9 +77,8 @@ export async function promptFor(
       ? "This thread has earlier messages that you cannot read."
       : "",
   ];
-  const join = (parts: string[]): string => parts.filter(Boolean).join("\n");
   return {
-    prompt: { catalog, standing: join(standing), history, briefing: join(briefing), question: text },
+    prompt: { catalog, standing, history, briefing: briefing.filter(Boolean).join("\n"), question: text },
     hasStaleValues: [...examples, ...wrong].some(
       ({ frozen, obstacle }) => frozen && codeOf(obstacle) !== "fixed_date",
     ),
@@ -113,10 +103,6 @@ function lengthOf({ question, earlier, calls }: Example): number {
 function collectionOf({ input }: Pick<SavedCall, "input">): string[] {
   const { collection } = JSON.parse(input) as { collection?: unknown };
   return typeof collection === "string" ? [collection] : [];
-}
-
-function noteText({ text, learnedAt }: Note, zone: string): string {
-  return `${DateTime.fromJSDate(learnedAt, { zone }).toISODate()} ${quoted(text)}`;
 }
 
 function wrongText(example: Example, recall: Recall): string {
@@ -167,13 +153,4 @@ function listText({ name, columns, rows }: AttachedList): string {
     ...[columns, ...rows.slice(0, LIST_HEAD.rows)].map(line),
     'In a filter, {"$in":{"$column":"NAME"}} stands for all of a column\'s values. Never copy them.',
   ].join("\n");
-}
-
-/** One line that cannot close the tag around it. */
-function quoted(text: string): string {
-  return JSON.stringify(text).replaceAll("</", "<\\/");
-}
-
-function section(tag: string, lines: string[]): string {
-  return lines.length > 0 ? [`<${tag}>`, ...lines, `</${tag}>`].join("\n") : "";
 }

@@ -6,7 +6,6 @@ import { ToolRegistry } from "../../tools/registry.js";
 import { plainText } from "../../tools/result.js";
 import type { Tool } from "../../tools/tool.js";
 import { sourcesOf } from "../../web/links.js";
-import { replyTableOf } from "../port/reply.js";
 import type { Known } from "../teaching/services.js";
 import type { Outcome } from "../turns/outcome.js";
 import type { Attempt } from "./attempt.js";
@@ -14,6 +13,7 @@ import { promptFor } from "./briefing.js";
 import { causeOf } from "./cause.js";
 import { lessonFrom } from "./lesson.js";
 import { withProposal } from "./proposal.js";
+import type { Transcript } from "./transcript.js";
 import type { Blocked } from "./ways.js";
 
 /** Answers through the model. `blocked` is the saved answer that could not be replayed, if there is one. */
@@ -57,23 +57,21 @@ export async function askModel(
   return withProposal({ ...outcome, notes, ...taught }, question.id, succeeded);
 }
 
-async function toolsFor({ services, context: { turn } }: Attempt): Promise<ToolRegistry> {
+async function toolsFor({ services, transcript, context: { turn } }: Attempt): Promise<ToolRegistry> {
   const offered = await services.tools.offeredUnder(turn.hide, turn);
-  const tools = offered.list().map((tool) => (tool.tables ? checkingCharts(tool, services.timeZone) : tool));
+  const tools = offered.list().map((tool) => (tool.tables ? checkingCharts(tool, transcript) : tool));
   return new ToolRegistry({ logger: services.logger }).addMany(tools);
 }
 
 /** Tells the model of a chart that cannot be drawn, while it can still mend it. */
-function checkingCharts(tool: Tool, timeZone: string): Tool {
+function checkingCharts(tool: Tool, transcript: Transcript): Tool {
   const warnings = new Map<unknown, string[]>();
   return {
     ...tool,
     async handler(input, context) {
       const data: unknown = await tool.handler(input, context);
       const charted = (tool.tables?.(data) ?? []).filter(({ show }) => show?.chart);
-      const obstacles = await Promise.all(
-        charted.map((table) => chartObstacle(replyTableOf(table, timeZone))),
-      );
+      const obstacles = await Promise.all(charted.map((table) => chartObstacle(transcript.tableOf(table))));
       const advice = "Mend show.chart or the query, and show it again.";
       warnings.set(
         data,

@@ -106,8 +106,3 @@ export async function standingOf(
   if (code === "disputed" || code === "corrected") return "disputed";
   return code ? "held" : "sound";
 }
-
-/** Whether a plan's example has a thumbs-down, was forgotten, or is not allowed here. */
-export async function isWithdrawn(services: AnsweringServices, plan: Plan, policy: Policy): Promise<boolean> {
-  return ["withdrawn", "gone"].includes(await standingOf(services, plan, policy));
-}

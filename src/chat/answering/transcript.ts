@@ -19,7 +19,7 @@ export class Transcript {
   readonly tokens: Tokens = { input: 0, cached: 0, output: 0 };
   modelCalls = 0;
   ending: { text: string; stop: Stop } | undefined;
-  readonly #tables = new Map<ResultTable, ReplyTable>();
+  readonly #tables = new Map<ResultTable["rows"], ReplyTable>();
 
   constructor(
     private readonly tools: ToolRegistry,
@@ -71,14 +71,17 @@ export class Transcript {
         label,
         state: result ? (result.success ? "done" : "failed") : unfinished,
       })),
-      tables: queries.flatMap(({ tables }) => tables).map((table) => this.#tableOf(table)),
+      tables: queries.flatMap(({ tables }) => tables).map((table) => this.tableOf(table)),
       ...parts,
     });
   }
 
-  #tableOf(result: ResultTable): ReplyTable {
-    const table = this.#tables.get(result) ?? replyTableOf(result, this.timeZone);
-    this.#tables.set(result, table);
+  /** Kept, since tabulating many rows is slow, and a reply is drawn at every step. */
+  tableOf(result: ResultTable): ReplyTable {
+    const kept = this.#tables.get(result.rows);
+    if (kept?.query === result.query && kept.title === result.show?.title) return kept;
+    const table = replyTableOf(result, this.timeZone);
+    this.#tables.set(result.rows, table);
     return table;
   }
 }

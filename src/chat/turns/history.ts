@@ -28,7 +28,6 @@ export interface PastTurn {
 /** What came before a question. */
 export interface Conversation {
   past: PastTurn[];
-  overheard?: never[];
   /** What was said around the question, oldest first. */
   remarks?: Remark[] | undefined;
   /** Sentences that name the files and links which were not read. */
