@@ -2,7 +2,7 @@ import { hashOf } from "../base/hash.js";
 import { clip } from "../base/text.js";
 import { isSubject, termsOf } from "../search/terms.js";
 import { approvedAt, type Example, inputOf, type Lesson, type Note, SHARED, thumbsUp } from "./entry.js";
-import type { Live } from "./live.js";
+import { type Live, unlessDown } from "./live.js";
 import type { Obstacle } from "./obstacle.js";
 import type { Recall } from "./recall.js";
 
@@ -62,7 +62,7 @@ export function heldBackBy(note: Note, recall: Recall, live: Live): Promise<Exam
     async (example) =>
       !example.obstacle &&
       isUnseen(note, example) &&
-      (await subjectOf(example, live))(note) &&
+      (await unlessDown(subjectOf(example, live)))?.(note) === true &&
       recall.isChosen(example),
   );
 }

@@ -49,9 +49,11 @@ export class Live {
 
   /** Whether a lesson shows nothing that is hidden. `isAsked` says that the asker typed its question. */
   readonly permits = async (lesson: Lesson, isAsked: boolean): Promise<boolean> => {
-    if (!(await this.readsNothingHidden(lesson))) return false;
     const mark = rowsMark(this.hide);
-    return !mark || mark === lesson.rows || this.#namesOnlyPermittedRows(lesson, isAsked);
+    const judge = async (): Promise<boolean> =>
+      (await this.readsNothingHidden(lesson)) &&
+      (!mark || mark === lesson.rows || this.#namesOnlyPermittedRows(lesson, isAsked));
+    return isAsked ? judge() : ((await unlessDown(judge())) ?? false);
   };
 
   async readsNothingHidden({ calls }: Calls): Promise<boolean> {
@@ -247,6 +249,16 @@ async function unlessRefused<Result>(work: Promise<Result>): Promise<Result | un
     return await work;
   } catch (error) {
     if (!isRefusal(error)) throw error;
+    return undefined;
+  }
+}
+
+/** An example about a server that is down must not cost a question, or a command, about another. */
+export async function unlessDown<Result>(work: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (!isUnreachable(error)) throw error;
     return undefined;
   }
 }

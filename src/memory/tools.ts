@@ -2,11 +2,10 @@ import { z } from "zod";
 import { metricTools } from "../metrics/tools.js";
 import type { Database } from "../mongo/database.js";
 import { mongoTools } from "../mongo/tools/tools.js";
-import { isUnreachable } from "../store/connect.js";
 import { ToolRegistry } from "../tools/registry.js";
 import { type Tool, tool } from "../tools/tool.js";
 import { type Example, inputOf, NOTE_LIMIT, SHARED_SCOPE } from "./entry.js";
-import { Live } from "./live.js";
+import { Live, unlessDown } from "./live.js";
 import type { Memory } from "./memory.js";
 import { obstacleText } from "./obstacle.js";
 
@@ -72,11 +71,7 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
 export async function summarise(example: Example, live: Live): Promise<ExampleSummary> {
   const { _id: id, question, earlier, frozen = false } = example;
   const calls = example.calls.map((call) => ({ tool: call.tool, input: structuredClone(inputOf(call)) }));
-  // An example from a server that is down must not cost a question about another.
-  const { misfit } = await live.fitSince(example).catch((error: unknown) => {
-    if (!isUnreachable(error)) throw error;
-    return { misfit: undefined };
-  });
+  const misfit = (await unlessDown(live.fitSince(example)))?.misfit;
   return { id, question, earlier, frozen, calls, ...(misfit && { misfit: obstacleText(misfit) }) };
 }
 

@@ -50,7 +50,7 @@ it("replays after a side query, a look at the data, or a date that the question 
   };
   for (const [question, steps] of Object.entries(cases)) {
     await teach(question, steps);
-    expect((await ask(question)).verified, question).toBeDefined();
+    expect({ question, ...(await ask(question)) }).toHaveProperty("verified");
   }
 });
 
@@ -278,7 +278,7 @@ describe("a verified pattern", () => {
       verified: { by: ["ann"] },
     });
     for (const what of ["Chile and Norway in 2024", "Chile last week", "Mali in 2025", "Peru in 2025"]) {
-      expect((await ask(about(what))).text, what).toBe(FROM_MODEL);
+      expect({ what, ...(await ask(about(what))) }).toMatchObject({ what, text: FROM_MODEL });
     }
     await command("remember Chile includes Easter Island");
     expect((await ask(about("Chile in 2024"))).text).toBe(FROM_MODEL);
@@ -286,9 +286,11 @@ describe("a verified pattern", () => {
   });
 
   it("stops for every value after a thumbs-down on one", async () => {
-    const { chat, ask, vote } = await taught();
+    const { chat, ask, vote, command } = await taught();
     await vote((await chat.ask(about("Chile in 2024"), "first")).turn, "up");
-    await vote((await chat.ask(about("Chile in 2025"), "second")).turn, "down");
+    const withdrawn = await vote((await chat.ask(about("Chile in 2025"), "second")).turn, "down");
     expect((await ask(about("Norway in 2024"))).text).toBe(FROM_MODEL);
+    await command(`keep ${idIn(withdrawn)}`);
+    expect((await ask(about("Norway in 2025"))).verified).toBeDefined();
   });
 });

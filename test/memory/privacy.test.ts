@@ -26,7 +26,7 @@ async function start(options = {}) {
         conversation: NEW_CONVERSATION,
         ...more,
       }),
-    async commandUnder(policy, text) {
+    commandUnder: async (policy, text) => {
       const asker = {
         platform: "slack",
         channel: { id: "C1", kind: "private", external: false },

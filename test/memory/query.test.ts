@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { filled, fillingsFor } from "../../src/memory/query/fill.js";
 import { hasUnstatedDate } from "../../src/memory/query/grounds.js";
 import { literalsOf } from "../../src/memory/query/literals.js";
-import { patternOf, textOf } from "../../src/memory/query/slots.js";
+import { patternOf, restsOn, textOf } from "../../src/memory/query/slots.js";
 import { questionKey } from "../../src/memory/query/wording.js";
 
 const count = (filter) => ({ operation: "count", collection: "orders", filter });
@@ -92,15 +92,17 @@ it.each([
 });
 
 describe("slots", () => {
-  const pattern = (question, input, notes = []) =>
-    patternOf(
-      question,
-      [input],
-      notes.map((text) => ({ text })),
-      "Europe/Oslo",
-    );
-  const slotsOf = (question, input, notes?) =>
-    pattern(question, input, notes)?.slots.map((slot) => textOf(question, slot)) ?? [];
+  const pattern = (question, input) => patternOf(question, [input], "Europe/Oslo");
+  function slotsOf(question, input, notes = []) {
+    const found = pattern(question, input);
+    return found &&
+      restsOn(
+        found,
+        notes.map((text) => ({ text })),
+      )
+      ? found.slots.map((slot) => textOf(question, slot))
+      : [];
+  }
   function fill(question, input, asked) {
     const found = pattern(question, input);
     const fillings = fillingsFor(found, asked);

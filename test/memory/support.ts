@@ -38,7 +38,7 @@ export async function startChat({ data, ...first }: any = {}) {
       vote,
       ask: async (question, thread: string = randomUUID()) => (await chat.ask(question, thread)).reply,
       teach: async (question, steps, thread?: string) => vote(await answered(question, steps, thread), "up"),
-      async command(text) {
+      command: async (text) => {
         const reply = await chat.command(text);
         return [reply.text, ...reply.notices].join("\n");
       },

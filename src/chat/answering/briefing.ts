@@ -28,14 +28,14 @@ const VIA: Record<Remark["via"], string> = {
   link: "linked from the question",
 };
 
-/** The model's first request for a question. Nothing in it says who is asking. */
+/** The model's first request for a question. `stale` holds the calls in it whose values may be out of date. */
 export async function promptFor(
   { database, timeZone }: AnsweringServices,
   { text, conversation, policy, lists = [] }: Question,
   { recall, live }: Known,
   now: Date,
   blocked: Blocked | undefined,
-): Promise<{ prompt: Prompt; hasStaleValues: boolean }> {
+): Promise<{ prompt: Prompt; stale: SavedCall[] }> {
   const history = exchangesFor(conversation, policy);
   const remarks = remarksWithin(conversation);
   // A follow-up such as "and by month?" says too little to search with.
@@ -79,9 +79,7 @@ export async function promptFor(
   ];
   return {
     prompt: { catalog, standing, history, briefing: briefing.filter(Boolean).join("\n"), question: text },
-    hasStaleValues: [...examples, ...wrong].some(
-      ({ frozen, obstacle }) => frozen && codeOf(obstacle) !== "fixed_date",
-    ),
+    stale: [...examples, ...wrong].flatMap(({ frozen, calls }) => (frozen ? calls : [])),
   };
 }
 

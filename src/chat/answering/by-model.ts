@@ -25,7 +25,7 @@ export async function askModel(
 ): Promise<Outcome> {
   const { services, question, context } = attempt;
   attempt.begin("model");
-  const [{ prompt, hasStaleValues }, tools] = await attempt.patiently(() =>
+  const [{ prompt, stale }, tools] = await attempt.patiently(() =>
     Promise.all([promptFor(services, question, known, context.turn.now, blocked), toolsFor(attempt)]),
   );
   const { transcript } = attempt;
@@ -53,7 +53,7 @@ export async function askModel(
   const notices =
     stop === "step_limit" ? [`I stopped after ${MAX_ROUNDS} rounds, so this may be incomplete.`] : [];
   const outcome = attempt.answered({ text, notices, sources: sourcesOf(succeeded, text) });
-  const taught = await attempt.patiently(() => lessonFrom(attempt, known, notes, hasStaleValues));
+  const taught = await attempt.patiently(() => lessonFrom(attempt, known, notes, stale));
   return withProposal({ ...outcome, notes, ...taught }, question.id, succeeded);
 }
 

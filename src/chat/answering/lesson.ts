@@ -1,3 +1,4 @@
+import type { Exchange } from "../../agent/prompt.js";
 import { inputOf, type Lesson, rowsMark, type SavedCall } from "../../memory/entry.js";
 import type { ObstacleCode } from "../../memory/obstacle.js";
 import {
@@ -22,19 +23,19 @@ const EARLIER_KEPT = 5;
 
 /**
  * What a vote on the model's answer would save, if it used any tool.
- * `hadStaleValues` says that the prompt held an example whose values the model may have copied.
+ * `stale` holds the calls in the prompt from which the model may have copied a value that is out of date.
  */
 export async function lessonFrom(
   attempt: Attempt,
   { recall, live }: Known,
   proposed: Outcome["notes"],
-  hadStaleValues: boolean,
+  stale: SavedCall[],
 ): Promise<Pick<Outcome, "lesson" | "varies" | "misfit" | "opening">> {
   const { question, transcript } = attempt;
   const draft = draftOf(attempt);
   if (!draft) return {};
   const grounds = [...proposed, ...(await groundsFor(draft, recall, live))];
-  const staleness = stalenessOf(attempt, draft, grounds, hadStaleValues);
+  const staleness = stalenessOf(attempt, draft, grounds, stale);
   const own = question.lists?.length ? "list" : (staleness ?? shortfallOf(attempt));
   const code = own !== "list" && hasHistory(question.conversation) ? "history" : own;
   const opening = code === "history" ? openingOf(question.conversation, question.policy) : undefined;
@@ -90,7 +91,7 @@ function stalenessOf(
   attempt: Attempt,
   lesson: Lesson,
   known: Ground[],
-  hadStaleValues: boolean,
+  stale: SavedCall[],
 ): ObstacleCode | undefined {
   const { transcript, services, question } = attempt;
   const inputs = lesson.calls.map(inputOf);
@@ -106,16 +107,28 @@ function stalenessOf(
   const sawValues = transcript
     .succeeded()
     .some((call) => call.round < round && services.tools.get(call.name)?.showsValues !== false);
-  if (unexplained.length > 0 && (sawValues || hadStaleValues)) return "copied";
-
-  // A follow-up always comes after results, so only a value that they or its arithmetic could explain is doubted.
-  const results = exchangesFor(question.conversation, question.policy).flatMap(({ calls }) =>
-    calls.map(({ result }) => result),
-  );
   const isCopied = (literal: Literal): boolean =>
-    (typeof literal.value === "number" && (literal.role === "other" || literal.role === "bound")) ||
-    results.some((result) => isStated(literal, result));
-  return results.length > 0 && unexplained.some(isCopied) ? "copied" : undefined;
+    sawValues ||
+    isAmong(literal, stale) ||
+    mayComeFromThread(literal, exchangesFor(question.conversation, question.policy));
+  return unexplained.some(isCopied) ? "copied" : undefined;
+}
+
+/** A follow-up always comes after results, so only a value that they could explain is doubted. */
+function mayComeFromThread(literal: Literal, exchanges: Exchange[]): boolean {
+  const calls = exchanges.flatMap((exchange) => exchange.calls);
+  const [first] = calls;
+  // The thread's first query was written before any result.
+  if (!first || isAmong(literal, [{ tool: first.name, input: first.input }])) return false;
+  const mayBeWorkedOut =
+    typeof literal.value === "number" && (literal.role === "other" || literal.role === "bound");
+  return mayBeWorkedOut || calls.some(({ result }) => isStated(literal, result));
+}
+
+function isAmong({ value, role }: Literal, calls: SavedCall[]): boolean {
+  return calls.some((call) =>
+    literalsOf(inputOf(call)).some((other) => other.value === value && other.role === role),
+  );
 }
 
 /** Why the shown queries alone are not the whole answer, if they are not. */

@@ -1,7 +1,7 @@
 import { type Entry, type Example, isVerified, thumbsUp } from "../../memory/entry.js";
+import { unlessDown } from "../../memory/live.js";
 import { codeOf, type Obstacle, obstacleText } from "../../memory/obstacle.js";
 import { checkBefore } from "../../memory/replay/check.js";
-import { isUnreachable } from "../../store/connect.js";
 import { isRedefined } from "../answering/ways.js";
 import type { Known } from "../teaching/services.js";
 
@@ -13,14 +13,9 @@ export interface ReplayState {
 }
 
 export async function replayStateOf(example: Example, { recall, live }: Known): Promise<ReplayState> {
-  try {
-    const checked = await checkBefore(example, recall, live);
-    return !checked.fit ? checked : { isRedefined: isRedefined(example, checked.fit) };
-  } catch (error) {
-    // One server that is down must not hide the rest of memory.
-    if (!isUnreachable(error)) throw error;
-    return { obstacle: { code: "refused", detail: "its database cannot be reached right now" } };
-  }
+  const checked = await unlessDown(checkBefore(example, recall, live));
+  if (!checked) return { obstacle: { code: "refused", detail: "its database cannot be reached right now" } };
+  return checked.fit ? { isRedefined: isRedefined(example, checked.fit) } : checked;
 }
 
 /** An entry's state in two or three words, and whether it replays. */

@@ -1,5 +1,5 @@
 import { MangoError } from "../../base/errors.js";
-import type { Entry, Example, Lesson, Note } from "../../memory/entry.js";
+import { type Entry, type Example, type Lesson, type Note, thumbsDown } from "../../memory/entry.js";
 import { heldBackBy, sentencesAbout } from "../../memory/holds.js";
 import { obstacleText } from "../../memory/obstacle.js";
 import { checkBefore } from "../../memory/replay/check.js";
@@ -74,6 +74,7 @@ async function keepExample(judge: Judge, example: Example, known: Known): Promis
   }
   const { notes, rules } = await sentencesAbout(example, known.recall, known.live);
   if (example.scope === judge.policy.scope.write) {
+    await settleSameVotes(judge, example, known);
     const lesson = { ...example, notes: notes.map(({ _id }) => _id), rules: rules.map(({ _id }) => _id) };
     return settle(judge, lesson, `Kept the answer to ${excerpt(example.question)}`);
   }
@@ -86,6 +87,19 @@ async function keepExample(judge: Judge, example: Example, known: Known): Promis
   const { obstacle } = await checkBefore(recall.peek(example._id) as Example, recall, live);
   if (obstacle) requireOwn(judge, example);
   return [`Kept the answer to ${excerpt(example.question)} here.`];
+}
+
+/** A thumbs-down on a filled-in pattern is cast on the pattern's example too, so one ruling settles both. */
+async function settleSameVotes({ services }: Judge, example: Example, { recall }: Known): Promise<void> {
+  const turns = new Set(thumbsDown(example).map(({ on }) => on));
+  const others = await recall.examplesWhere((other) => {
+    const downs = thumbsDown(other);
+    return other.scope === example.scope && downs.length > 0 && downs.every(({ on }) => turns.has(on));
+  });
+  await services.memory.change(
+    others.map(({ _id }) => _id),
+    { $set: { settledAt: new Date() } },
+  );
 }
 
 async function settle(judge: Judge, lesson: Lesson, lead: string): Promise<string[]> {

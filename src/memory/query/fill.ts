@@ -18,6 +18,9 @@ export interface Filling {
 
 /** What a question changes in a pattern. Undefined if it differs elsewhere, or could be read in two ways. */
 export function fillingsFor(pattern: Pattern, asked: string): Filling[] | undefined {
+  // Most patterns fail this quick test, and building a template is slow.
+  const words = asked.toLowerCase();
+  if (!fixedPartsOf(pattern).every((part) => words.includes(part.toLowerCase()))) return undefined;
   const [shortest, longest] = ["?", ""].map((laziness) =>
     templateOf(pattern, laziness).exec(asked)?.slice(1),
   );
@@ -33,13 +36,16 @@ export function fillingsFor(pattern: Pattern, asked: string): Filling[] | undefi
     : undefined;
 }
 
-function templateOf({ wording, slots }: Pattern, laziness: string): RegExp {
+/** The words before, between and after the slots. */
+function fixedPartsOf({ wording, slots }: Pattern): string[] {
+  return [...slots, undefined].map((slot, index) => wording.slice(slots[index - 1]?.end ?? 0, slot?.start));
+}
+
+function templateOf(pattern: Pattern, laziness: string): RegExp {
   const shapes = { value: `\\S{1,100}(?: \\S{1,100}){0,7}${laziness}`, number: NUMBER, period: PERIOD };
-  const parts = slots.map(
-    ({ start, kind }, index) =>
-      `${escapeRegex(wording.slice(slots[index - 1]?.end ?? 0, start))}(${shapes[kind]})`,
-  );
-  return new RegExp(`^${parts.join("")}${escapeRegex(wording.slice(slots.at(-1)?.end))}$`, "iu");
+  const groups = pattern.slots.map(({ kind }) => `(${shapes[kind]})`);
+  const parts = fixedPartsOf(pattern).map((part, index) => escapeRegex(part) + (groups[index] ?? ""));
+  return new RegExp(`^${parts.join("")}$`, "iu");
 }
 
 function fits(filling: Filling, all: Filling[], pattern: Pattern): boolean {

@@ -27,24 +27,20 @@ export interface Pattern {
   slots: Slot[];
   /** The terms of the queries' field, column and collection names. */
   names: string[];
-  /** Whether it picks documents by a value that only a note or a definition accounts for. */
-  borrows: boolean;
+  /** The values that only a note or a definition could account for. */
+  unstated: Use[];
 }
 
-/** What can vary in a question, if anything can. `grounds` are the notes and definitions that apply to it. */
-export function patternOf(
-  wording: string,
-  inputs: Document[],
-  grounds: Ground[],
-  timeZone: string,
-): Pattern | undefined {
+/** What could vary in a question. It may only if the pattern also `restsOn` the notes and definitions. */
+export function patternOf(wording: string, inputs: Document[], timeZone: string): Pattern | undefined {
   const literals = inputs.flatMap((input, call) => literalsOf(input).map((each) => ({ ...each, call })));
   const names = inputs.flatMap(namesIn);
   const periods = periodSlots(wording, literals);
   const rest = literals.filter((literal) => !periods.some(({ uses }) => uses.includes(literal)));
+  // A column may be called `month`, whichever month is asked for.
+  const isRelative = ({ kind, value }: Slot): boolean => kind === "period" && !daysOf(String(value));
   const candidates = [...periods, ...plainSlots(wording, rest)].filter(
-    (slot) =>
-      (slot.kind === "period" && !daysOf(String(slot.value))) || !isAmong(textOf(wording, slot), names),
+    (slot) => isRelative(slot) || !isAmong(textOf(wording, slot), names),
   );
   const slots = candidates
     .filter((slot) => !candidates.some((other) => other !== slot && overlaps(slot, other)))
@@ -55,10 +51,6 @@ export function patternOf(
     (text, { start, end }) => `${text.slice(0, start)}|${text.slice(end)}`,
     wording,
   );
-  // A note that ties "NOK" to Norway says nothing of Chile.
-  const general = grounds.filter(
-    ({ text, isList }) => !isList && !slots.some((slot) => phrasesIn(text, textOf(wording, slot)).length > 0),
-  );
   const unstated = literals.filter(
     (literal) =>
       !slots.some(({ uses }) => uses.includes(literal)) &&
@@ -66,15 +58,16 @@ export function patternOf(
       !isTimeless(literal, timeZone) &&
       !isStated(literal, fixedWords),
   );
-  if (!unstated.every((literal) => isGrounded(literal, general))) return undefined;
-  return {
-    wording,
-    inputs,
-    literals,
-    slots,
-    names,
-    borrows: unstated.some(({ role }) => role === "equality"),
-  };
+  return { wording, inputs, literals, slots, names, unstated };
+}
+
+/** Whether these account for each value that the question does not state. */
+export function restsOn({ wording, slots, unstated }: Pattern, grounds: Ground[]): boolean {
+  // A note that ties "NOK" to Norway says nothing of Chile.
+  const general = grounds.filter(
+    ({ text, isList }) => !isList && !slots.some((slot) => phrasesIn(text, textOf(wording, slot)).length > 0),
+  );
+  return unstated.every((literal) => isGrounded(literal, general));
 }
 
 export function textOf(wording: string, { start, end }: Mention<unknown>): string {

@@ -4,14 +4,15 @@ import { holdOn, sentencesAbout } from "../holds.js";
 import type { Fit, Live, Sought } from "../live.js";
 import { filled, type Filling, fillingsFor } from "../query/fill.js";
 import { type Ground, groundsIn } from "../query/grounds.js";
-import { type Pattern, patternOf, readsAsValue, type Slot, textOf } from "../query/slots.js";
+import { type Pattern, patternOf, readsAsValue, restsOn, type Slot, textOf } from "../query/slots.js";
 import { plainWording } from "../query/wording.js";
 import type { Recall } from "../recall.js";
 import { checkBefore } from "./check.js";
 
 /** Of several examples that give the same queries, only a few are tried: each try costs queries. */
 const TRIED = 3;
-const MOST_CHANGED_WORDS = 16;
+
+const patterns = new WeakMap<Lesson, Pattern | undefined>();
 
 /** A verified example, filled in for another question. */
 export interface PatternMatch {
@@ -20,6 +21,7 @@ export interface PatternMatch {
   fit: Fit;
   lesson: Lesson;
   fillings: Filling[];
+  /** Whether it picks documents by a value that only a note or a definition accounts for. */
   borrows: boolean;
 }
 
@@ -45,9 +47,11 @@ export async function varyingWords(
   recall: Recall,
   live: Live,
 ): Promise<string[]> {
-  const pattern = patternWith(lesson, await groundsFor(lesson, recall, live), live);
-  const slots = pattern?.slots.filter((slot) => slot.kind !== "value" || placeOf(slot, sought)) ?? [];
-  return slots.map((slot) => textOf(pattern?.wording ?? "", slot));
+  const pattern = patternIn(lesson, live);
+  if (!pattern || !restsOn(pattern, await groundsFor(lesson, recall, live))) return [];
+  return pattern.slots
+    .filter((slot) => slot.kind !== "value" || placeOf(slot, sought))
+    .map((slot) => textOf(pattern.wording, slot));
 }
 
 /** The verified pattern that answers a question. Undefined in any doubt, such as two that differ. */
@@ -59,8 +63,8 @@ export async function matchPattern(
   if (recall.correctionsOf(question).length > 0) return undefined;
   const asked = plainWording(question);
   const variants: Variant[] = [];
-  for (const example of recall.nearest(question).filter((each) => mayBeVariant(each, asked))) {
-    const pattern = patternWith(example, await groundsFor(example, recall, live), live);
+  for (const example of recall.nearest(question)) {
+    const pattern = patternIn(example, live);
     const typed = pattern && fillingsFor(pattern, asked);
     if (typed)
       variants.push({ example, pattern, typed, shape: shapeOf(example, filled(pattern, typed, asked)) });
@@ -90,23 +94,15 @@ function shapeOf(example: Example, inputs: Document[]): string {
   });
 }
 
-/** A quick test that spares most examples the search for slots: few of their words are missing from the question. */
-function mayBeVariant({ question }: Example, asked: string): boolean {
-  const words = new Set(asked.toLowerCase().split(" "));
-  return (
-    plainWording(question)
-      .toLowerCase()
-      .split(" ")
-      .filter((word) => !words.has(word)).length <= MOST_CHANGED_WORDS
-  );
-}
-
-function patternWith(
-  { question, calls }: Lesson,
-  grounds: Ground[],
-  { database }: Live,
-): Pattern | undefined {
-  return patternOf(plainWording(question), calls.map(inputOf), grounds, database.timeZone);
+/** Kept, since every new question is held against its nearest examples. */
+function patternIn(lesson: Lesson, { database }: Live): Pattern | undefined {
+  if (!patterns.has(lesson)) {
+    patterns.set(
+      lesson,
+      patternOf(plainWording(lesson.question), lesson.calls.map(inputOf), database.timeZone),
+    );
+  }
+  return patterns.get(lesson);
 }
 
 async function fillIn(
@@ -115,6 +111,7 @@ async function fillIn(
   recall: Recall,
   live: Live,
 ): Promise<PatternMatch | undefined> {
+  if (!restsOn(pattern, await groundsFor(example, recall, live))) return undefined;
   const checked = await checkBefore(example, recall, live);
   if (!checked.fit) return undefined;
 
@@ -131,8 +128,9 @@ async function fillIn(
     rows: example.rows,
     learnedAt: new Date(),
   };
+  const borrows = pattern.unstated.some(({ role }) => role === "equality");
   const isSound = (await recall.permits(lesson, true)) && !(await holdOn(example, recall, live, lesson));
-  return isSound ? { example, fit: checked.fit, lesson, fillings, borrows: pattern.borrows } : undefined;
+  return isSound ? { example, fit: checked.fit, lesson, fillings, borrows } : undefined;
 }
 
 async function asStored(filling: Filling, { sought }: Fit, live: Live): Promise<Filling | undefined> {
