@@ -20,8 +20,8 @@ const OPAQUE = words(
   "expr jsonSchema text geoWithin geoIntersects time date oid uuid numberLong numberInt numberDouble numberDecimal " +
     "regularExpression binary timestamp minKey maxKey ref id db",
 );
-/** Far more than a team needs, and few enough that a chain never overflows the stack when it is expanded. */
-const MAX_CHAIN = 30;
+/** How many definitions one may stand on when it is written out. Each use counts, since each is copied. */
+const MAX_PARTS = 300;
 
 /** What the file's shape cannot show: names that clash or lead nowhere, rings, and operators. */
 export function* mistakesIn(file: DefinitionsFile): Generator<Mistake> {
@@ -88,7 +88,7 @@ function* collectionMistakes(collection: Collection, at: At): Generator<Mistake>
     );
     computed.set(
       path,
-      reads.map((to) => ({ to, at: [...here, "expression"] })),
+      reads.filter((to) => collection.fields?.[to]?.expression).map((to) => ({ to, at: [...here, "expression"] })),
     );
   }
   yield* ringIn(computed, "expressions", "Give the computed field a name that its expression does not read.");
@@ -120,7 +120,7 @@ function* metricMistakes(name: string, metric: WrittenMetric, file: DefinitionsF
   const metrics = file.metrics ?? {};
   const isMetric = (other: string): boolean => Object.hasOwn(metrics, other);
   if (/^\$|\.|^\s*$/.test(name)) yield { at, message: "A metric's name must have no $ or dot. Rename it." };
-  if (name === "period" || (name.endsWith("_before") && isMetric(name.slice(0, -"_before".length)))) {
+  if (name === "period" || name === "_id" || (name.endsWith("_before") && isMetric(name.slice(0, -"_before".length)))) {
     yield { at, message: `Results already have a column named ${quote(name)}. Rename the metric.` };
   }
   const [kind, second] = (["value", "distinct", "ratio"] as const).filter((key) => metric[key]);
@@ -165,16 +165,16 @@ function* filterMistakes(
   at: At,
 ): Generator<Mistake> {
   yield* unsafeIn(filter, at);
-  yield* operatorMistakes(filter, Object.keys(collection?.segments ?? {}), at);
+  yield* operatorMistakes(filter, collection?.segments ?? {}, at);
 }
 
-function* operatorMistakes(value: unknown, segments: string[], at: At): Generator<Mistake> {
+function* operatorMistakes(value: unknown, segments: object, at: At): Generator<Mistake> {
   if (typeof value !== "object" || value === null) return;
   for (const [key, item] of Object.entries(value)) {
     const here = [...at, key];
     if (OPAQUE.includes(key)) continue;
-    if (key === "$segment" && !segments.includes(item)) {
-      const message = `This collection has no segment ${JSON.stringify(item)}.${didYouMean(String(item), segments)}`;
+    if (key === "$segment" && !Object.hasOwn(segments, item)) {
+      const message = `This collection has no segment ${JSON.stringify(item)}.${didYouMean(String(item), Object.keys(segments))}`;
       yield { at: here, message };
     } else if (key.startsWith("$") && !FILTER_OPERATORS.includes(key)) {
       const message = `${quote(key)} is not an operator of a filter.${didYouMean(key, [...FILTER_OPERATORS, ...OPAQUE])}`;
@@ -199,18 +199,20 @@ interface Link {
 }
 
 function* ringIn(links: Map<string, Link[]>, kind: string, fix: string): Generator<Mistake> {
-  const cleared = new Set<string>();
+  const sizes = new Map<string, number>();
   function* walk(name: string, trail: string[]): Generator<Mistake> {
-    if (cleared.has(name)) return;
+    let size = 1;
     for (const { to, at } of links.get(name) ?? []) {
       if (trail.includes(to)) {
         const ring = [...trail.slice(trail.indexOf(to)), to].join(" → ");
         yield { at, message: `A ring of ${kind}: ${ring}. ${fix}` };
-      } else if (trail.length > MAX_CHAIN) {
-        yield { at, message: `A chain of more than ${MAX_CHAIN} ${kind}. Shorten it.` };
-      } else yield* walk(to, [...trail, to]);
+      } else if (links.has(to) && !sizes.has(to) && trail.length <= MAX_PARTS) yield* walk(to, [...trail, to]);
+      size += sizes.get(to) ?? 0;
+      if (Math.max(size, trail.length) > MAX_PARTS) {
+        yield { at, message: `It stands on more than ${MAX_PARTS} ${kind}. Simplify it.` };
+      }
     }
-    cleared.add(name);
+    sizes.set(name, size);
   }
-  for (const name of links.keys()) yield* walk(name, [name]);
+  for (const name of links.keys()) if (!sizes.has(name)) yield* walk(name, [name]);
 }

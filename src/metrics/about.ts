@@ -24,9 +24,10 @@ interface Parts extends Pick<About, "kinds" | "dates" | "basis" | "isEmpty"> {
 /** Adds what the queries rest on to what the metrics do. */
 export function aboutOf(plan: Plan, results: QueryResult[], { show, ...parts }: Parts): About {
   const tables = results.map(tableOf);
-  const named = plan.metrics.map(({ name, description }) =>
-    sentence(description ? `${capitalised(inWords(name))}: ${description}` : `The metric ${name}`),
-  );
+  const named = plan.metrics.map((metric) => {
+    const meaning = metric.description ?? ("ratio" in metric && metric.ratio.map(inWords).join(" divided by "));
+    return sentence(meaning ? `${capitalised(inWords(metric.name))}: ${meaning}` : `The metric ${metric.name}`);
+  });
   // The bounds that were written into the queries are stated in `parts.dates`, in the reader's terms.
   const others = tables
     .flatMap(({ dates }) => dates)

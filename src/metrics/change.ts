@@ -32,9 +32,6 @@ export async function planChange(input: ChangeInput, planner: Planner): Promise<
   const request = { metrics: [metric.name], period: input.period, filter: input.filter };
   const whole = await planner.plan(request);
   const by = input.by ?? metric.dimensions;
-  if (by.length === 0) {
-    throw new ToolExecutionError(`${metric.name} has no dimensions of its own. Name some fields in by.`);
-  }
   const base = measuresOf([metric], planner.definitions).at(-1) as Measure;
   const weights = isTotal(metric) ? [] : [{ ...base, name: WEIGHT, distinct: undefined, value: { $sum: 1 } }];
   const plans = new Map<string, Plan>();
@@ -76,7 +73,8 @@ export async function explainChange(
     ...driver,
     value: labelled(driver.value, kinds.get(driver.dimension)),
   }));
-  const finding = findingOf(changeOf({ before, after }), standsOut ? rows[0] : undefined);
+  const finding =
+ plans.size > 0 ? findingOf(changeOf({ before, after }), standsOut ? rows[0] : undefined) : "The metric has no dimensions to look in.";
   const cautions = [
     ...(nature === "sum" ? [] : [`The groups of ${inWords(metric.name)} do not add up to the whole.`]),
     ...(omitted > 0 ? [`${omitted} values that moved less are left out.`] : []),

@@ -1,4 +1,5 @@
 import { Info } from "luxon";
+import type { Document } from "mongodb";
 import type { Definitions, FieldDefinition, Metric } from "../definitions/definitions.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
 import type { Database } from "../mongo/database.js";
@@ -7,6 +8,7 @@ import type { Hide } from "../tools/context.js";
 import { sentence } from "./about.js";
 import { Sight } from "./offered.js";
 
+const ACCUMULATORS: Record<string, string> = { $avg: "average", $min: "least", $max: "greatest" };
 const STORED = { unix_seconds: "Unix seconds", unix_ms: "Unix milliseconds", utc_day: "a day in UTC" };
 
 /** One definition, as people read it. */
@@ -48,7 +50,7 @@ function metricTerm(metric: Metric): Term {
     "ratio" in metric
       ? [metric.ratio.join(" divided by ")]
       : [
-          metric.distinct ? `Different values of ${metric.distinct}` : JSON.stringify(metric.value),
+          metric.distinct ? `Different values of ${metric.distinct}` : valueInWords(metric.value ?? {}),
           `in ${metric.collection}`,
           metric.unwind && `for each of its ${metric.unwind}`,
           metric.filter && `where ${JSON.stringify(metric.filter)}`,
@@ -64,6 +66,13 @@ function metricTerm(metric: Metric): Term {
       dimensions.length > 0 && `By ${dimensions.join(", ")}`,
     ),
   };
+}
+
+function valueInWords(value: Document): string {
+  const [operator = "", argument] = Object.entries(value)[0] ?? [];
+  if (operator === "$count" || (operator === "$sum" && argument === 1)) return "A count";
+  const subject = typeof argument === "string" ? argument.slice(1) : JSON.stringify(argument);
+  return `The ${ACCUMULATORS[operator] ?? operator.slice(1)} of ${subject}`;
 }
 
 function collectionTerms({ name: collection, definition }: Dataset): Term[] {

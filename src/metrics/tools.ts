@@ -64,8 +64,8 @@ export function metricTools(database: Database): Tool[] {
       database.serve(context, (running) => explainChange(input, plannerFor(context), running)),
     reads: (input, hide) =>
       plainly(async () => {
-        const [, plans] = await planChange(input, new Planner(database, hide));
-        return [...plans.values()].flatMap(requestsOf);
+        const [whole, plans] = await planChange(input, new Planner(database, hide));
+        return [whole, ...plans.values()].flatMap(requestsOf);
       }),
   };
   return [query, change];

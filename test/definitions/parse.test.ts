@@ -152,6 +152,11 @@ it.each([
   expect(() => parseDefinitions(text)).toThrow(fix);
 });
 
+it("refuses definitions that would double with each step when written out", () => {
+  const fields = Array.from({ length: 40 }, (_, at) => `  f${at + 1}: { expression: { $add: [$f${at}, $f${at}] } }`);
+  expect(() => parseDefinitions(inA("fields:", ...fields))).toThrow("more than 300 expressions");
+});
+
 it("ships the JSON Schema that the parser follows", () => {
   const shipped = JSON.parse(readFileSync(new URL("../../mango.schema.json", import.meta.url), "utf8"));
   expect(shipped).toEqual(

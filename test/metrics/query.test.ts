@@ -48,6 +48,7 @@ collections:
     fields:
       customerId: { references: customers, as: customer, inherit: true }
       items.sku: { references: { collection: products, field: sku }, as: product }
+      doubled: { expression: { $multiply: [$items.quantity, 2] } }
       margin: { expression: { $subtract: [$total, $cost] } }
   products:
     fields: { sku: { references: { collection: prices, field: sku }, as: price } }
@@ -60,6 +61,7 @@ metrics:
   profit_rate: { ratio: [profit, revenue] }
   units: { collection: orders, unwind: items, value: { $sum: $items.quantity }, time: at }
   customers: { collection: customers, value: { $sum: 1 } }
+  products: { collection: products, value: { $sum: 1 } }
   refunds: { collection: orders, value: { $sum: $refunded }, time: at }
   latest: { collection: orders, value: { $max: $at } }
 `;
@@ -150,6 +152,7 @@ it("measures and filters the items of an array, and keeps those with no key in a
     { "product.kind": "ink", units: 2 },
   ]);
   expect(await rowsOf({ metrics: ["units"], filter: { "items.sku": "q" } })).toEqual([{ units: 2 }]);
+  expect(await rowsOf({ metrics: ["units"], filter: { doubled: { $gte: 8 } } })).toEqual([{ units: 12 }]);
   expect(await revenue({ filter: { "product.kind": { $in: ["pen", "ink"] } } })).toEqual([{ revenue: 30 }]);
 });
 
@@ -157,6 +160,8 @@ it("filters by another collection's segment, and lifts a default", async () => {
   const filter = { $segment: "customer.small" };
   expect(await revenue({ filter })).toEqual([{ revenue: 120 }]);
   expect(await revenue({ filter, ignore_defaults: ["real"] })).toEqual([{ revenue: 5120 }]);
+  const both = await query({ metrics: ["revenue", "products"], ignore_defaults: ["real"] });
+  expect(both).toMatchObject({ rows: [{ revenue: 6571, products: 3 }], warnings: [] });
 });
 
 it("shares one pass among the metrics of one collection and filter", async () => {
@@ -260,6 +265,6 @@ describe("under a policy", () => {
     const offered = async (collections) =>
       (await mongoTools.offeredUnder({ collections })).get("query_metrics");
     expect(await offered(["orders"])).toBeDefined();
-    expect(await offered(["orders", "customers"])).toBeUndefined();
+    expect(await offered(["orders", "customers", "products"])).toBeUndefined();
   });
 });

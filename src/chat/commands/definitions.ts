@@ -4,9 +4,11 @@ import { inWords } from "../../metrics/measures.js";
 import { offeredMetrics } from "../../metrics/offered.js";
 import { sampleMetricQuestions } from "../../metrics/question.js";
 import { type Term, termsOf } from "../../metrics/terms.js";
-import { replyOf } from "../port/reply.js";
+import { literal, replyOf } from "../port/reply.js";
 import { type CommandSpec, type Handler, tableOf, unquoted } from "./call.js";
 
+/** More terms than this are listed in a table, without how they are worked out. */
+const MAX_IN_FULL = 8;
 const NO_FILE = "Whoever runs Mango can draft some with `mango init`.";
 
 const fold = (text: string): string => inWords(text).toLowerCase();
@@ -22,12 +24,13 @@ const definitions: Handler = async ({ services: { database }, policy }, argument
     const advice = didYouMean(word, [...new Set(all.flatMap(({ names }) => names))]);
     return replyOf({ text: `Nothing is defined for ${quote(word)}.${advice}` });
   }
-  // The list of everything keeps to plain words. How a term is worked out is for whoever asks about it.
-  const rows = terms.map(({ names: [name = ""], kind, meaning, workings }) => [
-    name,
-    kind,
-    word ? [meaning, workings].filter(Boolean).join(" ") : meaning || workings,
-  ]);
+  if (word && terms.length <= MAX_IN_FULL) {
+    const paragraphs = terms.map(({ names: [name = ""], kind, meaning, workings }) =>
+      [`**${literal(name)}** (${kind})`, literal(meaning), literal(workings)].filter(Boolean).join("\n"),
+    );
+    return replyOf({ text: paragraphs.join("\n\n") });
+  }
+  const rows = terms.map(({ names: [name = ""], kind, meaning, workings }) => [name, kind, meaning || workings]);
   return replyOf({ tables: [tableOf("Definitions", ["Term", "Kind", "Meaning"], rows)] });
 };
 
