@@ -88,7 +88,9 @@ function* collectionMistakes(collection: Collection, at: At): Generator<Mistake>
     );
     computed.set(
       path,
-      reads.filter((to) => collection.fields?.[to]?.expression).map((to) => ({ to, at: [...here, "expression"] })),
+      reads
+        .filter((to) => collection.fields?.[to]?.expression)
+        .map((to) => ({ to, at: [...here, "expression"] })),
     );
   }
   yield* ringIn(computed, "expressions", "Give the computed field a name that its expression does not read.");
@@ -120,7 +122,11 @@ function* metricMistakes(name: string, metric: WrittenMetric, file: DefinitionsF
   const metrics = file.metrics ?? {};
   const isMetric = (other: string): boolean => Object.hasOwn(metrics, other);
   if (/^\$|\.|^\s*$/.test(name)) yield { at, message: "A metric's name must have no $ or dot. Rename it." };
-  if (name === "period" || name === "_id" || (name.endsWith("_before") && isMetric(name.slice(0, -"_before".length)))) {
+  if (
+    name === "period" ||
+    name === "_id" ||
+    (name.endsWith("_before") && isMetric(name.slice(0, -"_before".length)))
+  ) {
     yield { at, message: `Results already have a column named ${quote(name)}. Rename the metric.` };
   }
   const [kind, second] = (["value", "distinct", "ratio"] as const).filter((key) => metric[key]);
@@ -206,7 +212,8 @@ function* ringIn(links: Map<string, Link[]>, kind: string, fix: string): Generat
       if (trail.includes(to)) {
         const ring = [...trail.slice(trail.indexOf(to)), to].join(" → ");
         yield { at, message: `A ring of ${kind}: ${ring}. ${fix}` };
-      } else if (links.has(to) && !sizes.has(to) && trail.length <= MAX_PARTS) yield* walk(to, [...trail, to]);
+      } else if (links.has(to) && !sizes.has(to) && trail.length <= MAX_PARTS)
+        yield* walk(to, [...trail, to]);
       size += sizes.get(to) ?? 0;
       if (Math.max(size, trail.length) > MAX_PARTS) {
         yield { at, message: `It stands on more than ${MAX_PARTS} ${kind}. Simplify it.` };

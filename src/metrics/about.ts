@@ -25,8 +25,11 @@ interface Parts extends Pick<About, "kinds" | "dates" | "basis" | "isEmpty"> {
 export function aboutOf(plan: Plan, results: QueryResult[], { show, ...parts }: Parts): About {
   const tables = results.map(tableOf);
   const named = plan.metrics.map((metric) => {
-    const meaning = metric.description ?? ("ratio" in metric && metric.ratio.map(inWords).join(" divided by "));
-    return sentence(meaning ? `${capitalised(inWords(metric.name))}: ${meaning}` : `The metric ${metric.name}`);
+    const meaning =
+      metric.description ?? ("ratio" in metric && metric.ratio.map(inWords).join(" divided by "));
+    return sentence(
+      meaning ? `${capitalised(inWords(metric.name))}: ${meaning}` : `The metric ${metric.name}`,
+    );
   });
   // The bounds that were written into the queries are stated in `parts.dates`, in the reader's terms.
   const others = tables

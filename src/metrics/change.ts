@@ -74,7 +74,9 @@ export async function explainChange(
     value: labelled(driver.value, kinds.get(driver.dimension)),
   }));
   const finding =
- plans.size > 0 ? findingOf(changeOf({ before, after }), standsOut ? rows[0] : undefined) : "The metric has no dimensions to look in.";
+    plans.size > 0
+      ? findingOf(changeOf({ before, after }), standsOut ? rows[0] : undefined)
+      : "The metric has no dimensions to look in.";
   const cautions = [
     ...(nature === "sum" ? [] : [`The groups of ${inWords(metric.name)} do not add up to the whole.`]),
     ...(omitted > 0 ? [`${omitted} values that moved less are left out.`] : []),

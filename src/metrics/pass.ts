@@ -6,7 +6,6 @@ import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../defin
 import type { Field } from "../mongo/catalog/schema.js";
 import { prefixesOf } from "../mongo/language/values.js";
 import { canRegroup, Grouping } from "./grouping.js";
-import { storedPlaces } from "./measures.js";
 import { conditionsOf, matchOf, renameInExpression, renameInFilter } from "./rewrite.js";
 import { type Hop, type Place, type Route, routeOf } from "./routes.js";
 import { TimeField } from "./time-field.js";
@@ -90,7 +89,7 @@ export class Pass {
       filters.flatMap((each) => conditionsOf(renameInFilter(each, rename)));
     const [early, late] = this.#isJoined(timePaths) ? [[], timeConditions] : [timeConditions, []];
     const [ofItems, ofDocuments] = partition([...early, ...renamed(local)], (each) =>
-      this.#testsItems(each),
+      testsItems(each, unwind),
     );
     const unwound = unwind ? [...new Set([...this.#arraysOn({ collection, path: unwind }), unwind])] : [];
     const pipeline = [
@@ -143,17 +142,6 @@ export class Pass {
     return new Pass([measure], [], this.filter, this.ground).request({ conditions: [] });
   }
 
-  /** Whether a condition is about each item of the unwound array, and not about the array as a whole. */
-  #testsItems(condition: Document): boolean {
-    const { collection, unwind } = this.first;
-    const [operand] = Object.values(condition);
-    const testsWhole = isDocument(operand) && ["$elemMatch", "$size", "$all"].some((name) => name in operand);
-    if (!unwind || testsWhole) return false;
-    return pathsInFilter(condition)
-      .flatMap((path) => storedPlaces({ collection, path }, this.ground.definitions))
-      .some(({ path }) => isWithin(path, unwind.split(".")[0] ?? unwind));
-  }
-
   #isJoined(paths: string[]): boolean {
     return paths.some((path) => this.route(path).hops.length > 0);
   }
@@ -198,6 +186,16 @@ function lookupOf(hop: Hop, localField: string): Document {
   return {
     $lookup: { from, localField, foreignField, ...(pipeline && { pipeline }), as: nameInPipeline(hop) },
   };
+}
+
+/** Whether a condition is about each item of the unwound array, and not about the array as a whole. */
+function testsItems(condition: Document, unwind: string | undefined): boolean {
+  if (!unwind) return false;
+  const outermost = unwind.split(".")[0] ?? unwind;
+  const [operand] = Object.values(condition);
+  if (isDocument(operand) && ["$elemMatch", "$size", "$all"].some((operator) => operator in operand))
+    return false;
+  return pathsInFilter(condition).some((path) => isWithin(path, outermost));
 }
 
 function partition<Item>(items: Item[], test: (item: Item) => boolean): [Item[], Item[]] {

@@ -14,11 +14,20 @@ const metrics = (time) => `metrics:
   largest: { collection: orders, value: { $max: $total } }
   paid: { collection: orders, filter: { status: paid }, value: { $sum: 1 }, time: ${time} }
 `;
-const DEFAULT = "collections: { orders: { defaults: { kept: { filter: { status: { $ne: cancelled } } } } } }\n";
+const DEFAULT =
+  "collections: { orders: { defaults: { kept: { filter: { status: { $ne: cancelled } } } } } }\n";
 
 it("lists the figures that a change of definitions moves, and fails once a verified question is broken", async () => {
-  const [cwd, db, state] = await Promise.all([scratchFolder(), freshDb({ orders, people: [{ region: "NA" }] }), freshDb()]);
-  const example = { question: "How many orders have a note?", tool_name: "run_mql", tool_args: { operation: "count", collection: "orders", filter: { note: { $exists: true } } } };
+  const [cwd, db, state] = await Promise.all([
+    scratchFolder(),
+    freshDb({ orders, people: [{ region: "NA" }] }),
+    freshDb(),
+  ]);
+  const example = {
+    question: "How many orders have a note?",
+    tool_name: "run_mql",
+    tool_args: { operation: "count", collection: "orders", filter: { note: { $exists: true } } },
+  };
   const files = {
     "old.yml": metrics("at"),
     "mango.yml": DEFAULT + metrics("paidAt"),
@@ -41,5 +50,8 @@ it("lists the figures that a change of definitions moves, and fails once a verif
 
   await db.collection("orders").updateMany({}, { $rename: { note: "remark" } });
   const failed = await runMango(["check"], { cwd, env });
-  expect(failed).toMatchObject({ status: 1, stdout: expect.stringMatching(/Broken +question "How many.*orders\.note/) });
+  expect(failed).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/Broken +question "How many.*orders\.note/),
+  });
 });

@@ -153,7 +153,10 @@ it.each([
 });
 
 it("refuses definitions that would double with each step when written out", () => {
-  const fields = Array.from({ length: 40 }, (_, at) => `  f${at + 1}: { expression: { $add: [$f${at}, $f${at}] } }`);
+  const fields = Array.from(
+    { length: 40 },
+    (_, at) => `  f${at + 1}: { expression: { $add: [$f${at}, $f${at}] } }`,
+  );
   expect(() => parseDefinitions(inA("fields:", ...fields))).toThrow("more than 300 expressions");
 });
 

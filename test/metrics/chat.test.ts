@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { writeFile } from "node:fs/promises";
 import { pino } from "pino";
 import { expect, it, onTestFinished } from "vitest";
 import { LocalChat } from "../../src/chat/serving/local-chat.js";
@@ -6,7 +7,6 @@ import { readConfig } from "../../src/config.js";
 import { openCore } from "../../src/mango.js";
 import { scratchFolder, startWorld } from "../support/bot.js";
 import { calls, says } from "../support/model.js";
-import { writeFile } from "node:fs/promises";
 
 const today = new Date();
 const monthsAgo = (months) => new Date(Date.UTC(today.getUTCFullYear(), today.getUTCMonth() - months, 15));
@@ -43,7 +43,10 @@ async function start() {
 it("answers a metric question with no model, unless earlier messages may change its meaning", async () => {
   const { ask, model } = await start();
   const [table] = (await ask("What was revenue by region last month?", "thread")).reply.tables;
-  expect(table.rows).toEqual([["NA", 55, 50], ["EMEA", 10, 100]]);
+  expect(table.rows).toEqual([
+    ["NA", 55, 50],
+    ["EMEA", 10, 100],
+  ]);
   expect(table.basis).toContain("Revenue: Paid *orders*.");
   expect(model.requests).toHaveLength(0);
   expect((await ask("Revenue by region", "thread")).reply.text).toBe("From the model.");
@@ -53,27 +56,32 @@ it("answers a metric question with no model, unless earlier messages may change 
 it.each([
   ["query_metrics", { metrics: ["revenue"], period: "last month" }],
   ["explain_change", { metric: "revenue", period: "last month" }],
-])("replays an approved call of %s on live data, and drops its badge when the metric changes", async (tool, input) => {
-  const { ask, chat, db, model, open } = await start();
-  const question = "How did we do?";
-  model.script(calls([tool, { ...input, show: { title: "Revenue" } }]), says("Badly."));
-  await chat.vote((await ask(question)).turn, "up");
-  await db.collection("orders").insertOne({ at: monthsAgo(1), region: "NA", state: 1, total: 1000 });
+])(
+  "replays an approved call of %s on live data, and drops its badge when the metric changes",
+  async (tool, input) => {
+    const { ask, chat, db, model, open } = await start();
+    const question = "How did we do?";
+    model.script(calls([tool, { ...input, show: { title: "Revenue" } }]), says("Badly."));
+    await chat.vote((await ask(question)).turn, "up");
+    await db.collection("orders").insertOne({ at: monthsAgo(1), region: "NA", state: 1, total: 1000 });
 
-  const { reply } = await ask(question);
-  expect(reply.verified).toBeDefined();
-  expect(reply.tables[0].rows[0]).toContain(1065);
-  expect(model.requests).toHaveLength(2);
+    const { reply } = await ask(question);
+    expect(reply.verified).toBeDefined();
+    expect(reply.tables[0].rows[0]).toContain(1065);
+    expect(model.requests).toHaveLength(2);
 
-  const later = await open(definitionsWith("{}"));
-  expect((await later.ask(question)).reply.verified).toBeUndefined();
-});
+    const later = await open(definitionsWith("{}"));
+    expect((await later.ask(question)).reply.verified).toBeUndefined();
+  },
+);
 
 it("says what a term means", async () => {
   const { chat } = await start();
-  const textOf = async (command) => (await chat.command(command, "/")).text;
-  expect(await textOf("definitions Revenue")).toContain('Paid \\*orders\\*.\nThe sum of total in orders where {"state":"paid"}');
+  const textOf = async (command) => (await chat.command(command)).text;
+  expect(await textOf("definitions Revenue")).toContain(
+    'Paid \\*orders\\*.\nThe sum of total in orders where {"state":"paid"}',
+  );
   expect(await textOf("definitions refunded")).toContain("1 is paid, 2 is refunded");
   expect(await textOf("definitions revenu3")).toContain('Did you mean "revenue"?');
-  expect((await chat.command("metrics", "/")).tables[0].rows).toEqual([["revenue", "Paid *orders*", "region"]]);
+  expect((await chat.command("metrics")).tables[0].rows).toEqual([["revenue", "Paid *orders*", "region"]]);
 });

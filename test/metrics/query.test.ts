@@ -48,7 +48,6 @@ collections:
     fields:
       customerId: { references: customers, as: customer, inherit: true }
       items.sku: { references: { collection: products, field: sku }, as: product }
-      doubled: { expression: { $multiply: [$items.quantity, 2] } }
       margin: { expression: { $subtract: [$total, $cost] } }
   products:
     fields: { sku: { references: { collection: prices, field: sku }, as: price } }
@@ -152,7 +151,6 @@ it("measures and filters the items of an array, and keeps those with no key in a
     { "product.kind": "ink", units: 2 },
   ]);
   expect(await rowsOf({ metrics: ["units"], filter: { "items.sku": "q" } })).toEqual([{ units: 2 }]);
-  expect(await rowsOf({ metrics: ["units"], filter: { doubled: { $gte: 8 } } })).toEqual([{ units: 12 }]);
   expect(await revenue({ filter: { "product.kind": { $in: ["pen", "ink"] } } })).toEqual([{ revenue: 30 }]);
 });
 

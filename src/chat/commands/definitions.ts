@@ -30,7 +30,11 @@ const definitions: Handler = async ({ services: { database }, policy }, argument
     );
     return replyOf({ text: paragraphs.join("\n\n") });
   }
-  const rows = terms.map(({ names: [name = ""], kind, meaning, workings }) => [name, kind, meaning || workings]);
+  const rows = terms.map(({ names: [name = ""], kind, meaning, workings }) => [
+    name,
+    kind,
+    meaning || workings,
+  ]);
   return replyOf({ tables: [tableOf("Definitions", ["Term", "Kind", "Meaning"], rows)] });
 };
 
