@@ -21,14 +21,15 @@ export function doubtfulRankings(evidence: Evidence): Promise<Warning[]> {
     if (first.direction > 0 && finalLimit > 0 && isFirstRowBlank(first.shape, evidence))
       return nothingFirst(subject);
     const mayStartBlank = first.direction > 0 && mayBeBlank(first.shape);
+    const paths = spareRows && finalLimit > 0 ? columnsOf(cut, prepared) : undefined;
+    // The sample decides only whether to look. Rows that are already here are better evidence.
     const mayTie =
       rows.length >= finalLimit &&
       !cut.keepsTies &&
-      !isUnique(cut, evidence) &&
+      (paths || !isUnique(cut, evidence)) &&
       showsMoreThanKeys(cut, evidence);
     if (!mayStartBlank && !mayTie) return undefined;
 
-    const paths = spareRows && finalLimit > 0 ? columnsOf(cut, prepared) : undefined;
     const rankings = paths
       ? [
           [...rows, ...(spareRows ?? [])].map((row) =>
@@ -52,16 +53,16 @@ export function doubtfulRankings(evidence: Evidence): Promise<Warning[]> {
 }
 
 /**
- * The final `$limit`, if the query should fetch one row past it to show whether it cuts a tie. That costs nothing
- * after a `$group`, whereas a second query would do the grouping again.
+ * The final limit, if the query should fetch one row past it to show whether it cuts a tie. That costs nothing after
+ * a `$group`, or with no filter. Behind a filter, one more match could be at the far end of an index.
  */
 export function rowsWorthASpare(bound: BoundQuery): number | undefined {
-  const { main } = bound.findings.account;
-  if (!bound.query.pipeline || main.filter(({ name }) => name === "$limit").length !== 1) return undefined;
-  const cut = cutsIn(bound.findings.account).find(({ finalLimit }) => finalLimit);
-  return cut?.skipped === 0 && stepsBefore(cut.step).some(isGrouping) && columnsOf(cut, bound)
-    ? cut.count
-    : undefined;
+  const { account } = bound.findings;
+  const { main } = account;
+  if (main.filter(({ name }) => name === "$limit").length !== 1) return undefined;
+  const cut = cutsIn(account).find(({ finalLimit }) => finalLimit);
+  if (cut?.skipped !== 0 || !columnsOf(cut, bound)) return undefined;
+  return main.some(isGrouping) || !main.some(({ name }) => name === "$match") ? cut.count : undefined;
 }
 
 /** Where the result's rows hold the sort keys, if they hold them all. */
