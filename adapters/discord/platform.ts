@@ -115,6 +115,7 @@ export function discordPlatform(
 
     post: (thread, reply, key) => call("the message", publisher.post(thread, reply, key)),
     find: (thread, key) => call("to show the thread", publisher.find(thread, key)),
+    remove: (posted) => publisher.remove(posted).catch(explain("the deletion")),
     edit: (posted, reply) => call("the edit", publisher.edit(posted, reply)),
     tell: (userId, reply, key) => call("the message", publisher.tell(userId, reply, key)),
     attach: (thread, files) => publisher.attach(thread, files).catch(explain("the upload")),

@@ -54,6 +54,10 @@ export class Publisher {
     return { thread: posted.thread, ids };
   }
 
+  remove({ ids }: Posted): Promise<void> {
+    return this.#write([...ids], []);
+  }
+
   /** Looks at the hundred messages after the question, or at a channel's latest. It opens no thread. */
   async find(thread: Thread, key: string): Promise<Posted | undefined> {
     const query = new URLSearchParams({ limit: "100", ...(thread.anchor && { after: thread.anchor }) });

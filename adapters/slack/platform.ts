@@ -78,6 +78,7 @@ export function slackPlatform(settings: SlackSettings, logger: Logger): Platform
 
     post: (thread, reply, key) => call("the message", publisher.post(thread, reply, key)),
     find: (thread, key) => call("to show the thread", publisher.find(thread, key)),
+    remove: (posted) => publisher.remove(posted).catch(explain("the deletion")),
     edit: (posted, reply) => call("the edit", publisher.edit(posted, reply)),
     async tell(userId, reply, key) {
       await call("the message", publisher.post({ channel: userId }, reply, key));

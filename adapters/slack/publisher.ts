@@ -39,6 +39,10 @@ export class Publisher {
     return { thread: posted.thread, ids };
   }
 
+  remove({ thread, ids }: Posted): Promise<void> {
+    return this.#write(thread, [...ids], [], "");
+  }
+
   async find(thread: Thread, key: string): Promise<Posted | undefined> {
     const id = await this.#marked(thread, key);
     return id === undefined ? undefined : postedAt(thread, [id]);

@@ -187,6 +187,34 @@ it("posts once though the response is lost, outlasts an outage, and owns up to a
   ]);
 });
 
+it("deletes its own post when another worker's was recorded first", async () => {
+  const { chat, model, turns, idle } = await startMango();
+  model.script(says("Three."));
+  const api = chat["api"];
+  const serve = api.serve.bind(api);
+  let first;
+  api.serve = async (request) => {
+    if (!first && request.url.endsWith("chat.postMessage")) {
+      first = chat.store(
+        question.channel,
+        question.id.split(":")[1],
+        { user: chat.mango },
+        { text: "⏳", pings: [], links: [] },
+      );
+      await turns.updateOne(
+        {},
+        { $set: { posted: { thread: { channel: first.channel, id: first.thread }, ids: [first.id] } } },
+      );
+    }
+    return serve(request);
+  };
+
+  const question = chat.mention("How many orders?");
+  await chat.answerTo(question);
+  await idle();
+  expect(chat.replies(question)).toMatchObject([{ id: first.id, text: "Three." }]);
+});
+
 it("keeps the table when the chart does not fit it", async () => {
   const { chat, model, idle } = await startMango();
   model.script(shows(byCountry, { chart: { kind: "bar", x: "_id", y: ["profit"] } }), says("France."));

@@ -162,6 +162,7 @@ export interface Platform {
   find(thread: Thread, key: string): Promise<Posted | undefined>;
   /** An edit to a "working" reply may be dropped under a rate limit. Any other waits its turn. */
   edit(posted: Posted, reply: Reply): Promise<Posted>;
+  remove(posted: Posted): Promise<void>;
   /** Sends a person a DM. `key` is as for `post`. */
   tell(userId: string, reply: Reply, key: string): Promise<void>;
   attach(thread: Thread, files: Attachment[]): Promise<void>;

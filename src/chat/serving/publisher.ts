@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { isUnreachable } from "../../store/connect.js";
 import { patiently } from "../answering/patience.js";
 import {
   PlaceGoneError,
@@ -78,16 +79,35 @@ export class Publisher {
     if (!(await turns.isHeld(turn).catch(() => true))) throw new LeaseLostError();
     if (!this.#posted && this.#mayHavePosted) this.#posted = await platform.find(thread, turn._id);
     this.#mayHavePosted = true;
-    const posted = await (this.#posted
-      ? platform.edit(this.#posted, reply)
-      : platform.post(thread, reply, turn._id));
-    this.#posted = posted;
-    if (posted.ids.join() !== turn.posted?.ids.join()) {
-      await turns.update(turn, {
-        posted,
-        conversation: turn.conversation ?? threadKey(platform.name, posted.thread),
-      });
+    if (!this.#posted) {
+      this.#posted = await platform.post(thread, reply, turn._id);
+      if (await this.#record(this.#posted)) return this.#posted;
+      return this.#send(reply);
     }
+    // While the store is down the edit still goes out, and the post is recorded with a later one.
+    if (!turn.posted) await this.#record(this.#posted).catch(unlessOutage);
+    const posted = (this.#posted = await platform.edit(this.#posted, reply));
+    if (!turn.posted) await this.#record(posted);
+    else if (posted.ids.join() !== turn.posted.ids.join()) await turns.update(turn, { posted });
     return posted;
   }
+
+  /**
+   * Around a takeover, two workers may both post. The post that is recorded first is the turn's, and the other
+   * is deleted. Returns whether this one was kept.
+   */
+  async #record(own: Posted): Promise<boolean> {
+    const { platform, turns, turn, logger } = this.to;
+    const kept = await turns.keepFirstPost(turn._id, own, threadKey(platform.name, own.thread));
+    this.#posted = turn.posted = kept;
+    if (kept.ids[0] === own.ids[0]) return true;
+    await platform
+      .remove(own)
+      .catch((err: unknown) => logger.warn({ err }, "Could not delete a second reply"));
+    return false;
+  }
+}
+
+function unlessOutage(error: unknown): void {
+  if (!isUnreachable(error)) throw error;
 }

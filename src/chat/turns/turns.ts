@@ -131,6 +131,24 @@ export class Turns {
     Object.assign(turn, fields);
   }
 
+  /** Records the turn's post, unless it has one, and returns the one that it then has. Any worker may. */
+  async keepFirstPost(id: string, posted: Posted, conversation: string): Promise<Posted> {
+    const unlessSet = (field: string, value: unknown): object => ({ $ifNull: [field, { $literal: value }] });
+    const turn = await this.collection.findOneAndUpdate(
+      { _id: id },
+      [
+        {
+          $set: {
+            posted: unlessSet("$posted", posted),
+            conversation: unlessSet("$conversation", conversation),
+          },
+        },
+      ],
+      { returnDocument: "after", projection: { posted: 1 } },
+    );
+    return turn?.posted ?? posted;
+  }
+
   async isHeld({ _id, attempt }: Turn): Promise<boolean> {
     return (await this.collection.findOne({ _id, attempt }, { projection: { _id: 1 } })) !== null;
   }
