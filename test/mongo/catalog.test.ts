@@ -111,6 +111,12 @@ describe("the sample", () => {
     await expect.poll(() => database.overview()).toMatch(/size Number.*age Number/s);
   });
 
+  it("writes a long list of values once", async () => {
+    const orders = times(40, (at) => ({ from: `Country ${at % 10}`, to: `Country ${at % 10}` }));
+    const overview = await toolsOn(await freshDb({ orders })).database.overview();
+    expect(overview).toMatch(/from String = Country 0.*Country 9\nto String with the values of orders.from/);
+  });
+
   it("covers a time series", async () => {
     const db = await freshDb();
     await db.createCollection("readings", { timeseries: { timeField: "at", metaField: "meter" } });

@@ -1,3 +1,5 @@
+import type { Document } from "mongodb";
+import { mapValues } from "../../base/documents.js";
 import type { Definitions } from "../../definitions/definitions.js";
 import { CHART_KINDS } from "../../tools/table.js";
 import type { InputSchema } from "../../tools/tool.js";
@@ -19,7 +21,7 @@ const SHOW_INPUT = {
     },
     formats: {
       type: "object",
-      description: "By column: a currency code, percent (0.25 is 25%), integer or id",
+      description: "By column: USD etc., percent (0.25 is 25%), integer, id",
     },
     reusable: { type: "boolean" },
   },
@@ -55,3 +57,13 @@ export const EXPLAIN_INPUT: InputSchema = {
   properties: { ...REQUIRED, filter: OBJECT, sort: OBJECT, pipeline: { type: "array", items: OBJECT } },
   required: Object.keys(REQUIRED),
 };
+
+/** Without what only the validator needs to know: that null is accepted, and that other arguments are not. */
+export function compact({ additionalProperties: _closed, properties, ...schema }: Document): Document {
+  return { ...schema, properties: mapValues(properties, (property) => withoutNull(property as Document)) };
+}
+
+function withoutNull(property: Document): Document {
+  if (Array.isArray(property.type)) return { ...property, type: property.type[0] };
+  return property.anyOf?.[0] ?? property;
+}

@@ -12,7 +12,7 @@ import { globToRegex } from "../visibility/globs.js";
 import { describeCollection, descriptionText } from "./describe.js";
 import { type Explanation, explainQuery, explanationText } from "./explain.js";
 import { inspectField, inspectionText } from "./inspect.js";
-import { EXPLAIN_INPUT, runMqlInput } from "./query-input.js";
+import { compact, EXPLAIN_INPUT, runMqlInput } from "./query-input.js";
 import { resultText, tableText } from "./result-text.js";
 import { BEFORE_DEFAULTS, collectionStats } from "./stats.js";
 
@@ -46,10 +46,9 @@ export function mongoTools(database: Database): Tool[] {
   const runMql: Tool<unknown, QueryResult> = {
     name: "run_mql",
     description:
-      "Run a read-only query. Write dates (ISO), ids and decimals as plain strings or numbers: they are converted to the field's stored type. " +
-      'A bare day means that whole day. Periods: {"at":{"$period":"last month"}} (today, this week, last 7 days, last 24 hours, 2026-Q1, 2026-01-01..2026-02-15). ' +
+      "Run a read-only query. Write dates (ISO), ids and decimals as plain strings or numbers: they get the field's stored type. A bare day is that whole day. " +
+      'Periods: {"at":{"$period":"last month"}} (today, this week, last 7 days, last 24 hours, 2026-Q1, 2026-01-01..2026-02-15). ' +
       'Instants: {"$time":"now"}, {"$time":{"ago":{"days":7}}}, {"$time":{"startOf":"week","offset":-1}}. ' +
-      'An attached list: {"$in":{"$column":"Email"}}. ' +
       "Gives 100 rows, or 10,000 with show.",
     inputSchema: runMqlInput(database.definitions),
     validator: z.unknown(),
@@ -69,7 +68,7 @@ export function mongoTools(database: Database): Tool[] {
 
   const explain: Tool<unknown, Explanation> = {
     name: "explain_query",
-    description: "Which collections a run_mql query would scan, and its indexes. Runs nothing.",
+    description: "The scans and indexes of a run_mql query, without running it.",
     inputSchema: EXPLAIN_INPUT,
     validator: z.unknown(),
     parallelSafe: true,
@@ -100,7 +99,7 @@ export function mongoTools(database: Database): Tool[] {
     }),
     tool({
       name: "search_collections",
-      description: "Collections whose names match a glob (order*) or hold a word.",
+      description: "Collection names that match a glob (order*) or word.",
       // A glob's time to match grows with the power of its stars.
       input: z.strictObject({
         pattern: z
@@ -145,7 +144,7 @@ export function mongoTools(database: Database): Tool[] {
     }),
     tool({
       name: "collection_stats",
-      description: "Document count and storage bytes of a collection, or of the largest.",
+      description: "Document count and bytes of a collection, or the largest.",
       input: z.strictObject({ collection: collection.nullish() }),
       timeoutMs,
       reads: (input) => (input.collection ? [{ operation: "count", collection: input.collection }] : []),
@@ -162,8 +161,7 @@ export function mongoTools(database: Database): Tool[] {
     }),
     tool({
       name: "inspect_field",
-      description:
-        "A field's stored types, range and commonest values; with like, those that hold that text.",
+      description: "A field's types, range and commonest values; with like, those holding that text.",
       input: z.strictObject({
         collection,
         field: z.string(),
@@ -183,7 +181,7 @@ export function mongoTools(database: Database): Tool[] {
     }),
     runMql,
     explain,
-  ];
+  ].map((each) => ({ ...each, inputSchema: compact(each.inputSchema) }));
 }
 
 function unreachableIn({ down }: VisibleReader): { unreachable?: string[] } {

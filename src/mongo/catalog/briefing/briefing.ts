@@ -126,7 +126,8 @@ export class Briefing {
       parts.length !== this.#whole.parts.length ||
       parts.some((part, at) => part !== this.#whole.parts[at])
     ) {
-      const texts = datasets.map((dataset) => schemaText(dataset, references, Infinity));
+      const lists = new Map<string, string>();
+      const texts = datasets.map((dataset) => schemaText(dataset, references, Infinity, lists));
       const sampled = new Set(datasets.map(({ name }) => name));
       const rest = names.filter((name) => !sampled.has(name)).map(nameText);
       if (rest.length > 0) texts.push(`Not sampled yet (use describe_collection): ${rest.join(", ")}`);

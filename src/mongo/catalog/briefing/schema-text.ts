@@ -12,13 +12,20 @@ import {
   typeText,
 } from "./field-text.js";
 
-export const LEGEND =
-  "Each line is a path and its type. [] marks an array, ? a field that is often absent or null, → the collection it likely refers to, (flag) one that may mark documents to leave out.";
+export const LEGEND = "[] marks an array, ? a field often absent or null, → a likely reference.";
 export const DEFINITIONS_LEGEND =
   'Defaults are applied for you wherever a collection is read; "ignore_defaults":["name"] lifts one. {"$segment":"name"} is a filter. Computed fields work like stored ones. Filter on a code:label field by either.';
 
-/** No count, clock or random example goes in, so that the text is the same after a refresh. */
-export function schemaText(dataset: Dataset, references: References, budget: number): string {
+/**
+ * No count, clock or random example goes in, so that the text is the same after a refresh.
+ * Schemas that are shown together share `lists`, so that each long list of values is written once.
+ */
+export function schemaText(
+  dataset: Dataset,
+  references: References,
+  budget: number,
+  lists?: Map<string, string>,
+): string {
   const entries = entriesOf(dataset);
   const frequencies = new Map(dataset.fields.map(([path, { frequency }]) => [path, frequency]));
   const typeOf = (entry: Entry): string => {
@@ -28,7 +35,12 @@ export function schemaText(dataset: Dataset, references: References, budget: num
   };
   const write = (valueRoom: number): string[] =>
     entries.map((entry) => {
-      const parts = [nameText(entry.path), typeOf(entry), detailOf(dataset, entry, references, valueRoom)];
+      const detail = detailOf(dataset, entry, references, valueRoom);
+      const parts = [
+        nameText(entry.path),
+        typeOf(entry),
+        entry.defined ? detail : once(detail, `${dataset.name}.${entry.path}`, lists),
+      ];
       return parts.filter(Boolean).join(" ") + describedAs(entry.defined?.description);
     });
   const head = headOf(dataset.name, dataset.definition.description, filtersOf(dataset));
@@ -51,6 +63,15 @@ export function schemaText(dataset: Dataset, references: References, budget: num
   );
   const more = kept.size < lines.length ? ["(more paths: describe_collection)"] : [];
   return [...head, ...lines.filter((_line, at) => kept.has(at)), ...more].join("\n");
+}
+
+/** `lists` has the field under which each list of values was first written. */
+function once(detail: string, field: string, lists: Map<string, string> | undefined): string {
+  if (!lists || !detail.startsWith("= ") || detail.includes("…")) return detail;
+  const first = lists.get(detail);
+  if (!first) lists.set(detail, field);
+  const pointer = first && `with the values of ${nameText(first)}`;
+  return pointer && pointer.length < detail.length / 2 ? pointer : detail;
 }
 
 export interface ShownFilter {
