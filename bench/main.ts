@@ -14,6 +14,7 @@ import { largeTurn } from "./measures/large-turn.js";
 import { latency } from "./measures/latency.js";
 import { metrics } from "./measures/metrics.js";
 import { modelCalls } from "./measures/model-calls.js";
+import { patterns } from "./measures/patterns.js";
 import { peer } from "./measures/peer.js";
 import { queries } from "./measures/queries.js";
 import { retrieval } from "./measures/retrieval.js";
@@ -37,6 +38,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   metrics,
   joins,
   defaults,
+  patterns,
 };
 
 function parseNames(list: string): string[] {

@@ -108,13 +108,17 @@ function inPlaceOf(own: Tool, builtIns: Tool[]): Tool {
   const builtIn = builtIns.find(({ name }) => name === own.name && name === "run_mql");
   if (!builtIn) return own;
   const { reads, replayable, tables } = { ...builtIn, ...own };
-  return Object.assign(Object.create(own) as Tool, {
+  return {
+    ...own,
+    // It may be an instance of a class, whose methods a spread leaves behind.
+    handler: own.handler.bind(own),
+    progress: own.progress?.bind(own),
+    toText: own.toText?.bind(own),
     reads,
     replayable,
-    savedInput: (data?: Partial<QueryResult>) => data?.request,
-    handler: own.handler.bind(own),
+    savedInput: (data) => data?.request,
     tables: (data?: Partial<QueryResult>) => (data?.rows && data.doubts && tables?.(data)) || [],
-  });
+  };
 }
 
 function webTools({
