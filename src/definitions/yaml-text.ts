@@ -26,6 +26,12 @@ const FIXES: Partial<Record<ErrorCode, string>> = {
   UNEXPECTED_TOKEN: "If text starts with a quotation mark, put all of it in single quotes.",
 };
 
+/** What copying from a page or a chat leaves behind. YAML would read some of it as part of a name. */
+const PASTED: [RegExp, string][] = [
+  [/^```/m, "This is a Markdown fence. Remove it."],
+  [/^ *(?:- *|[\w$.]+: *)?\u00A0/m, "This line has a no-break space. Type an ordinary one."],
+];
+
 /** YAML as plain JSON that remembers its lines. */
 export class YamlText {
   readonly value: unknown;
@@ -36,7 +42,8 @@ export class YamlText {
     text: string,
     readonly name: string,
   ) {
-    this.#document = parseDocument(text.replace(/^\uFEFF/, "").replaceAll(/\r\n?/g, "\n"), {
+    const plain = text.replace(/^\uFEFF/, "").replaceAll(/\r\n?/g, "\n");
+    this.#document = parseDocument(plain, {
       lineCounter: this.#lines,
       prettyErrors: false,
       schema: "core",
@@ -47,6 +54,10 @@ export class YamlText {
       // The library's own check takes quadratic time.
       uniqueKeys: false,
     });
+    for (const [pattern, message] of PASTED) {
+      const offset = plain.search(pattern);
+      if (offset >= 0) throw this.#errorAt(offset, message);
+    }
     const [fault] = [...this.#document.errors, ...this.#document.warnings];
     if (fault?.code === "MULTIPLE_DOCS")
       throw this.#errorAt(fault.pos[0], "A second document starts. Remove ---.");
@@ -94,6 +105,9 @@ export class YamlText {
             node,
             `${node.source} would not stay exact. Write { $numberLong: "…" }, or put it in quotes.`,
           );
+        }
+        if (isScalar(node) && node.type === "PLAIN" && /^[“‘][^“‘]*[”’]$/.test(String(node.value))) {
+          refuse(node, `Curly quotes would be part of the text ${node.source}. Type straight ones.`);
         }
         if (!isMap(node)) return;
         const seen = new Map<string, unknown>();
