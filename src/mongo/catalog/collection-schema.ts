@@ -6,7 +6,7 @@ import { Dataset, type SampleFacts } from "./dataset.js";
 import type { Background } from "./listing/background.js";
 import { Cached } from "./listing/cached.js";
 import { graft, schemaAlong } from "./named-paths.js";
-import { type Sample, SAMPLE_CAPS, sampleOf, type Subject, withIds } from "./sample.js";
+import { type Sample, SAMPLE_CAPS, sampleOf, type Subject, withIds } from "./sampling/sample.js";
 import { type Field, inferSchema } from "./schema.js";
 
 /** For a view that no question has named. Reading one may run all of it. */

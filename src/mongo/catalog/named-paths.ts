@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { isIndex } from "../language/values.js";
+import { factsOf } from "./sampling/value-facts.js";
 import { ANY_KEY, childOf, type Field, inferSchema } from "./schema.js";
-import { factsOf } from "./value-facts.js";
 
 /** The frequency of a path that the sample lacks. */
 const RARE = 0.001;

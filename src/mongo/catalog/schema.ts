@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { joinPath, typeOf } from "../language/values.js";
-import { factsOf, type ValueFacts } from "./value-facts.js";
+import { factsOf, type ValueFacts } from "./sampling/value-facts.js";
 
 /** Stands for keys that are data, such as ids or days. */
 export const ANY_KEY = "<key>";

@@ -15,7 +15,7 @@ import { settlePhrases } from "./idle-globs.js";
 import type { Listings } from "./listing/listings.js";
 import type { Step } from "./plan.js";
 import { Queries } from "./queries.js";
-import { bothOf } from "./sample.js";
+import { bothOf } from "./sampling/sample.js";
 import type { Extent, Schemas } from "./schemas.js";
 
 /** The bound filter for the rows of a collection that a reader may see. Binding lives above the catalog. */

@@ -1,5 +1,5 @@
 import type { ObjectId } from "mongodb";
-import { NUMBER_TEXT, typeOf } from "../language/values.js";
+import { NUMBER_TEXT, typeOf } from "../../language/values.js";
 
 const MAX_VALUES = 60;
 const MAX_VALUE_LENGTH = 60;
