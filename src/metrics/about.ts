@@ -5,10 +5,10 @@ import { boundsText, capitalised } from "../mongo/language/period.js";
 import type { QueryResult } from "../mongo/language/query.js";
 import { tableOf } from "../mongo/run/table.js";
 import type { ColumnKind, ResultTable, Show, Warning } from "../tools/table.js";
+import type { Pass } from "./compile/pass.js";
+import { isUnfinished, type Span } from "./compile/spans.js";
 import { formatOf, inWords, isAdditive, measuresOf, pathsTestedBy } from "./measures.js";
-import type { Pass } from "./pass.js";
 import type { Plan } from "./plan.js";
-import { isUnfinished, type Span } from "./spans.js";
 
 /** All of a table but its rows, as plain JSON. */
 export type About = Omit<ResultTable, "rows" | "kinds"> & { kinds: [path: string, kind: ColumnKind][] };

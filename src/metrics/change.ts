@@ -7,12 +7,12 @@ import { valueText } from "../mongo/tools/result-text.js";
 import type { ColumnKind } from "../tools/table.js";
 import { ToolExecutionError } from "../tools/tool.js";
 import { type About, aboutOf, comparedWith, datesOf, dimensionKind, labelled, metricKind } from "./about.js";
+import { earlierSpan, spanOf, stepFor } from "./compile/spans.js";
 import { changeOf, type Driver, driversOf, type Movement, type Nature, type Part } from "./drivers.js";
 import { type Figures, figuresOf, NO_DAY } from "./figures.js";
 import type { ChangeInput } from "./input.js";
 import { figureOf, inWords, isAdditive, isTotal, measuresOf, type Values } from "./measures.js";
 import type { Plan, Planner } from "./plan.js";
-import { earlierSpan, spanOf, stepFor } from "./spans.js";
 
 const WEIGHT = "#documents";
 

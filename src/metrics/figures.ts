@@ -5,10 +5,10 @@ import { isNumeric, typeOf } from "../mongo/language/values.js";
 import { type Running, runQuery } from "../mongo/run/run.js";
 import type { Grain } from "../tools/table.js";
 import { ToolExecutionError } from "../tools/tool.js";
+import { type Pass, REPEATS, type Timing } from "./compile/pass.js";
+import { bucketsIn, earliest, type Span } from "./compile/spans.js";
 import { isAdditive, type Values } from "./measures.js";
-import { type Pass, REPEATS, type Timing } from "./pass.js";
 import { countsTwice, type Plan } from "./plan.js";
-import { bucketsIn, earliest, type Span } from "./spans.js";
 
 const MAX_GROUPS = 200_000;
 /** Each is written into the request, which has a limit of its own. */

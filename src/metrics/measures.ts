@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import type { Definitions, Measure, Metric } from "../definitions/definitions.js";
 import { pathsInExpression, pathsInFilter, segmentsIn } from "../definitions/uses.js";
-import { type Place, placesOn, routeOf } from "./routes.js";
+import { type Place, placesOn, routeOf } from "./compile/routes.js";
 
 export type Values = Map<string, number | null>;
 

@@ -5,8 +5,8 @@ import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
 import { DownError, plainly } from "../mongo/driver/failure.js";
 import type { Hide } from "../tools/context.js";
+import { pathFor, type Place, placesOn, routeOf } from "./compile/routes.js";
 import { dimensionsOf, isDated, measuresOf, placesNeededBy } from "./measures.js";
-import { pathFor, type Place, placesOn, routeOf } from "./routes.js";
 
 const MAX_DESCRIPTION = 200;
 

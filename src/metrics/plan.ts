@@ -13,12 +13,12 @@ import { parsePeriod, type Period, PERIOD_FORMS } from "../mongo/language/period
 import { toJson } from "../mongo/language/request.js";
 import type { Hide } from "../tools/context.js";
 import { ToolExecutionError } from "../tools/tool.js";
+import { type Ground, Pass } from "./compile/pass.js";
+import { renameInFilter } from "./compile/rewrite.js";
+import { pathFor, type Place, placesOn, routeOf } from "./compile/routes.js";
 import type { MetricsInput } from "./input.js";
 import { isDated, measuresOf, placesNeededBy, storedPlaces } from "./measures.js";
 import { Sight } from "./offered.js";
-import { type Ground, Pass } from "./pass.js";
-import { renameInFilter } from "./rewrite.js";
-import { pathFor, type Place, placesOn, routeOf } from "./routes.js";
 
 /** Longer than the query path looks, since a misspelt field would give a confident zero. */
 const SEARCH = { maxTimeMS: 5000 };

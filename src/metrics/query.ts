@@ -7,10 +7,6 @@ import type { Running } from "../mongo/run/run.js";
 import type { ColumnKind, Grain } from "../tools/table.js";
 import { ToolExecutionError } from "../tools/tool.js";
 import { type About, aboutOf, comparedWith, datesOf, dimensionKind, metricKind } from "./about.js";
-import { type Figures, figuresOf, type Group, NO_DAY, type Slice } from "./figures.js";
-import { MAX_ROWS, type MetricsInput } from "./input.js";
-import { figureOf, inWords, isAdditive } from "./measures.js";
-import type { Plan, Planner } from "./plan.js";
 import {
   type Bucket,
   bucketsIn,
@@ -20,7 +16,11 @@ import {
   type Span,
   spanOf,
   stepFor,
-} from "./spans.js";
+} from "./compile/spans.js";
+import { type Figures, figuresOf, type Group, NO_DAY, type Slice } from "./figures.js";
+import { MAX_ROWS, type MetricsInput } from "./input.js";
+import { figureOf, inWords, isAdditive } from "./measures.js";
+import type { Plan, Planner } from "./plan.js";
 
 export interface MetricsResult {
   rows: Document[];

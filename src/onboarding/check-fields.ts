@@ -1,8 +1,8 @@
 import { didYouMean, pathVariants } from "../base/suggest.js";
 import type { Definitions, FieldDefinition } from "../definitions/definitions.js";
 import { pathsInExpression, pathsInFilter } from "../definitions/uses.js";
+import type { Place } from "../metrics/compile/routes.js";
 import { placesNeededBy, storedPlaces } from "../metrics/measures.js";
-import type { Place } from "../metrics/routes.js";
 import { unixUnit } from "../mongo/catalog/hints.js";
 import { fieldAt } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";

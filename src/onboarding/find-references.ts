@@ -1,4 +1,4 @@
-import type { Place } from "../metrics/routes.js";
+import type { Place } from "../metrics/compile/routes.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
 import { wordsOf } from "../mongo/catalog/hints.js";
 import { References } from "../mongo/catalog/references.js";

@@ -1,6 +1,6 @@
 import { type Document, ObjectId, UUID } from "mongodb";
 import { isDocument } from "../base/documents.js";
-import type { Place } from "../metrics/routes.js";
+import type { Place } from "../metrics/compile/routes.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import { unlessRefused } from "../mongo/driver/failure.js";
 import { OBJECT_ID } from "../mongo/language/decode.js";

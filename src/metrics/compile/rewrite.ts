@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import { isDocument, mapValues } from "../base/documents.js";
+import { isDocument, mapValues } from "../../base/documents.js";
 
 type Rename = (path: string) => string;
 

@@ -1,8 +1,8 @@
 import { DateTime } from "luxon";
 import type { Document } from "mongodb";
-import type { FieldDefinition, TeamCalendar } from "../definitions/definitions.js";
-import { shifted } from "../mongo/language/period.js";
-import type { Grain } from "../tools/table.js";
+import type { FieldDefinition, TeamCalendar } from "../../definitions/definitions.js";
+import { shifted } from "../../mongo/language/period.js";
+import type { Grain } from "../../tools/table.js";
 import { dayOf } from "./spans.js";
 
 const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];

@@ -1,8 +1,8 @@
 import { DateTime } from "luxon";
-import type { TeamCalendar } from "../definitions/definitions.js";
-import { type Period, shifted, startOf, type Unit } from "../mongo/language/period.js";
-import type { Grain } from "../tools/table.js";
-import { ToolExecutionError } from "../tools/tool.js";
+import type { TeamCalendar } from "../../definitions/definitions.js";
+import { type Period, shifted, startOf, type Unit } from "../../mongo/language/period.js";
+import type { Grain } from "../../tools/table.js";
+import { ToolExecutionError } from "../../tools/tool.js";
 
 const MAX_PERIODS = 10_000;
 

@@ -1,4 +1,4 @@
-import type { Definitions, Measure, Reference } from "../definitions/definitions.js";
+import type { Definitions, Measure, Reference } from "../../definitions/definitions.js";
 
 export interface Place {
   collection: string;
