@@ -30,7 +30,7 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     expect(again.text).not.toContain("Two are open");
     expect(again.pings).toEqual([]);
     expect(model.requests).toHaveLength(2);
-    expect((await chat.ask("How many orders are shipped?")).text).toContain("set ANTHROPIC_API_KEY");
+    expect((await chat.ask("How many orders are late?")).text).toContain("set ANTHROPIC_API_KEY");
   });
 });
 

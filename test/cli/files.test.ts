@@ -45,7 +45,7 @@ it("imports the Python mango-ai's entries, keeps the good ones and reports the b
       },
       {
         type: "tool",
-        question: "Shipped orders?",
+        question: "What was sent?",
         tool_name: "run_mql",
         tool_args: count({ status: "shipped" }),
       },
@@ -67,7 +67,7 @@ it("imports the Python mango-ai's entries, keeps the good ones and reports the b
 
   model.always(says("From the model."));
   const replies = await Promise.all(
-    ["Open orders?", "Shipped orders?", "Orders this year?"].map((each) => mango("ask", each)),
+    ["Open orders?", "What was sent?", "Orders this year?"].map((each) => mango("ask", each)),
   );
   expect(replies.map((reply) => reply.stdout)).toEqual([
     expect.stringMatching(/from an imported file[^]*Result: 2/),
