@@ -88,11 +88,20 @@ function saidOnce(tables: ReplyTable[], sentencesOf: (table: ReplyTable) => stri
     const titles = tables.flatMap((table, index) =>
       sentencesOf(table).includes(sentence) ? label(table.title ?? "") || `Table ${index + 1}` : [],
     );
-    const prefix = titles.length === tables.length ? "" : `For ${titles.join(", ")}: `;
+    const needsTitles =
+      titles.length < tables.length && !tables.some((table) => namesColumn(sentence, table));
+    const prefix = needsTitles ? `For ${titles.join(", ")}: ` : "";
     groups.set(prefix, [...(groups.get(prefix) ?? []), oneLine(sentence).replace(/(?<![.!?…])$/, ".")]);
   }
   return [...groups].flatMap(([prefix, sentences]) =>
     sentences.length > 0 ? prefix + sentences.join(" ") : [],
+  );
+}
+
+/** A sentence such as "Revenue: paid invoices" already says which figure it is about. */
+function namesColumn(sentence: string, { columns, kinds }: ReplyTable): boolean {
+  return columns.some((name, index) =>
+    sentence.toLowerCase().startsWith(`${kinds?.[index]?.heading ?? name}:`.toLowerCase()),
   );
 }
 

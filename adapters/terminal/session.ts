@@ -68,7 +68,9 @@ class Session {
     try {
       const signal = AbortSignal.any([this.#running.signal, this.stop]);
       this.#last = await this.terminal.answer(question, this.#thread, { signal });
-      return this.terminal.draw(this.#last, { withQueries: false });
+      return this.terminal.draw(this.#last, {
+        withQueries: this.terminal.services.access.showQuery === "inline",
+      });
     } finally {
       this.#running = undefined;
     }

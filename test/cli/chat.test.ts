@@ -17,6 +17,8 @@ it("chats: follows up, learns from /good, starts afresh on /new and unlearns on 
   model.script(showsCount("orders"), says("Three."), says("Quite sure."), says("Asked anew."));
   const typed = [
     "How many orders?",
+    "/query",
+    "/csv",
     "/good",
     "Sure?",
     "/new",
@@ -30,6 +32,8 @@ it("chats: follows up, learns from /good, starts afresh on /new and unlearns on 
   expect(stdout).toMatch(
     /Three\.[^]*Saved to memory[^]*Quite sure[^]*Result: 3[^]*Verified by[^]*Withdrawn[^]*Asked anew/,
   );
+  expect(stdout.match(/db\.orders\.countDocuments/g)).toHaveLength(1);
+  expect(await readFile(/CSV: (.+)$/m.exec(stdout)[1], "utf8")).toBe("\uFEFFcount\r\n3\r\n");
   expect(stderr).toContain("Counting orders");
   expect(model.requests.map(({ messages }) => messages.length)).toEqual([1, 3, 5, 1]);
 });

@@ -45,10 +45,11 @@ describe.each([
     const figure = (title, rest) => tableFrom([{ n: 1 }], {}, { show: { title }, ...rest });
     const tables = [
       figure("Real", { basis: ["Without tests."] }),
+      tableFrom([{ mrr: 1 }], {}, { basis: ["MRR: what recurs."] }),
       figure("All", { warnings: [{ forReader: "Some are counted twice." }] }),
     ];
-    expect(linesOf(draw(replyOf({ tables, actions: [{ kind: "query" }] }))).slice(2)).toEqual([
-      "For Real: Without tests.",
+    expect(linesOf(draw(replyOf({ tables, actions: [{ kind: "query" }] }))).slice(3)).toEqual([
+      "MRR: what recurs. For Real: Without tests.",
       "⚠️ For All: Some are counted twice.",
     ]);
   });
