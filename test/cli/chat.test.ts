@@ -53,7 +53,7 @@ it("writes a long result to a CSV, and keeps stored text from driving the termin
 it("reads .env under the environment, and exits non-zero with JSON on a failure", async () => {
   const { model, env, cwd } = await start();
   const lines = Object.entries({ ...env, MANGO_MODEL: "from-file" }).map(
-    ([name, value]) => `${String(name)}="${value}"`,
+    ([name, value]) => `${name}="${String(value)}"`,
   );
   await writeFile(join(cwd, ".env"), `\uFEFF${lines.join("\r\n  \r\n")}\r\n`);
   model.script(fails(404));
