@@ -74,7 +74,7 @@ async function tryEachWay(attempt: Attempt): Promise<Outcome> {
 
   const model = await modelOrRefusal(attempt, result);
   if ("reply" in model) return result?.doubted ?? model;
-  return askModel(attempt, model, known, result);
+  return askModel(attempt, model, known, result?.obstacle);
 }
 
 async function withoutModel(attempt: Attempt, known: Known): Promise<Outcome | Declined | undefined> {

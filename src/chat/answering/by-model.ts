@@ -1,5 +1,6 @@
 import { MAX_ROUNDS, runAgent } from "../../agent/loop.js";
 import type { Model } from "../../agent/model.js";
+import type { Obstacle } from "../../memory/obstacle.js";
 import { SAVE_NOTE } from "../../memory/tools.js";
 import { chartObstacle } from "../../render/chart/chart.js";
 import { ToolRegistry } from "../../tools/registry.js";
@@ -9,24 +10,23 @@ import { sourcesOf } from "../../web/links.js";
 import type { Known } from "../teaching/services.js";
 import type { Outcome } from "../turns/outcome.js";
 import type { Attempt } from "./attempt.js";
-import { promptFor } from "./briefing.js";
 import { causeOf } from "./cause.js";
 import { lessonFrom } from "./lesson.js";
+import { promptFor } from "./prompt/briefing.js";
 import { withProposal } from "./proposal.js";
 import type { Transcript } from "./transcript.js";
-import type { Blocked } from "./ways.js";
 
-/** Answers through the model. `blocked` is the saved answer that could not be replayed, if there is one. */
+/** Answers through the model. `obstacle` says why a saved answer was not replayed, if there is one. */
 export async function askModel(
   attempt: Attempt,
   model: Model,
   known: Known,
-  blocked: Blocked | undefined,
+  obstacle: Obstacle | undefined,
 ): Promise<Outcome> {
   const { services, question, context } = attempt;
   attempt.begin("model");
   const [{ prompt, stale }, tools] = await attempt.patiently(() =>
-    Promise.all([promptFor(services, question, known, context.turn.now, blocked), toolsFor(attempt)]),
+    Promise.all([promptFor(question, known, context.turn.now, obstacle), toolsFor(attempt)]),
   );
   const { transcript } = attempt;
   try {

@@ -1,18 +1,16 @@
 import { DateTime } from "luxon";
-import type { Prompt } from "../../agent/prompt.js";
-import { clip } from "../../base/text.js";
-import { type Example, inputOf, type SavedCall } from "../../memory/entry.js";
-import { codeOf, obstacleText } from "../../memory/obstacle.js";
-import type { Recall } from "../../memory/recall.js";
-import { exampleText, summarise } from "../../memory/tools.js";
-import type { AttachedList } from "../../tools/attached-list.js";
-import type { Remark } from "../port/platform.js";
-import type { Known } from "../teaching/services.js";
-import { type Conversation, exchangesFor } from "../turns/history.js";
-import type { Question } from "../turns/outcome.js";
-import type { AnsweringServices } from "./services.js";
+import type { Prompt } from "../../../agent/prompt.js";
+import { clip } from "../../../base/text.js";
+import { type Example, inputOf, type SavedCall } from "../../../memory/entry.js";
+import { codeOf, type Obstacle, obstacleText } from "../../../memory/obstacle.js";
+import type { Recall } from "../../../memory/recall.js";
+import { exampleText, summarise } from "../../../memory/tools.js";
+import type { AttachedList } from "../../../tools/attached-list.js";
+import type { Remark } from "../../port/platform.js";
+import type { Known } from "../../teaching/services.js";
+import { type Conversation, exchangesFor } from "../../turns/history.js";
+import type { Question } from "../../turns/outcome.js";
 import { notesText, quoted, section, standingText } from "./standing.js";
-import type { Blocked } from "./ways.js";
 
 const EXAMPLES = 3;
 const WRONG_ANSWERS = 2;
@@ -30,12 +28,13 @@ const VIA: Record<Remark["via"], string> = {
 
 /** The model's first request for a question. `stale` holds the calls in it whose values may be out of date. */
 export async function promptFor(
-  { database, timeZone }: AnsweringServices,
   { text, conversation, policy, lists = [] }: Question,
   { recall, live }: Known,
   now: Date,
-  blocked: Blocked | undefined,
+  obstacle: Obstacle | undefined,
 ): Promise<{ prompt: Prompt; stale: SavedCall[] }> {
+  const { database } = live;
+  const { timeZone } = database;
   const history = exchangesFor(conversation, policy);
   const remarks = remarksWithin(conversation);
   // A follow-up such as "and by month?" says too little to search with.
@@ -69,7 +68,7 @@ export async function promptFor(
       "answers_marked_wrong",
       wrong.map((example) => wrongText(example, recall)),
     ),
-    blockedText(blocked),
+    obstacleLine(obstacle),
     section("earlier_messages_between_people", remarks.map(remarkText)),
     section("attached_lists", lists.map(listText)),
     ...(conversation.unread?.map((sentence) => `The asker is told: ${quoted(sentence)}`) ?? []),
@@ -113,12 +112,12 @@ function wrongText(example: Example, recall: Recall): string {
 }
 
 /** Only what the model can act on: how the data has moved away from a saved answer. */
-function blockedText(blocked: Blocked | undefined): string {
+function obstacleLine(obstacle: Obstacle | undefined): string {
   const isAboutData = ["warned", "value_gone", "failed", "changed", "missing", "refused"].includes(
-    codeOf(blocked?.obstacle) ?? "",
+    codeOf(obstacle) ?? "",
   );
-  if (!blocked || !isAboutData) return "";
-  return `The saved answer to this question was not replayed. Check it against the data: ${quoted(obstacleText(blocked.obstacle))}`;
+  if (!obstacle || !isAboutData) return "";
+  return `The saved answer to this question was not replayed. Check it against the data: ${quoted(obstacleText(obstacle))}`;
 }
 
 /** Keeps the thread's first message, which may be an alert, then those that the question points to, then the newest. */
