@@ -1,5 +1,5 @@
 import { operatorPolicy } from "../../src/chat/access/policy.js";
-import { standingFor } from "../../src/chat/answering/standing.js";
+import { standingFor } from "../../src/chat/answering/prompt/standing.js";
 import type { CommandServices } from "../../src/chat/commands/services.js";
 import { SEARCH_EXAMPLES } from "../../src/memory/tools.js";
 import { ToolRegistry } from "../../src/tools/registry.js";
