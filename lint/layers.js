@@ -34,6 +34,7 @@ const LAYERS = [
   ["src/mongo/joins", "src/mongo/doubts"],
   ["src/mongo/doubts/checks"],
   ["src/mongo/bind"],
+  ["src/mongo/bind/values"],
   ["src/mongo/lineage"],
   ["src/mongo/catalog/briefing"],
   ["src/mongo/catalog"],
