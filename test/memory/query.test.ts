@@ -70,6 +70,7 @@ describe("literals", () => {
     [stages({ $unionWith: { coll: "x", pipeline: [{ $limit: 3 }] } }), 3],
     [stages({ $bucket: { groupBy: "$n", boundaries: [37] } }), 37],
     [count({ $expr: { $gt: ["$total", 81.5] } }), 81.5],
+    [count({ $expr: { $lte: ["$seats", 0] } }), 0],
     [count({ items: { $elemMatch: { sku: { $in: ["a1"] } } } }), "a1"],
   ])("of %j include %j", (input, value) => {
     expect(valuesOf(input)).toEqual([value]);
@@ -86,6 +87,9 @@ it.each([
   ["Orders last year", in2025, true],
   ["Orders this year against 2025", { $gte: "2025-01-01" }, true],
   ["Orders since 2025", { $gte: "2025-01-01", $lte: "2026-06-12" }, true],
+  ["Orders since 2025", { $period: "2025" }, true],
+  ["Orders since 2025", in2025, true],
+  ["Orders since 2025", { $gte: "2025-01-01" }, false],
   ["Orders in 2025", { $period: "2024" }, true],
 ])("in %j, the dates %j are unstated: %s", (question, placedAt, expected) => {
   expect(hasUnstatedDate(count({ placedAt }), question)).toBe(expected);
@@ -129,6 +133,12 @@ describe("slots", () => {
       count({ $or: [{ at: { $period: "last month" } }, { at: { $lt: month(-1) } }] }),
       [],
     ],
+    ["Active users", count({ state: "active", seenAt: { $period: "last 30 days" } }), []],
+    ["Active users", count({ state: "active", seenAt: { $gte: { $time: { ago: { days: 30 } } } } }), []],
+    ["Active users", count({ state: "active", endsAt: { $gt: { $time: "now" } } }), []],
+    ["Open orders this month", count({ state: "open", at: { $gte: month(0) } }), ["Open"]],
+    ["Orders since 2025", count({ at: { $period: "2025" } }), []],
+    ["Orders in 2025 and later", count({ at: in2025 }), []],
     ["Is there a student", count({ grade: "a" }), []],
   ])("of %j with %j are %j", (question, input, expected) => {
     expect(slotsOf(question, input)).toEqual(expected);

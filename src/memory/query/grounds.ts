@@ -18,6 +18,9 @@ export const DATE =
 const RELATIVE_WORDS =
   /\b(?:this|last|past|previous|prior|next|current(?:ly)?|today|yesterday|now|ago|so far|to date|[ymq]td)\b/i;
 
+/** What "the last week" and its like come to, in the unit below or their own. */
+const WHOLE_UNITS = new Set<unknown>([1, 7, 12, 24, 30, 60, 365]);
+
 /** The values that a team's definitions name. */
 export function groundsIn({ collections, metrics }: Definitions, question: string): Ground[] {
   const filters = [
@@ -43,8 +46,26 @@ export function groundsIn({ collections, metrics }: Definitions, question: strin
 
 /** Whether a literal means the same whatever the data holds: a relative time, or the team's zone. */
 export function isTimeless({ role, value, field }: Literal, timeZone: string): boolean {
-  if (field === "timezone" && (value === timeZone || value === "UTC")) return true;
-  return role === "moment" || role === "span" || (role === "period" && !/^\d/.test(String(value)));
+  return (
+    isZone({ value, field }, timeZone) ||
+    role === "moment" ||
+    role === "span" ||
+    (role === "period" && !/^\d/.test(String(value)))
+  );
+}
+
+export function isZone({ value, field }: Pick<Literal, "value" | "field">, timeZone: string): boolean {
+  return field === "timezone" && (value === timeZone || value === "UTC");
+}
+
+/** Whether a text asks for a relative time. "Active users" does not ask for the 30 days that its query has. */
+export function isTimeStated({ role, value }: Literal, text: string): boolean {
+  if (role === "span")
+    return WHOLE_UNITS.has(value) && /\b(?:last|past) (?:hour|day|week|month|year)\b/i.test(text);
+  if (role !== "moment") return false;
+  const [unit] = String(value).split(" ");
+  const namesUnit = unit === "now" || new RegExp(`${unit}|\\b${unit?.[0]}td\\b`, "i").test(text);
+  return namesUnit && RELATIVE_WORDS.test(text);
 }
 
 export function isGrounded(literal: Literal, grounds: Ground[]): boolean {
@@ -62,6 +83,7 @@ export function isSameField(a: string | undefined, b: string | undefined): boole
 export function isStated(literal: Literal, text: string): boolean {
   const { value, operator } = literal;
   if (typeof value === "number") return numbersIn(text).some((number) => number.value === value);
+  if (literal.role === "period" && daysOf(value)) return isStatedDate(literal, text);
   const words = operator === "$regex" ? value.replaceAll(/^\^|\$$|\.\*|\\b|\\(?=\W)/g, "") : value;
   return phrasesIn(text, words).length > 0 || isStatedDate(literal, text);
 }
@@ -70,18 +92,21 @@ export function isStated(literal: Literal, text: string): boolean {
 function isStatedDate({ value, operator, role }: Literal, text: string): boolean {
   const stated = periodsIn(text).flatMap(({ start, value: period }) => {
     const days = daysOf(period);
-    return days ? [{ ...days, isAfter: /\bafter $/i.test(text.slice(0, start)) }] : [];
+    const before = text.slice(0, start);
+    return days ? [{ ...days, isAfter: /\bafter $/i.test(before), isOpen: /\bsince $/i.test(before) }] : [];
   });
   const own = daysOf(role === "period" ? String(value) : (DATE.exec(String(value))?.[1] ?? ""));
   if (!own) return false;
   const starts = stated.some(({ first }) => first === own.first);
-  const ends = stated.some(({ last }) => last === own.last);
+  // "Since 2025" states no end, although 2025 is all of it while that year lasts.
+  const ends = stated.some(({ last, isOpen }) => last === own.last && !isOpen);
   if (role === "period" || (role === "equality" && own.first !== own.last)) return starts && ends;
   // The day after 2025 ends that year. As a start it is more likely "this year", written as a date.
   const follows = stated.some(
-    ({ dayAfter, isAfter }) => dayAfter === own.first && (isAfter || operator !== "$gte"),
+    ({ dayAfter, isAfter, isOpen }) => dayAfter === own.first && !isOpen && (isAfter || operator !== "$gte"),
   );
-  return starts || ends || follows;
+  const isUpper = operator === "$lte" && own.first !== own.last;
+  return (starts && !isUpper) || ends || follows;
 }
 
 /** Whether an input holds a date that its question does not state in full, and that may have meant "now". */

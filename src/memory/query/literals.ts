@@ -194,8 +194,9 @@ function* inComparison(operands: unknown[], at: Path, operator: string): Found {
         : isDocument(value)
           ? WRAPPERS.test(Object.keys(value).join())
           : !String(value).startsWith("$");
-    // A zero guards a division or tests for none, except where it picks the documents with that value.
-    const picksByField = field !== undefined && operator === "$eq" && at.includes("$expr");
+    // A zero guards a division or tests for none, except where it picks documents by a field, and may be a least value that was seen.
+    const picksByField =
+      field !== undefined && at.includes("$expr") && operator !== "$gt" && operator !== "$ne";
     if (operand === 0 && !picksByField) continue;
     if (!isData(operand)) yield* inExpression(operand, [...at, index]);
     else yield* leaves(operand, [...at, index], { role: ROLES.get(operator) ?? "other", field });

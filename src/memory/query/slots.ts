@@ -1,13 +1,19 @@
 import type { Document } from "mongodb";
 import { entriesWithin } from "../../base/documents.js";
 import { isSubject, termsOf } from "../../search/terms.js";
-import { DATE, type Ground, isGrounded, isSameField, isStated, isTimeless } from "./grounds.js";
+import { DATE, type Ground, isGrounded, isSameField, isStated, isTimeStated, isZone } from "./grounds.js";
 import { type Literal, literalsOf, type Role } from "./literals.js";
 import { daysOf, type Mention, numbersIn, periodsIn, phrasesIn } from "./mentions.js";
 
 const MAX_SLOTS = 6;
 /** "Norwegian" and "Norway" have different stems. */
 const SHARED_LETTERS = 4;
+
+/** Beside these a period is only one end, although "since 2025" and "in 2025" are the same while 2025 lasts. */
+const OPENS =
+  /\b(?:since|from|after|before|until|till|by|through|to|as of|starting(?: in)?|(?:start|beginning|end) of) $/i;
+const GOES_ON =
+  /^,? (?:on(?:wards?)?$|onwards?\b|(?:and|or) (?:later|after|earlier|before)\b|so far\b|(?:to|until|till|through)\b)/i;
 
 /** A literal of one of an example's calls. */
 export type Use = Literal & { call: number };
@@ -55,7 +61,8 @@ export function patternOf(wording: string, inputs: Document[], timeZone: string)
     (literal) =>
       !slots.some(({ uses }) => uses.includes(literal)) &&
       literal.role !== "exclusion" &&
-      !isTimeless(literal, timeZone) &&
+      !isZone(literal, timeZone) &&
+      !isTimeStated(literal, fixedWords) &&
       !isStated(literal, fixedWords),
   );
   return { wording, inputs, literals, slots, names, unstated };
@@ -160,6 +167,7 @@ function valueSlot(wording: string, use: Use, others: Use[]): Omit<Slot, "uses">
 function periodSlots(wording: string, literals: Use[]): Slot[] {
   const mentions = periodsIn(wording);
   const slots = mentions
+    .filter(({ start, end }) => !OPENS.test(wording.slice(0, start)) && !GOES_ON.test(wording.slice(end)))
     .filter(({ value }) => mentions.filter((other) => other.value === value).length === 1)
     .map((mention): Slot => ({ ...mention, kind: "period", uses: usesOfPeriod(mention.value, literals) }))
     .filter(({ uses }) => uses.length > 0);
