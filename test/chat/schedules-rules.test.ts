@@ -1,11 +1,11 @@
 import { Decimal128 } from "mongodb";
 import { describe, expect, it } from "vitest";
 import { failure, replyTableOf } from "../../src/chat/port/reply.js";
-import { splitCondition } from "../../src/chat/schedules/condition.js";
-import { crossings } from "../../src/chat/schedules/crossings.js";
-import { newRows } from "../../src/chat/schedules/new-rows.js";
-import { thresholdOf } from "../../src/chat/schedules/threshold.js";
 import { concluded } from "../../src/chat/schedules/verdict.js";
+import { splitCondition } from "../../src/chat/schedules/watch/condition.js";
+import { crossings } from "../../src/chat/schedules/watch/crossings.js";
+import { newRows } from "../../src/chat/schedules/watch/new-rows.js";
+import { thresholdOf } from "../../src/chat/schedules/watch/threshold.js";
 import { plainOutcome } from "../../src/chat/turns/outcome.js";
 
 const [KEY, TOTAL, FIGURE] = [{ role: "key" }, { role: "total" }, { role: "figure" }];

@@ -3,7 +3,7 @@ import { admit, type Asker, type Policy } from "../access/policy.js";
 import { type PlanStanding, runPlan, standingOf } from "../answering/saved.js";
 import type { Schedule } from "./schedules.js";
 import { questionOf, type ScheduleServices } from "./services.js";
-import { soundPlan } from "./watch.js";
+import { soundPlan } from "./watching.js";
 
 const REASONS: Partial<Record<PlanStanding, string>> = {
   held: "a note or a definition has changed since its answer was verified",

@@ -1,5 +1,5 @@
 import { MangoError } from "../../base/errors.js";
-import { type Condition, splitCondition } from "./condition.js";
+import { type Condition, splitCondition } from "./watch/condition.js";
 import { inZone, splitWhen, type When, ZONE_NAME } from "./when.js";
 
 /** Digits alone, as in "items in #1042", name no channel unless they are as long as Discord's ids. */

@@ -3,8 +3,8 @@ import { MangoError } from "../../base/errors.js";
 import { type Tool, tool, ToolExecutionError } from "../../tools/tool.js";
 import { PROPOSE_SCHEDULE } from "../answering/proposal.js";
 import type { Proposal } from "../turns/outcome.js";
-import { conditionText } from "./condition.js";
 import { type Order, parseOrder } from "./order.js";
+import { conditionText } from "./watch/condition.js";
 
 const ANY_ROWS = /^(?:if )?(?:any|new) rows?$/i;
 

@@ -10,7 +10,7 @@ import { runReport } from "./report.js";
 import type { Schedule } from "./schedules.js";
 import { questionOf, type ScheduleServices } from "./services.js";
 import { concluded, type Finding, headed, retryTime, type Run, withoutRows } from "./verdict.js";
-import { runWatch } from "./watch.js";
+import { runWatch } from "./watching.js";
 
 /** A platform takes at most 25 characters as the key of a post. */
 const KEY_LENGTH = 24;

@@ -9,7 +9,7 @@ import type { Plan } from "../answering/plan.js";
 import type { Channel, Person } from "../port/platform.js";
 import type { RunRecord, Seen, Standing } from "../turns/run-record.js";
 import type { Order } from "./order.js";
-import type { Threshold } from "./threshold.js";
+import type { Threshold } from "./watch/threshold.js";
 import { nextRuns, type When } from "./when.js";
 
 const PER_CHANNEL = 25;

@@ -1,6 +1,6 @@
-import { hashOf } from "../../base/hash.js";
-import type { ReplyTable } from "../port/reply.js";
-import type { Seen } from "../turns/run-record.js";
+import { hashOf } from "../../../base/hash.js";
+import type { ReplyTable } from "../../port/reply.js";
+import type { Seen } from "../../turns/run-record.js";
 import { type Change, narrowed } from "./change.js";
 import { columnsOf, keyColumns, rowKeys } from "./row-keys.js";
 

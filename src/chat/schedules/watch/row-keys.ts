@@ -1,6 +1,6 @@
-import { hashOf } from "../../base/hash.js";
-import { type Column, columnOf } from "../../render/table/columns.js";
-import type { Cell, Table } from "../../render/table/table.js";
+import { hashOf } from "../../../base/hash.js";
+import { type Column, columnOf } from "../../../render/table/columns.js";
+import type { Cell, Table } from "../../../render/table/table.js";
 
 const KEY_LENGTH = 12;
 const ID_COLUMN = /(?:^|\.)_id(?:\.|$)/;

@@ -7,16 +7,16 @@ import { failure, literal, type Reply, type ReplyTable } from "../port/reply.js"
 import { memoryUnder } from "../teaching/services.js";
 import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import type { Seen } from "../turns/run-record.js";
-import type { Change } from "./change.js";
-import { type Condition, isRelative } from "./condition.js";
-import { crossings } from "./crossings.js";
-import { newRows } from "./new-rows.js";
 import { countingPlan, withoutComparison, withPreviousPeriod } from "./plans.js";
 import type { Schedule, Setup } from "./schedules.js";
 import type { ScheduleServices } from "./services.js";
 import { respeltValues, staleWarnings } from "./stale.js";
-import { thresholdOf } from "./threshold.js";
 import type { Run } from "./verdict.js";
+import type { Change } from "./watch/change.js";
+import { type Condition, isRelative } from "./watch/condition.js";
+import { crossings } from "./watch/crossings.js";
+import { newRows } from "./watch/new-rows.js";
+import { thresholdOf } from "./watch/threshold.js";
 
 export const HOW_TO_VERIFY = "Ask it in a new thread and give the answer a thumbs-up.";
 

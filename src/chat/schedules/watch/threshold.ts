@@ -1,7 +1,7 @@
-import { MangoError } from "../../base/errors.js";
-import { findColumn } from "../../render/table/table.js";
-import type { ColumnKind, ResultTable } from "../../tools/table.js";
-import type { ReplyTable } from "../port/reply.js";
+import { MangoError } from "../../../base/errors.js";
+import { findColumn } from "../../../render/table/table.js";
+import type { ColumnKind, ResultTable } from "../../../tools/table.js";
+import type { ReplyTable } from "../../port/reply.js";
 import { type Condition, conditionText, isRelative } from "./condition.js";
 import { columnsOf } from "./row-keys.js";
 

@@ -1,5 +1,5 @@
-import type { ReplyTable } from "../port/reply.js";
-import type { Seen } from "../turns/run-record.js";
+import type { ReplyTable } from "../../port/reply.js";
+import type { Seen } from "../../turns/run-record.js";
 
 /** How a watch's result differs from its last one. */
 export interface Change {

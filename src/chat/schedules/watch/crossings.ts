@@ -1,9 +1,9 @@
-import { clip } from "../../base/text.js";
-import { textsOf } from "../../render/table/columns.js";
-import { amountText, changeText } from "../../render/table/number.js";
-import type { Cell } from "../../render/table/table.js";
-import { literal, type ReplyTable } from "../port/reply.js";
-import type { Reading } from "../turns/run-record.js";
+import { clip } from "../../../base/text.js";
+import { textsOf } from "../../../render/table/columns.js";
+import { amountText, changeText } from "../../../render/table/number.js";
+import type { Cell } from "../../../render/table/table.js";
+import { literal, type ReplyTable } from "../../port/reply.js";
+import type { Reading } from "../../turns/run-record.js";
 import { type Change, narrowed } from "./change.js";
 import { isRelative } from "./condition.js";
 import { columnsOf, keyColumns, rowKeys } from "./row-keys.js";

@@ -1,4 +1,4 @@
-import { MangoError } from "../../base/errors.js";
+import { MangoError } from "../../../base/errors.js";
 
 const FORMS = "if above 500, if below 10, if up 20% or if down 20%";
 const TESTS = {
