@@ -23,12 +23,14 @@ import {
   soleVariant,
   storedBehind,
 } from "../lineage/origin.js";
-import { child, keysOf, meaningOf, type Shape, storedBases, typesOf } from "../lineage/shape.js";
+import { child, keysOf, meaningOf, type Shape, storedBases, storedIn, typesOf } from "../lineage/shape.js";
 import type { BoundQuery } from "./query.js";
 import { isUtcDay } from "./stored-time.js";
 
 const MAX_DEPTH = 3;
 const MAX_COLUMNS = 200;
+/** How many operators a value is followed back through. */
+const MAX_STEPS = 20;
 const GRAINS: Grain[] = ["day", "week", "month", "quarter", "year"];
 const KEEPS_VALUE = /^\$(round|trunc|floor|ceil|abs|to(Double|Decimal|Long|Int))$/;
 
@@ -40,7 +42,7 @@ export function kindsOf({ shape, findings }: BoundQuery, rows: Document[]): Map<
   for (const [path, value] of columns) {
     const { values, stored } = meaningOf(value)?.definition ?? {};
     const kind: ColumnKind = {
-      role: roleOf(value, account),
+      role: roleOf(value, account, rows.length),
       heading: path === "_id" ? headingOf(value) : undefined,
       format: formatOf(value),
       labels: values && [...values],
@@ -56,17 +58,12 @@ export function kindsOf({ shape, findings }: BoundQuery, rows: Document[]): Map<
 /** The fields that the query made or that a definition names. No others have a kind. */
 function columnsIn(shape: Shape, parent: string, depth: number): [string, Shape][] {
   const keys = new Set([...keysOf(shape, { isBuiltOnly: true }), ...definedKeys(shape)]);
-  return [...keys].flatMap((key) => {
+  return [...keys].flatMap((key): [string, Shape][] => {
     const [path, value] = [joinPath(parent, key), child(shape, key)];
-    if (
-      value.length === 0 ||
-      value.some((variant) => variant.kind === "stored" && (variant.isHidden || variant.computedAt))
-    )
-      return [];
-    return [[path, value], ...(depth < MAX_DEPTH ? columnsIn(value, path, depth + 1) : [])] as [
-      string,
-      Shape,
-    ][];
+    const isAbsent =
+      value.length === 0 || storedIn(value).some(({ isHidden, computedAt }) => isHidden || computedAt);
+    const inner = !isAbsent && depth < MAX_DEPTH ? columnsIn(value, path, depth + 1) : [];
+    return isAbsent ? [] : [[path, value], ...inner];
   });
 }
 
@@ -78,8 +75,9 @@ function definedKeys(shape: Shape): string[] {
   });
 }
 
+/** Whether it is a group's key or is made from one. A constant tells no rows apart. */
 function isKey(value: Shape): boolean {
-  if (soleVariant(value) === undefined && value.length === 1) return false;
+  if (value.length === 1 && !soleVariant(value)) return false;
   const inputs = ancestryOf(value, (origin) => !origin.isAccumulator);
   const isFigure = inputs.some((variant) => !variant.isKey && originOf([variant])?.isAccumulator);
   return (
@@ -88,7 +86,7 @@ function isKey(value: Shape): boolean {
   );
 }
 
-function roleOf(value: Shape, account: Account): ColumnKind["role"] {
+function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["role"] {
   if (isKey(value)) return "key";
   // The greatest or the first of some totals is no total.
   if (value.some((variant) => variant.isKey === false))
@@ -102,14 +100,15 @@ function roleOf(value: Shape, account: Account): ColumnKind["role"] {
   const later = account.after(total.step);
   const isRanked =
     total.step.name === "$sortByCount" || account.orderings.some(({ keys: [key] }) => key && isOn(key.shape));
-  const isCut = isRanked && later.some(({ name, written }) => name === "$limit" && written?.$limit < 1000);
+  const isCut =
+    isRanked && later.some(({ name, written }) => name === "$limit" && written?.$limit <= rowCount);
   return isFiltered || isCut ? "figure" : "total";
 }
 
 /** The sum or count that the value is, rounded or scaled. */
 function totalIn(value: Shape, depth = 0): Operation | undefined {
   const origin = originOf(value);
-  if (!origin || depth > 20) return undefined;
+  if (!origin || depth > MAX_STEPS) return undefined;
   const { operator, operands, isAccumulator, step } = origin;
   if (isAccumulator)
     return /^\$(sum|count)$/.test(operator) && step.name !== "$setWindowFields" ? origin : undefined;
@@ -126,13 +125,30 @@ function isConstant(shape: Shape): boolean {
 }
 
 /** A definition's format lasts as long as the value keeps its unit. */
-function formatOf(value: Shape, depth = 0): string | undefined {
+function formatOf(
+  value: Shape,
+  depth = 0,
+  known = new Map<Operation, string | undefined>(),
+): string | undefined {
   const own = meaningOf(value)?.definition.format;
   const origin = originOf(value);
-  if (own || !origin || depth > 8) return own;
-  const { operator, operands } = origin;
+  if (own || !origin || depth > MAX_STEPS) return own;
+  if (!known.has(origin))
+    known.set(
+      origin,
+      formatAfter(
+        origin,
+        origin.operands.map((operand) => formatOf(operand, depth + 1, known)),
+      ),
+    );
+  return known.get(origin);
+}
+
+function formatAfter(
+  { operator, operands }: Operation,
+  [format, ...others]: (string | undefined)[],
+): string | undefined {
   if (operator === "$year" || operator === "$isoWeekYear") return "id";
-  const [format, ...others] = operands.slice(0, 4).map((operand) => formatOf(operand, depth + 1));
   if (KEEPS_VALUE.test(operator)) return format;
   if (format === "id") return undefined;
   if (operator === "$avg") return format === "integer" ? undefined : format;
@@ -184,7 +200,7 @@ function periodsOf(
     instant !== undefined && periodAt(instant).toMillis() !== instant;
   const reachesNow =
     (end ?? Infinity) > now && (start ?? -Infinity) < shifted(periodAt(now), grain, 1).toMillis();
-  const cuts = [start, end && periodAt(end).toMillis() + 1 === end ? undefined : end].filter(isCutAt);
+  const cuts = [start, end].filter(isCutAt);
   const days = [...cuts, ...(reachesNow ? [now] : [])].map((instant) => periodAt(instant).toISODate() ?? "");
   return days.length > 0 ? { ...kind, partial: [...new Set(days)].sort() } : kind;
 }

@@ -3,6 +3,7 @@ import type { Calendar } from "../language/time.js";
 import type { Form } from "../lineage/account.js";
 import { IN_A_ZONE } from "../lineage/date-parts.js";
 import { at, computed, meaningOf, type Shape, typesOf } from "../lineage/shape.js";
+import { unixGuessOf } from "../lineage/unix.js";
 import type { Bound } from "./expression.js";
 import type { Findings } from "./findings.js";
 
@@ -73,7 +74,8 @@ function asDate(value: unknown, shape: Shape, findings: Findings): unknown {
 /** The server makes no date of a 32-bit integer, or of digits as text. */
 function inMilliseconds(value: unknown, shape: Shape, findings: Findings): unknown {
   const scale = unixScaleOf(shape);
-  if (!scale) return value;
+  // Seconds that no definition names are not scaled. They are let through, so that the warning can name their unit.
+  if (!scale) return unixGuessOf(shape)?.scale === 1000 ? { $toDouble: value } : value;
   findings.rely("stored", shape);
   const number = { $toDouble: value };
   return scale === 1 ? number : { $multiply: [number, scale] };

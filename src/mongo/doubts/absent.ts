@@ -4,12 +4,15 @@ import { escapeRegex, quote } from "../../base/text.js";
 import type { Warning } from "../../tools/table.js";
 import { unlessRefused } from "../driver/failure.js";
 import { MAX_PROBES, PROBE } from "../driver/probe.js";
-import { type Sampled, sampled } from "../lineage/origin.js";
+import { type Sampled, sampled, soleStored } from "../lineage/origin.js";
 import { nameOf, pathsOf } from "../lineage/shape.js";
 import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
 
-export function absentFields({ prepared }: Evidence): Warning[] {
-  return prepared.gaps.slice(0, MAX_PROBES).map(({ path, within, places: [place], isCertain }) => {
+export function absentFields(evidence: Evidence): Warning[] {
+  const gaps = evidence.prepared.gaps.filter(
+    ({ path, isCertain }) => isCertain || !isProvenByRows(path, evidence),
+  );
+  return gaps.slice(0, MAX_PROBES).map(({ path, within, places: [place], isCertain }) => {
     const paths = pathsOf(within);
     const advice = didYouMean(path, paths, pathVariants);
     if (!place) {
@@ -29,6 +32,20 @@ export function absentFields({ prepared }: Evidence): Warning[] {
     const sentence = `No ${isCertain ? "" : "sampled "}document of ${name} has the field ${quote(place.path)}.`;
     return { code: "absent-field", subject: nameOf(place), forModel: sentence + advice, forReader: sentence };
   });
+}
+
+/** A field that is too rare for the sample exists after all if a filter that needs it has found something. */
+function isProvenByRows(path: string, { account, isBlank }: Evidence): boolean {
+  const { main, conditions } = account;
+  if (isBlank || main.some(({ name }) => name === "$unionWith")) return false;
+  return conditions.some(
+    ({ subject, isNegated, literal, step }) =>
+      !isNegated &&
+      literal.value !== null &&
+      main.includes(step) &&
+      path in (step.written?.$match ?? {}) &&
+      soleStored(subject)?.path === path,
+  );
 }
 
 /** Text that a stored field is expected to equal, and that no document has. */

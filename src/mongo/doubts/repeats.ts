@@ -7,6 +7,7 @@ import {
   fieldBeside,
   isSame,
   operationsBehind,
+  originOf,
   pathTo,
   storedBehind,
 } from "../lineage/origin.js";
@@ -36,8 +37,11 @@ interface Cause {
 /** An amount that is summed or averaged after an `$unwind` or a join has put it in several rows. */
 export function repeatedAmounts(evidence: Evidence): Promise<Warning[]> {
   const { account, isBlank } = evidence;
-  return warnOfEach(isBlank ? [] : totalsIn(account), async (total) => {
-    const amounts = amountsIn(total);
+  const terms = totalsIn(account).flatMap((total) =>
+    termsOf(total.operands.flat()).map((term) => ({ total, term })),
+  );
+  return warnOfEach(isBlank ? [] : terms, async ({ total, term }) => {
+    const amounts = amountsIn(term);
     const causes = amounts.map((amount) => causeOf(amount, total.step, account));
     const [[amount], [cause]] = [amounts, causes];
     // A parent's value times an item's is the item's own.
@@ -63,14 +67,25 @@ export function repeatedAmounts(evidence: Evidence): Promise<Warning[]> {
   });
 }
 
-/** The stored values and earlier totals that go into a total. None if it is a share, which is meant to be repeated. */
-function amountsIn({ operands }: Operation): Variant[] {
+/** The parts that are added up to make a value. Each is repeated, or not, whatever the others are. */
+function termsOf(value: Shape): Shape[] {
+  const terms = new Set([value]);
+  for (const term of terms) {
+    const { operator, operands = [] } = originOf(term) ?? {};
+    // A difference, such as the time from an order to each parcel, belongs to the item.
+    if (operator === "$add") for (const operand of operands) terms.add(operand);
+  }
+  return [...terms].filter((term) => originOf(term)?.operator !== "$add");
+}
+
+/** The stored values and earlier totals that go into a term. None if it is a share, which is meant to be repeated. */
+function amountsIn(term: Shape): Variant[] {
   const isPerRow = (origin: Operation): boolean => !origin.isAccumulator;
-  const isShare = operationsBehind(operands.flat(), isPerRow).some(
+  const isShare = operationsBehind(term, isPerRow).some(
     ({ operator, operands: [, divisor = []] }) => operator === "$divide" && constantOf(divisor) === undefined,
   );
   if (isShare) return [];
-  return ancestryOf(operands.flat(), isPerRow).filter(
+  return ancestryOf(term, isPerRow).filter(
     (variant) => variant.kind === "stored" || (variant.kind === "computed" && variant.origin?.isAccumulator),
   );
 }
@@ -144,7 +159,10 @@ async function isRepeated(
   cause: Cause,
   { account, look }: Evidence,
 ): Promise<boolean | undefined> {
-  const { step, written, operator } = total;
+  const { step, operator } = total;
+  // In a sum of several terms, the others differ from row to row.
+  const path = originOf(total.operands.flat())?.operator === "$add" ? pathTo(amount, step.input) : undefined;
+  const written = path ? `$${path}` : total.written;
   const origin = amount.kind === "computed" ? amount.origin : undefined;
   const identity =
     amount.kind === "stored"
@@ -155,7 +173,7 @@ async function isRepeated(
   const key = operator === "$sum" && isSplitByLine(total, cause, account) ? null : groupKeyAt(step, account);
   const rows = await look(step, [
     FIRST_DOCUMENTS,
-    { $group: { _id: { key, id: paths.map((path) => `$${path}`), value: written }, times: { $sum: 1 } } },
+    { $group: { _id: { key, id: paths.map((part) => `$${part}`), value: written }, times: { $sum: 1 } } },
     { $match: { "_id.value": { $nin: operator === "$sum" ? [null, 0] : [null] } } },
     { $group: { _id: "$_id.key", most: { $max: "$times" }, least: { $min: "$times" } } },
     // An average is unharmed if every value is repeated as often as the others.
