@@ -5,7 +5,7 @@ import type { AttachedList } from "../../tools/attached-list.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import type { Form, Step } from "../lineage/account.js";
 import type { Shape } from "../lineage/shape.js";
-import type { Frame } from "./expression.js";
+import type { Frame } from "./frame.js";
 import { interpret } from "./literal.js";
 
 /** Each whole day is a condition of its own, and the server tries them one by one. */

@@ -4,7 +4,7 @@ import { listOf, typeOf } from "../language/values.js";
 import type { Form } from "../lineage/account.js";
 import { computed, either, isArray, itemsOf, typesOf } from "../lineage/shape.js";
 import { bindColumn } from "./columns.js";
-import type { Bound, Frame } from "./expression.js";
+import type { Bound, Frame } from "./frame.js";
 import { boundOf, formsOf, isOrdering } from "./literal.js";
 import { keyAcrossTypes } from "./references.js";
 import { besideDates } from "./stored-time.js";

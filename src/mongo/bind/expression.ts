@@ -4,7 +4,7 @@ import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { asWritten } from "../language/decode.js";
 import { documentIn, listOf, prefixesOf, typeOf } from "../language/values.js";
-import type { Operation, Step } from "../lineage/account.js";
+import type { Operation } from "../lineage/account.js";
 import {
   at,
   built,
@@ -21,44 +21,15 @@ import {
 import { isColumn, misplacedColumn } from "./columns.js";
 import { bindComparison, bindInColumn, isComparison, isLiteral } from "./comparison.js";
 import { checkConstant, type Findings } from "./findings.js";
+import { type Bound, type Frame, withVariables } from "./frame.js";
 import { bindOperator, oneOf, words } from "./operators.js";
 import { bindSort } from "./sort.js";
-
-/** What an expression can refer to. */
-export interface Frame {
-  findings: Findings;
-  current: Shape;
-  variables: Map<string, Shape>;
-  step: Step;
-  /** The operator whose own options are being bound. */
-  operation?: Operation;
-}
-
-export interface Bound {
-  value: unknown;
-  shape: Shape;
-}
 
 /** Binds an operator's argument, and gives the shape of the operator's result. */
 type Binder = (argument: unknown, frame: Frame) => Bound;
 
-const CONSTANTS = new Map([
-  ["NOW", computed("Date")],
-  ...words("REMOVE KEEP PRUNE DESCEND").map((name) => [name, computed("Null")] as const),
-]);
-
 /** Past this, a written list is told apart only by the types of its items. */
 const MAX_CONSTANTS = 20;
-
-export function frameOf(current: Shape, outer: Pick<Frame, "findings" | "step"> & Partial<Frame>): Frame {
-  const variables = new Map([...(outer.variables ?? CONSTANTS), ["ROOT", current], ["CURRENT", current]]);
-  return { findings: outer.findings, step: outer.step, current, variables };
-}
-
-export function withVariables(frame: Frame, added: Iterable<[string, Shape]>): Frame {
-  const variables = new Map([...frame.variables, ...added]);
-  return { ...frame, variables, current: variables.get("CURRENT") ?? frame.current };
-}
 
 export function bindExpression(expression: unknown, frame: Frame): Bound {
   return bind(expression, frame, false);

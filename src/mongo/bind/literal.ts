@@ -7,8 +7,8 @@ import { isNumeric, NUMBER_TEXT, typeOf } from "../language/values.js";
 import type { Form } from "../lineage/account.js";
 import { isUnknown, meaningOf, type Shape, storedIn, subjectOf, typesOf } from "../lineage/shape.js";
 import { unixGuessOf } from "../lineage/unix.js";
-import type { Frame } from "./expression.js";
 import type { Findings } from "./findings.js";
+import type { Frame } from "./frame.js";
 import { isUtcDay, mapForm, onUtcClock, unixScaleOf } from "./stored-time.js";
 
 const FULL_DATE = /^\d{4}-\d\d-\d\d/;

@@ -15,7 +15,7 @@ import {
   UNKNOWN,
 } from "../lineage/shape.js";
 import { bindAmong, isLiteral } from "./comparison.js";
-import type { Bound, Frame } from "./expression.js";
+import type { Bound, Frame } from "./frame.js";
 import { interpret, reportMismatch } from "./literal.js";
 import { besideDates, isDateArgument, unixScaleOf, withStoredTime } from "./stored-time.js";
 

@@ -23,9 +23,10 @@ import {
   withField,
 } from "../lineage/shape.js";
 import { type Planned, withComputedFields } from "./computed.js";
-import { type Bound, bindExpression, bindFields, type Frame, frameOf, withVariables } from "./expression.js";
+import { bindExpression, bindFields } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { mayHoldHidden } from "./findings.js";
+import { type Bound, type Frame, frameOf, withVariables } from "./frame.js";
 import {
   bindBucket,
   bindDensify,

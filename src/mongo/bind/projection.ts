@@ -2,9 +2,10 @@ import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
 import { isNumeric, joinPath, textIn, typeOf } from "../language/values.js";
 import { at, built, child, type Shape, withField } from "../lineage/shape.js";
-import { type Bound, bindExpression, type Frame } from "./expression.js";
+import { bindExpression } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { checkedPath } from "./findings.js";
+import type { Bound, Frame } from "./frame.js";
 
 /** Changes each value of a specification, where `{a: {b: 1}}` means `{"a.b": 1}`. */
 function mapLeaves(

@@ -4,8 +4,8 @@ import type { Form } from "../lineage/account.js";
 import { IN_A_ZONE } from "../lineage/date-parts.js";
 import { at, computed, meaningOf, type Shape, typesOf } from "../lineage/shape.js";
 import { unixGuessOf } from "../lineage/unix.js";
-import type { Bound } from "./expression.js";
 import type { Findings } from "./findings.js";
+import type { Bound } from "./frame.js";
 
 const DATE_ARGUMENTS = new Set(["date", "startDate", "endDate"]);
 const TAKES_A_DATE = /^\$(minute|second|millisecond|date(Add|Subtract|Diff))$/;

@@ -3,9 +3,9 @@ import type { Dataset } from "../catalog/dataset.js";
 import { decode } from "../language/decode.js";
 import { Calendar } from "../language/time.js";
 import { withComputedInline } from "./computed.js";
-import { frameOf } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { Findings } from "./findings.js";
+import { frameOf } from "./frame.js";
 
 /**
  * Binds a default or a row filter, given as plain JSON, against a dataset in which nothing is hidden. Its findings
