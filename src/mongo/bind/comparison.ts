@@ -3,11 +3,11 @@ import { isDocument } from "../../base/documents.js";
 import { listOf, typeOf } from "../language/values.js";
 import type { Form } from "../lineage/account.js";
 import { computed, either, isArray, itemsOf, typesOf } from "../lineage/shape.js";
-import { bindColumn } from "./columns.js";
-import type { Bound, Frame } from "./frame.js";
-import { boundOf, formsOf, isOrdering } from "./literal.js";
-import { keyAcrossTypes } from "./references.js";
-import { besideDates } from "./stored-time.js";
+import { bindColumn } from "./values/columns.js";
+import type { Bound, Frame } from "./values/frame.js";
+import { boundOf, formsOf, isOrdering } from "./values/literal.js";
+import { keyAcrossTypes } from "./values/references.js";
+import { besideDates } from "./values/stored-time.js";
 
 /** Each comparison, and what it is with its operands swapped. */
 const MIRRORS = new Map(

@@ -18,10 +18,10 @@ import {
   type Shape,
   UNKNOWN,
 } from "../lineage/shape.js";
-import { isColumn, misplacedColumn } from "./columns.js";
+import { isColumn, misplacedColumn } from "./values/columns.js";
 import { bindComparison, bindInColumn, isComparison, isLiteral } from "./comparison.js";
-import { checkConstant, type Findings } from "./findings.js";
-import { type Bound, type Frame, withVariables } from "./frame.js";
+import { checkConstant, type Findings } from "./values/findings.js";
+import { type Bound, type Frame, withVariables } from "./values/frame.js";
 import { bindOperator, oneOf, words } from "./operators.js";
 import { bindSort } from "./sort.js";
 

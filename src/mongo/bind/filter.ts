@@ -12,12 +12,12 @@ import {
   negated,
   operatorsIn,
   type Subject,
-} from "./clauses.js";
-import { misplacedColumn } from "./columns.js";
-import { segmentFilter } from "./computed.js";
+} from "./values/clauses.js";
+import { misplacedColumn } from "./values/columns.js";
+import { segmentFilter } from "./values/computed.js";
 import { bindExpression } from "./expression.js";
-import { type Frame, frameOf } from "./frame.js";
-import { isOrdering } from "./literal.js";
+import { type Frame, frameOf } from "./values/frame.js";
+import { isOrdering } from "./values/literal.js";
 import { among, checkPattern, equalsAny, ordered } from "./operands.js";
 
 const LOGIC = new Set(["$and", "$or", "$nor"]);

@@ -5,9 +5,9 @@ import { asWritten } from "../language/decode.js";
 import { documentIn, listOf, textIn } from "../language/values.js";
 import { at, built, either, marked, meaningOf, type Shape, UNKNOWN, withField } from "../lineage/shape.js";
 import { bindAccumulator, bindExpression, bindFields } from "./expression.js";
-import { checkConstant } from "./findings.js";
-import type { Bound, Frame } from "./frame.js";
-import { formsOf } from "./literal.js";
+import { checkConstant } from "./values/findings.js";
+import type { Bound, Frame } from "./values/frame.js";
+import { formsOf } from "./values/literal.js";
 import { withNamed } from "./projection.js";
 import { bindSort } from "./sort.js";
 

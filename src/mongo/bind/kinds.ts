@@ -25,7 +25,7 @@ import {
 } from "../lineage/origin.js";
 import { child, keysOf, meaningOf, type Shape, storedBases, storedIn, typesOf } from "../lineage/shape.js";
 import type { BoundQuery } from "./query.js";
-import { isUtcDay } from "./stored-time.js";
+import { isUtcDay } from "./values/stored-time.js";
 
 const MAX_DEPTH = 3;
 const MAX_COLUMNS = 200;

@@ -5,11 +5,11 @@ import { ToolExecutionError } from "../../tools/tool.js";
 import { isNumeric, joinPath, prefixesOf, typeOf } from "../language/values.js";
 import type { Form } from "../lineage/account.js";
 import { at, isArray, type Shape, storedIn, subjectOf, typesOf } from "../lineage/shape.js";
-import { allOf, anyOf, arrayIn, isOperator, type Subject } from "./clauses.js";
-import { bindColumn, isColumn } from "./columns.js";
-import { isFieldName } from "./findings.js";
-import type { Frame } from "./frame.js";
-import { boundOf, formsOf, isOrdering, reportMismatch } from "./literal.js";
+import { allOf, anyOf, arrayIn, isOperator, type Subject } from "./values/clauses.js";
+import { bindColumn, isColumn } from "./values/columns.js";
+import { isFieldName } from "./values/findings.js";
+import type { Frame } from "./values/frame.js";
+import { boundOf, formsOf, isOrdering, reportMismatch } from "./values/literal.js";
 
 export function ordered(operator: string, operand: unknown, subject: Subject): Document {
   const forms = formsFor(operand, subject, operator);

@@ -15,9 +15,9 @@ import {
   UNKNOWN,
 } from "../lineage/shape.js";
 import { bindAmong, isLiteral } from "./comparison.js";
-import type { Bound, Frame } from "./frame.js";
-import { interpret, reportMismatch } from "./literal.js";
-import { besideDates, isDateArgument, unixScaleOf, withStoredTime } from "./stored-time.js";
+import type { Bound, Frame } from "./values/frame.js";
+import { interpret, reportMismatch } from "./values/literal.js";
+import { besideDates, isDateArgument, unixScaleOf, withStoredTime } from "./values/stored-time.js";
 
 export const words = (text: string): string[] => text.split(" ");
 

@@ -22,11 +22,11 @@ import {
   UNKNOWN,
   withField,
 } from "../lineage/shape.js";
-import { type Planned, withComputedFields } from "./computed.js";
+import { type Planned, withComputedFields } from "./values/computed.js";
 import { bindExpression, bindFields } from "./expression.js";
 import { bindFilter } from "./filter.js";
-import { mayHoldHidden } from "./findings.js";
-import { type Bound, type Frame, frameOf, withVariables } from "./frame.js";
+import { mayHoldHidden } from "./values/findings.js";
+import { type Bound, type Frame, frameOf, withVariables } from "./values/frame.js";
 import {
   bindBucket,
   bindDensify,

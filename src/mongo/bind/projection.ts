@@ -4,8 +4,8 @@ import { isNumeric, joinPath, textIn, typeOf } from "../language/values.js";
 import { at, built, child, type Shape, withField } from "../lineage/shape.js";
 import { bindExpression } from "./expression.js";
 import { bindFilter } from "./filter.js";
-import { checkedPath } from "./findings.js";
-import type { Bound, Frame } from "./frame.js";
+import { checkedPath } from "./values/findings.js";
+import type { Bound, Frame } from "./values/frame.js";
 
 /** Changes each value of a specification, where `{a: {b: 1}}` means `{"a.b": 1}`. */
 function mapLeaves(

@@ -5,7 +5,7 @@ import { ToolExecutionError } from "../../tools/tool.js";
 import { isIndex } from "../language/values.js";
 import type { Ordering } from "../lineage/account.js";
 import type { Shape } from "../lineage/shape.js";
-import type { Frame } from "./frame.js";
+import type { Frame } from "./values/frame.js";
 
 const PAIRS = 'Write the sort as pairs, such as [["region",1],["2024",-1]].';
 

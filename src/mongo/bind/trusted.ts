@@ -2,10 +2,10 @@ import type { Document } from "mongodb";
 import type { Dataset } from "../catalog/dataset.js";
 import { decode } from "../language/decode.js";
 import { Calendar } from "../language/time.js";
-import { withComputedInline } from "./computed.js";
+import { withComputedInline } from "./values/computed.js";
 import { bindFilter } from "./filter.js";
-import { Findings } from "./findings.js";
-import { frameOf } from "./frame.js";
+import { Findings } from "./values/findings.js";
+import { frameOf } from "./values/frame.js";
 
 /**
  * Binds a default or a row filter, given as plain JSON, against a dataset in which nothing is hidden. Its findings

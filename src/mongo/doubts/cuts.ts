@@ -3,7 +3,7 @@ import { isDocument } from "../../base/documents.js";
 import type { Account, Operation, Ordering, Step } from "../lineage/account.js";
 import { optionOf, originOf, scalarPathTo, soleVariant } from "../lineage/origin.js";
 import { at } from "../lineage/shape.js";
-import { groupKeyAt } from "./check.js";
+import { groupKeyAt } from "./checks/check.js";
 
 /** A longer list is capped for its size, and is no ranking. */
 const MAX_PLACES = 100;

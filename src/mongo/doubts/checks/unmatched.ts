@@ -1,11 +1,11 @@
 import { BSON } from "mongodb";
-import { shorten } from "../../base/text.js";
-import type { Warning } from "../../tools/table.js";
-import type { BoundColumn } from "../bind/columns.js";
-import { isNumeric, typeOf } from "../language/values.js";
-import type { Form } from "../lineage/account.js";
-import { pathTo, soleStored, soleVariant, storedBehind } from "../lineage/origin.js";
-import { itemsOf, subjectOf } from "../lineage/shape.js";
+import { shorten } from "../../../base/text.js";
+import type { Warning } from "../../../tools/table.js";
+import type { BoundColumn } from "../../bind/values/columns.js";
+import { isNumeric, typeOf } from "../../language/values.js";
+import type { Form } from "../../lineage/account.js";
+import { pathTo, soleStored, soleVariant, storedBehind } from "../../lineage/origin.js";
+import { itemsOf, subjectOf } from "../../lineage/shape.js";
 import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
 
 const MAX_NAMED = 30;

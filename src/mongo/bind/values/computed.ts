@@ -1,15 +1,15 @@
 import type { Document } from "mongodb";
-import { isDocument, mapValues } from "../../base/documents.js";
-import { didYouMean } from "../../base/suggest.js";
-import { quote } from "../../base/text.js";
-import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../../definitions/uses.js";
-import { ToolExecutionError } from "../../tools/tool.js";
-import type { Dataset } from "../catalog/dataset.js";
-import { decode } from "../language/decode.js";
-import { partsOf } from "../language/stages.js";
-import { Span } from "../language/time.js";
-import { listOf } from "../language/values.js";
-import type { Meaning, Source } from "../lineage/shape.js";
+import { isDocument, mapValues } from "../../../base/documents.js";
+import { didYouMean } from "../../../base/suggest.js";
+import { quote } from "../../../base/text.js";
+import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../../../definitions/uses.js";
+import { ToolExecutionError } from "../../../tools/tool.js";
+import type { Dataset } from "../../catalog/dataset.js";
+import { decode } from "../../language/decode.js";
+import { partsOf } from "../../language/stages.js";
+import { Span } from "../../language/time.js";
+import { listOf } from "../../language/values.js";
+import type { Meaning, Source } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 
 /** Stages that can use an index only while nothing has changed the documents. */

@@ -1,6 +1,6 @@
-import type { Warning } from "../../tools/table.js";
-import { isNumeric } from "../language/values.js";
-import { type Account, isGrouping, type Operation, type Step, stepsBefore } from "../lineage/account.js";
+import type { Warning } from "../../../tools/table.js";
+import { isNumeric } from "../../language/values.js";
+import { type Account, isGrouping, type Operation, type Step, stepsBefore } from "../../lineage/account.js";
 import {
   ancestryOf,
   constantOf,
@@ -10,7 +10,7 @@ import {
   originOf,
   pathTo,
   storedBehind,
-} from "../lineage/origin.js";
+} from "../../lineage/origin.js";
 import {
   isArray,
   itemsOf,
@@ -19,7 +19,7 @@ import {
   storedIn,
   subjectOf,
   type Variant,
-} from "../lineage/shape.js";
+} from "../../lineage/shape.js";
 import { type Evidence, FIRST_DOCUMENTS, groupKeyAt, totalsIn, warnOfEach, wordsOf } from "./check.js";
 
 /** Weights count once for each use, so any join rightly repeats them. So does a price that is looked up. */

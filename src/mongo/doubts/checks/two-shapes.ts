@@ -1,12 +1,12 @@
 import type { Document } from "mongodb";
-import { isDocument } from "../../base/documents.js";
-import { isWithin } from "../../definitions/uses.js";
-import type { Warning } from "../../tools/table.js";
-import { ANY_KEY, type Field } from "../catalog/schema.js";
-import { isNumeric } from "../language/values.js";
-import type { Account, Step } from "../lineage/account.js";
-import { fieldBeside, pathTo, type Sampled, storedBehind } from "../lineage/origin.js";
-import { nameOf } from "../lineage/shape.js";
+import { isDocument } from "../../../base/documents.js";
+import { isWithin } from "../../../definitions/uses.js";
+import type { Warning } from "../../../tools/table.js";
+import { ANY_KEY, type Field } from "../../catalog/schema.js";
+import { isNumeric } from "../../language/values.js";
+import type { Account, Step } from "../../lineage/account.js";
+import { fieldBeside, pathTo, type Sampled, storedBehind } from "../../lineage/origin.js";
+import { nameOf } from "../../lineage/shape.js";
 import { type Evidence, isUnrefuted, parentOf, warnOfEach, wordsOf } from "./check.js";
 
 /** Words that are one another's usual replacements in the name of a field. */

@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
-import { isDocument } from "../../base/documents.js";
-import { ToolExecutionError } from "../../tools/tool.js";
-import type { Shape } from "../lineage/shape.js";
+import { isDocument } from "../../../base/documents.js";
+import { ToolExecutionError } from "../../../tools/tool.js";
+import type { Shape } from "../../lineage/shape.js";
 import type { Frame } from "./frame.js";
 
 /** The field that a condition is on. */

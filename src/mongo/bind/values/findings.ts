@@ -1,14 +1,14 @@
 import type { Document } from "mongodb";
-import { quote } from "../../base/text.js";
-import type { AttachedList } from "../../tools/attached-list.js";
-import type { Warning } from "../../tools/table.js";
-import { ToolExecutionError } from "../../tools/tool.js";
-import type { Dataset } from "../catalog/dataset.js";
-import { capitalised } from "../language/period.js";
-import { MAX_DEPTH } from "../language/request.js";
-import type { Calendar } from "../language/time.js";
-import { Account, type Step } from "../lineage/account.js";
-import { type Sampled, sampled, storedBehind } from "../lineage/origin.js";
+import { quote } from "../../../base/text.js";
+import type { AttachedList } from "../../../tools/attached-list.js";
+import type { Warning } from "../../../tools/table.js";
+import { ToolExecutionError } from "../../../tools/tool.js";
+import type { Dataset } from "../../catalog/dataset.js";
+import { capitalised } from "../../language/period.js";
+import { MAX_DEPTH } from "../../language/request.js";
+import type { Calendar } from "../../language/time.js";
+import { Account, type Step } from "../../lineage/account.js";
+import { type Sampled, sampled, storedBehind } from "../../lineage/origin.js";
 import {
   at,
   meaningOf,
@@ -23,8 +23,8 @@ import {
   type Stored,
   storedIn,
   storedWithin,
-} from "../lineage/shape.js";
-import { HiddenError } from "../visibility/visibility.js";
+} from "../../lineage/shape.js";
+import { HiddenError } from "../../visibility/visibility.js";
 import type { BoundColumn } from "./columns.js";
 
 const MAX_PATH = 1000;

@@ -1,8 +1,8 @@
-import { isDocument } from "../../base/documents.js";
-import type { Warning } from "../../tools/table.js";
-import { isNumeric, listOf, typeOf } from "../language/values.js";
-import type { Operation } from "../lineage/account.js";
-import { originOf, pathTo, scalarPathTo, soleVariant, storedBehind } from "../lineage/origin.js";
+import { isDocument } from "../../../base/documents.js";
+import type { Warning } from "../../../tools/table.js";
+import { isNumeric, listOf, typeOf } from "../../language/values.js";
+import type { Operation } from "../../lineage/account.js";
+import { originOf, pathTo, scalarPathTo, soleVariant, storedBehind } from "../../lineage/origin.js";
 import {
   child,
   either,
@@ -13,7 +13,7 @@ import {
   type Shape,
   subjectOf,
   type Variant,
-} from "../lineage/shape.js";
+} from "../../lineage/shape.js";
 import { type Evidence, isSumOrAverage, isUnrefuted, valuesAt, warnOfEach } from "./check.js";
 
 const KEEPS_NULL = /^(\$(add|subtract|multiply|divide|round|dateDiff)|startDate|endDate)$/;

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { quote } from "../../base/text.js";
-import type { Warning } from "../../tools/table.js";
-import { isNumeric } from "../language/values.js";
-import { isGrouping } from "../lineage/account.js";
-import { type Sampled, sampled, scalarPathTo, soleVariant } from "../lineage/origin.js";
-import { nameOf, subjectOf, typesOf } from "../lineage/shape.js";
+import { quote } from "../../../base/text.js";
+import type { Warning } from "../../../tools/table.js";
+import { isNumeric } from "../../language/values.js";
+import { isGrouping } from "../../lineage/account.js";
+import { type Sampled, sampled, scalarPathTo, soleVariant } from "../../lineage/origin.js";
+import { nameOf, subjectOf, typesOf } from "../../lineage/shape.js";
 import { type Evidence, valuesAt } from "./check.js";
 import { orderedValues } from "./types.js";
 

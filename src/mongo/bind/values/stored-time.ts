@@ -1,9 +1,9 @@
-import { isDocument, mapValues } from "../../base/documents.js";
-import type { Calendar } from "../language/time.js";
-import type { Form } from "../lineage/account.js";
-import { IN_A_ZONE } from "../lineage/date-parts.js";
-import { at, computed, meaningOf, type Shape, typesOf } from "../lineage/shape.js";
-import { unixGuessOf } from "../lineage/unix.js";
+import { isDocument, mapValues } from "../../../base/documents.js";
+import type { Calendar } from "../../language/time.js";
+import type { Form } from "../../lineage/account.js";
+import { IN_A_ZONE } from "../../lineage/date-parts.js";
+import { at, computed, meaningOf, type Shape, typesOf } from "../../lineage/shape.js";
+import { unixGuessOf } from "../../lineage/unix.js";
 import type { Findings } from "./findings.js";
 import type { Bound } from "./frame.js";
 

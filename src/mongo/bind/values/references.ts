@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
-import { isNumeric } from "../language/values.js";
-import { soleStored } from "../lineage/origin.js";
-import { isArray, meaningOf, nameOf, type Shape, typesOf } from "../lineage/shape.js";
+import { isNumeric } from "../../language/values.js";
+import { soleStored } from "../../lineage/origin.js";
+import { isArray, meaningOf, nameOf, type Shape, typesOf } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 
 const CONVERSIONS: Record<string, Document | undefined> = {

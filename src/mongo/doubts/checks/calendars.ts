@@ -1,10 +1,10 @@
 import { Info } from "luxon";
-import type { Warning } from "../../tools/table.js";
-import { isUtcDay } from "../bind/stored-time.js";
-import { Calendar } from "../language/time.js";
-import { dateIn, type DatePart, partsTakenBy, weekStartOf, zoneOf } from "../lineage/date-parts.js";
-import { operationsBehind, sampled, storedBehind } from "../lineage/origin.js";
-import { at, subjectOf } from "../lineage/shape.js";
+import type { Warning } from "../../../tools/table.js";
+import { isUtcDay } from "../../bind/values/stored-time.js";
+import { Calendar } from "../../language/time.js";
+import { dateIn, type DatePart, partsTakenBy, weekStartOf, zoneOf } from "../../lineage/date-parts.js";
+import { operationsBehind, sampled, storedBehind } from "../../lineage/origin.js";
+import { at, subjectOf } from "../../lineage/shape.js";
 import { type Evidence, warnOfEach } from "./check.js";
 
 /** Around New Year, a day's ISO week can belong to another year than the day itself. */

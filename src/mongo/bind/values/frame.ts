@@ -1,5 +1,5 @@
-import type { Operation, Step } from "../lineage/account.js";
-import { computed, type Shape } from "../lineage/shape.js";
+import type { Operation, Step } from "../../lineage/account.js";
+import { computed, type Shape } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 
 /** What an expression can refer to. */

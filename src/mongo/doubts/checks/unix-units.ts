@@ -1,10 +1,10 @@
-import type { Warning } from "../../tools/table.js";
-import { unixScaleOf } from "../bind/stored-time.js";
-import { isNumeric, typeOf } from "../language/values.js";
-import type { Operation } from "../lineage/account.js";
-import { constantOf, optionOf, originOf, soleStored, storedBehind } from "../lineage/origin.js";
-import { at, type Shape, subjectOf, typesOf } from "../lineage/shape.js";
-import { unixGuessOf, type UnixUnit, unixUnitOf } from "../lineage/unix.js";
+import type { Warning } from "../../../tools/table.js";
+import { unixScaleOf } from "../../bind/values/stored-time.js";
+import { isNumeric, typeOf } from "../../language/values.js";
+import type { Operation } from "../../lineage/account.js";
+import { constantOf, optionOf, originOf, soleStored, storedBehind } from "../../lineage/origin.js";
+import { at, type Shape, subjectOf, typesOf } from "../../lineage/shape.js";
+import { unixGuessOf, type UnixUnit, unixUnitOf } from "../../lineage/unix.js";
 import type { Evidence } from "./check.js";
 
 const KEEPS_UNIT = /^\$(to(Long|Double|Int|Decimal)|convert|floor|ceil|round|trunc|avg)$/;

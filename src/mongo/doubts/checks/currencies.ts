@@ -1,9 +1,9 @@
-import { isWithin } from "../../definitions/uses.js";
-import type { Warning } from "../../tools/table.js";
-import { isNumeric } from "../language/values.js";
-import type { Account, Operation } from "../lineage/account.js";
-import { fieldBeside, isSame, pathTo, storedBehind } from "../lineage/origin.js";
-import { nameOf, type Shape, type Stored } from "../lineage/shape.js";
+import { isWithin } from "../../../definitions/uses.js";
+import type { Warning } from "../../../tools/table.js";
+import { isNumeric } from "../../language/values.js";
+import type { Account, Operation } from "../../lineage/account.js";
+import { fieldBeside, isSame, pathTo, storedBehind } from "../../lineage/origin.js";
+import { nameOf, type Shape, type Stored } from "../../lineage/shape.js";
 import { type Evidence, groupKeyAt, totalsIn, isUnrefuted, parentOf, warnOfEach, wordsOf } from "./check.js";
 
 const CURRENCY = /^(currency|ccy|curr|cur)( code| iso| id)?$|(^| )(currency|ccy)( code)?$/;

@@ -1,10 +1,10 @@
-import { isDocument } from "../../base/documents.js";
-import { didYouMean } from "../../base/suggest.js";
-import { quote } from "../../base/text.js";
-import type { AttachedList } from "../../tools/attached-list.js";
-import { ToolExecutionError } from "../../tools/tool.js";
-import type { Form, Step } from "../lineage/account.js";
-import type { Shape } from "../lineage/shape.js";
+import { isDocument } from "../../../base/documents.js";
+import { didYouMean } from "../../../base/suggest.js";
+import { quote } from "../../../base/text.js";
+import type { AttachedList } from "../../../tools/attached-list.js";
+import { ToolExecutionError } from "../../../tools/tool.js";
+import type { Form, Step } from "../../lineage/account.js";
+import type { Shape } from "../../lineage/shape.js";
 import type { Frame } from "./frame.js";
 import { interpret } from "./literal.js";
 

@@ -1,11 +1,11 @@
 import type { Document } from "mongodb";
-import { didYouMean, nearest, pathVariants } from "../../base/suggest.js";
-import { escapeRegex, quote } from "../../base/text.js";
-import type { Warning } from "../../tools/table.js";
-import { unlessRefused } from "../driver/failure.js";
-import { MAX_PROBES, PROBE } from "../driver/probe.js";
-import { type Sampled, sampled, soleStored } from "../lineage/origin.js";
-import { nameOf, pathsOf } from "../lineage/shape.js";
+import { didYouMean, nearest, pathVariants } from "../../../base/suggest.js";
+import { escapeRegex, quote } from "../../../base/text.js";
+import type { Warning } from "../../../tools/table.js";
+import { unlessRefused } from "../../driver/failure.js";
+import { MAX_PROBES, PROBE } from "../../driver/probe.js";
+import { type Sampled, sampled, soleStored } from "../../lineage/origin.js";
+import { nameOf, pathsOf } from "../../lineage/shape.js";
 import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
 
 export function absentFields(evidence: Evidence): Warning[] {

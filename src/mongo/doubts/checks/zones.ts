@@ -1,12 +1,12 @@
-import { isDocument } from "../../base/documents.js";
-import { quote } from "../../base/text.js";
-import type { Warning } from "../../tools/table.js";
-import { isUtcDay, unixScaleOf } from "../bind/stored-time.js";
-import { UTC_MARK } from "../language/time.js";
-import type { Operation } from "../lineage/account.js";
-import { dateIn, IN_A_ZONE } from "../lineage/date-parts.js";
-import { optionOf, sampled } from "../lineage/origin.js";
-import { nameOf, storedIn } from "../lineage/shape.js";
+import { isDocument } from "../../../base/documents.js";
+import { quote } from "../../../base/text.js";
+import type { Warning } from "../../../tools/table.js";
+import { isUtcDay, unixScaleOf } from "../../bind/values/stored-time.js";
+import { UTC_MARK } from "../../language/time.js";
+import type { Operation } from "../../lineage/account.js";
+import { dateIn, IN_A_ZONE } from "../../lineage/date-parts.js";
+import { optionOf, sampled } from "../../lineage/origin.js";
+import { nameOf, storedIn } from "../../lineage/shape.js";
 import { type Evidence } from "./check.js";
 
 /** Dates that are taken apart, built or compared as text in UTC, when the team is in another zone. */

@@ -1,12 +1,12 @@
 import type { Document } from "mongodb";
-import type { Warning } from "../../tools/table.js";
-import type { Prepared } from "../bind/query.js";
-import type { VisibleReader } from "../catalog/visible-reader.js";
-import type { Request } from "../language/request.js";
-import type { Calendar } from "../language/time.js";
-import type { Account, Operation, Step } from "../lineage/account.js";
-import { isSame } from "../lineage/origin.js";
-import { isArray, itemsOf } from "../lineage/shape.js";
+import type { Warning } from "../../../tools/table.js";
+import type { Prepared } from "../../bind/query.js";
+import type { VisibleReader } from "../../catalog/visible-reader.js";
+import type { Request } from "../../language/request.js";
+import type { Calendar } from "../../language/time.js";
+import type { Account, Operation, Step } from "../../lineage/account.js";
+import { isSame } from "../../lineage/origin.js";
+import { isArray, itemsOf } from "../../lineage/shape.js";
 
 /** A query that has run, and the means to look further. */
 export interface Outcome {

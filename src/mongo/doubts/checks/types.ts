@@ -1,7 +1,7 @@
-import type { Warning } from "../../tools/table.js";
-import { isNumeric, NUMBER_TEXT } from "../language/values.js";
-import { type Account, isGrouping } from "../lineage/account.js";
-import { sampled } from "../lineage/origin.js";
+import type { Warning } from "../../../tools/table.js";
+import { isNumeric, NUMBER_TEXT } from "../../language/values.js";
+import { type Account, isGrouping } from "../../lineage/account.js";
+import { sampled } from "../../lineage/origin.js";
 import {
   either,
   isArray,
@@ -11,8 +11,8 @@ import {
   storedIn,
   subjectOf,
   typesOf,
-} from "../lineage/shape.js";
-import { unixGuessOf } from "../lineage/unix.js";
+} from "../../lineage/shape.js";
+import { unixGuessOf } from "../../lineage/unix.js";
 import { type Evidence, isSumOrAverage } from "./check.js";
 
 /** The values that are sorted, put in buckets, or whose least or greatest is taken. */

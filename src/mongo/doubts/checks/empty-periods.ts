@@ -1,11 +1,11 @@
 import type { DateTime } from "luxon";
 import type { Document } from "mongodb";
-import type { Warning } from "../../tools/table.js";
-import { isUtcDay } from "../bind/stored-time.js";
-import { startOf } from "../language/period.js";
-import { Calendar } from "../language/time.js";
-import { type Grouping, stepsBefore } from "../lineage/account.js";
-import { boundsOn } from "../lineage/bounds.js";
+import type { Warning } from "../../../tools/table.js";
+import { isUtcDay } from "../../bind/values/stored-time.js";
+import { startOf } from "../../language/period.js";
+import { Calendar } from "../../language/time.js";
+import { type Grouping, stepsBefore } from "../../lineage/account.js";
+import { boundsOn } from "../../lineage/bounds.js";
 import {
   calendarUnit,
   finestOf,
@@ -14,9 +14,9 @@ import {
   unitOf,
   weekStartOf,
   zoneOf,
-} from "../lineage/date-parts.js";
-import { operationsBehind, sampled, scalarPathTo, storedBehind } from "../lineage/origin.js";
-import { nameOf, type Shape, type Stored } from "../lineage/shape.js";
+} from "../../lineage/date-parts.js";
+import { operationsBehind, sampled, scalarPathTo, storedBehind } from "../../lineage/origin.js";
+import { nameOf, type Shape, type Stored } from "../../lineage/shape.js";
 import { type Evidence, PROBE_ROWS, totalsIn, warnOfEach } from "./check.js";
 
 type Unit = ReturnType<typeof calendarUnit>;

@@ -1,10 +1,10 @@
 import { BSONRegExp } from "mongodb";
-import { quote } from "../../base/text.js";
-import type { Warning } from "../../tools/table.js";
-import { isNumeric } from "../language/values.js";
-import { type Account, isGrouping, type Step } from "../lineage/account.js";
-import { isSame, pathTo, type Sampled, sampled } from "../lineage/origin.js";
-import { at, nameOf, type Shape } from "../lineage/shape.js";
+import { quote } from "../../../base/text.js";
+import type { Warning } from "../../../tools/table.js";
+import { isNumeric } from "../../language/values.js";
+import { type Account, isGrouping, type Step } from "../../lineage/account.js";
+import { isSame, pathTo, type Sampled, sampled } from "../../lineage/origin.js";
+import { at, nameOf, type Shape } from "../../lineage/shape.js";
 import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
 
 const TRUE = /^(true|t|yes|y|1|on)$/i;
