@@ -18,12 +18,12 @@ import {
   type Shape,
   UNKNOWN,
 } from "../lineage/shape.js";
-import { isColumn, misplacedColumn } from "./values/columns.js";
 import { bindComparison, bindInColumn, isComparison, isLiteral } from "./comparison.js";
-import { checkConstant, type Findings } from "./values/findings.js";
-import { type Bound, type Frame, withVariables } from "./values/frame.js";
 import { bindOperator, oneOf, words } from "./operators.js";
 import { bindSort } from "./sort.js";
+import { isColumn, misplacedColumn } from "./values/columns.js";
+import { checkConstant, type Findings } from "./values/findings.js";
+import { type Bound, type Frame, withVariables } from "./values/frame.js";
 
 /** Binds an operator's argument, and gives the shape of the operator's result. */
 type Binder = (argument: unknown, frame: Frame) => Bound;

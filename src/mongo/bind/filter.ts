@@ -3,6 +3,8 @@ import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { documentIn } from "../language/values.js";
 import { isArray, isUnknown, itemsOf, storedIn, storedBases, typesOf } from "../lineage/shape.js";
+import { bindExpression } from "./expression.js";
+import { among, checkPattern, equalsAny, ordered } from "./operands.js";
 import {
   allOf,
   anyOf,
@@ -15,10 +17,8 @@ import {
 } from "./values/clauses.js";
 import { misplacedColumn } from "./values/columns.js";
 import { segmentFilter } from "./values/computed.js";
-import { bindExpression } from "./expression.js";
 import { type Frame, frameOf } from "./values/frame.js";
 import { isOrdering } from "./values/literal.js";
-import { among, checkPattern, equalsAny, ordered } from "./operands.js";
 
 const LOGIC = new Set(["$and", "$or", "$nor"]);
 const GEO = new Set(["$near", "$nearSphere", "$geoWithin", "$geoIntersects", "$within"]);

@@ -5,11 +5,11 @@ import { asWritten } from "../language/decode.js";
 import { documentIn, listOf, textIn } from "../language/values.js";
 import { at, built, either, marked, meaningOf, type Shape, UNKNOWN, withField } from "../lineage/shape.js";
 import { bindAccumulator, bindExpression, bindFields } from "./expression.js";
+import { withNamed } from "./projection.js";
+import { bindSort } from "./sort.js";
 import { checkConstant } from "./values/findings.js";
 import type { Bound, Frame } from "./values/frame.js";
 import { formsOf } from "./values/literal.js";
-import { withNamed } from "./projection.js";
-import { bindSort } from "./sort.js";
 
 /** An expression that documents are grouped or partitioned by. */
 function bindKey(expression: unknown, frame: Frame): Bound {

@@ -5,14 +5,14 @@ import { ToolExecutionError } from "../../tools/tool.js";
 import { documentIn, textIn } from "../language/values.js";
 import { at, computed, either, list, type Shape, storedIn, UNKNOWN } from "../lineage/shape.js";
 import { HiddenError } from "../visibility/visibility.js";
-import { computedFieldsOf, type Planned, withComputedInline } from "./values/computed.js";
 import { bindExpression, bindFields } from "./expression.js";
 import { bindFilter } from "./filter.js";
+import type { PipelineBinder } from "./pipeline.js";
+import { withNamed } from "./projection.js";
+import { computedFieldsOf, type Planned, withComputedInline } from "./values/computed.js";
 import { checkedPath, type Findings } from "./values/findings.js";
 import { type Bound, type Frame, frameOf, withVariables } from "./values/frame.js";
 import { formsOf } from "./values/literal.js";
-import type { PipelineBinder } from "./pipeline.js";
-import { withNamed } from "./projection.js";
 import { keyAcrossTypes } from "./values/references.js";
 
 const NUMBER = computed("Number");

@@ -22,11 +22,8 @@ import {
   UNKNOWN,
   withField,
 } from "../lineage/shape.js";
-import { type Planned, withComputedFields } from "./values/computed.js";
 import { bindExpression, bindFields } from "./expression.js";
 import { bindFilter } from "./filter.js";
-import { mayHoldHidden } from "./values/findings.js";
-import { type Bound, type Frame, frameOf, withVariables } from "./values/frame.js";
 import {
   bindBucket,
   bindDensify,
@@ -46,6 +43,9 @@ import {
 } from "./joins.js";
 import { bindAddFields, bindProjection, withNamed, without } from "./projection.js";
 import { bindSort } from "./sort.js";
+import { type Planned, withComputedFields } from "./values/computed.js";
+import { mayHoldHidden } from "./values/findings.js";
+import { type Bound, type Frame, frameOf, withVariables } from "./values/frame.js";
 
 /** Binds a stage's argument, and gives the shape of the documents that leave it. */
 type StageBinder = (argument: unknown, frame: Frame, name: string) => Bound;

@@ -7,12 +7,12 @@ import type { Request } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
 import { prefixesOf } from "../language/values.js";
 import { built, itemsOf, marked, type Shape, type Source } from "../lineage/shape.js";
-import { type Planned, withComputedFields } from "./values/computed.js";
-import { Findings, type Gap } from "./values/findings.js";
-import { type Frame, frameOf } from "./values/frame.js";
 import { countAt } from "./groups.js";
 import { bindPipeline, bindStages } from "./pipeline.js";
 import { bindProjection, isFindSlice } from "./projection.js";
+import { type Planned, withComputedFields } from "./values/computed.js";
+import { Findings, type Gap } from "./values/findings.js";
+import { type Frame, frameOf } from "./values/frame.js";
 
 export interface BoundQuery {
   query: Query;

@@ -2,8 +2,8 @@ import type { Document } from "mongodb";
 import type { Dataset } from "../catalog/dataset.js";
 import { decode } from "../language/decode.js";
 import { Calendar } from "../language/time.js";
-import { withComputedInline } from "./values/computed.js";
 import { bindFilter } from "./filter.js";
+import { withComputedInline } from "./values/computed.js";
 import { Findings } from "./values/findings.js";
 import { frameOf } from "./values/frame.js";
 

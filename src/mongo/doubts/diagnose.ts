@@ -9,7 +9,6 @@ import { type Check, type Evidence, type Outcome, PROBE_ROWS } from "./checks/ch
 import { mixedCurrencies } from "./checks/currencies.js";
 import { averageWithoutEmptyPeriods } from "./checks/empty-periods.js";
 import { missingIsLeast, missingIsNotNull, notANumber } from "./checks/odd-values.js";
-import { doubtfulRankings } from "./rankings.js";
 import { repeatedAmounts } from "./checks/repeats.js";
 import { flagSpellings, spellingsInFilter, spellingsInGroup } from "./checks/spellings.js";
 import { alphabeticalOrder, dateTextBounds, textOrder } from "./checks/text-order.js";
@@ -18,6 +17,7 @@ import { arraysAsOneValue, mixedTypes, skippedBySum, unlikePairs } from "./check
 import { mixedUnixUnits, unixUnits } from "./checks/unix-units.js";
 import { unmatchedValues } from "./checks/unmatched.js";
 import { datesInUtc, daysInZone } from "./checks/zones.js";
+import { doubtfulRankings } from "./rankings.js";
 
 /** A join's own pipeline is looked at for this many of the documents that it runs for. */
 const FIRST_JOINS = { $limit: 500 };

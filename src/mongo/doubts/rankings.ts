@@ -7,8 +7,8 @@ import { isGrouping, stepsBefore } from "../lineage/account.js";
 import { ancestryOf, isSame, originOf, sampled, scalarPathTo, soleVariant } from "../lineage/origin.js";
 import { isArray, type Shape, subjectOf } from "../lineage/shape.js";
 import { type Evidence, valuesAt, warnOfEach } from "./checks/check.js";
-import { type Cut, cutsIn } from "./cuts.js";
 import { isNaNValue } from "./checks/odd-values.js";
+import { type Cut, cutsIn } from "./cuts.js";
 
 /** A ranking that is cut between two equals, or whose first place goes to a document with no value. */
 export function doubtfulRankings(evidence: Evidence): Promise<Warning[]> {

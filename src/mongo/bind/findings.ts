@@ -1,0 +1,1 @@
+export type { Findings } from "./values/findings.js";
