@@ -42,6 +42,7 @@ export function read(
   const isApp = isApps(message);
   if (author.id === client.user?.id || !(isApp || isWritten(message))) return [];
   const own = {
+    id: idOf(message.channel_id, message.id),
     author: author.global_name ?? author.username,
     ...(isApp ? { isApp } : { userId: author.id }),
     text: textOf(message, client, guildId),

@@ -3,7 +3,7 @@ import type { z } from "zod";
 import type { Message, OtherMessage } from "../../src/chat/port/platform.js";
 import { appText, filesOf, forwardsOf, isWritten, slackMessage, targetOf } from "./content.js";
 import type { Directory, Identity } from "./directory.js";
-import { placeOf } from "./ids.js";
+import { idOf, placeOf } from "./ids.js";
 import { mentionedUsers, undoMarkup } from "./markup.js";
 
 type SlackMessage = z.output<typeof slackMessage>;
@@ -22,7 +22,7 @@ export class History {
     const latest = placeOf(id).ts;
     const messages = await this.#thread(channel, root, latest);
     const others = messages.filter(({ ts, user }) => ts < latest && user !== this.self.userId);
-    return this.#read(others, "thread");
+    return this.#read(channel, others, "thread");
   }
 
   async linked(message: Message, link: string): Promise<OtherMessage | undefined> {
@@ -32,7 +32,7 @@ export class History {
     const found = (await this.#thread(channel, root, ts)).filter(
       (each) => each.ts === ts && each.user !== this.self.userId,
     );
-    return (await this.#read(found, "link"))[0];
+    return (await this.#read(channel, found, "link"))[0];
   }
 
   async #thread(channel: string, ts: string, latest: string): Promise<SlackMessage[]> {
@@ -49,7 +49,7 @@ export class History {
     return [...byTime.values()];
   }
 
-  async #read(messages: SlackMessage[], via: OtherMessage["via"]): Promise<OtherMessage[]> {
+  async #read(channel: string, messages: SlackMessage[], via: OtherMessage["via"]): Promise<OtherMessage[]> {
     const { userId: mango } = this.self;
     // Only so many names are looked up, and those of the first and the newest messages matter most.
     const named = [...messages.slice(0, 1), ...messages.toReversed()].flatMap(({ user, text }) => [
@@ -59,7 +59,7 @@ export class History {
     const names = await this.directory.names(named.filter((id) => id !== mango));
     return messages.flatMap((each): OtherMessage[] => {
       const name = names.get(each.user ?? "");
-      const common = { via, files: filesOf(each) };
+      const common = { id: idOf(channel, each.ts), via, files: filesOf(each) };
       if (isWritten(each)) {
         const text = undoMarkup(each.text, mango, names);
         return [

@@ -22,6 +22,7 @@ export async function clickThrough(chat: ChatServer, state: Db, until: number) {
     for (let tries = 0; tries < CLICK_TRIES; tries++) {
       const click: Clicked = chat.click(reply, label);
       await sleep(CLICK_FAILS_MS);
+      if (click.shown.length > 0) console.error(`A click on ${label} was answered: ${click.shown.join()}`);
       if (click.isAcknowledged()) return click.redeliver();
       if (hasWorked()) return;
       repeated++;

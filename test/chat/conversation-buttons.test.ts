@@ -91,7 +91,7 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     await chat.until(() => reply.text.includes("Marked as wrong"));
 
     expect(reply.buttons).not.toContain("👍");
-    expect(await memory.countDocuments({ kind: "example" })).toBe(0);
+    expect(await memory.countDocuments({ "votes.vote": "up" })).toBe(0);
     expect(chat.replies(question)).toEqual([reply]);
     expect(model.requests).toHaveLength(2);
   });

@@ -57,7 +57,11 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     const underBobs = () => chat.ask("", { thread: chat.say("How many orders?", { user: chat.users.bob }) });
     await vote(await underBobs(), "up");
     expect(questionOf(model.requests[0])).toBe("How many orders?");
-    expect((await underBobs()).text).toContain("Verified");
+    const replayed = await underBobs();
+    expect(replayed.text).toContain("Verified");
+
+    chat.edit(chat.messages(replayed)[0], "How many refunds?", { mention: false });
+    await chat.until(() => replayed.text.includes("cannot be approved"));
   });
 
   it("remembers a DM's last half hour, and still answers a verified question there", async () => {
@@ -116,6 +120,15 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     ).toContain("5 MB");
     expect(model.requests).toHaveLength(4);
   });
+});
+
+it("reads a colleague's list from the thread, and names their other files", async () => {
+  const { chat, model } = await startMango({ data: { people } });
+  model.script(countListed, says("Most."));
+  const thread = chat.say("Leads", { user: chat.users.bob, files: { "leads.csv": list, "more.xlsx": "PK" } });
+  expect((await chat.ask("Which are customers?", { thread })).text).toMatch(
+    /Result: 10\b.*did not read more\.xlsx/s,
+  );
 });
 
 it("reads Slack's pasted tables and shared files, and says why it cannot read others", async () => {

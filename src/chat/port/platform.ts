@@ -33,6 +33,8 @@ export interface Remark {
 
 /** A message other than the question, with what the model is not given. */
 export interface OtherMessage extends Remark {
+  /** Absent for a forwarded message. */
+  id?: string;
   /** Absent for an app. */
   userId?: string | undefined;
   files: SharedFile[];

@@ -25,7 +25,7 @@ interface Context {
   conversation: Conversation;
   lists: AttachedList[];
   /** What to store with the turn. */
-  record: Pick<Partial<Turn>, "question" | "typed" | "carried">;
+  record: Pick<Partial<Turn>, "question" | "typed" | "adopted" | "carried">;
 }
 
 export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal): Promise<Context> {
@@ -45,13 +45,16 @@ export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal
     .flatMap(({ files = [] }) => files)
     .concat(pasted ? fileOf(pasted.list) : []);
   const earlier = thread?.findLast(({ files }) => files.some(isList))?.files.filter(isList) ?? carried.files;
-  const attached = await listsOf(desk.platform, own, earlier);
+  // Called into a thread, Mango also names the other files there, which the question may be about.
+  const unreadable =
+    past.length > 0 ? [] : (thread ?? []).flatMap(({ files }) => files.filter((file) => !isList(file)));
+  const attached = await listsOf(desk.platform, [...own, ...unreadable.slice(-MAX_LISTS)], earlier);
   const text = (pasted ?? meant ?? message).text || (own.some(isList) ? ONLY_A_LIST : "");
 
   const remarks = distinct([...carried.remarks, ...others.filter((each) => each !== meant)]);
   const isQuoteBlank = message.quotes?.some((quote) => !quote.text && quote.files.length === 0);
   const unread = [...(isQuoteBlank ? [BLANK_QUOTE] : []), ...links.unread, ...attached.unread];
-  if (!text && unread.length > 0) throw new MangoError(unread.join(" "));
+  if (!text && (isQuoteBlank || own.length > 0)) throw new MangoError(unread.join(" "));
   const quotesUnknown = message.repliesTo !== undefined && !job.quoted && !message.quotes?.length;
   const hasUnread = unread.length > 0 || ((quotesUnknown || thread?.length === 0) && past.length === 0);
   const standsAlone =
@@ -69,6 +72,7 @@ export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal
     lists: attached.lists,
     record: {
       ...(text !== message.text && { question: text, typed: message.text }),
+      ...(meant?.id && { adopted: meant.id }),
       ...(!outsideThread && lasting.length + attached.files.length > 0 && { carried: carries }),
     },
   };

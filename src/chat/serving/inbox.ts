@@ -56,11 +56,18 @@ export class ChatInbox implements Inbox {
 
   edit({ id, text, addressed }: Edit): Promise<void> {
     return this.#record(id, "An edit", async () => {
-      const turn = await this.#turnOf(id);
-      if (!turn) return addressed && this.message(addressed);
-      if (turn.edited || text === (turn.typed ?? turn.question)) return;
-      const edited = await this.desk.services.turns.mark(turn._id, { edited: true });
-      if (edited?.finishedAt) await redraw(this.desk, edited);
+      const { turns } = this.desk.services;
+      const own = await this.#turnOf(id);
+      const adopting = await turns.adopting(this.desk.platform.name, id);
+      const outdated = [
+        ...(own && text !== (own.typed ?? own.question) ? [own] : []),
+        ...adopting.filter(({ question }) => question !== text),
+      ];
+      for (const { _id } of outdated.filter(({ edited }) => !edited)) {
+        const marked = await turns.mark(_id, { edited: true });
+        if (marked?.finishedAt) await redraw(this.desk, marked);
+      }
+      if (!own && addressed) await this.message(addressed);
     });
   }
 
@@ -124,14 +131,13 @@ export class ChatInbox implements Inbox {
       isSolo: job.solo,
       answersMango:
         mayAsk && last?.outcome?.past?.clarifies === true && (await services.turns.clarify(last._id, job.id)),
-      hasTables: (last?.outcome?.reply.tables.length ?? 0) > 0,
+      hasTables: mayAsk && (last?.outcome?.reply.tables.length ?? 0) > 0,
     });
-    if (intent === "question") await this.#enqueue(job);
-    else if (intent === "stop") await this.#stopAsked(job);
-    else if (intent !== "none") {
-      const respond = (reply: Reply): Promise<void> => this.#post(message, reply);
-      await this.#interactions.click({ ...message, action: { kind: intent, turn: last?._id }, respond });
-    }
+    if (intent === "stop") return this.#stopAsked(job);
+    if (intent === "none" || !(await this.#hasRoom(job))) return;
+    if (intent === "question") return this.queue.add(job);
+    const respond = (reply: Reply): Promise<void> => this.#post(message, reply);
+    await this.#interactions.click({ ...message, action: { kind: intent, turn: last?._id }, respond });
   }
 
   /** Undefined if the message is in none of Mango's conversations. */
@@ -155,18 +161,17 @@ export class ChatInbox implements Inbox {
       : undefined;
   }
 
-  async #enqueue(job: MessageJob): Promise<void> {
+  /** Checks the rate limit, and queues the refusal if one is due. */
+  async #hasRoom(job: MessageJob): Promise<boolean> {
     const { quotas, access } = this.desk.services;
     const room = await quotas.question(userKey(arrivalOf(job)), job.id, job.sentAt);
-    if (room === "admitted") return this.queue.add(job);
-    if (room === "refused already") return;
-    const limit = `You have reached the rate limit of ${access.limits.questionsPerMinute} questions a minute`;
-    // In a lane of its own, the refusal does not wait behind the questions that caused it.
-    await this.queue.add({
-      ...job,
-      lane: job.id,
-      refusal: `${limit}, so I skip further ones; please ask again shortly.`,
-    });
+    if (room === "refused") {
+      const limit = `You have reached the rate limit of ${access.limits.questionsPerMinute} questions a minute`;
+      const refusal = `${limit}, so I skip further ones; please ask again shortly.`;
+      // In a lane of its own, the refusal does not wait behind the questions that caused it.
+      await this.queue.add({ ...job, lane: job.id, refusal });
+    }
+    return room === "admitted";
   }
 
   /** In a thread, "stop" is about its author's questions there. Outside one, about all of theirs in the channel. */
@@ -192,12 +197,8 @@ export class ChatInbox implements Inbox {
   async #stop(jobs: TurnJob[], cause: StopCause): Promise<number> {
     const { turns } = this.desk.services;
     await Promise.all(jobs.map((job) => turns.reserve(arrivalOf(job))));
-    return jobs.length === 0
-      ? 0
-      : turns.stop(
-          jobs.map(({ id }) => id),
-          cause,
-        );
+    const ids = jobs.map(({ id }) => id);
+    return ids.length === 0 ? 0 : turns.stop(ids, cause);
   }
 
   /** The turn of a message, also if it is still waiting in the queue. */

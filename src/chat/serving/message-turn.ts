@@ -36,5 +36,9 @@ async function lookUpAgain({ services, platform }: Desk, turn: Turn): Promise<vo
   const user = await platform.person(turn.user.id, turn.channel).catch((error: unknown) => {
     if (error instanceof TokenRefusedError) throw error;
   });
-  if (user) await services.turns.update(turn, { user });
+  if (!user) return;
+  // A DM is shared with outsiders exactly when its one person is an outsider.
+  const channel =
+    turn.channel.kind === "dm" && !user.external ? { ...turn.channel, external: false } : turn.channel;
+  await services.turns.update(turn, { user, channel });
 }

@@ -7,6 +7,7 @@ import type { Action } from "../port/reply.js";
 import type { PastTurn } from "./history.js";
 import type { Outcome } from "./outcome.js";
 import type { RunRecord } from "./run-record.js";
+import { usagePipeline } from "./usage.js";
 
 const DAY_MS = 86_400_000;
 const PAST_TURNS = 30;
@@ -47,6 +48,8 @@ export interface Turn extends Arrival {
   tries: number;
   /** The message's own text, if that is not `question`: a bare mention, or one with a table in it. */
   typed?: string;
+  /** The id of the message whose question a bare mention pointed at. */
+  adopted?: string;
   carried?: Carried;
   /** Whether the message was changed after it was sent. */
   edited?: true;
@@ -92,6 +95,7 @@ export async function openTurns(state: Db, retentionDays: number): Promise<Turns
   await collection.createIndexes([
     { key: { conversation: 1, askedAt: -1 } },
     { key: { "posted.ids": 1 } },
+    { key: { adopted: 1 }, sparse: true },
     { key: { askedAt: -1 } },
     { key: { expiresAt: 1 }, expireAfterSeconds: 0 },
   ]);
@@ -225,6 +229,11 @@ export class Turns {
     return (await this.collection.findOne({ platform, "posted.ids": messageId })) ?? undefined;
   }
 
+  /** The turns that answered this message because a bare mention pointed at it. */
+  adopting(platform: string, messageId: string): Promise<Turn[]> {
+    return this.collection.find({ platform, adopted: messageId }).toArray();
+  }
+
   /** Adds or removes one person's one emoji. */
   async cast(id: string, ballot: Ballot, added: boolean): Promise<void> {
     if (!added) return this.takeBack(id, ballot.user, ballot.emoji);
@@ -244,29 +253,7 @@ export class Turns {
   }
 
   async usage(since: Date, filter: Filter<Turn>): Promise<Usage> {
-    const countIf = (condition: object): object => ({ $sum: { $cond: [condition, 1, 0] } });
-    const isAnswered = { $eq: ["$outcome.reply.status", "answered"] };
-    const votes = (vote: string): object => {
-      const ballots = { $filter: { input: "$ballots", cond: { $eq: ["$$this.vote", vote] } } };
-      return { $sum: { $size: { $setUnion: { $map: { input: ballots, in: "$$this.user" } } } } };
-    };
-    const counted = { "outcome.past": { $exists: true }, "run.silent": { $ne: true } };
-    const [usage] = await this.collection
-      .aggregate<Usage>([
-        { $match: { ...filter, askedAt: { $gte: since }, ...counted } },
-        {
-          $group: {
-            _id: null,
-            questions: { $sum: 1 },
-            answered: countIf(isAnswered),
-            fromMemory: countIf({ $and: [isAnswered, { $in: ["$outcome.source", ["memory", "metric"]] }] }),
-            tokens: { $sum: { $add: ["$outcome.tokens.input", "$outcome.tokens.output"] } },
-            up: votes("up"),
-            down: votes("down"),
-          },
-        },
-      ])
-      .toArray();
+    const [usage] = await this.collection.aggregate<Usage>(usagePipeline(since, filter)).toArray();
     return usage ?? { questions: 0, answered: 0, fromMemory: 0, tokens: 0, up: 0, down: 0 };
   }
 

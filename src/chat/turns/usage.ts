@@ -1,0 +1,26 @@
+import type { Document } from "mongodb";
+
+/** Adds up the turns that `filter` selects into one `Usage`. Refusals and silent runs are not counted. */
+export function usagePipeline(since: Date, filter: Document): Document[] {
+  const countIf = (condition: object): object => ({ $sum: { $cond: [condition, 1, 0] } });
+  const isAnswered = { $eq: ["$outcome.reply.status", "answered"] };
+  const votes = (vote: string): object => {
+    const ballots = { $filter: { input: "$ballots", cond: { $eq: ["$$this.vote", vote] } } };
+    return { $sum: { $size: { $setUnion: { $map: { input: ballots, in: "$$this.user" } } } } };
+  };
+  const counted = { "outcome.past": { $exists: true }, "run.silent": { $ne: true } };
+  return [
+    { $match: { ...filter, askedAt: { $gte: since }, ...counted } },
+    {
+      $group: {
+        _id: null,
+        questions: { $sum: 1 },
+        answered: countIf(isAnswered),
+        fromMemory: countIf({ $and: [isAnswered, { $in: ["$outcome.source", ["memory", "metric"]] }] }),
+        tokens: { $sum: { $add: ["$outcome.tokens.input", "$outcome.tokens.output"] } },
+        up: votes("up"),
+        down: votes("down"),
+      },
+    },
+  ];
+}
