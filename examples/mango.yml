@@ -16,6 +16,14 @@ collections:
       items.unitPrice: { format: USD }
       number: { format: id }
       total: { description: What the customer pays for the goods and the shipping, format: USD }
+      region:
+        description: The part of the world that it is shipped to
+        expression:
+          $switch:
+            branches:
+              - { case: { $in: [$shipping.country, [United States, Canada, Brazil]] }, then: Americas }
+              - { case: { $in: [$shipping.country, [United Kingdom, Germany, France]] }, then: Europe }
+            default: Asia-Pacific
       goods:
         description: The total without shipping
         expression: { $subtract: [$total, $shipping.fee] }
@@ -45,13 +53,13 @@ metrics:
     value: { $sum: $total }
     time: placedAt
     format: USD
-    dimensions: [channel, shipping.country, customer.source]
+    dimensions: [region, channel, shipping.country, customer.source]
   orders:
     description: Orders placed.
     collection: orders
     value: { $sum: 1 }
     time: placedAt
-    dimensions: [channel, shipping.country, customer.source]
+    dimensions: [region, channel, shipping.country, customer.source]
   average_order_value:
     description: Revenue for each order.
     synonyms: [AOV]
@@ -62,7 +70,7 @@ metrics:
     collection: orders
     distinct: customerId
     time: placedAt
-    dimensions: [channel, shipping.country, customer.source]
+    dimensions: [region, channel, shipping.country, customer.source]
   units_sold:
     description: Items ordered, by the date of the order.
     collection: orders

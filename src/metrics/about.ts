@@ -107,7 +107,7 @@ export function metricKind(metric: Metric, definitions: Definitions): ColumnKind
   // Distinct counts do not add up, so a chart must not sum them into "Other".
   return {
     role: isAdditive(metric) ? "total" : "figure",
-    heading: inWords(metric.name),
+    heading: capitalised(inWords(metric.name)),
     ...(format && { format }),
   };
 }

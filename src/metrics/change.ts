@@ -81,25 +81,6 @@ export async function explainChange(
     ...(nature === "sum" ? [] : [`The groups of ${inWords(metric.name)} do not add up to the whole.`]),
     ...(omitted > 0 ? [`${omitted} values that moved less are left out.`] : []),
   ];
-  // Each dimension covers the whole, so the rows of this table never add up.
-  const kind: ColumnKind = { ...metricKind(metric, definitions), role: "figure", heading: undefined };
-  const about = aboutOf(
-    plan,
-    [total, ...split].flatMap(([then, later]) => [...later.results, ...then.results]),
-    {
-      kinds: [
-        ["dimension", { role: "key" }],
-        ["value", { role: "key" }],
-        ["before", kind],
-        ["after", kind],
-        ["change", kind],
-      ],
-      dates: [...datesOf(plan, span), comparedWith(earlier, span, plan)],
-      basis: [finding, ...cautions],
-      isEmpty: total.every(({ groups }) => groups.size === 0),
-      show: input.show,
-    },
-  );
   const all = {
     dimension: "all",
     value: capitalised(inWords(metric.name)),
@@ -107,6 +88,25 @@ export async function explainChange(
     after,
     change: changeOf({ before, after }),
   };
+  // Each dimension covers the whole, so the rows of this table never add up.
+  const kind: ColumnKind = { ...metricKind(metric, definitions), role: "figure" };
+  const about = aboutOf(
+    plan,
+    [total, ...split].flatMap(([then, later]) => [...later.results, ...then.results]),
+    {
+      kinds: Object.keys(all).map((column) => [
+        column,
+        {
+          ...(column === "dimension" || column === "value" ? { role: "key" } : kind),
+          heading: capitalised(column),
+        },
+      ]),
+      dates: [...datesOf(plan, span), comparedWith(earlier, span, plan)],
+      basis: [finding, ...cautions],
+      isEmpty: total.every(({ groups }) => groups.size === 0),
+      show: input.show,
+    },
+  );
   const warnings = [...about.warnings.map(({ forModel }) => forModel), ...cautions];
   return { before, after, drivers, finding, warnings, rows: [all, ...rows], about };
 }

@@ -1,5 +1,6 @@
 import type { DateTime } from "luxon";
 import { BSON, type Document } from "mongodb";
+import { serverCode } from "../mongo/driver/failure.js";
 import type { QueryResult } from "../mongo/language/query.js";
 import { isNumeric, typeOf } from "../mongo/language/values.js";
 import { type Running, runQuery } from "../mongo/run/run.js";
@@ -10,6 +11,8 @@ import { bucketsIn, earliest, type Span } from "./compile/spans.js";
 import { isAdditive, type Values } from "./measures.js";
 import { countsTwice, type Plan } from "./plan.js";
 
+/** The server's codes for a set, or a document that holds one, past its limit. */
+const TOO_LARGE = new Set<unknown>([146, 10_334]);
 const MAX_GROUPS = 200_000;
 /** Each is written into the request, which has a limit of its own. */
 const MAX_INSTANTS = 1100;
@@ -48,9 +51,16 @@ export async function figuresOf(plan: Plan, slice: Slice, running: Running): Pro
   const passes = await Promise.all(
     plan.passes.map(async (pass) => {
       const timing = await timingOf(pass, plan, slice, run);
-      const request = pass.request(timing);
-      if (slice.top) request.pipeline.push(largest(slice.top, request.pipeline));
-      return { pass, timing, result: await run(request) };
+      const attempt = (isLarge: boolean): Promise<QueryResult> => {
+        const request = pass.request(timing, { isLarge });
+        if (slice.top) request.pipeline.push(largest(slice.top, request.pipeline));
+        return run(request);
+      };
+      const result = await attempt(false).catch((error: unknown) => {
+        if (!TOO_LARGE.has(serverCode(error)) || !pass.measures.some(({ distinct }) => distinct)) throw error;
+        return attempt(true);
+      });
+      return { pass, timing, result };
     }),
   );
 

@@ -2,7 +2,7 @@ import { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { quote } from "../base/text.js";
 import type { Metric } from "../definitions/definitions.js";
-import { shifted, startOf } from "../mongo/language/period.js";
+import { capitalised, shifted, startOf } from "../mongo/language/period.js";
 import type { Running } from "../mongo/run/run.js";
 import type { ColumnKind, Grain } from "../tools/table.js";
 import { ToolExecutionError } from "../tools/tool.js";
@@ -93,7 +93,13 @@ export async function queryMetrics(
   const partial = buckets.filter(
     ({ start, end }) => end > now || (span && (start < span.start || end > span.end)),
   );
-  if (grain) kinds.set("period", { role: "key", grain, partial: partial.map(({ day }) => day) });
+  if (grain)
+    kinds.set("period", {
+      role: "key",
+      heading: capitalised(grain),
+      grain,
+      partial: partial.map(({ day }) => day),
+    });
   const dates = datesOf(plan, asked, grain !== undefined);
   if (step && grain)
     dates.push(
@@ -145,7 +151,7 @@ function kindsOf(
         `${quote(path)} has other labels for each of these metrics. Ask for them apart.`,
       );
     }
-    kinds.set(path, { ...each[0], heading: inWords(isClear ? last : path) });
+    kinds.set(path, { ...each[0], heading: capitalised(inWords(isClear ? last : path)) });
   }
   return kinds;
 }

@@ -47,6 +47,7 @@ export const sampleExamples = (timezone: string): SampleExample[] => [
       ],
       show: {
         title: "Revenue in the last 12 full months, without cancelled orders",
+        formats: { Revenue: "USD" },
         chart: { kind: "line", x: "Month", y: ["Revenue"] },
       },
     },
@@ -72,6 +73,7 @@ export const sampleExamples = (timezone: string): SampleExample[] => [
       ],
       show: {
         title: "Top 5 products in the last 30 days, without cancelled orders",
+        formats: { Revenue: "USD" },
         chart: { kind: "bar", x: "Product", y: ["Revenue"] },
       },
     },
@@ -89,6 +91,7 @@ export const sampleExamples = (timezone: string): SampleExample[] => [
       ],
       show: {
         title: "Failed payments in the last 90 days",
+        formats: { Amount: "USD" },
         chart: { kind: "bar", x: "Reason", y: ["Failures"] },
       },
     },
@@ -114,7 +117,7 @@ export const sampleExamples = (timezone: string): SampleExample[] => [
           },
         },
       ],
-      show: { title: "Top 10 customers by total spent, without cancelled orders" },
+      show: { title: "Top 10 customers by total spent, without cancelled orders", formats: { Spent: "USD" } },
     },
   },
   {
@@ -159,6 +162,7 @@ export const sampleExamples = (timezone: string): SampleExample[] => [
       ],
       show: {
         title: "Average order value by country, without cancelled orders",
+        formats: { "Average order": "USD" },
         chart: { kind: "bar", x: "Country", y: ["Average order"] },
       },
     },

@@ -14,6 +14,9 @@ const order = (day, total, more = {}) => ({
   channel: "web",
   ...more,
 });
+const MEGABYTE = {
+  $reduce: { input: { $range: [0, 20] }, initialValue: "x", in: { $concat: ["$$value", "$$value"] } },
+};
 const item = (sku, quantity) => ({ sku, quantity });
 const DATA = {
   customers: [
@@ -160,6 +163,25 @@ it("filters by another collection's segment, and lifts a default", async () => {
   expect(await revenue({ filter, ignore_defaults: ["real"] })).toEqual([{ revenue: 5120 }]);
   const both = await query({ metrics: ["revenue", "products"], ignore_defaults: ["real"] });
   expect(both).toMatchObject({ rows: [{ revenue: 6571, products: 3 }], warnings: [] });
+});
+
+it("counts distinct values that are too large to hold as a set", async () => {
+  const blobs = Array.from({ length: 110 }, (_, at) => ({ at }));
+  const shop = metricsOn(
+    await freshDb({ blobs }),
+    JSON.stringify({
+      collections: {
+        blobs: {
+          fields: {
+            large: { expression: { $concat: [{ $toString: "$at" }, MEGABYTE] } },
+            kind: { expression: "all" },
+          },
+        },
+      },
+      metrics: { blobs: { collection: "blobs", distinct: "large" } },
+    }),
+  );
+  expect(await shop.rowsOf({ metrics: ["blobs"], by: ["kind"] })).toEqual([{ kind: "all", blobs: 110 }]);
 });
 
 it("shares one pass among the metrics of one collection and filter", async () => {

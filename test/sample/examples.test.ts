@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
 import { replyTableOf } from "../../src/chat/port/reply.js";
+import { matchMetricQuestion, sampleMetricQuestions } from "../../src/metrics/question.js";
 import { tableOf } from "../../src/mongo/run/table.js";
 import { checkDefinitions } from "../../src/onboarding/check-definitions.js";
 import { chartObstacle } from "../../src/render/chart/chart.js";
@@ -68,6 +69,13 @@ it("counts whole weeks and months on the team's clocks", async () => {
     Week: "2031-W10",
     Customers: await count("customers", { signedUpAt: between("2031-03-03", "2031-03-10") }),
   });
+});
+
+it("suggests revenue by region first, and answers it with no model", async () => {
+  const [question] = await sampleMetricQuestions(mango.database);
+  expect(question).toBe("Revenue by region last month");
+  const rows = await mango.rowsOf(await matchMetricQuestion(mango.database, question));
+  expect(rows.map(({ region }) => region)).toEqual(["Americas", "Europe", "Asia-Pacific"]);
 });
 
 it("has definitions that pass mango check, and a revenue that agrees with its verified question", async () => {

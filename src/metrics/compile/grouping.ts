@@ -16,13 +16,16 @@ export class Grouping {
   /** For each distinct count, the name of the key that holds its field. */
   readonly #counted = new Map<string, string>();
   readonly #averages: string[] = [];
+  /** Whether a distinct count groups by its field, and does not collect a set of its values. */
   readonly #inSteps: boolean;
 
   /** `measures` have their paths as they are in the pipeline. */
-  constructor(measures: Measure[], isJoinedLater: boolean) {
+  constructor(
+    measures: Measure[],
+    { isJoinedLater, usesSets }: { isJoinedLater: boolean; usesSets: boolean },
+  ) {
     const fields = [...new Set(measures.flatMap(({ distinct }) => distinct ?? []))];
-    // Grouping by the counted field can spill to disk, which a set of its values cannot.
-    this.#inSteps = fields.length === 1 && measures.every(canRegroup);
+    this.#inSteps = !usesSets && fields.length === 1 && measures.every(canRegroup);
     for (const [at, field] of fields.entries()) this.keys.set(`each${at}`, `$${field}`);
     for (const { name, value = {}, distinct } of measures) {
       const [operator = "", argument] = Object.entries(value)[0] ?? [];
@@ -55,11 +58,14 @@ export class Grouping {
     const counts: Document = {};
     const results: Document = {};
     for (const [name, key] of this.#counted) {
-      const value = { $ifNull: [this.keys.get(key), null] };
-      counts[name] = this.#inSteps
-        ? { $sum: { $cond: [{ $eq: [value, null] }, 0, 1] } }
-        : { $addToSet: value };
-      if (!this.#inSteps) results[name] = { $size: { $setDifference: [`$${name}`, [null]] } };
+      const value = this.keys.get(key);
+      const nulls = (isNull: Document): Document => ({ $cond: [isNull, 1, 0] });
+      if (this.#inSteps)
+        counts[name] = { $sum: { $subtract: [1, nulls({ $eq: [{ $ifNull: [value, null] }, null] })] } };
+      else {
+        counts[name] = { $addToSet: value };
+        results[name] = { $subtract: [{ $size: `$${name}` }, nulls({ $in: [null, `$${name}`] })] };
+      }
     }
     for (const name of this.#averages) {
       const count = `$${name}#count`;

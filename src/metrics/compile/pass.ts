@@ -67,7 +67,7 @@ export class Pass {
   }
 
   /** The `run_mql` request. Its rows have the keys `period` and `by0`, `by1`… in `_id`. */
-  request({ conditions: timeConditions, key, stages = [] }: Timing): Document {
+  request({ conditions: timeConditions, key, stages = [] }: Timing, { isLarge = false } = {}): Document {
     const { collection, filter, unwind, time, active = [] } = this.first;
     const conditions = [...conditionsOf(filter), ...conditionsOf(this.filter)];
     const [joined, local] = partition(conditions, (condition) => this.#isJoined(pathsInFilter(condition)));
@@ -104,7 +104,9 @@ export class Pass {
       value: renameInExpression(measure.value, rename) as Document | undefined,
       distinct: measure.distinct && rename(measure.distinct),
     }));
-    const grouping = new Grouping(measures, isJoinedLater);
+    // A set of values for each group is quicker than a key of several parts, but it cannot spill to disk.
+    const usesSets = !isLarge && !isJoinedLater && (key !== undefined || this.by.length > 0);
+    const grouping = new Grouping(measures, { isJoinedLater, usesSets });
     const keys = new Map(this.by.map((path, at): [string, unknown] => [`by${at}`, `$${rename(path)}`]));
     if (key !== undefined) keys.set("period", key);
     for (const [name, expression] of keys) grouping.keys.set(name, expression);
