@@ -31,6 +31,8 @@ const MAX_DEPTH = 3;
 const MAX_COLUMNS = 200;
 /** How many operators a value is followed back through. */
 const MAX_STEPS = 20;
+/** A limit this small is meant to cut, even while there are fewer rows. */
+const TOP_FEW = 100;
 const GRAINS: Grain[] = ["day", "week", "month", "quarter", "year"];
 const KEEPS_VALUE = /^\$(round|trunc|floor|ceil|abs|to(Double|Decimal|Long|Int))$/;
 
@@ -101,7 +103,8 @@ function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["r
   const isRanked =
     total.step.name === "$sortByCount" || account.orderings.some(({ keys: [key] }) => key && isOn(key.shape));
   const isCut =
-    isRanked && later.some(({ name, written }) => name === "$limit" && written?.$limit <= rowCount);
+    isRanked &&
+    later.some(({ name, written }) => name === "$limit" && written?.$limit <= Math.max(rowCount, TOP_FEW));
   return isFiltered || isCut ? "figure" : "total";
 }
 
