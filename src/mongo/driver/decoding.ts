@@ -17,12 +17,24 @@ const EXACT = { ...LENIENT, promoteValues: false, promoteLongs: false };
 const REF = Buffer.from("$ref\0");
 const STAND_IN = "$\u0001ef";
 
+export function decodeRows(rows: Uint8Array[], isExact = false): Document[] {
+  const options = isExact ? EXACT : LENIENT;
+  const [first, last] = [rows[0], rows.at(-1)];
+  if (!first || !last) return [];
+  // The rows of one reply lie side by side, so a single search rules out a `$ref` in all of them.
+  const span = last.byteOffset + last.length - first.byteOffset;
+  const isOneReply = rows.every(
+    (row, at) => row.buffer === first.buffer && row.byteOffset >= (rows[at - 1]?.byteOffset ?? 0),
+  );
+  const hasNoRef = isOneReply && !Buffer.from(first.buffer, first.byteOffset, span).includes(REF);
+  return rows.map((row) => (hasNoRef ? BSON.deserialize(row, options) : decodeRow(row, options)));
+}
+
 /**
  * The driver turns `{$ref, $id}` into a `DBRef`, which splits a name such as `fs.files` in two, and which masks
  * would have to know about. So the key is renamed while the driver decodes, and the document stays plain.
  */
-export function decodeRow(raw: Uint8Array, isExact = false): Document {
-  const options = isExact ? EXACT : LENIENT;
+function decodeRow(raw: Uint8Array, options: BSON.DeserializeOptions): Document {
   const bytes = Buffer.from(raw.buffer, raw.byteOffset, raw.length);
   if (!bytes.includes(REF)) return BSON.deserialize(bytes, options);
   const copy = Buffer.from(bytes);
@@ -48,7 +60,7 @@ function withRefs(value: unknown): unknown {
 /** For a value of a raw reply, in which each document is still bytes. */
 export function decodeValue(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(decodeValue);
-  return value instanceof Uint8Array ? decodeRow(value) : value;
+  return value instanceof Uint8Array ? decodeRow(value, LENIENT) : value;
 }
 
 /** A stored value in a form that can be sent back. The driver refuses a plain object with a `_bsontype` key. */

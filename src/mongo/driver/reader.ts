@@ -7,7 +7,7 @@ import {
   ReadPreference,
 } from "mongodb";
 import { isUnreachable } from "../../store/connect.js";
-import { DECODING, decodeRow, decodeValue } from "./decoding.js";
+import { DECODING, decodeRows, decodeValue } from "./decoding.js";
 import { DownError } from "./failure.js";
 import type { FairQueue } from "./fair-queue.js";
 
@@ -169,7 +169,7 @@ type Options = Pick<Caps, "maxTimeMS" | "signal" | "comment" | "collation"> & {
 
 async function collect(cursor: AbstractCursor<unknown>, caps: Caps): Promise<Rows> {
   const { rows, truncated } = await rawRows(cursor, caps);
-  return { rows: caps.exact && truncated ? [] : rows.map((raw) => decodeRow(raw, caps.exact)), truncated };
+  return { rows: caps.exact && truncated ? [] : decodeRows(rows, caps.exact), truncated };
 }
 
 /** Rows arrive undecoded, so that their size is known before any memory is spent on them. */

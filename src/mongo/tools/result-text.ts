@@ -100,7 +100,7 @@ export function valueText(value: unknown, zone: string, room: number): string {
 function dateText(date: Date, zone: string): string {
   if (Number.isNaN(date.getTime())) return "Invalid Date";
   if (zone !== "UTC") return DateTime.fromJSDate(date, { zone }).toISO({ suppressMilliseconds: true }) ?? "";
-  return date.toISOString().replace(".000Z", "Z");
+  return date.getTime() % 1000 === 0 ? `${date.toISOString().slice(0, -5)}Z` : date.toISOString();
 }
 
 function driverValueText(value: object, zone: string, room: number): string {
