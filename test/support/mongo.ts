@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { MongoClient } from "mongodb";
-import { afterAll, inject } from "vitest";
+import { inject } from "vitest";
 
 const serverUri: string = inject("mongoUri");
+/** It serves every file that this worker runs, and ends with the worker. */
 const client = new MongoClient(serverUri);
-afterAll(() => client.close());
 
 /** A new database holding the given collections. */
 export async function freshDb(collections = {}) {
