@@ -9,7 +9,7 @@ import type { Terminal, TerminalAnswer } from "./terminal.js";
 const KEYS =
   "/good and /bad vote on the last answer, /query shows its query and /csv saves its rows.\n/new starts a new thread, /help lists the commands, and /quit leaves.";
 const NO_KEY =
-  "No model key is set, so I answer only commands and verified questions.\nSet ANTHROPIC_API_KEY for the rest.";
+  "No model key is set, so I answer only commands, metric questions and verified questions.\nSet ANTHROPIC_API_KEY for the rest.";
 
 /** The terminal chat. It ends with its input, on /quit, or when `stop` aborts. */
 export async function runSession(terminal: Terminal, about: string, stop: AbortSignal): Promise<void> {

@@ -85,6 +85,21 @@ it.each([
   expect(readableFields(table).map((field) => field.change)).toEqual([change]);
 });
 
+it("has a column for the change, beside the earlier figure", () => {
+  const rows = [
+    { plan: "pro", n: 3, was: 2 },
+    { plan: "new", n: 1, was: null },
+  ];
+  const table = tableFrom(rows, { n: { heading: "Seats" }, was: { earlierOf: "n" } });
+  expect(readableRows(table)).toMatchObject({
+    columns: ["plan", "Seats", "Seats before", "Change"],
+    rows: [
+      ["pro", "3", "2", "▲ 50%"],
+      ["new", "1", "—", "—"],
+    ],
+  });
+});
+
 describe("a pivot", () => {
   const kinds = { plan: KEY, month: KEY, n: TOTAL };
   const grid = rowsOf(9, (n) => ({ plan: "abc"[n % 3], month: `2026-0${[2, 1, 3][Math.floor(n / 3)]}`, n }));

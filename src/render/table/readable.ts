@@ -27,7 +27,7 @@ export function readableRows(table: Table): Readable {
     const texts = changesOf(column, later).map((change) => change ?? NO_VALUE);
     return [
       { ...shown, heading },
-      { ...shown, heading: "change", texts },
+      { ...shown, heading: /^\p{Lu}/u.test(heading) ? "Change" : "change", texts },
     ];
   });
   // An id that is all that names a row is worth more than one more figure.
