@@ -25,11 +25,9 @@ interface Parts extends Pick<About, "kinds" | "dates" | "basis" | "isEmpty"> {
 export function aboutOf(plan: Plan, results: QueryResult[], { show, ...parts }: Parts): About {
   const tables = results.map(tableOf);
   const named = plan.metrics.map((metric) => {
-    const meaning =
-      metric.description ?? ("ratio" in metric && metric.ratio.map(inWords).join(" divided by "));
-    return sentence(
-      meaning ? `${capitalised(inWords(metric.name))}: ${meaning}` : `The metric ${metric.name}`,
-    );
+    const fallback =
+      "ratio" in metric ? metric.ratio.map(inWords).join(" divided by ") : "as the team defines it";
+    return sentence(`${capitalised(inWords(metric.name))}: ${metric.description ?? fallback}`);
   });
   // The bounds that were written into the queries are stated in `parts.dates`, in the reader's terms.
   const others = tables
