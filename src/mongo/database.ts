@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import { type Definitions, NO_DEFINITIONS } from "../definitions/definitions.js";
 import type { Hide, ToolContext } from "../tools/context.js";
 import type { PathRead } from "../tools/table.js";
-import { Briefing } from "./catalog/briefing.js";
+import { Briefing } from "./catalog/briefing/briefing.js";
 import { Catalog } from "./catalog/catalog.js";
 import type { Dataset } from "./catalog/dataset.js";
 import { idleGlobs } from "./catalog/idle-globs.js";
@@ -43,7 +43,7 @@ export class Database {
   readonly queryTimeoutMs: number;
   readonly definitions: Definitions;
   readonly #catalog: Catalog;
-  readonly #hide: Hide;
+  readonly #ownReader: VisibleReader;
   readonly #logger: Logger | undefined;
   readonly #briefings = new WeakMap<VisibleReader, Briefing>();
   readonly #audited = new Set<string>();
@@ -59,7 +59,7 @@ export class Database {
       definitions,
       permittedRows: permittedRows(timeZone, { maxTimeMS: queryTimeoutMs, comment: "mango" }),
     });
-    this.#hide = hide;
+    this.#ownReader = this.#catalog.under(hide);
     this.#logger = options.logger;
   }
 
@@ -81,8 +81,8 @@ export class Database {
   }
 
   /** The collections, schemas and definitions as one policy sees them. Its errors are the driver's own. */
-  reader(hide = this.#hide): VisibleReader {
-    return this.#catalog.under(hide);
+  reader(hide?: Hide): VisibleReader {
+    return hide ? this.#catalog.under(hide) : this.#ownReader;
   }
 
   collectionNames(hide?: Hide): Promise<string[]> {
@@ -90,9 +90,9 @@ export class Database {
   }
 
   /** The visible collections that no row filter covers. Empty if the policy filters no rows at all. */
-  async collectionsReadWhole(hide = this.#hide): Promise<string[]> {
-    if (!hide.rows?.length) return [];
+  async collectionsReadWhole(hide?: Hide): Promise<string[]> {
     const { visibility } = this.reader(hide);
+    if (!visibility.hide.rows?.length) return [];
     return (await this.collectionNames(hide)).filter((name) => !visibility.restrictsRows(name));
   }
 

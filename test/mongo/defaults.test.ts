@@ -106,11 +106,11 @@ describe("a default", () => {
   ])("holds in %s, until it is lifted", async (_where, request) => {
     const applied = await shop.run(request);
     expect(JSON.stringify(applied.data?.rows ?? applied.error)).toMatch(/^(?!.*Birch).*Alder/);
-    expect(applied.data.basis).toEqual(['Default "real": without test accounts.']);
+    expect(applied.data.basis).toEqual(["By default: without test accounts."]);
 
     const lifted = await shop.run({ ...request, ignore_defaults: ["real"] });
     expect(JSON.stringify(lifted.data.rows)).toContain("Birch");
-    expect(lifted.data.basis).toEqual(['Default "real" lifted (normally without test accounts).']);
+    expect(lifted.data.basis).toEqual(['The default "real" (without test accounts) is lifted here.']);
   });
 
   it("joins the first $match, as sent and as shown", async () => {
@@ -145,6 +145,34 @@ describe("a default", () => {
   ])("warns of %j: %s", async (request, warns) => {
     const { data } = await shop.run({ collection: "accounts", ...request });
     expect(data.warnings.some((warning) => warning.includes('"ignore_defaults":["real"]'))).toBe(warns);
+  });
+
+  it.each([
+    ["accounts", { isTest: { $ne: true } }, false],
+    ["accounts", { isTest: { $in: [false, null] } }, false],
+    ["accounts", { isTest: { $in: [true, null] } }, true],
+    ["accounts", { $or: [{ isTest: false }, { slug: "b" }] }, true],
+    ["plans", { state: "live" }, false],
+    ["plans", { state: { $ne: "retired" } }, true],
+  ])("on %s, tells the reader too of %j: %s", async (collection, filter, tells) => {
+    const { data } = await shop.run({ operation: "count", collection, filter });
+    expect(data.warnings.join()).toContain("ignore_defaults");
+    expect(data.doubts.some(({ code }) => code === "default-tested")).toBe(tells);
+  });
+
+  it("is shown with the limit of a find that computes", async () => {
+    const file = FILE.replace(
+      "  plans:",
+      "    fields: { loud: { expression: { $toUpper: $name } } }\n  plans:",
+    );
+    const { data } = await open(file).run({
+      operation: "find",
+      collection: "accounts",
+      sort: { loud: -1 },
+      limit: 1,
+    });
+    expect(data.rows.map(({ slug }) => slug)).toEqual(["c"]);
+    expect(tableOf(data).query).toMatch(/isTest.*\$toUpper.*\$limit: 1/s);
   });
 
   it("cannot be lifted by a wrong name", async () => {

@@ -47,9 +47,9 @@ export interface QueryResult {
   show?: Show;
   /** What relative and bare dates were resolved to, as short sentences for the reader. */
   dates: string[];
-  /** Why the rows may not mean what they seem to, for the model and the reader. */
+  /** Why the rows may not mean what they seem to, for the model. */
   warnings: string[];
-  /** The same warnings, each with its code and its sentence for the reader. */
+  /** Those of the warnings that concern the reader, each with its code and a sentence for them. */
   doubts: Warning[];
   /** The defaults and definitions that the rows rest on, as short sentences. */
   basis: string[];

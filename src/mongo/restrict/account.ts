@@ -2,12 +2,12 @@ import type { Document } from "mongodb";
 import { entriesWithin } from "../../base/documents.js";
 import { hashOf } from "../../base/hash.js";
 import { quote } from "../../base/text.js";
-import { isWithin } from "../../definitions/uses.js";
-import type { Warning } from "../../tools/table.js";
-import type { Findings } from "../bind/findings.js";
+import type { BoundQuery } from "../bind/query.js";
+import type { Findings } from "../bind/values/findings.js";
 import { Placeholder } from "../language/query.js";
 import type { Visibility } from "../visibility/visibility.js";
 import type { FiltersByCollection } from "./apply.js";
+import { type Clash, clashOf } from "./clash.js";
 import { type Default, type DefaultsRule, type Restrictions, rulesWithin } from "./restrictions.js";
 
 /** What the asker is told of a query's defaults and row filters. It holds nothing that is hidden. */
@@ -18,13 +18,14 @@ export interface Account {
   basis: string[];
   /** What the periods in the defaults were taken to mean. */
   dates: string[];
-  warnings: Warning[];
+  clashes: Clash[];
   /** See `QueryResult.meaning`. It is the same under every policy. */
   meaning: string | undefined;
 }
 
 /** Throws if one of the filters cannot be bound. */
-export async function accountOf(restrictions: Restrictions, findings: Findings): Promise<Account> {
+export async function accountOf(restrictions: Restrictions, bound: BoundQuery): Promise<Account> {
+  const { findings } = bound;
   const { visibility } = restrictions.reader;
   const shown: FiltersByCollection = new Map();
   const comments = new Set<string>();
@@ -81,7 +82,7 @@ export async function accountOf(restrictions: Restrictions, findings: Findings):
     comments: [...comments],
     basis: [...new Set(basis)],
     dates: visible.flatMap((condition) => [...condition.findings.calendar.resolved]),
-    warnings: visible.flatMap((condition) => clashWarning(condition, findings)),
+    clashes: visible.flatMap((condition) => clashOf(condition, bound) ?? []),
     meaning: meaningOf(rules, findings),
   };
 }
@@ -89,12 +90,12 @@ export async function accountOf(restrictions: Restrictions, findings: Findings):
 function appliedText(source: Default, visibility: Visibility): string {
   if (!mayName(source, visibility)) return "A default that cannot be lifted here applies.";
   const { name, description, collection } = source;
-  if (description) return `Default ${quote(name)}: ${withoutStop(description)}.`;
-  return `Default ${quote(name)} applies${source.isHidden ? "" : ` to ${collection}`}.`;
+  if (description) return `By default: ${withoutStop(description)}.`;
+  return `The default ${quote(name)} applies${source.isHidden ? "" : ` to ${collection}`}.`;
 }
 
 function liftedText({ name, description }: Default): string {
-  return `Default ${quote(name)} lifted${description ? ` (normally ${withoutStop(description)})` : ""}.`;
+  return `The default ${quote(name)}${description ? ` (${withoutStop(description)})` : ""} is lifted here.`;
 }
 
 function withoutStop(sentence: string): string {
@@ -114,25 +115,6 @@ function mayName(
     .filter((path) => visibility.hidesField(collection, path));
   const names = [...paths, ...(visibility.hidesCollection(collection) ? [collection] : [])];
   return !names.some((hidden) => words.includes(hidden.slice(hidden.lastIndexOf(".") + 1).toLowerCase()));
-}
-
-/** A query that asks about a field which a default tests sees only some of its values. */
-function clashWarning(
-  { source, findings: own }: DefaultsRule["own"][number],
-  { selectors }: Findings,
-): Warning[] {
-  const field = [...own.selectors].find((tested) => [...selectors].some((used) => isWithin(used, tested)));
-  if (!field) return [];
-  const { name, description } = source;
-  const named = `${quote(name)}${description ? ` (${withoutStop(description)})` : ""}`;
-  return [
-    {
-      code: "default-tested",
-      subject: name,
-      forModel: `The default ${named} already tests ${field}, so the documents that it leaves out are not here. If the question is about them, add "ignore_defaults":[${quote(name)}].`,
-      forReader: `The default ${named} leaves out some values of ${field}, which this query asks about.`,
-    },
-  ];
 }
 
 function meaningOf(rules: DefaultsRule[], findings: Findings): string | undefined {

@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
 import type { Reference } from "../../definitions/definitions.js";
-import { convert } from "../bind/literal.js";
 import { bindQuery } from "../bind/query.js";
 import { bindTrustedFilter } from "../bind/trusted.js";
+import { convert } from "../bind/values/literal.js";
 import type { Rows } from "../driver/reader.js";
 import { allOf, narrowed } from "../joins/stage-facts.js";
 import { isNumeric, typeOf } from "../language/values.js";

@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import type { PathRead } from "../../tools/table.js";
-import { endOf } from "../catalog/sample.js";
+import { endOf } from "../catalog/sampling/sample.js";
 import { fieldAt, inferSchema } from "../catalog/schema.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
 import { unlessRefused } from "../driver/failure.js";

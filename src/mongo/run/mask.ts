@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
-import type { Findings } from "../bind/findings.js";
+import type { Findings } from "../bind/values/findings.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { ANY_KEY } from "../catalog/schema.js";
 import { partsOf } from "../language/stages.js";

@@ -58,7 +58,7 @@ export async function prepare(request: Request, reading: Reading): Promise<Plan>
 
   if (request.ignore_defaults) await checkLifted(request.ignore_defaults, reader);
   const restrictions = new Restrictions(reader, findings.calendar, request.ignore_defaults);
-  return { ...prepared, request, restrictions, account: await accountOf(restrictions, findings), locate };
+  return { ...prepared, request, restrictions, account: await accountOf(restrictions, prepared), locate };
 }
 
 async function bindToStoredTypes(request: Request, reading: Reading): Promise<Prepared> {

@@ -4,6 +4,7 @@ import { kindsOf } from "../bind/kinds.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { indexText, visibleIndexes } from "../catalog/indexes.js";
 import { warningsOf } from "../doubts/diagnose.js";
+import { rowsWorthASpare } from "../doubts/rankings.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
 import { PROBE } from "../driver/probe.js";
 import type { Caps, Rows } from "../driver/reader.js";
@@ -23,6 +24,8 @@ const MAX_ROWS = 10_000;
 const MAX_DATES = 8;
 const MAX_BYTES = 8 * 2 ** 20;
 const MAX_BYTES_FOR_CODE = 64 * 2 ** 20;
+
+type Fetched = Rows & { spareRows?: Document[] };
 
 export interface Running extends Reading {
   caps: Caps;
@@ -49,28 +52,31 @@ export async function runQuery(
   const limits = cap ? { rows: cap, bytes: MAX_BYTES_FOR_CODE } : limitsOf(request);
   let plan = await prepare(request, running);
   for (const dataset of plan.findings.datasets.values()) await running.onRead(dataset);
-  let result = await run(plan, running, limits);
+  const fetch = (): Promise<Fetched> =>
+    run(plan, running, limits, diagnose ? rowsWorthASpare(plan) : undefined);
+  let result = await fetch();
   // Literals that were bound to types which have since changed match nothing.
   if (diagnose && isBlank(result.rows) && (await driftOf(readsOf(plan), reader))) {
     plan = await prepare(request, running);
-    result = await run(plan, running, limits);
+    result = await fetch();
   }
-  const { rows } = result;
+  const { rows, truncated, spareRows } = result;
   const { account, findings } = plan;
   const probe = (other: Request, options?: { isPatient: boolean }) => probeRows(other, running, options);
-  const doubts = [
-    ...(diagnose ? await warningsOf({ request, prepared: plan, rows, reader, probe }) : []),
-    ...account.warnings,
-  ];
+  const found = diagnose ? await warningsOf({ request, prepared: plan, rows, spareRows, reader, probe }) : [];
   return {
-    ...result,
+    rows,
+    truncated,
     isEmpty: foundNothing(plan.query, rows),
     request,
     query: shownQuery(plan),
     ...(request.show && { show: request.show }),
     dates: [...new Set([...findings.calendar.resolved, ...account.dates])].slice(0, MAX_DATES),
-    warnings: doubts.map(({ forModel }) => forModel),
-    doubts,
+    warnings: [...found, ...account.clashes].map(({ forModel }) => forModel),
+    doubts: [
+      ...found,
+      ...account.clashes.flatMap(({ isHarmless, ...warning }) => (isHarmless ? [] : warning)),
+    ],
     basis: account.basis,
     ...(account.meaning && { meaning: account.meaning }),
     kinds: [...kindsOf(plan, rows)],
@@ -91,9 +97,22 @@ function limitsOf({ show, limit }: Request): RowLimits {
   return { bytes: MAX_BYTES, rows: show || limit ? MAX_ROWS : DEFAULT_ROWS };
 }
 
-async function run(plan: Plan, { reader, caps }: Running, limits: RowLimits): Promise<Rows> {
+/** With `kept`, the query's own limit, it also fetches the row that comes next, to show whether a tie was cut. */
+async function run(
+  plan: Plan,
+  { reader, caps }: Running,
+  limits: RowLimits,
+  kept?: number,
+): Promise<Fetched> {
+  const lane = { reader: reader.queries, caps };
   try {
-    return await execute(plan, { reader: reader.queries, caps }, limits);
+    if (kept === undefined || kept >= limits.rows) return await execute(plan, lane, limits);
+    const { rows, truncated } = await execute(withLimit(plan, kept + 1), lane, limits);
+    return {
+      rows: rows.slice(0, kept),
+      truncated: truncated && rows.length < kept,
+      spareRows: rows.slice(kept),
+    };
   } catch (error) {
     if (serverCode(error) !== TIMED_OUT) throw error;
     const indexes = [...plan.findings.datasets.values()].map(async (dataset) => {
@@ -103,6 +122,19 @@ async function run(plan: Plan, { reader, caps }: Running, limits: RowLimits): Pr
     const stopped = `The query was stopped at the time limit of ${caps.maxTimeMS / 1000} s. Narrow it, or filter on an indexed field first.`;
     throw new ToolExecutionError([stopped, ...(await Promise.all(indexes))].join(" "), { cause: error });
   }
+}
+
+/** For a plan with one limit. */
+function withLimit(plan: Plan, limit: number): Plan {
+  const { query, pipeline, findings } = plan;
+  const stage = { $limit: limit };
+  // A limit reads no field, so a mask need not go ahead of it.
+  findings.blindStages.add(stage);
+  return {
+    ...plan,
+    query: query.limit ? { ...query, limit } : query,
+    pipeline: pipeline.map((each) => (each.$limit ? stage : each)),
+  };
 }
 
 /** A check's own query, on the same path. Undefined if it is refused, or takes long and is not patient. */

@@ -5,7 +5,8 @@ import type { Plan } from "./prepare.js";
 
 /** The query as it ran, with placeholders for what is kept from view, and without its masks or carried rows. */
 export function shownQuery({ query, request, account, findings, locate }: Plan): Query {
-  const { collection, filter, pipeline } = query;
+  const { collection, filter, limit } = query;
+  const pipeline = query.pipeline && limit ? [...query.pipeline, { $limit: limit }] : query.pipeline;
   const home = locate(collection);
   const shown: Query = { ...query };
   if (request.collation) shown.collation = request.collation;
