@@ -13,7 +13,6 @@ const LAYERS = [
   ["src/chat/review"],
   ["src/chat/schedules"],
   ["src/chat/schedules/watch"],
-  ["src/chat/schedules/store"],
   ["src/chat/answering"],
   ["src/chat/answering/prompt"],
   ["src/chat/teaching"],
