@@ -91,6 +91,15 @@ describe("the schema", () => {
       );
   });
 
+  it("gives the model a result's dates and labels, while its rows stay as stored", async () => {
+    const { run } = toolsOn(db, { definitions });
+    const first = (collection, projection) => run({ operation: "find", collection, projection, limit: 1 });
+    const dated = await first("invoices", { _id: 0, issuedAt: 1 });
+    expect(dated.data.rows).toEqual([{ issuedAt: 1_760_000_000 }]);
+    expect(dated.asText()).toMatch(/issuedAt\n2025-10-09T08:53:20Z$/);
+    expect((await first("accounts", { status: 1 })).asText()).toContain("status: 1 is trial, 2 is active");
+  });
+
   it("leaves out the definitions that read something hidden", async () => {
     const hide = { fields: ["accounts.isTest", "accounts.seats", "accounts.status", "invoices.cents"] };
     const { database, tools } = toolsOn(db, { definitions, hide });

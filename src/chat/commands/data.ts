@@ -83,9 +83,12 @@ const describe: Handler = async (caller, name) => {
   });
 };
 
-function meaningOf({ description, labels = [] }: Description["fields"][number]): string {
-  const codes = labels.map((pair) => pair.join(" = ")).join(", ");
-  return description && codes ? `${description} (${codes})` : (description ?? codes);
+function meaningOf({ description, references, labels = [] }: Description["fields"][number]): string {
+  const facts = [
+    ...(references ? [`refers to ${references}`] : []),
+    ...labels.map((pair) => pair.join(" = ")),
+  ].join(", ");
+  return description && facts ? `${description} (${facts})` : (description ?? facts);
 }
 
 /** Commands take the same path as the model, under the same policy. */

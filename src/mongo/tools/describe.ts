@@ -33,6 +33,8 @@ interface DescribedField {
   /** Its common values, its range or what it refers to. */
   detail?: string;
   description?: string;
+  /** The collection that the definitions file says it refers to. */
+  references?: string;
   /** Each stored code, as text, with its label. */
   labels?: [code: string, label: string][];
 }
@@ -86,6 +88,7 @@ function describeField(dataset: Dataset, entry: Entry, references: References): 
     frequency: type === "computed" ? 1 : (field?.frequency ?? 0),
     ...(detail && { detail }),
     ...(defined?.description && { description: defined.description }),
+    ...(defined?.reference && { references: defined.reference.collection }),
     ...(defined?.values && { labels: [...defined.values] }),
   };
 }

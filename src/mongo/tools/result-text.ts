@@ -19,21 +19,39 @@ export function resultText(
     ...warnings.map((warning) => `Warning: ${shorten(warning, 500)}`).slice(0, 8),
     ...dates,
     ...basis,
-    ...kinds.flatMap(columnNote),
+    ...kinds.flatMap(labelNote),
   ];
   const room = RESULT_BUDGET - notes.join("\n").length - 300;
-  const { text, count } = tableText(rows, zone, room);
+  const { text, count } = tableText(withDates(rows, kinds), zone, room);
   let summary = `${rows.length} ${rows.length === 1 ? "row" : "rows"}`;
   if (truncated) summary += ", cut at the limit: more matched, so do not count or total these";
   if (count < rows.length) summary += `. Only the first ${count} fit here`;
   return [...notes, summary, ...(text ? [text] : [])].join("\n");
 }
 
-/** The model reads stored values, while the reader sees labels and dates. Its words must agree with the table. */
-function columnNote([column, { labels = [], stored }]: [string, ColumnKind]): string[] {
-  if (labels.length > 0)
-    return [shorten(`${column}: ${labels.map((pair) => pair.join(" is ")).join(", ")}`, 400)];
-  return stored && stored !== "utc_day" ? [`${column} is in ${stored}, and is shown as a date.`] : [];
+/** The model reads stored codes, while the reader sees labels. Its words must agree with the table. */
+function labelNote([column, { labels = [] }]: [string, ColumnKind]): string[] {
+  return labels.length > 0
+    ? [shorten(`${column}: ${labels.map((pair) => pair.join(" is ")).join(", ")}`, 400)]
+    : [];
+}
+
+/** The rows with their Unix times and days as the reader sees them, so that the model works out no date itself. */
+function withDates(rows: Document[], kinds: QueryResult["kinds"]): Document[] {
+  return kinds.reduce(
+    (all, [column, { stored }]) => (stored ? (datedAt(all, column.split("."), stored) as Document[]) : all),
+    rows,
+  );
+}
+
+function datedAt(value: unknown, keys: string[], stored: ColumnKind["stored"]): unknown {
+  if (Array.isArray(value)) return value.map((item) => datedAt(item, keys, stored));
+  const [key, ...rest] = keys;
+  if (key !== undefined)
+    return isDocument(value) && key in value ? { ...value, [key]: datedAt(value[key], rest, stored) } : value;
+  if (stored === "utc_day")
+    return value instanceof Date ? dateText(value, "UTC").replace(/T00:00:00Z$/, "") : value;
+  return typeof value === "number" ? new Date(stored === "unix_ms" ? value : value * 1000) : value;
 }
 
 /** A header and one tab-separated line a row, for as many rows as fit. An empty cell is a missing field. */

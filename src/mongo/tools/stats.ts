@@ -5,7 +5,7 @@ import { DownError, unlessRefused } from "../driver/failure.js";
 import type { Caps } from "../driver/reader.js";
 
 const LARGEST = 20;
-export const BEFORE_DEFAULTS = "These count all stored documents, with no default applied.";
+export const BEFORE_DEFAULTS = "No default is applied to these counts.";
 
 export interface Stats {
   /**
