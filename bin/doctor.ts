@@ -11,7 +11,11 @@ const MARKS = { ok: "✓", warning: "!", failed: "✗" };
 export async function doctor(): Promise<void> {
   const config = await loadConfig().catch((error: unknown) => {
     report([
-      failed("Settings", error, "Correct them in the environment or in .env, then run mango doctor again."),
+      failed(
+        "Settings",
+        error,
+        "Correct it in the environment, .env or the file named, then run mango doctor again.",
+      ),
     ]);
   });
   if (!config) return;
