@@ -10,6 +10,8 @@ collections:
   accounts:
     defaults:
       real: { filter: { isTest: { $ne: true } } }
+    fields:
+      parent: { values: { 3: third } }
   users:
     fields:
       account: { references: accounts, inherit: true }
@@ -172,16 +174,18 @@ describe("a channel's row filters", () => {
     expect(await worlds[0].database.collectionsReadWhole()).toEqual(["open"]);
   });
 
-  it.each([[{ region: { $like: "LEAK" } }], [{ $where: "LEAK" }], [{ $segment: "LEAK" }]])(
-    "refuse the query if %j cannot be applied",
-    async (broken) => {
-      const rows = [{ collections: "accounts", filter: broken }];
-      const { run } = toolsOn(await freshDb(PERMITTED), { definitions, hide: { rows } });
-      for (const name of ["accounts", "users"]) {
-        const result = await run({ operation: "find", collection: name });
-        expect(result.error).toContain("cannot be applied");
-        expect(everythingIn(result)).not.toContain("LEAK");
-      }
-    },
-  );
+  it.each([
+    [{ region: { $like: "LEAK" } }],
+    [{ $where: "LEAK" }],
+    [{ $segment: "LEAK" }],
+    [{ parent: { $ne: "LEAK" } }],
+  ])("refuse the query if %j cannot be applied", async (broken) => {
+    const rows = [{ collections: "accounts", filter: broken }];
+    const { run } = toolsOn(await freshDb(PERMITTED), { definitions, hide: { rows } });
+    for (const name of ["accounts", "users"]) {
+      const result = await run({ operation: "find", collection: name });
+      expect(result.error).toContain("cannot be applied");
+      expect(everythingIn(result)).not.toContain("LEAK");
+    }
+  });
 });

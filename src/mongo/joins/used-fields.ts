@@ -48,6 +48,7 @@ class Uses {
       else if (name === "$unwind") this.#reach(String(options.path ?? argument).slice(1));
       else if (name === "$match") this.#filter(options);
       else if (name === "$set" || name === "$addFields") this.#set(options);
+      else if (name === "$project" || name === "$group") this.#outputs(options);
       else if (name === "$lookup") this.#scan([options.localField, options.let, options.as]);
       else if (!NAMES_NO_FIELD.has(name)) this.#scan(stage);
       if (REBUILDS.has(name) || (name === "$project" && !drops) || this.places.length === 0) {
@@ -87,9 +88,16 @@ class Uses {
       const source: unknown = $first ?? $last ?? (typeof position === "number" ? array : expression);
       const isMove = !path.includes(".") && this.places.some((place) => place && source === `$${place}`);
       if (isMove) added.push(path);
-      else this.#scan({ [path]: expression });
+      else this.#outputs({ [path]: expression });
     }
+    this.#drop(Object.keys(fields).filter((path) => isComputed(fields[path])));
     this.places = [...this.places, ...added];
+  }
+
+  /** A field that is given a new value is written, and not read. */
+  #outputs(fields: Document): void {
+    for (const [path, value] of Object.entries(fields))
+      this.#scan(isComputed(value) && !path.includes(".") ? value : { [path]: value });
   }
 
   /** Takes every key and every text for a path, since which of them are depends on the operator. */
@@ -124,6 +132,13 @@ class Uses {
       for (const name of names) if (name && !/^\$|\0/.test(name)) this.fields.add(name);
     }
   }
+}
+
+/** Whether it replaces a field. A flag keeps one, and a plain document is merged into it. */
+function isComputed(value: unknown): boolean {
+  return (
+    typeof value === "string" || (isDocument(value) && Object.keys(value).some((key) => key.startsWith("$")))
+  );
 }
 
 function segmentsBelow(place: string, path: string): string[] {

@@ -10,6 +10,12 @@ import type { VisibleReader } from "../catalog/visible-reader.js";
 import type { Calendar } from "../language/time.js";
 import { HiddenError } from "../visibility/visibility.js";
 
+/**
+ * A label that does not exist, a date against a plain number, an operator in the place of a value. Such a condition
+ * would let everything through under `$ne`. A value of another type is no mistake: filters often allow for several.
+ */
+const MISTAKES = new Set(["absent-value", "unix-unit", "code-as-data"]);
+
 /** A default of the collection that it is written under, or of one that inherits it. */
 export interface Default extends NamedFilter {
   collection: string;
@@ -104,7 +110,10 @@ export class Restrictions {
 
   #bind(filter: Document, dataset: Dataset, what: string, mayExplain = false): Condition {
     try {
-      return bindTrustedFilter(filter, dataset, this.calendar);
+      const condition = bindTrustedFilter(filter, dataset, this.calendar);
+      const mistake = condition.findings.warnings.find(({ code }) => MISTAKES.has(code));
+      if (mistake) throw new ToolExecutionError(mistake.forModel);
+      return condition;
     } catch (error) {
       if (!(error instanceof ToolExecutionError)) throw error;
       throw cannotApply(what, mayExplain ? error.message : "Ask whoever runs Mango to check it.", error);
