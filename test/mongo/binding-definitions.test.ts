@@ -332,6 +332,15 @@ describe("the kinds of columns", () => {
     });
   });
 
+  it("call a distinct count a total only where there is nothing to add it to", async () => {
+    const payers = (_id) => [
+      { $group: { _id, all: { $addToSet: "$tenantId" } } },
+      { $project: { n: { $size: "$all" } } },
+    ];
+    expect((await kindsOf("invoices", payers(null))).n).toEqual({ role: "total" });
+    expect((await kindsOf("invoices", payers("$handle"))).n).toEqual({ role: "figure" });
+  });
+
   it("do not call a sum a total once rows are chosen by it", async () => {
     const { count } = await kindsOf("invoices", [
       { $sortByCount: "$tenantId" },

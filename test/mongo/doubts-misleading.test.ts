@@ -51,6 +51,15 @@ const data = {
     { pricing: { total: 7 }, year: 2 },
     { pricing: { total: 8 }, year: 2 },
   ]),
+  carts: numbered([
+    {
+      lines: [
+        { price: 3, currency: "USD" },
+        { price: 4, currency: "EUR" },
+      ],
+    },
+    { lines: [{ price: 5, currency: "EUR" }] },
+  ]),
   methods: numbered([
     { last4: "1234", kind: "card" },
     { iban: "DE1", kind: "bank" },
@@ -325,6 +334,7 @@ describe.each([
     ],
     [
       [match({ city: "Rome" })],
+      [match({ city: "Oslo", _id: 1 })],
       [match({ city: { $regex: "^oslo", $options: "i" } })],
       [match({ _id: { $gt: 2 } }), sum(1, "$city")],
       [sum(1, { $toLower: { $trim: { input: "$city" } } })],
@@ -336,6 +346,12 @@ describe.each([
     "bills",
     [[sum("$amount")], [match({ "pricing.total": { $gt: 1 } })]],
     [[sum({ $ifNull: ["$amount", "$pricing.total"] })], [match({ year: 1 }), sum("$amount")]],
+  ],
+  [
+    "mixed-currencies",
+    "carts",
+    [[lines, sum("$lines.price")], [{ $set: { all: { $sum: "$lines.price" } } }]],
+    [[match({ _id: 2 }), { $set: { all: { $sum: "$lines.price" } } }]],
   ],
   ["two-shapes", "methods", [], [[sum(1, "$last4")]]],
   [
@@ -401,6 +417,14 @@ it.each([
   const result = await toolsOn(db, { hide }).aggregate(collection, stage);
   expect(result.data.warnings).toEqual([]);
   expect(everythingIn(result)).not.toMatch(secret);
+});
+
+it("sees a tie that came after the sample was taken", async () => {
+  const fresh = await freshDb({ reps: each("deals", 9, 2) });
+  const later = toolsOn(fresh);
+  expect(await codesOf("reps", top({ deals: -1 }), later)).toEqual([]);
+  await fresh.collection("reps").insertOne({ deals: 9 });
+  expect(await codesOf("reps", top({ deals: -1 }), later)).toEqual(["tie"]);
 });
 
 it("sends no further query without a suspicion", async () => {

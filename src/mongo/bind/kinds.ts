@@ -4,7 +4,7 @@ import type { ColumnKind, Grain } from "../../tools/table.js";
 import { shifted, startOf } from "../language/period.js";
 import { Calendar } from "../language/time.js";
 import { isNumeric, joinPath } from "../language/values.js";
-import type { Account, Operation } from "../lineage/account.js";
+import { type Account, isGrouping, type Operation, stepsBefore } from "../lineage/account.js";
 import { boundsOn } from "../lineage/bounds.js";
 import {
   calendarUnit,
@@ -18,12 +18,22 @@ import {
 import {
   ancestryOf,
   constantOf,
+  isSame,
   operationsBehind,
   originOf,
   soleVariant,
   storedBehind,
 } from "../lineage/origin.js";
-import { child, keysOf, meaningOf, type Shape, storedBases, storedIn, typesOf } from "../lineage/shape.js";
+import {
+  child,
+  itemsOf,
+  keysOf,
+  meaningOf,
+  type Shape,
+  storedBases,
+  storedIn,
+  typesOf,
+} from "../lineage/shape.js";
 import type { BoundQuery } from "./query.js";
 import { isUtcDay } from "./values/stored-time.js";
 
@@ -93,7 +103,11 @@ function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["r
   // The greatest or the first of some totals is no total.
   if (value.some((variant) => variant.isKey === false))
     return typesOf(value).every(isNumeric) ? "figure" : undefined;
-  const total = totalIn(value);
+  const listing = listingSizedBy(value, account);
+  // Distinct counts do not add up over groups.
+  const isWhole = listing && account.groupingAt(listing.step)?.written === null;
+  if (listing?.operator === "$addToSet" && !isWhole) return "figure";
+  const total = listing ?? totalIn(value);
   if (!total)
     return operationsBehind(value).some(({ isAccumulator }) => isAccumulator) ? "figure" : undefined;
   // Once rows are chosen by their totals, a row that is absent is no longer a zero.
@@ -106,6 +120,19 @@ function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["r
     isRanked &&
     later.some(({ name, written }) => name === "$limit" && written?.$limit <= Math.max(rowCount, TOP_FEW));
   return isFiltered || isCut ? "figure" : "total";
+}
+
+/** The accumulator that collected a list, if the value is that list's size. */
+function listingSizedBy(value: Shape, { operations }: Account): Operation | undefined {
+  const { operator, operands = [], step } = originOf(value) ?? {};
+  const items = operator === "$size" ? itemsOf(operands.flat()) : [];
+  const group = step && stepsBefore(step).find(isGrouping);
+  return operations.find(
+    (other) =>
+      other.step === group &&
+      /^\$(push|addToSet)$/.test(other.operator) &&
+      other.operands.flat().some((collected) => items.some((item) => isSame(item, collected))),
+  );
 }
 
 /** The sum or count that the value is, rounded or scaled. */

@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import { isDocument } from "../../../base/documents.js";
 import type { Warning } from "../../../tools/table.js";
 import type { Prepared } from "../../bind/query.js";
 import type { VisibleReader } from "../../catalog/visible-reader.js";
@@ -51,6 +52,15 @@ export async function warnOfEach<Item>(
 /** Whether a suspicion stands: the stages find a document, or cannot be run. */
 export async function isUnrefuted({ look }: Evidence, step: Step, stages: Document[]): Promise<boolean> {
   return (await look(step, [...stages, { $limit: 1 }]))?.length !== 0;
+}
+
+/** What a `$match` asks besides its condition on the path. */
+export function otherConditions({ written }: Step, path: string | undefined): Document {
+  const filter: unknown = written?.$match;
+  const entries = isDocument(filter) ? Object.entries(filter) : [];
+  return Object.fromEntries(
+    entries.filter(([key]) => key !== path && (!key.startsWith("$") || key === "$segment")),
+  );
 }
 
 export function isSumOrAverage({ operator }: Operation): boolean {

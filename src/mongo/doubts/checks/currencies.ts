@@ -1,10 +1,20 @@
 import { isWithin } from "../../../definitions/uses.js";
 import type { Warning } from "../../../tools/table.js";
+import type { Field } from "../../catalog/schema.js";
 import { isNumeric } from "../../language/values.js";
 import type { Account, Operation } from "../../lineage/account.js";
-import { fieldBeside, isSame, pathTo, storedBehind } from "../../lineage/origin.js";
+import { fieldBeside, isSame, pathTo, scalarPathTo, storedBehind } from "../../lineage/origin.js";
 import { nameOf, type Shape, type Stored } from "../../lineage/shape.js";
-import { type Evidence, groupKeyAt, totalsIn, isUnrefuted, parentOf, warnOfEach, wordsOf } from "./check.js";
+import {
+  type Evidence,
+  groupKeyAt,
+  isSumOrAverage,
+  isUnrefuted,
+  parentOf,
+  totalsIn,
+  warnOfEach,
+  wordsOf,
+} from "./check.js";
 
 const CURRENCY = /^(currency|ccy|curr|cur)( code| iso| id)?$|(^| )(currency|ccy)( code)?$/;
 const MONEY = new Set(
@@ -23,7 +33,10 @@ const CODES = new Set("usd eur gbp jpy chf cad aud cny inr brl sek nok dkk pln".
 /** Amounts that are added up although the currency beside them varies. */
 export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
   const { account, isBlank } = evidence;
-  return warnOfEach(isBlank ? [] : totalsIn(account), async (total) => {
+  const ofArrays = account.operations.filter(
+    (operation) => !operation.isAccumulator && isSumOrAverage(operation),
+  );
+  return warnOfEach(isBlank ? [] : [...totalsIn(account), ...ofArrays], async (total) => {
     const { step, operator, operands } = total;
     const inputs = storedBehind(operands.flat(), (origin) => origin.operator !== "$size");
     const amount = inputs.find(isMoney);
@@ -34,9 +47,15 @@ export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
     const path = pathTo(currency, step.input);
     const stages = [
       { $match: { [path ?? ""]: { $ne: null } } },
-      { $group: { _id: groupKeyAt(step, account), currencies: { $addToSet: `$${path}` } } },
+      total.isAccumulator
+        ? { $group: { _id: groupKeyAt(step, account), currencies: { $addToSet: `$${path}` } } }
+        : {
+            $project: { currencies: { $setUnion: [{ $cond: [{ $isArray: `$${path}` }, `$${path}`, []] }] } },
+          },
       { $match: { $expr: { $gt: [{ $size: "$currencies" }, 1] } } },
     ];
+    // Within one document, only the items of an array can differ in currency.
+    if (!total.isAccumulator && (!path || scalarPathTo(currency, step.input))) return undefined;
     if (path && !(await isUnrefuted(evidence, step, stages))) return undefined;
     return {
       code: "mixed-currencies",
@@ -69,9 +88,11 @@ function currencyOf(amount: Stored): Stored | undefined {
       CURRENCY.test(wordsOf(path).join(" ")) &&
       (parentOf(path) === "" || isWithin(amount.path, parentOf(path))),
   );
-  const [path, field] = around.toSorted(([a], [b]) => parentOf(b).length - parentOf(a).length)[0] ?? [];
-  const codes = new Set(field?.values.filter(Boolean).map((code) => code.trim().toUpperCase()));
-  return path && codes.size > 1 ? fieldBeside(amount, path) : undefined;
+  const depth = Math.max(...around.map(([path]) => parentOf(path).length));
+  const varies = ({ values }: Field): boolean =>
+    new Set(values.filter(Boolean).map((code) => code.trim().toUpperCase())).size > 1;
+  const [path] = around.find(([name, field]) => parentOf(name).length === depth && varies(field)) ?? [];
+  return path ? fieldBeside(amount, path) : undefined;
 }
 
 /** Whether the query groups by the currency, keeps to one, or branches or joins on it, as a conversion does. */

@@ -5,33 +5,49 @@ import { isNumeric } from "../../language/values.js";
 import { type Account, isGrouping, type Step } from "../../lineage/account.js";
 import { isSame, pathTo, type Sampled, sampled } from "../../lineage/origin.js";
 import { at, nameOf, type Shape } from "../../lineage/shape.js";
-import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
+import { type Evidence, ignoresCase, otherConditions, valuesAt, warnOfEach } from "./check.js";
 
 const TRUE = /^(true|t|yes|y|1|on)$/i;
 const FALSE = /^(false|f|no|n|0|off)$/i;
 const PLAIN_PATTERN = /^(\^?)([\p{L}\p{N} _-]+)(\$?)$/u;
 
+/** The values that a field is tested against, and the step of the first test. */
+interface Sought {
+  place: Sampled;
+  values: unknown[];
+  step: Step;
+}
+
 /** A condition that finds one spelling of a value, and misses the others. */
-export function spellingsInFilter({ account, request }: Evidence): Warning[] {
-  return [...soughtByField(account)].flatMap(([name, { place, values }]) => {
+export function spellingsInFilter({ account, request, look }: Evidence): Promise<Warning[]> {
+  return warnOfEach([...soughtByField(account)], async ([name, { place, values, step }]) => {
     const isFound = (text: string): boolean =>
       values.some((value) =>
         value instanceof BSONRegExp
           ? matches(value, text)
           : value === text || (ignoresCase(request) && isSameWord(value, text)),
       );
-    return (place.field.spellings ?? []).flatMap((spellings) => {
-      const [found] = spellings.filter(isFound);
-      const missed = spellings.filter((text) => !isFound(text));
-      if (found === undefined || missed.length === 0 || flagsOf(place)) return [];
-      const claim = `${name} also holds ${quote(found)} as ${missed.map(quote).join(" and ")}`;
-      return {
-        code: "spellings",
-        subject: name,
-        forModel: `${claim}, which this condition misses. List them all with $in, or add "collation":{"locale":"en","strength":2}.`,
-        forReader: `${claim}, which the query took for something else.`,
-      };
-    });
+    const sought = (place.field.spellings ?? []).filter((spellings) => spellings.some(isFound));
+    let missed = sought.flat().filter((text) => !isFound(text));
+    if (missed.length === 0 || flagsOf(place)) return undefined;
+    // The other spellings may be only in documents that a default or another condition leaves out.
+    const path = pathTo(place, step.input);
+    const stages = [
+      { $match: { $and: [otherConditions(step, path), { [path ?? ""]: { $in: missed } }] } },
+      { $group: { _id: `$${path}` } },
+    ];
+    const stored = path ? await look(step, stages) : undefined;
+    if (stored) missed = missed.filter((text) => valuesAt(stored, "_id").includes(text));
+    const spellings = sought.find((some) => some.some((text) => missed.includes(text)));
+    if (!spellings) return undefined;
+    const others = spellings.filter((text) => missed.includes(text));
+    const claim = `${name} also holds ${quote(spellings.find(isFound) ?? "")} as ${others.map(quote).join(" and ")}`;
+    return {
+      code: "spellings",
+      subject: name,
+      forModel: `${claim}, which this condition misses. List them all with $in, or add "collation":{"locale":"en","strength":2}.`,
+      forReader: `${claim}, which the query took for something else.`,
+    };
   });
 }
 
@@ -45,12 +61,12 @@ function matches({ pattern, options }: BSONRegExp, text: string): boolean {
 }
 
 /** The values that each stored field is tested to be, or not to be. */
-function soughtByField({ conditions }: Account): Map<string, { place: Sampled; values: unknown[] }> {
-  const sought = new Map<string, { place: Sampled; values: unknown[] }>();
-  for (const { subject, operator, literal } of conditions) {
+function soughtByField({ conditions }: Account): Map<string, Sought> {
+  const sought = new Map<string, Sought>();
+  for (const { subject, operator, literal, step } of conditions) {
     const place = operator === "$eq" || operator === "$regex" ? sampled(subject) : undefined;
     if (!place) continue;
-    const entry = sought.get(nameOf(place)) ?? { place, values: [] };
+    const entry = sought.get(nameOf(place)) ?? { place, values: [], step };
     sought.set(nameOf(place), entry);
     entry.values.push(literal.value);
   }
@@ -95,7 +111,7 @@ export function spellingsInGroup({ account, request, look, rows, prepared }: Evi
         { $match: { [path ?? ""]: { $in: spellings.flat() } } },
         { $group: { _id: `$${path}` } },
       ];
-      const found = path && step.previous?.name !== "start" ? await look(step, stages) : undefined;
+      const found = path ? await look(step, stages) : undefined;
       twins = found ? firstTwins(valuesAt(found, "_id")) : spellings[0];
     }
     if (!twins) return undefined;

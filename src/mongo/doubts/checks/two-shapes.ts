@@ -1,5 +1,3 @@
-import type { Document } from "mongodb";
-import { isDocument } from "../../../base/documents.js";
 import { isWithin } from "../../../definitions/uses.js";
 import type { Warning } from "../../../tools/table.js";
 import { ANY_KEY, type Field } from "../../catalog/schema.js";
@@ -7,7 +5,7 @@ import { isNumeric } from "../../language/values.js";
 import type { Account, Step } from "../../lineage/account.js";
 import { fieldBeside, pathTo, type Sampled, storedBehind } from "../../lineage/origin.js";
 import { nameOf } from "../../lineage/shape.js";
-import { type Evidence, isUnrefuted, parentOf, warnOfEach, wordsOf } from "./check.js";
+import { type Evidence, isUnrefuted, otherConditions, parentOf, warnOfEach, wordsOf } from "./check.js";
 
 /** Words that are one another's usual replacements in the name of a field. */
 const SYNONYMS = [
@@ -134,13 +132,4 @@ function isHandover(a: bigint, b: bigint, fields: [string, Field][]): boolean {
   const [early, late] = a < b ? [a, b] : [b, a];
   const isAlone = fields.filter(([, { holders }]) => holders === a || holders === b).length === 2;
   return isAlone && early < (late & -late) && early > 1n;
-}
-
-/** What a `$match` asks besides its condition on the path. */
-function otherConditions({ written }: Step, path: string | undefined): Document {
-  const filter: unknown = written?.$match;
-  const entries = isDocument(filter) ? Object.entries(filter) : [];
-  return Object.fromEntries(
-    entries.filter(([key]) => key !== path && (!key.startsWith("$") || key === "$segment")),
-  );
 }

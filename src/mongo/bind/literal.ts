@@ -1,1 +1,0 @@
-export { convert } from "./values/literal.js";
