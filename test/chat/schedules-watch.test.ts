@@ -73,7 +73,10 @@ it("fires below a threshold when nothing came in at all", async () => {
     aggregate({ $match: { total: { $gt: 99 } } }, { $group: { _id: null, sum: { $sum: "$total" } } }),
   );
   expect(await chat.command(`watch hourly ${OPEN} if below 10`)).toContain("It is now 0.");
-  expect(await fire()).toEqual(post(/is 0, below 10/));
+  const facet = { $facet: { big: [{ $match: { total: { $gt: 99 } } }, { $count: "n" }] } };
+  await verify(aggregate(facet, { $project: { n: { $first: "$big.n" } } }), "Big ones?");
+  await chat.command("watch hourly Big ones? if below 10");
+  expect(await fire()).toEqual([...post(/is 0, below 10/), ...post(/is 0, below 10/)]);
 });
 
 it("posts only new rows, clears when their field is gone, and goes on", async () => {
@@ -96,6 +99,40 @@ it("posts only new rows, clears when their field is gone, and goes on", async ()
   expect(await fire()).toEqual(post(/^Cleared/));
   await orders.insertOne(failed("e"));
   expect(await fire()).toEqual(post(/1 new/));
+});
+
+it("knows rows by an id that the query leaves out, and pauses when their collection is gone", async () => {
+  const job = (job) => ({ _id: `hidden-${job}`, job, minutes: 1 });
+  const { chat, orders, verify, fire } = await start({ data: { orders: [job(101), job(102)] } });
+  const projection = { _id: 0, job: 1, minutes: 1 };
+  await verify(find({}, projection));
+  await verify(aggregate({ $project: projection }, { $sort: { job: 1 } }), "Stuck?");
+  for (const question of [OPEN, "Stuck?"]) await chat.command(`watch hourly ${question}`);
+  await fire();
+  await orders.updateMany({}, { $inc: { minutes: 1 } });
+  await orders.insertOne(job(103));
+  const posts = await fire();
+  expect(posts).toEqual([...post(/1 new, 2 still open[^]*103/), ...post(/1 new, 2 still open[^]*103/)]);
+  expect(posts.join()).not.toContain("hidden");
+
+  await orders.drop();
+  expect([await fire(), await fire(), await fire()]).toEqual([
+    [],
+    [],
+    [...post(/Paused/), ...post(/Paused/)],
+  ]);
+});
+
+it("doubts a recovery, and then a silence, as values change their spelling one by one", async () => {
+  const { chat, orders, verify, fire } = await start();
+  await verify(showsCount("orders", { status: "open" }));
+  await chat.command(`watch hourly ${OPEN} if above 1`);
+  await fire();
+  const respell = () => orders.updateOne({ status: "open" }, { $set: { status: "OPEN" } });
+  await respell();
+  expect(await fire()).toEqual(post(/no longer above 1[^]*may be false/));
+  await respell();
+  expect([await fire(), await fire()]).toEqual([post(/may be false/), []]);
 });
 
 it("counts growth past the row limit", async () => {
@@ -138,6 +175,8 @@ it("keeps its query through a new note and a new approval, and pauses on a thumb
   const id = idIn(await chat.command(`watch daily 9am ${OPEN}`));
   await chat.command("remember Lunch orders go to the front desk");
   expect(await fire()).toEqual(post(/2 new/));
+  await chat.command("remember Always leave out orders whose country is FR");
+  expect(await chat.command(`watch daily 9am ${OPEN}`)).toMatch(/already had it[^]*keeps the query/);
   expect(await chat.command("review")).toContain(id);
 
   await verify(find({ status: "shipped" }));

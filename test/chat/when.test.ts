@@ -118,6 +118,16 @@ it.each([
   expect(parseOrder("report", `hourly ${question}`).question).toBe(question),
 );
 
+it.each([
+  ["revenue yesterday Asia/Tokyo", "revenue yesterday", "Asia/Tokyo"],
+  ["How many orders? in UTC", "How many orders?", "UTC"],
+  ["users in Asia/Tokyo", "users in Asia/Tokyo", undefined],
+  ["orders since noon UTC", "orders since noon UTC", undefined],
+])("looks for a zone at the end of %j", (text, question, zone) => {
+  const order = parseOrder("report", `daily 9am ${text}`);
+  expect([order.question, order.when.zone]).toEqual([question, zone]);
+});
+
 it("finds the last day of each month", () => {
   expect(runs("monthly last 9am", "2028-01-31T20:00Z", 2)).toEqual(["02-29T14:00", "03-31T13:00"]);
 });

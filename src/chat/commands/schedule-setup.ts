@@ -13,7 +13,7 @@ import { questionOf } from "../schedules/services.js";
 import { headed } from "../schedules/verdict.js";
 import { isRelative } from "../schedules/watch/condition.js";
 import { thresholdText } from "../schedules/watch/crossings.js";
-import { HOW_TO_VERIFY, setUpWatch } from "../schedules/watching.js";
+import { HOW_TO_VERIFY, setUpWatch, soundPlan } from "../schedules/watching.js";
 import { nextRuns, type When } from "../schedules/when.js";
 import type { Question } from "../turns/outcome.js";
 import type { Caller } from "./call.js";
@@ -42,7 +42,9 @@ export async function setUp(caller: Caller, order: Order): Promise<{ schedule: S
   });
   const question = questionOf({ platform: asker.platform, question: order.question }, policy, randomUUID());
   const prepare = order.kind === "watch" ? prepareWatch : prepareReport;
-  const { setup, about, now } = await prepare(caller, { ...question, asker: caller.user }, order);
+  const { setup, about, now } = await prepare(caller, { ...question, asker: caller.user }, order).catch(
+    (error: unknown) => asItStands(caller, question, order, error),
+  );
   const { schedule, isNew } = await services.schedules.add(asker, order, setup);
   const renewal = isNew ? [] : await renew(caller, schedule, setup);
   if (isNew && order.kind === "report") {
@@ -89,6 +91,25 @@ async function prepareWatch(
     now,
     about: [`I will post here once when ${event}, and once when that ends. It is now${isZero ? " 0." : ":"}`],
   };
+}
+
+/** A watch that the channel has goes on with its own query, even if the question could not be set up today. */
+async function asItStands(
+  caller: Caller,
+  question: Question,
+  order: Order,
+  error: unknown,
+): Promise<Prepared> {
+  const { services } = caller;
+  const same = (await services.schedules.inChannel(askerOf(caller))).find((other) => isSame(other, order));
+  if (
+    !(error instanceof MangoError) ||
+    !same?.plan ||
+    "obstacle" in (await soundPlan(services, same, question))
+  )
+    throw error;
+  const about = `It keeps the query that it was set up with. ${literal(error.message)}`;
+  return { setup: { plan: same.plan, threshold: same.threshold }, about: [about] };
 }
 
 async function prepareReport({ services, followUp }: Caller, question: Question): Promise<Prepared> {

@@ -8,7 +8,11 @@ const NAMES_CHANNEL = new RegExp(
   String.raw`^(?:post\s+)?${CHANNEL}(?=\s|$)|\s${CHANNEL.replace("<channel>", "<last>")}$`,
   "i",
 );
-const ZONE_AT_END = new RegExp(String.raw`(?<=\?)\s+(?:in\s+)?(${ZONE_NAME})$`, "i");
+/** With no question mark before it, "in Europe/Oslo" or "UTC" may belong to the question. */
+const ZONE_AT_END = new RegExp(
+  String.raw`(?:(?<=\?) (?:in )?|(?<! (?:in|is|for|from|of|to)) (?=\w+/))(${ZONE_NAME})$`,
+  "i",
+);
 
 /** What a person asks to have scheduled. */
 export interface Order {

@@ -1,3 +1,4 @@
+import { isDocument } from "../../base/documents.js";
 import { inputOf } from "../../memory/entry.js";
 import type { Plan } from "../answering/plan.js";
 
@@ -27,6 +28,47 @@ export function withoutComparison(plan: Plan): Plan {
     input: JSON.stringify({ ...inputOf(call), compare: undefined }),
   }));
   return { ...plan, calls };
+}
+
+/** Stages after which a row is still one document's, or one item's of it. */
+const KEEPS_DOCUMENTS = new Set([
+  "$match",
+  "$sort",
+  "$limit",
+  "$skip",
+  "$set",
+  "$addFields",
+  "$project",
+  "$lookup",
+  "$unwind",
+]);
+
+/** Puts back the `_id` that a query leaves out for its reader, since a watch knows rows by it. */
+export function withIds(plan: Plan): { plan: Plan; added: boolean[] } {
+  const inputs = plan.calls.map((call) => (call.tool === RUN_MQL ? keepingId(inputOf(call)) : undefined));
+  const calls = plan.calls.map((call, index) =>
+    inputs[index] ? { ...call, input: JSON.stringify(inputs[index]) } : call,
+  );
+  return { plan: { ...plan, calls }, added: inputs.map(Boolean) };
+}
+
+function keepingId(input: Input): Input | undefined {
+  const dropsId = (projection: unknown): projection is Input =>
+    isDocument(projection) && (projection._id === 0 || projection._id === false);
+  const kept = ({ _id, ...others }: Input): Input | undefined =>
+    Object.keys(others).length > 0 ? others : undefined;
+  if (input.operation === "find")
+    return dropsId(input.projection) ? { ...input, projection: kept(input.projection) } : undefined;
+
+  const stages = Array.isArray(input.pipeline) ? (input.pipeline as Input[]) : [];
+  const isPlain = stages.flatMap(Object.keys).every((name) => KEEPS_DOCUMENTS.has(name));
+  if (!isPlain || !stages.some(({ $project }) => dropsId($project))) return undefined;
+  const pipeline = stages.flatMap((stage) => {
+    if (!dropsId(stage.$project)) return [stage];
+    const $project = kept(stage.$project);
+    return $project ? [{ $project }] : [];
+  });
+  return { ...input, pipeline };
 }
 
 /** Counts the rows that the plan's queries match, however many. Undefined if one of them cannot be counted. */

@@ -129,7 +129,7 @@ export class Schedules {
 
   /** Gives a watch other queries, and forgets what the old ones found. */
   async setUpAgain(id: string, setup: Setup): Promise<void> {
-    const unseen = { seen: "", rowKeys: [], rowTotal: 0, readings: [], isDoubted: false };
+    const unseen = { seen: "", rowKeys: [], rowTotal: 0, readings: [], wasEmpty: false, isDoubted: false };
     await this.collection.updateOne({ _id: id }, { $set: { ...unseen, ...setup }, $inc: { revision: 1 } });
   }
 

@@ -28,3 +28,10 @@ export function questionOf(
     asker: ALL_SCHEDULES,
   };
 }
+
+/** One look at a watch's question. */
+export interface Watching {
+  services: ScheduleServices;
+  question: Question;
+  signal: AbortSignal;
+}

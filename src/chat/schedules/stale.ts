@@ -1,10 +1,15 @@
-import { quote } from "../../base/text.js";
+import { entriesWithin } from "../../base/documents.js";
+import { escapeRegex, quote } from "../../base/text.js";
 import { inputOf } from "../../memory/entry.js";
-import type { Live } from "../../memory/live.js";
+import type { Sought } from "../../memory/live.js";
 import type { ResultTable } from "../../tools/table.js";
+import { turnContext } from "../access/policy.js";
 import type { Plan } from "../answering/plan.js";
+import { memoryUnder } from "../teaching/services.js";
 import { RUN_MQL } from "./plans.js";
+import type { Watching } from "./services.js";
 
+const MAX_SOUGHT = 10;
 /**
  * The warnings which say that a query misses rows because the data is now written differently.
  * A value or a field that is merely absent is not among them: that is what a true all-clear looks like.
@@ -19,20 +24,60 @@ export function staleWarnings(results: ResultTable[]): string[] {
 }
 
 /** The same from the data itself, since warnings go by a sample that may be older than the change. */
-export async function respeltValues(live: Live, plan: Plan): Promise<string[]> {
+export async function respeltValues(watching: Watching, plan: Plan): Promise<string[]> {
+  const { services, question, signal } = watching;
+  const { live } = await memoryUnder(services, question.policy, { signal });
   // A metric's own filter shows only in the queries that it compiles to.
   const requests = await Promise.all(
-    plan.calls.map((call) => live.tools.readsOf(call.tool, inputOf(call), live.hide)),
+    plan.calls.map((call) => services.tools.readsOf(call.tool, inputOf(call), live.hide)),
   );
   const calls = requests.flat().map((request) => ({ tool: RUN_MQL, input: JSON.stringify(request ?? {}) }));
-  const sentences: string[] = [];
-  for (const sought of await live.absent((await live.fitOf({ calls })).sought, false)) {
-    const spelling = await live.spellingAt(sought, sought.text);
-    if (!spelling) continue;
-    const { collection, path, text } = sought;
-    sentences.push(
-      `The query looks for ${quote(text)}, but ${collection}.${path} now has ${quote(spelling)}.`,
+  const { sought } = await live.fitOf({ calls });
+  const sentences = new Set<string>();
+  for (const each of sought.slice(0, MAX_SOUGHT)) {
+    const other = (await spellingsOf(watching, each)).find(
+      (spelling) => !sought.some(({ text }) => text === spelling),
     );
+    if (other)
+      sentences.add(
+        `The query looks for ${quote(each.text)}, but ${each.collection}.${each.path} has ${quote(other)}.`,
+      );
   }
-  return sentences;
+  return [...sentences];
+}
+
+async function spellingsOf(
+  { services: { tools }, question, signal }: Watching,
+  { collection, path, text }: Sought,
+): Promise<string[]> {
+  const pattern = `^\\s*${escapeRegex(text)}\\s*$`;
+  const filter = { [path]: { $regex: pattern, $options: "i" } };
+  const turn = { ...turnContext(question.policy, question.id), asker: question.asker };
+  const result = await tools.execute(
+    RUN_MQL,
+    { operation: "distinct", collection, distinct_field: path, filter },
+    { signal, turn },
+  );
+  const values = [...entriesWithin(tools.tablesOf(RUN_MQL, result).map(({ rows }) => rows))].map(
+    ([, value]) => value,
+  );
+  return values.filter(
+    (value): value is string => typeof value === "string" && new RegExp(pattern, "i").test(value),
+  );
+}
+
+/** A query on a collection that was dropped or renamed does not fail: it finds nothing. */
+export async function hasLostCollection(
+  { services, question }: Watching,
+  plan: Plan,
+  results: ResultTable[],
+): Promise<boolean> {
+  const names = [
+    ...plan.calls.map((call) => inputOf(call).collection as unknown),
+    ...results.flatMap(({ reads }) => reads.map(({ collection }) => collection)),
+  ];
+  const reads = [...new Set(names)].flatMap((collection) =>
+    typeof collection === "string" ? [{ collection, path: "_id", types: [] }] : [],
+  );
+  return (await services.database.drift(reads, question.policy.hide))?.code === "collection-unavailable";
 }

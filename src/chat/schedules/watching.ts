@@ -1,30 +1,22 @@
 import { MangoError } from "../../base/errors.js";
 import { identityOf } from "../../tools/context.js";
-import type { ResultTable } from "../../tools/table.js";
 import type { Plan } from "../answering/plan.js";
 import { planFor, runPlan, standingOf } from "../answering/saved.js";
 import { failure, literal, type Reply, type ReplyTable } from "../port/reply.js";
-import { memoryUnder } from "../teaching/services.js";
 import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import type { Seen } from "../turns/run-record.js";
-import { countingPlan, withoutComparison, withPreviousPeriod } from "./plans.js";
+import { countingPlan, withIds, withoutComparison, withPreviousPeriod } from "./plans.js";
 import type { Schedule, Setup } from "./schedules.js";
-import type { ScheduleServices } from "./services.js";
-import { respeltValues, staleWarnings } from "./stale.js";
+import type { ScheduleServices, Watching } from "./services.js";
+import { hasLostCollection, respeltValues, staleWarnings } from "./stale.js";
 import type { Run } from "./verdict.js";
-import type { Change } from "./watch/change.js";
-import { type Condition, isRelative } from "./watch/condition.js";
+import { type Change, withoutId } from "./watch/change.js";
+import { type Condition, FORMS, isRelative } from "./watch/condition.js";
 import { crossings } from "./watch/crossings.js";
 import { newRows } from "./watch/new-rows.js";
 import { thresholdOf } from "./watch/threshold.js";
 
 export const HOW_TO_VERIFY = "Ask it in a new thread and give the answer a thumbs-up.";
-
-interface Watching {
-  services: ScheduleServices;
-  question: Question;
-  signal: AbortSignal;
-}
 
 /** Runs a watch's question once, to see that it can be watched. Throws a `MangoError` if it cannot. */
 export async function setUpWatch(
@@ -34,8 +26,9 @@ export async function setUpWatch(
   const found = await planFor(services, question);
   if (!found || "obstacle" in found) {
     const obstacle = found ? `it cannot be replayed: ${found.obstacle}` : "it is not verified";
+    const forms = condition || found ? "" : ` For a threshold, end with ${FORMS}.`;
     throw new MangoError(
-      `A watch needs a verified question or a metric question, and ${obstacle}. ${HOW_TO_VERIFY}`,
+      `A watch needs a verified question or a metric question, and ${obstacle}. ${HOW_TO_VERIFY}${forms}`,
     );
   }
   const plan = !condition
@@ -66,11 +59,25 @@ export async function runWatch(watching: Watching, watch: Schedule): Promise<Run
   }
   if (!watch.plan) await services.schedules.change(watch._id, { plan });
 
-  const { outcome, tables } = await runPlan(services, plan, question, { signal });
-  if (outcome.reply.status === "failed")
-    return { outcome, finding: { kind: outcome.passing ? "outage" : "failed" } };
-  const change = await changeIn(watching, watch, plan, outcome.reply.tables);
-  return told(watch, change, outcome, await doubtsAbout(watching, plan, change, tables));
+  const running = watch.threshold ? { plan, added: [] } : withIds(plan);
+  const { outcome: ran, tables: results } = await runPlan(services, running.plan, question, { signal });
+  if (ran.reply.status === "failed")
+    return { outcome: ran, finding: { kind: ran.passing ? "outage" : "failed" } };
+  const isEmpty = results.every((result) => result.isEmpty);
+  if (isEmpty && (await hasLostCollection(watching, plan, results))) {
+    return {
+      outcome: plainOutcome(failure("A collection that it reads is gone.")),
+      finding: { kind: "failed" },
+    };
+  }
+
+  const tables = ran.reply.tables.map((table, index) => (running.added[index] ? withoutId(table) : table));
+  const change = await changeIn(watching, watch, plan, tables, ran.reply.tables);
+  // The data is searched when things first look well, and not on every quiet run.
+  const looksWell = (change.news && change.isRelief) || (isEmpty && !watch.wasEmpty);
+  const warned = staleWarnings(results);
+  const doubts = warned.length === 0 && looksWell ? await respeltValues(watching, plan) : warned;
+  return told(watch, change, { ...ran, reply: { ...ran.reply, tables } }, doubts);
 }
 
 /** A watch's own plan, unless its example was withdrawn. One from format 1 has none yet, and takes its example's. */
@@ -90,11 +97,12 @@ async function changeIn(
   watch: Schedule,
   plan: Plan,
   tables: ReplyTable[],
+  tablesWithIds: ReplyTable[],
 ): Promise<Change> {
   const { threshold, readings = [] } = watch;
   if (!threshold) {
     const isCut = tables.some(({ truncated }) => truncated);
-    return newRows(watch, tables, isCut ? await matchedRows(watching, plan) : undefined);
+    return newRows(watch, tables, isCut ? await matchedRows(watching, plan) : undefined, tablesWithIds);
   }
   const table = tables[threshold.table] as ReplyTable;
   const readUnder = identityOf(watching.question.policy.hide);
@@ -113,22 +121,14 @@ async function matchedRows(
   return tables.reduce((total, { rows }) => total + Number(rows[0]?.count ?? 0), 0);
 }
 
-/** Why good news may be false. The data is searched only when there is some, not on every quiet run. */
-async function doubtsAbout(
-  { services, question, signal }: Watching,
-  plan: Plan,
-  change: Change,
-  results: ResultTable[],
-): Promise<string[]> {
-  const warned = staleWarnings(results);
-  if (warned.length > 0 || !(change.news && change.isRelief)) return warned;
-  return respeltValues((await memoryUnder(services, question.policy, { signal })).live, plan);
-}
-
 /** A watch that is quiet only because its query went stale would never be heard from again, so it says so once. */
 function told(watch: Seen, { news, isRelief, seen: found }: Change, outcome: Outcome, doubts: string[]): Run {
   const isEmpty = outcome.reply.tables.every((table) => table.isEmpty);
-  const seen = { ...found, isDoubted: isEmpty && (doubts.length > 0 || watch.isDoubted === true) };
+  const seen = {
+    ...found,
+    wasEmpty: isEmpty,
+    isDoubted: isEmpty && (doubts.length > 0 || watch.isDoubted === true),
+  };
   const mayBeFalse = doubts.length > 0 && (news ? isRelief : seen.isDoubted && !watch.isDoubted);
   if (!news && !mayBeFalse) {
     return {

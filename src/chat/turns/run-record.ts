@@ -20,6 +20,7 @@ export interface Seen {
   /** The groups that a threshold needs to know again, and the identity of the policy that they were read under. */
   readings?: Reading[];
   readUnder?: string;
+  wasEmpty?: boolean;
   /** Whether the channel was told that its all-clear may be false. */
   isDoubted?: boolean;
 }

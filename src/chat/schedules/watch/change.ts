@@ -23,3 +23,16 @@ export function narrowed(
   const rows = table.rows.filter((_, row) => keep(row));
   return { ...table, rows, rowCount: rows.length };
 }
+
+export function withoutId(table: ReplyTable): ReplyTable {
+  const kept = <Item>(items: Item[]): Item[] =>
+    items.filter((_, column) => !/^_id(?:\.|$)/.test(table.columns[column] ?? ""));
+  const { columns, numeric, rows, kinds } = table;
+  return {
+    ...table,
+    columns: kept(columns),
+    numeric: kept(numeric),
+    rows: rows.map(kept),
+    kinds: kinds && kept(kinds),
+  };
+}

@@ -1,6 +1,6 @@
 import { MangoError } from "../../../base/errors.js";
 
-const FORMS = "if above 500, if below 10, if up 20% or if down 20%";
+export const FORMS = "if above 500, if below 10, if up 20% or if down 20%";
 const TESTS = {
   above: "above|over|more than|greater than|exceeds|>",
   below: "below|under|less than|fewer than|<",
@@ -17,7 +17,7 @@ const CONDITION = new RegExp(
 );
 /** What follows the question mark is meant as a condition, whatever it says. */
 const UNREAD_CONDITION =
-  /\?["”']?,? ?((?:if|when|unless|above|below) [^?]*)$|(?:^| )(if (?:above|below|up|down)\b[^?]*)$/i;
+  /\?["”']?,? ?((?:if|when|unless|above|below) [^?]*)$|(?:^| )(if (?:above|below|up|down|at least|at most)\b[^?]*)$/i;
 const AMOUNT =
   /^(?<sign>[-−]?)[$€£]?(?<digits>(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?)(?<scale>[km]?)(?<percent> ?%| percent)?\.?$/i;
 const EXPONENTS: Record<string, number | undefined> = { k: 3, m: 6 };

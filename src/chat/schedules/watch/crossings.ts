@@ -74,7 +74,7 @@ export function crossings(
   };
 }
 
-function groupsIn(table: ReplyTable, { column, earlier }: Threshold): Group[] {
+function groupsIn(table: ReplyTable, { column, earlier, isTotal }: Threshold): Group[] {
   const columns = columnsOf(table);
   const keys = keyColumns(columns).filter(({ name }) => name !== column && name !== earlier);
   const named = columns.filter(
@@ -84,12 +84,13 @@ function groupsIn(table: ReplyTable, { column, earlier }: Threshold): Group[] {
   const [values, earliers] = [column, earlier].map(
     (wanted) => columns.find(({ name }) => name === wanted)?.cells,
   );
+  const figureOf = (cell: Cell | undefined): number | null => (cell == null && isTotal ? 0 : numberOf(cell));
   const isPeriod = keys.some(({ kind }) => kind.grain);
   return rowKeys(keys, table.rows.length).map((key, row) => ({
     key: keys.length === 0 && row === 0 ? WHOLE : key,
     label: clip(labels.map((texts) => texts[row]).join(", "), LABEL_CHARS),
-    value: numberOf(values?.[row]),
-    earlier: numberOf(earliers?.[row]),
+    value: figureOf(values?.[row]),
+    earlier: figureOf(earliers?.[row]),
     row,
     isPeriod,
   }));
@@ -131,7 +132,7 @@ function lineOf(
   title: string | undefined,
 ): string {
   const { label, value, earlier, isCrossed } = group;
-  const name = label || title || threshold.column;
+  const name = label || (title !== "Result" && title) || threshold.column;
   if (value === null) return `${name} has no figure now, so it is no longer ${thresholdText(threshold)}.`;
   const figure = (number: number): string => amountText(number, formatFor(threshold, number));
   const verdict = `${isCrossed ? "" : "no longer "}${thresholdText(threshold)}`;

@@ -4,15 +4,21 @@ import type { Seen } from "../../turns/run-record.js";
 import { type Change, narrowed } from "./change.js";
 import { columnsOf, keyColumns, rowKeys } from "./row-keys.js";
 
-/** What a watch without a threshold has to tell. `matched` counts the rows past the row limit too, if it was hit. */
-export function newRows(before: Seen, tables: ReplyTable[], matched?: number): Change {
+/**
+ * What a watch without a threshold has to tell. `matched` counts the rows past the row limit too, if it was hit.
+ * `withIds` are the same tables before the ids that the reader did not ask for were taken out.
+ */
+export function newRows(before: Seen, tables: ReplyTable[], matched?: number, withIds = tables): Change {
   if (tables.every(({ isEmpty }) => isEmpty)) {
     const seen = { seen: "", rowKeys: [], rowTotal: 0 };
     const news = { heading: "Cleared", text: "It finds no rows now.", tables } as const;
     return { ...(before.seen && { news }), isRelief: true, seen };
   }
 
-  const keyed = tables.map(keysOf);
+  const keyed = tables.map((table, index) =>
+    // In a lone column, such as a stock, the value is the news.
+    keysOf(table.columns.length === 1 ? table : (withIds[index] ?? table), index),
+  );
   const keys = keyed.flatMap((each) => each.keys);
   const total = matched ?? keys.length;
   const seen = { seen: hashOfRows(tables), rowKeys: keys, rowTotal: total };
@@ -41,7 +47,11 @@ export function newRows(before: Seen, tables: ReplyTable[], matched?: number): C
 function keysOf(table: ReplyTable, index: number): { keys: string[]; isSummary: boolean } {
   if (table.isEmpty) return { keys: [], isSummary: true };
   const columns = columnsOf(table);
-  const keys = keyColumns(columns);
+  // A group under a fixed label, such as "all", has an `_id` that is no key.
+  const isLabelled =
+    table.rows.length === 1 &&
+    columns.every(({ name, kind }) => (name === "_id" ? !kind.role : kind.role === "total"));
+  const keys = isLabelled && columns.length > 1 ? [] : keyColumns(columns);
   return {
     keys: rowKeys(
       keys.length > 0 ? keys : columns.filter(({ kind }) => !kind.earlierOf),

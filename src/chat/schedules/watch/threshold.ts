@@ -58,10 +58,10 @@ export function thresholdOf(condition: Condition, tables: ReplyTable[], results:
   };
 }
 
-/** A result with no rows has no columns, but its query still says which it would have. */
+/** A result with no rows, or one empty row, has no columns, but its query still says which it would have. */
 function figuresIn(table: ReplyTable, result: ResultTable | undefined, index: number): Figure[] {
   const isMeasured = ({ role }: ColumnKind): boolean => role === "total" || role === "figure";
-  if (table.rows.length === 0) {
+  if (table.rows.length === 0 || table.columns.length === 0) {
     return [...(result?.kinds ?? [])].flatMap(([column, kind]) =>
       isMeasured(kind) ? [{ table: index, column, kind }] : [],
     );
