@@ -170,6 +170,21 @@ describe("a channel's row filters", () => {
     expect(new Set(overviews).size).toBe(1);
   });
 
+  it.each([
+    [
+      "an expression that fails on other rows",
+      { filter: { $or: [{ $expr: { $toInt: "$name" } }, { _id: 0 }] } },
+    ],
+    ["a collation", { collation: { locale: "en", strength: 1 } }],
+  ])("are not got around by %s", async (_how, request) => {
+    const rows = [{ collections: "accounts", filter: { region: "EMEA", tier: null } }];
+    const db = await freshDb({ accounts: [...WORLDS[0].accounts, ...PERMITTED.accounts] });
+    const { rowsOf } = toolsOn(db, { hide: { rows } });
+    expect(await rowsOf({ operation: "find", collection: "accounts", ...request })).toEqual(
+      PERMITTED.accounts,
+    );
+  });
+
   it("name the collections that are still read whole", async () => {
     expect(await worlds[0].database.collectionsReadWhole()).toEqual(["open"]);
   });

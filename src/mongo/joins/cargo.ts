@@ -85,12 +85,8 @@ export class Cargo {
     ]);
     const entries = found.map(({ rows }) => rows as Document[]);
     if (keepsPlaces(pipeline)) this.sides.mask(from, entries.flat());
-    return entryFor(
-      key,
-      found.map((row) => row.key as unknown),
-      entries,
-      false,
-    );
+    const answered = found.map((row) => row.key as unknown);
+    return entryFor(key, answered, entries, false);
   }
 
   async #keysAt({ collection, stages }: Upstream, grouping: Document[], from: string): Promise<unknown[]> {

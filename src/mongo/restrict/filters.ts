@@ -10,7 +10,7 @@ import { cannotApply, type Restrictions, type Rule } from "./restrictions.js";
 import { shielded } from "./shield.js";
 
 /** This many fit in a command, each in two types. */
-export const MAX_KEYS = 200_000;
+const MAX_KEYS = 200_000;
 const KEY_TYPES = ["ObjectId", "UUID", "Number"];
 
 /** Sends a pipeline as it is. */
