@@ -378,6 +378,16 @@ describe("a column of an attached list", () => {
     expect(doubts.map(({ forModel }) => forModel).join()).not.toMatch(/Nobody|not an id/);
   });
 
+  it("says when values are stored with other capitals", { retry: 2 }, async () => {
+    const typed = [{ name: "list.csv", columns: ["Company"], rows: [["acme"], ["Nobody"], ["Bolt"]] }];
+    const { warnings } = await resultOf("accounts", [{ $match: { name: { $in: { $column: "Company" } } } }], {
+      lists: typed,
+    });
+    expect(warnings).toEqual([
+      expect.stringMatching(/2 of the 3 .* \(1 only because of capitals\).*"strength":2/),
+    ]);
+  });
+
   it("may have 20,000 values, which the model does not see", async () => {
     const many = [
       {

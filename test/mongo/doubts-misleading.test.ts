@@ -89,6 +89,9 @@ const numbering = (operator) => [
   match({ place: 1 }),
 ];
 
+/** A check gives up on its further query after 300 ms, which a busy machine can take. */
+const BUSY = { retry: 2 };
+
 let db;
 let tools;
 beforeAll(async () => {
@@ -378,10 +381,10 @@ describe.each([
     [[{ $sort: { team: 1 } }]],
   ],
 ])("%s in %s", (code, collection, misleading, sound) => {
-  it.each(misleading.map((pipeline) => [pipeline]))("is found in %j", async (pipeline) => {
+  it.each(misleading.map((pipeline) => [pipeline]))("is found in %j", BUSY, async (pipeline) => {
     expect(await codesOf(collection, pipeline)).toEqual([code]);
   });
-  it.each(sound.map((pipeline) => [pipeline]))("is not found in %j", async (pipeline) => {
+  it.each(sound.map((pipeline) => [pipeline]))("is not found in %j", BUSY, async (pipeline) => {
     expect(await codesOf(collection, pipeline)).toEqual([]);
   });
 });

@@ -9,76 +9,81 @@ import { itemsOf, subjectOf } from "../../lineage/shape.js";
 import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
 
 const MAX_NAMED = 30;
+const CASELESS = { locale: "en", strength: 2 };
 
 /** The values of an attached list that matched nothing. Only the reader is told which they are. */
 export function unmatchedValues(evidence: Evidence): Promise<Warning[]> {
-  return warnOfEach(evidence.prepared.findings.columns, async (column) => {
+  const { request, prepared } = evidence;
+  return warnOfEach(prepared.findings.columns, async (column) => {
     const { name, values } = column;
     const field = subjectOf(storedBehind(column.subject), "the data");
-    const stored = await storedValues(column, evidence);
     const warning = { code: "unmatched", subject: `${name} ${field}` };
-    if (!stored) {
+    const unmatched = await unmatchedIn(column, evidence, { isPatient: true });
+    if (!unmatched) {
       const sentence = `Which values of the column ${name} match nothing in ${field} could not be checked.`;
       return { ...warning, forModel: sentence, forReader: sentence };
     }
-    const keyOf = (value: unknown): string =>
-      ignoresCase(evidence.request) ? identityOf(value).toLowerCase() : identityOf(value);
-    const keys = new Set(stored.map(keyOf));
-    const isStored = ({ value, end }: Form): boolean =>
-      end === undefined
-        ? keys.has(keyOf(value))
-        : stored.some((item) => (item as Date) >= (value as Date) && (item as Date) < (end as Date));
-    const unmatched = [...values].filter(([, forms]) => !forms.some(isStored)).map(([text]) => text);
     if (unmatched.length === 0) return undefined;
+
+    const place = soleStored(column.subject);
+    const hasCase = unmatched.some((text) => text.toLowerCase() !== text.toUpperCase());
+    const mayDiffer = hasCase && !ignoresCase(request) && place?.field?.types.includes("String");
+    // A collation cannot use the field's index, so this search gets only a short time.
+    const caseless = { ...evidence, request: { ...request, collation: CASELESS } };
+    const still = mayDiffer ? await unmatchedIn(column, caseless, { isPatient: false }) : unmatched;
+    const inOtherCase = still ? unmatched.length - still.length : 0;
+
     const claim = `${unmatched.length} of the ${values.size} values in the column ${name} matched nothing in ${field}`;
+    const aside = inOtherCase > 0 ? ` (${inOtherCase} only because of capitals)` : "";
+    const remedy = `"collation":${JSON.stringify(CASELESS)}`;
+    let advice = "The reader is told which, so this needs no further query.";
+    if (inOtherCase > 0) advice = `Run it again with ${remedy}.`;
+    else if (!still) advice = `The reader is told which. If capitals may differ, add ${remedy}.`;
+    const named = unmatched.slice(0, MAX_NAMED).map((text) => shorten(text, 60));
     const more = unmatched.length > MAX_NAMED ? `, and ${unmatched.length - MAX_NAMED} more` : "";
-    const known = soleStored(column.subject)?.field?.values ?? [];
-    const isLower = (text: string): boolean => text === text.toLowerCase();
-    const differsInCase =
-      !ignoresCase(evidence.request) && known.length > 0 && known.every(isLower) && !unmatched.every(isLower);
-    const advice = differsInCase
-      ? 'Some have capitals, which the stored values lack: add "collation":{"locale":"en","strength":2}.'
-      : "The reader is told which, so this needs no further query.";
     return {
       ...warning,
-      forModel: `${claim}. ${advice}`,
-      forReader: `${claim}: ${unmatched
-        .slice(0, MAX_NAMED)
-        .map((text) => shorten(text, 60))
-        .join(", ")}${more}.`,
+      forModel: `${claim}${aside}. ${advice}`,
+      forReader: `${claim}${aside}: ${named.join(", ")}${more}.`,
     };
   });
+}
+
+/** Undefined if the data could not be searched. */
+async function unmatchedIn(...search: Parameters<typeof storedValues>): Promise<string[] | undefined> {
+  const [{ values }, { request }] = search;
+  const stored = await storedValues(...search);
+  if (!stored) return undefined;
+  const keyOf = (value: unknown): string =>
+    ignoresCase(request) ? identityOf(value).toLowerCase() : identityOf(value);
+  const keys = new Set(stored.map(keyOf));
+  const isStored = ({ value, end }: Form): boolean =>
+    end === undefined
+      ? keys.has(keyOf(value))
+      : stored.some((item) => (item as Date) >= (value as Date) && (item as Date) < (end as Date));
+  return [...values].filter(([, forms]) => !forms.some(isStored)).map(([text]) => text);
 }
 
 /** Those of the column's values that the field holds, whatever else the query asks. */
 async function storedValues(
   { name, subject, written, step }: BoundColumn,
-  { probe, look, request }: Evidence,
+  { probe, look, request: { ignore_defaults, collation } }: Evidence,
+  options: { isPatient: boolean },
 ): Promise<unknown[] | undefined> {
-  const stagesOn = (path: string): BSON.Document[] => {
-    const isListed = { $match: { [path]: { $in: { $column: name } } } };
-    return [
-      isListed,
-      { $project: { value: `$${path}` } },
-      { $unwind: "$value" },
-      { $group: { _id: null, values: { $addToSet: "$value" } } },
-    ];
-  };
-  const options = { isPatient: true };
+  const stagesOn = (path: string): BSON.Document[] => [
+    { $match: { [path]: { $in: { $column: name } } } },
+    { $project: { value: `$${path}` } },
+    { $unwind: "$value" },
+    { $group: { _id: null, values: { $addToSet: "$value" } } },
+  ];
   const place = soleStored(subject);
-  const { ignore_defaults, collation } = request;
   const value = soleVariant(itemsOf(subject));
   const path = value && pathTo(value, step.input);
   let rows: BSON.Document[] | undefined;
   if (place) {
+    const pipeline = stagesOn(place.path);
     rows = await probe(
-      {
-        operation: "aggregate",
-        collection: place.dataset.name,
-        pipeline: stagesOn(place.path),
-        ignore_defaults,
-        collation,
-      },
+      { operation: "aggregate", collection: place.dataset.name, pipeline, ignore_defaults, collation },
       options,
     );
   } else if (path ?? written) {
