@@ -11,6 +11,7 @@ const questions = sampleExamples("UTC").map(({ question }) => question);
 it("starts with no settings, answers its verified questions, and remembers across runs", async () => {
   const cwd = await scratchFolder();
   const input = [
+    "What was revenue by region last month?",
     ...questions,
     "Who is on holiday?",
     "/mango remember VIP means ten orders",
@@ -23,6 +24,8 @@ it("starts with no settings, answers its verified questions, and remembers acros
   expect(stderr).not.toMatch(/Warning|Error/);
   for (const question of questions) expect(stdout).toContain(`• ${question}`);
   expect(stdout.match(/✓ Verified/g)).toHaveLength(questions.length);
+  expect(stdout).not.toContain("⚠");
+  expect(stdout).toMatch(/Revenue by region last month\nRegion .*\n.*\nAmericas +\$/);
   expect(stdout).toContain("I need a model to answer this: set ANTHROPIC_API_KEY.");
   expect(stdout).not.toContain("Collection stats");
   const chart = await readFile(/^Chart: (.+)$/m.exec(stdout)[1]);
