@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Document } from "mongodb";
 import type { Definitions, Metric } from "../definitions/definitions.js";
 import { isWithin } from "../definitions/uses.js";
@@ -6,6 +7,7 @@ import type { QueryResult } from "../mongo/language/query.js";
 import { tableOf } from "../mongo/run/table.js";
 import type { ColumnKind, ResultTable, Show, Warning } from "../tools/table.js";
 import type { Pass } from "./compile/pass.js";
+import { conditionsOf } from "./compile/rewrite.js";
 import { isUnfinished, type Span } from "./compile/spans.js";
 import { formatOf, inWords, isAdditive, measuresOf, pathsTestedBy } from "./measures.js";
 import type { Plan } from "./plan.js";
@@ -41,7 +43,10 @@ export function aboutOf(plan: Plan, results: QueryResult[], { show, ...parts }: 
     dates: [...new Set([...parts.dates, ...others])],
     basis: [...new Set([...named, ...tables.flatMap(({ basis }) => basis), ...parts.basis])],
     warnings: unique(
-      tables.flatMap(({ warnings }) => warnings).filter((warning) => concernsAsker(warning, plan)),
+      [
+        ...plan.passes.flatMap((pass) => overlapsIn(pass, plan)),
+        ...tables.flatMap(({ warnings }) => warnings).filter((warning) => concernsAsker(warning, plan)),
+      ],
       ({ code, subject }) => [code, subject],
     ),
     reads: unique(
@@ -64,6 +69,28 @@ function concernsAsker({ code, subject }: Warning, { passes, definitions }: Plan
       );
     }),
   );
+}
+
+/** Asking a metric of paid invoices about failed ones gives a zero that is not the answer. */
+function overlapsIn({ measures, first, filter, by }: Pass, { definitions }: Plan): Warning[] {
+  const own = conditionsOf(first.filter);
+  const pathsOf = (condition: Document): string[] => pathsTestedBy(condition, first.collection, definitions);
+  const asked = [
+    ...by.filter((path) => !measures.some(({ dimensions }) => dimensions.includes(path))),
+    ...conditionsOf(filter)
+      .filter((condition) => !own.some((each) => isDeepStrictEqual(each, condition)))
+      .flatMap(pathsOf),
+  ];
+  return own.flatMap((condition) => {
+    const path = pathsOf(condition).find((tested) => asked.includes(tested));
+    if (!path) return [];
+    return {
+      code: "metric-tested",
+      subject: `${first.name} ${path}`,
+      forModel: `${first.name} counts only ${JSON.stringify(condition)}, whatever is asked of ${path}. For other values, use run_mql.`,
+      forReader: `${capitalised(inWords(first.name))} counts only some values of ${path}, which this question asks about.`,
+    };
+  });
 }
 
 /** What the figures cover, as sentences for the reader. */

@@ -106,6 +106,15 @@ export function placesNeededBy(measure: Measure, definitions: Definitions): Plac
     .flatMap((path) => placesOn(routeOf(definitions, collection, path)));
 }
 
+/** A dimension goes by its last part, unless that says too little or fits another too. */
+export function dimensionInWords(path: string, all: string[]): string {
+  const lastOf = (each: string): string => each.slice(each.lastIndexOf(".") + 1);
+  const last = lastOf(path);
+  const isClear =
+    !/^(name|_id|id|title)$/.test(last) && all.every((other) => other === path || lastOf(other) !== last);
+  return inWords(isClear ? last : path);
+}
+
 /** `revenue_per_payer` and `revenuePerPayer` as "revenue per payer". */
 export function inWords(name: string): string {
   return name

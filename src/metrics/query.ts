@@ -19,7 +19,7 @@ import {
 } from "./compile/spans.js";
 import { type Figures, figuresOf, type Group, NO_DAY, type Slice } from "./figures.js";
 import { MAX_ROWS, type MetricsInput } from "./input.js";
-import { figureOf, inWords, isAdditive } from "./measures.js";
+import { dimensionInWords, figureOf, inWords, isAdditive } from "./measures.js";
 import type { Plan, Planner } from "./plan.js";
 
 export interface MetricsResult {
@@ -137,13 +137,9 @@ function kindsOf(
         earlierOf: metric.name,
       });
   }
-  const lastNames = by.map((path) => path.slice(path.lastIndexOf(".") + 1));
   for (const [at, path] of by.entries()) {
     if (kinds.has(path))
       throw new ToolExecutionError(`Two columns would be named ${quote(path)}. Ask for them apart.`);
-    const last = lastNames[at] ?? path;
-    const isClear =
-      lastNames.indexOf(last) === lastNames.lastIndexOf(last) && !/^(name|_id|id|title)$/.test(last);
     const each = passes.map((pass) => dimensionKind(pass, at, definitions));
     // The same code may mean something else in another collection.
     if (new Set(each.map(({ labels }) => JSON.stringify(labels ?? []))).size > 1) {
@@ -151,7 +147,7 @@ function kindsOf(
         `${quote(path)} has other labels for each of these metrics. Ask for them apart.`,
       );
     }
-    kinds.set(path, { ...each[0], heading: capitalised(inWords(isClear ? last : path)) });
+    kinds.set(path, { ...each[0], heading: capitalised(dimensionInWords(path, by)) });
   }
   return kinds;
 }

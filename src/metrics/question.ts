@@ -5,7 +5,7 @@ import { capitalised, parsePeriod, type Period } from "../mongo/language/period.
 import type { Hide } from "../tools/context.js";
 import type { Grain } from "../tools/table.js";
 import { GRAINS, type MetricsInput } from "./input.js";
-import { inWords, isDated } from "./measures.js";
+import { dimensionInWords, inWords, isDated } from "./measures.js";
 import { offeredMetrics } from "./offered.js";
 
 const MAX_LENGTH = 300;
@@ -106,8 +106,8 @@ function spaced(text: string): string {
   return text.replaceAll(/[\s_.]+/g, " ").trim();
 }
 
-function inputOf({ metric: { name }, by, grain, period }: Reading): MetricsInput {
-  const split = grain ?? (by && inWords(by));
+function inputOf({ metric: { name, dimensions }, by, grain, period }: Reading): MetricsInput {
+  const split = grain ?? (by && dimensionInWords(by, dimensions));
   const when = period && (period.isRelative ? period.name : `in ${period.name}`);
   // A series shows its own change from one period to the next.
   const compares = period !== undefined && !grain;
@@ -133,8 +133,8 @@ export async function sampleMetricQuestions(database: Database, hide?: Hide): Pr
   const questions = metrics.flatMap((metric, at) => {
     const name = inWords(metric.name);
     const [dimension] = metric.dimensions;
-    const splits = dimension ? [dimension.slice(dimension.lastIndexOf(".") + 1), dimension] : [];
-    const subjects = [...splits.map((split) => `${name} by ${inWords(split)}`), name].map(capitalised);
+    const splits = dimension ? [dimensionInWords(dimension, metric.dimensions)] : [];
+    const subjects = [...splits.map((split) => `${name} by ${split}`), name].map(capitalised);
     const candidates = isDated(metric, definitions)
       ? at % 2 === 0
         ? subjects.map((subject) => `${subject} last month`)

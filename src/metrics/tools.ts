@@ -24,6 +24,8 @@ import { type MetricsResult, queryMetrics } from "./query.js";
 
 /** A call may run several queries, one after another. */
 const QUERIES_IN_A_ROW = 3;
+const FIXED_WORKINGS =
+  "A metric's query cannot be rewritten. Unless a filter or another of this tool's arguments mends it, tell the reader and do not retry.";
 const SAMPLING_MS = 30_000;
 
 /** `query_metrics` and `explain_change`, or none if the definitions have no metric. */
@@ -76,6 +78,7 @@ function textOf(rows: Document[], { kinds: pairs, warnings, dates, basis }: Abou
   const partial = kinds.get("period")?.partial ?? [];
   const notes = [
     ...warnings.map(({ forModel }) => `Warning: ${forModel}`),
+    ...(warnings.length > 0 ? [FIXED_WORKINGS] : []),
     ...dates,
     ...(partial.length > 0 ? [`Unfinished or cut periods: ${partial.slice(0, 5).join(", ")}.`] : []),
     ...basis,

@@ -96,12 +96,10 @@ async function* runCollection(
   }
 }
 
-async function* runMetric(
-  { name, dimensions, ...rest }: Metric,
-  { database, mongoTools }: Checked,
-): AsyncGenerator<Finding> {
+async function* runMetric(metric: Metric, { database, mongoTools }: Checked): AsyncGenerator<Finding> {
+  const { name, dimensions } = metric;
   const subject = `metric ${name}`;
-  const isSeries = isDated({ name, dimensions, ...rest }, database.definitions);
+  const isSeries = isDated(metric, database.definitions);
   const whole = await mongoTools.execute("query_metrics", {
     metrics: [name],
     ...(isSeries && { grain: "year" }),
@@ -110,10 +108,27 @@ async function* runMetric(
   const [table] = mongoTools.tablesOf("query_metrics", whole);
   if (table?.isEmpty) yield warning(subject, "No document counts towards it.");
   for (const { forModel } of table?.warnings ?? []) yield warning(subject, forModel);
+  for (const path of await unmarkedDays(metric, database)) {
+    yield warning(
+      subject,
+      `${path} holds days at midnight UTC, which the time zone shifts. Give it "stored: utc_day".`,
+    );
+  }
   for (const path of dimensions) {
     const { error } = await mongoTools.execute("query_metrics", { metrics: [name], by: [path], limit: 1 });
     if (error !== undefined) yield broken(`${subject} by ${path}`, error);
   }
+}
+
+async function unmarkedDays(metric: Metric, database: Database): Promise<string[]> {
+  if ("ratio" in metric || database.timeZone === "UTC") return [];
+  const { fields, definition } = await database.reader().dataset(metric.collection);
+  const times = [metric.time, ...(metric.active ?? [])];
+  return fields
+    .filter(
+      ([path, { dates }]) => times.includes(path) && dates?.areDays && !definition.fields.get(path)?.stored,
+    )
+    .map(([path]) => path);
 }
 
 /** A view is a collection of its own, so its source's defaults do not reach it. */

@@ -24,7 +24,7 @@ it("starts with no settings, answers its verified questions, and remembers acros
   expect(stderr).not.toMatch(/Warning|Error/);
   for (const question of questions) expect(stdout).toContain(`• ${question}`);
   expect(stdout.match(/✓ Verified/g)).toHaveLength(questions.length);
-  expect(stdout).not.toContain("⚠");
+  expect(stdout.match(/⚠.*/g)).toEqual([expect.stringContaining("I need a model")]);
   expect(stdout).toMatch(/Revenue by region last month\nRegion .*\n.*\nAmericas +\$/);
   expect(stdout).toContain("I need a model to answer this: set ANTHROPIC_API_KEY.");
   expect(stdout).not.toContain("Collection stats");

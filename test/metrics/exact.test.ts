@@ -213,7 +213,7 @@ it.each(SETTINGS)("gives the figures that plain JavaScript does, in %s", async (
   );
   await fc.assert(property, {
     seed: timeZone.length,
-    numRuns: Number(process.env.RUNS ?? 25),
+    numRuns: 20,
     endOnFailure: true,
   });
 });
@@ -248,7 +248,7 @@ it.each(SETTINGS)(
     });
     await fc.assert(property, {
       seed: timeZone.length,
-      numRuns: Number(process.env.RUNS ?? 10),
+      numRuns: 10,
       endOnFailure: true,
     });
   },

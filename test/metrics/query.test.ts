@@ -31,7 +31,7 @@ const DATA = {
   ],
   orders: [
     order("2025-03-10", 1, { channel: "fax" }),
-    order("2026-01-15", 10, { items: [item("p", 1), item("q", 2)], cost: 3 }),
+    order("2026-01-15", 10, { items: [item("p", 1), item("q", 2)], cost: 3, coupon: "x" }),
     order("2026-01-31T23:00Z", 20, { customerId: 2, channel: "app", items: [item("p", 4), { quantity: 8 }] }),
     order("2026-02-28T20:00Z", 40),
     order("2026-03-02", 100, { customerId: 2, channel: "app" }),
@@ -64,6 +64,7 @@ metrics:
   units: { collection: orders, unwind: items, value: { $sum: $items.quantity }, time: at }
   customers: { collection: customers, value: { $sum: 1 } }
   products: { collection: products, value: { $sum: 1 } }
+  online: { collection: orders, filter: { channel: web }, distinct: coupon, time: at }
   refunds: { collection: orders, value: { $sum: $refunded }, time: at }
   latest: { collection: orders, value: { $max: $at } }
 `;
@@ -182,6 +183,16 @@ it("counts distinct values that are too large to hold as a set", async () => {
     }),
   );
   expect(await shop.rowsOf({ metrics: ["blobs"], by: ["kind"] })).toEqual([{ kind: "all", blobs: 110 }]);
+});
+
+it("warns only when the question tests a field that the metric's own filter does", async () => {
+  const warningsOf = async (input) => (await query({ metrics: ["online"], ...input })).warnings;
+  expect(await warningsOf({ filter: { channel: "app" } })).toContainEqual(
+    expect.stringContaining('online counts only {"channel":"web"}'),
+  );
+  expect(await warningsOf({ by: ["channel"] })).toHaveLength(1);
+  expect(await warningsOf({ filter: { channel: "web" } })).toEqual([]);
+  expect(await warningsOf({ grain: "year" })).toEqual([]);
 });
 
 it("shares one pass among the metrics of one collection and filter", async () => {

@@ -116,6 +116,15 @@ describe("mango check", () => {
     expect(await check(definitions)).toContainEqual(expect.stringMatching(finding));
   });
 
+  it("reports days that the team's time zone would shift", async () => {
+    const stays = await freshDb({ stays: [{ on: new Date("2026-03-01") }] });
+    const metrics = { m: { collection: "stays", value: { $sum: 1 }, time: "on" } };
+    const findings = await checkDefinitions(metricsOn(stays, { metrics }, { timeZone: "America/Chicago" }));
+    expect(findings.map(({ problem }) => problem)).toContainEqual(
+      expect.stringContaining('"stored: utc_day"'),
+    );
+  });
+
   it("prints no code of a hidden field", async () => {
     const definitions = inAccounts({ fields: { region: { values: { NA: "America" } } } });
     expect((await check(definitions)).join()).toContain("EMEA");

@@ -59,12 +59,11 @@ export class Grouping {
     const results: Document = {};
     for (const [name, key] of this.#counted) {
       const value = this.keys.get(key);
-      const nulls = (isNull: Document): Document => ({ $cond: [isNull, 1, 0] });
-      if (this.#inSteps)
-        counts[name] = { $sum: { $subtract: [1, nulls({ $eq: [{ $ifNull: [value, null] }, null] })] } };
+      // Every value is greater than null, and a missing one is not.
+      if (this.#inSteps) counts[name] = { $sum: { $cond: [{ $gt: [value, null] }, 1, 0] } };
       else {
         counts[name] = { $addToSet: value };
-        results[name] = { $subtract: [{ $size: `$${name}` }, nulls({ $in: [null, `$${name}`] })] };
+        results[name] = { $size: { $filter: { input: `$${name}`, cond: { $gt: ["$$this", null] } } } };
       }
     }
     for (const name of this.#averages) {
