@@ -104,15 +104,19 @@ describe("a pivot", () => {
   const kinds = { plan: KEY, month: KEY, n: TOTAL };
   const grid = rowsOf(9, (n) => ({ plan: "abc"[n % 3], month: `2026-0${[2, 1, 3][Math.floor(n / 3)]}`, n }));
 
-  it("has time downwards and in order, and no figure where there is no row", () => {
+  it("has time downwards and in order, and a count of 0 where there is no row", () => {
     expect(readablePivot(tableFrom(grid.slice(0, 8), kinds))).toMatchObject({
       columns: ["month", "a", "b", "c"],
       rows: [
         ["2026-01", "3", "4", "5"],
         ["2026-02", "0", "1", "2"],
-        ["2026-03", "6", "7", "—"],
+        ["2026-03", "6", "7", "0"],
       ],
     });
+  });
+
+  it("has no average where there is no row", () => {
+    expect(readablePivot(tableFrom(grid.slice(0, 8), { ...kinds, n: FIGURE })).rows[2][3]).toBe("—");
   });
 
   it("has the largest first, so that a narrow screen loses the smallest", () => {

@@ -44,6 +44,11 @@ it("shortens text to fit, and leaves a column out rather than cut its numbers", 
   expect(alignedLines(table, { maxCellWidth: 3 }).rows).toEqual([`xx…  12345  ${"9".repeat(20)}`]);
 });
 
+it("leaves a column out rather than cut a date", () => {
+  const table = { columns: ["day", "n"], numeric: [false, true], rows: [["2026-12-01 (partial)", 1]] };
+  expect(alignedLines(table, { maxLineWidth: 22 })).toMatchObject({ clipped: false, dropped: ["n"] });
+});
+
 it("bounds a cell of combining marks, which have no width", () => {
   const { rows, clipped } = alignedLines({
     columns: ["a"],

@@ -46,10 +46,11 @@ export function readablePivot(table: Table): (Readable & { about: string }) | un
   if (!pivot) return undefined;
   const { down, across, figure, rows } = pivot;
   const [names, figures] = [markedTexts(down), textsOf(figure)];
+  const [absent = NO_VALUE] = figure.kind.role === "total" ? textsOf({ ...figure, cells: [0] }) : [];
   return {
     columns: [down.heading, ...markedTexts(across)],
     numeric: [false, ...across.cells.map(() => true)],
-    rows: rows.map((line, at) => [names[at] ?? "", ...line.map((row) => figures[row ?? -1] ?? NO_VALUE)]),
+    rows: rows.map((line, at) => [names[at] ?? "", ...line.map((row) => figures[row ?? -1] ?? absent)]),
     ids: [],
     about: `${figure.heading} by ${down.heading} and ${across.heading}.`,
   };

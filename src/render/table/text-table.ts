@@ -3,8 +3,8 @@ import type { Cell, Table } from "./table.js";
 
 const GAP = "  ";
 const ELLIPSIS = "…";
-/** Text is not squeezed below this to make room for one more column. A date and its minute fit. */
-const NARROWEST_TEXT = 16;
+/** Text is not squeezed below this to make room for one more column. A time, or a day marked as partial, fits. */
+const NARROWEST_TEXT = 20;
 const LONGEST_ID = 36;
 /** Combining marks take no width, so a cell's length needs a limit of its own. */
 const MAX_UNITS_PER_COLUMN = 8;
