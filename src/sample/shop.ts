@@ -14,10 +14,10 @@ const INDEXES: Record<CollectionName, IndexDescription[]> = {
 
 /**
  * Fills `db` with a sample shop, or brings the one there up to `now`. Every caller writes the same documents in
- * the same order, so callers may overlap, and one finishes what another left.
+ * the same order, so callers may overlap, and one finishes what another left. `days` is the age of a new shop.
  */
-export async function ensureSample(db: Db, now: Date = new Date()): Promise<void> {
-  const history = historyOf(await openingOf(db, now), now);
+export async function ensureSample(db: Db, now: Date = new Date(), days = DAYS_OF_HISTORY): Promise<void> {
+  const history = historyOf(await openingOf(db, now, days), now);
   await reviseOrders(db.collection<Row>("orders"), history.orders, now);
   await Promise.all(
     Object.entries(history).map(async ([name, rows]) => {
@@ -29,8 +29,8 @@ export async function ensureSample(db: Db, now: Date = new Date()): Promise<void
 }
 
 /** The first product's date is the opening day, which spares the shop a collection of bookkeeping. */
-async function openingOf(db: Db, now: Date): Promise<Date> {
-  const proposed = new Date((Math.floor(now.getTime() / DAY) - DAYS_OF_HISTORY) * DAY);
+async function openingOf(db: Db, now: Date, days: number): Promise<Date> {
+  const proposed = new Date((Math.floor(now.getTime() / DAY) - days) * DAY);
   const [{ _id, ...fields }] = historyOf(proposed, proposed).products as [Row];
   const stored = await db
     .collection<Row>("products")

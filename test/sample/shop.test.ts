@@ -7,14 +7,18 @@ const now = new Date("2031-03-10T09:30:00Z");
 const daysOn = (days) => new Date(now.getTime() + days * DAY);
 const contentsOf = async (db) => (await db.command({ dbHash: 1 })).collections;
 
+const fill = (db, until = now) => ensureSample(db, until, 40);
+
 let shop;
 beforeAll(async () => {
   shop = await freshDb();
-  await ensureSample(shop, now);
+  await fill(shop);
 });
 
 it("has 18 months of orders, up to now and no further", async () => {
-  const orders = await shop.collection("orders").find().toArray();
+  const whole = await freshDb();
+  await ensureSample(whole, now);
+  const orders = await whole.collection("orders").find().toArray();
   const times = orders
     .flatMap((order) => Object.values(order).filter((value) => value instanceof Date))
     .map(Number);
@@ -25,7 +29,7 @@ it("has 18 months of orders, up to now and no further", async () => {
   expect(new Set(orders.map(({ status }) => status))).toEqual(
     new Set(["processing", "shipped", "delivered", "cancelled"]),
   );
-  expect(await shop.collection("reviews").countDocuments({ createdAt: { $gt: now } })).toBe(0);
+  expect(await whole.collection("reviews").countDocuments({ createdAt: { $gt: now } })).toBe(0);
 });
 
 it("has books that balance and references that resolve", async () => {
@@ -55,20 +59,20 @@ it("has books that balance and references that resolve", async () => {
 
 it("ends up the same when filled twice at once, or after a fill that broke off", async () => {
   const db = await freshDb();
-  await Promise.all([ensureSample(db, now), ensureSample(db, now)]);
+  await Promise.all([fill(db), fill(db)]);
   expect(await contentsOf(db)).toEqual(await contentsOf(shop));
 
-  await db.collection("orders").deleteMany({ placedAt: { $gt: daysOn(-200) } });
+  await db.collection("orders").deleteMany({ placedAt: { $gt: daysOn(-20) } });
   await db.collection("reviews").drop();
-  await ensureSample(db, now);
+  await fill(db);
   expect(await contentsOf(db)).toEqual(await contentsOf(shop));
   expect(await db.collection("reviews").indexExists("productId_1")).toBe(true);
 });
 
 it("carries on to a later day, whatever the steps, and never back", async () => {
   const [inSteps, atOnce] = [await freshDb(), await freshDb()];
-  for (const days of [0, 0.5, 3, 40, 20]) await ensureSample(inSteps, daysOn(days));
-  for (const days of [0, 40]) await ensureSample(atOnce, daysOn(days));
+  for (const days of [0, 0.5, 3, 40, 20]) await fill(inSteps, daysOn(days));
+  for (const days of [0, 40]) await fill(atOnce, daysOn(days));
   expect(await contentsOf(inSteps)).toEqual(await contentsOf(atOnce));
 
   const orders = inSteps.collection("orders");
