@@ -27,7 +27,7 @@ export async function trainFrom(...given: (string | undefined)[]): Promise<void>
 
     const target = config.settings.MONGODB_URI ? "" : " into the sample's memory (MONGODB_URI is not set)";
     console.log(
-      `Imported ${read} entries${target}: ${changed} new or changed, ${unverified} unverified, ${problems.length} skipped.`,
+      `Imported ${read} ${read === 1 ? "entry" : "entries"}${target}: ${changed} new or changed, ${unverified} unverified, ${problems.length} skipped.`,
     );
     if (problems.length > 0) process.exitCode = 1;
   });

@@ -61,6 +61,8 @@ export interface Lesson extends Baseline {
 
 export interface Correction {
   question: string;
+  /** The id of the example that answered that question as a pattern, if one did. */
+  pattern?: string | undefined;
   /** Why it could not be replayed as the answer to that question. */
   obstacle?: Obstacle | undefined;
 }
@@ -84,6 +86,8 @@ export interface Example extends Lesson, Voted {
   kind: "example";
   /** The id of the example that was approved in its place. */
   replacedBy?: string | undefined;
+  /** Whether its last replay in its own scope was refused for its result. */
+  isDoubted?: boolean | undefined;
   reasons?: Reason[] | undefined;
 }
 

@@ -50,7 +50,7 @@ const mangoRecord = z.discriminatedUnion("kind", [
     doubts: ids,
     meaning: z.string().optional(),
     rows: z.string().optional(),
-    corrects: z.object({ question: z.string(), obstacle }).optional(),
+    corrects: z.object({ question: z.string(), pattern: z.string().optional(), obstacle }).optional(),
     replacedBy: z.string().optional(),
     reasons: z
       .array(z.object({ scope: z.string(), user: z.string(), text: z.string(), at: instant }))

@@ -11,22 +11,14 @@ import type { PathRead } from "../tools/table.js";
 import { isToolError } from "../tools/tool.js";
 import { inputOf, type Lesson, rowsMark, type SavedCall } from "./entry.js";
 import type { Obstacle } from "./obstacle.js";
-import { DATE, isStated } from "./query/grounds.js";
-import { type Literal, literalsOf } from "./query/literals.js";
+import { isStated } from "./query/grounds.js";
+import type { Literal } from "./query/literals.js";
+import { type Place, type Sought, soughtIn, valuesOf } from "./sought.js";
 
 const MAX_SPELLINGS = 200;
 const MAX_SOUGHT = 50;
 
 type Calls = Pick<Lesson, "calls">;
-
-/** A text that a query compares a stored field with. */
-export interface Sought {
-  collection: string;
-  path: string;
-  text: string;
-  /** Whether a result with rows proves that it is stored. */
-  isRequired: boolean;
-}
 
 /** How saved calls fit today's schema and definitions. */
 export interface Fit {
@@ -100,12 +92,12 @@ export class Live {
   async absent(sought: Sought[], ifUnsure: boolean): Promise<Sought[]> {
     const distinct = [...new Map(sought.map((each) => [JSON.stringify(each), each])).values()];
     const probed = distinct.slice(0, MAX_SOUGHT);
-    const found = await Promise.all(probed.map((each) => this.#holds(each, each.text)));
+    const found = await Promise.all(probed.map((each) => this.#holds(each, each.condition)));
     return distinct.filter((_, index) => found[index] === false || (ifUnsure && found[index] === undefined));
   }
 
   /** The one spelling in which a text is stored at a path, ignoring case, or the label that stands for it. */
-  async spellingAt(place: Sought, typed: string): Promise<string | undefined> {
+  async spellingAt(place: Place, typed: string): Promise<string | undefined> {
     const { collection, path } = place;
     const isSame = (text: unknown): text is string =>
       typeof text === "string" && text.trim().toLowerCase() === typed.toLowerCase();
@@ -161,34 +153,37 @@ export class Live {
     const requests = (await this.#requestsOf(call)) ?? [];
     const checks = await Promise.all(requests.map((request) => this.database.check(request, this.hide)));
     // The queries that a metric compiles to spell out its definition.
-    const compiled = requests.filter((request) => request !== input).map((request) => hashOf(request, 16));
-    const known = checks.flatMap(({ sought }) => sought);
+    const compiled = requests.filter((request) => request !== input) as Document[];
+    const reads = checks.flatMap((check) => check.reads);
+    const bound = { reads, sought: checks.flatMap(({ sought }) => sought) };
     return {
-      reads: checks.flatMap(({ reads }) => reads),
+      reads,
       missing: checks.flatMap(({ missing }) => missing),
-      meanings: [...checks.flatMap(({ meaning }) => meaning ?? []), ...compiled],
-      sought: textsOf(input).flatMap((literal) => placesOf(literal, input, known)),
+      meanings: [
+        ...checks.flatMap(({ meaning }) => meaning ?? []),
+        ...compiled.map((request) => hashOf(request, 16)),
+      ],
+      sought: [input, ...compiled].flatMap((each) => soughtIn(each, bound)),
     };
   }
 
   /** A lesson from under other row filters may name a customer of another region, in its question or its query. */
   async #namesOnlyPermittedRows(lesson: Lesson, isAsked: boolean): Promise<boolean> {
     if (lesson.frozen || lesson.earlier.length > 0) return false;
-    const texts = lesson.calls
-      .flatMap((call) => textsOf(inputOf(call)))
-      .filter((literal) => !(isAsked && isStated(literal, lesson.question)))
-      .map(({ value }) => value);
-    if (texts.length === 0) return true;
-    const sought = (await this.fitOf(lesson)).sought.filter(({ text }) => texts.includes(text));
-    const arePlaced = texts.every((text) => sought.some((each) => each.text === text));
-    return arePlaced && (await this.absent(sought, true)).length === 0;
+    const values = lesson.calls.flatMap((call) => valuesOf(inputOf(call)));
+    if (values.length === 0) return true;
+    const { sought } = await this.fitOf(lesson);
+    const isSafe = (literal: Literal): boolean =>
+      sought.some(({ text }) => text === String(literal.value)) ||
+      (isAsked && isStated(literal, lesson.question));
+    return values.every(isSafe) && (await this.absent(sought, true)).length === 0;
   }
 
-  async #holds({ collection, path }: Sought, text: string): Promise<boolean | undefined> {
+  async #holds({ collection, path }: Place, condition: unknown): Promise<boolean | undefined> {
     const rows = await this.#query({
       operation: "find",
       collection,
-      filter: { [path]: text },
+      filter: { [path]: condition },
       projection: { [path]: 1 },
       limit: 1,
     });
@@ -208,36 +203,6 @@ export class Live {
     };
     return (await unlessRefused<{ rows: Document[] }>(runMql?.handler(request, { signal, turn: own })))?.rows;
   }
-}
-
-/** The texts of an input that may be stored values. */
-function textsOf(input: Document): (Literal & { value: string })[] {
-  return literalsOf(input).filter(
-    (literal): literal is Literal & { value: string } =>
-      typeof literal.value === "string" &&
-      !["period", "moment"].includes(literal.role) &&
-      literal.field !== "timezone" &&
-      !(literal.value.includes("-") && (DATE.test(literal.value) || literal.role === "bound")) &&
-      !literal.at.includes("$date"),
-  );
-}
-
-function placesOf(
-  { value: text, role, field, at }: Literal & { value: string },
-  input: Document,
-  known: Omit<Sought, "isRequired">[],
-): Sought[] {
-  if (!field || (role !== "equality" && role !== "exclusion")) return [];
-  const within =
-    at[0] === "filter" ? at.slice(1) : at[1] === 0 && at[2] === "$match" ? at.slice(3) : undefined;
-  const isRequired =
-    role === "equality" && within?.length === 1 && !JSON.stringify(input).includes("$unionWith");
-  const places = known.filter((each) => each.text === text);
-  if (places.length > 0)
-    return places.map((place) => ({ ...place, isRequired: isRequired && places.length === 1 }));
-  // Binding reports no label or id. In the first filter, the path is the collection's own.
-  const isOwn = within && typeof input.collection === "string" && !at.includes("$expr");
-  return isOwn ? [{ collection: input.collection as string, path: field, text, isRequired }] : [];
 }
 
 function isRefusal(error: unknown): error is Error {

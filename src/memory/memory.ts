@@ -23,7 +23,7 @@ import { type Permits, Recall } from "./recall.js";
 
 const REASONS_KEPT = 10;
 /** What a newer lesson replaces even by leaving it out. */
-const RELEARNED = ["obstacle", "frozen", "corrects", "meaning", "doubts", "rows"];
+const RELEARNED = ["obstacle", "frozen", "corrects", "meaning", "doubts", "isDoubted", "rows"];
 
 /** Opens the examples and notes in a state database. */
 export async function openMemory(stateDb: Db): Promise<Memory> {

@@ -28,7 +28,7 @@ export class Mirror {
     private readonly revisions: Revisions,
   ) {}
 
-  /** The examples that answer a question, or may correct its answer. */
+  /** The examples that answer a question, or may correct its answer. An id finds those that may correct its pattern. */
   idsOfQuestion(question: string): string[] {
     return [...(this.#idsByQuestion.get(questionKey(question)) ?? [])];
   }
@@ -90,5 +90,8 @@ export class Mirror {
 
 function questionKeysOf(entry: Entry): string[] {
   if (entry.kind === "note") return [];
-  return [entry.question, ...(entry.corrects ? [entry.corrects.question] : [])].map(questionKey);
+  const { question, corrects } = entry;
+  return [question, corrects?.question, corrects?.pattern]
+    .filter((text) => text !== undefined)
+    .map(questionKey);
 }

@@ -25,6 +25,7 @@ const WORDING = {
   refused: (cause: string) => `its query is refused (${cause})`,
   failed: (cause: string) => `its query failed (${cause})`,
   warned: (warning: string) => `it draws a warning that it did not have when approved (${warning})`,
+  doubted: () => "its last replay drew a new warning or a doubtful zero",
   value_gone: (value: string) => `it looks for ${value}, which is no longer stored`,
 } satisfies Record<string, (detail: string) => string>;
 

@@ -83,10 +83,14 @@ export class Recall {
     const askedAt = Math.min(
       ...(answer ? thumbsUp(answer) : []).map(({ at, askedAt: asked = at }) => asked.getTime()),
     );
-    return this.#examples(this.mirror.idsOfQuestion(question))
-      .filter(
-        (other) => other.corrects && questionKey(other.corrects.question) === key && this.#stands(other),
-      )
+    const ids = [question, ...(answer ? [answer._id] : [])].flatMap((each) =>
+      this.mirror.idsOfQuestion(each),
+    );
+    const challenges = ({ corrects }: Example): boolean =>
+      corrects !== undefined &&
+      (questionKey(corrects.question) === key || (answer !== undefined && corrects.pattern === answer._id));
+    return this.#examples(ids)
+      .filter((other) => challenges(other) && this.#stands(other))
       .filter(
         (other) => !answer || (other.learnedAt.getTime() >= askedAt && queryKey(other) !== queryKey(answer)),
       );

@@ -128,14 +128,26 @@ describe("when the data changes", () => {
     },
   );
 
+  it.each([
+    [{ status: { $regex: "^OPEN$", $options: "i" } }, { status: "pending" }],
+    [{ total: 10 }, { total: 11 }],
+  ])("a zero for %j goes to the model, and to the review", async (filter, $set) => {
+    const { db, ask, teach, command } = await startChat();
+    await teach("How many trials?", [showsCount("orders", filter)]);
+    await db.collection("orders").updateMany({}, { $set });
+    expect(await command("review")).toMatch(/How many trials.*no longer stored/);
+    expect((await ask("How many trials?")).text).toBe(FROM_MODEL);
+  });
+
   it("a warning costs the replay only if it is new", async () => {
-    const { db, ask, teach, lastRequest } = await startChat();
+    const { db, ask, teach, command, lastRequest } = await startChat();
     const pipeline = [{ $group: { _id: null, revenue: { $sum: "$total" } } }];
     const sums = [shows({ operation: "aggregate", collection: "orders", pipeline })];
     await teach("Revenue?", sums);
     await db.collection("orders").insertOne({ total: Number.NaN });
     expect((await ask("Revenue?")).text).toBe(FROM_MODEL);
     expect(lastRequest()).toContain("did not have when approved");
+    expect(await command("memory")).toContain("does not replay: its last replay");
     await teach("Revenue?", sums);
     expect(await ask("Revenue?")).toMatchObject({
       verified: {},
@@ -231,6 +243,17 @@ describe("definitions", () => {
     expect((await ask(OPEN)).verified).toBeDefined();
   });
 
+  it("lose an approved metric its replay when a value of its own filter is renamed", async () => {
+    const metrics = {
+      sales: { collection: "orders", filter: { status: "shipped" }, value: { $sum: "$total" } },
+    };
+    const { db, chat, ask, vote } = await startChat({ definitions: { metrics } });
+    await vote((await chat.ask("Sales", "thread")).turn, "up");
+    expect((await ask("Sales")).verified).toBeDefined();
+    await db.collection("orders").updateMany({}, { $set: { status: "sent" } });
+    expect((await ask("Sales")).text).toBe(FROM_MODEL);
+  });
+
   it("answer a metric question with no model, until it has a thumbs-down or a thread", async () => {
     const metrics = (value) => ({
       metrics: { revenue: { collection: "orders", value: { $sum: value }, time: "placedAt" } },
@@ -283,6 +306,20 @@ describe("a verified pattern", () => {
     await command("remember Chile includes Easter Island");
     expect((await ask(about("Chile in 2024"))).text).toBe(FROM_MODEL);
     expect((await ask(about("Norway in 2025"))).verified).toBeDefined();
+  });
+
+  it("stops for every value while a correction awaits a ruling, and once it is adopted", async () => {
+    const { ask, teach, command } = await taught();
+    await ask(about("Chile in 2024"), "thread");
+    const offer = await teach(
+      "That includes later ones",
+      [showsCount("orders", { country: "Chile" })],
+      "thread",
+    );
+    expect((await ask(about("Norway in 2024"))).text).toBe(FROM_MODEL);
+    expect(await command(`adopt ${idIn(offer)}`)).toContain("is withdrawn");
+    expect((await ask(about("Norway in 2025"))).text).toBe(FROM_MODEL);
+    expect(await ask(about("Chile in 2024"))).toMatchObject({ verified: {}, tables: [{ rows: [[3]] }] });
   });
 
   it("stops for every value after a thumbs-down on one", async () => {

@@ -122,6 +122,8 @@ it("keeps an example that names another row out of a channel with a row filter",
   expect([JSON.stringify(replies), lastRequest(), await commandUnder(policy, "memory")].join()).not.toContain(
     "Zebra",
   );
+  await askUnder(policy, "How many orders has Zebra placed?");
+  expect(lastRequest()).not.toContain("saved answer");
 });
 
 it("gives the model quoted messages and a list's head as data, and never replays such an answer", async () => {

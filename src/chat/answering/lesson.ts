@@ -43,7 +43,11 @@ export async function lessonFrom(
     ...draft,
     obstacle: code && { code },
     frozen: staleness !== undefined,
-    corrects: opening && { question: opening.exchange.question, obstacle: own && { code: own } },
+    corrects: opening && {
+      question: opening.exchange.question,
+      pattern: opening.pattern,
+      obstacle: own && { code: own },
+    },
   };
 
   const mayReplay = !own && (!code || opening !== undefined);

@@ -40,16 +40,21 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
     const obstacle = isFalseZero
       ? { code: "copied" as const }
       : newDoubt({ doubts: example.doubts ?? [] }, doubts, tables);
-    return obstacle ? { obstacle } : { outcome: { ...outcome, replayed } };
+    const past = outcome.past && { ...outcome.past, pattern: example._id };
+    return obstacle ? { obstacle } : { outcome: { ...outcome, past, replayed } };
   }
   const obstacle = newDoubt(example, doubts, tables);
+  const isOwn = example.scope === recall.scope.write;
+  // Recorded for the review. Another scope may see other data, so its result says nothing here.
+  if (isOwn && Boolean(obstacle) !== Boolean(example.isDoubted)) {
+    await attempt.services.memory.change([example._id], { $set: { isDoubted: Boolean(obstacle) } });
+  }
   if (obstacle) {
     const text = literal(`This query was approved, but its result is in doubt: ${obstacleText(obstacle)}.`);
     return { obstacle, outcome: { ...attempt.answered({ text, notices }), lesson, replayed } };
   }
   if (!example.doubts) await setBaseline(attempt, example, baseline);
   if (!plan.label.verified) return { outcome: { ...outcome, replayed } };
-  const isOwn = example.scope === recall.scope.write;
   return { outcome: { ...outcome, lesson: undefined, replayed: { ...replayed, isOwn } } };
 }
 

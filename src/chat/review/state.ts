@@ -1,7 +1,7 @@
 import { type Entry, type Example, isVerified, thumbsUp } from "../../memory/entry.js";
 import { unlessDown } from "../../memory/live.js";
 import { codeOf, type Obstacle, obstacleText } from "../../memory/obstacle.js";
-import { checkBefore } from "../../memory/replay/check.js";
+import { checkBefore, doubtAhead } from "../../memory/replay/check.js";
 import { isRedefined } from "../answering/ways.js";
 import type { Known } from "../teaching/services.js";
 
@@ -15,7 +15,9 @@ export interface ReplayState {
 export async function replayStateOf(example: Example, { recall, live }: Known): Promise<ReplayState> {
   const checked = await unlessDown(checkBefore(example, recall, live));
   if (!checked) return { obstacle: { code: "refused", detail: "its database cannot be reached right now" } };
-  return checked.fit ? { isRedefined: isRedefined(example, checked.fit) } : checked;
+  if (!checked.fit) return checked;
+  const obstacle = await unlessDown(doubtAhead(example, checked.fit, live));
+  return { obstacle, isRedefined: isRedefined(example, checked.fit) };
 }
 
 /** An entry's state in two or three words, and whether it replays. */

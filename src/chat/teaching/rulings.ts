@@ -32,7 +32,8 @@ export async function adopt(judge: Judge, followUp: Example): Promise<string[]> 
   requireOwn(judge, followUp);
   const lesson = {
     scope,
-    ...corrects,
+    question: corrects.question,
+    obstacle: corrects.obstacle,
     earlier: [],
     calls,
     reads,
@@ -44,7 +45,12 @@ export async function adopt(judge: Judge, followUp: Example): Promise<string[]> 
     rules,
     learnedAt,
   };
-  return settle(judge, lesson, `That is now the answer to ${excerpt(corrects.question)}`);
+  const notices = await settle(judge, lesson, `That is now the answer to ${excerpt(corrects.question)}`);
+  if (!corrects.pattern) return notices;
+  // The query that was corrected is the pattern's own, with other values.
+  const vote = { user: judge.user, vote: "down", on: followUp._id, at: new Date() } as const;
+  await judge.services.memory.setVotes(corrects.pattern, vote.on, [vote]);
+  return [...notices, `The pattern that gave the first answer is withdrawn (${corrects.pattern}).`];
 }
 
 export function replacedNotice(replaced: Example[], platform: string): string[] {
@@ -82,7 +88,7 @@ async function keepExample(judge: Judge, example: Example, known: Known): Promis
   // A shared example is not this channel's to settle, but what holds it back only here is.
   const own = notes.filter(({ scope }) => scope === judge.policy.scope.write).map(({ _id }) => _id);
   await memory.change(own, { $addToSet: { kept: example._id } });
-  await dismissCorrections(judge, example.question, known);
+  await dismissCorrections(judge, example, known);
   const { recall, live } = await memoryUnder(judge.services, judge.policy);
   const { obstacle } = await checkBefore(recall.peek(example._id) as Example, recall, live);
   if (obstacle) requireOwn(judge, example);
@@ -106,7 +112,7 @@ async function settle(judge: Judge, lesson: Lesson, lead: string): Promise<strin
   const { services, policy, user, platform } = judge;
   const id = await services.memory.settle(lesson, user);
   const settled = await memoryUnder(services, policy);
-  await dismissCorrections(judge, lesson.question, settled);
+  await dismissCorrections(judge, settled.recall.peek(id) as Example, settled);
   const replaced = await services.memory.prefer(settled.recall.peek(id) as Example);
 
   const { recall, live } = await memoryUnder(services, policy);
@@ -117,8 +123,12 @@ async function settle(judge: Judge, lesson: Lesson, lead: string): Promise<strin
   return [`${lead} (${id}). ${use}`, ...replacedNotice(replaced, platform)];
 }
 
-function dismissCorrections({ services, policy }: Judge, question: string, { recall }: Known): Promise<void> {
-  const own = recall.correctionsOf(question).filter(({ scope }) => scope === policy.scope.write);
+function dismissCorrections({ services, policy }: Judge, example: Example, { recall }: Known): Promise<void> {
+  const pending = [
+    ...recall.correctionsOf(example.question),
+    ...recall.correctionsOf(example.question, example),
+  ];
+  const own = pending.filter(({ scope }) => scope === policy.scope.write);
   return services.memory.change(
     own.map(({ _id }) => _id),
     { $unset: { corrects: true } },

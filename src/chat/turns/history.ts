@@ -21,6 +21,8 @@ export interface PastTurn {
   urls: string[];
   /** The turn's id, if its question was answered as if nothing had come before it. */
   opens?: string | undefined;
+  /** The id of the example that answered it as a pattern, if one did. */
+  pattern?: string | undefined;
   /** Whether the reply asked a question back, so that the next message answers it. */
   clarifies?: boolean | undefined;
 }

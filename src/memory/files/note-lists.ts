@@ -54,7 +54,7 @@ function notesInList(text: string, isMarkdown: boolean): FileRecord[] {
       lines[index - 1] !== "" &&
       !/[.!?]$/.test(open?.text ?? "");
     if (open && (indent > open.indent || isWrapped))
-      open.text += `${isItem && !open.text.endsWith(":") ? ";" : ""} ${words}`;
+      open.text += `${isItem && !/[:.!?;]$/.test(open.text) ? ";" : ""} ${words}`;
     else
       notes.push(
         (open = {

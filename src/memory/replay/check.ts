@@ -7,6 +7,7 @@ import type { Fit, Live } from "../live.js";
 import type { Obstacle } from "../obstacle.js";
 import { hasUnstatedDate } from "../query/grounds.js";
 import type { Recall } from "../recall.js";
+import type { Sought } from "../sought.js";
 
 /** Something about a result that calls it into question. */
 export interface Doubt {
@@ -51,10 +52,7 @@ export async function doubtsOf({ sought }: Fit, tables: ResultTable[], live: Liv
     hasZero,
   );
   return [
-    ...absent.map(({ collection, path, text }): Doubt => ({
-      mark: hashOf([collection, path, text], 12),
-      obstacle: { code: "value_gone", detail: `${quote(text)} in ${collection}.${path}` },
-    })),
+    ...absent.map(absenceOf),
     ...tables.flatMap(({ warnings }) =>
       warnings.map(({ code, subject, forReader }): Doubt => ({
         mark: hashOf([code, subject], 12),
@@ -62,6 +60,23 @@ export async function doubtsOf({ sought }: Fit, tables: ResultTable[], live: Liv
       })),
     ),
   ];
+}
+
+function absenceOf({ collection, path, text }: Sought): Doubt {
+  return {
+    mark: hashOf([collection, path, text], 12),
+    obstacle: { code: "value_gone", detail: `${quote(text)} in ${collection}.${path}` },
+  };
+}
+
+/** The doubt that a replay would meet, as far as that is known without running it. */
+export async function doubtAhead(
+  example: Example,
+  { sought }: Fit,
+  live: Live,
+): Promise<Obstacle | undefined> {
+  const absent = example.doubts ? (await live.absent(sought, false)).map(absenceOf) : [];
+  return newDoubt(example, absent, []) ?? (example.isDoubted ? { code: "doubted" } : undefined);
 }
 
 function isFigure(value: unknown): boolean {

@@ -1,12 +1,13 @@
 import type { Document } from "mongodb";
 import { type Example, inputOf, type Lesson, queryKey, type SavedCall } from "../entry.js";
 import { holdOn, sentencesAbout } from "../holds.js";
-import type { Fit, Live, Sought } from "../live.js";
+import type { Fit, Live } from "../live.js";
 import { filled, type Filling, fillingsFor } from "../query/fill.js";
 import { type Ground, groundsIn } from "../query/grounds.js";
 import { type Pattern, patternOf, readsAsValue, restsOn, type Slot, textOf } from "../query/slots.js";
 import { plainWording } from "../query/wording.js";
 import type { Recall } from "../recall.js";
+import type { Sought } from "../sought.js";
 import { checkBefore } from "./check.js";
 
 /** Of several examples that give the same queries, only a few are tried: each try costs queries. */
@@ -142,7 +143,7 @@ async function asStored(filling: Filling, { sought }: Fit, live: Live): Promise<
 
 /** Where a slot's value is stored, if that is one place. */
 function placeOf({ value }: Slot, sought: Sought[]): Sought | undefined {
-  const [place, ...others] = sought.filter(({ text }) => text === value);
+  const [place, ...others] = sought.filter(({ condition }) => condition === value);
   return others.every(({ collection, path }) => collection === place?.collection && path === place.path)
     ? place
     : undefined;

@@ -1,1 +1,0 @@
-export { standingFor } from "./prompt/standing.js";
