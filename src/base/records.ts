@@ -25,15 +25,16 @@ export async function readText(path: string): Promise<string> {
 
 function decoded(bytes: Buffer): string {
   const remedy = "save it with the utf-8 encoding";
-  const isUtf16 =
-    ["fffe", "feff"].includes(bytes.toString("hex", 0, 2)) || bytes.subarray(0, 200).includes(0);
-  if (isUtf16) throw new Error(`it is UTF-16, not UTF-8; ${remedy}`);
-  if (isUtf8(bytes)) return new TextDecoder().decode(bytes);
+  // Without its byte order mark, UTF-16 shows as a zero beside each Latin letter.
+  const start = bytes.toString("hex", 0, 4);
+  if (/^(?:fffe|feff|..00..00|00..00)/.test(start)) throw new Error(`it is UTF-16, not UTF-8; ${remedy}`);
+  const isText = (part: Buffer): boolean => isUtf8(part) && !part.includes(0);
+  if (isText(bytes)) return new TextDecoder().decode(bytes);
   const line = bytes
     .toString("latin1")
     .split(/\r\n?|\n/)
-    .findIndex((each) => !isUtf8(Buffer.from(each, "latin1")));
-  throw new Error(`line ${line + 1} has a byte that is not UTF-8; ${remedy}`);
+    .findIndex((each) => !isText(Buffer.from(each, "latin1")));
+  throw new Error(`line ${line + 1} has a byte that is not UTF-8 text; ${remedy}`);
 }
 
 /**

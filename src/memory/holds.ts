@@ -84,7 +84,7 @@ export function awaitsBaseline({ votes, doubts }: Example): boolean {
   return doubts === undefined && votes.some(({ user }) => user === "sample");
 }
 
-export function rulesOf({ database }: Live): Sentence[] {
+function rulesOf({ database }: Live): Sentence[] {
   return database.definitions.rules.map((text) => ({ _id: hashOf(["rule", text], 12), text }));
 }
 

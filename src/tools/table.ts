@@ -33,6 +33,8 @@ export interface ColumnKind {
   role?: "key" | "total" | "figure";
   /** What to call it, where its name is not for reading. */
   heading?: string;
+  /** The stored field's own name, where the query gave it another. */
+  storedAs?: string;
   /** A currency code, "percent", "integer" or "id". */
   format?: string;
   /** Each stored code, as text, with its label. Pairs, since a code is not safe to store as a field name. */

@@ -27,7 +27,10 @@ export function recordsToTrain(path: string, text: string): FileRecord[] {
 
 /** One note for each item or paragraph. An indented line belongs to the note above it. */
 function notesInList(text: string, isMarkdown: boolean): FileRecord[] {
-  const lines = text.split(/\r\n?|\n/).map((line) => line.trimEnd());
+  const lines = text
+    .replaceAll("\u00a0", " ")
+    .split(/\r\n?|\n/)
+    .map((line) => line.trimEnd());
   const frontMatter = lines[0] === "---" && /^\w+:/.test(lines[1] ?? "") ? lines.indexOf("---", 1) : -1;
   const notes: { line: number; text: string; indent: number }[] = [];
   let term = "";
@@ -92,6 +95,9 @@ function notesInTable(path: string, text: string): FileRecord[] {
   const rows = rowsOf(path, text, delimiter).filter(({ cells }) => cells.some(Boolean));
   const isHeader = ({ cells }: Row): boolean =>
     cells.some((cell) => MEANING.test(cell)) && (cells.length === 1 || cells.some((cell) => TERM.test(cell)));
+  if (rows.every(({ cells }) => cells.length === 1) && TERM.test(rows[0]?.cells[0] ?? "")) {
+    throw new MangoError(`Cannot read ${path}: it has terms, but no column of meanings.`);
+  }
   const headerAt = rows.slice(0, HEAD_ROWS).findIndex(isHeader);
   const header = rows[headerAt]?.cells ?? ["term", "meaning"];
   const [term, meaning] = [TERM, MEANING].map((name) => header.findIndex((cell) => name.test(cell))) as [
