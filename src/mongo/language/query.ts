@@ -53,8 +53,6 @@ export interface QueryResult {
   doubts: Warning[];
   /** The defaults and definitions that the rows rest on, as short sentences. */
   basis: string[];
-  /** Changes when a definition that the query rests on changes its meaning. Absent if it rests on none. */
-  meaning?: string;
   /** What the columns hold, by dotted path in a row. */
   kinds: [path: string, kind: ColumnKind][];
   reads: PathRead[];

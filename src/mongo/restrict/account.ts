@@ -19,7 +19,7 @@ export interface Account {
   /** What the periods in the defaults were taken to mean. */
   dates: string[];
   clashes: Clash[];
-  /** See `QueryResult.meaning`. It is the same under every policy. */
+  /** A hash of the definitions that the query rests on. It is the same under every policy. */
   meaning: string | undefined;
 }
 

@@ -14,7 +14,7 @@ export interface Checked {
   /** The texts that it expects a stored field to equal. */
   sought: { collection: string; path: string; text: string }[];
   hasLiteralDate: boolean;
-  /** See `QueryResult.meaning`. */
+  /** Changes when a definition that the query rests on changes its meaning. Absent if it rests on none. */
   meaning?: string;
 }
 

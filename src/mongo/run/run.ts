@@ -78,7 +78,6 @@ export async function runQuery(
       ...account.clashes.flatMap(({ isHarmless, ...warning }) => (isHarmless ? [] : warning)),
     ],
     basis: account.basis,
-    ...(account.meaning && { meaning: account.meaning }),
     kinds: [...kindsOf(plan, rows)],
     reads: readsOf(plan),
     hasLiteralDate: hasLiteralDate(request),

@@ -3,7 +3,7 @@ import { toMongosh } from "../language/mongosh.js";
 import type { QueryResult } from "../language/query.js";
 
 export function tableOf(result: QueryResult): ResultTable {
-  const { rows, truncated, isEmpty, show, query, kinds, dates, basis, doubts, reads, meaning } = result;
+  const { rows, truncated, isEmpty, show, query, kinds, dates, basis, doubts, reads } = result;
   return {
     rows,
     truncated,
@@ -15,6 +15,5 @@ export function tableOf(result: QueryResult): ResultTable {
     basis,
     warnings: doubts,
     reads,
-    ...(meaning && { meaning }),
   };
 }
