@@ -219,7 +219,7 @@ describe("refusals", () => {
     ["slack", "missing_scope"],
     ["discord", 0],
   ])("keeps a question that %s refuses with %s until a working token connects", async (on, code) => {
-    const { chat, model, state, restart } = await startMango({
+    const { chat, model, state, turns, restart } = await startMango({
       on,
       access: { limits: { takeoverSeconds: 1 } },
     });
@@ -234,6 +234,7 @@ describe("refusals", () => {
     chat.fail("post", { code }, 0);
     await restart();
     expect((await chat.answerTo(question)).text).toBe("Three.");
+    expect((await turns.findOne()).channel.kind).toBe("public");
     expect(model.requests).toHaveLength(1);
   });
 });

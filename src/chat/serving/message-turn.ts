@@ -31,14 +31,15 @@ export function messageTurn(desk: Desk, job: MessageJob): TurnKind {
   };
 }
 
-/** The first look-up had one second. Someone who is still unknown after this one is refused. */
+/**
+ * The first look-up had one second, and when it failed the channel may have been a guess too.
+ * Someone who is still unknown after this one is refused.
+ */
 async function lookUpAgain({ services, platform }: Desk, turn: Turn): Promise<void> {
-  const user = await platform.person(turn.user.id, turn.channel).catch((error: unknown) => {
+  const unlessToken = (error: unknown): undefined => {
     if (error instanceof TokenRefusedError) throw error;
-  });
-  if (!user) return;
-  // A DM is shared with outsiders exactly when its one person is an outsider.
-  const channel =
-    turn.channel.kind === "dm" && !user.external ? { ...turn.channel, external: false } : turn.channel;
-  await services.turns.update(turn, { user, channel });
+  };
+  const channel = (await platform.channel(turn.channel.id).catch(unlessToken)) ?? turn.channel;
+  const user = await platform.person(turn.user.id, channel).catch(unlessToken);
+  if (user) await services.turns.update(turn, { user, channel });
 }
