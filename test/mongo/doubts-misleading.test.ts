@@ -1,6 +1,9 @@
 import { Decimal128 } from "mongodb";
 import { beforeAll, describe, expect, it } from "vitest";
 import { parseDefinitions } from "../../src/definitions/parse.js";
+import { bindQuery } from "../../src/mongo/bind/query.js";
+import { warningsOf } from "../../src/mongo/doubts/diagnose.js";
+import { Calendar } from "../../src/mongo/language/time.js";
 import { freshDb } from "../support/mongo.js";
 import { everythingIn, toolsOn, watched } from "./support.js";
 
@@ -428,6 +431,19 @@ it("sees a tie that came after the sample was taken", async () => {
   expect(await codesOf("reps", top({ deals: -1 }), later)).toEqual([]);
   await fresh.collection("reps").insertOne({ deals: 9 });
   expect(await codesOf("reps", top({ deals: -1 }), later)).toEqual(["tie"]);
+});
+
+it.each([
+  [{ refundedAt: { $gte: "2026-01-01" } }, 5, []],
+  [{ refundedAt: { $gte: "2026-01-01" } }, 0, ["absent-field"]],
+  [{ refundedAt: { $ne: "2026-01-01" } }, 5, ["absent-field"]],
+])("when a field could not be looked for in time, %j counting %d warns of %j", async (filter, count, codes) => {
+  const reader = tools.database.reader();
+  const request = { operation: "count", collection: "orders", filter } as const;
+  const bound = bindQuery(request, new Map([["orders", await reader.dataset("orders")]]), new Calendar("UTC", new Date()));
+  const prepared = { ...bound, gaps: bound.findings.gaps.map((gap) => ({ ...gap, isCertain: false })) };
+  const warnings = await warningsOf({ request, prepared, rows: [{ count }], reader, probe: async () => undefined });
+  expect(warnings.map(({ code }) => code)).toEqual(codes);
 });
 
 it("sends no further query without a suspicion", async () => {
