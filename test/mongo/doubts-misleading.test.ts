@@ -437,14 +437,27 @@ it.each([
   [{ refundedAt: { $gte: "2026-01-01" } }, 5, []],
   [{ refundedAt: { $gte: "2026-01-01" } }, 0, ["absent-field"]],
   [{ refundedAt: { $ne: "2026-01-01" } }, 5, ["absent-field"]],
-])("when a field could not be looked for in time, %j counting %d warns of %j", async (filter, count, codes) => {
-  const reader = tools.database.reader();
-  const request = { operation: "count", collection: "orders", filter } as const;
-  const bound = bindQuery(request, new Map([["orders", await reader.dataset("orders")]]), new Calendar("UTC", new Date()));
-  const prepared = { ...bound, gaps: bound.findings.gaps.map((gap) => ({ ...gap, isCertain: false })) };
-  const warnings = await warningsOf({ request, prepared, rows: [{ count }], reader, probe: async () => undefined });
-  expect(warnings.map(({ code }) => code)).toEqual(codes);
-});
+])(
+  "when a field could not be looked for in time, %j counting %d warns of %j",
+  async (filter, count, codes) => {
+    const reader = tools.database.reader();
+    const request = { operation: "count", collection: "orders", filter } as const;
+    const bound = bindQuery(
+      request,
+      new Map([["orders", await reader.dataset("orders")]]),
+      new Calendar("UTC", new Date()),
+    );
+    const prepared = { ...bound, gaps: bound.findings.gaps.map((gap) => ({ ...gap, isCertain: false })) };
+    const warnings = await warningsOf({
+      request,
+      prepared,
+      rows: [{ count }],
+      reader,
+      probe: async () => undefined,
+    });
+    expect(warnings.map(({ code }) => code)).toEqual(codes);
+  },
+);
 
 it("sends no further query without a suspicion", async () => {
   const { db: spied, commands } = watched(db);

@@ -51,19 +51,19 @@ export function planLookup(planned: Planned, current: Shape, findings: Findings)
 export function bindLookup(options: Document, frame: Frame, bindInner: PipelineBinder): Bound {
   const { findings, current, step } = frame;
   const value = { ...options };
-  const source = findings.enter(options.from);
+  const feed = findings.enter(options.from);
   if ("localField" in options || "foreignField" in options) {
     const left = findings.read(current, textIn(options.localField, "localField"));
     findings.inspect(left);
-    const right = foreignKey(source.root, options.foreignField, findings);
+    const right = foreignKey(feed.root, options.foreignField, findings);
     findings.account.pairs.push({ operator: "$lookup", left, right, step });
   }
   const variables = bindFields(documentIn(options.let ?? {}, "let"), frame);
   if (variables.shapes.has("CURRENT")) throw new ToolExecutionError("let cannot rebind CURRENT.");
   if (options.let) value.let = variables.value;
-  const inner = bindInner(options.pipeline ?? [], source, withVariables(frame, variables.shapes), step);
+  const inner = bindInner(options.pipeline ?? [], feed, withVariables(frame, variables.shapes), step);
   if (options.pipeline || inner.value.length > 0) value.pipeline = inner.value;
-  step.join = { source, last: inner.last };
+  step.join = { feed, last: inner.last };
   return { value, shape: withNamed(current, options.as, list(inner.shape)) };
 }
 
@@ -93,8 +93,8 @@ function bindEarlyFilter(filter: unknown, frame: Frame): Document {
 
 export function bindGraphLookup(options: Document, frame: Frame): Bound {
   const { findings, current, step } = frame;
-  const source = findings.enter(options.from);
-  const { root } = source;
+  const feed = findings.enter(options.from);
+  const { root } = feed;
   const right = foreignKey(root, options.connectToField, findings);
   let start = bindExpression(options.startWith, frame);
   findings.inspect(start.shape);
@@ -110,7 +110,7 @@ export function bindGraphLookup(options: Document, frame: Frame): Bound {
   const value: Document = { ...options, startWith: start.value };
   if (options.restrictSearchWithMatch)
     value.restrictSearchWithMatch = bindEarlyFilter(options.restrictSearchWithMatch, frameOf(root, frame));
-  step.join = { source };
+  step.join = { feed };
   const found = options.depthField ? withNamed(root, options.depthField, NUMBER) : root;
   return { value, shape: withNamed(current, options.as, list(found)) };
 }
@@ -119,7 +119,7 @@ export function bindGraphLookup(options: Document, frame: Frame): Bound {
 export function computedAfterGraph({ stage }: Planned, { step, findings }: Frame): Planned[] {
   if (!stage.$graphLookup || !step.join) return [];
   const { as } = stage.$graphLookup;
-  return computedFieldsOf(step.join.source, findings).map(({ stage: { $set }, defines }) => {
+  return computedFieldsOf(step.join.feed, findings).map(({ stage: { $set }, defines }) => {
     const { path = "", meaning } = defines ?? {};
     const item = {
       $let: { vars: { CURRENT: "$$this" }, in: mergedAt(path.split("."), "$$CURRENT", $set[path]) },

@@ -17,7 +17,7 @@ import {
   marked,
   mayBeAbsent,
   type Shape,
-  type Source,
+  type Feed,
   storedWithin,
   UNKNOWN,
   withField,
@@ -63,14 +63,14 @@ const SUMMARIES = new Set(["$group", "$count", "$sortByCount", "$project", "$buc
 /** Binds a pipeline on one collection. With `lookup`, it runs for each document that enters that step. */
 export function bindPipeline(
   pipeline: unknown,
-  source: Source,
+  feed: Feed,
   outer: Pick<Frame, "findings"> & Partial<Frame>,
   lookup?: Step,
 ): BoundPipeline {
   const { findings } = outer;
-  const step = findings.start(source, lookup);
-  const stages = withComputedFields(plannedIn(pipeline), source, findings);
-  return bindStages(stages, frameOf(source.root, { ...outer, step }));
+  const step = findings.start(feed, lookup);
+  const stages = withComputedFields(plannedIn(pipeline), feed, findings);
+  return bindStages(stages, frameOf(feed.root, { ...outer, step }));
 }
 
 function plannedIn(pipeline: unknown): Planned[] {

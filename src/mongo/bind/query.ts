@@ -6,7 +6,7 @@ import type { Query } from "../language/query.js";
 import type { Request } from "../language/request.js";
 import type { Calendar } from "../language/time.js";
 import { prefixesOf } from "../language/values.js";
-import { built, itemsOf, marked, type Shape, type Source } from "../lineage/shape.js";
+import { built, itemsOf, marked, type Shape, type Feed } from "../lineage/shape.js";
 import { countAt } from "./groups.js";
 import { bindPipeline, bindStages } from "./pipeline.js";
 import { bindProjection, isFindSlice } from "./projection.js";
@@ -36,40 +36,40 @@ export function bindQuery(
 ): BoundQuery {
   const bind = (computes?: Set<string>[]): BoundQuery => {
     const findings = new Findings(datasets, calendar, lists, computes);
-    const source = findings.enter(request.collection);
-    const bound = (request.pipeline ? bindAggregate : bindSimple)(request, source, findings);
+    const feed = findings.enter(request.collection);
+    const bound = (request.pipeline ? bindAggregate : bindSimple)(request, feed, findings);
     findings.finish();
     return bound;
   };
   // A computed field is added where its collection is read, so those that the query uses must be found first.
   const first = bind();
-  const computes = first.findings.sources.map((source) => source.computes);
+  const computes = first.findings.feeds.map((feed) => feed.computes);
   return computes.some(({ size }) => size > 0) ? bind(computes) : first;
 }
 
 function bindAggregate(
   { operation, collection, pipeline, limit }: Request,
-  source: Source,
+  feed: Feed,
   findings: Findings,
 ): BoundQuery {
   const stages = [
     ...(decode(pipeline, findings.calendar) as Document[]),
     ...(limit ? [{ $limit: limit }] : []),
   ];
-  const { value, shape } = bindPipeline(stages, source, { findings });
+  const { value, shape } = bindPipeline(stages, feed, { findings });
   return { query: { operation, collection, pipeline: value }, pipeline: value, shape, findings };
 }
 
 /** A `find`, `count` or `distinct`. */
-function bindSimple(request: Request, source: Source, findings: Findings): BoundQuery {
+function bindSimple(request: Request, feed: Feed, findings: Findings): BoundQuery {
   const { operation, collection, filter, sort, limit, skip } = request;
   const stages: Planned[] = [];
   if (filter)
     stages.push({ stage: { $match: decode(filter, findings.calendar) }, written: { $match: filter } });
   for (const stage of [sort && { $sort: sort }, skip && { $skip: skip }])
     if (stage) stages.push({ stage, written: stage });
-  const start = frameOf(source.root, { findings, step: findings.start(source) });
-  const bound = bindStages(withComputedFields(stages, source, findings), start);
+  const start = frameOf(feed.root, { findings, step: findings.start(feed) });
+  const bound = bindStages(withComputedFields(stages, feed, findings), start);
   const pipeline = bound.value;
   let { shape, last } = bound;
   const frameFor = (name: string, written?: Document): Frame => {

@@ -17,8 +17,8 @@ export function bindTrustedFilter(
   { zone, now, team }: Calendar,
 ): { filter: Document; findings: Findings } {
   const findings = new Findings(new Map([[dataset.name, dataset]]), new Calendar(zone, now, team));
-  const source = findings.enter(dataset.name);
-  const frame = frameOf(source.root, { findings, step: findings.start(source) });
+  const feed = findings.enter(dataset.name);
+  const frame = frameOf(feed.root, { findings, step: findings.start(feed) });
   const stored = withComputedInline(decode(filter, findings.calendar) as Document, dataset, findings);
   const bound = bindFilter(stored, frame);
   findings.finish();

@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import type { Shape, Source } from "./shape.js";
+import type { Shape, Feed } from "./shape.js";
 
 /** One stage of a pipeline. A `find`, `count` or `distinct` is told as the stages that it stands for. */
 export interface Step {
@@ -16,7 +16,7 @@ export interface Step {
   /** The array that an `$unwind` takes apart. */
   unwound?: Shape;
   /** What a join reads, and the last step of its own pipeline. */
-  join?: { source: Source; last?: Step };
+  join?: { feed: Feed; last?: Step };
 }
 
 /** One use of an expression operator or an accumulator. */

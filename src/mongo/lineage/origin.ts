@@ -72,14 +72,14 @@ export function operationsBehind(...search: Parameters<typeof ancestryOf>): Oper
 
 /** Whether they are one value, under whatever names. */
 export function isSame(a: Variant, b: Variant): boolean {
-  if (a.kind === "stored" && b.kind === "stored") return a.source === b.source && a.path === b.path;
+  if (a.kind === "stored" && b.kind === "stored") return a.feed === b.feed && a.path === b.path;
   if (a.kind === "computed" && b.kind === "computed" && a.origin) return a.origin === b.origin;
   return a === b;
 }
 
 /** Another field of the same stored document. */
-export function fieldBeside({ source }: Stored, path: string): Stored | undefined {
-  return storedIn(at(source.root, path))[0];
+export function fieldBeside({ feed }: Stored, path: string): Stored | undefined {
+  return storedIn(at(feed.root, path))[0];
 }
 
 /** The path at which documents of this shape hold the value, unless a stage has dropped it. */
@@ -105,9 +105,9 @@ export function scalarPathTo(value: Variant, within: Shape): string | undefined 
 }
 
 /** The way from a stored document that the shape is, or is built on, to a value inside it. */
-function restOfPath({ source, path }: Stored, shape: Shape): string | undefined {
+function restOfPath({ feed, path }: Stored, shape: Shape): string | undefined {
   const base = storedBases(shape).find(
-    (other) => other.source === source && (other.path === "" || path.startsWith(`${other.path}.`)),
+    (other) => other.feed === feed && (other.path === "" || path.startsWith(`${other.path}.`)),
   );
   return base && path.slice(base.path ? base.path.length + 1 : 0);
 }

@@ -6,7 +6,7 @@ import { isIndex, joinPath } from "../language/values.js";
 import type { Operation } from "./account.js";
 
 /** One reading of a collection. A query that joins a collection to itself has two. */
-export interface Source {
+export interface Feed {
   dataset: Dataset;
   root: Shape;
   /** The computed fields that the query reads in these documents. */
@@ -31,7 +31,7 @@ interface Marks {
 /** A value as it is stored, wherever the query has moved it to. */
 export interface Stored extends Marks {
   kind: "stored";
-  source: Source;
+  feed: Feed;
   dataset: Dataset;
   path: string;
   /** Undefined if the sample lacks it. */
@@ -141,11 +141,11 @@ export function built(fields: Iterable<[string, Shape]>, base: Shape = []): Shap
   return [{ kind: "built", fields: new Map(fields), base, children: new Map() }];
 }
 
-export function sourceOf(dataset: Dataset, room: Room, computes = new Set<string>()): Source {
-  const source: Source = { dataset, root: [], computes };
-  const place = { source, dataset, room, path: "", field: dataset.schema, isHidden: false, isArray: false };
-  source.root.push({ kind: "stored", ...place, children: new Map() });
-  return source;
+export function feedOf(dataset: Dataset, room: Room, computes = new Set<string>()): Feed {
+  const feed: Feed = { dataset, root: [], computes };
+  const place = { feed, dataset, room, path: "", field: dataset.schema, isHidden: false, isArray: false };
+  feed.root.push({ kind: "stored", ...place, children: new Map() });
+  return feed;
 }
 
 export function either(...shapes: Shape[]): Shape {
@@ -213,14 +213,14 @@ function storedChild(parent: Stored, key: string): Shape {
   if (parent.room.steps < 0) throw tooComplex();
   const isHidden = parent.dataset.hides(path);
   const isList = field?.types.includes("Array") ?? false;
-  const { kind, source, dataset, room } = parent;
+  const { kind, feed, dataset, room } = parent;
   const definition = dataset.definition.fields.get(path);
   const meaning = definition && { name: `${dataset.name}.${path}`, definition };
   const computedAt = parent.computedAt ?? (definition?.expression === undefined ? undefined : path);
   const named = [
     {
       kind,
-      source,
+      feed,
       dataset,
       room,
       path,

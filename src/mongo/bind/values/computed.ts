@@ -9,7 +9,7 @@ import { decode } from "../../language/decode.js";
 import { partsOf } from "../../language/stages.js";
 import { Span } from "../../language/time.js";
 import { listOf } from "../../language/values.js";
-import type { Meaning, Source } from "../../lineage/shape.js";
+import type { Meaning, Feed } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 
 /** Stages that can use an index only while nothing has changed the documents. */
@@ -40,7 +40,7 @@ export function segmentFilter(name: unknown, dataset: Dataset, findings: Finding
 }
 
 /** The computed fields that a collection's documents need, each after those that it reads. */
-export function computedFieldsOf({ dataset, computes }: Source, findings: Findings): Planned[] {
+export function computedFieldsOf({ dataset, computes }: Feed, findings: Findings): Planned[] {
   const planned = new Map<string, Planned>();
   const plan = (path: string): void => {
     if (planned.has(path)) return;
@@ -73,9 +73,9 @@ function computedAmong(paths: string[], dataset: Dataset): string[] {
 }
 
 /** A pipeline with its collection's computed fields added as late as can be, so that they cost no index. */
-export function withComputedFields(stages: Planned[], source: Source, findings: Findings): Planned[] {
-  if (source.computes.size === 0) return stages;
-  const isStored = (filter: Document): boolean => !needsComputed(filter, source.dataset);
+export function withComputedFields(stages: Planned[], feed: Feed, findings: Findings): Planned[] {
+  if (feed.computes.size === 0) return stages;
+  const isStored = (filter: Document): boolean => !needsComputed(filter, feed.dataset);
   const first = stages.findIndex(({ stage }) => {
     const [name, argument] = partsOf(stage);
     if (name === "$sort") return !isDocument(argument) || !isStored(mapValues(argument, () => 1));
@@ -88,7 +88,7 @@ export function withComputedFields(stages: Planned[], source: Source, findings: 
     early.push({ stage: { $match: joined(clauses.filter(isStored)) } });
     late[0] = { ...late[0], stage: { $match: joined(clauses.filter((clause) => !isStored(clause))) } };
   }
-  return [...early, ...computedFieldsOf(source, findings), ...late];
+  return [...early, ...computedFieldsOf(feed, findings), ...late];
 }
 
 function needsComputed(filter: Document, dataset: Dataset): boolean {

@@ -13,8 +13,8 @@ import {
   at,
   meaningOf,
   nameOf,
-  type Source,
-  sourceOf,
+  type Feed,
+  feedOf,
   UNKNOWN,
   type Variant,
   neededBy,
@@ -56,7 +56,7 @@ export class Findings {
   /** What the segments and computed fields that it uses stand for, as short sentences. */
   readonly basis = new Set<string>();
   readonly columns: BoundColumn[] = [];
-  readonly sources: Source[] = [];
+  readonly feeds: Feed[] = [];
   /** Stored values that are looked into as a whole, so that masking the output would come too late. */
   readonly inspected: Stored[] = [];
   /** Indexes that the query reads without naming their fields. */
@@ -74,10 +74,10 @@ export class Findings {
     readonly datasets: Map<string, Dataset>,
     readonly calendar: Calendar,
     readonly lists: AttachedList[] = [],
-    /** The computed fields that an earlier binding found each source to need. */
+    /** The computed fields that an earlier binding found each feed to need. */
     readonly computes: Set<string>[] = [],
   ) {
-    for (const [name, dataset] of datasets) this.#roots.set(name, sourceOf(dataset, this.room).root);
+    for (const [name, dataset] of datasets) this.#roots.set(name, feedOf(dataset, this.room).root);
   }
 
   /** A collection's documents, wherever they are read. */
@@ -99,15 +99,15 @@ export class Findings {
   }
 
   /** Starts one reading of a collection. */
-  enter(collection: string): Source {
+  enter(collection: string): Feed {
     const dataset = this.datasets.get(collection);
     if (!dataset) throw new ToolExecutionError(`No collection named ${quote(String(collection))}.`);
-    const source = sourceOf(dataset, this.room, new Set(this.computes[this.sources.length]));
-    this.sources.push(source);
-    return source;
+    const feed = feedOf(dataset, this.room, new Set(this.computes[this.feeds.length]));
+    this.feeds.push(feed);
+    return feed;
   }
 
-  start({ dataset, root }: Source, outer?: Step): Step {
+  start({ dataset, root }: Feed, outer?: Step): Step {
     return this.account.add({ name: "start", input: root, collection: dataset.name, outer });
   }
 
@@ -162,7 +162,7 @@ export class Findings {
     const isUncomputed = (variant: Variant): boolean =>
       storedIn([variant]).some(({ computedAt }) => computedAt);
     if (!shape.some(isUncomputed)) return shape;
-    for (const { source, computedAt } of storedIn(shape)) if (computedAt) source.computes.add(computedAt);
+    for (const { feed, computedAt } of storedIn(shape)) if (computedAt) feed.computes.add(computedAt);
     const rest = shape.filter((variant) => !isUncomputed(variant));
     return rest.length > 0 ? rest : UNKNOWN;
   }

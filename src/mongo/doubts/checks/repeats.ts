@@ -97,7 +97,7 @@ function causeOf(value: Variant, step: Step, account: Account): Cause | undefine
       const cause = multiplies(earlier, account);
       if (cause) return cause;
     }
-    if (earlier.join && storedBehind([value]).some(({ source }) => source === earlier.join?.source)) {
+    if (earlier.join && storedBehind([value]).some(({ feed }) => feed === earlier.join?.feed)) {
       const [key] = keysOf(earlier, account).flatMap(({ ours }) => storedBehind(ours));
       const isOnce = key && isUnique(key, earlier, account) && !causeOf(key, earlier, account);
       return !key || isOnce ? undefined : { step: earlier, isJoin: true, isLikely: !key.field?.isUnique };
@@ -132,7 +132,7 @@ function multiplies(unwind: Step, account: Account): Cause | undefined {
 /** The keys that a join matches, whether as its own fields or in its pipeline. */
 function keysOf(step: Step, { pairs }: Account): { ours: Shape; theirs: Shape }[] {
   const isTheirs = (shape: Shape): boolean =>
-    storedBehind(shape).some(({ source }) => source === step.join?.source);
+    storedBehind(shape).some(({ feed }) => feed === step.join?.feed);
   const inner = step.join?.last ? [step.join.last, ...stepsBefore(step.join.last)] : [];
   return pairs.flatMap(({ operator, left, right, step: where }) => {
     if (where !== step && !(operator === "$eq" && inner.includes(where))) return [];

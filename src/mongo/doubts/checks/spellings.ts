@@ -92,7 +92,7 @@ function keysIn({ groupings, operations }: Account): { place: Sampled; step: Ste
         (other) =>
           other.step === step &&
           sampled(other.shape)?.path === "_id" &&
-          sampled(other.shape)?.source === place?.source,
+          sampled(other.shape)?.feed === place?.feed,
       );
     return place && !isLabel ? { place, step } : [];
   });
