@@ -1,7 +1,7 @@
 import { entriesWithin } from "../../base/documents.js";
 import { escapeRegex, quote } from "../../base/text.js";
 import { inputOf } from "../../memory/entry.js";
-import type { Sought } from "../../memory/live.js";
+import type { Sought } from "../../memory/sought.js";
 import type { ResultTable } from "../../tools/table.js";
 import { turnContext } from "../access/policy.js";
 import type { Plan } from "../answering/plan.js";
@@ -27,12 +27,7 @@ export function staleWarnings(results: ResultTable[]): string[] {
 export async function respeltValues(watching: Watching, plan: Plan): Promise<string[]> {
   const { services, question, signal } = watching;
   const { live } = await memoryUnder(services, question.policy, { signal });
-  // A metric's own filter shows only in the queries that it compiles to.
-  const requests = await Promise.all(
-    plan.calls.map((call) => services.tools.readsOf(call.tool, inputOf(call), live.hide)),
-  );
-  const calls = requests.flat().map((request) => ({ tool: RUN_MQL, input: JSON.stringify(request ?? {}) }));
-  const { sought } = await live.fitOf({ calls });
+  const sought = (await live.fitOf(plan)).sought.filter(({ condition }) => typeof condition === "string");
   const sentences = new Set<string>();
   for (const each of sought.slice(0, MAX_SOUGHT)) {
     const other = (await spellingsOf(watching, each)).find(
