@@ -295,6 +295,7 @@ describe("the kinds of columns", () => {
       _id: {
         role: "key",
         heading: "status",
+        storedAs: "status",
         labels: [
           ["1", "trial"],
           ["2", "active"],
@@ -303,7 +304,7 @@ describe("the kinds of columns", () => {
       },
       revenue: { role: "total", format: "USD" },
       each: { role: "figure", format: "USD" },
-      last: { role: "figure", stored: "unix_seconds" },
+      last: { role: "figure", storedAs: "issuedAt", stored: "unix_seconds" },
     });
   });
 

@@ -21,6 +21,7 @@ import {
   isSame,
   operationsBehind,
   originOf,
+  soleStored,
   soleVariant,
   storedBehind,
 } from "../lineage/origin.js";
@@ -59,6 +60,7 @@ export function kindsOf({ shape, findings }: BoundQuery, rows: Document[]): Map<
       format: formatOf(value),
       labels: values && [...values],
       stored,
+      storedAs: otherNameOf(value, path),
       ...(isKey(value) && periodsOf(value, columns, calendar, account, rows.length > 0)),
     };
     const known = Object.entries(kind).filter(([, part]) => part !== undefined);
@@ -186,6 +188,12 @@ function formatAfter(
     return others.every((other) => other === format) ? format : undefined;
   const isMoney = format?.length === 3;
   return operator === "$divide" && isMoney && !others[0] && totalIn(operands[1] ?? []) ? format : undefined;
+}
+
+/** The name of the stored field that a column of numbers only moves or picks, if the column has another. */
+function otherNameOf(value: Shape, path: string): string | undefined {
+  const name = typesOf(value).some(isNumeric) ? soleStored(value)?.path.split(".").at(-1) : undefined;
+  return name === path.split(".").at(-1) ? undefined : name;
 }
 
 function headingOf(key: Shape): string | undefined {
