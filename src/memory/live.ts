@@ -15,8 +15,6 @@ import { isStated } from "./query/grounds.js";
 import type { Literal } from "./query/literals.js";
 import { type Place, type Sought, soughtIn, valuesOf } from "./sought.js";
 
-export type { Sought };
-
 const MAX_SPELLINGS = 200;
 const MAX_SOUGHT = 50;
 

@@ -76,8 +76,6 @@ export interface ResultTable {
   dates: string[];
   /** The defaults and definitions that the figures rest on, as short sentences. */
   basis: string[];
-  /** A fingerprint of the definitions that decide these figures. Absent if there are none. */
-  meaning?: string | undefined;
   warnings: Warning[];
   reads: PathRead[];
 }
