@@ -2,7 +2,7 @@ import { type Entry, thumbsUp } from "../../memory/entry.js";
 
 const ORIGINS: Record<string, string> = {
   import: "from an imported file",
-  sample: "that comes with the sample",
+  sample: "from the sample shop",
   terminal: "from the terminal",
   slack: "from Slack",
   discord: "from Discord",
