@@ -34,6 +34,7 @@ it.each([
   ["paid", 12345678, {}, "12,345,678"],
   ["revenuePerAccount", 12345.678, FIGURE, "12,345.68"],
   ["lastYear", 12345.678, {}, "12,345.68"],
+  ["top", 12345678, { role: "figure", storedAs: "accountNumber" }, "12345678"],
   ["lat", 59.913868, {}, "59.913868"],
   ["status", 2, { labels: [["2", "active"]] }, "active"],
   ["at", new Date("2026-03-01T10:00:05.120Z"), {}, "2026-03-01 05:00:05"],

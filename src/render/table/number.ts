@@ -50,10 +50,10 @@ function decimalsOf(format: string, size: number): Intl.NumberFormatOptions {
 export function formatOf(name: string, kind: CellKind, numbers: Cell[]): string | undefined {
   if (isId(name, kind, numbers) || kind.labels) return undefined;
   if (kind.format) return kind.format;
-  if (!numbers.every(isWhole)) return COORDINATE_WORD.test(lastWord(name)) ? undefined : "decimal";
+  if (!numbers.every(isWhole)) return isNamedAs(COORDINATE_WORD, name, kind) ? undefined : "decimal";
   if (kind.role === "total") return "integer";
   const mayBeYears = numbers.every((cell) => Number(cell) >= 1000 && Number(cell) < 2200);
-  return kind.role === "key" || mayBeYears || MARKING_WORD.test(lastWord(name)) ? undefined : "integer";
+  return kind.role === "key" || mayBeYears || isNamedAs(MARKING_WORD, name, kind) ? undefined : "integer";
 }
 
 /** A decimal is judged by its text, since a double may have no room for its fraction. */
@@ -62,16 +62,18 @@ function isWhole(cell: Cell): boolean {
 }
 
 /** Whether a column's values only identify something. */
-export function isId(
-  name: string,
-  { format, role, holds, labels, grain }: CellKind,
-  numbers: Cell[],
-): boolean {
+export function isId(name: string, kind: CellKind, numbers: Cell[]): boolean {
+  const { format, role, holds, labels, grain } = kind;
   if (labels || grain || role === "total") return format === "id";
   if (format) return format === "id";
   if (holds === "ids") return true;
   // A group's `_id` is whatever was grouped by, such as a country.
-  return !(name === "_id" && role === "key") && NAMING_WORD.test(lastWord(name)) && numbers.every(isWhole);
+  return !(name === "_id" && role === "key") && isNamedAs(NAMING_WORD, name, kind) && numbers.every(isWhole);
+}
+
+/** A value that the query only renamed is also judged by its stored name. */
+function isNamedAs(words: RegExp, name: string, { storedAs = name }: CellKind): boolean {
+  return words.test(lastWord(name)) || words.test(lastWord(storedAs));
 }
 
 export function lastWord(name: string): string {
