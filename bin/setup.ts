@@ -48,7 +48,16 @@ export async function withCore(
 ): Promise<void> {
   const tools = toolsFile ? await loadTools(toolsFile) : [];
   const logger = loggerFor(config, isBot);
-  const core = await openCore(config, { tools, logger, withoutModel, attach: !isBot, say, onLost: exitWith });
+  // A bot's standard error is its log, where every line is JSON.
+  const tell = isBot ? (line: string): void => logger.warn(line) : say;
+  const core = await openCore(config, {
+    tools,
+    logger,
+    withoutModel,
+    attach: !isBot,
+    say: tell,
+    onLost: exitWith,
+  });
   try {
     await use(core);
   } finally {
