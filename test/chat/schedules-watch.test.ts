@@ -56,7 +56,7 @@ it("raises an alert again if it could not be posted, and never after it was", as
 });
 
 it("watches metrics with no approval: against the period before, and group by group", async () => {
-  const { chat, model, orders, fire } = await start(SALES);
+  const { chat, model, orders, fire, restart } = await start(SALES);
   await chat.command("watch hourly revenue in 2026-03 if down 20%");
   await chat.command("watch hourly revenue by country if below 20");
   expect(await fire()).toEqual([]);
@@ -64,6 +64,11 @@ it("watches metrics with no approval: against the period before, and group by gr
   expect(await fire()).toEqual(post(/\$15\.00, against \$25\.00 in the previous period/));
   await orders.deleteMany({ country: "DE" });
   expect((await fire()).sort()).toEqual([...post(/DE is \$0\.00, below \$20\.00/), ...post(/^Cleared/)]);
+
+  await restart({});
+  await fire();
+  await fire();
+  expect((await fire())[0]).toMatch(/Paused[^]*no longer defined/);
   expect(model.requests).toEqual([]);
 });
 
@@ -119,7 +124,10 @@ it("knows rows by an id that the query leaves out, and pauses when their collect
   expect([await fire(), await fire(), await fire()]).toEqual([
     [],
     [],
-    [...post(/Paused/), ...post(/Paused/)],
+    [
+      ...post(/Paused[^]*collection that it reads is gone/),
+      ...post(/Paused[^]*collection that it reads is gone/),
+    ],
   ]);
 });
 

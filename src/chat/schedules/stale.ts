@@ -6,7 +6,7 @@ import type { ResultTable } from "../../tools/table.js";
 import { turnContext } from "../access/policy.js";
 import type { Plan } from "../answering/plan.js";
 import { memoryUnder } from "../teaching/services.js";
-import { RUN_MQL } from "./plans.js";
+import { isOfMetrics, RUN_MQL } from "./plans.js";
 import type { Watching } from "./services.js";
 
 const MAX_SOUGHT = 10;
@@ -61,12 +61,17 @@ async function spellingsOf(
   );
 }
 
-/** A query on a collection that was dropped or renamed does not fail: it finds nothing. */
-export async function hasLostCollection(
+/**
+ * Says what the plan needs that is no longer there. A query on a dropped collection may simply find nothing,
+ * and where it fails, its error is worded for the model.
+ */
+export async function lossOf(
   { services, question }: Watching,
   plan: Plan,
   results: ResultTable[],
-): Promise<boolean> {
+): Promise<string | undefined> {
+  if (isOfMetrics(plan) && services.database.definitions.metrics.size === 0)
+    return "Its metric is no longer defined.";
   const names = [
     ...plan.calls.map((call) => inputOf(call).collection as unknown),
     ...results.flatMap(({ reads }) => reads.map(({ collection }) => collection)),
@@ -74,5 +79,6 @@ export async function hasLostCollection(
   const reads = [...new Set(names)].flatMap((collection) =>
     typeof collection === "string" ? [{ collection, path: "_id", types: [] }] : [],
   );
-  return (await services.database.drift(reads, question.policy.hide))?.code === "collection-unavailable";
+  const drift = await services.database.drift(reads, question.policy.hide);
+  return drift?.code === "collection-unavailable" ? "A collection that it reads is gone." : undefined;
 }

@@ -8,7 +8,7 @@ import type { Seen } from "../turns/run-record.js";
 import { countingPlan, withIds, withoutComparison, withPreviousPeriod } from "./plans.js";
 import type { Schedule, Setup } from "./schedules.js";
 import type { ScheduleServices, Watching } from "./services.js";
-import { hasLostCollection, respeltValues, staleWarnings } from "./stale.js";
+import { lossOf, respeltValues, staleWarnings } from "./stale.js";
 import type { Run } from "./verdict.js";
 import { type Change, withoutId } from "./watch/change.js";
 import { type Condition, FORMS, isRelative } from "./watch/condition.js";
@@ -61,15 +61,12 @@ export async function runWatch(watching: Watching, watch: Schedule): Promise<Run
 
   const running = watch.threshold ? { plan, added: [] } : withIds(plan);
   const { outcome: ran, tables: results } = await runPlan(services, running.plan, question, { signal });
-  if (ran.reply.status === "failed")
-    return { outcome: ran, finding: { kind: ran.passing ? "outage" : "failed" } };
+  if (ran.passing) return { outcome: ran, finding: { kind: "outage" } };
+  const hasFailed = ran.reply.status === "failed";
   const isEmpty = results.every((result) => result.isEmpty);
-  if (isEmpty && (await hasLostCollection(watching, plan, results))) {
-    return {
-      outcome: plainOutcome(failure("A collection that it reads is gone.")),
-      finding: { kind: "failed" },
-    };
-  }
+  const loss = hasFailed || isEmpty ? await lossOf(watching, plan, results) : undefined;
+  if (loss || hasFailed)
+    return { outcome: loss ? plainOutcome(failure(loss)) : ran, finding: { kind: "failed" } };
 
   const tables = ran.reply.tables.map((table, index) => (running.added[index] ? withoutId(table) : table));
   const change = await changeIn(watching, watch, plan, tables, ran.reply.tables);
