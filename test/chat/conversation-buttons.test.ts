@@ -224,14 +224,15 @@ describe("refusals", () => {
       access: { limits: { takeoverSeconds: 1 } },
     });
     model.script(says("Three."));
-    chat.fail("post", { code }, Infinity);
+    const refused = on === "slack" ? ["post", "lookup"] : ["post"];
+    for (const operation of refused) chat.fail(operation, { code }, Infinity);
     const question = chat.mention("How many orders?");
     await expect
       .poll(() => state.collection("jobs").findOne())
       .toMatchObject({ failReason: expect.stringContaining("refused") });
     await state.collection("jobs").updateOne({}, { $set: { nextRunAt: new Date() } });
 
-    chat.fail("post", { code }, 0);
+    for (const operation of refused) chat.fail(operation, { code }, 0);
     await restart();
     expect((await chat.answerTo(question)).text).toBe("Three.");
     expect((await turns.findOne()).channel.kind).toBe("public");
