@@ -23,13 +23,10 @@ import {
 } from "./turn-job.js";
 
 const SUGGESTIONS = 25;
-const LANES_PER_PERSON = 4;
 
 /** Decides what each of a platform's events means. */
 export class ChatInbox implements Inbox {
   readonly #lanes = new Lanes();
-  readonly #personLanes = new Lanes();
-  #received = 0;
   readonly #arriving = new Map<string, Promise<void>>();
   readonly #interactions: Interactions;
 
@@ -47,7 +44,7 @@ export class ChatInbox implements Inbox {
     const lane = message.channel.kind === "dm" ? message.channel.id : message.thread.id;
     const receive = (): Promise<void> =>
       abortable(
-        this.#asOneOfTheirs(message, () => patiently(() => this.#receive(message), patience)),
+        patiently(() => this.#receive(message), patience),
         signal,
       ).catch((error: unknown) => this.#apologise(message, error));
     const arrival =
@@ -107,11 +104,6 @@ export class ChatInbox implements Inbox {
   /** Waits for the events that are still being recorded. */
   settled(): Promise<void> {
     return this.#lanes.settled();
-  }
-
-  /** Only a few of one person's messages are read at once, so that a flood does not take every connection. */
-  #asOneOfTheirs({ user }: Message, receive: () => Promise<void>): Promise<void> {
-    return this.#personLanes.run(`${user.id} ${this.#received++ % LANES_PER_PERSON}`, receive);
   }
 
   /** Handles an event about a message, after the message itself and the earlier events about it. */
