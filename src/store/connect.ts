@@ -45,7 +45,7 @@ export function clientFor(uri: string, setting: string): MongoClient {
 }
 
 /** Logs in and checks the server's version. Throws a `MangoError` that says what to mend. */
-export async function reach(client: MongoClient, uri: string, setting: string): Promise<void> {
+async function reach(client: MongoClient, uri: string, setting: string): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   const deadline = new Promise<never>((_, reject) => {
     if (!OWN_TIMEOUT.test(uri))
