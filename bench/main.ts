@@ -7,6 +7,7 @@ import { charts } from "./measures/charts.js";
 import { crowd } from "./measures/crowd.js";
 import { defaults } from "./measures/defaults.js";
 import { firstRequest } from "./measures/first-request.js";
+import { flood } from "./measures/flood.js";
 import { footprint } from "./measures/footprint.js";
 import { joins } from "./measures/joins.js";
 import { largeDatabase } from "./measures/large-database.js";
@@ -39,6 +40,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   joins,
   defaults,
   patterns,
+  flood,
 };
 
 function parseNames(list: string): string[] {

@@ -20,6 +20,8 @@ export interface Place {
   state?: string;
   /** The text of a definitions file, for a bot. */
   definitions?: string;
+  /** A bot's rate limit. Default: out of the way. */
+  questionsPerMinute?: number;
 }
 
 export interface Bot {
@@ -91,7 +93,10 @@ export class Rig {
   /** Runs `mango start` until it is ready. */
   async bot(servers: ChatServer[], place?: Place): Promise<Bot> {
     const MANGO_CONFIG = join(this.scratch, "config.json");
-    await writeFile(MANGO_CONFIG, JSON.stringify({ limits: { questionsPerMinute: 10_000 } }));
+    await writeFile(
+      MANGO_CONFIG,
+      JSON.stringify({ limits: { questionsPerMinute: place?.questionsPerMinute ?? 10_000 } }),
+    );
     const MANGO_DEFINITIONS = join(this.scratch, "definitions.yml");
     await writeFile(MANGO_DEFINITIONS, place?.definitions ?? "{}");
     const env = Object.assign(

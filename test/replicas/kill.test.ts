@@ -3,9 +3,9 @@ import { says } from "../support/model.js";
 import { kill } from "./fleet.js";
 import { testFleet } from "./support.js";
 
-describe("kill -9", () => {
+describe.each(["slack", "discord"])("kill -9 on %s", (on) => {
   it("leaves another replica to finish the turn in the same message, and then the next in its thread", async () => {
-    const { chat, model, replica, heldStep, turns } = await testFleet("slack");
+    const { chat, model, replica, heldStep, turns } = await testFleet(on);
     const first = await replica();
     const step = heldStep();
     const question = chat.mention("How many orders?");
@@ -24,7 +24,7 @@ describe("kill -9", () => {
   });
 
   it("between a post and its record leaves the restarted process to finish that message", async () => {
-    const { chat, model, replica, turns } = await testFleet("discord");
+    const { chat, model, replica, turns } = await testFleet(on);
     const first = await replica();
     model.always(() => new Promise(() => {}));
     const question = chat.mention("How many orders?");

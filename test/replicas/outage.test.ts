@@ -92,6 +92,21 @@ it("runs commands while the state database is down, and stops without waiting fo
   expect(chat.replies(unstored)).toMatchObject([{ text: expect.stringContaining("being restarted") }]);
 });
 
+it.each(["slack", "discord"])("answers what was asked while the socket to %s was down", async (on) => {
+  const { chat, model } = await startMango({ on });
+  const step = gate();
+  model.script(step.hold(says("Two orders.")), says("One is open."));
+  const before = chat.mention("How many orders?");
+  await expect.poll(() => model.requests).toHaveLength(1);
+
+  chat.dropSockets();
+  const during = chat.mention("How many are open?");
+  step.open();
+
+  expect((await chat.answerTo(before)).text).toContain("Two orders.");
+  expect((await chat.answerTo(during)).text).toContain("One is open.");
+});
+
 it("gives up on a turn that was interrupted three times, and its thread goes on", async () => {
   const { chat, model, core, turns } = await startMango();
   model.always(says("Two orders."));
