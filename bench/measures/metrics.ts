@@ -65,7 +65,7 @@ const CASES: [name: string, input: Document, byHand: Document[]][] = [
 export async function metrics({ shop }: Pick<Rig, "shop">): Promise<Figure[]> {
   const db = shop.client.db("metrics");
   await fill(db);
-  const database = new Database(db, { definitions: parseDefinitions(DEFINITIONS) });
+  const database = new Database(db, { queryTimeoutMs: 120_000, definitions: parseDefinitions(DEFINITIONS) });
   const tools = new ToolRegistry().addMany(metricTools(database));
   const run = async (input: Document): Promise<string> => {
     const result = await tools.execute("query_metrics", input);
@@ -86,7 +86,7 @@ export async function metrics({ shop }: Pick<Rig, "shop">): Promise<Figure[]> {
         metric: () => timed(() => run(input)),
         byHand: () => timed(() => invoices.aggregate(pipeline).toArray()),
       },
-      { rounds: 7, warmUp: 1 },
+      { rounds: 5, warmUp: 1 },
     );
     figures.push(
       ratio(
