@@ -175,6 +175,18 @@ describe("a default", () => {
     expect(tableOf(data).query).toMatch(/isTest.*\$toUpper.*\$limit: 1/s);
   });
 
+  it.each([
+    ["isTset", ["default-field-absent"]],
+    ["archivedOn", []],
+  ])("says that no document has %s, and warns if it looks like a slip", async (field, codes) => {
+    const { data } = await open(FILE.replace("isTest", field)).run({
+      operation: "count",
+      collection: "billing.invoices",
+    });
+    expect(data.basis.join(" ")).toContain(`No document was found with ${field}`);
+    expect(data.doubts.map(({ code }) => code)).toEqual(codes);
+  });
+
   it("cannot be lifted by a wrong name", async () => {
     const { error } = await shop.run({
       operation: "count",
@@ -213,6 +225,16 @@ describe("inherit", () => {
   it("is lifted with the default", async () => {
     const request = { operation: "count", collection: "billing.refunds", ignore_defaults: ["real"] };
     expect(await shop.rowsOf(request)).toEqual([{ count: 2 }]);
+  });
+
+  it("matches an id that is stored as upper-case text", async () => {
+    const accounts = [{ _id: id("a"), isTest: true }];
+    const db = await freshDb({
+      accounts,
+      plans: [],
+      users: [{ _id: 1, account: "A".repeat(24) }, { _id: 2 }],
+    });
+    expect(await open(FILE, {}, db).idsOf("users")).toEqual([2]);
   });
 
   it("follows a change at once", async () => {

@@ -2,12 +2,14 @@ import type { Document } from "mongodb";
 import { entriesWithin } from "../../base/documents.js";
 import { hashOf } from "../../base/hash.js";
 import { quote } from "../../base/text.js";
+import type { Warning } from "../../tools/table.js";
 import type { BoundQuery } from "../bind/query.js";
 import type { Findings } from "../bind/values/findings.js";
 import { Placeholder } from "../language/query.js";
 import type { Visibility } from "../visibility/visibility.js";
 import type { FiltersByCollection } from "./apply.js";
 import { type Clash, clashOf } from "./clash.js";
+import { lackOf } from "./lacking.js";
 import { type Default, type DefaultsRule, type Restrictions, rulesWithin } from "./restrictions.js";
 
 /** What the asker is told of a query's defaults and row filters. It holds nothing that is hidden. */
@@ -19,6 +21,7 @@ export interface Account {
   /** What the periods in the defaults were taken to mean. */
   dates: string[];
   clashes: Clash[];
+  warnings: Warning[];
   /** A hash of the definitions that the query rests on. It is the same under every policy. */
   meaning: string | undefined;
 }
@@ -71,8 +74,14 @@ export async function accountOf(restrictions: Restrictions, bound: BoundQuery): 
   const rules = rulesWithin(direct);
   const applied = rules.flatMap(({ own }) => own);
   const visible = applied.filter(({ source }) => !source.isHidden);
+  const lacks = await Promise.all(
+    applied.map(async (each) => (each.source.isHidden ? undefined : lackOf(each, restrictions.reader))),
+  );
   const basis = [
-    ...applied.map(({ source }) => appliedText(source, visibility)),
+    ...applied.flatMap(({ source }, at) => [
+      appliedText(source, visibility),
+      ...(lacks[at] ? [`No document was found with ${lacks[at].path}, which that default tests.`] : []),
+    ]),
     ...restrictions.lifted.map(liftedText),
     ...(hasRowFilter ? ["Only the rows that may be seen here."] : []),
     ...findings.basis,
@@ -83,6 +92,7 @@ export async function accountOf(restrictions: Restrictions, bound: BoundQuery): 
     basis: [...new Set(basis)],
     dates: visible.flatMap((condition) => [...condition.findings.calendar.resolved]),
     clashes: visible.flatMap((condition) => clashOf(condition, bound) ?? []),
+    warnings: lacks.flatMap((lack) => lack?.warning ?? []),
     meaning: meaningOf(rules, findings),
   };
 }

@@ -9,8 +9,8 @@ import { isNumeric, typeOf } from "../language/values.js";
 import { cannotApply, type Restrictions, type Rule } from "./restrictions.js";
 import { shielded } from "./shield.js";
 
-/** This many fit in a command, each in two types. */
-const MAX_KEYS = 200_000;
+/** This many ObjectIds fit in a command, each with its text in both cases. */
+const MAX_KEYS = 150_000;
 const KEY_TYPES = ["ObjectId", "UUID", "Number"];
 
 /** Sends a pipeline as it is. */
@@ -112,7 +112,8 @@ function formsOf(key: unknown): unknown[] {
   const type = typeOf(key);
   if (type === "String")
     return [key, ...KEY_TYPES.flatMap((other) => convert(key, other)).filter((form) => isSpelt(form, key))];
-  return KEY_TYPES.includes(type) || isNumeric(type) ? [key, String(key)] : [key];
+  if (isNumeric(type)) return [key, String(key)];
+  return KEY_TYPES.includes(type) ? [key, String(key), String(key).toUpperCase()] : [key];
 }
 
 /** "007" and "7" are two keys, and only one of them is the number 7. */

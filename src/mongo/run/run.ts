@@ -63,7 +63,10 @@ export async function runQuery(
   const { rows, truncated, spareRows } = result;
   const { account, findings } = plan;
   const probe = (other: Request, options?: { isPatient: boolean }) => probeRows(other, running, options);
-  const found = diagnose ? await warningsOf({ request, prepared: plan, rows, spareRows, reader, probe }) : [];
+  const found = [
+    ...account.warnings,
+    ...(diagnose ? await warningsOf({ request, prepared: plan, rows, spareRows, reader, probe }) : []),
+  ];
   return {
     rows,
     truncated,
