@@ -32,6 +32,11 @@ collections:
       large: { filter: { total: { $gte: 5 }, kind: manual } }
     fields:
       total: { expression: { $divide: [$cents, 100] } }
+  carts:
+    fields:
+      owner: { references: accounts }
+      total: { expression: { $divide: [$cents, 100] } }
+      items.worth: { expression: { $multiply: [$items.qty, 2] } }
 `);
 const [a, b, c] = ["a", "b", "c"].map((digit) => new ObjectId(digit.repeat(24)));
 const seconds = (text) => Date.parse(text) / 1000;
@@ -70,6 +75,9 @@ beforeAll(async () => {
       invoice(2, a, "2026-03-01T05:00:00Z", 20_000),
       invoice(3, b, "2026-04-01T03:59:59Z", 30_050),
       invoice(4, b, "2026-04-01T04:00:00Z", 100),
+    ],
+    carts: [
+      { _id: 1, owner: a, cents: 100, total: 5, items: [{ qty: 1 }], at: new Date("2026-03-10T10:00Z") },
     ],
     refunds: [
       { _id: 1, cents: 900, kind: "manual" },
@@ -255,7 +263,90 @@ describe("a pipeline", () => {
   });
 });
 
+describe("definitions on two sides", () => {
+  const timesOf = (coll, at) => ({ $unionWith: { coll, pipeline: [{ $project: { at } }] } });
+  const inMarch = [{ $match: { at: { $period: "2026-03" } } }, { $count: "value" }];
+
+  it.each([
+    ["invoices", [{ $project: { at: "$issuedAt" } }, timesOf("carts", 1), ...inMarch], [3]],
+    ["carts", [timesOf("invoices", "$issuedAt"), ...inMarch], [3]],
+    ["invoices", [{ $project: { at: "$issuedAt" } }, timesOf("invoices", "$paidAt"), ...inMarch], [4]],
+    [
+      "invoices",
+      [
+        { $project: { owner: "$tenantId" } },
+        { $unionWith: "carts" },
+        { $group: { _id: "$owner" } },
+        join("accounts", "_id", "_id"),
+        { $unwind: "$j" },
+        { $count: "value" },
+      ],
+      [2],
+    ],
+    [
+      "invoices",
+      [
+        { $group: { _id: null, billed: { $addToSet: "$tenantId" } } },
+        { $lookup: { from: "accounts", pipeline: [], as: "all" } },
+        only({ $setDifference: ["$all._id", "$billed"] }),
+      ],
+      [[c]],
+    ],
+    [
+      "invoices",
+      [
+        {
+          $setWindowFields: {
+            sortBy: { issuedAt: 1 },
+            output: { n: { $sum: 1, window: { range: [-7, "current"], unit: "day" } } },
+          },
+        },
+        only("$n"),
+      ],
+      [1, 2, 1, 2],
+    ],
+  ])("on %s %j give %j", async (collection, pipeline, values) => {
+    const { rows, warnings } = await resultOf(collection, pipeline);
+    expect(rows.map(({ value }) => value)).toEqual(values);
+    expect(warnings).toEqual([]);
+  });
+
+  it.each([
+    ["unix-unit", [{ $set: { at: { $ifNull: ["$issuedAt", "$$NOW"] } } }, ...inMarch]],
+    [
+      "mixed-type-key",
+      [
+        { $project: { key: "$handle" } },
+        { $unionWith: { coll: "carts", pipeline: [{ $project: { key: "$owner" } }] } },
+        { $sortByCount: "$key" },
+      ],
+    ],
+  ])("draw the warning %s where they cannot be reconciled", async (code, pipeline) => {
+    expect((await resultOf("invoices", pipeline)).doubts).toMatchObject([{ code }]);
+  });
+
+  it("refuse a $graphLookup that would stop after one step", async () => {
+    const climb = {
+      from: "accounts",
+      startWith: "$parent",
+      connectFromField: "parent",
+      connectToField: "_id",
+      as: "j",
+    };
+    expect((await shop.aggregate("accounts", { $graphLookup: climb })).error).toContain(
+      "past its first step",
+    );
+  });
+});
+
 describe("a computed field", () => {
+  it("replaces a stored field of its name, and cannot lie inside an array", async () => {
+    expect(await shop.rowsOf({ operation: "find", collection: "carts" })).toMatchObject([{ total: 1 }]);
+    expect((await shop.aggregate("carts", { $unwind: "$items" }, only("$items.worth"))).error).toContain(
+      "inside the array",
+    );
+  });
+
   it("works in count and distinct", async () => {
     const count = (filter) => shop.rowsOf({ operation: "count", collection: "invoices", filter });
     expect([await count({ total: { $gt: 100 } }), await count({ total: 7 })]).toEqual([

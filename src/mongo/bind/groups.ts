@@ -7,9 +7,10 @@ import { at, built, either, marked, meaningOf, type Shape, UNKNOWN, withField } 
 import { bindAccumulator, bindExpression, bindFields } from "./expression.js";
 import { withNamed } from "./projection.js";
 import { bindSort } from "./sort.js";
-import { checkConstant } from "./values/findings.js";
+import { checkConstant, checkedPath } from "./values/findings.js";
 import type { Bound, Frame } from "./values/frame.js";
 import { formsOf } from "./values/literal.js";
+import { inStoredUnits } from "./values/stored-time.js";
 
 /** An expression that documents are grouped or partitioned by. */
 function bindKey(expression: unknown, frame: Frame): Bound {
@@ -87,11 +88,16 @@ function bindPartition(options: Document, frame: Frame): Document {
 
 export function bindWindows(options: Document, frame: Frame): Bound {
   let shape = frame.current;
+  const [sortKey] = isDocument(options.sortBy) ? Object.keys(options.sortBy) : [];
+  const sorted = sortKey ? at(frame.current, checkedPath(sortKey)) : [];
   const output = mapValues(documentIn(options.output, "output"), (item, path) => {
     const { window, ...operator } = documentIn(item, `The output ${quote(path)}`);
     const bound = bindAccumulator(operator, frame);
     shape = withNamed(shape, path, bound.shape);
-    return { ...(bound.value as Document), ...(window && { window }) };
+    return {
+      ...(bound.value as Document),
+      ...(window && { window: inStoredUnits(window, "range", sorted, frame.findings) }),
+    };
   });
   return { value: { ...bindPartition(options, frame), output }, shape };
 }
@@ -116,5 +122,6 @@ export function bindDensify(options: Document, frame: Frame): Bound {
     );
     value.range = { ...options.range, bounds };
   }
+  value.range = inStoredUnits(value.range, "step", field, frame.findings);
   return { value, shape: frame.current };
 }

@@ -1,13 +1,12 @@
 import type { Document } from "mongodb";
-import { isDocument } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 import { documentIn, textIn } from "../language/values.js";
-import { at, computed, either, list, type Shape, storedIn, UNKNOWN } from "../lineage/shape.js";
+import { at, computed, type Feed, list, type Shape, storedIn, UNKNOWN } from "../lineage/shape.js";
 import { HiddenError } from "../visibility/visibility.js";
 import { bindExpression, bindFields } from "./expression.js";
 import { bindFilter } from "./filter.js";
-import type { PipelineBinder } from "./pipeline.js";
+import type { BoundStage, PipelineBinder } from "./pipeline.js";
 import { withNamed } from "./projection.js";
 import { computedFieldsOf, type Planned, withComputedInline } from "./values/computed.js";
 import { checkedPath, type Findings } from "./values/findings.js";
@@ -91,7 +90,7 @@ function bindEarlyFilter(filter: unknown, frame: Frame): Document {
   return bound;
 }
 
-export function bindGraphLookup(options: Document, frame: Frame): Bound {
+export function bindGraphLookup(options: Document, frame: Frame): BoundStage {
   const { findings, current, step } = frame;
   const feed = findings.enter(options.from);
   const { root } = feed;
@@ -106,20 +105,27 @@ export function bindGraphLookup(options: Document, frame: Frame): Bound {
     findings.account.pairs.push({ operator: "$graphLookup", left: start.shape, right, step });
   }
   const left = foreignKey(root, options.connectFromField, findings);
+  if (options.maxDepth !== 0 && keyAcrossTypes("$$this", left, right, findings)) {
+    throw new ToolExecutionError(
+      `$graphLookup cannot follow ${quote(options.connectFromField)} to ${quote(options.connectToField)} past its first step, since they are stored as different types. Use one $lookup for each level.`,
+    );
+  }
   if (options.maxDepth !== 0) findings.account.pairs.push({ operator: "$graphLookup", left, right, step });
   const value: Document = { ...options, startWith: start.value };
   if (options.restrictSearchWithMatch)
     value.restrictSearchWithMatch = bindEarlyFilter(options.restrictSearchWithMatch, frameOf(root, frame));
   step.join = { feed };
   const found = options.depthField ? withNamed(root, options.depthField, NUMBER) : root;
-  return { value, shape: withNamed(current, options.as, list(found)) };
+  return {
+    value,
+    shape: withNamed(current, options.as, list(found)),
+    after: computedAfterGraph(options.as, feed, findings),
+  };
 }
 
 /** `$graphLookup` takes no pipeline, so computed fields are added to what it has found. */
-export function computedAfterGraph({ stage }: Planned, { step, findings }: Frame): Planned[] {
-  if (!stage.$graphLookup || !step.join) return [];
-  const { as } = stage.$graphLookup;
-  return computedFieldsOf(step.join.feed, findings).map(({ stage: { $set }, defines }) => {
+function computedAfterGraph(as: string, feed: Feed, findings: Findings): Planned[] {
+  return computedFieldsOf(feed, findings).map(({ stage: { $set }, defines }) => {
     const { path = "", meaning } = defines ?? {};
     const item = {
       $let: { vars: { CURRENT: "$$this" }, in: mergedAt(path.split("."), "$$CURRENT", $set[path]) },
@@ -133,13 +139,6 @@ export function computedAfterGraph({ stage }: Planned, { step, findings }: Frame
 
 function mergedAt([key, ...rest]: string[], document: string, value: unknown): unknown {
   return key ? { $mergeObjects: [document, { [key]: mergedAt(rest, `${document}.${key}`, value) }] } : value;
-}
-
-export function bindUnion(argument: unknown, frame: Frame, bindInner: PipelineBinder): Bound {
-  const options = isDocument(argument) ? argument : { coll: argument };
-  const inner = bindInner(options.pipeline ?? [], frame.findings.enter(options.coll), frame);
-  const value = options.pipeline || inner.value.length > 0 ? { ...options, pipeline: inner.value } : argument;
-  return { value, shape: either(frame.current, inner.shape) };
 }
 
 export function bindGeoNear(options: Document, frame: Frame): Bound {

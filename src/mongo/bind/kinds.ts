@@ -3,7 +3,7 @@ import type { Document } from "mongodb";
 import type { ColumnKind, Grain } from "../../tools/table.js";
 import { shifted, startOf } from "../language/period.js";
 import { Calendar } from "../language/time.js";
-import { isNumeric, joinPath } from "../language/values.js";
+import { isNumeric } from "../language/values.js";
 import { type Account, isGrouping, type Operation, stepsBefore } from "../lineage/account.js";
 import { boundsOn } from "../lineage/bounds.js";
 import {
@@ -19,27 +19,17 @@ import {
   ancestryOf,
   constantOf,
   isSame,
+  namedValuesIn,
   operationsBehind,
   originOf,
   soleStored,
   soleVariant,
   storedBehind,
 } from "../lineage/origin.js";
-import {
-  child,
-  itemsOf,
-  keysOf,
-  meaningOf,
-  type Shape,
-  storedBases,
-  storedIn,
-  typesOf,
-} from "../lineage/shape.js";
+import { itemsOf, meaningOf, type Shape, typesOf } from "../lineage/shape.js";
 import type { BoundQuery } from "./query.js";
 import { isUtcDay } from "./values/stored-time.js";
 
-const MAX_DEPTH = 3;
-const MAX_COLUMNS = 200;
 /** How many operators a value is followed back through. */
 const MAX_STEPS = 20;
 /** A limit this small is meant to cut, even while there are fewer rows. */
@@ -50,7 +40,7 @@ const KEEPS_VALUE = /^\$(round|trunc|floor|ceil|abs|to(Double|Decimal|Long|Int))
 /** What the columns of a query's rows mean, by dotted path. */
 export function kindsOf({ shape, findings }: BoundQuery, rows: Document[]): Map<string, ColumnKind> {
   const { account, calendar } = findings;
-  const columns = columnsIn(shape, "", 0).slice(0, MAX_COLUMNS);
+  const columns = [...namedValuesIn(shape)];
   const kinds = new Map<string, ColumnKind>();
   for (const [path, value] of columns) {
     const { values, stored } = meaningOf(value)?.definition ?? {};
@@ -67,26 +57,6 @@ export function kindsOf({ shape, findings }: BoundQuery, rows: Document[]): Map<
     if (known.length > 0) kinds.set(path, Object.fromEntries(known));
   }
   return kinds;
-}
-
-/** The fields that the query made or that a definition names. No others have a kind. */
-function columnsIn(shape: Shape, parent: string, depth: number): [string, Shape][] {
-  const keys = new Set([...keysOf(shape, { isBuiltOnly: true }), ...definedKeys(shape)]);
-  return [...keys].flatMap((key): [string, Shape][] => {
-    const [path, value] = [joinPath(parent, key), child(shape, key)];
-    const isAbsent =
-      value.length === 0 || storedIn(value).some(({ isHidden, computedAt }) => isHidden || computedAt);
-    const inner = !isAbsent && depth < MAX_DEPTH ? columnsIn(value, path, depth + 1) : [];
-    return isAbsent ? [] : [[path, value], ...inner];
-  });
-}
-
-function definedKeys(shape: Shape): string[] {
-  return storedBases(shape).flatMap(({ dataset, path }) => {
-    const prefix = path && `${path}.`;
-    const inside = [...dataset.definition.fields.keys()].filter((name) => name.startsWith(prefix));
-    return inside.map((name) => name.slice(prefix.length).split(".")[0] ?? "");
-  });
 }
 
 /** Whether it is a group's key or is made from one. A constant tells no rows apart. */

@@ -11,12 +11,14 @@ import {
   mayBeAbsent,
   needing,
   type Shape,
+  storedIn,
   typesOf,
   UNKNOWN,
 } from "../lineage/shape.js";
 import { bindAmong, isLiteral } from "./comparison.js";
 import type { Bound, Frame } from "./values/frame.js";
 import { interpret, reportMismatch } from "./values/literal.js";
+import { keyAcrossTypes } from "./values/references.js";
 import { besideDates, isDateArgument, unixScaleOf, withStoredTime } from "./values/stored-time.js";
 
 export const words = (text: string): string[] => text.split(" ");
@@ -68,9 +70,10 @@ const COMPARING = /^\$(min|max|addToSet|set)/;
 export function bindOperator(origin: Operation, argument: unknown, given: Bound[], frame: Frame): Bound {
   const { operator } = origin;
   const { findings } = frame;
-  const operands = withDates(operator, given, frame);
+  const isSearch = SET_TESTS.has(operator) || (operator === "$indexOfArray" && given.length === 2);
+  const operands =
+    isSearch || operator === "$setUnion" ? withLikeKeys(given, frame) : withDates(operator, given, frame);
   origin.operands = operands.map(({ shape }) => shape);
-  const isSearch = SET_TESTS.has(operator) || (operator === "$indexOfArray" && operands.length === 2);
   const values = isSearch
     ? bindAmong(operands, frame)
     : operands.map((each) => withStoredTime(operator, each, findings));
@@ -113,6 +116,22 @@ function resultOf(operator: string, argument: unknown, operands: Bound[]): Shape
   const isConversion = operator === "$convert" && isDocument(argument);
   const type = isConversion ? CONVERSIONS.get(argument.to) : RESULT_TYPES.get(operator);
   return type ? computed(type) : UNKNOWN;
+}
+
+/** Sets that are compared with each other, with keys that a reference links put in the type of the first. */
+function withLikeKeys(operands: Bound[], { findings, step }: Frame): Bound[] {
+  const [first] = operands;
+  return operands.map((operand) => {
+    if (!first || operand === first || [first, operand].some(({ shape }) => storedIn(shape).length === 0))
+      return operand;
+    const key = keyAcrossTypes(operand.value, operand.shape, first.shape, findings);
+    if (isDocument(key)) {
+      findings.inspect(operand.shape);
+      return { value: key, shape: first.shape };
+    }
+    findings.account.pairs.push({ operator: "$in", left: operand.shape, right: first.shape, step });
+    return operand;
+  });
 }
 
 /** The operands, with text bound as a date wherever the operator takes only a date. */

@@ -33,24 +33,22 @@ import {
   bindWindows,
   countAt,
 } from "./groups.js";
-import {
-  bindGeoNear,
-  bindGraphLookup,
-  bindLookup,
-  bindUnion,
-  computedAfterGraph,
-  planLookup,
-} from "./joins.js";
+import { bindGeoNear, bindGraphLookup, bindLookup, planLookup } from "./joins.js";
 import { bindAddFields, bindProjection, withNamed, without } from "./projection.js";
 import { bindSort } from "./sort.js";
+import { bindUnion } from "./unions.js";
 import { type Planned, withComputedFields } from "./values/computed.js";
 import { mayHoldHidden } from "./values/findings.js";
 import { type Bound, type Frame, frameOf, withVariables } from "./values/frame.js";
 
 /** Binds a stage's argument, and gives the shape of the documents that leave it. */
-type StageBinder = (argument: unknown, frame: Frame, name: string) => Bound;
+type StageBinder = (argument: unknown, frame: Frame, name: string) => BoundStage;
+
+/** `after` are the stages that must follow it. */
+export type BoundStage = Bound & { after?: Planned[] };
 
 export type PipelineBinder = typeof bindPipeline;
+export type StagesBinder = typeof bindStages;
 
 export interface BoundPipeline {
   value: Document[];
@@ -81,15 +79,14 @@ function plannedIn(pipeline: unknown): Planned[] {
 export function bindStages(stages: Planned[], start: Frame): BoundPipeline {
   const { findings } = start;
   const bound: BoundPipeline = { value: [], shape: start.current, last: start.step };
-  const bindStage = (planned: Planned): void => {
-    const { stage, written, defines } = planned;
+  const bindStage = ({ stage, written, defines }: Planned): void => {
     const [name, argument] = partsOf(stage);
     const bind = STAGES.get(name);
     if (!bind) throw new ToolExecutionError(`The stage ${quote(name)} is not allowed.`);
     bound.last = findings.account.add({ name, written, input: bound.shape, previous: bound.last });
     const frame = frameOf(bound.shape, { ...start, step: bound.last });
     const inspections = findings.inspected.length;
-    const { value, shape } = bind(argument, frame, name);
+    const { value, shape, after = [] } = bind(argument, frame, name);
     const boundStage = { [name]: value };
     bound.value.push(boundStage);
     bound.shape = defines ? withMeaning(shape, defines) : shape;
@@ -98,7 +95,7 @@ export function bindStages(stages: Planned[], start: Frame): BoundPipeline {
       if (SUMMARIES.has(name) && !storedWithin(shape).some(mayHoldHidden))
         findings.finalStages.add(boundStage);
     }
-    computedAfterGraph(planned, frame).forEach(bindStage);
+    after.forEach(bindStage);
   };
   for (const planned of stages) {
     const isLookup = partsOf(planned.stage)[0] === "$lookup";
@@ -112,7 +109,7 @@ function withMeaning(shape: Shape, { path, meaning }: Required<Planned>["defines
   return withField(shape, path, marked(value, { meaning }));
 }
 
-function withOptions(bind: (options: Document, frame: Frame) => Bound): StageBinder {
+function withOptions(bind: (options: Document, frame: Frame) => BoundStage): StageBinder {
   return (argument, frame, name) => bind(documentIn(argument, `The argument of ${name}`), frame);
 }
 
@@ -185,7 +182,7 @@ const STAGES = new Map<string, StageBinder>(
     $facet: withOptions(bindFacet),
     $lookup: withOptions((options, frame) => bindLookup(options, frame, bindPipeline)),
     $graphLookup: withOptions(bindGraphLookup),
-    $unionWith: (argument, frame) => bindUnion(argument, frame, bindPipeline),
+    $unionWith: (argument, frame) => bindUnion(argument, frame, bindPipeline, bindStages),
     $replaceRoot: withOptions(bindReplaceRoot),
     $replaceWith: bindExpression,
     $setWindowFields: withOptions(bindWindows),

@@ -14,7 +14,7 @@ import { flagSpellings, spellingsInFilter, spellingsInGroup } from "./checks/spe
 import { alphabeticalOrder, dateTextBounds, textOrder } from "./checks/text-order.js";
 import { twoShapes } from "./checks/two-shapes.js";
 import { arraysAsOneValue, mixedTypes, skippedBySum, unlikePairs } from "./checks/types.js";
-import { mixedUnixUnits, unixUnits } from "./checks/unix-units.js";
+import { mixedTimes, mixedUnixUnits, unixUnits } from "./checks/unix-units.js";
 import { unmatchedValues } from "./checks/unmatched.js";
 import { datesInUtc, daysInZone } from "./checks/zones.js";
 import { doubtfulRankings } from "./rankings.js";
@@ -29,6 +29,7 @@ const CHECKS: Check[] = [
   ({ prepared }) => prepared.findings.warnings,
   unixUnits,
   mixedUnixUnits,
+  mixedTimes,
   unlikePairs,
   arraysAsOneValue,
   skippedBySum,

@@ -112,6 +112,28 @@ function restOfPath({ feed, path }: Stored, shape: Shape): string | undefined {
   return base && path.slice(base.path ? base.path.length + 1 : 0);
 }
 
+/** The visible fields that a query has made or that a definition names, by path, shallowest first. */
+export function namedValuesIn(document: Shape): Map<string, Shape> {
+  const found = new Map([["", document]]);
+  for (const [parent, shape] of found) {
+    const defined = storedBases(shape).flatMap(({ dataset, path }) => {
+      const prefix = path && `${path}.`;
+      const inside = [...dataset.definition.fields.keys()].filter((name) => name.startsWith(prefix));
+      return inside.map((name) => name.slice(prefix.length).split(".")[0] ?? "");
+    });
+    for (const key of found.size > MAX_SEARCHED
+      ? []
+      : [...keysOf(shape, { isBuiltOnly: true }), ...defined]) {
+      const value = child(shape, key);
+      const isAbsent =
+        value.length === 0 || storedIn(value).some(({ isHidden, computedAt }) => isHidden || computedAt);
+      if (!isAbsent) found.set(joinPath(parent, key), value);
+    }
+  }
+  found.delete("");
+  return found;
+}
+
 /** An operator's named argument, as the request has it. */
 export function optionOf({ written }: Operation, name: string): unknown {
   const [options] = [written].flat() as (Record<string, unknown> | null | undefined)[];

@@ -5,10 +5,11 @@ import { quote } from "../../../base/text.js";
 import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../../../definitions/uses.js";
 import { ToolExecutionError } from "../../../tools/tool.js";
 import type { Dataset } from "../../catalog/dataset.js";
+import { fieldAt } from "../../catalog/schema.js";
 import { decode } from "../../language/decode.js";
 import { partsOf } from "../../language/stages.js";
 import { Span } from "../../language/time.js";
-import { listOf } from "../../language/values.js";
+import { listOf, prefixesOf } from "../../language/values.js";
 import type { Meaning, Feed } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 
@@ -59,6 +60,13 @@ function definitionOf(
 ): { expression: unknown; meaning: Meaning } {
   const definition = dataset.definition.fields.get(path) ?? {};
   const name = `${dataset.name}.${path}`;
+  const array = prefixesOf(path)
+    .slice(0, -1)
+    .find((prefix) => dataset.schema && fieldAt(dataset.schema, prefix)?.types.includes("Array"));
+  if (array)
+    throw new ToolExecutionError(
+      `${name} is defined inside the array ${quote(array)}, but a computed field has one value for each document. Define it outside the array, with $map or $sum.`,
+    );
   findings.meanings.set(`expression ${name}`, definition.expression);
   if (definition.description) findings.explain(path, definition.description);
   return { expression: decode(definition.expression, findings.calendar), meaning: { name, definition } };

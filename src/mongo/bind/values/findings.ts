@@ -4,6 +4,7 @@ import type { AttachedList } from "../../../tools/attached-list.js";
 import type { Warning } from "../../../tools/table.js";
 import { ToolExecutionError } from "../../../tools/tool.js";
 import type { Dataset } from "../../catalog/dataset.js";
+import { fieldAt } from "../../catalog/schema.js";
 import { capitalised } from "../../language/period.js";
 import { MAX_DEPTH } from "../../language/request.js";
 import type { Calendar } from "../../language/time.js";
@@ -103,6 +104,10 @@ export class Findings {
     const dataset = this.datasets.get(collection);
     if (!dataset) throw new ToolExecutionError(`No collection named ${quote(String(collection))}.`);
     const feed = feedOf(dataset, this.room, new Set(this.computes[this.feeds.length]));
+    // A computed field with a stored one's name replaces it, even in rows that are only passed on.
+    for (const [path, { expression }] of dataset.definition.fields)
+      if (expression !== undefined && dataset.schema && fieldAt(dataset.schema, path))
+        feed.computes.add(path);
     this.feeds.push(feed);
     return feed;
   }

@@ -1,8 +1,11 @@
+import { Duration } from "luxon";
 import { isDocument, mapValues } from "../../../base/documents.js";
+import { quote } from "../../../base/text.js";
+import { ToolExecutionError } from "../../../tools/tool.js";
 import type { Calendar } from "../../language/time.js";
 import type { Form } from "../../lineage/account.js";
 import { IN_A_ZONE } from "../../lineage/date-parts.js";
-import { at, computed, meaningOf, type Shape, typesOf } from "../../lineage/shape.js";
+import { at, computed, meaningOf, type Shape, subjectOf, typesOf } from "../../lineage/shape.js";
 import { unixGuessOf } from "../../lineage/unix.js";
 import type { Findings } from "./findings.js";
 import type { Bound } from "./frame.js";
@@ -65,6 +68,22 @@ export function withStoredTime(operator: string, { value, shape }: Bound, findin
   if (days.length < names.length || !("timezone" in options)) return options;
   for (const day of days) findings.rely("stored", day);
   return { ...options, timezone: "UTC" };
+}
+
+/** A window's or a `$densify`'s options, with the `lengths` that they give in a `unit` made numbers if the field is Unix time. */
+export function inStoredUnits(options: unknown, lengths: string, field: Shape, findings: Findings): unknown {
+  const scale = unixScaleOf(field);
+  if (!scale || !isDocument(options) || options.unit === undefined) return options;
+  const { unit, ...rest } = options;
+  if (!/^(millisecond|second|minute|hour|day|week)$/.test(unit))
+    throw new ToolExecutionError(
+      `${subjectOf(field)} is Unix time, and a ${quote(String(unit))} has no fixed length in it. First $set it to its $toDate.`,
+    );
+  findings.rely("stored", field);
+  const size = Duration.fromObject({ [unit]: 1 }).toMillis() / scale;
+  const scaled = (length: unknown): unknown => (typeof length === "number" ? length * size : length);
+  const given: unknown = options[lengths];
+  return { ...rest, [lengths]: Array.isArray(given) ? given.map(scaled) : scaled(given) };
 }
 
 function asDate(value: unknown, shape: Shape, findings: Findings): unknown {

@@ -28,9 +28,13 @@ export function orderedValues({ orderings, operations, groupings }: Account): Sh
 
 /** Whether the same id, date or number may be stored both as itself and as text. */
 function hasTwins(shape: Shape): boolean {
-  const { types = [], dateText, values = [] } = sampled(shape)?.field ?? {};
+  const types = typesOf(shape);
+  const fields = storedIn(shape).flatMap(({ field }) => field ?? []);
+  const values = fields.flatMap((field) => field.values);
+  // A constant that stands in for a missing id is no second form of it.
+  if (!fields.some((field) => field.types.includes("String"))) return false;
   return (
-    (types.includes("Date") && dateText !== undefined) ||
+    (types.includes("Date") && fields.some(({ dateText }) => dateText)) ||
     (types.includes("String") && types.some((type) => type === "ObjectId" || type === "UUID")) ||
     (types.some(isNumeric) && values.some((text) => NUMBER_TEXT.test(text)))
   );

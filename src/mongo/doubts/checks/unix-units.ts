@@ -3,7 +3,7 @@ import { unixScaleOf } from "../../bind/values/stored-time.js";
 import { isNumeric, typeOf } from "../../language/values.js";
 import type { Operation } from "../../lineage/account.js";
 import { constantOf, optionOf, originOf, soleStored, storedBehind } from "../../lineage/origin.js";
-import { at, type Shape, subjectOf, typesOf } from "../../lineage/shape.js";
+import { at, type Shape, subjectOf, typesOf, type Variant } from "../../lineage/shape.js";
 import { unixGuessOf, type UnixUnit, unixUnitOf } from "../../lineage/unix.js";
 import type { Evidence } from "./check.js";
 
@@ -72,6 +72,35 @@ export function mixedUnixUnits({ account: { conditions, operations } }: Evidence
       subject,
       forModel: `${claim}. First multiply by 1000 those below 1e11, with $cond.`,
       forReader: `${claim}, so some of its dates were misread.`,
+    };
+  });
+}
+
+/** A value that is Unix time in some rows and another kind of time in others, as `$ifNull` or `$cond` can make it. */
+export function mixedTimes({
+  account: { conditions, groupings, orderings, operations },
+}: Evidence): Warning[] {
+  const used = [
+    ...conditions.flatMap(({ subject, literal }) => (literal.value instanceof Date ? [subject] : [])),
+    ...groupings.flatMap(({ parts }) => [...parts.values()]),
+    ...orderings.flatMap(({ keys }) => keys.map(({ shape }) => shape)),
+    ...operations.flatMap(({ operator, operands }) =>
+      /^\$(min|max)$/.test(operator) ? [operands.flat()] : [],
+    ),
+  ];
+  return used.flatMap((shape) => {
+    const unix = shape.find((variant) => unixScaleOf([variant]));
+    const isOtherTime = (variant: Variant): boolean =>
+      unixScaleOf([variant])
+        ? unixScaleOf([variant]) !== unixScaleOf(unix ? [unix] : [])
+        : typesOf([variant]).includes("Date");
+    if (!unix || !shape.some(isOtherTime)) return [];
+    const subject = subjectOf([unix]);
+    return {
+      code: "unix-unit",
+      subject,
+      forModel: `${subject} is Unix ${unixGuessOf([unix])?.name}, and shares one value here with a time that is stored otherwise. Put $toDate around it first.`,
+      forReader: `${subject} was mixed with times that are stored otherwise, so some dates were misread.`,
     };
   });
 }
