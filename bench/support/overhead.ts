@@ -11,7 +11,7 @@ export async function overDriver(rig: Rig, run: (request: Document) => Promise<s
   const orders = rig.shop.collection("orders");
   const cases: [string, Document, number?][] = [
     ["`find` of 100 whole orders with its text", { operation: "find", limit: 100 }, 1.5],
-    ["`find` of 100 orders x 5 columns with its text", fiveColumns(rig.dataset, 100)],
+    ["`find` of 100 orders x 5 columns with its text", fiveColumns(rig.dataset, 100), 1.5],
     ["`$group` with its text", { operation: "aggregate", pipeline: BY_STATUS }, 1.1],
   ];
   const figures: Figure[] = [];
