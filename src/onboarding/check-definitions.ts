@@ -7,7 +7,7 @@ import type { Dataset } from "../mongo/catalog/dataset.js";
 import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
 import type { ToolRegistry } from "../tools/registry.js";
-import { broken, doubtField, type Finding, lackingFields, warning } from "./check-fields.js";
+import { broken, doubtField, type Finding, lackingFields, unlessDown, warning } from "./check-fields.js";
 
 const MAX_CODES_SHOWN = 10;
 
@@ -21,17 +21,11 @@ export interface Checked {
 export function checkDefinitions(checked: Checked): Promise<Finding[]> {
   const { database } = checked;
   const { definitions } = database;
-  const reader = database.reader();
   return plainly(async () => {
     const findings = await lackingFields(database);
-    for (const [collection, { fields }] of definitions.collections) {
-      if (!(await reader.whole.typeOf(collection))) continue;
-      for (const [path, field] of fields) {
-        for await (const finding of doubtField(reader.whole, { collection, path }, field))
-          findings.push(finding);
-      }
-      const dataset = await reader.outline(collection);
-      if (dataset) for await (const finding of runCollection(dataset, checked)) findings.push(finding);
+    for (const collection of definitions.collections.keys()) {
+      if (findings.some(({ isBroken, subject }) => isBroken && subject === collection)) continue;
+      findings.push(...(await unlessDown(collection, () => checkCollection(collection, checked))));
     }
     findings.push(...(await bypassingViews(database)), ...sharedNames([...definitions.metrics.values()]));
 
@@ -46,6 +40,18 @@ export function checkDefinitions(checked: Checked): Promise<Finding[]> {
     }
     return findings;
   });
+}
+
+async function checkCollection(collection: string, checked: Checked): Promise<Finding[]> {
+  const { database } = checked;
+  const reader = database.reader();
+  const findings: Finding[] = [];
+  for (const [path, field] of database.definitions.collections.get(collection)?.fields ?? []) {
+    for await (const finding of doubtField(reader.whole, { collection, path }, field)) findings.push(finding);
+  }
+  const dataset = await reader.outline(collection);
+  if (dataset) for await (const finding of runCollection(dataset, checked)) findings.push(finding);
+  return findings;
 }
 
 async function* runCollection(

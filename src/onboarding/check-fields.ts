@@ -7,7 +7,7 @@ import { unixUnit } from "../mongo/catalog/hints.js";
 import { fieldAt } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
-import { plainly } from "../mongo/driver/failure.js";
+import { DownError, plainly } from "../mongo/driver/failure.js";
 import { isNumeric } from "../mongo/language/values.js";
 import { countAmong, keysFoundAt, sampleKeys } from "./keys.js";
 
@@ -24,32 +24,47 @@ export interface Finding {
 export const warning = (subject: string, problem: string): Finding => ({ isBroken: false, subject, problem });
 export const broken = (subject: string, problem: string): Finding => ({ isBroken: true, subject, problem });
 
+/** A database that is down fails its own checks, and the others go on. */
+export async function unlessDown(subject: string, check: () => Promise<Finding[]>): Promise<Finding[]> {
+  try {
+    return await check();
+  } catch (error) {
+    if (!(error instanceof DownError)) throw error;
+    return [broken(subject, error.message)];
+  }
+}
+
 /** The collections and fields that the definitions name and the data lacks. */
 export function lackingFields(database: Database): Promise<Finding[]> {
-  const reader = database.reader();
   return plainly(async () => {
     const findings: Finding[] = [];
     for (const [collection, paths] of namedPaths(database.definitions)) {
-      if (!(await reader.whole.typeOf(collection))) {
-        findings.push(
-          broken(collection, `There is no such collection.${didYouMean(collection, await reader.names())}`),
-        );
-        continue;
-      }
-      const { schema, fields } = await reader.whole.dataset(collection);
-      // An empty collection has no fields to miss.
-      if (!schema || fields.length === 0) continue;
-      const unseen = [...paths].filter((path) => !fieldAt(schema, path));
-      for (const [path, isThere] of await reader.whole.findPaths(collection, unseen, SEARCH)) {
-        if (isThere) continue;
-        const outline = await reader.outline(collection);
-        const visible = fields.map(([name]) => name).filter((name) => outline && !outline.hides(name));
-        const problem =
-          isThere === false ? "No document has this field." : "This field was not found in time.";
-        findings.push(warning(`${collection}.${path}`, problem + didYouMean(path, visible, pathVariants)));
-      }
+      findings.push(...(await unlessDown(collection, () => lackingIn(database, collection, paths))));
     }
     return findings;
+  });
+}
+
+export async function lackingIn(
+  database: Database,
+  collection: string,
+  paths: Set<string>,
+): Promise<Finding[]> {
+  const reader = database.reader();
+  if (!(await reader.whole.typeOf(collection))) {
+    return [
+      broken(collection, `There is no such collection.${didYouMean(collection, await reader.names())}`),
+    ];
+  }
+  const { schema, fields } = await reader.whole.dataset(collection);
+  // An empty collection has no fields to miss.
+  if (!schema || fields.length === 0) return [];
+  const outline = await reader.outline(collection);
+  const visible = fields.map(([name]) => name).filter((name) => outline && !outline.hides(name));
+  const unseen = [...paths].filter((path) => !fieldAt(schema, path));
+  return [...(await reader.whole.findPaths(collection, unseen, SEARCH))].flatMap(([path, isThere]) => {
+    const problem = isThere === false ? "No document has this field." : "This field was not found in time.";
+    return isThere ? [] : warning(`${collection}.${path}`, problem + didYouMean(path, visible, pathVariants));
   });
 }
 

@@ -1,9 +1,7 @@
 import { quote } from "../base/text.js";
-import { hideIn } from "../chat/access/policy.js";
 import { checkWatches } from "../chat/schedules/audit.js";
 import type { ScheduleServices } from "../chat/schedules/services.js";
 import { driftText } from "../mongo/run/drift.js";
-import type { Hide } from "../tools/context.js";
 import { broken, type Finding, warning } from "./check-fields.js";
 import { runCalls, type Team, type Verified } from "./verified.js";
 
@@ -41,26 +39,4 @@ export async function checkEachWatch(services: ScheduleServices): Promise<Findin
         : [broken(subject, failure)];
     },
   );
-}
-
-/** Whether each row filter can be applied, and which collections a place with row filters still reads whole. */
-export async function checkRowFilters({ access, database, mongoTools }: Team): Promise<Finding[]> {
-  const places: [string, Hide][] = Object.keys(access.channels).map((id) => [
-    `channel ${id}`,
-    hideIn(access, id),
-  ]);
-  const findings: Finding[] = [];
-  for (const [place, hide] of [["every channel", access.hide] as const, ...places]) {
-    if (!hide.rows?.length) continue;
-    const subject = `rows of ${place}`;
-    const whole = await database.collectionsReadWhole(hide);
-    for (const collection of await database.collectionNames(hide)) {
-      if (whole.includes(collection)) continue;
-      const calls = [{ tool: "run_mql", input: { operation: "find", collection, limit: 1 } }];
-      const tables = await runCalls({ database, mongoTools }, { calls, hide }, new Date());
-      if (typeof tables === "string") findings.push(broken(subject, tables));
-    }
-    if (whole.length > 0) findings.push(warning(subject, `These are still read whole: ${whole.join(", ")}.`));
-  }
-  return findings;
 }

@@ -1,7 +1,10 @@
-import { ObjectId } from "mongodb";
-import { describe, expect, it } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { MongoClient, ObjectId } from "mongodb";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { parseDefinitions } from "../../src/definitions/parse.js";
 import { checkDefinitions } from "../../src/onboarding/check-definitions.js";
+import { checkRowFilters } from "../../src/onboarding/check-rows.js";
 import { draftDefinitions } from "../../src/onboarding/draft.js";
 import { metricsOn } from "../metrics/support.js";
 import { freshDb } from "../support/mongo.js";
@@ -123,6 +126,42 @@ describe("mango check", () => {
     expect(findings.map(({ problem }) => problem)).toContainEqual(
       expect.stringContaining('"stored: utc_day"'),
     );
+  });
+
+  it.each([
+    ["accounts", { regoin: { $ne: "NA" } }, true, /regoin: No document.*"region".*lets every row through/],
+    ["accounts", { region: "NA", deletedAt: null }, false, /deletedAt: No document/],
+    ["acounts", { region: "NA" }, true, /"acounts" matches no collection/],
+  ])("reports a row filter on %s of %j", async (collections, filter, isBroken, problem) => {
+    const none = { collections: [], fields: [] };
+    const channels = { C1: { hide: none, reveal: none, rows: [{ collections, filter }] } };
+    const findings = await checkRowFilters({ ...on(""), access: { hide: { ...none, rows: [] }, channels } });
+    expect(findings).toContainEqual({
+      isBroken,
+      subject: "rows of channel C1",
+      problem: expect.stringMatching(problem),
+    });
+  });
+
+  it("goes on past a database that is down", async () => {
+    const refusing = createServer((socket) => socket.destroy());
+    await once(refusing.listen(0, "127.0.0.1"), "listening");
+    const client = new MongoClient(`mongodb://127.0.0.1:${refusing.address().port}`, {
+      serverSelectionTimeoutMS: 50,
+    });
+    onTestFinished(() => client.close().then(() => void refusing.close()));
+    const definitions = {
+      collections: { "billing.invoices": {}, accounts: { fields: { status: { values: { 1: "trial" } } } } },
+      metrics: { m: { ...count, collection: "billing.invoices" } },
+    };
+    const findings = await checkDefinitions(
+      metricsOn(db, definitions, { others: new Map([["billing", client.db("billing")]]) }),
+    );
+    expect(findings.map(({ subject, problem }) => `${subject}: ${problem}`)).toEqual([
+      expect.stringMatching(/^billing.invoices: .*"billing" cannot be reached/),
+      expect.stringMatching(/^accounts.status: Stored codes/),
+      expect.stringMatching(/^metric m: .*"billing" cannot be reached/),
+    ]);
   });
 
   it("prints no code of a hidden field", async () => {
