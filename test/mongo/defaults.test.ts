@@ -237,6 +237,14 @@ describe("inherit", () => {
     expect(await open(FILE, {}, db).idsOf("users")).toEqual([2]);
   });
 
+  it("warns if no document has the field that refers", async () => {
+    const { run } = open(FILE.replace("tenantId:", "customer:"));
+    const { data } = await run({ operation: "count", collection: "billing.refunds" });
+    expect(data.doubts).toMatchObject([
+      { code: "default-field-absent", subject: "billing.invoices.customer" },
+    ]);
+  });
+
   it("follows a change at once", async () => {
     const db = await freshDb({ accounts: [{ _id: 1 }], plans: [], users: [{ _id: 1, account: "1" }] });
     const { idsOf } = open(FILE, {}, db);

@@ -9,7 +9,7 @@ import { Placeholder } from "../language/query.js";
 import type { Visibility } from "../visibility/visibility.js";
 import type { FiltersByCollection } from "./apply.js";
 import { type Clash, clashOf } from "./clash.js";
-import { lackOf } from "./lacking.js";
+import { brokenInherits, lackOf } from "./lacking.js";
 import { type Default, type DefaultsRule, type Restrictions, rulesWithin } from "./restrictions.js";
 
 /** What the asker is told of a query's defaults and row filters. It holds nothing that is hidden. */
@@ -77,6 +77,7 @@ export async function accountOf(restrictions: Restrictions, bound: BoundQuery): 
   const lacks = await Promise.all(
     applied.map(async (each) => (each.source.isHidden ? undefined : lackOf(each, restrictions.reader))),
   );
+  const broken = await Promise.all(rules.map((rule) => brokenInherits(rule, restrictions.reader)));
   const basis = [
     ...applied.flatMap(({ source }, at) => [
       appliedText(source, visibility),
@@ -92,7 +93,7 @@ export async function accountOf(restrictions: Restrictions, bound: BoundQuery): 
     basis: [...new Set(basis)],
     dates: visible.flatMap((condition) => [...condition.findings.calendar.resolved]),
     clashes: visible.flatMap((condition) => clashOf(condition, bound) ?? []),
-    warnings: lacks.flatMap((lack) => lack?.warning ?? []),
+    warnings: [...lacks.flatMap((lack) => lack?.warning ?? []), ...broken.flat()],
     meaning: meaningOf(rules, findings),
   };
 }

@@ -1,6 +1,7 @@
 import { nearest } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
 import type { Warning } from "../../tools/table.js";
+import { fieldAt } from "../catalog/schema.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
 import type { Stored } from "../lineage/shape.js";
 import type { DefaultsRule } from "./restrictions.js";
@@ -40,7 +41,35 @@ export async function lackOf(
   return undefined;
 }
 
-function isAbsent({ dataset, path }: Stored, whole: VisibleReader): Promise<boolean> {
+/** A reference that inherits leaves nothing out if the key is gone from either side. */
+export async function brokenInherits(
+  { collection, parents }: DefaultsRule,
+  reader: VisibleReader,
+): Promise<Warning[]> {
+  const warnings: Warning[] = [];
+  const ends = parents.flatMap(({ path, reference }) => [{ collection, field: path }, reference]);
+  for (const { collection: name, field: path } of ends) {
+    const outline = reader.visibility.restrictsRows(name) ? undefined : await reader.outline(name);
+    if (!outline || outline.hides(path) || outline.definition.fields.get(path)?.expression !== undefined)
+      continue;
+    const dataset = await reader.whole.dataset(name);
+    if (!dataset.schema || dataset.fields.length === 0 || fieldAt(dataset.schema, path)) continue;
+    if (!(await isAbsent({ dataset, path }, reader.whole))) continue;
+    const text = `No document of ${name} has ${path}, so the defaults that are inherited through it left nothing out. The definitions file may be out of date.`;
+    warnings.push({
+      code: "default-field-absent",
+      subject: `${name}.${path}`,
+      forModel: `${text} Say so.`,
+      forReader: text,
+    });
+  }
+  return warnings;
+}
+
+function isAbsent(
+  { dataset, path }: Pick<Stored, "dataset" | "path">,
+  whole: VisibleReader,
+): Promise<boolean> {
   const known = searches.get(dataset) ?? new Map<string, Promise<boolean>>();
   const search =
     known.get(path) ??
