@@ -34,6 +34,8 @@ export interface Baseline {
   doubts?: string[] | undefined;
   /** A fingerprint of the definitions that its queries rested on. */
   meaning?: string | undefined;
+  /** The `drawnMarks` of the paths that it read. */
+  drawn?: string[] | undefined;
   /** The ids of the notes, and of the definitions file's rules, that applied to it. */
   notes?: string[] | undefined;
   rules?: string[] | undefined;
@@ -110,6 +112,17 @@ export function inputOf(call: SavedCall): Document {
   const input = inputs.get(call) ?? (JSON.parse(call.input) as Document);
   inputs.set(call, input);
   return input;
+}
+
+/** A lesson's calls, each titled with the question in place of the model's words. */
+export function titledByQuestion({ question, calls }: Pick<Lesson, "question" | "calls">): SavedCall[] {
+  return calls.map((call, index) => {
+    const input = inputOf(call);
+    const title = calls.length > 1 ? `${question} (${index + 1})` : question;
+    return isDocument(input.show)
+      ? { ...call, input: JSON.stringify({ ...input, show: { ...input.show, title } }) }
+      : call;
+  });
 }
 
 export function thumbsDown({ votes, settledAt }: Voted): Vote[] {

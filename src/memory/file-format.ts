@@ -48,6 +48,7 @@ const mangoRecord = z.discriminatedUnion("kind", [
     notes: ids,
     rules: ids,
     doubts: ids,
+    drawn: ids,
     meaning: z.string().optional(),
     rows: z.string().optional(),
     corrects: z.object({ question: z.string(), pattern: z.string().optional(), obstacle }).optional(),
@@ -83,13 +84,14 @@ export function recordOf(entry: Entry): object {
     rules,
     doubts,
     meaning,
+    drawn,
     rows,
     corrects,
     replacedBy,
     reasons,
   } = entry;
   const calls = entry.calls.map((call) => ({ tool: call.tool, input: inputOf(call) }));
-  const baseline = { notes, rules, doubts, meaning, rows };
+  const baseline = { notes, rules, doubts, meaning, drawn, rows };
   return {
     ...head,
     question,

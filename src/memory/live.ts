@@ -9,7 +9,8 @@ import type { Hide, TurnContext } from "../tools/context.js";
 import type { ToolRegistry } from "../tools/registry.js";
 import type { PathRead } from "../tools/table.js";
 import { isToolError } from "../tools/tool.js";
-import { inputOf, type Lesson, rowsMark, type SavedCall } from "./entry.js";
+import { drawnMarks } from "./drawn.js";
+import { inputOf, type Lesson, rowsMark, type SavedCall, titledByQuestion } from "./entry.js";
 import type { Obstacle } from "./obstacle.js";
 import { isStated } from "./query/grounds.js";
 import type { Literal } from "./query/literals.js";
@@ -25,6 +26,7 @@ export interface Fit {
   misfit?: Obstacle | undefined;
   reads: PathRead[];
   meaning?: string | undefined;
+  drawn?: string[];
   sought: Sought[];
 }
 
@@ -41,12 +43,16 @@ export class Live {
 
   /** Whether a lesson shows nothing that is hidden. `isAsked` says that the asker typed its question. */
   readonly permits = async (lesson: Lesson, isAsked: boolean): Promise<boolean> => {
-    const mark = rowsMark(this.hide);
     const judge = async (): Promise<boolean> =>
       (await this.readsNothingHidden(lesson)) &&
-      (!mark || mark === lesson.rows || this.#namesOnlyPermittedRows(lesson, isAsked));
+      (!this.#isFromOtherRows(lesson) || this.#namesOnlyPermittedRows(lesson, isAsked));
     return isAsked ? judge() : ((await unlessDown(judge())) ?? false);
   };
+
+  /** A lesson's calls as they may be shown here. A title from under other row filters may name one of those rows. */
+  callsOf(lesson: Lesson): SavedCall[] {
+    return this.#isFromOtherRows(lesson) ? titledByQuestion(lesson) : lesson.calls;
+  }
 
   async readsNothingHidden({ calls }: Calls): Promise<boolean> {
     for (const call of calls) {
@@ -67,10 +73,12 @@ export class Live {
     try {
       const checked = await Promise.all(calls.map((call) => this.#check(call)));
       const missing = [...new Set(checked.flatMap((each) => each.missing))].join(", ");
+      const reads = checked.flatMap((each) => each.reads);
       const meanings = checked.flatMap((each) => each.meanings);
       return {
         misfit: missing ? { code: "missing", detail: missing } : undefined,
-        reads: checked.flatMap(({ reads }) => reads),
+        reads,
+        drawn: drawnMarks(this.database.definitions, reads),
         meaning: meanings.length > 0 ? hashOf(meanings.sort(), 16) : undefined,
         sought: checked.flatMap(({ sought }) => sought),
       };
@@ -134,6 +142,11 @@ export class Live {
       collections,
       fields: (await Promise.all(collections.map((name) => this.#fieldsOf(name)))).flat(),
     };
+  }
+
+  #isFromOtherRows({ rows }: Lesson): boolean {
+    const mark = rowsMark(this.hide);
+    return mark !== undefined && mark !== rows;
   }
 
   #fieldsOf(collection: string): Promise<string[]> {

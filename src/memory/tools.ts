@@ -70,7 +70,9 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
 
 export async function summarise(example: Example, live: Live): Promise<ExampleSummary> {
   const { _id: id, question, earlier, frozen = false } = example;
-  const calls = example.calls.map((call) => ({ tool: call.tool, input: structuredClone(inputOf(call)) }));
+  const calls = live
+    .callsOf(example)
+    .map((call) => ({ tool: call.tool, input: structuredClone(inputOf(call)) }));
   const misfit = (await unlessDown(live.fitSince(example)))?.misfit;
   return { id, question, earlier, frozen, calls, ...(misfit && { misfit: obstacleText(misfit) }) };
 }

@@ -54,6 +54,12 @@ it("replays after a side query, a look at the data, or a date that the question 
   }
 });
 
+it("does not replay a title that was read off earlier rows", async () => {
+  const { ask, teach } = await startChat();
+  await teach(OPEN, [looks, shows(open, { title: "Open orders, led by FR" })]);
+  expect(await ask(OPEN)).toMatchObject({ verified: {}, tables: [{ title: OPEN }] });
+});
+
 it("only guides the model with an example that may not hold, or is not the whole answer", async () => {
   const { ask, teach, command, lastRequest } = await startChat({ tools: [rate] });
   const share = [{ $match: open.filter }, { $count: "n" }, { $project: { share: { $divide: ["$n", 3] } } }];
@@ -232,6 +238,18 @@ describe("definitions", () => {
     expect(reply.verified).toBeUndefined();
     await vote(turn, "up");
     expect((await ask(OPEN)).verified).toBeDefined();
+  });
+
+  it("cost the badge when a label that is only drawn changes, but not when one is added", async () => {
+    const labelled = (values) => ({
+      definitions: { collections: { orders: { fields: { status: { values } } } } },
+    });
+    const { teach, reopen } = await startChat(labelled({ open: "due" }));
+    const pipeline = [{ $group: { _id: "$status", n: { $sum: 1 } } }];
+    await teach("By status?", [shows({ operation: "aggregate", collection: "orders", pipeline })]);
+    const badgeWith = async (values) => (await (await reopen(labelled(values))).ask("By status?")).verified;
+    expect(await badgeWith({ open: "due", shipped: "done" })).toBeDefined();
+    expect(await badgeWith({ open: "done", shipped: "due" })).toBeUndefined();
   });
 
   it("hold an example back with a new rule about it", async () => {

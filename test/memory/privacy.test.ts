@@ -103,7 +103,12 @@ it("keeps an example that names another row out of a channel with a row filter",
   const { teach, askUnder, commandUnder, lastRequest } = await start({ data: { orders } });
   await teach("How many orders has Zebra placed?", [showsCount("orders", { buyer: "Zebra" })]);
   await teach("How many orders has our best buyer?", [showsCount("orders", { buyer: "Zebra" })]);
-  await teach("How many orders are due?", [showsCount("orders", { status: "open" })]);
+  await teach("How many orders are due?", [
+    shows(
+      { operation: "count", collection: "orders", filter: { status: "open" } },
+      { title: "Due, mostly Zebra" },
+    ),
+  ]);
   const policy = policyOf(FRANCE);
 
   const replies = [];

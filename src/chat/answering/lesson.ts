@@ -1,5 +1,5 @@
 import type { Exchange } from "../../agent/prompt.js";
-import { inputOf, type Lesson, rowsMark, type SavedCall } from "../../memory/entry.js";
+import { inputOf, type Lesson, rowsMark, type SavedCall, titledByQuestion } from "../../memory/entry.js";
 import type { ObstacleCode } from "../../memory/obstacle.js";
 import {
   type Ground,
@@ -13,6 +13,7 @@ import { questionKey } from "../../memory/query/wording.js";
 import { baselineOf, doubtsOf } from "../../memory/replay/check.js";
 import { groundsFor, varyingWords } from "../../memory/replay/patterns.js";
 import { SAVE_NOTE, SEARCH_EXAMPLES } from "../../memory/tools.js";
+import { termsOf } from "../../search/terms.js";
 import type { Known } from "../teaching/services.js";
 import { exchangesFor, hasHistory, openingOf } from "../turns/history.js";
 import type { Outcome } from "../turns/outcome.js";
@@ -41,6 +42,7 @@ export async function lessonFrom(
   const opening = code === "history" ? openingOf(question.conversation, question.policy) : undefined;
   const learned: Lesson = {
     ...draft,
+    calls: hasTitleFromResults(attempt, draft) ? titledByQuestion(draft) : draft.calls,
     obstacle: code && { code },
     frozen: staleness !== undefined,
     corrects: opening && {
@@ -88,6 +90,21 @@ function draftOf({ question, transcript, services, context }: Attempt): Lesson |
     rows: rowsMark(question.policy.hide),
     learnedAt: context.turn.now,
   };
+}
+
+/** A title such as "Revenue, led by Acme" is true only of the rows that the model had seen. */
+function hasTitleFromResults({ transcript }: Attempt, { question, calls }: Lesson): boolean {
+  const round = transcript.shown()[0]?.round ?? 0;
+  const results = transcript
+    .succeeded()
+    .flatMap((call) => (call.round < round ? (call.result?.asText() ?? []) : []));
+  const seen = new Set(termsOf(results.join("\n")));
+  return calls.map(inputOf).some(({ show, ...query }) => {
+    const own = new Set(termsOf(`${question} ${JSON.stringify(query)}`));
+    return termsOf(String(show?.title ?? "")).some(
+      (term) => seen.has(term) && !own.has(term) && !term.startsWith("#"),
+    );
+  });
 }
 
 /** Why these queries may hold values that were true only at the time, if they may. */

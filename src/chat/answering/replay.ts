@@ -62,9 +62,9 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
 function setBaseline(
   { services }: Attempt,
   example: Example,
-  { doubts, meaning, rules }: Baseline,
+  { doubts, meaning, drawn, rules }: Baseline,
 ): Promise<void> {
-  const $set = awaitsBaseline(example) ? { doubts, meaning, rules } : { doubts };
+  const $set = awaitsBaseline(example) ? { doubts, meaning, drawn, rules } : { doubts };
   return services.memory.change([example._id], { $set });
 }
 

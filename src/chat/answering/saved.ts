@@ -42,7 +42,7 @@ export async function planFor(
     if (!ignoreHolds || example.obstacle || !HOLDS.has(codeOf(obstacle)))
       return { obstacle: obstacleText(obstacle) };
     const label = labelOf(example, question.platform, services.timeZone);
-    return { kind: "verified", calls: example.calls, example: example._id, label };
+    return { kind: "verified", calls: known.live.callsOf(example), example: example._id, label };
   }
   return undefined;
 }

@@ -1,4 +1,5 @@
 import { DateTime } from "luxon";
+import { isDrawnOtherwise } from "../../memory/drawn.js";
 import { approvedAt, type Example, type Lesson, rowsMark } from "../../memory/entry.js";
 import { awaitsBaseline } from "../../memory/holds.js";
 import type { Fit } from "../../memory/live.js";
@@ -43,7 +44,8 @@ const verifiedQuestion: Way = async (asked, { recall, live }) => {
   const checked = await checkBefore(example, recall, live);
   if (!checked.fit) return { example, obstacle: checked.obstacle };
   const label = labelOf(example, asked.platform, live.database.timeZone, checked.fit);
-  const { question, earlier, calls, reads, rows } = example;
+  const { question, earlier, reads, rows } = example;
+  const calls = live.callsOf(example);
   return {
     plan: { kind: "verified", calls, example: example._id, label },
     lesson: { scope: recall.scope.write, question, earlier, calls, reads, rows, learnedAt: new Date() },
@@ -97,6 +99,7 @@ export function labelOf(example: Example, platform: string, timeZone: string, fi
   };
 }
 
-export function isRedefined(example: Example, { meaning }: Fit): boolean {
-  return (meaning ?? "") !== (example.meaning ?? "") && !awaitsBaseline(example);
+export function isRedefined(example: Example, { meaning, drawn }: Fit): boolean {
+  const isChanged = (meaning ?? "") !== (example.meaning ?? "") || isDrawnOtherwise(example.drawn, drawn);
+  return isChanged && !awaitsBaseline(example);
 }

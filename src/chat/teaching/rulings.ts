@@ -24,7 +24,8 @@ export async function keep(judge: Judge, entry: Entry): Promise<string[]> {
 
 /** Makes an approved follow-up the answer to the first question of its thread. */
 export async function adopt(judge: Judge, followUp: Example): Promise<string[]> {
-  const { scope, corrects, calls, reads, frozen, rows, doubts, meaning, notes, rules, learnedAt } = followUp;
+  const { scope, corrects, calls, reads, frozen, rows, doubts, meaning, drawn, notes, rules, learnedAt } =
+    followUp;
   const { recall } = await memoryUnder(judge.services, judge.policy);
   if (!corrects || !recall.correctionsOf(corrects.question).includes(followUp)) {
     throw new MangoError("That is not an approved follow-up that awaits a ruling.");
@@ -41,6 +42,7 @@ export async function adopt(judge: Judge, followUp: Example): Promise<string[]> 
     rows,
     doubts,
     meaning,
+    drawn,
     notes,
     rules,
     learnedAt,

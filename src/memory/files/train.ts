@@ -100,11 +100,11 @@ async function checked(
 ): Promise<Imported> {
   const { line, entry, isFresh } = imported;
   if (entry.kind === "note") return imported;
-  const { misfit, reads, meaning } = await live.fitOf(entry);
+  const { misfit, reads, meaning, drawn } = await live.fitOf(entry);
   if (misfit) warnings.push({ line, problem: obstacleText(misfit) });
   if (!isFresh) return imported;
   const rules = (await sentencesAbout(entry, recall, live)).rules.map(({ _id }) => _id);
-  return { ...imported, entry: { ...entry, reads, meaning, rules, rows: rowsMark(live.hide) } };
+  return { ...imported, entry: { ...entry, reads, meaning, drawn, rules, rows: rowsMark(live.hide) } };
 }
 
 /** Saves the edits that leave an id as it is, such as a title or a capital letter, and returns their number. */

@@ -97,7 +97,7 @@ export function newDoubt(
 /** What an approval at this moment would record. */
 export async function baselineOf(
   lesson: Lesson,
-  { meaning }: Fit,
+  { meaning, drawn }: Fit,
   doubts: Doubt[] | undefined,
   recall: Recall,
   live: Live,
@@ -106,6 +106,7 @@ export async function baselineOf(
   return {
     doubts: doubts?.map(({ mark }) => mark),
     meaning,
+    drawn,
     notes: notes.map(({ _id }) => _id),
     rules: rules.map(({ _id }) => _id),
   };

@@ -131,7 +131,9 @@ async function fillIn(
   };
   const borrows = pattern.unstated.some(({ role }) => role === "equality");
   const isSound = (await recall.permits(lesson, true)) && !(await holdOn(example, recall, live, lesson));
-  return isSound ? { example, fit: checked.fit, lesson, fillings, borrows } : undefined;
+  return isSound
+    ? { example, fit: checked.fit, lesson: { ...lesson, calls: live.callsOf(lesson) }, fillings, borrows }
+    : undefined;
 }
 
 async function asStored(filling: Filling, { sought }: Fit, live: Live): Promise<Filling | undefined> {

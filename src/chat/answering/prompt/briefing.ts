@@ -66,7 +66,7 @@ export async function promptFor(
     section("verified_examples", summaries.map(exampleText)),
     section(
       "answers_marked_wrong",
-      wrong.map((example) => wrongText(example, recall)),
+      wrong.map((example) => wrongText(example, { recall, live })),
     ),
     obstacleLine(obstacle),
     section("earlier_messages_between_people", remarks.map(remarkText)),
@@ -102,9 +102,9 @@ function collectionOf({ input }: Pick<SavedCall, "input">): string[] {
   return typeof collection === "string" ? [collection] : [];
 }
 
-function wrongText(example: Example, recall: Recall): string {
+function wrongText(example: Example, { recall, live }: Known): string {
   const { question, earlier } = example;
-  const calls = example.calls.map((call) => ({ tool: call.tool, input: inputOf(call) }));
+  const calls = live.callsOf(example).map((call) => ({ tool: call.tool, input: inputOf(call) }));
   const reasons = recall.reasonsFor(example).map(({ text }) => `A teacher's reason: ${quoted(text)}`);
   return [clip(exampleText({ question, earlier, calls, frozen: false }), EXAMPLE_CHARS), ...reasons].join(
     "\n",
