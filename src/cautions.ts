@@ -3,6 +3,7 @@ import type { Access } from "./chat/access/access.js";
 import { hideIn } from "./chat/access/policy.js";
 import type { Database } from "./mongo/database.js";
 import { lackingFields } from "./onboarding/check-fields.js";
+import { lackingRowFields } from "./onboarding/check-rows.js";
 
 /** Something that runs, but likely not as the operator meant. */
 export interface Caution {
@@ -31,9 +32,14 @@ export async function cautionsOf({
     ...idle.map((glob) => ({
       subject: "Hidden data",
       detail: `"${glob}" matches nothing that was sampled.`,
-      fix: "Check its spelling: a field is written collection.path.",
+      fix: `Check its spelling${all.fields.includes(glob) ? ": a field is written collection.path" : ""}.`,
     })),
     ...(await readWhole(database, access)),
+    ...(await lackingRowFields(database, access)).map(({ subject, problem }) => ({
+      subject: "Row filters",
+      detail: `${subject}: ${problem}`,
+      fix: "Check its spelling in MANGO_CONFIG.",
+    })),
     ...(await lackingFields(database)).map(({ subject, problem }) => ({
       subject: "Definitions",
       detail: `${subject}: ${problem}`,

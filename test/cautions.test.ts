@@ -10,7 +10,7 @@ it("names idle globs, what a filtered channel reads whole, and defined fields th
   const definitions = parseDefinitions("collections: { accounts: { fields: { regoin: { format: id } } } }");
   const access = accessSchema.parse({
     hide: { fields: ["accounts.ssn", "acounts.iban"] },
-    channels: { CSALES: { rows: { accounts: { region: "EMEA" } } }, COTHER: {} },
+    channels: { CSALES: { rows: { accounts: { region: "EMEA", isTset: { $ne: true } } } }, COTHER: {} },
   });
 
   const cautions = await cautionsOf({
@@ -21,6 +21,7 @@ it("names idle globs, what a filtered channel reads whole, and defined fields th
   expect(cautions.map(({ detail }) => detail)).toEqual([
     '"acounts.iban" matches nothing that was sampled.',
     "Channel CSALES has row filters, but still reads these whole: tickets.",
+    expect.stringContaining("isTset"),
     expect.stringMatching(/^accounts\.regoin: .*Did you mean "region"/),
   ]);
 });
