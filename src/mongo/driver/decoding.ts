@@ -17,29 +17,24 @@ const EXACT = { ...LENIENT, promoteValues: false, promoteLongs: false };
 const REF = Buffer.from("$ref\0");
 const STAND_IN = "$\u0001ef";
 
+/** Decodes the rows as the items of one array, which is quicker than a call for each. */
 export function decodeRows(rows: Uint8Array[], isExact = false): Document[] {
-  const options = isExact ? EXACT : LENIENT;
-  const [first, last] = [rows[0], rows.at(-1)];
-  if (!first || !last) return [];
-  // The rows of one reply lie side by side, so a single search rules out a `$ref` in all of them.
-  const span = last.byteOffset + last.length - first.byteOffset;
-  const isOneReply = rows.every(
-    (row, at) => row.buffer === first.buffer && row.byteOffset >= (rows[at - 1]?.byteOffset ?? 0),
-  );
-  const hasNoRef = isOneReply && !Buffer.from(first.buffer, first.byteOffset, span).includes(REF);
-  return rows.map((row) => (hasNoRef ? BSON.deserialize(row, options) : decodeRow(row, options)));
-}
-
-/**
- * The driver turns `{$ref, $id}` into a `DBRef`, which splits a name such as `fs.files` in two, and which masks
- * would have to know about. So the key is renamed while the driver decodes, and the document stays plain.
- */
-function decodeRow(raw: Uint8Array, options: BSON.DeserializeOptions): Document {
-  const bytes = Buffer.from(raw.buffer, raw.byteOffset, raw.length);
-  if (!bytes.includes(REF)) return BSON.deserialize(bytes, options);
-  const copy = Buffer.from(bytes);
-  renameRefs(copy, 0);
-  return withRefs(BSON.deserialize(copy, options)) as Document;
+  // A document is its size, its items and a zero. The decoder numbers an array's items itself.
+  const bytes = Buffer.alloc(rows.reduce((size, { length }) => size + 2 + length, 12));
+  bytes.writeInt32LE(bytes.length);
+  bytes[4] = BSON.BSONType.array;
+  let at = bytes.writeInt32LE(bytes.length - 7, 6);
+  for (const row of rows) {
+    bytes[at] = BSON.BSONType.object;
+    bytes.set(row, at + 2);
+    at += 2 + row.length;
+  }
+  // The driver turns `{$ref, $id}` into a `DBRef`, which splits a name such as `fs.files` in two, and which masks
+  // would have to know about. So the key is renamed while the driver decodes, and the document stays plain.
+  const hasRefs = bytes.includes(REF);
+  if (hasRefs) renameRefs(bytes, 0);
+  const decoded: unknown = BSON.deserialize(bytes, isExact ? EXACT : LENIENT)[""];
+  return (hasRefs ? withRefs(decoded) : decoded) as Document[];
 }
 
 function renameRefs(bytes: Buffer, start: number): void {
@@ -60,7 +55,7 @@ function withRefs(value: unknown): unknown {
 /** For a value of a raw reply, in which each document is still bytes. */
 export function decodeValue(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(decodeValue);
-  return value instanceof Uint8Array ? decodeRow(value, LENIENT) : value;
+  return value instanceof Uint8Array ? decodeRows([value])[0] : value;
 }
 
 /** A stored value in a form that can be sent back. The driver refuses a plain object with a `_bsontype` key. */

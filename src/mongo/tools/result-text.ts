@@ -118,7 +118,17 @@ export function valueText(value: unknown, zone: string, room: number): string {
 function dateText(date: Date, zone: string): string {
   if (Number.isNaN(date.getTime())) return "Invalid Date";
   if (zone !== "UTC") return DateTime.fromJSDate(date, { zone }).toISO({ suppressMilliseconds: true }) ?? "";
-  return date.getTime() % 1000 === 0 ? `${date.toISOString().slice(0, -5)}Z` : date.toISOString();
+  const year = date.getUTCFullYear();
+  if (year < 1000 || year > 9999) return date.toISOString().replace(".000Z", "Z");
+  // Several times quicker than toISOString, which is the slowest part of a table.
+  const day = `${year}-${two(date.getUTCMonth() + 1)}-${two(date.getUTCDate())}`;
+  const time = `${two(date.getUTCHours())}:${two(date.getUTCMinutes())}:${two(date.getUTCSeconds())}`;
+  const millis = date.getUTCMilliseconds();
+  return `${day}T${time}${millis ? `.${String(millis).padStart(3, "0")}` : ""}Z`;
+}
+
+function two(number: number): string {
+  return number < 10 ? `0${number}` : `${number}`;
 }
 
 function driverValueText(value: object, zone: string, room: number): string {
