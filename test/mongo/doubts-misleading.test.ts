@@ -31,8 +31,8 @@ const data = {
   tickets: numbered([{ state: "closed", closedAt: noon("2026-05-02") }, { state: "open" }]),
   visits: each("at", ...["2026-03-28", "2026-03-28", "2026-03-29", "2026-04-01"].map(noon)),
   logins: numbered([
-    { ts: 1_777_723_200, ms: 1_777_723_200_000, either: 1_777_723_200 },
-    { ts: 1_746_187_200, ms: 1_746_187_200_000, either: 1_746_187_200_000 },
+    { ts: 1_777_723_200, ms: 1_777_723_200_000, either: 1_777_723_200, bytes: 1.7e9 },
+    { ts: 1_746_187_200, ms: 1_746_187_200_000, either: 1_746_187_200_000, bytes: 1.8e9 },
   ]),
   readings: numbered([
     { site: "a", level: 9 },
@@ -63,6 +63,8 @@ const data = {
     },
     { lines: [{ price: 5, currency: "EUR" }] },
   ]),
+  euros: numbered([{ amount: 1, currency: "EUR" }]),
+  yen: numbered([{ amount: 100, currency: "JPY" }]),
   methods: numbered([
     { last4: "1234", kind: "card" },
     { iban: "DE1", kind: "bank" },
@@ -117,6 +119,8 @@ describe.each([
       [lines, sum("$total")],
       [{ $project: { lines: 1, worth: { $multiply: ["$total", 2] } } }, lines, group({ $avg: "$worth" })],
       [lines, sum("$total", "$lines.sku")],
+      [lines, { $replaceWith: { $mergeObjects: ["$lines", { worth: "$total" }] } }, sum("$worth")],
+      [lines, group({ $first: "$total" }, { order: "$_id", sku: "$lines.sku" }), sum("$value")],
       [lines, sum({ $add: ["$total", { $multiply: ["$lines.qty", 2] }] })],
       [lines, group({ $push: "$total" }), { $project: { all: { $sum: "$value" } } }],
       [lines, { $unwind: "$tags" }, sum("$lines.qty")],
@@ -151,6 +155,7 @@ describe.each([
       [{ $unwind: "$tags" }, sum("$total", "$tags")],
       [lines, group({ $first: "$total" }, "$_id"), sum("$value")],
       [lines, group({ $avg: "$total" }, "$_id")],
+      [lines, group({ $first: "$total" }, { order: "$_id", rep: "$rep" }), sum("$value")],
       [join("reps", "rep", "_id"), joined, sum("$total")],
       [join("boxes", "_id", "order"), joined, sum("$j.fee")],
     ],
@@ -174,6 +179,7 @@ describe.each([
       [{ $sort: { deals: -1 } }, group({ $first: "$name" }, "$team")],
       [group({ $bottom: { sortBy: { deals: 1 }, output: "$name" } })],
       numbering("$documentNumber"),
+      top({ deals: -1, _id: 1 }),
       [{ $sort: { deals: -1 } }, match({ team: "n" }), { $limit: 1 }],
       [
         { $sort: { deals: -1 } },
@@ -280,12 +286,19 @@ describe.each([
     "visits",
     [
       [perDay, group({ $avg: "$value" })],
+      [group({ $addToSet: "$_id" }, trunc("day")), group({ $avg: { $size: "$value" } })],
+      [
+        perDay,
+        { $group: { _id: null, all: { $sum: "$value" }, days: { $sum: 1 } } },
+        { $project: { each: { $divide: ["$all", "$days"] } } },
+      ],
       [sum(1, trunc("day")), { $project: { n: "$value" } }, group({ $avg: "$n" })],
       [match({ at: { $period: "2026-03" } }), perDay, group({ $avg: "$value" })],
     ],
     [
       [match({ at: { $period: "2026-03-28..2026-03-29" } }), perDay, group({ $avg: "$value" })],
       [sum(1, trunc("month")), group({ $avg: "$value" })],
+      [expr({ $gte: [{ $isoDayOfWeek: "$at" }, 3] }), perDay, group({ $avg: "$value" })],
       [sum(1, trunc("day")), densify("day"), group({ $avg: { $ifNull: ["$value", 0] } })],
     ],
   ],
@@ -307,6 +320,7 @@ describe.each([
     ],
     [
       [match({ ts: { $gte: 1_767_225_600 } })],
+      [match({ bytes: { $lt: 2e12 } })],
       [sum(1, { $toDate: { $multiply: ["$ts", 1000] } })],
       [sum(1, { $toDate: "$ms" })],
       [expr({ $gt: ["$ts", { $divide: [{ $toLong: "$$NOW" }, 1000] }] })],
@@ -334,6 +348,8 @@ describe.each([
       [match({ city: { $regex: "^Oslo" } })],
       [{ $project: { town: "$city" } }, { $sortByCount: "$town" }],
       [group({ $addToSet: "$city" })],
+      [sum(1, { $ifNull: ["$city", "none"] })],
+      [sum(1, { $toLower: "$city" })],
       [match({ ok: true })],
       [sum(1, "$ok")],
       [sum({ $cond: ["$ok", 1, 0] })],
@@ -358,6 +374,12 @@ describe.each([
     "carts",
     [[lines, sum("$lines.price")], [{ $set: { all: { $sum: "$lines.price" } } }]],
     [[match({ _id: 2 }), { $set: { all: { $sum: "$lines.price" } } }]],
+  ],
+  [
+    "mixed-currencies",
+    "euros",
+    [[{ $unionWith: "yen" }, sum("$amount")]],
+    [[{ $unionWith: "yen" }, sum("$amount", "$currency")], [sum("$amount")]],
   ],
   ["two-shapes", "methods", [], [[sum(1, "$last4")]]],
   [
@@ -401,6 +423,19 @@ it("sorts by a collation, and then has nothing to say", async () => {
   });
   expect(result.rows.map(({ name }) => name)).toEqual(["adam", "Bea", "Émile", "Zoe"]);
   expect(result.warnings).toEqual([]);
+});
+
+it("goes by the team's first month of the year", async () => {
+  const fiscal = toolsOn(db, { definitions: parseDefinitions("calendar: { yearStarts: 2 }") });
+  const earlier = { $dateSubtract: { startDate: "$at", unit: "month", amount: 1 } };
+  for (const key of [trunc("quarter"), { $year: "$at" }])
+    expect(await codesOf("visits", [sum(1, key)], fiscal)).toEqual(["year-start"]);
+  for (const pipeline of [
+    [sum(1, { year: { $year: "$at" }, month: { $month: "$at" } })],
+    [sum(1, trunc("quarter", { date: earlier }))],
+    [match({ at: { $period: "2026" } }), sum(1, trunc("quarter"))],
+  ])
+    expect(await codesOf("visits", pipeline, fiscal)).toEqual([]);
 });
 
 it("goes by the team's first day of the week", async () => {

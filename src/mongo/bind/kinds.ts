@@ -4,7 +4,7 @@ import type { ColumnKind, Grain } from "../../tools/table.js";
 import { shifted, startOf } from "../language/period.js";
 import { Calendar } from "../language/time.js";
 import { isNumeric } from "../language/values.js";
-import { type Account, isGrouping, type Operation, stepsBefore } from "../lineage/account.js";
+import type { Account, Operation } from "../lineage/account.js";
 import { boundsOn } from "../lineage/bounds.js";
 import {
   calendarUnit,
@@ -18,7 +18,7 @@ import {
 import {
   ancestryOf,
   constantOf,
-  isSame,
+  listingSizedBy,
   namedValuesIn,
   operationsBehind,
   originOf,
@@ -26,7 +26,7 @@ import {
   soleVariant,
   storedBehind,
 } from "../lineage/origin.js";
-import { itemsOf, meaningOf, type Shape, typesOf } from "../lineage/shape.js";
+import { meaningOf, type Shape, typesOf } from "../lineage/shape.js";
 import type { BoundQuery } from "./query.js";
 import { isUtcDay } from "./values/stored-time.js";
 
@@ -92,19 +92,6 @@ function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["r
     isRanked &&
     later.some(({ name, written }) => name === "$limit" && written?.$limit <= Math.max(rowCount, TOP_FEW));
   return isFiltered || isCut ? "figure" : "total";
-}
-
-/** The accumulator that collected a list, if the value is that list's size. */
-function listingSizedBy(value: Shape, { operations }: Account): Operation | undefined {
-  const { operator, operands = [], step } = originOf(value) ?? {};
-  const items = operator === "$size" ? itemsOf(operands.flat()) : [];
-  const group = step && stepsBefore(step).find(isGrouping);
-  return operations.find(
-    (other) =>
-      other.step === group &&
-      /^\$(push|addToSet)$/.test(other.operator) &&
-      other.operands.flat().some((collected) => items.some((item) => isSame(item, collected))),
-  );
 }
 
 /** The sum or count that the value is, rounded or scaled. */

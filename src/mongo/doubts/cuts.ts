@@ -7,6 +7,8 @@ import { groupKeyAt } from "./checks/check.js";
 
 /** A longer list is capped for its size, and is no ranking. */
 const MAX_PLACES = 100;
+/** A list this short names winners. A longer one may be a page. */
+const PODIUM = 10;
 const KEEPS_ROWS = /^\$(project|set|addFields|unset|lookup|graphLookup|replaceRoot|replaceWith|skip)$/;
 
 /** A place where a query keeps the first few of some sorted documents. */
@@ -62,12 +64,16 @@ function ofStages({ keys, step }: Ordering, account: Account): Cut[] {
   const count = skipped + limit;
   // The rows that are cut are those that the last filter lets through.
   const first = later[between.findLastIndex(({ name }) => !KEEPS_ROWS.test(name)) + 1] ?? end;
-  const there = first === later[0] ? keys : keysAt(first, keys);
+  const isFinal = stop < 0 && account.main.includes(end);
+  // A last key of `_id` makes the order repeatable, but gives the reader no reason why one of two equals won.
+  const isPodium =
+    isFinal && skipped === 0 && limit <= PODIUM && keys.length > 1 && keys.at(-1)?.path === "_id";
+  const telling = isPodium ? keys.slice(0, -1) : keys;
+  const there = first === later[0] ? telling : keysAt(first, telling);
   const stages = [
     { $limit: count + 1 },
     { $group: { _id: null, ranked: { $push: keysAsDocument(there, "$") } } },
   ];
-  const isFinal = stop < 0 && account.main.includes(end);
   return [{ keys: there, count, skipped, step: first, stages, ...(isFinal && { finalLimit: limit }) }];
 }
 

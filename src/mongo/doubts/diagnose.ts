@@ -4,13 +4,13 @@ import { MAX_PROBES } from "../driver/probe.js";
 import type { Request } from "../language/request.js";
 import { type Step, stepsBefore } from "../lineage/account.js";
 import { absentFields, absentValues, datesOutsideSample } from "./checks/absent.js";
-import { densifyInZone, otherWeekStart, yearWithIsoWeek } from "./checks/calendars.js";
+import { densifyInZone, otherWeekStart, otherYearStart, yearWithIsoWeek } from "./checks/calendars.js";
 import { type Check, type Evidence, type Outcome, PROBE_ROWS } from "./checks/check.js";
 import { mixedCurrencies } from "./checks/currencies.js";
 import { averageWithoutEmptyPeriods } from "./checks/empty-periods.js";
 import { missingIsLeast, missingIsNotNull, notANumber } from "./checks/odd-values.js";
 import { repeatedAmounts } from "./checks/repeats.js";
-import { flagSpellings, spellingsInFilter, spellingsInGroup } from "./checks/spellings.js";
+import { flagSpellings, spellingsInFilter, spellingsInGroup, spellingsInRows } from "./checks/spellings.js";
 import { alphabeticalOrder, dateTextBounds, textOrder } from "./checks/text-order.js";
 import { twoShapes } from "./checks/two-shapes.js";
 import { arraysAsOneValue, mixedTypes, skippedBySum, unlikePairs } from "./checks/types.js";
@@ -47,9 +47,11 @@ const CHECKS: Check[] = [
   twoShapes,
   spellingsInFilter,
   spellingsInGroup,
+  spellingsInRows,
   flagSpellings,
   yearWithIsoWeek,
   otherWeekStart,
+  otherYearStart,
   densifyInZone,
   averageWithoutEmptyPeriods,
   doubtfulRankings,

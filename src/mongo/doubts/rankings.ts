@@ -46,7 +46,7 @@ export function doubtfulRankings(evidence: Evidence): Promise<Warning[]> {
     return {
       code: "tie",
       subject,
-      forModel: `Places ${place} and ${place + 1} tie on ${subject}, so the cut between them is arbitrary. Keep all that tie (take more rows, or use $rank) and say so, or add a sort key that settles it.`,
+      forModel: `Places ${place} and ${place + 1} tie on ${subject}, so the cut between them is arbitrary. Keep all that tie (take more rows, or use $rank) and say so, or add a meaningful sort key that settles it.`,
       forReader: `There is a tie on ${subject}, so others that rank just as high are not shown.`,
     };
   });

@@ -1,6 +1,6 @@
 import type { Field } from "../catalog/schema.js";
 import { joinPath } from "../language/values.js";
-import type { Operation } from "./account.js";
+import { type Account, isGrouping, type Operation, stepsBefore } from "./account.js";
 import {
   at,
   child,
@@ -68,6 +68,19 @@ export function storedBehind(...search: Parameters<typeof ancestryOf>): Stored[]
 
 export function operationsBehind(...search: Parameters<typeof ancestryOf>): Operation[] {
   return ancestryOf(...search).flatMap((variant) => (variant.kind === "computed" && variant.origin) || []);
+}
+
+/** The accumulator that collected a list, if the value is that list's size. */
+export function listingSizedBy(value: Shape, { operations }: Account): Operation | undefined {
+  const { operator, operands = [], step } = originOf(value) ?? {};
+  const items = operator === "$size" ? itemsOf(operands.flat()) : [];
+  const group = step && stepsBefore(step).find(isGrouping);
+  return operations.find(
+    (other) =>
+      other.step === group &&
+      /^\$(push|addToSet)$/.test(other.operator) &&
+      other.operands.flat().some((collected) => items.some((item) => isSame(item, collected))),
+  );
 }
 
 /** Whether they are one value, under whatever names. */

@@ -2,7 +2,17 @@ import { Info } from "luxon";
 import type { Warning } from "../../../tools/table.js";
 import { isUtcDay } from "../../bind/values/stored-time.js";
 import { Calendar } from "../../language/time.js";
-import { dateIn, type DatePart, partsTakenBy, weekStartOf, zoneOf } from "../../lineage/date-parts.js";
+import { boundsOn } from "../../lineage/bounds.js";
+import {
+  dateIn,
+  type DatePart,
+  finestOf,
+  partsTakenBy,
+  periodMaker,
+  unitOf,
+  weekStartOf,
+  zoneOf,
+} from "../../lineage/date-parts.js";
 import { operationsBehind, sampled, storedBehind } from "../../lineage/origin.js";
 import { at, subjectOf } from "../../lineage/shape.js";
 import { type Evidence, warnOfEach } from "./check.js";
@@ -48,6 +58,32 @@ export function otherWeekStart({ account, calendar }: Evidence): Warning[] {
       subject: operator,
       forModel: `${operator} starts weeks on ${theirs} here, but the team's start on ${ours}. ${remedy}.`,
       forReader: `Weeks here start on ${theirs}, not on ${ours}.`,
+    };
+  });
+}
+
+/** Groups by the ordinary year or quarter, where the team's own begin in other months. */
+export function otherYearStart({ account, calendar }: Evidence): Warning[] {
+  const shift = calendar.team.yearStarts - 1;
+  return account.groupings.flatMap(({ parts }) => {
+    const makers = [...parts.values()].flatMap((part) => periodMaker(part) ?? []);
+    const unit = finestOf(makers.map(unitOf));
+    const [maker] = makers;
+    if (!maker || (unit !== "year" && unit !== "quarter") || shift % (unit === "year" ? 12 : 3) === 0)
+      return [];
+    const isShifted = operationsBehind(dateIn(maker)).some(({ operator }) =>
+      /^\$date(Add|Subtract)$/.test(operator),
+    );
+    // A query that starts on 1 January has asked for the ordinary calendar.
+    const [date] = storedBehind(dateIn(maker));
+    const { start } = date ? boundsOn(date, account) : {};
+    if (isShifted || (start !== undefined && calendar.local(new Date(start)).ordinal === 1)) return [];
+    const month = Info.months("long", { locale: "en" })[shift];
+    return {
+      code: "year-start",
+      subject: unit,
+      forModel: `These ${unit}s count from January, but the team's year starts in ${month}. For the team's, $dateSubtract ${shift} month(s), $dateTrunc, and $dateAdd them back, or use a metric's grain.`,
+      forReader: `These ${unit}s count from January, although the team's year starts in ${month}.`,
     };
   });
 }

@@ -39,8 +39,12 @@ export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
   return warnOfEach(isBlank ? [] : [...totalsIn(account), ...ofArrays], async (total) => {
     const { step, operator, operands } = total;
     const inputs = storedBehind(operands.flat(), (origin) => origin.operator !== "$size");
-    const amount = inputs.find(isMoney);
-    const currency = amount && currencyOf(amount);
+    const amounts = inputs.filter(isMoney);
+    const [amount] = amounts;
+    // After a union, each side may have one currency of its own.
+    const currencies = amounts.flatMap((each) => currencyOf(each) ?? []);
+    const codes = codesIn(currencies.flatMap(({ field }) => field ?? []));
+    const currency = codes.length > 1 ? currencies[0] : undefined;
     if (!amount || !currency || inputs.some(isRate) || isAllowedFor(currency, total, account))
       return undefined;
     // Other conditions, or the groups themselves, may leave one currency in each figure.
@@ -60,7 +64,7 @@ export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
     return {
       code: "mixed-currencies",
       subject: nameOf(amount),
-      forModel: `${operator} mixes the currencies of ${nameOf(amount)}: ${currency.path} holds ${currency.field?.values.slice(0, 6).join(", ")}. Group by it, keep to one, or convert.`,
+      forModel: `${operator} mixes the currencies of ${nameOf(amount)}: ${currency.path} holds ${codes.slice(0, 6).join(", ")}. Group by it, keep to one, or convert.`,
       forReader: `This figure mixes amounts of ${nameOf(amount)} that are in different currencies.`,
     };
   });
@@ -81,7 +85,7 @@ function isRate({ dataset, path }: Stored): boolean {
     .some((word) => RATE.has(word) || CODES.has(word));
 }
 
-/** The nearest visible currency field, in the amount's own document or one around it, if it varies. */
+/** The nearest visible currency field, in the amount's own document or one around it. */
 function currencyOf(amount: Stored): Stored | undefined {
   const around = amount.dataset.fields.filter(
     ([path]) =>
@@ -89,10 +93,15 @@ function currencyOf(amount: Stored): Stored | undefined {
       (parentOf(path) === "" || isWithin(amount.path, parentOf(path))),
   );
   const depth = Math.max(...around.map(([path]) => parentOf(path).length));
-  const varies = ({ values }: Field): boolean =>
-    new Set(values.filter(Boolean).map((code) => code.trim().toUpperCase())).size > 1;
-  const [path] = around.find(([name, field]) => parentOf(name).length === depth && varies(field)) ?? [];
+  const nearest = around.filter(([name]) => parentOf(name).length === depth);
+  const [path] = nearest.find(([, field]) => codesIn([field]).length > 1) ?? nearest[0] ?? [];
   return path ? fieldBeside(amount, path) : undefined;
+}
+
+function codesIn(fields: Field[]): string[] {
+  return [...new Set(fields.flatMap(({ values }) => values.map((code) => code.trim().toUpperCase())))].filter(
+    Boolean,
+  );
 }
 
 /** Whether the query groups by the currency, keeps to one, or branches or joins on it, as a conversion does. */

@@ -4,7 +4,7 @@ import type { Warning } from "../../../tools/table.js";
 import { isUtcDay } from "../../bind/values/stored-time.js";
 import { startOf } from "../../language/period.js";
 import { Calendar } from "../../language/time.js";
-import { type Grouping, stepsBefore } from "../../lineage/account.js";
+import { type Account, type Grouping, type Operation, stepsBefore } from "../../lineage/account.js";
 import { boundsOn } from "../../lineage/bounds.js";
 import {
   calendarUnit,
@@ -15,7 +15,15 @@ import {
   weekStartOf,
   zoneOf,
 } from "../../lineage/date-parts.js";
-import { operationsBehind, sampled, scalarPathTo, storedBehind } from "../../lineage/origin.js";
+import {
+  ancestryOf,
+  isSame,
+  listingSizedBy,
+  originOf,
+  sampled,
+  scalarPathTo,
+  storedBehind,
+} from "../../lineage/origin.js";
 import { nameOf, type Shape, type Stored } from "../../lineage/shape.js";
 import { type Evidence, PROBE_ROWS, totalsIn, warnOfEach } from "./check.js";
 
@@ -34,15 +42,21 @@ interface Periods {
 /** An average of sums or counts per period, in which the periods with no documents are missing instead of 0. */
 export function averageWithoutEmptyPeriods(evidence: Evidence): Promise<Warning[]> {
   const { account } = evidence;
-  const averages = totalsIn(account).filter(({ operator }) => operator === "$avg" || operator === "$median");
-  return warnOfEach(averages, async ({ operands, step }) => {
-    const total = operationsBehind(operands.flat(), (origin) => !origin.isAccumulator).find(
-      ({ isAccumulator }) => isAccumulator,
-    );
-    const grouping =
-      total && /^\$(sum|count)$/.test(total.operator) ? account.groupingAt(total.step) : undefined;
+  return warnOfEach(averagesIn(account), async ({ operands, step }) => {
+    const made = ancestryOf(operands.flat(), (origin) => !origin.isAccumulator).map((variant) => [variant]);
+    const total =
+      made.map(originOf).find((origin) => origin?.isAccumulator && /^\$(sum|count)$/.test(origin.operator)) ??
+      made.map((value) => listingSizedBy(value, account)).find(Boolean);
+    const grouping = total && account.groupingAt(total.step);
     const periods = grouping && periodsOf(grouping);
     if (!grouping || !periods) return undefined;
+    // A filter on a part of the date, such as its weekday, leaves periods out on purpose.
+    const isChosen = account.conditions.some(
+      ({ subject }) =>
+        /^\$(isoD|d)ayOf|^\$(hour|month)$/.test(originOf(subject)?.operator ?? "") &&
+        storedBehind(subject).some((date) => isSame(date, periods.date)),
+    );
+    if (isChosen) return undefined;
     const earlier = stepsBefore(step);
     const between = earlier.slice(0, earlier.indexOf(grouping.step));
     // Filled periods are there, and after a selection the average is of those that were chosen.
@@ -63,6 +77,19 @@ export function averageWithoutEmptyPeriods(evidence: Evidence): Promise<Warning[
       forReader: `This average leaves out the ${unit}s with no records, so it is higher than the average over all ${unit}s.`,
     };
   });
+}
+
+/** The accumulators that average a value, and the sums that are then divided by the number of their rows. */
+function averagesIn(account: Account): Operation[] {
+  const quotients = account.operations.flatMap(({ operator, operands }) => {
+    const [sum, count] = operator === "$divide" ? operands.map(originOf) : [];
+    const isCount = count?.operator === "$count" || (count?.operator === "$sum" && count.written === 1);
+    return sum?.operator === "$sum" && sum.isAccumulator && isCount && count.step === sum.step ? sum : [];
+  });
+  return [
+    ...totalsIn(account).filter(({ operator }) => operator === "$avg" || operator === "$median"),
+    ...quotients,
+  ];
 }
 
 function periodsOf({ parts }: Grouping): Periods | undefined {

@@ -86,13 +86,20 @@ function amountsIn(term: Shape): Variant[] {
   );
   if (isShare) return [];
   return ancestryOf(term, isPerRow).filter(
-    (variant) => variant.kind === "stored" || (variant.kind === "computed" && variant.origin?.isAccumulator),
+    (variant) =>
+      (variant.kind === "stored" && variant.field) ||
+      (variant.kind === "computed" && variant.origin?.isAccumulator),
   );
 }
 
 function causeOf(value: Variant, step: Step, account: Account): Cause | undefined {
   for (const earlier of stepsBefore(step)) {
-    if (isGrouping(earlier)) return undefined;
+    if (isGrouping(earlier)) {
+      // A group leaves one row for each document only if it has no other key than the document's.
+      const isSplit = value.kind === "stored" && (account.groupingAt(earlier)?.parts.size ?? 0) > 1;
+      const cause = isSplit ? causeOf(value, earlier, account) : undefined;
+      return cause && { ...cause, isLikely: false };
+    }
     if (earlier.unwound && !isInside(value, earlier.unwound)) {
       const cause = multiplies(earlier, account);
       if (cause) return cause;

@@ -3,8 +3,16 @@ import { quote } from "../../../base/text.js";
 import type { Warning } from "../../../tools/table.js";
 import { isNumeric } from "../../language/values.js";
 import { type Account, isGrouping, type Step } from "../../lineage/account.js";
-import { isSame, pathTo, type Sampled, sampled } from "../../lineage/origin.js";
-import { at, nameOf, type Shape } from "../../lineage/shape.js";
+import {
+  isSame,
+  originOf,
+  pathTo,
+  type Sampled,
+  sampled,
+  soleStored,
+  storedBehind,
+} from "../../lineage/origin.js";
+import { at, nameOf, type Shape, subjectOf } from "../../lineage/shape.js";
 import { type Evidence, ignoresCase, otherConditions, valuesAt, warnOfEach } from "./check.js";
 
 const TRUE = /^(true|t|yes|y|1|on)$/i;
@@ -84,7 +92,8 @@ function keysIn({ groupings, operations }: Account): { place: Sampled; step: Ste
     ),
   ];
   return keys.flatMap(({ shape, step }) => {
-    const place = sampled(shape);
+    // A constant that stands in for a missing value changes none of the others.
+    const place = sampled([soleStored(shape) ?? []].flat());
     // Beside an id, a name only labels its group.
     const isLabel =
       isGrouping(step) &&
@@ -114,15 +123,31 @@ export function spellingsInGroup({ account, request, look, rows, prepared }: Evi
       const found = path ? await look(step, stages) : undefined;
       twins = found ? firstTwins(valuesAt(found, "_id")) : spellings[0];
     }
-    if (!twins) return undefined;
-    const claim = `${nameOf(place)} holds one value in several spellings, such as ${twins.slice(0, 2).map(quote).join(" and ")}`;
-    return {
-      code: "spellings",
-      subject: nameOf(place),
-      forModel: `${claim}, which are counted apart. Group by $toLower of its $trim, or add "collation":{"locale":"en","strength":2}.`,
-      forReader: `${claim}, which are counted apart.`,
-    };
+    return twins && countedApart(nameOf(place), twins);
   });
+}
+
+/** A key that was tidied only in part, as by `$toLower` without `$trim`, and whose rows still show one value twice. */
+export function spellingsInRows({ account, prepared, rows }: Evidence): Warning[] {
+  return account.groupings
+    .flatMap(({ parts }) => [...parts.values()])
+    .flatMap((key) => {
+      const [value] = key;
+      const isTidied = /^\$(toLower|toUpper|[lr]?trim)$/.test(originOf(key)?.operator ?? "");
+      const column = value && isTidied ? pathTo(value, prepared.shape) : undefined;
+      const twins = column && firstTwins(valuesAt(rows, column));
+      return twins ? countedApart(subjectOf(storedBehind(key)), twins) : [];
+    });
+}
+
+function countedApart(subject: string, twins: string[]): Warning {
+  const claim = `${subject} holds one value in several spellings, such as ${twins.slice(0, 2).map(quote).join(" and ")}, which are counted apart.`;
+  return {
+    code: "spellings",
+    subject,
+    forModel: `${claim} Group by $toLower of its $trim, or add "collation":{"locale":"en","strength":2}.`,
+    forReader: claim,
+  };
 }
 
 function firstTwins(values: unknown[]): string[] | undefined {

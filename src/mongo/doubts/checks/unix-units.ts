@@ -1,9 +1,10 @@
 import type { Warning } from "../../../tools/table.js";
 import { unixScaleOf } from "../../bind/values/stored-time.js";
+import { unixUnit } from "../../catalog/hints.js";
 import { isNumeric, typeOf } from "../../language/values.js";
 import type { Operation } from "../../lineage/account.js";
 import { constantOf, optionOf, originOf, soleStored, storedBehind } from "../../lineage/origin.js";
-import { at, type Shape, subjectOf, typesOf, type Variant } from "../../lineage/shape.js";
+import { at, type Shape, type Stored, subjectOf, typesOf, type Variant } from "../../lineage/shape.js";
 import { unixGuessOf, type UnixUnit, unixUnitOf } from "../../lineage/unix.js";
 import type { Evidence } from "./check.js";
 
@@ -12,7 +13,7 @@ const KEEPS_UNIT = /^\$(to(Long|Double|Int|Decimal)|convert|floor|ceil|round|tru
 /** Unix time that meets a number, a field or a date operator in another unit. */
 export function unixUnits({ account }: Evidence): Warning[] {
   const literals = account.conditions.flatMap(({ subject, literal: { value } }) =>
-    isNumeric(typeOf(value))
+    isNumeric(typeOf(value)) && storedBehind(subject).some(isNamedAsTime)
       ? clash(subject, unixUnitOf(Number(value))?.scale, "the number that it is compared with is in")
       : [],
   );
@@ -38,6 +39,13 @@ export function unixUnits({ account }: Evidence): Warning[] {
     return isOffset ? operands.flatMap((operand) => clash(operand, 1, "$add counts a date in")) : [];
   });
   return [...literals, ...pairs, ...dates];
+}
+
+/** A size in bytes can be as large as a Unix time, so two numbers alone prove nothing. */
+function isNamedAsTime({ field, path, meaning }: Stored): boolean {
+  return (
+    meaning?.definition.stored !== undefined || (field !== undefined && unixUnit(field, path) !== undefined)
+  );
 }
 
 function againstDate(subject: string, { name, scale }: UnixUnit): Warning {
