@@ -1,7 +1,6 @@
 import type { Document } from "mongodb";
 import { entriesWithin } from "../base/documents.js";
 import { hashOf } from "../base/hash.js";
-import { escapeRegex } from "../base/text.js";
 import type { Database } from "../mongo/database.js";
 import { mongoTools } from "../mongo/tools/tools.js";
 import { isUnreachable } from "../store/connect.js";
@@ -14,7 +13,7 @@ import { inputOf, type Lesson, rowsMark, type SavedCall, titledByQuestion } from
 import type { Obstacle } from "./obstacle.js";
 import { isStated } from "./query/grounds.js";
 import type { Literal } from "./query/literals.js";
-import { type Place, type Sought, soughtIn, valuesOf } from "./sought.js";
+import { inAnyCase, type Place, type Sought, soughtIn, unplacedIn, valuesOf } from "./sought.js";
 
 const MAX_SPELLINGS = 200;
 const MAX_SOUGHT = 50;
@@ -28,6 +27,8 @@ export interface Fit {
   meaning?: string | undefined;
   drawn?: string[];
   sought: Sought[];
+  /** Texts that it looks for, and that cannot be looked up by themselves. */
+  unplaced?: string[];
 }
 
 /** Holds saved calls against the data as one asker may see it now. It keeps what it looks up, so it lasts one turn. */
@@ -81,6 +82,7 @@ export class Live {
         drawn: drawnMarks(this.database.definitions, reads),
         meaning: meanings.length > 0 ? hashOf(meanings.sort(), 16) : undefined,
         sought: checked.flatMap(({ sought }) => sought),
+        unplaced: checked.flatMap(({ unplaced = [] }) => unplaced),
       };
     } catch (error) {
       if (!isRefusal(error)) throw error;
@@ -116,7 +118,7 @@ export class Live {
       const [label, another] = labels.filter(isSame);
       return label && !another && (await this.#holds(place, label)) ? label : undefined;
     }
-    const filter = { [path]: { $regex: `^\\s*${escapeRegex(typed)}\\s*$`, $options: "i" } };
+    const filter = { [path]: inAnyCase(typed) };
     const found = await this.#query({
       operation: "distinct",
       collection,
@@ -176,6 +178,7 @@ export class Live {
         ...checks.flatMap(({ meaning }) => meaning ?? []),
         ...compiled.map((request) => hashOf(request, 16)),
       ],
+      unplaced: unplacedIn(input, bound),
       sought: [input, ...compiled].flatMap((each) => soughtIn(each, bound)),
     };
   }

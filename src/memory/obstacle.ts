@@ -26,6 +26,7 @@ const WORDING = {
   failed: (cause: string) => `its query failed (${cause})`,
   warned: (warning: string) => `it draws a warning that it did not have when approved (${warning})`,
   doubted: () => "its last replay drew a new warning or a doubtful zero",
+  zero: (value: string) => `it finds nothing, and I cannot tell whether ${value} is still stored`,
   value_gone: (value: string) => `it looks for ${value}, which is no longer stored`,
 } satisfies Record<string, (detail: string) => string>;
 

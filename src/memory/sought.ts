@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import { escapeRegex } from "../base/text.js";
 import type { PathRead } from "../tools/table.js";
 import { DATE } from "./query/grounds.js";
 import { type Literal, literalsOf } from "./query/literals.js";
@@ -38,10 +39,15 @@ export function valuesOf(input: Document): Literal[] {
 export function soughtIn(input: Document, bound: Bound): Sought[] {
   const hasUnion = JSON.stringify(input).includes("$unionWith");
   return valuesOf(input).flatMap((literal) => {
-    const { value, role, operator, at } = literal;
+    const { value, role, operator, at, isTidied } = literal;
     if (role !== "equality" && role !== "exclusion" && operator !== "$regex") return [];
     const holder = at.slice(0, -1).reduce((each: Document, key) => each[key] as Document, input);
-    const condition = operator === "$regex" ? { $regex: value, $options: holder.$options ?? "" } : value;
+    const condition =
+      operator === "$regex"
+        ? { $regex: value, $options: holder.$options ?? "" }
+        : isTidied && typeof value === "string"
+          ? inAnyCase(value)
+          : value;
     const places = placesOf(literal, bound);
     const depthInFirstFilter =
       at[0] === "filter" ? at.length - 1 : at[1] === 0 && at[2] === "$match" ? at.length - 3 : 0;
@@ -54,6 +60,23 @@ export function soughtIn(input: Document, bound: Bound): Sought[] {
       isRequired,
     }));
   });
+}
+
+/** The texts that a query tests for equality with something that no stored field explains. */
+export function unplacedIn(input: Document, bound: Bound): string[] {
+  return valuesOf(input)
+    .filter(
+      (literal) =>
+        literal.role === "equality" &&
+        typeof literal.value === "string" &&
+        placesOf(literal, bound).length === 0,
+    )
+    .map(({ value }) => String(value));
+}
+
+/** A condition that matches a text whatever its case and the spaces around it. */
+export function inAnyCase(text: string): Document {
+  return { $regex: `^\\s*${escapeRegex(text)}\\s*$`, $options: "i" };
 }
 
 /** Binding places only plain texts. A number, a label, an id or a pattern goes by its field's name. */

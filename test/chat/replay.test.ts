@@ -136,6 +136,7 @@ describe("when the data changes", () => {
 
   it.each([
     [{ status: { $regex: "^OPEN$", $options: "i" } }, { status: "pending" }],
+    [{ $expr: { $eq: [{ $toUpper: "$status" }, "OPEN"] } }, { status: "pending" }],
     [{ total: 10 }, { total: 11 }],
   ])("a zero for %j goes to the model, and to the review", async (filter, $set) => {
     const { db, ask, teach, command } = await startChat();
@@ -143,6 +144,14 @@ describe("when the data changes", () => {
     await db.collection("orders").updateMany({}, { $set });
     expect(await command("review")).toMatch(/How many trials.*no longer stored/);
     expect((await ask("How many trials?")).text).toBe(FROM_MODEL);
+  });
+
+  it("a new zero for a text that cannot be looked up goes to the model", async () => {
+    const { db, ask, teach } = await startChat();
+    await teach(OPEN, [showsCount("orders", { $expr: { $eq: [{ $concat: ["$status", "-"] }, "open-"] } })]);
+    expect((await ask(OPEN)).verified).toBeDefined();
+    await db.collection("orders").updateMany({}, { $set: { status: "pending" } });
+    expect((await ask(OPEN)).text).toBe(FROM_MODEL);
   });
 
   it("a warning costs the replay only if it is new", async () => {

@@ -8,6 +8,7 @@ import { questionKey } from "../../src/memory/query/wording.js";
 const count = (filter) => ({ operation: "count", collection: "orders", filter });
 const stages = (...pipeline) => ({ operation: "aggregate", collection: "orders", pipeline });
 const in2025 = { $gte: "2025-01-01", $lt: "2026-01-01" };
+const byMonth = stages({ $match: { at: { $period: "2025" } } }, { $group: { _id: { $month: "$at" } } });
 const month = (offset) => ({ $time: { startOf: "month", offset } });
 
 describe("the same question", () => {
@@ -89,6 +90,9 @@ it.each([
   ["Orders since 2025", { $gte: "2025-01-01", $lte: "2026-06-12" }, true],
   ["Orders since 2025", { $period: "2025" }, true],
   ["Orders since 2025", in2025, true],
+  ["Orders from Norway in 2026", { $gte: "2026-01-01" }, true],
+  ["Orders from March 2026", { $gte: "2026-03-01" }, false],
+  ["Orders in 2026 or later", { $gte: "2026-01-01" }, false],
   ["Orders since 2025", { $gte: "2025-01-01" }, false],
   ["Orders in 2025", { $period: "2024" }, true],
 ])("in %j, the dates %j are unstated: %s", (question, placedAt, expected) => {
@@ -139,6 +143,8 @@ describe("slots", () => {
     ["Open orders this month", count({ state: "open", at: { $gte: month(0) } }), ["Open"]],
     ["Orders since 2025", count({ at: { $period: "2025" } }), []],
     ["Orders in 2025 and later", count({ at: in2025 }), []],
+    ["By month in 2025", byMonth, ["2025"]],
+    ["Orders from Norway", count({ $expr: { $eq: [{ $toLower: "$country" }, "norway"] } }), []],
     ["Is there a student", count({ grade: "a" }), []],
   ])("of %j with %j are %j", (question, input, expected) => {
     expect(slotsOf(question, input)).toEqual(expected);
@@ -167,6 +173,9 @@ describe("slots", () => {
     ["Open orders", count({ status: { $eq: "open", $ne: "void" } }), "Void orders"],
     ["Open orders", count({ status: "open", refunded: false }), "Refunded orders"],
     ["Cars built after 2015", count({ built: { $gt: 2015 } }), "Cars built after 15"],
+    ["Exactly 6 orders", stages({ $match: { n: 6 } }), "Exactly 0 orders"],
+    ["By month in 2025", byMonth, "By month in last 24 months"],
+    ["By month in 2025", byMonth, "By month in 2024..2025"],
     ["Top 5 orders", { ...count({}), limit: 5 }, "Top 0 orders"],
     ["Orders in 2025", count({ at: in2025 }), "Orders in 2025-02-30"],
     ["Red Ford cars", count({ colour: "red", make: "Ford" }), "Dark blue Ford cars"],

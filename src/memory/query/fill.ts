@@ -1,5 +1,8 @@
+import { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { escapeRegex } from "../../base/text.js";
+import { NO_DEFINITIONS } from "../../definitions/definitions.js";
+import { parsePeriod } from "../../mongo/language/period.js";
 import { termsOf } from "../../search/terms.js";
 import { isSameField } from "./grounds.js";
 import { type Path, replacedAt } from "./literals.js";
@@ -7,6 +10,9 @@ import { daysOf, NUMBER, numberOf, PERIOD, periodOf, phrasesIn } from "./mention
 import { isAmong, type Pattern, type Slot, textOf, type Use } from "./slots.js";
 
 const MAX_LIMIT = 10_000;
+/** A part of a date that comes round again, or a format with no year in it. */
+const CYCLIC =
+  /"\$(?:month|week|isoWeek|dayOf(?:Month|Year)|dateToParts|substr\w*)"|"format":"(?![^"]*%[YG])/;
 
 /** What a question puts in one slot. */
 export interface Filling {
@@ -51,7 +57,15 @@ function templateOf(pattern: Pattern, laziness: string): RegExp {
 function fits(filling: Filling, all: Filling[], pattern: Pattern): boolean {
   const { slot, typed, value } = filling;
   const [{ role, field }] = slot.uses as [Use];
-  if (slot.kind === "period") return !/^\d/.test(String(value)) || daysOf(String(value)) !== undefined;
+  // Grouped by `$month`, a period longer than the approved year would add two Januaries together.
+  const isCyclic = pattern.inputs.some((input) => CYCLIC.test(JSON.stringify(input)));
+  if (slot.kind === "period") {
+    const [before, now] = [slot.value, value].map((period) =>
+      parsePeriod(String(period), DateTime.utc(), NO_DEFINITIONS.calendar),
+    );
+    return now !== undefined && (!isCyclic || (now.unit === before?.unit && now.count === before.count));
+  }
+  if (role === "span" && isCyclic) return false;
 
   // The other conditions on the same field, each with its value before and after.
   const neighbours = pattern.literals
@@ -64,6 +78,8 @@ function fits(filling: Filling, all: Filling[], pattern: Pattern): boolean {
     const collides = neighbours.some(([, now]) => String(now).toLowerCase() === value.toLowerCase());
     return !collides && !isAmong(typed, pattern.names);
   }
+  // An account with no orders has no group to be counted in.
+  if (value === 0) return false;
   const old = Number(slot.value);
   if (role === "limit" || role === "span") return Number.isInteger(value) && value >= 1 && value <= MAX_LIMIT;
   const isYear = (number: number): boolean => /^(?:19|20)\d\d$/.test(String(number));

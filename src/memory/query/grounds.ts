@@ -3,7 +3,7 @@ import type { Definitions } from "../../definitions/definitions.js";
 import { hasLiteralDate } from "../../mongo/language/literal-date.js";
 import type { Request } from "../../mongo/language/request.js";
 import { type Literal, literalsOf, replacedAt } from "./literals.js";
-import { daysOf, numbersIn, periodsIn, phrasesIn } from "./mentions.js";
+import { daysOf, numbersIn, PERIOD, periodsIn, phrasesIn } from "./mentions.js";
 
 /** A text that a query's values may have come from. With a `field`, it accounts only for values of that field. */
 export interface Ground {
@@ -18,6 +18,13 @@ export const DATE =
 const RELATIVE_WORDS =
   /\b(?:this|last|past|previous|prior|next|current(?:ly)?|today|yesterday|now|ago|so far|to date|[ymq]td)\b/i;
 
+const OPEN_ENDED = new RegExp(
+  [
+    `\\b(?:since|from|after|starting|than|over|above|least|beyond|exceed\\w*) (?:(?:the|year|in|on|or equal to) )*['"$]?(?:${PERIOD}|\\d)`,
+    "\\d (?:onwards?|(?:and|or) (?:later|after|more|above))\\b",
+  ].join("|"),
+  "i",
+);
 /** What "the last week" and its like come to, in the unit below or their own. */
 const WHOLE_UNITS = new Set<unknown>([1, 7, 12, 24, 30, 60, 365]);
 
@@ -113,8 +120,20 @@ function isStatedDate({ value, operator, role }: Literal, text: string): boolean
 export function hasUnstatedDate(input: Document, question: string): boolean {
   // In "this year against 2025", no rule can tell which of the dates stands for which words.
   const mayBeRelative = RELATIVE_WORDS.test(question.replaceAll(/\b(?:last names?|prior to)\b/gi, ""));
-  const stated = literalsOf(input).filter(
-    (literal) => !mayBeRelative && /\d{4}/.test(String(literal.value)) && isStated(literal, question),
+  const literals = literalsOf(input);
+  // "In 2026" needs no upper bound only while that year lasts.
+  const lacksEnd = ({ at, field }: Literal): boolean =>
+    (at.includes("$gte") || at.includes("$gt")) &&
+    !OPEN_ENDED.test(question) &&
+    !literals.some(
+      (other) => other.field === field && (other.at.includes("$lt") || other.at.includes("$lte")),
+    );
+  const stated = literals.filter(
+    (literal) =>
+      !mayBeRelative &&
+      /\d{4}/.test(String(literal.value)) &&
+      isStated(literal, question) &&
+      !lacksEnd(literal),
   );
   const { period, filter, ...rest } = stated.reduce((each, { at }) => {
     const wrapper = at.lastIndexOf("$date");

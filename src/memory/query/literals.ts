@@ -16,6 +16,8 @@ export interface Literal {
   role: Role;
   /** The field that it is compared with, as the query names it. */
   field?: string | undefined;
+  /** Whether the field is changed first, as `$toLower` does. */
+  isTidied?: boolean | undefined;
   /** In a filter: its comparison, and where the object that holds the comparison is. */
   operator?: string | undefined;
   condition?: Path | undefined;
@@ -31,6 +33,7 @@ const ROLES = new Map<string, Role>([
   ...["$gt", "$gte", "$lt", "$lte"].map((name) => [name, "bound"] as const),
 ]);
 const NEGATED: Partial<Record<Role, Role>> = { equality: "exclusion", period: "period" };
+const TIDYING = /^(?:\$(?:toLower|toUpper|[lr]?trim|ifNull)|input)$/;
 const WRAPPERS = /^\$(?:date|oid|uuid|number(?:Int|Long|Double|Decimal))$/;
 /** Keys whose values name a field, a unit or an order, and say nothing about the data. */
 const STRUCTURE = new Set(
@@ -187,7 +190,8 @@ function* inMember(key: string, value: unknown, at: Path, isOption: boolean): Fo
 function* inComparison(operands: unknown[], at: Path, operator: string): Found {
   for (const [index, operand] of operands.entries()) {
     const other = operands[1 - index];
-    const field = typeof other === "string" && other.startsWith("$") ? other.replace(/^\$+/, "") : undefined;
+    const field = fieldIn(other);
+    const isTidied = field !== undefined && typeof other !== "string";
     const isData = (value: unknown): boolean =>
       Array.isArray(value)
         ? value.every(isData)
@@ -199,8 +203,16 @@ function* inComparison(operands: unknown[], at: Path, operator: string): Found {
       field !== undefined && at.includes("$expr") && operator !== "$gt" && operator !== "$ne";
     if (operand === 0 && !picksByField) continue;
     if (!isData(operand)) yield* inExpression(operand, [...at, index]);
-    else yield* leaves(operand, [...at, index], { role: ROLES.get(operator) ?? "other", field });
+    else yield* leaves(operand, [...at, index], { role: ROLES.get(operator) ?? "other", field, isTidied });
   }
+}
+
+/** The path in an operand that is a field, or a field that is only tidied. */
+function fieldIn(operand: unknown): string | undefined {
+  if (typeof operand === "string") return operand.startsWith("$") ? operand.replace(/^\$+/, "") : undefined;
+  if (Array.isArray(operand)) return fieldIn(operand[0]);
+  const [key, inner] = entriesOf(operand).find(([name]) => TIDYING.test(String(name))) ?? [];
+  return key === undefined ? undefined : fieldIn(inner);
 }
 
 /** A copy of `input` with a new value at a path. */

@@ -153,7 +153,8 @@ function numberSlot(
 function valueSlot(wording: string, use: Use, others: Use[]): Omit<Slot, "uses"> | undefined {
   const value = String(use.value);
   const [mention, again] = phrasesIn(wording, value);
-  if (!mention || again || use.role !== "equality" || !use.field || isTime(use)) return undefined;
+  if (!mention || again || use.role !== "equality" || !use.field || use.isTidied || isTime(use))
+    return undefined;
   const isEntangled = others.some(
     (other) =>
       phrasesIn(String(other.value), value).length > 0 ||

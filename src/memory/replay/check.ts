@@ -13,7 +13,7 @@ import type { Sought } from "../sought.js";
 export interface Doubt {
   /** The same whenever the same fault recurs. */
   mark: string;
-  obstacle: { code: "warned" | "value_gone"; detail: string };
+  obstacle: { code: "warned" | "value_gone" | "zero"; detail: string };
 }
 
 /** Why an example cannot be replayed now, going by memory and the schema. Without an obstacle, how it fits. */
@@ -42,7 +42,11 @@ function faultOf(example: Example, { tools }: Live): Obstacle | undefined {
 }
 
 /** The values that a result looked for in vain, and its warnings. */
-export async function doubtsOf({ sought }: Fit, tables: ResultTable[], live: Live): Promise<Doubt[]> {
+export async function doubtsOf(
+  { sought, unplaced = [] }: Fit,
+  tables: ResultTable[],
+  live: Live,
+): Promise<Doubt[]> {
   const hasZero = tables.some(({ isEmpty }) => isEmpty);
   const isProven = tables.every(
     ({ rows, isEmpty }) => !isEmpty && (rows.length > 1 || Object.values(rows[0] ?? {}).some(isFigure)),
@@ -53,6 +57,10 @@ export async function doubtsOf({ sought }: Fit, tables: ResultTable[], live: Liv
   );
   return [
     ...absent.map(absenceOf),
+    ...(hasZero ? unplaced : []).map((text): Doubt => ({
+      mark: hashOf(text, 12),
+      obstacle: { code: "zero", detail: quote(text) },
+    })),
     ...tables.flatMap(({ warnings }) =>
       warnings.map(({ code, subject, forReader }): Doubt => ({
         mark: hashOf([code, subject], 12),
@@ -91,7 +99,7 @@ export function newDoubt(
 ): Obstacle | undefined {
   if (known) return doubts.find(({ mark }) => !known.includes(mark))?.obstacle;
   const hasZero = tables.some(({ isEmpty }) => isEmpty);
-  return doubts.find(({ obstacle }) => hasZero && obstacle.code === "value_gone")?.obstacle;
+  return doubts.find(({ obstacle }) => hasZero && obstacle.code !== "warned")?.obstacle;
 }
 
 /** What an approval at this moment would record. */

@@ -113,7 +113,7 @@ function wrongText(example: Example, { recall, live }: Known): string {
 
 /** Only what the model can act on: how the data has moved away from a saved answer. */
 function obstacleLine(obstacle: Obstacle | undefined): string {
-  const isAboutData = ["warned", "value_gone", "failed", "changed", "missing", "refused"].includes(
+  const isAboutData = ["warned", "value_gone", "zero", "failed", "changed", "missing", "refused"].includes(
     codeOf(obstacle) ?? "",
   );
   if (!obstacle || !isAboutData) return "";
