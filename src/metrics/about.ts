@@ -21,10 +21,14 @@ export function resultTableOf(rows: Document[], about: About): ResultTable {
 
 interface Parts extends Pick<About, "kinds" | "dates" | "basis" | "isEmpty"> {
   show: Show | undefined;
+  hasLater: boolean;
 }
 
+const LATER_DATES =
+  "The unfinished period includes records dated after now, but is compared only with the part of the earlier one that has passed.";
+
 /** Adds what the queries rest on to what the metrics do. */
-export function aboutOf(plan: Plan, results: QueryResult[], { show, ...parts }: Parts): About {
+export function aboutOf(plan: Plan, results: QueryResult[], { show, hasLater, ...parts }: Parts): About {
   const tables = results.map(tableOf);
   const named = plan.metrics.map((metric) => {
     const fallback =
@@ -44,6 +48,9 @@ export function aboutOf(plan: Plan, results: QueryResult[], { show, ...parts }: 
     basis: [...new Set([...named, ...tables.flatMap(({ basis }) => basis), ...parts.basis])],
     warnings: unique(
       [
+        ...(hasLater
+          ? [{ code: "later-dates", subject: "period", forModel: LATER_DATES, forReader: LATER_DATES }]
+          : []),
         ...plan.passes.flatMap((pass) => overlapsIn(pass, plan)),
         ...tables.flatMap(({ warnings }) => warnings).filter((warning) => concernsAsker(warning, plan)),
       ],
@@ -58,6 +65,8 @@ export function aboutOf(plan: Plan, results: QueryResult[], { show, ...parts }: 
 
 /** A metric's own filter may test a field that a default tests. The team wrote both, so that is no mistake. */
 function concernsAsker({ code, subject }: Warning, { passes, definitions }: Plan): boolean {
+  // The keys of a join are matched across types, and the groups that it leaves are merged again.
+  if (code === "mixed-type-key") return passes.some((pass) => pass.groupsAsStored(subject));
   if (code !== "default-tested") return true;
   return passes.some((pass) =>
     [...pass.by, ...pathsTestedBy(pass.filter, pass.first.collection, definitions)].some((asked) => {

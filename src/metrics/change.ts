@@ -54,16 +54,21 @@ export async function explainChange(
     [plan, ...plans.values()].map((each) =>
       Promise.all([
         figuresOf(each, { span: earlier }, running),
-        figuresOf(each, { span, diagnose: each === plan }, running),
+        figuresOf(each, { span, diagnose: true, isCompared: each === plan }, running),
       ]),
     ),
   )) as [Pair, ...Pair[]];
 
   const figure = (values: Values | undefined): number | null => figureOf(metric, values, definitions);
+  const below = "ratio" in metric ? definitions.metrics.get(metric.ratio[1]) : undefined;
+  const weight = (values: Values | undefined): number =>
+    Math.abs((below && isTotal(below) ? figureOf(below, values, definitions) : values?.get(WEIGHT)) ?? 0);
   const none = figure(undefined);
-  const { before, after } = partsOf(total, figure)[0] ?? { before: none, after: none };
+  const { before, after } = partsOf(total, figure, weight)[0] ?? { before: none, after: none };
   const nature: Nature = isAdditive(metric) ? "sum" : isTotal(metric) ? "count" : "rate";
-  const parts = new Map([...plans.keys()].map((path, at) => [path, partsOf(split[at] as Pair, figure)]));
+  const parts = new Map(
+    [...plans.keys()].map((path, at) => [path, partsOf(split[at] as Pair, figure, weight)]),
+  );
   const { drivers, standsOut, omitted } = driversOf({ before, after }, parts, nature);
 
   const kinds = new Map(
@@ -105,6 +110,7 @@ export async function explainChange(
       basis: [finding, ...cautions],
       isEmpty: total.every(({ groups }) => groups.size === 0),
       show: input.show,
+      hasLater: total[1].hasLater,
     },
   );
   const warnings = [...about.warnings.map(({ forModel }) => forModel), ...cautions];
@@ -113,12 +119,20 @@ export async function explainChange(
 
 type Pair = [before: Figures, after: Figures];
 
-function partsOf(pair: Pair, figure: (values: Values | undefined) => number | null): Part[] {
+function partsOf(
+  pair: Pair,
+  figure: (values: Values | undefined) => number | null,
+  weight: (values: Values | undefined) => number,
+): Part[] {
   const groups = new Map(pair.flatMap((figures) => [...figures.groups]));
   return [...groups.keys()].sort().map((key) => {
     const [before, after] = pair.map((figures) => figures.groups.get(key)?.periods.get(NO_DAY));
-    const weight = (before?.get(WEIGHT) ?? 0) + (after?.get(WEIGHT) ?? 0);
-    return { value: groups.get(key)?.by[0], before: figure(before), after: figure(after), weight };
+    return {
+      value: groups.get(key)?.by[0],
+      before: figure(before),
+      after: figure(after),
+      weights: [weight(before), weight(after)],
+    };
   });
 }
 
@@ -129,5 +143,8 @@ function findingOf(change: number | null, leader: Driver | undefined): string {
   const { dimension, value } = leader;
   const text =
     value === null ? "(none)" : typeof value === "string" ? shorten(value, 80) : valueText(value, "UTC", 80);
-  return `The ${change < 0 ? "fall" : "rise"} lies most in ${text} (${inWords(dimension)}). That is where it lies, not its cause.`;
+  // An average can move with the mix of its groups, while their own figures hold or go the other way.
+  const isMix = (leader.change ?? 0) * change <= 0;
+  const how = isMix ? ", whose share of the whole changed" : "";
+  return `The ${change < 0 ? "fall" : "rise"} lies most in ${text} (${inWords(dimension)})${how}. That is where it lies, not its cause.`;
 }

@@ -19,8 +19,8 @@ export interface Driver extends Movement {
 
 export interface Part extends Movement {
   value: unknown;
-  /** For an average or a ratio, how many documents it rests on in both periods together. */
-  weight: number;
+  /** For an average or a ratio, how much it rests on in each period: its documents, or its denominator. */
+  weights: [before: number, after: number];
 }
 
 /** How a metric's groups relate to its whole: they add up to it, they overlap, or it lies among them. */
@@ -84,9 +84,13 @@ function scorer(whole: Movement, parts: Part[], nature: Nature): (part: Part) =>
   const change = changeOf(whole) ?? 0;
   const directed = (excess: number): number => (change === 0 ? Math.abs(excess) : excess * Math.sign(change));
   if (nature === "rate") {
-    // A few documents can swing an average widely, and still hardly move the whole.
-    const weights = parts.reduce((sum, { weight }) => sum + weight, 0) || 1;
-    return (part) => directed((((changeOf(part) ?? change) - change) * part.weight) / weights);
+    // A group moves an average by its own figure and by its weight, so a few documents hardly move it.
+    const totals = [0, 1].map((at) => parts.reduce((sum, { weights }) => sum + (weights[at] ?? 0), 0) || 1);
+    const pull = (figure: number | null): number => (figure === null ? 0 : figure - (whole.before ?? 0));
+    return ({ before, after, weights }) => {
+      const [was = 0, is = 0] = weights.map((weight, at) => weight / (totals[at] ?? 1));
+      return directed(is * pull(after) - was * pull(before) - ((was + is) / 2) * change);
+    };
   }
   const base =
     nature === "sum"

@@ -6,8 +6,8 @@ import { isNumeric, typeOf } from "../mongo/language/values.js";
 import { type Running, runQuery } from "../mongo/run/run.js";
 import type { Grain } from "../tools/table.js";
 import { ToolExecutionError } from "../tools/tool.js";
-import { type Pass, REPEATS, type Timing } from "./compile/pass.js";
-import { bucketsIn, earliest, type Span } from "./compile/spans.js";
+import { LATER, type Pass, REPEATS, type Timing } from "./compile/pass.js";
+import { bucketsIn, earliest, isUnfinished, type Span } from "./compile/spans.js";
 import { isAdditive, type Values } from "./measures.js";
 import { countsTwice, type Plan } from "./plan.js";
 
@@ -32,6 +32,8 @@ export interface Figures {
   groups: Map<string, Group>;
   /** How many groups the server left out, when it was asked for only the largest. */
   omitted: number;
+  /** Whether a compared span has documents dated after now. */
+  hasLater: boolean;
   results: QueryResult[];
 }
 
@@ -40,6 +42,8 @@ export interface Slice {
   grain?: Grain;
   /** Whether doubts about the queries are wanted. */
   diagnose?: boolean;
+  /** Whether an earlier span is set beside this one. */
+  isCompared?: boolean;
   /** Only the groups that are largest by this measure. For a plan of one pass, with no grain. */
   top?: { measure: string; count: number };
 }
@@ -64,7 +68,12 @@ export async function figuresOf(plan: Plan, slice: Slice, running: Running): Pro
     }),
   );
 
-  const figures: Figures = { groups: new Map(), omitted: 0, results: passes.map(({ result }) => result) };
+  const figures: Figures = {
+    groups: new Map(),
+    omitted: 0,
+    hasLater: false,
+    results: passes.map(({ result }) => result),
+  };
   for (const { pass, timing, result } of passes) {
     if (result.truncated) {
       throw new ToolExecutionError(
@@ -79,6 +88,7 @@ export async function figuresOf(plan: Plan, slice: Slice, running: Running): Pro
         `${pass.first.name} cannot go through that reference: a key matches several documents, so one would be counted twice or more.`,
       );
     }
+    figures.hasLater ||= rows.some((row) => row[LATER]);
     for (const row of rows) addRow(figures.groups, row, pass, timing);
   }
   return figures;
@@ -115,7 +125,7 @@ type KeyedTiming = Timing & { dayOf?(key: Date): string };
 async function timingOf(
   pass: Pass,
   { definitions: { calendar }, now }: Plan,
-  { span, grain }: Slice,
+  { span, grain, isCompared }: Slice,
   run: (request: Document) => Promise<QueryResult>,
 ): Promise<KeyedTiming> {
   const { time, active } = pass.first;
@@ -124,7 +134,11 @@ async function timingOf(
     const conditions = span
       ? [{ [field.path]: { $gte: field.bound(span.start), $lt: field.bound(span.end) } }]
       : [];
-    return { conditions, ...(grain && field.bucket(grain, calendar)) };
+    const asksLater = isCompared && (!span || isUnfinished(span, now));
+    const isLater = asksLater
+      ? { $gte: [field.date, { $date: field.instant(now.plus(1)).toISOString() }] }
+      : undefined;
+    return { conditions, isLater, ...(grain && field.bucket(grain, calendar)) };
   }
   if (!active) return { conditions: [] };
 

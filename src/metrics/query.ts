@@ -45,7 +45,7 @@ export async function queryMetrics(
     step && span && get({ span: earlierSpan(span, step, now), grain });
 
   const [current, alongside] = await Promise.all([
-    get({ span: asked, grain, diagnose: true, top: topOf(input, plan) }),
+    get({ span: asked, grain, diagnose: true, isCompared: step !== undefined, top: topOf(input, plan) }),
     before(asked),
   ]);
   const span = asked ?? (grain && spanFound(current, grain, plan));
@@ -118,6 +118,7 @@ export async function queryMetrics(
     basis: cut,
     isEmpty: current.groups.size === 0,
     show: input.show,
+    hasLater: current.hasLater,
   });
   return { rows, warnings: [...about.warnings.map(({ forModel }) => forModel), ...cut], about };
 }

@@ -60,6 +60,8 @@ export function readQuestion(
   }
   const [only, another] = readings.values();
   if (!only || another) return undefined;
+  // A period that has not begun would read as a fall to zero.
+  if (only.period && +only.period.start > +now) return undefined;
   if ((only.period ?? only.grain) && !isDated(only.metric, definitions)) return undefined;
   return inputOf(only);
 }

@@ -4,7 +4,12 @@ import { freshDb } from "../support/mongo.js";
 import { metricsOn } from "./support.js";
 
 const parts = (movements) =>
-  Object.entries(movements).map(([value, [before, after, weight = 0]]) => ({ value, before, after, weight }));
+  Object.entries(movements).map(([value, [before, after, was = 0, is = was]]) => ({
+    value,
+    before,
+    after,
+    weights: [was, is],
+  }));
 const sumOf = (items, key) => items.reduce((sum, item) => sum + item[key], 0);
 function explain(movements) {
   const all = parts(movements);
@@ -36,6 +41,14 @@ it("does not let a few documents lead the change in an average", () => {
   expect(driversOf({ before: 50, after: 45 }, new Map([["d", groups]]), "rate").drivers[0].value).toBe(
     "common",
   );
+});
+
+it.each([
+  ["a shift of mix", 91, 19, { a: [100, 100, 9, 1], b: [10, 10, 1, 9] }],
+  ["a group that vanished", 505, 10, { a: [10, 10, 1, 1], b: [1000, null, 1, 0] }],
+])("finds %s behind an average", (_kind, before, after, groups) => {
+  const { drivers, standsOut } = driversOf({ before, after }, new Map([["d", parts(groups)]]), "rate");
+  expect([drivers[0].value, standsOut]).toEqual(["b", true]);
 });
 
 const invoices = ["2026-01-10", "2026-02-10"].flatMap((day, isLater) =>

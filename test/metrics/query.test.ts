@@ -1,3 +1,4 @@
+import { ObjectId } from "mongodb";
 import { describe, expect, it } from "vitest";
 import { metricsPrompt } from "../../src/metrics/offered.js";
 import { matchMetricQuestion } from "../../src/metrics/question.js";
@@ -193,6 +194,36 @@ it("warns only when the question tests a field that the metric's own filter does
   expect(await warningsOf({ by: ["channel"] })).toHaveLength(1);
   expect(await warningsOf({ filter: { channel: "web" } })).toEqual([]);
   expect(await warningsOf({ grain: "year" })).toEqual([]);
+});
+
+it("takes a key that is stored as an ObjectId and as text for one", async () => {
+  const _id = new ObjectId();
+  const orders = [_id, String(_id), null].map((customerId) => order("2026-02-02", 10, { customerId }));
+  const shop = metricsOn(
+    await freshDb({ orders, customers: [{ _id, region: "EMEA", isTest: false }] }),
+    DEFINITIONS,
+    { now },
+  );
+  for (const [path, value] of [
+    ["customer", String(_id)],
+    ["customer.region", "EMEA"],
+  ]) {
+    expect(await shop.query({ metrics: ["revenue", "buyers"], by: [path] })).toMatchObject({
+      rows: [
+        { [path]: value, revenue: 20, buyers: 1 },
+        { [path]: null, revenue: 10, buyers: 0 },
+      ],
+      warnings: [],
+    });
+  }
+});
+
+it("warns when an unfinished period with later dates is compared with a part of the earlier one", async () => {
+  const input = { metrics: ["revenue"], period: "this month", compare: "previous" };
+  const earlier = metricsOn(db, DEFINITIONS, { now: new Date("2026-03-15") });
+  expect((await earlier.query(input)).warnings).toEqual([expect.stringContaining("dated after now")]);
+  expect((await earlier.explain({ metric: "revenue", period: "this month" })).warnings).toHaveLength(1);
+  expect((await query(input)).warnings).toEqual([]);
 });
 
 it("shares one pass among the metrics of one collection and filter", async () => {

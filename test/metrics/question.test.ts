@@ -49,6 +49,7 @@ it.each([
   ["a dimension that is also a grain", "revenue by year"],
   ["another metric's dimension", "orders by region"],
   ["a period that does not exist", "revenue 2026-02-30"],
+  ["a period that has not begun", "revenue in 2027"],
   ["a period for a figure of now", "stock last month"],
 ])("leaves %s to the model: %j", (_reason, question) => {
   expect(read(question)).toBeUndefined();

@@ -19,14 +19,15 @@ export class Grouping {
   /** Whether a distinct count groups by its field, and does not collect a set of its values. */
   readonly #inSteps: boolean;
 
-  /** `measures` have their paths as they are in the pipeline. */
+  /** `measures` have their values as they are in the pipeline, and `keyOf` gives a counted field. */
   constructor(
     measures: Measure[],
+    keyOf: (path: string) => unknown,
     { isJoinedLater, usesSets }: { isJoinedLater: boolean; usesSets: boolean },
   ) {
     const fields = [...new Set(measures.flatMap(({ distinct }) => distinct ?? []))];
     this.#inSteps = !usesSets && fields.length === 1 && measures.every(canRegroup);
-    for (const [at, field] of fields.entries()) this.keys.set(`each${at}`, `$${field}`);
+    for (const [at, field] of fields.entries()) this.keys.set(`each${at}`, keyOf(field));
     for (const { name, value = {}, distinct } of measures) {
       const [operator = "", argument] = Object.entries(value)[0] ?? [];
       if (distinct) this.#counted.set(name, `each${fields.indexOf(distinct)}`);

@@ -13,6 +13,9 @@ import { TimeField } from "./time-field.js";
 /** Above 0 in a group where some document met more than one on the other side of a reference. */
 export const REPEATS = "#repeats";
 
+/** True in a group that has a document dated after now, where that was asked. */
+export const LATER = "#later";
+
 /** What is known of the data while a pipeline is written. */
 export interface Ground {
   definitions: Definitions;
@@ -26,6 +29,8 @@ export interface Timing {
   key?: unknown;
   /** Stages that make `key`. */
   stages?: Document[];
+  /** An expression for whether a document is dated after now. */
+  isLater?: Document;
 }
 
 /** Measures of one collection, filter and time, which one pipeline works out together. */
@@ -67,7 +72,10 @@ export class Pass {
   }
 
   /** The `run_mql` request. Its rows have the keys `period` and `by0`, `by1`… in `_id`. */
-  request({ conditions: timeConditions, key, stages = [] }: Timing, { isLarge = false } = {}): Document {
+  request(
+    { conditions: timeConditions, key, isLater, stages = [] }: Timing,
+    { isLarge = false } = {},
+  ): Document {
     const { collection, filter, unwind, time, active = [] } = this.first;
     const conditions = [...conditionsOf(filter), ...conditionsOf(this.filter)];
     const [joined, local] = partition(conditions, (condition) => this.#isJoined(pathsInFilter(condition)));
@@ -102,12 +110,12 @@ export class Pass {
     const measures = this.measures.map((measure) => ({
       ...measure,
       value: renameInExpression(measure.value, rename) as Document | undefined,
-      distinct: measure.distinct && rename(measure.distinct),
     }));
     // A set of values for each group is quicker than a key of several parts, but it cannot spill to disk.
     const usesSets = !isLarge && !isJoinedLater && (key !== undefined || this.by.length > 0);
-    const grouping = new Grouping(measures, { isJoinedLater, usesSets });
-    const keys = new Map(this.by.map((path, at): [string, unknown] => [`by${at}`, `$${rename(path)}`]));
+    const grouping = new Grouping(measures, (path) => this.#groupKey(path), { isJoinedLater, usesSets });
+    const keys = new Map(this.by.map((path, at): [string, unknown] => [`by${at}`, this.#groupKey(path)]));
+    if (isLater) grouping.accumulate(LATER, "$max", isLater);
     if (key !== undefined) keys.set("period", key);
     for (const [name, expression] of keys) grouping.keys.set(name, expression);
     for (const [at, hop] of hops.entries()) grouping.keys.set(`key${at}`, `$${this.#keyOf(hop, hops)}`);
@@ -142,6 +150,32 @@ export class Pass {
   earliest(date: unknown): Document {
     const measure = { ...this.first, name: "earliest", distinct: undefined, value: { $min: date } };
     return new Pass([measure], [], this.filter, this.ground).request({ conditions: [] });
+  }
+
+  /** Whether its values are told apart as they are stored, so that one in two types would be two. */
+  groupsAsStored(name: string): boolean {
+    return [...this.by, ...this.measures.flatMap(({ distinct }) => distinct ?? [])].some((path) => {
+      const route = this.route(path);
+      return `${route.collection}.${route.path}` === name && !this.#mixesIdTypes(route);
+    });
+  }
+
+  #groupKey(path: string): unknown {
+    const field = `$${this.#inPipeline(path)}`;
+    return this.#mixesIdTypes(this.route(path))
+      ? { $convert: { input: field, to: "string", onError: field } }
+      : field;
+  }
+
+  /** Whether a field holds keys both as text and as ObjectIds or, if it is a reference, as numbers. */
+  #mixesIdTypes(place: Place): boolean {
+    const types = this.ground.fieldAt(place)?.types ?? [];
+    const { reference } =
+      this.ground.definitions.collections.get(place.collection)?.fields.get(place.path) ?? {};
+    return (
+      types.includes("String") &&
+      (types.includes("ObjectId") || (reference !== undefined && types.includes("Number")))
+    );
   }
 
   #isJoined(paths: string[]): boolean {
