@@ -131,6 +131,37 @@ it("knows rows by an id that the query leaves out, and pauses when their collect
   ]);
 });
 
+it("takes no moving figure for a new row, also where it is the only column", async () => {
+  const { chat, orders, verify, fire } = await start({ data: { orders: [{ minutes: 1 }, { minutes: 2 }] } });
+  await verify(find({}, { _id: 0 }));
+  await verify(aggregate({ $set: { minutes: { $toString: "$minutes" } } }, { $unset: "_id" }), "Stuck?");
+  for (const question of [OPEN, "Stuck?"]) await chat.command(`watch hourly ${question}`);
+  expect(await fire()).toHaveLength(2);
+  await orders.updateMany({}, { $inc: { minutes: 10 } });
+  expect(await fire()).toEqual([]);
+});
+
+it("gives no all-clear for a group that has only dropped out of a top few", async () => {
+  const queues = Object.entries({ mail: 900, pdf: 800, sms: 100 }).map(([queue, failed]) => ({
+    queue,
+    failed,
+  }));
+  const { chat, orders, verify, fire } = await start({ data: { orders: queues } });
+  await verify(
+    aggregate(
+      { $group: { _id: "$queue", failed: { $sum: "$failed" } } },
+      { $sort: { failed: -1 } },
+      { $limit: 2 },
+    ),
+  );
+  await chat.command(`watch hourly ${OPEN} if above 500`);
+  await fire();
+  await orders.updateOne({ queue: "sms" }, { $set: { failed: 1000 } });
+  const posts = await fire();
+  expect(posts).toEqual(post(/^Alert[^]*sms is 1,000/));
+  expect(posts.join()).not.toContain("no longer");
+});
+
 it("doubts a recovery, and then a silence, as values change their spelling one by one", async () => {
   const { chat, orders, verify, fire } = await start();
   await verify(showsCount("orders", { status: "open" }));

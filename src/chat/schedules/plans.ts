@@ -39,6 +39,7 @@ const KEEPS_DOCUMENTS = new Set([
   "$set",
   "$addFields",
   "$project",
+  "$unset",
   "$lookup",
   "$unwind",
 ]);
@@ -62,13 +63,29 @@ function keepingId(input: Input): Input | undefined {
 
   const stages = Array.isArray(input.pipeline) ? (input.pipeline as Input[]) : [];
   const isPlain = stages.flatMap(Object.keys).every((name) => KEEPS_DOCUMENTS.has(name));
-  if (!isPlain || !stages.some(({ $project }) => dropsId($project))) return undefined;
-  const pipeline = stages.flatMap((stage) => {
+  if (
+    !isPlain ||
+    !stages.some(({ $project, $unset }) => dropsId($project) || [$unset].flat().includes("_id"))
+  )
+    return undefined;
+  const pipeline = stages.flatMap((stage): Input[] => {
+    if (stage.$unset) {
+      const $unset = [stage.$unset].flat().filter((path) => path !== "_id");
+      return $unset.length > 0 ? [{ $unset }] : [];
+    }
     if (!dropsId(stage.$project)) return [stage];
     const $project = kept(stage.$project);
     return $project ? [{ $project }] : [];
   });
   return { ...input, pipeline };
+}
+
+/** Whether a query of the plan asks for only this many rows, as a top five does. */
+export function isLimitedTo({ calls }: Plan, rows: number): boolean {
+  return calls.map(inputOf).some(({ limit, pipeline }) => {
+    const stages = Array.isArray(pipeline) ? (pipeline as Input[]) : [];
+    return limit === rows || stages.some(({ $limit }) => $limit === rows);
+  });
 }
 
 /** Counts the rows that the plan's queries match, however many. Undefined if one of them cannot be counted. */

@@ -5,7 +5,7 @@ import { planFor, runPlan, standingOf } from "../answering/saved.js";
 import { failure, literal, type Reply, type ReplyTable } from "../port/reply.js";
 import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import type { Seen } from "../turns/run-record.js";
-import { countingPlan, withIds, withoutComparison, withPreviousPeriod } from "./plans.js";
+import { countingPlan, isLimitedTo, withIds, withoutComparison, withPreviousPeriod } from "./plans.js";
 import type { Schedule, Setup } from "./schedules.js";
 import type { ScheduleServices, Watching } from "./services.js";
 import { lossOf, respeltValues, staleWarnings } from "./stale.js";
@@ -103,7 +103,10 @@ async function changeIn(
   }
   const table = tables[threshold.table] as ReplyTable;
   const readUnder = identityOf(watching.question.policy.hide);
-  const change = crossings(threshold, readings, table, { isSamePolicy: readUnder === watch.readUnder });
+  const change = crossings(threshold, readings, table, {
+    isSamePolicy: readUnder === watch.readUnder,
+    isCut: table.truncated || isLimitedTo(plan, table.rows.length),
+  });
   return { ...change, seen: { ...change.seen, readUnder } };
 }
 

@@ -30,12 +30,12 @@ export function crossings(
   threshold: Threshold,
   before: Reading[] | undefined,
   table: ReplyTable,
-  { isSamePolicy = true } = {},
+  { isSamePolicy = true, isCut = table.truncated } = {},
 ): Change {
   const known = new Map(before?.map((reading) => [reading.key, reading]));
   const present = groupsIn(table, threshold);
   const nameable = [...known.values()].filter(({ key }) => isSamePolicy || key === WHOLE);
-  const groups = [...present, ...absentGroups(threshold, present, nameable, table.truncated)].map((group) => {
+  const groups = [...present, ...absentGroups(threshold, present, nameable, isCut)].map((group) => {
     const last = known.get(group.key);
     const lastValue = last ? last.value : before && threshold.isTotal ? 0 : null;
     // A figure from under another policy may count rows that are now hidden.
@@ -96,7 +96,7 @@ function groupsIn(table: ReplyTable, { column, earlier, isTotal }: Threshold): G
   }));
 }
 
-/** The groups that have no row in this run. Past the row limit they may still exist, and so keep their figure. */
+/** The groups that have no row in this run. In a result that was cut they may still exist, and so keep their figure. */
 function absentGroups({ isTotal }: Threshold, present: Group[], known: Reading[], isCut: boolean): Group[] {
   const keys = new Set(present.map(({ key }) => key));
   const gone = known.filter(({ key, isPeriod }) => !keys.has(key) && !isPeriod);

@@ -16,8 +16,8 @@ export function newRows(before: Seen, tables: ReplyTable[], matched?: number, wi
   }
 
   const keyed = tables.map((table, index) =>
-    // In a lone column, such as a stock, the value is the news.
-    keysOf(table.columns.length === 1 ? table : (withIds[index] ?? table), index),
+    // In a lone figure, such as a stock, the value is the news.
+    keysOf(table.columns.length === 1 && table.rows.length === 1 ? table : (withIds[index] ?? table), index),
   );
   const keys = keyed.flatMap((each) => each.keys);
   const total = matched ?? keys.length;
