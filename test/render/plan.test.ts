@@ -121,6 +121,16 @@ describe("series", () => {
     expect(plot("stacked", rows, { kinds, series: "s" }).values).toEqual({ active: [2, 3], trial: [1, 0] });
   });
 
+  it("says what a pie's shares are of, and never adds averages up", () => {
+    expect(plot("pie", twos("a", "b"), counted).footnotes).toEqual(["Shares are of these 2 rows together."]);
+    const averages = Array.from({ length: 11 }, (_, at) => ({ x: "May", country: `C${at}`, y: 400 + at }));
+    const { series, footnotes } = plot("stacked", averages, {
+      series: "country",
+      kinds: { y: { role: "figure" } },
+    });
+    expect([series.length, footnotes]).toEqual([6, ["The 6 largest of 11 are drawn."]]);
+  });
+
   it("gathers a pie's small slices, so that it stays whole", () => {
     const { labels, values } = plot(
       "pie",

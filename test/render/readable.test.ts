@@ -32,6 +32,7 @@ it.each([
   ["tenant", 12345678, KEY, "12345678"],
   ["serial", 12345678, { format: "id" }, "12345678"],
   ["paid", 12345678, {}, "12,345,678"],
+  ["revenuePerAccount", 1234567, FIGURE, "1,234,567"],
   ["revenuePerAccount", 12345.678, FIGURE, "12,345.68"],
   ["lastYear", 12345.678, {}, "12,345.68"],
   ["top", 12345678, { role: "figure", storedAs: "accountNumber" }, "12345678"],

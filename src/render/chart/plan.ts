@@ -37,8 +37,8 @@ export function plotOf(table: ChartTable, request: ChartRequest): Plot | Obstacl
     return { obstacle: `${repeats.obstacle} and ${quoted(column.heading)}` };
   if (!column && request.kind === "line" && hasRepeats(byRow.places, 1)) return repeats;
 
-  const isTotal = chosen.y[0]?.kind.role === "total";
-  const plot = column ? bySeries(byRow, column, isTotal) : byRow;
+  const role = chosen.y[0]?.kind.role;
+  const plot = column ? bySeries(byRow, column, role) : byRow;
   const obstacle = valueObstacle(byRow) ?? shapeObstacle(plot);
   if (obstacle) return { obstacle };
   if (plot.kind === "pie") return largestSlices(plot);
@@ -47,7 +47,7 @@ export function plotOf(table: ChartTable, request: ChartRequest): Plot | Obstacl
 
   const ordered = alongAxis(plot, chosen.x, table.timeZone);
   const bars = ordered.places.length * ordered.series.length;
-  if (plot.kind === "bar" && column && isTotal && bars > MAX_GROUPED_BARS) ordered.kind = "stacked";
+  if (plot.kind === "bar" && column && role === "total" && bars > MAX_GROUPED_BARS) ordered.kind = "stacked";
   const isCrowded = ordered.kind === "bar" ? bars > MAX_BARS : ordered.places.length > MAX_BARS;
   return isCrowded && plot.kind !== "line"
     ? { obstacle: `it would have more than ${MAX_BARS} bars` }
@@ -110,6 +110,7 @@ function rowPlot({ rows, truncated }: ChartTable, { x, y }: Chosen, kind: ChartK
       isPartial: partial.some((flags) => flags[row]),
     };
   });
+  const count = rows.length.toLocaleString("en-US");
   const [first, second] = y;
   const laterOf = (column: Column): Column | undefined =>
     y.find(({ name }) => name === column.kind.earlierOf);
@@ -133,7 +134,11 @@ function rowPlot({ rows, truncated }: ChartTable, { x, y }: Chosen, kind: ChartK
       y.length === 2 &&
       !y.some(laterOf) &&
       !(first?.kind.format && first.kind.format === second?.kind.format),
-    footnotes: truncated ? [`Only the first ${rows.length.toLocaleString("en-US")} rows are drawn.`] : [],
+    footnotes: [
+      ...(truncated ? [`Only the first ${count} rows are drawn.`] : []),
+      // The rows may be a top few, whose shares would otherwise read as shares of everything.
+      ...(kind === "pie" || kind === "share" ? [`Shares are of these ${count} rows together.`] : []),
+    ],
   };
 }
 

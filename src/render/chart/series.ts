@@ -1,3 +1,4 @@
+import type { ColumnKind } from "../../tools/table.js";
 import { type Column, NO_KEY, textsOf } from "../table/columns.js";
 import type { Cell } from "../table/table.js";
 import { type Place, type Plot, rearranged, type Series } from "./plot.js";
@@ -17,7 +18,7 @@ export function isUniqueBy(places: Place[], { cells }: Column): boolean {
 }
 
 /** Deals a plot's one series, which has a place for each row, into a series for each value of a column. */
-export function bySeries(plot: Plot, column: Column, isTotal: boolean): Plot {
+export function bySeries(plot: Plot, column: Column, role: ColumnKind["role"]): Plot {
   const { values = [], format, absent = null } = plot.series[0] ?? {};
   const isScatter = plot.kind === "scatter";
   const sizes = new Map<Cell, number>();
@@ -27,7 +28,9 @@ export function bySeries(plot: Plot, column: Column, isTotal: boolean): Plot {
   const kept = ranked.slice(0, ranked.length > MAX_SERIES ? LARGEST : undefined);
   const left = ranked.length - kept.length;
   // Averages and distinct counts have no sum, so their small series are left out instead.
-  const hasOther = left > 0 && (isTotal || (plot.kind !== "line" && plot.kind !== "bar"));
+  const hasOther =
+    left > 0 &&
+    (isScatter || role === "total" || (role !== "figure" && plot.kind !== "line" && plot.kind !== "bar"));
 
   // A scatter's points may share an x, so each keeps its own place.
   const keys = plot.places.map(({ key }, row) => (isScatter ? row : key));

@@ -77,8 +77,13 @@ function isNamedAs(words: RegExp, name: string, { storedAs = name }: CellKind): 
 }
 
 export function lastWord(name: string): string {
-  const words = name.slice(-60).match(/\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})/gu);
-  return words?.at(-1)?.toLowerCase() ?? "";
+  const words =
+    name
+      .slice(-60)
+      .match(/\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})/gu)
+      ?.map((word) => word.toLowerCase()) ?? [];
+  // "Revenue per account" is about revenue.
+  return words.at(words.at(-2) === "per" ? -3 : -1) ?? "";
 }
 
 /** Such as "▲ 12.5%". A rate changes by points, and a change from zero or below has no percentage. */
