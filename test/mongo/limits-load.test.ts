@@ -77,6 +77,7 @@ describe("scanDocuments", () => {
 
   it.each([
     [find({ note: "a" })],
+    [find({ note: "a", shop: { $ne: null } })],
     [find({ note: "b" }, { sort: { _id: 1 }, limit: 1 })],
     [find({}, { sort: { note: 1 }, limit: 1 })],
     [{ operation: "distinct", collection: "orders", distinct_field: "note" }],

@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import { entriesWithin, isDocument } from "../../base/documents.js";
+import { isDocument } from "../../base/documents.js";
 
 /** One way in which the server could read a collection. */
 export interface Access {
@@ -8,7 +8,8 @@ export interface Access {
   indexes: string[];
 }
 
-const UNBOUNDED = /^\[(?:MinKey, MaxKey|MaxKey, MinKey)\]$/;
+/** Bounds that run from one end of an index to the other, as for `$ne`, or over all its text, as for most patterns. */
+const UNBOUNDED = /^\[MinKey, .*MaxKey\]$|^\[MaxKey, .*MinKey\]$|^\["", \{\}\)|\(\{\}, ""\]$/s;
 /** Stages that hand on each document as it comes, so that a limit above them ends the read. */
 const STREAMING = /^(?:LIMIT|SKIP|FETCH|PROJECTION_\w+|SHARDING_FILTER|EQ_LOOKUP|COLLSCAN|IXSCAN)$/;
 
@@ -44,9 +45,9 @@ function accessOf(plan: Document, limitAbove: number): Access {
 
 function isWholeScan({ stage, minRecord, maxRecord, indexBounds = {} }: Document): boolean {
   if (stage === "COLLSCAN") return minRecord === undefined && maxRecord === undefined;
-  // An index that is read from end to end, only for its order, costs as much.
+  // An index that is read from end to end costs as much.
   const [leading] = Object.values(indexBounds as Document);
-  return stage === "IXSCAN" && [...entriesWithin(leading)].some(([, bound]) => UNBOUNDED.test(String(bound)));
+  return stage === "IXSCAN" && UNBOUNDED.test(String(leading));
 }
 
 export function together(accesses: Access[]): Access {
