@@ -6,10 +6,11 @@ import { Terminal } from "../adapters/terminal/terminal.js";
 import { MangoError, messageOf } from "../src/base/errors.js";
 import { replyOf } from "../src/chat/port/reply.js";
 import type { Config } from "../src/config.js";
+import { headingDoubt } from "../src/lists/header.js";
 import { isListFile, readList, refuseLargeList } from "../src/lists/read.js";
 import type { OpenCore } from "../src/mango.js";
 import type { AttachedList } from "../src/tools/attached-list.js";
-import { loadConfig, sayCautions, stopSignal, type ToolFlags, withCore } from "./setup.js";
+import { loadConfig, say, sayCautions, stopSignal, type ToolFlags, withCore } from "./setup.js";
 
 export async function chat(flags: ToolFlags): Promise<void> {
   const config = await loadConfig();
@@ -57,7 +58,9 @@ async function listIn(path: string): Promise<AttachedList> {
     throw new MangoError(`Cannot read ${path}: ${messageOf(cause)}.`, { cause });
   };
   refuseLargeList(name, (await stat(path).catch(cannotRead)).size);
-  return readList(name, await readFile(path).catch(cannotRead));
+  const list = readList(name, await readFile(path).catch(cannotRead));
+  for (const doubt of headingDoubt(list)) say(doubt);
+  return list;
 }
 
 function terminalFor({ settings }: Config, core: OpenCore): Terminal {

@@ -1,3 +1,6 @@
+import { quote } from "../base/text.js";
+import type { AttachedList } from "../tools/attached-list.js";
+
 /** How many rows are looked at to learn a list's layout. */
 export const HEAD_ROWS = 60;
 const TITLE_ROWS = 10;
@@ -45,6 +48,19 @@ export function findHeader(rows: string[][]): { header?: string[]; firstRow: num
   return { header: header.cells, firstRow: header.index + 1 };
 }
 
+/** In one column of plain words, a heading cannot be told from a value, so the asker hears which was assumed. */
+export function headingDoubt({ name, columns, rows }: AttachedList): string[] {
+  const [heading = "", another] = columns;
+  const isClear =
+    another !== undefined ||
+    isUsualHeading(columns) ||
+    shapeOf(heading) !== "words" ||
+    shapeOf(rows[0]?.[0] ?? "") !== "words";
+  return isClear
+    ? []
+    : [`I took ${quote(heading)} as the heading of ${name}. If it is a value, put a heading above it.`];
+}
+
 function isUsualHeading([cell = ""]: string[]): boolean {
   return cell.length <= 40 && USUAL_HEADING.test(cell);
 }
@@ -74,6 +90,7 @@ export function shapeOf(cell: string): string {
   if (/^[^\s@]+@[^\s@]+$/.test(cell)) return "address";
   if (/^[\da-f-]{24,36}$/i.test(cell)) return "id";
   if (/^[+-]?\d[\d.,]*$/.test(cell)) return "number";
+  if (/^(?:[\w-]+\.)+(?:com|org|net|app|dev|[a-z]{2})$/i.test(cell)) return "domain";
   return /\d/.test(cell) ? cell.replaceAll(/\p{L}+/gu, "a").replaceAll(/\d+/g, "9") : "words";
 }
 

@@ -42,10 +42,11 @@ export function tooManyColumns(name: string): MangoError {
   return unreadable(name, `it has over ${MAX_COLUMNS} columns`);
 }
 
-/** Among names, "Total" could be a company's. Among addresses or ids it is no value. */
+/** Among names, "Total" could be a company's. It is none among addresses or ids, or where its row lacks one. */
 function endsInTotal(rows: string[][]): boolean {
-  const [above = "", last = ""] = rows.slice(-2).map(([first]) => first);
-  return /^(?:(?:grand )?totals?|sum):?$/i.test(last) && shapeOf(above) !== "words";
+  const [above = [], last = []] = rows.slice(-2);
+  const lacksValue = above.some((cell, at) => (at === 0 || !last[at]) && shapeOf(cell) !== "words");
+  return /^(?:(?:grand )?totals?|sum):?$/i.test(last[0] ?? "") && lacksValue;
 }
 
 /** Without the empty cells at its end, so that an empty row has no cells. */

@@ -11,6 +11,9 @@ const MARKDOWN_RULE = /^[\s|:-]+$/;
 /** A bullet, a query or a sentence may have commas too. */
 const NOT_A_ROW = /^\s*(?:[-*•]|\d+[.)])\s|[{}]|[?:]\s*$|^\s*"?[\w$.]+"?: .*,\s*$|(?: \p{L}+){3}[.!]\s*$/u;
 
+/** People paste right after typing, so a list may begin on the question's own line. */
+const BEFORE_FIRST_VALUE = /(?<=^.*[?:]) +(?=\S+\r?\n)|(?<=^[^@\n]*\S) +(?=[^\s@]+@\S+\r?\n[^\s@]+@)/;
+
 /** Each gives a line's number of cells, or 0 if the line is no row of that layout. */
 const LAYOUTS: ((line: string) => number)[] = [
   ...DELIMITERS.map((delimiter) => (line: string) => {
@@ -26,9 +29,18 @@ const LAYOUTS: ((line: string) => number)[] = [
  * Undefined if there is none. Throws a `MangoError` if there is one that cannot be read.
  */
 export function pastedList(message: string): { text: string; list: AttachedList } | undefined {
-  const lines = message.replaceAll(FENCE, `\n${FENCE}\n`).split(/\r\n?|\n/);
-  const runs = LAYOUTS.map((layout) => longestRun(lines.map(layout)));
-  const { start, end } = runs.reduce((a, b) => (b.end - b.start > a.end - a.start ? b : a));
+  const lines = message
+    .replace(BEFORE_FIRST_VALUE, "\n")
+    .replaceAll(FENCE, `\n${FENCE}\n`)
+    .split(/\r\n?|\n/);
+  const runs = LAYOUTS.map((layout) => longestRun(lines.map(layout))).filter(
+    (run) =>
+      lines.slice(0, run.start).findLast(Boolean) === FENCE || !isProse(lines.slice(run.start, run.end)),
+  );
+  const { start, end } = runs.reduce((a, b) => (b.end - b.start > a.end - a.start ? b : a), {
+    start: 0,
+    end: 0,
+  });
   if (end - start < FEWEST_LINES) return undefined;
 
   // A single word right above the rows is their heading.
@@ -46,6 +58,14 @@ export function pastedList(message: string): { text: string; list: AttachedList 
     text,
     list: rows.every((row) => MARKDOWN_ROW.test(row)) ? markdownList(rows) : parseList(NAME, rows.join("\n")),
   };
+}
+
+/** Sentences have a space after each comma, and their parts are words rather than addresses, ids or numbers. */
+function isProse(lines: string[]): boolean {
+  const isPunctuated = lines.every((line) => /[,;] /.test(line) && !/[\t|]|[,;]\S/.test(line));
+  const hasValue = (line: string): boolean =>
+    line.split(/[,;]/).some((cell) => /^\S+$/.test(cell.trim()) && shapeOf(cell.trim()) !== "words");
+  return isPunctuated && !lines.slice(1).every(hasValue);
 }
 
 function markdownList(lines: string[]): AttachedList {

@@ -149,3 +149,13 @@ it("reads Slack's pasted tables and shared files, and says why it cannot read ot
   expect(await ask({ files: [{ id: "F1", name: "a.csv", url_private }] })).toContain("files:read");
   expect(model.requests).toHaveLength(4);
 });
+
+it.each(["slack", "discord"])("answers the question that a mention only points at, on %s", async (on) => {
+  const { chat, model } = await startMango({ on });
+  model.script(says("Three."));
+  const question = chat.say("How many orders shipped?", { user: chat.users.bob });
+  chat.say("Anyone?", { user: chat.users.bob, thread: question });
+
+  expect((await chat.ask("☝️", { thread: question })).text).toContain("Three.");
+  expect(questionOf(model.requests[0])).toBe("How many orders shipped?");
+});

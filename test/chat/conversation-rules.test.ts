@@ -18,6 +18,7 @@ describe("what a message means", () => {
     ["", {}, mention, "question"],
     ["", { isSolo: true }, { files: [{ name: "a.csv" }] }, "question"],
     ["thanks!", { isSolo: true }, {}, "none"],
+    ["Thank you :)", { isSolo: true }, {}, "none"],
     ["Great, thank you so much 🙏🏽", {}, mention, "none"],
     [":+1::skin-tone-2:", { isSolo: true }, {}, "none"],
     ["🇳🇴", { isSolo: true }, {}, "none"],

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { headingDoubt } from "../../src/lists/header.js";
 import { pastedList } from "../../src/lists/pasted.js";
 import { readList } from "../../src/lists/read.js";
 
@@ -99,6 +100,17 @@ describe("a message", () => {
     expect([text, list.columns, ...list.rows]).toEqual(["Customers?", ...LEADS]);
   });
 
+  it.each([
+    ["Customers? a@a.no\nb@b.de\nc@c.fr", "Customers?", ["a@a.no", "b@b.de", "c@c.fr"]],
+    ["look up a@a.no\nb@b.de\nc@c.fr", "look up", ["a@a.no", "b@b.de", "c@c.fr"]],
+    ["Customers?\nacme.com\nbolt.io\ncog.de", "Customers?", ["acme.com", "bolt.io", "cog.de"]],
+    ["Orders since 2025\n1001\n1002\n1003", "Orders since 2025", ["1001", "1002", "1003"]],
+    ["Customers?\nEmail, Name\na@a.no, Ann\nb@b.de, Bob", "Customers?", ["a@a.no", "b@b.de"]],
+  ])("tells the question from the first value in %j", (message, question, values) => {
+    const { text, list } = pastedList(message);
+    expect([text, list.rows.map(([first]) => first)]).toEqual([question, values]);
+  });
+
   it("gives up a column of addresses", () => {
     const { list } = pastedList("Customers?\nEmail\na@a.no\nb@b.de\nc@c.fr");
     expect(list).toMatchObject({ columns: ["Email"], rows: [["a@a.no"], ["b@b.de"], ["c@c.fr"]] });
@@ -108,6 +120,28 @@ describe("a message", () => {
     "How many orders, by country?",
     "Show:\n- revenue, by month\n- orders, by week\n- refunds, by day",
     "Hi team, here is what I need.\nFirst, the orders of last week.\nThen, the refunds of that week.",
+    "Hi, quick one\nFor March, how many orders shipped\nThanks, Ann",
+    "Revenue in March\nby region, descending\nexclude refunds, test accounts\nin EUR, rounded",
     "Run ```{a: 1,\nb: 2,\nc: 3,\nd: 4,\ne: 5}```",
   ])("keeps what is no table: %j", (message) => expect(pastedList(message)).toBeUndefined());
+});
+
+it.each([
+  ["Acme\nBolt\nCog", [expect.stringContaining('I took "Acme" as the heading')]],
+  ["Company\nBolt\nCog", []],
+  ["Leads\na@a.no\nb@b.de", []],
+  ["a@a.no\nb@b.de", []],
+])("says when the heading of %j may be a value", (content, doubts) => {
+  expect(headingDoubt(readList("leads.csv", Buffer.from(content)))).toEqual(doubts);
+});
+
+it.each([
+  ["Total,,12", ["Acme"]],
+  ["Total,ann@total.fr,12", ["Acme", "Total"]],
+])("tells a sum from a company in the last row %j", (last, companies) => {
+  expect(
+    read(`Company,Email,Seats\nAcme,bob@acme.com,5\n${last}`)
+      .slice(1)
+      .map(([name]) => name),
+  ).toEqual(companies);
 });

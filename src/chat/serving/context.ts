@@ -1,5 +1,6 @@
 import { MangoError } from "../../base/errors.js";
 import { clip } from "../../base/text.js";
+import { headingDoubt } from "../../lists/header.js";
 import { listOf } from "../../lists/list.js";
 import { pastedList } from "../../lists/pasted.js";
 import { isListFile, MAX_LIST_BYTES, readList } from "../../lists/read.js";
@@ -7,6 +8,7 @@ import type { AttachedList } from "../../tools/attached-list.js";
 import { patiently } from "../answering/patience.js";
 import type { Message, OtherMessage, Platform, Remark, SharedFile } from "../port/platform.js";
 import type { Conversation, PastTurn } from "../turns/history.js";
+import { isWordless } from "../turns/intent.js";
 import type { Carried, Turn } from "../turns/turns.js";
 import type { Desk } from "./services.js";
 import { conversationOf, earlierTurns, isOutsideThread, type MessageJob } from "./turn-job.js";
@@ -38,7 +40,8 @@ export async function contextOf(desk: Desk, job: MessageJob, signal: AbortSignal
   const asked = new Set(past.map(({ exchange }) => exchange.question));
   const brought = [...(message.quotes ?? []), ...links.read];
   const others = [...(thread ?? []), ...brought].filter(({ text }) => text.trim() && !asked.has(text));
-  const meant = message.text.trim() ? undefined : questionAmong(others);
+  const meant =
+    !message.text.trim() || (past.length === 0 && isWordless(message)) ? questionAmong(others) : undefined;
   const pasted = pastedList((meant ?? message).text);
 
   const own = [message, ...brought]
@@ -115,7 +118,10 @@ async function linksOf(
 function questionAmong(messages: OtherMessage[]): OtherMessage | undefined {
   const written = messages.filter(({ isApp }) => !isApp);
   const last = written.at(-1);
-  return last?.via === "thread" ? (written.findLast(({ text }) => /[?？؟]/.test(text)) ?? last) : last;
+  const questions = written.filter(({ text }) => /[?？؟]/.test(text));
+  // A lone word, such as "anyone?", only repeats the question before it.
+  const question = questions.findLast(({ text }) => /\S\s+\S/.test(text)) ?? questions.at(-1);
+  return last?.via === "thread" ? (question ?? last) : last;
 }
 
 /** The question's own lists or, if it has none, those from earlier in the conversation. */
@@ -148,6 +154,7 @@ async function listsOf(
       unread.push(error.message);
     }
   }
+  if (isOwn) unread.push(...found.lists.flatMap(headingDoubt));
   return found;
 }
 

@@ -129,6 +129,7 @@ export class ChatInbox implements Inbox {
     const last = filter && (await services.turns.latest(filter));
     const intent = intentOf(message, {
       isSolo: job.solo,
+      isNew: !last,
       answersMango:
         mayAsk && last?.outcome?.past?.clarifies === true && (await services.turns.clarify(last._id, job.id)),
       hasTables: mayAsk && (last?.outcome?.reply.tables.length ?? 0) > 0,

@@ -11,10 +11,12 @@ export interface Setting {
   answersMango: boolean;
   /** Mango's last reply has a table. */
   hasTables: boolean;
+  /** Mango has not answered here before. */
+  isNew?: boolean;
 }
 
 const EMOJI =
-  /:[\w+'-]+:|[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]|\u200D|\uFE0F/gu;
+  /:[\w+'-]+:|(?<!\w)[:;]-?[)D](?!\w)|[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]|\u200D|\uFE0F/gu;
 const THANKS = "(?:many )?thanks?(?: you)?(?: a lot| so much| very much| again)?|thx|ty|cheers";
 const PRAISE = "ok|okay|got it|great|perfect|nice|cool|awesome|excellent|good to know|mango";
 const PLEASANTRY = new RegExp(`^(?:(?:${THANKS}|${PRAISE})(?: |$))*$`);
@@ -25,7 +27,7 @@ const TYPED_BUTTONS: [Intent, RegExp][] = [
   ["query", /^(?:show )?(?:the )?quer(?:y|ies)(?: please)?$/],
 ];
 
-export function intentOf(message: Message, { isSolo, answersMango, hasTables }: Setting): Intent {
+export function intentOf(message: Message, { isSolo, answersMango, hasTables, isNew }: Setting): Intent {
   const { addressed, tagsOthers, files = [], quotes = [] } = message;
   const text = message.text.trim();
   const words = text
@@ -40,5 +42,14 @@ export function intentOf(message: Message, { isSolo, answersMango, hasTables }: 
   if (!addressed && (!isSolo || tagsOthers || text.startsWith("@"))) return "none";
   if (button && hasTables) return button;
   if (text === "") return addressed || files.length + quotes.length > 0 ? "question" : "none";
+  const isUnderOthers = (message.position === "inside" && !isSolo) || quotes.length > 0;
+  if (isNew && isUnderOthers && isWordless(message)) return "question";
   return PLEASANTRY.test(words) || (tagsOthers && ONLY_TAGS.test(text)) ? "none" : "question";
+}
+
+/** Whether it only points, as "@mango ☝️" does under a colleague's question. */
+export function isWordless({ text, tagsOthers }: Message): boolean {
+  return (
+    !/[\p{L}\p{N}]/u.test(text.replaceAll(EMOJI, "")) || (tagsOthers === true && ONLY_TAGS.test(text.trim()))
+  );
 }
