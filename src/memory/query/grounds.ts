@@ -21,6 +21,7 @@ const RELATIVE_WORDS =
 const OPEN_ENDED = new RegExp(
   [
     `\\b(?:since|from|after|starting|than|over|above|least|beyond|exceed\\w*) (?:(?:the|year|in|on|or equal to) )*['"$]?(?:${PERIOD}|\\d)`,
+    "\\b(?:since|after) (?!in )\\w+ \\d{4}",
     "\\d (?:onwards?|(?:and|or) (?:later|after|more|above))\\b",
   ].join("|"),
   "i",
