@@ -5,8 +5,9 @@ import { readText } from "./base/records.js";
 import { type Access, accessSchema, idleReveals } from "./chat/access/access.js";
 import { type Definitions, NO_DEFINITIONS } from "./definitions/definitions.js";
 import { readDefinitions } from "./definitions/parse.js";
+import { globsOf } from "./mongo/visibility/hide-list.js";
 import { SAMPLE_DEFINITIONS_FILE } from "./sample/definitions.js";
-import { type Environment, globsOf, type OtherDatabase, readSettings, type Settings } from "./settings.js";
+import { type Environment, type OtherDatabase, readSettings, type Settings } from "./settings.js";
 import type { Hide } from "./tools/context.js";
 
 const DEFINITIONS_FILE = "mango.yml";
@@ -60,9 +61,9 @@ export function checkedHide(hide: unknown): Hide {
 }
 
 async function readAccess(path: string | undefined): Promise<Access> {
-  const source = path ? await readText(path) : "{}";
+  const text = path ? await readText(path) : "{}";
   try {
-    return accessSchema.parse(JSON.parse(source));
+    return accessSchema.parse(JSON.parse(text));
   } catch (error) {
     const cause =
       error instanceof z.ZodError ? describeIssues(error) : `it is not valid JSON (${messageOf(error)})`;

@@ -6,9 +6,9 @@ import { proposeSchedule } from "./chat/schedules/propose.js";
 import { openSchedules } from "./chat/schedules/schedules.js";
 import type { ServingServices } from "./chat/serving/services.js";
 import { openTurns } from "./chat/turns/turns.js";
-import { type Config } from "./config.js";
+import type { Config } from "./config.js";
 import { type Databases, openDatabases } from "./databases.js";
-import { exampleId, SHARED } from "./memory/entry.js";
+import { newExample, SAMPLE_VOTER, SHARED } from "./memory/entry.js";
 import { type Memory, openMemory } from "./memory/memory.js";
 import { memoryTools } from "./memory/tools.js";
 import { metricTools } from "./metrics/tools.js";
@@ -17,7 +17,7 @@ import { Database } from "./mongo/database.js";
 import type { QueryResult } from "./mongo/language/query.js";
 import { mongoTools } from "./mongo/tools/tools.js";
 import { sampleExamples } from "./sample/examples.js";
-import { type Settings } from "./settings.js";
+import type { Settings } from "./settings.js";
 import type { EmbeddedOptions } from "./store/embedded.js";
 import { ToolRegistry } from "./tools/registry.js";
 import type { Tool } from "./tools/tool.js";
@@ -145,12 +145,7 @@ async function teachSample(memory: Memory, timeZone: string): Promise<void> {
         reads: [],
         learnedAt: new Date(at.getTime() - index),
       };
-      return {
-        ...lesson,
-        _id: exampleId(lesson),
-        kind: "example",
-        votes: [{ user: "sample", vote: "up", on: "sample", at }],
-      };
+      return newExample(lesson, [{ user: SAMPLE_VOTER, vote: "up", on: "sample", at }]);
     }),
   );
 }

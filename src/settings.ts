@@ -4,9 +4,9 @@ import { parse as parseEnv, populate } from "dotenv";
 import { distance } from "fastest-levenshtein";
 import { IANAZone } from "luxon";
 import { z } from "zod";
-import { MangoError, messageOf } from "./base/errors.js";
+import { MangoError } from "./base/errors.js";
 import { readText } from "./base/records.js";
-import { parseHideList } from "./mongo/visibility/hide-list.js";
+import { globsOf } from "./mongo/visibility/hide-list.js";
 import { databaseNameOf } from "./store/connect.js";
 import { parseAllowedHost } from "./web/address.js";
 
@@ -163,16 +163,6 @@ export function readSettings(environment: Environment): { settings: Settings; ot
     return { name, setting, uri: given[setting] };
   });
   return { settings, others };
-}
-
-/** Reads a hide list for zod, which then reports its fault under the setting's name. */
-export function globsOf(typed: string | string[], context: z.RefinementCtx): string[] {
-  try {
-    return parseHideList(typed);
-  } catch (error) {
-    context.addIssue(messageOf(error));
-    return z.NEVER;
-  }
 }
 
 function uriSettingOf(database: string): string {

@@ -23,8 +23,6 @@ import { inviteLink } from "./invite.js";
 import { Publisher } from "./publisher.js";
 import { Threads } from "./threads.js";
 
-export type { DiscordSettings };
-
 export function discordPlatform(
   settings: DiscordSettings,
   logger: Logger,

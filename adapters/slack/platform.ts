@@ -14,8 +14,6 @@ import { placeOf } from "./ids.js";
 import { reportInteractions } from "./interactions.js";
 import { Publisher } from "./publisher.js";
 
-export type { SlackSettings };
-
 const UPLOAD_TIMEOUT_MS = 120_000;
 
 export function slackPlatform(settings: SlackSettings, logger: Logger): Platform {

@@ -1,8 +1,9 @@
 import { cautionsOf } from "../../src/cautions.js";
-import { fitOf } from "../../src/chat/answering/replay.js";
 import type { Finding } from "../../src/chat/port/platform.js";
 import type { Config } from "../../src/config.js";
 import type { OpenCore } from "../../src/mango.js";
+import { Live } from "../../src/memory/live.js";
+import { obstacleText } from "../../src/memory/obstacle.js";
 import type { OtherDatabase, Settings } from "../../src/settings.js";
 import { connect } from "../../src/store/connect.js";
 import { failed, ok, warning } from "./findings.js";
@@ -92,10 +93,12 @@ async function checkExamples(core: OpenCore): Promise<Finding[]> {
     if (entry.kind !== "example") continue;
     examples++;
     // Nothing is hidden here, since the example's own channel may see more than the default.
-    const { misfit } = await fitOf(core, entry, { secrets: false });
+    const { misfit } = await new Live(core.database, core.tools, { secrets: false }).fitSince(entry);
     const fix = `Run /mango forget ${entry._id}, ask the question again and approve the new answer.`;
     if (misfit)
-      misfits.push(warning("Memory", `"${entry.question}" does not fit the schema: ${misfit}.`, fix));
+      misfits.push(
+        warning("Memory", `"${entry.question}" does not fit the schema: ${obstacleText(misfit)}.`, fix),
+      );
   }
   return misfits.length > 0 ? misfits : [ok("Memory", `All ${examples} examples fit the schema.`)];
 }

@@ -1,5 +1,5 @@
 import { isDocument } from "./documents.js";
-import { quote } from "./text.js";
+import { escapeRegex, quote } from "./text.js";
 
 const SCRIPTS = new Set(["$where", "$function", "$accumulator", "$code"]);
 
@@ -16,4 +16,9 @@ export function unsafeOperatorIn(value: unknown): string | undefined {
       return key === "$literal" ? undefined : unsafeOperatorIn(item);
     })
     .find(Boolean);
+}
+
+/** A condition that matches a text whatever its case and the spaces around it. */
+export function inAnyCase(text: string): { $regex: string; $options: string } {
+  return { $regex: `^\\s*${escapeRegex(text)}\\s*$`, $options: "i" };
 }

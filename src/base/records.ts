@@ -9,7 +9,7 @@ export type FileRecord = { line: number; value: unknown } | { line: number; prob
 
 interface Piece {
   line: number;
-  source: string;
+  json: string;
   problem?: string;
 }
 
@@ -50,14 +50,14 @@ export function recordsIn(text: string): FileRecord[] {
   }
   const pieces: Piece[] =
     start === undefined
-      ? text.split(/\r\n?|\n/).map((source, index) => ({ line: index + 1, source }))
+      ? text.split(/\r\n?|\n/).map((json, index) => ({ line: index + 1, json }))
       : arrayElements(text, start);
   return pieces
-    .filter(({ source }) => source.trim())
-    .map(({ line, source, problem }) => {
+    .filter(({ json }) => json.trim())
+    .map(({ line, json, problem }) => {
       if (problem) return { line, problem };
       try {
-        return { line, value: JSON.parse(source) as unknown };
+        return { line, value: JSON.parse(json) as unknown };
       } catch (error) {
         return { line, problem: `not valid JSON (${messageOf(error)})` };
       }
@@ -95,7 +95,7 @@ function arrayElements(text: string, start: number): Piece[] {
   let depth = 0;
   const body = text.slice(start);
   const close = (end: number): void => {
-    if (open) elements.push({ line: open.line, source: body.slice(open.index, end) });
+    if (open) elements.push({ line: open.line, json: body.slice(open.index, end) });
     open = undefined;
   };
 
@@ -115,7 +115,7 @@ function arrayElements(text: string, start: number): Piece[] {
             ...elements,
             {
               line,
-              source: rest || "]",
+              json: rest || "]",
               problem: `the array ends here, but the file does not end as it should; ${UNREAD}`,
             },
           ];
@@ -126,7 +126,7 @@ function arrayElements(text: string, start: number): Piece[] {
   }
   return [
     ...elements,
-    { line: open?.line ?? line, source: "[", problem: `a bracket or a quote is never closed; ${UNREAD}` },
+    { line: open?.line ?? line, json: "[", problem: `a bracket or a quote is never closed; ${UNREAD}` },
   ];
 }
 

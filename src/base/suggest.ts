@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { quote } from "./text.js";
+import { lastNameOf, quote } from "./text.js";
 
 const fold = (text: string): string =>
   text
@@ -40,5 +40,5 @@ export function didYouMean(...search: Parameters<typeof nearest>): string {
 
 /** A path is also known by its last name, which finds the right name at the wrong depth. */
 export function pathVariants(path: string): string[] {
-  return [...new Set([path, path.slice(path.lastIndexOf(".") + 1)])];
+  return [...new Set([path, lastNameOf(path)])];
 }

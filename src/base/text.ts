@@ -14,3 +14,16 @@ export function quote(text: string): string {
 export function escapeRegex(text: string): string {
   return text.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll("\0", "\\x00");
 }
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** `c` of `a.b.c`. */
+export function lastNameOf(path: string): string {
+  return path.slice(path.lastIndexOf(".") + 1);
+}
+
+export function parentOf(path: string): string {
+  return path.slice(0, Math.max(0, path.lastIndexOf(".")));
+}

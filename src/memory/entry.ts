@@ -8,11 +8,12 @@ import { withoutEndMarks } from "./query/wording.js";
 
 export const SHARED = "shared";
 export const SHARED_SCOPE: Scope = { read: [SHARED], write: SHARED };
+export const SAMPLE_VOTER = "sample";
 export const NOTE_LIMIT = 1_000;
 const ID_LENGTH = 12;
 
 export interface Vote {
-  /** `platform:id`, or "import". */
+  /** `platform:id`, "import" or "sample". */
   user: string;
   vote: "up" | "down";
   /** The turn that was voted on, or else the command or import. Votes with the same `on` are replaced together. */

@@ -1,7 +1,16 @@
 import { hashOf } from "../base/hash.js";
-import { clip } from "../base/text.js";
+import { clip, lastNameOf } from "../base/text.js";
 import { isSubject, termsOf } from "../search/terms.js";
-import { approvedAt, type Example, inputOf, type Lesson, type Note, SHARED, thumbsUp } from "./entry.js";
+import {
+  approvedAt,
+  type Example,
+  inputOf,
+  type Lesson,
+  type Note,
+  SAMPLE_VOTER,
+  SHARED,
+  thumbsUp,
+} from "./entry.js";
 import { type Live, unlessDown } from "./live.js";
 import type { Obstacle } from "./obstacle.js";
 import type { Recall } from "./recall.js";
@@ -81,7 +90,7 @@ export function notesLike(note: Note, recall: Recall): Note[] {
 
 /** The sample's examples come with its definitions, so they take those of their first replay as approved. */
 export function awaitsBaseline({ votes, doubts }: Example): boolean {
-  return doubts === undefined && votes.some(({ user }) => user === "sample");
+  return doubts === undefined && votes.some(({ user }) => user === SAMPLE_VOTER);
 }
 
 function rulesOf({ database }: Live): Sentence[] {
@@ -107,7 +116,7 @@ async function subjectOf(lesson: Lesson, live: Live): Promise<(sentence: Sentenc
   const words = termsOf(
     [lesson.corrects?.question, lesson.question, ...collections, ...names].join(" "),
   ).filter(counts);
-  const fieldNames = [...new Set(fields.map((path) => path.split(".").at(-1) ?? ""))]
+  const fieldNames = [...new Set(fields.map((path) => lastNameOf(path)))]
     .filter((name) => name !== "_id")
     .map(termsOf)
     .filter((terms) => terms.some(counts));

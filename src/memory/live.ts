@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { entriesWithin } from "../base/documents.js";
 import { hashOf } from "../base/hash.js";
+import { inAnyCase } from "../base/operators.js";
 import type { Database } from "../mongo/database.js";
 import { mongoTools } from "../mongo/tools/tools.js";
 import { isUnreachable } from "../store/connect.js";
@@ -13,7 +14,7 @@ import { inputOf, type Lesson, rowsMark, type SavedCall, titledByQuestion } from
 import type { Obstacle } from "./obstacle.js";
 import { isStated } from "./query/grounds.js";
 import type { Literal } from "./query/literals.js";
-import { inAnyCase, type Place, type Sought, soughtIn, unplacedIn, valuesOf } from "./sought.js";
+import { type Place, type Sought, soughtIn, unplacedIn, valuesOf } from "./sought.js";
 
 const MAX_SPELLINGS = 200;
 const MAX_SOUGHT = 50;

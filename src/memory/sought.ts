@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import { escapeRegex } from "../base/text.js";
+import { inAnyCase } from "../base/operators.js";
 import type { PathRead } from "../tools/table.js";
 import { DATE } from "./query/grounds.js";
 import { type Literal, literalsOf } from "./query/literals.js";
@@ -72,11 +72,6 @@ export function unplacedIn(input: Document, bound: Bound): string[] {
         placesOf(literal, bound).length === 0,
     )
     .map(({ value }) => String(value));
-}
-
-/** A condition that matches a text whatever its case and the spaces around it. */
-export function inAnyCase(text: string): Document {
-  return { $regex: `^\\s*${escapeRegex(text)}\\s*$`, $options: "i" };
 }
 
 /** Binding places only plain texts. A number, a label, an id or a pattern goes by its field's name. */

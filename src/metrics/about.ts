@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Document } from "mongodb";
+import { capitalised } from "../base/text.js";
 import type { Definitions, Metric } from "../definitions/definitions.js";
 import { isWithin } from "../definitions/uses.js";
-import { boundsText, capitalised } from "../mongo/language/period.js";
+import { boundsText } from "../mongo/language/period.js";
 import type { QueryResult } from "../mongo/language/query.js";
+import { conditionsOf } from "../mongo/language/values.js";
 import { tableOf } from "../mongo/run/table.js";
 import type { ColumnKind, ResultTable, Show, Warning } from "../tools/table.js";
 import type { Pass } from "./compile/pass.js";
-import { conditionsOf } from "./compile/rewrite.js";
 import { isUnfinished, type Span } from "./compile/spans.js";
 import { formatOf, inWords, isAdditive, measuresOf, pathsTestedBy } from "./measures.js";
 import type { Plan } from "./plan.js";

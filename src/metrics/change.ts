@@ -1,7 +1,6 @@
 import type { Document } from "mongodb";
-import { shorten } from "../base/text.js";
+import { capitalised, shorten } from "../base/text.js";
 import type { Measure, Metric } from "../definitions/definitions.js";
-import { capitalised } from "../mongo/language/period.js";
 import type { Running } from "../mongo/run/run.js";
 import { valueText } from "../mongo/tools/result-text.js";
 import type { ColumnKind } from "../tools/table.js";

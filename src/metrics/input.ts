@@ -2,9 +2,9 @@ import type { Document } from "mongodb";
 import { z } from "zod";
 import { isDocument } from "../base/documents.js";
 import { showSchema } from "../mongo/language/request.js";
+import { GRAINS } from "../tools/table.js";
 import type { InputSchema } from "../tools/tool.js";
 
-export const GRAINS = ["day", "week", "month", "quarter", "year"] as const;
 export const MAX_ROWS = 10_000;
 const COMPARISONS = ["previous", "year"] as const;
 

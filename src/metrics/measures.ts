@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import { lastNameOf } from "../base/text.js";
 import type { Definitions, Measure, Metric } from "../definitions/definitions.js";
 import { pathsInExpression, pathsInFilter, segmentsIn } from "../definitions/uses.js";
 import { type Place, placesOn, routeOf } from "./compile/routes.js";
@@ -108,10 +109,9 @@ export function placesNeededBy(measure: Measure, definitions: Definitions): Plac
 
 /** A dimension goes by its last part, unless that says too little or fits another too. */
 export function dimensionInWords(path: string, all: string[]): string {
-  const lastOf = (each: string): string => each.slice(each.lastIndexOf(".") + 1);
-  const last = lastOf(path);
+  const last = lastNameOf(path);
   const isClear =
-    !/^(name|_id|id|title)$/.test(last) && all.every((other) => other === path || lastOf(other) !== last);
+    !/^(name|_id|id|title)$/.test(last) && all.every((other) => other === path || lastNameOf(other) !== last);
   return inWords(isClear ? last : path);
 }
 

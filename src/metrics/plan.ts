@@ -20,7 +20,7 @@ import type { MetricsInput } from "./input.js";
 import { isDated, measuresOf, placesNeededBy, storedPlaces } from "./measures.js";
 import { Sight } from "./offered.js";
 
-/** Longer than the query path looks, since a misspelt field would give a confident zero. */
+/** More time than the query path's own search gets, since a misspelt field would give a confident zero. */
 const SEARCH = { maxTimeMS: 5000 };
 
 /** A request for metrics that has been checked against the definitions, the policy and the data. */

@@ -1,8 +1,8 @@
 import { DateTime } from "luxon";
 import type { Document } from "mongodb";
-import { quote } from "../base/text.js";
+import { capitalised, quote } from "../base/text.js";
 import type { Metric } from "../definitions/definitions.js";
-import { capitalised, shifted, startOf } from "../mongo/language/period.js";
+import { shifted, startOf } from "../mongo/language/period.js";
 import type { Running } from "../mongo/run/run.js";
 import type { ColumnKind, Grain } from "../tools/table.js";
 import { ToolExecutionError } from "../tools/tool.js";

@@ -1,10 +1,11 @@
 import { DateTime } from "luxon";
+import { capitalised, lastNameOf } from "../base/text.js";
 import type { Definitions, Metric } from "../definitions/definitions.js";
 import type { Database } from "../mongo/database.js";
-import { capitalised, parsePeriod, type Period } from "../mongo/language/period.js";
+import { parsePeriod, type Period } from "../mongo/language/period.js";
 import type { Hide } from "../tools/context.js";
-import type { Grain } from "../tools/table.js";
-import { GRAINS, type MetricsInput } from "./input.js";
+import { type Grain, GRAINS } from "../tools/table.js";
+import type { MetricsInput } from "./input.js";
 import { dimensionInWords, inWords, isDated } from "./measures.js";
 import { offeredMetrics } from "./offered.js";
 
@@ -90,7 +91,7 @@ function readingsOf(subject: string, metric: Metric): Reading[] {
     if (!subject.startsWith(`${name} by `)) return [];
     const wanted = subject.slice(`${name} by `.length);
     const dimensions = metric.dimensions.filter((path) =>
-      [path, path.slice(path.lastIndexOf(".") + 1)].flatMap(spellingsOf).includes(wanted),
+      [path, lastNameOf(path)].flatMap(spellingsOf).includes(wanted),
     );
     return [
       ...GRAINS.filter((grain) => grain === wanted).map((grain) => ({ metric, grain })),

@@ -76,7 +76,7 @@ export function metricTools(database: Database): Tool[] {
 function textOf(rows: Document[], { kinds: pairs, warnings, dates, basis }: About, zone: string): string {
   const kinds = new Map(pairs);
   const partial = kinds.get("period")?.partial ?? [];
-  const notes = [
+  const preface = [
     ...warnings.map(({ forModel }) => `Warning: ${forModel}`),
     ...(warnings.length > 0 ? [FIXED_WORKINGS] : []),
     ...dates,
@@ -84,9 +84,9 @@ function textOf(rows: Document[], { kinds: pairs, warnings, dates, basis }: Abou
     ...basis,
   ].join("\n");
   const readable = rows.map((row) => mapValues(row, (value, column) => labelled(value, kinds.get(column))));
-  const { text, count } = tableText(readable, zone, RESULT_BUDGET - notes.length - 200);
+  const { text, count } = tableText(readable, zone, RESULT_BUDGET - preface.length - 200);
   const summary = `${rows.length} ${rows.length === 1 ? "row" : "rows"}`;
-  return [notes, count < rows.length ? `${summary}. Only the first ${count} fit here` : summary, text].join(
+  return [preface, count < rows.length ? `${summary}. Only the first ${count} fit here` : summary, text].join(
     "\n",
   );
 }

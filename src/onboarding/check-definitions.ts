@@ -151,12 +151,12 @@ async function bypassingViews(database: Database): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const name of await reader.names()) {
     if ((await reader.typeOf(name)) !== "view" || leavesOut(name)) continue;
-    const sources = (await reader.require(name)).filter(leavesOut);
-    if (sources.length === 0) continue;
+    const bypassed = (await reader.require(name)).filter(leavesOut);
+    if (bypassed.length === 0) continue;
     findings.push(
       warning(
         `view ${name}`,
-        `It bypasses the defaults of ${sources.join(" and ")}. Give it its own, or hide it.`,
+        `It bypasses the defaults of ${bypassed.join(" and ")}. Give it its own, or hide it.`,
       ),
     );
   }

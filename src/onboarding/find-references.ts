@@ -57,8 +57,8 @@ export async function findReferences(reader: VisibleReader, datasets: Dataset[])
   for (const [id, target] of new Map(
     candidates.flatMap(({ targets }) => targets.map((each) => [idOf(each), each])),
   )) {
-    const sources = candidates.filter(({ targets }) => targets.some((each) => idOf(each) === id));
-    found.set(id, await keysFoundAt(reader, target, new Map(sources.flatMap(({ keys }) => [...keys]))));
+    const referrers = candidates.filter(({ targets }) => targets.some((each) => idOf(each) === id));
+    found.set(id, await keysFoundAt(reader, target, new Map(referrers.flatMap(({ keys }) => [...keys]))));
   }
   return candidates.flatMap(({ collection, path, keys, targets, least }) => {
     const [best] = targets

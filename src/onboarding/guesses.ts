@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import { lastNameOf } from "../base/text.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
 import { codesOf, isFlag, unixUnit, wordsOf } from "../mongo/catalog/hints.js";
 import { type Field, fieldAt } from "../mongo/catalog/schema.js";
@@ -22,8 +23,7 @@ function plainFields(dataset: Dataset): [path: string, field: Field][] {
 export function guessDefault(dataset: Dataset): { filter: Document; description: string } | undefined {
   const conditions = plainFields(dataset).flatMap(([path, field]): [string, unknown, string][] => {
     if (!isFlag(field, path)) return [];
-    const word =
-      wordsOf(path.slice(path.lastIndexOf(".") + 1)).find((each) => !/^(is|was|soft)$/.test(each)) ?? path;
+    const word = wordsOf(lastNameOf(path)).find((each) => !/^(is|was|soft)$/.test(each)) ?? path;
     if (field.types.includes("Boolean"))
       return [[path, { $ne: word !== "live" }, word === "live" ? "test" : word]];
     if (field.codes && word !== "live") return [[path, { $in: [null, 0] }, word]];
@@ -107,7 +107,7 @@ export function isPlain(dataset: Dataset, path: string): boolean {
 
 /** A collection's name as words, without its database. */
 export function nounOf(collection: string): string {
-  return wordsOf(collection.slice(collection.lastIndexOf(".") + 1)).join(" ") || "documents";
+  return wordsOf(lastNameOf(collection)).join(" ") || "documents";
 }
 
 function isFree(name: string, dataset: Dataset): boolean {

@@ -4,7 +4,7 @@ import { hideIn } from "../chat/access/policy.js";
 import { type Example, isVerified, SHARED_SCOPE, wordingOf } from "../memory/entry.js";
 import type { Memory } from "../memory/memory.js";
 import type { Hide, ToolContext } from "../tools/context.js";
-import type { ResultTable } from "../tools/table.js";
+import { type ResultTable, UNTITLED } from "../tools/table.js";
 import type { Checked } from "./check-definitions.js";
 
 export interface Team extends Checked {
@@ -47,7 +47,7 @@ export async function runCalls(
     // Without `show`, a query gives only its first hundred rows.
     const result = await mongoTools.execute(
       tool,
-      { ...input, show: input.show ?? { title: "Result" } },
+      { ...input, show: input.show ?? { title: UNTITLED } },
       { turn },
     );
     if (result.error !== undefined) return result.error;

@@ -11,6 +11,7 @@ import { MangoError } from "../base/errors.js";
 import { causesOf, connectionError, uriError } from "./connect-errors.js";
 import { isAtLeast, OLDEST_SERVER } from "./versions.js";
 
+const DUPLICATE_KEY = 11_000;
 const OWN_TIMEOUT = /[?&](serverSelection|connect)TimeoutMS=/i;
 const TIMEOUT_MS = 5000;
 /** The driver's timeout says more, but does not cover the DNS look-up of a mongodb+srv URI. */
@@ -86,6 +87,10 @@ export function isUnreachable(error: unknown): boolean {
       (cause as NodeJS.ErrnoException).code === "EPIPE" ||
       (cause instanceof MongoServerError && PASSING_CODES.has(cause.code)),
   );
+}
+
+export function isDuplicateKey(error: unknown): boolean {
+  return error instanceof MongoServerError && error.code === DUPLICATE_KEY;
 }
 
 /** The database that a URI names. The driver would say "test" for none. */

@@ -7,7 +7,7 @@ import { plainText, ToolResult } from "./result.js";
 import type { ResultTable } from "./table.js";
 import { type InputSchema, isToolError, type Tool, ToolExecutionError } from "./tool.js";
 
-const DEFAULT_TIMEOUT_MS = 60_000;
+export const DEFAULT_TIMEOUT_MS = 60_000;
 
 export interface ToolDefinition {
   name: string;

@@ -25,7 +25,8 @@ export interface PathRead {
   types: string[];
 }
 
-export type Grain = "day" | "week" | "month" | "quarter" | "year";
+export const GRAINS = ["day", "week", "month", "quarter", "year"] as const;
+export type Grain = (typeof GRAINS)[number];
 
 /** What a column's values mean. Rows stay as they are stored, and this decides how they are drawn. */
 export interface ColumnKind {
@@ -79,3 +80,6 @@ export interface ResultTable {
   warnings: Warning[];
   reads: PathRead[];
 }
+
+/** The title of a saved query that has none. */
+export const UNTITLED = "Result";

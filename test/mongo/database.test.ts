@@ -1,6 +1,7 @@
 import { MongoClient } from "mongodb";
 import { beforeAll, describe, expect, it } from "vitest";
 import { Database } from "../../src/mongo/database.js";
+import { hasLiteralDate } from "../../src/mongo/language/literal-date.js";
 import { freshDb, uriOf } from "../support/mongo.js";
 import { fixtureDb, fixtureHide, watched } from "./support.js";
 
@@ -41,7 +42,6 @@ describe("check", () => {
       {
         reads: [{ collection: "orders", path: "total", types: ["Decimal128"] }],
         missing: ["orders.shipping.zone"],
-        hasLiteralDate: false,
       },
     );
     await expect(database.check(aggregate({ $out: "copy" }))).rejects.toThrow("read-only");
@@ -72,8 +72,8 @@ describe("check", () => {
     [{ createdAt: { $gte: { $time: { ago: { days: 2000 } } } } }, false],
     [{ $expr: { $eq: [{ $year: "$createdAt" }, { $year: "$$NOW" }] } }, false],
     [{ userId: "65a000000000000000002024", note: "ORD-20240131-00001" }, false],
-  ])("finds a literal date in %j: %s", async (filter, expected) => {
-    expect((await database.check(count("orders", filter))).hasLiteralDate).toBe(expected);
+  ])("finds a literal date in %j: %s", (filter, expected) => {
+    expect(hasLiteralDate(count("orders", filter))).toBe(expected);
   });
 });
 

@@ -1,20 +1,9 @@
 import { z } from "zod";
-import { messageOf } from "../../base/errors.js";
-import { parseHideList } from "../../mongo/visibility/hide-list.js";
+import { globsOf } from "../../mongo/visibility/hide-list.js";
 import type { RowFilter } from "../../tools/context.js";
 
 const ids = z.array(z.string('expected an id in quotes, such as "C0123ABCD"').trim().min(1));
-const globs = z
-  .array(z.string().trim().min(1))
-  .default([])
-  .transform((entries, context) => {
-    try {
-      return parseHideList(entries);
-    } catch (error) {
-      context.addIssue(messageOf(error));
-      return z.NEVER;
-    }
-  });
+const globs = z.array(z.string().trim().min(1)).default([]).transform(globsOf);
 const places = z.strictObject({ collections: globs, fields: globs });
 const rows = z
   .record(

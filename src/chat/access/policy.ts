@@ -86,7 +86,7 @@ function isListed(id: string, list: string[] | undefined): boolean {
   return list?.includes(id) ?? true;
 }
 
-/** How votes and limits name a person. */
+/** How votes and quotas name a person. */
 export function userKey({ platform, user }: Pick<Asker, "platform" | "user">): string {
   return `${platform}:${user.id}`;
 }

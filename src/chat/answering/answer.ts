@@ -4,10 +4,10 @@ import type { Model } from "../../agent/model.js";
 import { MangoError } from "../../base/errors.js";
 import { obstacleText } from "../../memory/obstacle.js";
 import { isUnreachable } from "../../store/connect.js";
-import { failure, type Reply } from "../port/reply.js";
+import type { Reply } from "../port/reply.js";
 import { type Known, memoryUnder } from "../teaching/services.js";
 import { hasHistory } from "../turns/history.js";
-import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
+import { failedOutcome, type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import { Attempt } from "./attempt.js";
 import { askModel } from "./by-model.js";
 import { causeOf } from "./cause.js";
@@ -38,7 +38,7 @@ export async function answer(
   if (length > QUESTION_LIMIT) {
     const count = (chars: number): string => chars.toLocaleString("en-US");
     const excess = `That question is too long: it has ${count(length)} characters, and my limit is ${count(QUESTION_LIMIT)}.`;
-    return plainOutcome(failure(excess));
+    return failedOutcome(excess);
   }
   if (!question.text.trim()) return plainOutcome(await helpReply(services, question));
 

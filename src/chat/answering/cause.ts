@@ -3,6 +3,7 @@ import { MangoError } from "../../base/errors.js";
 import { DownError } from "../../mongo/driver/failure.js";
 import { isUnreachable } from "../../store/connect.js";
 import { isToolError } from "../../tools/tool.js";
+import { failure, type Reply } from "../port/reply.js";
 
 /** A failure as one sentence that is safe to show. The details go to the log. */
 export function causeOf(error: unknown, logger: Logger): string {
@@ -18,4 +19,9 @@ export function causeOf(error: unknown, logger: Logger): string {
   }
   logger.error({ err: error }, "Unexpected failure");
   return "Something went wrong on my side; the cause is in my log.";
+}
+
+/** A refusal is shown as it is, and not logged. */
+export function failureOf(error: unknown, logger: Logger): Reply {
+  return failure(error instanceof MangoError ? error.message : causeOf(error, logger));
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors.js";
 import { isUnreachable } from "../../store/connect.js";
+import { DEFAULT_TIMEOUT_MS } from "../../tools/registry.js";
 import { type Tool, ToolExecutionError } from "../../tools/tool.js";
 
 /** Outlasts a restart or an election, and still tells the asker within a minute that the database is down. */
@@ -35,7 +36,7 @@ export async function patiently<Result>(
 export function patientTool(tool: Tool): Tool {
   return {
     ...tool,
-    timeoutMs: (tool.timeoutMs ?? 60_000) + OUTAGE_MS,
+    timeoutMs: (tool.timeoutMs ?? DEFAULT_TIMEOUT_MS) + OUTAGE_MS,
     async handler(input, context) {
       const work = async (): Promise<unknown> => tool.handler(input, context);
       if (!context.turn) return work();

@@ -1,11 +1,10 @@
 import { type Baseline, type Example, inputOf, type SavedCall } from "../../memory/entry.js";
 import { awaitsBaseline } from "../../memory/holds.js";
-import { Live } from "../../memory/live.js";
 import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
 import { baselineOf, doubtsOf, newDoubt } from "../../memory/replay/check.js";
-import type { Hide } from "../../tools/context.js";
+import { UNTITLED } from "../../tools/table.js";
 import { literal } from "../port/reply.js";
-import type { Known, MemoryServices } from "../teaching/services.js";
+import type { Known } from "../teaching/services.js";
 import { hasHistory } from "../turns/history.js";
 import type { Outcome } from "../turns/outcome.js";
 import type { Attempt } from "./attempt.js";
@@ -76,7 +75,7 @@ export async function runCalls(
   const errors = await Promise.all(
     calls.map(async (saved, index) => {
       // An imported query may have no `show`, and would then return only a preview's rows.
-      const input = structuredClone({ ...inputOf(saved), show: inputOf(saved).show ?? { title: "Result" } });
+      const input = structuredClone({ ...inputOf(saved), show: inputOf(saved).show ?? { title: UNTITLED } });
       const call = { id: `replay_${index}`, name: saved.tool, input };
       emit({ type: "tool_started", call, round: 1 });
       const result = await services.tools.execute(call.name, input, context);
@@ -85,14 +84,4 @@ export async function runCalls(
     }),
   );
   return errors.find(Boolean);
-}
-
-/** How an example no longer fits the data, as a clause, if it does not. */
-export async function fitOf(
-  { database, tools }: MemoryServices,
-  example: Example,
-  hide: Hide,
-): Promise<{ misfit: string | undefined }> {
-  const { misfit } = await new Live(database, tools, hide).fitSince(example);
-  return { misfit: misfit && obstacleText(misfit) };
 }

@@ -1,8 +1,9 @@
 import { sampleMetricQuestions } from "../../metrics/question.js";
 import type { Policy } from "../access/policy.js";
 import { literal, type Reply, replyOf } from "../port/reply.js";
+import { memoryUnder } from "../teaching/services.js";
 import type { Question } from "../turns/outcome.js";
-import { type AnsweringServices, recallFor } from "./services.js";
+import type { AnsweringServices } from "./services.js";
 
 const SUGGESTED = 8;
 const SUGGESTION_CHARS = 150;
@@ -24,7 +25,7 @@ export async function suggestions(services: AnsweringServices, policy: Policy): 
   const listed = (lead: string, questions: string[]): string =>
     `${lead}\n\n${questions.map((question) => `- ${literal(question)}`).join("\n")}`;
   try {
-    const recall = await recallFor(services, policy);
+    const { recall } = await memoryUnder(services, policy);
     const [entries, metrics] = await Promise.all([
       recall.list("", SUGGESTED * 5),
       sampleMetricQuestions(services.database, policy.hide),

@@ -1,6 +1,5 @@
-import { MangoError } from "../../base/errors.js";
 import { QUESTION_LIMIT } from "../answering/answer.js";
-import { causeOf } from "../answering/cause.js";
+import { failureOf } from "../answering/cause.js";
 import { failure, type Reply } from "../port/reply.js";
 import type { Caller } from "./call.js";
 import { synopsis } from "./help.js";
@@ -22,6 +21,6 @@ export async function runCommand(caller: Caller, text: string): Promise<Reply> {
   try {
     return await command.run(caller, argument);
   } catch (error) {
-    return failure(error instanceof MangoError ? error.message : causeOf(error, caller.services.logger));
+    return failureOf(error, caller.services.logger);
   }
 }

@@ -147,6 +147,9 @@ export interface Posted {
   ids: string[];
 }
 
+/** A platform takes at most 25 characters as the key of a post. */
+export const POST_KEY_LENGTH = 24;
+
 export interface Platform {
   readonly name: string;
   readonly editIntervalMs: number;

@@ -10,7 +10,7 @@ export interface Step {
 
 export interface ReplyTable extends Table {
   title?: string;
-  /** How many rows the result has. In chat, `rows` holds only the first 100 of them. */
+  /** How many rows the result has. In chat, `rows` may hold only the first of them. */
   rowCount: number;
   /** Whether the query matched still more rows than `rowCount`. */
   truncated: boolean;

@@ -1,3 +1,4 @@
+import { UNTITLED } from "../../tools/table.js";
 import { answer } from "../answering/answer.js";
 import { planFor, runPlan } from "../answering/saved.js";
 import { literal, type Reply, replyOf } from "../port/reply.js";
@@ -54,7 +55,7 @@ async function answerPart(
   const { reply } = outcome;
   // An imported query may have no title, and in a report nothing else says what its figure is.
   const tables = reply.tables.map((table) =>
-    table.title && table.title !== "Result" ? table : { ...table, title: question.text },
+    table.title && table.title !== UNTITLED ? table : { ...table, title: question.text },
   );
   // The badge says all that a replay's own sentence would, but a pattern's also names the values that it filled in.
   const isPlain =

@@ -1,9 +1,9 @@
 import { hashOf } from "../../base/hash.js";
 import { causeOf } from "../answering/cause.js";
-import { PlaceGoneError, type Platform, TokenRefusedError } from "../port/platform.js";
-import { failure, replyOf } from "../port/reply.js";
+import { PlaceGoneError, type Platform, POST_KEY_LENGTH, TokenRefusedError } from "../port/platform.js";
+import { replyOf } from "../port/reply.js";
 import type { TurnKind } from "../turns/kind.js";
-import { type Outcome, plainOutcome } from "../turns/outcome.js";
+import { failedOutcome, type Outcome } from "../turns/outcome.js";
 import type { RunRecord } from "../turns/run-record.js";
 import type { Turn } from "../turns/turns.js";
 import { runReport } from "./report.js";
@@ -11,9 +11,6 @@ import type { Schedule } from "./schedules.js";
 import { questionOf, type ScheduleServices } from "./services.js";
 import { concluded, type Finding, headed, retryTime, type Run, withoutRows } from "./verdict.js";
 import { runWatch } from "./watching.js";
-
-/** A platform takes at most 25 characters as the key of a post. */
-const KEY_LENGTH = 24;
 
 interface Posting {
   services: ScheduleServices;
@@ -25,7 +22,7 @@ export function scheduledTurn(posting: Posting, id: string): TurnKind {
   const { services } = posting;
   let begun: Schedule | undefined;
   let found: Finding | undefined;
-  const noted = (run: Run): Outcome => {
+  const keepFinding = (run: Run): Outcome => {
     found = run.finding;
     return run.outcome;
   };
@@ -37,9 +34,9 @@ export function scheduledTurn(posting: Posting, id: string): TurnKind {
       const obstacle = begun
         ? await lookUp(posting, turn)
         : blocked("It was removed or paused.", "it is gone");
-      return obstacle && noted(obstacle);
+      return obstacle && keepFinding(obstacle);
     },
-    refuse: (reason) => noted(blocked(reason, "it can no longer run here")),
+    refuse: (reason) => keepFinding(blocked(reason, "it can no longer run here")),
     async answer(turn, policy, { signal }) {
       const schedule = begun as Schedule;
       const question = questionOf(schedule, policy, turn._id);
@@ -47,7 +44,7 @@ export function scheduledTurn(posting: Posting, id: string): TurnKind {
         schedule.kind === "watch"
           ? runWatch({ services, question, signal }, schedule)
           : runReport(services, schedule, question, signal);
-      return noted(await running);
+      return keepFinding(await running);
     },
     async conclude(_turn, outcome) {
       const schedule = await services.schedules.active(id);
@@ -79,7 +76,7 @@ async function lookUp({ services, platform }: Posting, turn: Turn): Promise<Run 
   } catch (error) {
     if (error instanceof TokenRefusedError) throw error;
     if (error instanceof PlaceGoneError) return blocked(error.message, "I cannot post in its channel");
-    return { outcome: plainOutcome(failure(causeOf(error, services.logger))), finding: { kind: "outage" } };
+    return { outcome: failedOutcome(causeOf(error, services.logger)), finding: { kind: "outage" } };
   }
   if (!user)
     return blocked("A teacher who resumes it becomes its owner.", "its owner's account is deactivated");
@@ -88,7 +85,7 @@ async function lookUp({ services, platform }: Posting, turn: Turn): Promise<Run 
 }
 
 function blocked(cause: string, reason: string): Run {
-  return { outcome: plainOutcome(failure(cause)), finding: { kind: "blocked", reason } };
+  return { outcome: failedOutcome(cause), finding: { kind: "blocked", reason } };
 }
 
 /** What the run found is not recorded, so the next one raises an alert that nobody saw again. */
@@ -136,7 +133,7 @@ async function tellOwner(
     await platform.tell(
       owner.id,
       headed(replyOf({ text }), heading, question),
-      hashOf([_id, revision], KEY_LENGTH),
+      hashOf([_id, revision], POST_KEY_LENGTH),
     );
     return true;
   } catch (error) {

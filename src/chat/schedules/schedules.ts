@@ -1,7 +1,8 @@
-import { type Collection, type Db, MongoServerError } from "mongodb";
+import type { Collection, Db } from "mongodb";
 import { MangoError } from "../../base/errors.js";
 import { hashOf } from "../../base/hash.js";
 import { foldQuestion } from "../../memory/entry.js";
+import { isDuplicateKey } from "../../store/connect.js";
 import { FORMAT } from "../../store/format.js";
 import { upgrade, type UpgradeStep } from "../../store/upgrade.js";
 import type { Asker } from "../access/policy.js";
@@ -13,7 +14,6 @@ import type { Threshold } from "./watch/threshold.js";
 import { nextRuns, type When } from "./when.js";
 
 const PER_CHANNEL = 25;
-const DUPLICATE_KEY = 11_000;
 const UPGRADES: UpgradeStep[] = [
   {
     to: 2,
@@ -90,7 +90,7 @@ export class Schedules {
         return { schedule, isNew: true };
       } catch (error) {
         // Another command took the seat or the id first.
-        if (!(error instanceof MongoServerError && error.code === DUPLICATE_KEY)) throw error;
+        if (!isDuplicateKey(error)) throw error;
       }
     }
   }

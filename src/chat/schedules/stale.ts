@@ -1,5 +1,6 @@
 import { entriesWithin } from "../../base/documents.js";
-import { escapeRegex, quote } from "../../base/text.js";
+import { inAnyCase } from "../../base/operators.js";
+import { quote } from "../../base/text.js";
 import { inputOf } from "../../memory/entry.js";
 import type { Sought } from "../../memory/sought.js";
 import type { ResultTable } from "../../tools/table.js";
@@ -45,8 +46,8 @@ async function spellingsOf(
   { services: { tools }, question, signal }: Watching,
   { collection, path, text }: Sought,
 ): Promise<string[]> {
-  const pattern = `^\\s*${escapeRegex(text)}\\s*$`;
-  const filter = { [path]: { $regex: pattern, $options: "i" } };
+  const condition = inAnyCase(text);
+  const filter = { [path]: condition };
   const turn = { ...turnContext(question.policy, question.id), asker: question.asker };
   const result = await tools.execute(
     RUN_MQL,
@@ -57,7 +58,7 @@ async function spellingsOf(
     ([, value]) => value,
   );
   return values.filter(
-    (value): value is string => typeof value === "string" && new RegExp(pattern, "i").test(value),
+    (value): value is string => typeof value === "string" && new RegExp(condition.$regex, "i").test(value),
   );
 }
 

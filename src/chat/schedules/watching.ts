@@ -2,8 +2,8 @@ import { MangoError } from "../../base/errors.js";
 import { identityOf } from "../../tools/context.js";
 import type { Plan } from "../answering/plan.js";
 import { planFor, runPlan, standingOf } from "../answering/saved.js";
-import { failure, literal, type Reply, type ReplyTable } from "../port/reply.js";
-import { type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
+import { literal, type Reply, type ReplyTable } from "../port/reply.js";
+import { failedOutcome, type Outcome, type Question } from "../turns/outcome.js";
 import type { Seen } from "../turns/run-record.js";
 import { countingPlan, isLimitedTo, withIds, withoutComparison, withPreviousPeriod } from "./plans.js";
 import type { Schedule, Setup } from "./schedules.js";
@@ -54,7 +54,7 @@ export async function runWatch(watching: Watching, watch: Schedule): Promise<Run
   const { services, question, signal } = watching;
   const plan = await soundPlan(services, watch, question);
   if ("obstacle" in plan) {
-    const outcome = plainOutcome(failure(`I cannot replay it: ${plan.obstacle}.`));
+    const outcome = failedOutcome(`I cannot replay it: ${plan.obstacle}.`);
     return { outcome, finding: { kind: "blocked", reason: "it has no verified answer any more" } };
   }
   if (!watch.plan) await services.schedules.change(watch._id, { plan });
@@ -65,8 +65,7 @@ export async function runWatch(watching: Watching, watch: Schedule): Promise<Run
   const hasFailed = ran.reply.status === "failed";
   const isEmpty = results.every((result) => result.isEmpty);
   const loss = hasFailed || isEmpty ? await lossOf(watching, plan, results) : undefined;
-  if (loss || hasFailed)
-    return { outcome: loss ? plainOutcome(failure(loss)) : ran, finding: { kind: "failed" } };
+  if (loss || hasFailed) return { outcome: loss ? failedOutcome(loss) : ran, finding: { kind: "failed" } };
 
   const tables = ran.reply.tables.map((table, index) => (running.added[index] ? withoutId(table) : table));
   const change = await changeIn(watching, watch, plan, tables, ran.reply.tables);

@@ -27,10 +27,10 @@ function backendOn(state: Db, names: string[]): MongoBackend {
   const backend = new MongoBackend({ mongo: state, collection: JOBS });
   const { repository } = backend;
   const search = repository.getNextJobToRun.bind(repository);
-  const limits = new Map(names.map((name) => [name, pLimit(SEARCHES)]));
+  const pools = new Map(names.map((name) => [name, pLimit(SEARCHES)]));
   repository.getNextJobToRun = async (name, ...rest) => {
-    const limit = limits.get(name);
-    return limit?.pendingCount === 0 ? limit(search, name, ...rest) : undefined;
+    const pool = pools.get(name);
+    return pool?.pendingCount === 0 ? pool(search, name, ...rest) : undefined;
   };
   return backend;
 }

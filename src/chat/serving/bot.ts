@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
+import { abortable } from "../../base/abortable.js";
 import { MangoError } from "../../base/errors.js";
 import { type Platform, TokenRefusedError } from "../port/platform.js";
 import { scheduledTurn } from "../schedules/run.js";
-import { abortable } from "../turns/abortable.js";
 import { Stops } from "../turns/stops.js";
 import { openThreads } from "../turns/threads.js";
 import type { Turn } from "../turns/turns.js";

@@ -1,10 +1,10 @@
+import { abortable } from "../../base/abortable.js";
 import { Lanes } from "../../base/lanes.js";
 import { admit, userKey } from "../access/policy.js";
 import { causeOf } from "../answering/cause.js";
 import { patiently } from "../answering/patience.js";
 import type { Channel, Click, Command, Edit, Inbox, Message, Person, Reaction } from "../port/platform.js";
 import { failure, type Reply } from "../port/reply.js";
-import { abortable } from "../turns/abortable.js";
 import { intentOf } from "../turns/intent.js";
 import { threadKey } from "../turns/threads.js";
 import type { StopCause, Turn } from "../turns/turns.js";

@@ -1,7 +1,7 @@
 import { MangoError } from "../../base/errors.js";
 import { identityOf } from "../../tools/context.js";
 import { admit, userKey } from "../access/policy.js";
-import { causeOf } from "../answering/cause.js";
+import { failureOf } from "../answering/cause.js";
 import { csvFiles } from "../answering/files.js";
 import type { Caller } from "../commands/call.js";
 import { runCommand } from "../commands/run.js";
@@ -75,9 +75,7 @@ export class Interactions {
   ): Promise<void> {
     const { logger } = this.desk.services;
     const respond = async (replying: Promise<Reply | undefined>): Promise<void> => {
-      const reply = await replying.catch((error: unknown) =>
-        failure(error instanceof MangoError ? error.message : causeOf(error, logger)),
-      );
+      const reply = await replying.catch((error: unknown) => failureOf(error, logger));
       if (reply)
         await interaction.respond(reply).catch((err: unknown) => logger.warn({ err }, "Could not respond"));
     };

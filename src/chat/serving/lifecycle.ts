@@ -5,9 +5,9 @@ import { causeOf } from "../answering/cause.js";
 import { abridge } from "../answering/files.js";
 import { patiently } from "../answering/patience.js";
 import { TokenRefusedError } from "../port/platform.js";
-import { failure, type Reply } from "../port/reply.js";
+import type { Reply } from "../port/reply.js";
 import type { AnswerHooks, TurnKind } from "../turns/kind.js";
-import { type Outcome, plainOutcome } from "../turns/outcome.js";
+import { failedOutcome, type Outcome } from "../turns/outcome.js";
 import { type Arrival, LeaseLostError, type Turn } from "../turns/turns.js";
 import type { ServingServices } from "./services.js";
 
@@ -46,14 +46,14 @@ export async function runTurn(
 
   const answer = async (hooks: AnswerHooks): Promise<Outcome> => {
     if (turn.tries >= MAX_TRIES) {
-      return failed(
+      return failedOutcome(
         `I was interrupted ${MAX_TRIES} times while answering this, so I gave up; please ask again.`,
       );
     }
     const ended = await kind.prepare?.(turn);
     if (ended) return ended;
     const policy = outlet.admit();
-    if ("refusal" in policy) return kind.refuse?.(policy.refusal) ?? failed(policy.refusal);
+    if ("refusal" in policy) return kind.refuse?.(policy.refusal) ?? failedOutcome(policy.refusal);
     await update({ tries: turn.tries + 1 });
     return kind.answer(turn, policy, hooks);
   };
@@ -61,7 +61,7 @@ export async function runTurn(
   const outcomeOf = (error: unknown): Outcome => {
     outlet.signal.throwIfAborted();
     if (error instanceof LeaseLostError || error instanceof TokenRefusedError) throw error;
-    return { ...failed(causeOf(error, logger)), ...(isUnreachable(error) && { passing: true }) };
+    return { ...failedOutcome(causeOf(error, logger)), ...(isUnreachable(error) && { passing: true }) };
   };
 
   /** The final reply is stored before it is shown, so that a crash between the two changes nothing. */
@@ -88,8 +88,4 @@ export async function runTurn(
     // Also after a takeover: the job must stay in the queue, in case the new worker dies.
     throw error;
   }
-}
-
-function failed(cause: string): Outcome {
-  return plainOutcome(failure(cause));
 }

@@ -2,9 +2,8 @@ import { userKey } from "../access/policy.js";
 import { answer } from "../answering/answer.js";
 import { patiently } from "../answering/patience.js";
 import { TokenRefusedError } from "../port/platform.js";
-import { failure } from "../port/reply.js";
 import type { TurnKind } from "../turns/kind.js";
-import { plainOutcome } from "../turns/outcome.js";
+import { failedOutcome } from "../turns/outcome.js";
 import type { Turn } from "../turns/turns.js";
 import { contextOf } from "./context.js";
 import type { Desk } from "./services.js";
@@ -15,7 +14,7 @@ export function messageTurn(desk: Desk, job: MessageJob): TurnKind {
   const { services } = desk;
   return {
     async prepare(turn) {
-      if (job.refusal) return plainOutcome(failure(job.refusal));
+      if (job.refusal) return failedOutcome(job.refusal);
       if (turn.user.unknown) await lookUpAgain(desk, turn);
       return undefined;
     },

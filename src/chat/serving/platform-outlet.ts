@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
+import { abortable } from "../../base/abortable.js";
 import { isUnreachable } from "../../store/connect.js";
 import { admit } from "../access/policy.js";
 import { causeOf } from "../answering/cause.js";
@@ -8,7 +9,6 @@ import { patiently } from "../answering/patience.js";
 import { PlaceGoneError, type Posted, type Thread, TokenRefusedError } from "../port/platform.js";
 import { type Attachment, type Reply, replyOf } from "../port/reply.js";
 import { withVoteNotices } from "../teaching/votes.js";
-import { abortable } from "../turns/abortable.js";
 import type { AnswerHooks, TurnKind } from "../turns/kind.js";
 import type { Outcome } from "../turns/outcome.js";
 import { threadKey } from "../turns/threads.js";
@@ -53,9 +53,9 @@ export class PlatformOutlet implements Outlet {
       // Node keeps every signal that AbortSignal.any derives from one that lives as long as the process.
       const either = new AbortController();
       const done = new AbortController();
-      for (const source of [stopped, desk.signal]) {
-        source.throwIfAborted();
-        source.addEventListener("abort", () => either.abort(source.reason), done);
+      for (const signal of [stopped, desk.signal]) {
+        signal.throwIfAborted();
+        signal.addEventListener("abort", () => either.abort(signal.reason), done);
       }
       return abortable(desk.pools.questions(run, either.signal), either.signal).finally(() => done.abort());
     });

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Agenda, Job as AgendaJob } from "agenda";
-import { type Collection, type Db, MongoServerError, ObjectId } from "mongodb";
+import { type Collection, type Db, ObjectId } from "mongodb";
 import type { Logger } from "pino";
+import { abortable } from "../../base/abortable.js";
+import { isDuplicateKey } from "../../store/connect.js";
 import { FORMAT, newerFormatError } from "../../store/format.js";
-import { abortable } from "../turns/abortable.js";
 import { agendaOn, JOBS, POLL_MS, HELD_JOBS } from "./agenda.js";
 
-const DUPLICATE_KEY = 11_000;
 const LANE_POLL_MS = 100;
 const MAX_FAILURES = 100;
 const LANE_ORDER = { "data.lane": 1, "data.sentAt": 1, "data.id": 1 } as const;
@@ -88,7 +88,7 @@ export class Queue<Data extends Job> {
         .unique({ "data.id": job.id }, { insertOnly: true })
         .save();
     } catch (error) {
-      if (!(error instanceof MongoServerError && error.code === DUPLICATE_KEY)) throw error;
+      if (!isDuplicateKey(error)) throw error;
     }
   }
 

@@ -1,13 +1,13 @@
 import type { Filter } from "mongodb";
 import { hashOf } from "../../base/hash.js";
-import type { Message } from "../port/platform.js";
+import { type Message, POST_KEY_LENGTH } from "../port/platform.js";
 import type { Schedule } from "../schedules/schedules.js";
 import { threadKey } from "../turns/threads.js";
 import type { Arrival, Turn } from "../turns/turns.js";
 import type { Job } from "./queue.js";
 
-/** A turn's id is also the key of its post, which a platform limits to 25 characters. */
-const ID_LENGTH = 24;
+/** A turn's id is also the key of its post. */
+const ID_LENGTH = POST_KEY_LENGTH;
 /** Outside threads, older messages than this are no longer part of the conversation. */
 const RECENT_MS = 30 * 60_000;
 

@@ -34,7 +34,7 @@ export interface Conversation {
   remarks?: Remark[] | undefined;
   /** Sentences that name the files and links which were not read. */
   unread?: string[] | undefined;
-  /** Whether all of this comes only from a DM's recent messages. It then stops no answer that needs no model. */
+  /** Whether all of this is only the recent messages of a DM or, with no model, a voice chat. It then stops no answer that needs no model. */
   outsideThread?: boolean | undefined;
   /** Whether there may be more than the above: messages that could not be read. */
   hasUnread: boolean;

@@ -3,7 +3,7 @@ import type { Lesson } from "../../memory/entry.js";
 import type { Obstacle } from "../../memory/obstacle.js";
 import type { AttachedList } from "../../tools/attached-list.js";
 import type { Policy } from "../access/policy.js";
-import type { Reply } from "../port/reply.js";
+import { failure, type Reply } from "../port/reply.js";
 import type { Conversation, PastTurn } from "./history.js";
 
 export interface Question {
@@ -13,7 +13,7 @@ export interface Question {
   text: string;
   policy: Policy;
   conversation: Conversation;
-  /** The asker's `userKey`. It never reaches the model. */
+  /** Whose queries these count as: a `userKey`, or one name for all schedules. It never reaches the model. */
   asker?: string | undefined;
   /** The lists that came with the question. */
   lists?: AttachedList[] | undefined;
@@ -34,7 +34,7 @@ export interface Proposal {
 /** How a turn ended. It is stored with the turn. */
 export interface Outcome {
   reply: Reply;
-  /** "none": refused, or answered with help. */
+  /** "none": refused, answered with help, or failed before any way to answer began. */
   source: "model" | "memory" | "metric" | "none";
   /** Each query that ran. `input` is JSON text, and `rows` is absent if it failed. */
   queries: { input: string; rows?: number | undefined }[];
@@ -69,4 +69,8 @@ export function plainOutcome(reply: Reply): Outcome {
     tokens: { input: 0, cached: 0, output: 0 },
     notes: [],
   };
+}
+
+export function failedOutcome(cause: string): Outcome {
+  return plainOutcome(failure(cause));
 }

@@ -29,7 +29,7 @@ export class Threads {
   ) {}
 
   /**
-   * Notes that `people` wrote in a thread, and says whether it is between one person and Mango.
+   * Records that `people` wrote in a thread, and says whether it is between one person and Mango.
    * Undefined if Mango is no part of the thread. A message that `joins` makes it one.
    */
   async hear(

@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import { lastNameOf } from "../../base/text.js";
 import type { Definitions } from "../../definitions/definitions.js";
 import { hasLiteralDate } from "../../mongo/language/literal-date.js";
 import type { Request } from "../../mongo/language/request.js";
@@ -85,7 +86,7 @@ export function isGrounded(literal: Literal, grounds: Ground[]): boolean {
 
 /** A join or a group may have put a prefix on one of the names. */
 export function isSameField(a: string | undefined, b: string | undefined): boolean {
-  return a !== undefined && b !== undefined && a.split(".").at(-1) === b.split(".").at(-1);
+  return a !== undefined && b !== undefined && lastNameOf(a) === lastNameOf(b);
 }
 
 export function isStated(literal: Literal, text: string): boolean {

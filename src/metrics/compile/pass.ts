@@ -4,9 +4,9 @@ import { isDocument } from "../../base/documents.js";
 import type { Definitions, Measure } from "../../definitions/definitions.js";
 import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../../definitions/uses.js";
 import type { Field } from "../../mongo/catalog/schema.js";
-import { prefixesOf } from "../../mongo/language/values.js";
+import { conditionsOf, prefixesOf } from "../../mongo/language/values.js";
 import { canRegroup, Grouping } from "./grouping.js";
-import { conditionsOf, matchOf, renameInExpression, renameInFilter } from "./rewrite.js";
+import { matchOf, renameInExpression, renameInFilter } from "./rewrite.js";
 import { type Hop, type Place, type Route, routeOf } from "./routes.js";
 import { TimeField } from "./time-field.js";
 

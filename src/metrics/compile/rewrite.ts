@@ -1,16 +1,8 @@
 import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
+import { conditionsOf } from "../../mongo/language/values.js";
 
 type Rename = (path: string) => string;
-
-/** The conditions that must all hold, each as a filter of its own. */
-export function conditionsOf(filter: Document = {}): Document[] {
-  return Object.entries(filter).flatMap(([key, value]) =>
-    key === "$and" && Array.isArray(value) && value.every(isDocument)
-      ? value.flatMap((part) => conditionsOf(part))
-      : [{ [key]: value }],
-  );
-}
 
 /** One `$match` for the conditions, or no stage if there are none. */
 export function matchOf(conditions: Document[]): Document[] {

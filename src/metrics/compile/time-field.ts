@@ -2,10 +2,9 @@ import { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import type { FieldDefinition, TeamCalendar } from "../../definitions/definitions.js";
 import { shifted } from "../../mongo/language/period.js";
+import { WEEKDAYS } from "../../mongo/lineage/date-parts.js";
 import type { Grain } from "../../tools/table.js";
 import { dayOf } from "./spans.js";
-
-const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
 /** Writes conditions and expressions for a field that holds dates. Unix times are left to the query path. */
 export class TimeField {

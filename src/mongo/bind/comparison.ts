@@ -3,6 +3,7 @@ import { isDocument } from "../../base/documents.js";
 import { listOf, typeOf } from "../language/values.js";
 import type { Form } from "../lineage/account.js";
 import { computed, either, isArray, itemsOf, typesOf } from "../lineage/shape.js";
+import { anyOf } from "./values/clauses.js";
 import { bindColumn } from "./values/columns.js";
 import type { Bound, Frame } from "./values/frame.js";
 import { boundOf, formsOf, isOrdering } from "./values/literal.js";
@@ -154,10 +155,6 @@ function equalTo(subject: unknown, { value, end }: Form): Document {
 function containing(array: unknown, form: Form): Document {
   if (!form.end) return { $in: [quoted(form.value), array] };
   return { $anyElementTrue: [{ $map: { input: array, in: equalTo("$$this", form) } }] };
-}
-
-function anyOf(conditions: Document[]): Document {
-  return conditions.length === 1 && conditions[0] ? conditions[0] : { $or: conditions };
 }
 
 /** Whether it is one constant value, and no array or document. */

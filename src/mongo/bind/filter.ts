@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { documentIn } from "../language/values.js";
+import { documentIn, LOGIC } from "../language/values.js";
 import { isArray, isUnknown, itemsOf, storedIn, storedBases, typesOf } from "../lineage/shape.js";
 import { bindExpression } from "./expression.js";
 import { among, checkPattern, equalsAny, ordered } from "./operands.js";
@@ -20,7 +20,6 @@ import { segmentFilter } from "./values/computed.js";
 import { type Frame, frameOf } from "./values/frame.js";
 import { isOrdering } from "./values/literal.js";
 
-const LOGIC = new Set(["$and", "$or", "$nor"]);
 const GEO = new Set(["$near", "$nearSphere", "$geoWithin", "$geoIntersects", "$within"]);
 const PLAIN = /^\$(type|size|regex|options|mod|bits(All|Any)(Set|Clear)|(max|min)Distance)$/;
 

@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
+import { COMPUTED_KEY } from "../language/stages.js";
 import { documentIn, textIn } from "../language/values.js";
 import { at, computed, type Feed, list, type Shape, storedIn, UNKNOWN } from "../lineage/shape.js";
 import { HiddenError } from "../visibility/visibility.js";
@@ -26,13 +27,13 @@ export function planLookup(planned: Planned, current: Shape, findings: Findings)
   if (storedIn(foreign).some(({ computedAt }) => computedAt)) {
     // The server matches a foreignField before any stage could compute it.
     const pipeline = [
-      { $match: { $expr: { $eq: [`$${foreignField}`, "$$mangoKey"] } } },
+      { $match: { $expr: { $eq: [`$${foreignField}`, `$$${COMPUTED_KEY}`] } } },
       ...(rest.pipeline ?? []),
     ];
     return [
       {
         ...planned,
-        stage: { $lookup: { ...rest, let: { ...rest.let, mangoKey: `$${localField}` }, pipeline } },
+        stage: { $lookup: { ...rest, let: { ...rest.let, [COMPUTED_KEY]: `$${localField}` }, pipeline } },
       },
     ];
   }

@@ -1,6 +1,7 @@
 import type { DateTime } from "luxon";
 import type { Document } from "mongodb";
-import type { ColumnKind, Grain } from "../../tools/table.js";
+import { lastNameOf } from "../../base/text.js";
+import { type ColumnKind, GRAINS } from "../../tools/table.js";
 import { shifted, startOf } from "../language/period.js";
 import { Calendar } from "../language/time.js";
 import { isNumeric } from "../language/values.js";
@@ -34,7 +35,6 @@ import { isUtcDay } from "./values/stored-time.js";
 const MAX_STEPS = 20;
 /** A limit this small is meant to cut, even while there are fewer rows. */
 const TOP_FEW = 100;
-const GRAINS: Grain[] = ["day", "week", "month", "quarter", "year"];
 const KEEPS_VALUE = /^\$(round|trunc|floor|ceil|abs|to(Double|Decimal|Long|Int))$/;
 
 /** What the columns of a query's rows mean, by dotted path. */
@@ -150,7 +150,7 @@ function formatAfter(
 /** The name of the stored field that a column of numbers only moves or picks, if the column has another. */
 function otherNameOf(value: Shape, path: string): string | undefined {
   const name = typesOf(value).some(isNumeric) ? soleStored(value)?.path.split(".").at(-1) : undefined;
-  return name === path.split(".").at(-1) ? undefined : name;
+  return name === lastNameOf(path) ? undefined : name;
 }
 
 function headingOf(key: Shape): string | undefined {

@@ -116,7 +116,7 @@ function bindWhole(literal: unknown, shape: Shape, frame: Frame): unknown {
 function during({ value, end }: Form, { path, frame }: Subject): Document {
   const span = { $gte: value, $lt: end };
   const array = prefixesOf(path).findLast((prefix) => isArray(at(frame.current, prefix)));
-  if (!array || (array === path && !isArray(at(frame.current, path)))) return { [path]: span };
+  if (!array) return { [path]: span };
   const tied = { [array]: { $elemMatch: array === path ? span : { [path.slice(array.length + 1)]: span } } };
   // The sample cannot promise that it is an array in every document.
   return { $or: [tied, allOf([{ [array]: { $not: { $type: "array" } } }, { [path]: span }])] };

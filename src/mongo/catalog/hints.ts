@@ -1,3 +1,4 @@
+import { lastNameOf } from "../../base/text.js";
 import type { Field } from "./schema.js";
 
 /** From 1973 to 2100, in seconds. */
@@ -29,7 +30,7 @@ export function wordsOf(name: string): string[] {
 }
 
 function ownWords(path: string): string[] {
-  return wordsOf(path.slice(path.lastIndexOf(".") + 1));
+  return wordsOf(lastNameOf(path));
 }
 
 /** The unit that its numbers likely count time in, going by its name and their size. */

@@ -4,7 +4,7 @@ import type { Listings, Location } from "./listing/listings.js";
 import { refuseLargeScans } from "./plan.js";
 import type { VisibleReader } from "./visible-reader.js";
 
-/** The reads of the query path, which has put in the row filters and masks itself. Each waits its turn. */
+/** Reads for the query path, whose pipelines already hold their row filters and masks. Each waits for a place on the server. */
 export class Queries {
   constructor(
     private readonly reader: VisibleReader,

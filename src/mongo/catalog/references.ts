@@ -1,3 +1,4 @@
+import { lastNameOf } from "../../base/text.js";
 import { wordsOf } from "./hints.js";
 import type { Field } from "./schema.js";
 
@@ -47,7 +48,7 @@ export class References {
 
   #suggestedBy(collection: string, path: string, { types, isHexId }: Field): string | undefined {
     const words = wordsOf(path.split(".").slice(-2).join("_")).map(singular);
-    const own = wordsOf(path.slice(path.lastIndexOf(".") + 1)).length;
+    const own = wordsOf(lastNameOf(path)).length;
     const hasKeyWord = KEY_WORDS.has(words.at(-1) ?? "");
     if (path === "_id" || !(hasKeyWord || isHexId || types.includes("ObjectId"))) return undefined;
     const subject = words.slice(-Math.max(own, hasKeyWord ? 2 : 1), hasKeyWord ? -1 : undefined);

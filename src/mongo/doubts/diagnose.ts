@@ -97,9 +97,9 @@ function requestUpTo(step: Step, stages: Document[], request: Request): Request 
   return { operation: "aggregate", collection, pipeline, limit: PROBE_ROWS, ignore_defaults, collation };
 }
 
-function isBlank([row = {}, ...more]: Document[]): boolean {
+/** No rows, or one of nothing but zeros and blanks. It may be a finding, but it is worth a second look. */
+export function isBlank([row = {}, another]: Document[]): boolean {
   return (
-    more.length === 0 &&
-    Object.values(row).every((value) => !value || (Array.isArray(value) && value.length === 0))
+    !another && Object.values(row).every((value) => !value || (Array.isArray(value) && value.length === 0))
   );
 }

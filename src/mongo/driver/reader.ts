@@ -72,10 +72,6 @@ export class Reader {
     this.#readPreference = isChosen ? db.readPreference : ReadPreference.secondaryPreferred;
   }
 
-  get databaseName(): string {
-    return this.#db.databaseName;
-  }
-
   find(collection: string, { filter = {}, projection, sort, skip, limit }: Find, caps: Caps): Promise<Rows> {
     const shape = { projection, sort: sort as Document, skip, limit, batchSize: limit };
     return this.#send(caps, (options) => {

@@ -1,9 +1,9 @@
 import { BSON, type Document } from "mongodb";
+import { type Join, joinIn } from "../language/stages.js";
 import { Cargo } from "./cargo.js";
 import { withJoinsLate } from "./hoist.js";
 import { TooLargeError } from "./refusals.js";
 import type { Sides, Upstream } from "./sides.js";
-import { type Join, joinIn } from "./stage-facts.js";
 import { inPlace, stepsOf } from "./steps.js";
 import { KEYS } from "./table.js";
 

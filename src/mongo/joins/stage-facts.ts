@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
 import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
+import { COMPUTED_KEY, type Join, joinIn } from "../language/stages.js";
 
 export const WHOLE_DOCUMENT = /^\$\$(ROOT|CURRENT)(\.|$)/;
 
@@ -28,23 +29,6 @@ export function isExclusion({ _id: id, ...others }: Document): boolean {
       : value === 0 || value === false;
   return isDropped(Object.keys(others).length > 0 ? others : id);
 }
-
-/** A stage that reads another collection. */
-export interface Join {
-  name: "$lookup" | "$graphLookup" | "$unionWith";
-  from: string;
-  options: Document;
-}
-
-export function joinIn(stage: Document): Join | undefined {
-  const name = (["$lookup", "$graphLookup", "$unionWith"] as const).find((each) => each in stage);
-  if (!name) return undefined;
-  const options: Document = isDocument(stage[name]) ? stage[name] : { coll: stage[name] };
-  return { name, from: name === "$unionWith" ? options.coll : options.from, options };
-}
-
-/** The binder writes a join on a computed `foreignField` with a `let` of this one variable. */
-export const COMPUTED_KEY = "mangoKey";
 
 export function isOnComputedField(options: Document): boolean {
   return Object.keys(options.let ?? {}).join() === COMPUTED_KEY && !options.localField;

@@ -1,14 +1,10 @@
 import type { Document } from "mongodb";
 import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
+import type { Step } from "../catalog/plan.js";
+import { COMPUTED_KEY, type Join, joinIn } from "../language/stages.js";
 import { correlatedJoin, graphAcross } from "./refusals.js";
 import type { Locate } from "./sides.js";
-import { COMPUTED_KEY, isOnComputedField, type Join, joinIn } from "./stage-facts.js";
-
-/** What one database is asked, without the rows that it is sent from others. */
-export interface Step {
-  collection: string;
-  pipeline: Document[];
-}
+import { isOnComputedField } from "./stage-facts.js";
 
 /** The pipeline's own step, then one for each join that leaves its database. Throws for a join that cannot. */
 export function stepsOf(collection: string, pipeline: Document[], locate: Locate): Step[] {

@@ -3,10 +3,10 @@ import { z } from "zod";
 import { entriesWithin, isDocument } from "../../base/documents.js";
 import { escapeRegex } from "../../base/text.js";
 import { ToolExecutionError } from "../../tools/tool.js";
+import { LOGIC } from "./values.js";
 
 /** The server refuses a pattern of more than 32 KB. */
 const PATTERN_LENGTH = 4000;
-const LOGIC = new Set(["$and", "$or", "$nor"]);
 const NOT_COLLATED = new Set(["$exists", "$type", "$size", "$regex", "$options", "$mod"]);
 
 export const collationSchema = z.strictObject({

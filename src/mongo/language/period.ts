@@ -1,4 +1,5 @@
 import { DateTime } from "luxon";
+import { capitalised } from "../../base/text.js";
 import type { TeamCalendar } from "../../definitions/definitions.js";
 
 export const UNITS = ["minute", "hour", "day", "week", "month", "quarter", "year"] as const;
@@ -113,10 +114,6 @@ export function boundsText(start: DateTime, end: DateTime): string {
   if ([start, end].some((time) => !time.equals(time.startOf("day"))))
     return [start, end].map((time) => time.toFormat("yyyy-MM-dd HH:mm")).join(" to ");
   return [...new Set([start, end.minus(1)].map((time) => time.toISODate()))].join(" to ");
-}
-
-export function capitalised(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 function isClockUnit(unit: Unit): boolean {

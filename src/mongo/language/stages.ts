@@ -33,6 +33,8 @@ export const STAGE_NAMES = [
 ] as const;
 export type StageName = (typeof STAGE_NAMES)[number];
 
+/** Stages that use indexes only while nothing precedes them. */
+export const LEADING = new Set(["$match", "$sort", "$skip", "$limit", "$sample", "$geoNear"]);
 const JOINS = new Set(["$lookup", "$graphLookup", "$unionWith"]);
 
 export function isAllowedStage(name: string): name is StageName {
@@ -66,3 +68,20 @@ export function* stagesWithin(pipeline: unknown): Generator<{ name: string; join
     }
   }
 }
+
+/** A stage that reads another collection. */
+export interface Join {
+  name: "$lookup" | "$graphLookup" | "$unionWith";
+  from: string;
+  options: Document;
+}
+
+export function joinIn(stage: Document): Join | undefined {
+  const name = (["$lookup", "$graphLookup", "$unionWith"] as const).find((each) => each in stage);
+  if (!name) return undefined;
+  const options: Document = isDocument(stage[name]) ? stage[name] : { coll: stage[name] };
+  return { name, from: name === "$unionWith" ? options.coll : options.from, options };
+}
+
+/** The binder writes a join on a computed `foreignField` with a `let` of this one variable. */
+export const COMPUTED_KEY = "mangoKey";

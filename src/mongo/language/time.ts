@@ -1,8 +1,9 @@
 import { DateTime } from "luxon";
 import { z } from "zod";
+import { capitalised } from "../../base/text.js";
 import { NO_DEFINITIONS, type TeamCalendar } from "../../definitions/definitions.js";
 import { ToolExecutionError } from "../../tools/tool.js";
-import { capitalised, parsePeriod, type Period, PERIOD_FORMS, startOf, type Unit, UNITS } from "./period.js";
+import { parsePeriod, type Period, PERIOD_FORMS, startOf, type Unit, UNITS } from "./period.js";
 
 const DATE = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?)?)?$/i;
 export const UTC_MARK = /Z$|\+00:?00$/;

@@ -2,6 +2,7 @@ import { Binary, type Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { ToolExecutionError } from "../../tools/tool.js";
 
+export const LOGIC = new Set(["$and", "$or", "$nor"]);
 export const NUMBER_TEXT = /^-?\d+(\.\d+)?$/;
 
 export function documentIn(value: unknown, what: string): Document {
@@ -54,4 +55,13 @@ export function prefixesOf(path: string): string[] {
   const prefixes: string[] = [];
   for (const segment of path.split(".")) prefixes.push(joinPath(prefixes.at(-1) ?? "", segment));
   return prefixes;
+}
+
+/** The conditions that must all hold, each as a filter of its own. */
+export function conditionsOf(filter: Document = {}): Document[] {
+  return Object.entries(filter).flatMap(([key, value]) =>
+    key === "$and" && Array.isArray(value) && value.every(isDocument)
+      ? value.flatMap((part) => conditionsOf(part))
+      : [{ [key]: value }],
+  );
 }

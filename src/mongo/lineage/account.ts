@@ -24,7 +24,7 @@ export interface Operation {
   operator: string;
   /** Its argument as the request has it. */
   written: unknown;
-  /** Empty for operators that choose among their operands, such as `$cond`. */
+  /** Empty for operators with a binder of their own, such as `$cond` and `$map`. */
   operands: Shape[];
   isAccumulator: boolean;
   step: Step;

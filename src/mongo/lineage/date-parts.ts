@@ -48,7 +48,7 @@ const BY_LENGTH: DatePart[] = [
   "isoYear",
   "year",
 ];
-const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
+export const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
 /** Operators that read a date in a zone, which is UTC unless they are given one. */
 export const IN_A_ZONE =

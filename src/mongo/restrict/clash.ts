@@ -16,14 +16,14 @@ export interface Clash extends Warning {
 }
 
 export function clashOf(
-  { source, filter, findings }: DefaultsRule["own"][number],
+  { declared, filter, findings }: DefaultsRule["own"][number],
   bound: BoundQuery,
 ): Clash | undefined {
   const used = [...bound.findings.selectors];
   const fields = [...findings.selectors].filter((tested) => used.some((each) => isWithin(each, tested)));
   const [field] = fields;
   if (!field) return undefined;
-  const { name, description, collection } = source;
+  const { name, description, collection } = declared;
   const meaning = description?.trim().replace(/\.$/, "");
   const asked = filterOn(collection, bound);
   const paths = fields.map((each) => each.slice(collection.length + 1));

@@ -18,10 +18,10 @@ const searches = new WeakMap<Stored["dataset"], Map<string, Promise<boolean>>>()
 
 /** For a default that the asker may see. */
 export async function lackOf(
-  { source, findings }: DefaultsRule["own"][number],
+  { declared, findings }: DefaultsRule["own"][number],
   reader: VisibleReader,
 ): Promise<Lack | undefined> {
-  const { name, collection } = source;
+  const { name, collection } = declared;
   // The answer would tell of rows that may not be seen.
   if (reader.visibility.restrictsRows(collection)) return undefined;
   for (const place of findings.gaps.flatMap(({ places }) => places)) {

@@ -11,8 +11,8 @@ export function permittedRows(timeZone: string, caps: Caps): PermittedRows {
   const pending = new WeakMap<VisibleReader, Map<string, Promise<Document>>>();
   const filterOf = async (name: string, reader: VisibleReader): Promise<Document> => {
     const calendar = new Calendar(timeZone, new Date(), reader.visibility.definitions.calendar);
-    const filters = new Filters(new Restrictions(reader, calendar), (collection, pipeline, limits) =>
-      reader.whole.aggregate(collection, pipeline, { ...caps, ...limits }),
+    const filters = new Filters(new Restrictions(reader, calendar), (collection, pipeline, rowCaps) =>
+      reader.whole.aggregate(collection, pipeline, { ...caps, ...rowCaps }),
     );
     return allOf(undefined, await filters.rows(name));
   };

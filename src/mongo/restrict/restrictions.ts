@@ -16,7 +16,7 @@ import { HiddenError } from "../visibility/visibility.js";
  */
 const MISTAKES = new Set(["absent-value", "unix-unit", "code-as-data"]);
 
-/** A default of the collection that it is written under, or of one that inherits it. */
+/** A default, with the collection that it is written under. */
 export interface Default extends NamedFilter {
   collection: string;
   /** It reads something that the asker may not see. */
@@ -36,7 +36,7 @@ export interface Rule<Own extends Condition = Condition> {
   parents: { path: string; reference: Reference; rule: Rule<Own> }[];
 }
 
-export type DefaultsRule = Rule<Condition & { source: Default }>;
+export type DefaultsRule = Rule<Condition & { declared: Default }>;
 
 /** The row filters and defaults of one query, worked out from the definitions with no look at the rows. */
 export class Restrictions {
@@ -73,13 +73,13 @@ export class Restrictions {
 
   async #defaultsRule(collection: string): Promise<DefaultsRule | undefined> {
     const own: DefaultsRule["own"] = [];
-    for (const source of await defaultsIn(collection, this.reader)) {
-      if (this.ignored.includes(source.name)) {
-        this.lifted.push(source);
+    for (const declared of await defaultsIn(collection, this.reader)) {
+      if (this.ignored.includes(declared.name)) {
+        this.lifted.push(declared);
       } else {
-        const what = source.isHidden ? "A default" : `The default ${quote(source.name)}`;
+        const what = declared.isHidden ? "A default" : `The default ${quote(declared.name)}`;
         const dataset = await this.#unmasked(collection, what);
-        own.push({ ...this.#bind(source.filter, dataset, what, !source.isHidden), source });
+        own.push({ ...this.#bind(declared.filter, dataset, what, !declared.isHidden), declared });
       }
     }
     const parents = await this.#parentsOf(collection, (parent) => this.defaultsOf(parent));
@@ -121,11 +121,9 @@ export class Restrictions {
   }
 }
 
-/** A default or a row filter is broken, which no change to the query can mend. */
-export class RestrictionError extends ToolExecutionError {}
-
-export function cannotApply(what: string, reason: string, cause?: unknown): RestrictionError {
-  return new RestrictionError(`${what} cannot be applied, so the query was not run. ${reason}`, { cause });
+/** For a default or a row filter that is broken, which no change to the query can mend. */
+export function cannotApply(what: string, reason: string, cause?: unknown): ToolExecutionError {
+  return new ToolExecutionError(`${what} cannot be applied, so the query was not run. ${reason}`, { cause });
 }
 
 /** Throws unless each name is that of a default which the asker may lift. */

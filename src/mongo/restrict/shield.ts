@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
-import { allOf, joinIn, readsDocument } from "../joins/stage-facts.js";
+import { allOf, readsDocument } from "../joins/stage-facts.js";
+import { joinIn } from "../language/stages.js";
 import { HiddenError } from "../visibility/visibility.js";
 
 // The server merges filters and tests their parts in any order. So an expression may meet a row before the row

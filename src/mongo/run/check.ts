@@ -1,5 +1,4 @@
 import type { PathRead } from "../../tools/table.js";
-import { hasLiteralDate } from "../language/literal-date.js";
 import { parseRequest } from "../language/request.js";
 import { nameOf } from "../lineage/shape.js";
 import { prepare, type Reading, readsOf } from "./prepare.js";
@@ -13,7 +12,6 @@ export interface Checked {
   missing: string[];
   /** The texts that it expects a stored field to equal. */
   sought: { collection: string; path: string; text: string }[];
-  hasLiteralDate: boolean;
   /** Changes when a definition that the query rests on changes its meaning. Absent if it rests on none. */
   meaning?: string;
 }
@@ -21,7 +19,7 @@ export interface Checked {
 export async function check(input: unknown, reading: Reading): Promise<Checked> {
   const request = parseRequest(input);
   const plan = await prepare(request, reading);
-  const { findings, gaps, account } = plan;
+  const { findings, gaps, disclosure } = plan;
   // An empty collection has no fields to miss.
   const lacking = gaps.flatMap(({ places }) => places).filter(({ dataset }) => dataset.fields.length > 0);
   return {
@@ -33,7 +31,6 @@ export async function check(input: unknown, reading: Reading): Promise<Checked> 
       path,
       text,
     })),
-    hasLiteralDate: hasLiteralDate(request),
-    ...(account.meaning && { meaning: account.meaning }),
+    ...(disclosure.meaning && { meaning: disclosure.meaning }),
   };
 }

@@ -9,7 +9,7 @@ import { canFail, shielded } from "../restrict/shield.js";
 import { maskPipeline } from "./mask.js";
 import type { Plan } from "./prepare.js";
 
-/** Where a query's reads go, and under which limits. */
+/** Where a query's reads go, and under which caps. */
 export interface Lane {
   reader: Pick<Reader, "find" | "aggregate"> & Partial<Pick<Reader, "distinct">>;
   caps: Caps;
@@ -28,15 +28,15 @@ export interface Compiled {
 
 /** Reads the keys that the query's collections inherit, and nothing else. */
 export async function compile(plan: Plan, { reader, caps }: Lane): Promise<Compiled> {
-  const { request, query, findings, account } = plan;
+  const { request, query, findings, disclosure } = plan;
   const { collection } = query;
   const collation = request.collation ?? findings.datasets.get(collection)?.collation;
   const [rows, defaults]: [FiltersByCollection, FiltersByCollection] = [new Map(), new Map()];
-  const filters = new Filters(plan.restrictions, (name, pipeline, limits) =>
+  const filters = new Filters(plan.restrictions, (name, pipeline, rowCaps) =>
     // The operator asked for this scan, and no change to the query could avoid it.
-    reader.aggregate(name, pipeline, { ...caps, ...limits, mayScan: true }),
+    reader.aggregate(name, pipeline, { ...caps, ...rowCaps, mayScan: true }),
   );
-  for (const name of account.shown.keys()) {
+  for (const name of disclosure.shown.keys()) {
     // A collation holds for every collection of a query, and must not change what their filters let through.
     const isForeign =
       collation && JSON.stringify(collation) !== JSON.stringify(findings.datasets.get(name)?.collation);

@@ -17,13 +17,6 @@ export function foundNothing({ operation, pipeline = [] }: Query, rows: Document
   return saysNothing(rows, rolesAfter(operation === "count" ? [{ $count: "count" }] : pipeline, new Map()));
 }
 
-/** No rows, or one of nothing but zeros and blanks. It may be a finding, but it is worth a second look. */
-export function isBlank([row = {}, another]: Document[]): boolean {
-  return (
-    !another && Object.values(row).every((value) => !value || (Array.isArray(value) && value.length === 0))
-  );
-}
-
 function saysNothing([row, another]: Document[], roles: Roles): boolean {
   if (!row || another) return !row;
   const hasCount = [...roles.values()].includes("count");

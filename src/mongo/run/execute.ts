@@ -5,7 +5,7 @@ import { carryAcross } from "../joins/across.js";
 import { UNFETCHED_KEY } from "../joins/carried.js";
 import { keysKeptChanging } from "../joins/refusals.js";
 import { COMMAND_BYTES } from "../joins/sides.js";
-import { joinIn } from "../joins/stage-facts.js";
+import { joinIn } from "../language/stages.js";
 import { commandTooLarge, compile, type Compiled, type Lane } from "./compile.js";
 import { maskRows } from "./mask.js";
 import type { Plan } from "./prepare.js";
@@ -14,17 +14,15 @@ import { sidesOf } from "./sides.js";
 const DISTINCT_TOO_BIG = 17_217;
 const JOIN_ATTEMPTS = 3;
 
-export interface RowLimits {
+export interface RowCaps {
   rows: number;
   bytes: number;
 }
 
-type RowCaps = Caps & RowLimits;
-
-/** Runs a query under its masks, defaults and row filters. No row leaves the server's side of Mango any other way. */
-export async function execute(plan: Plan, lane: Lane, limits: RowLimits): Promise<Rows> {
+/** Runs a query under its masks, defaults and row filters. */
+export async function execute(plan: Plan, lane: Lane, rowCaps: RowCaps): Promise<Rows> {
   const { findings, shape, request } = plan;
-  const caps = { ...lane.caps, ...limits, collation: request.collation };
+  const caps = { ...lane.caps, ...rowCaps, collation: request.collation };
   const result = await fetchRows(plan, await compile(plan, lane), lane, caps);
   if (plan.restrictions.reader.visibility.fieldPattern) {
     const roots = [...findings.datasets.keys()].flatMap((name) => findings.root(name));
@@ -33,7 +31,7 @@ export async function execute(plan: Plan, lane: Lane, limits: RowLimits): Promis
   return result;
 }
 
-async function fetchRows(plan: Plan, compiled: Compiled, lane: Lane, caps: RowCaps): Promise<Rows> {
+async function fetchRows(plan: Plan, compiled: Compiled, lane: Lane, caps: Caps & RowCaps): Promise<Rows> {
   const { query } = plan;
   const { operation, collection, distinctField = "" } = query;
   const { plainFilter: filter, pipeline, restrictedNames } = compiled;
@@ -65,7 +63,7 @@ async function fetchRows(plan: Plan, compiled: Compiled, lane: Lane, caps: RowCa
 }
 
 /** A join that fetched only this side's keys stops if another has appeared since, and is then tried again. */
-async function withJoins(plan: Plan, compiled: Compiled, lane: Lane, caps: RowCaps): Promise<Rows> {
+async function withJoins(plan: Plan, compiled: Compiled, lane: Lane, caps: Caps & RowCaps): Promise<Rows> {
   const { collection } = plan.query;
   const sides = sidesOf(plan, compiled, lane);
   for (let attempt = 1; ; attempt++) {
@@ -82,7 +80,7 @@ async function withJoins(plan: Plan, compiled: Compiled, lane: Lane, caps: RowCa
   }
 }
 
-function withinCaps(all: Document[], caps: RowCaps): Rows {
+function withinCaps(all: Document[], caps: Caps & RowCaps): Rows {
   let bytes = 0;
   const rows = all
     .slice(0, caps.rows)

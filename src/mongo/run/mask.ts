@@ -3,12 +3,10 @@ import { isDocument, mapValues } from "../../base/documents.js";
 import type { Findings } from "../bind/values/findings.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { ANY_KEY } from "../catalog/schema.js";
-import { partsOf } from "../language/stages.js";
+import { LEADING, partsOf } from "../language/stages.js";
 import { joinPath } from "../language/values.js";
 import { child, type Shape, storedIn } from "../lineage/shape.js";
 
-/** Stages that use indexes only while nothing precedes them. */
-const LEADING = new Set(["$match", "$sort", "$skip", "$limit", "$sample", "$geoNear"]);
 /** The server limits how deeply an expression nests. What lies deeper in a document becomes null. */
 const MASK_DEPTH = 12;
 

@@ -12,7 +12,7 @@ import { guard } from "../language/guard.js";
 import type { Request } from "../language/request.js";
 import { Calendar } from "../language/time.js";
 import { nameOf } from "../lineage/shape.js";
-import { type Account, accountOf } from "../restrict/account.js";
+import { type Disclosure, disclosureOf } from "../restrict/disclosure.js";
 import { checkLifted, Restrictions } from "../restrict/restrictions.js";
 import { HiddenError } from "../visibility/visibility.js";
 
@@ -29,7 +29,7 @@ export interface Reading {
 export interface Plan extends Prepared {
   request: Request;
   restrictions: Restrictions;
-  account: Account;
+  disclosure: Disclosure;
   locate: Locate;
 }
 
@@ -58,7 +58,13 @@ export async function prepare(request: Request, reading: Reading): Promise<Plan>
 
   if (request.ignore_defaults) await checkLifted(request.ignore_defaults, reader);
   const restrictions = new Restrictions(reader, findings.calendar, request.ignore_defaults);
-  return { ...prepared, request, restrictions, account: await accountOf(restrictions, prepared), locate };
+  return {
+    ...prepared,
+    request,
+    restrictions,
+    disclosure: await disclosureOf(restrictions, prepared),
+    locate,
+  };
 }
 
 async function bindToStoredTypes(request: Request, reading: Reading): Promise<Prepared> {

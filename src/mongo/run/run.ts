@@ -3,19 +3,20 @@ import { ToolExecutionError } from "../../tools/tool.js";
 import { kindsOf } from "../bind/kinds.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { indexText, visibleIndexes } from "../catalog/indexes.js";
-import { warningsOf } from "../doubts/diagnose.js";
+import type { Step } from "../catalog/plan.js";
+import { isBlank, warningsOf } from "../doubts/diagnose.js";
 import { rowsWorthASpare } from "../doubts/rankings.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
 import { PROBE } from "../driver/probe.js";
 import type { Caps, Rows } from "../driver/reader.js";
-import { type Step, stepsOf } from "../joins/steps.js";
+import { stepsOf } from "../joins/steps.js";
 import { hasLiteralDate } from "../language/literal-date.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest, type Request } from "../language/request.js";
 import { compile } from "./compile.js";
 import { driftOf } from "./drift.js";
-import { foundNothing, isBlank } from "./emptiness.js";
-import { execute, type RowLimits } from "./execute.js";
+import { foundNothing } from "./emptiness.js";
+import { execute, type RowCaps } from "./execute.js";
 import { type Plan, prepare, type Reading, readsOf } from "./prepare.js";
 import { shownQuery } from "./shown.js";
 
@@ -49,11 +50,11 @@ export async function runQuery(
 ): Promise<QueryResult> {
   const request = parseRequest(input);
   const { reader } = running;
-  const limits = cap ? { rows: cap, bytes: MAX_BYTES_FOR_CODE } : limitsOf(request);
+  const rowCaps = cap ? { rows: cap, bytes: MAX_BYTES_FOR_CODE } : rowCapsOf(request);
   let plan = await prepare(request, running);
   for (const dataset of plan.findings.datasets.values()) await running.onRead(dataset);
   const fetch = (): Promise<Fetched> =>
-    run(plan, running, limits, diagnose ? rowsWorthASpare(plan) : undefined);
+    run(plan, running, rowCaps, diagnose ? rowsWorthASpare(plan) : undefined);
   let result = await fetch();
   // Literals that were bound to types which have since changed match nothing.
   if (diagnose && isBlank(result.rows) && (await driftOf(readsOf(plan), reader))) {
@@ -61,10 +62,10 @@ export async function runQuery(
     result = await fetch();
   }
   const { rows, truncated, spareRows } = result;
-  const { account, findings } = plan;
+  const { disclosure, findings } = plan;
   const probe = (other: Request, options?: { isPatient: boolean }) => probeRows(other, running, options);
   const found = [
-    ...account.warnings,
+    ...disclosure.warnings,
     ...(diagnose ? await warningsOf({ request, prepared: plan, rows, spareRows, reader, probe }) : []),
   ];
   return {
@@ -74,13 +75,13 @@ export async function runQuery(
     request,
     query: shownQuery(plan),
     ...(request.show && { show: request.show }),
-    dates: [...new Set([...findings.calendar.resolved, ...account.dates])].slice(0, MAX_DATES),
-    warnings: [...found, ...account.clashes].map(({ forModel }) => forModel),
+    dates: [...new Set([...findings.calendar.resolved, ...disclosure.dates])].slice(0, MAX_DATES),
+    warnings: [...found, ...disclosure.clashes].map(({ forModel }) => forModel),
     doubts: [
       ...found,
-      ...account.clashes.flatMap(({ isHarmless, ...warning }) => (isHarmless ? [] : warning)),
+      ...disclosure.clashes.flatMap(({ isHarmless, ...warning }) => (isHarmless ? [] : warning)),
     ],
-    basis: account.basis,
+    basis: disclosure.basis,
     kinds: [...kindsOf(plan, rows)],
     reads: readsOf(plan),
     hasLiteralDate: hasLiteralDate(request),
@@ -95,21 +96,16 @@ export async function plannedSteps(input: unknown, running: Running): Promise<St
   return stepsOf(collection, limit ? [...pipeline, { $limit: limit }] : pipeline, plan.locate);
 }
 
-function limitsOf({ show, limit }: Request): RowLimits {
+function rowCapsOf({ show, limit }: Request): RowCaps {
   return { bytes: MAX_BYTES, rows: show || limit ? MAX_ROWS : DEFAULT_ROWS };
 }
 
 /** With `kept`, the query's own limit, it also fetches the row that comes next, to show whether a tie was cut. */
-async function run(
-  plan: Plan,
-  { reader, caps }: Running,
-  limits: RowLimits,
-  kept?: number,
-): Promise<Fetched> {
+async function run(plan: Plan, { reader, caps }: Running, rowCaps: RowCaps, kept?: number): Promise<Fetched> {
   const lane = { reader: reader.queries, caps };
   try {
-    if (kept === undefined || kept >= limits.rows) return await execute(plan, lane, limits);
-    const { rows, truncated } = await execute(withLimit(plan, kept + 1), lane, limits);
+    if (kept === undefined || kept >= rowCaps.rows) return await execute(plan, lane, rowCaps);
+    const { rows, truncated } = await execute(withLimit(plan, kept + 1), lane, rowCaps);
     return {
       rows: rows.slice(0, kept),
       truncated: truncated && rows.length < kept,
@@ -151,7 +147,7 @@ async function probeRows(
     ? { reader: reader.queries, caps }
     : { reader: reader.whole, caps: { ...caps, ...PROBE } };
   try {
-    return (await execute(await prepare(request, running), lane, limitsOf(request))).rows;
+    return (await execute(await prepare(request, running), lane, rowCapsOf(request))).rows;
   } catch (error) {
     if (error instanceof ToolExecutionError || serverCode(error) !== undefined) return undefined;
     throw error;

@@ -15,22 +15,22 @@ export function resultText(
   { rows, truncated, warnings, dates, basis, kinds }: QueryResult,
   zone: string,
 ): string {
-  const notes = [
+  const preface = [
     ...warnings.map((warning) => `Warning: ${shorten(warning, 500)}`).slice(0, 8),
     ...dates,
     ...basis,
-    ...kinds.flatMap(labelNote),
+    ...kinds.flatMap(labelLine),
   ];
-  const room = RESULT_BUDGET - notes.join("\n").length - 300;
+  const room = RESULT_BUDGET - preface.join("\n").length - 300;
   const { text, count } = tableText(withDates(rows, kinds), zone, room);
   let summary = `${rows.length} ${rows.length === 1 ? "row" : "rows"}`;
   if (truncated) summary += ", cut at the limit: more matched, so do not count or total these";
   if (count < rows.length) summary += `. Only the first ${count} fit here`;
-  return [...notes, summary, ...(text ? [text] : [])].join("\n");
+  return [...preface, summary, ...(text ? [text] : [])].join("\n");
 }
 
 /** The model reads stored codes, while the reader sees labels. Its words must agree with the table. */
-function labelNote([column, { labels = [] }]: [string, ColumnKind]): string[] {
+function labelLine([column, { labels = [] }]: [string, ColumnKind]): string[] {
   return labels.length > 0
     ? [shorten(`${column}: ${labels.map((pair) => pair.join(" is ")).join(", ")}`, 400)]
     : [];

@@ -1,4 +1,5 @@
-import { MangoError } from "../../base/errors.js";
+import { z } from "zod";
+import { MangoError, messageOf } from "../../base/errors.js";
 import { quote } from "../../base/text.js";
 
 const QUOTES = `"'\`“”„‘’‚«»`;
@@ -45,4 +46,14 @@ function isBalanced(glob: string): boolean {
 
 function unreadable(text: string, fault: string): MangoError {
   return new MangoError(`must be globs separated by commas, but ${quote(text)} ${fault}`);
+}
+
+/** Reads a hide list for zod, which then reports its fault under the setting's name. */
+export function globsOf(typed: string | string[], context: z.RefinementCtx): string[] {
+  try {
+    return parseHideList(typed);
+  } catch (error) {
+    context.addIssue(messageOf(error));
+    return z.NEVER;
+  }
 }

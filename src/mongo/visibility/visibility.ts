@@ -65,7 +65,7 @@ export class Visibility {
     this.keepWhole({});
   }
 
-  /** Names with a space in them that the data has. Until it is told of one, each of its words is hidden too. */
+  /** Takes these phrases as whole names, since the data has them. Any other phrase also hides each of its words. */
   keepWhole(names: Pick<Hide, "collections" | "fields">): void {
     const globsOf = (kind: "collections" | "fields"): string[] =>
       (this.hide[kind] ?? []).flatMap((entry) => {

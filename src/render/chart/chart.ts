@@ -1,6 +1,7 @@
 import type { Piscina } from "piscina";
+import type { ChartSpec } from "../../tools/table.js";
 import type { ChartJob, Picture } from "./chart.worker.js";
-import { type ChartRequest, type ChartTable, obstacleOf } from "./plan.js";
+import { type ChartTable, obstacleOf } from "./plan.js";
 import type { Obstacle } from "./plot.js";
 
 const IDLE_MS = 5 * 60_000;
@@ -12,9 +13,7 @@ const ROWS_CHECKED_HERE = 1_000;
 let pool: Promise<Piscina> | undefined;
 
 /** Why the chart that a table asks for cannot be drawn. A table with no rows needs no mending. */
-export async function chartObstacle(
-  table: ChartTable & { chart?: ChartRequest },
-): Promise<string | undefined> {
+export async function chartObstacle(table: ChartTable & { chart?: ChartSpec }): Promise<string | undefined> {
   if (!table.chart || table.rows.length === 0) return undefined;
   const job = { table, request: table.chart };
   return table.rows.length <= ROWS_CHECKED_HERE ? obstacleOf(job) : inThread("obstacleOf", job);
@@ -26,7 +25,7 @@ export async function chartObstacle(
  */
 export async function drawChart(
   table: ChartTable,
-  request: ChartRequest,
+  request: ChartSpec,
   { title, fontPath }: { title: string; fontPath?: string },
 ): Promise<{ png: Buffer; key?: string | undefined } | Obstacle> {
   const job: ChartJob = { table, request, title, fontPath };

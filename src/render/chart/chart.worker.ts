@@ -1,9 +1,10 @@
 import { createRequire } from "node:module";
 import { createCanvas, GlobalFonts } from "@napi-rs/canvas";
 import { Chart, type ChartItem, registerables } from "chart.js";
+import type { ChartSpec } from "../../tools/table.js";
 import { cellText } from "../table/text-table.js";
 import { withKnownLetters } from "./lettering.js";
-import { type ChartRequest, type ChartTable, plotOf } from "./plan.js";
+import { type ChartTable, plotOf } from "./plan.js";
 import type { Obstacle } from "./plot.js";
 import { styleOf } from "./style.js";
 
@@ -11,7 +12,7 @@ export { obstacleOf } from "./plan.js";
 
 export interface ChartJob {
   table: ChartTable;
-  request: ChartRequest;
+  request: ChartSpec;
   title: string;
   fontPath: string | undefined;
 }

@@ -10,7 +10,6 @@ import { alongAxis, MAX_BARS, scattered } from "./timeline.js";
 const MAX_GROUPED_BARS = 60;
 
 export type ChartTable = Table & { truncated?: boolean };
-export type ChartRequest = Omit<ChartSpec, "kind"> & { kind: ChartKind };
 
 interface Chosen {
   x: Column[];
@@ -20,12 +19,12 @@ interface Chosen {
 }
 
 /** Why a chart does not fit a table, if it does not. */
-export function obstacleOf(job: { table: ChartTable; request: ChartRequest }): string | undefined {
+export function obstacleOf(job: { table: ChartTable; request: ChartSpec }): string | undefined {
   const plot = plotOf(job.table, job.request);
   return "obstacle" in plot ? plot.obstacle : undefined;
 }
 
-export function plotOf(table: ChartTable, request: ChartRequest): Plot | Obstacle {
+export function plotOf(table: ChartTable, request: ChartSpec): Plot | Obstacle {
   if (table.rows.length === 0) return { obstacle: "there are no rows" };
   const chosen = chooseColumns(table, request);
   if ("obstacle" in chosen) return chosen;
@@ -54,7 +53,7 @@ export function plotOf(table: ChartTable, request: ChartRequest): Plot | Obstacl
     : ordered;
 }
 
-function chooseColumns(table: Table, { kind, x, y, series }: ChartRequest): Chosen | Obstacle {
+function chooseColumns(table: Table, { kind, x, y, series }: ChartSpec): Chosen | Obstacle {
   const names = [...new Set(y)];
   const find = (name: string): number => findColumn(table.columns, name);
   // A compound key such as `_id: {year, month}` is spread over several columns.

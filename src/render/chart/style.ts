@@ -106,7 +106,7 @@ function legendItem(text: string, fillStyle: string | undefined): LegendItem {
 /** What every kind has: the title, the legend and the footnotes. */
 function frameOf(plot: Plot, title: string, fonts: Fonts, legend: LegendItem[]): Config["options"] {
   const isPie = plot.kind === "pie";
-  const footnotes = [...partialNote(plot), ...plot.footnotes];
+  const footnotes = [...partialFootnote(plot), ...plot.footnotes];
   return {
     animation: false,
     responsive: false,
@@ -123,7 +123,7 @@ function frameOf(plot: Plot, title: string, fonts: Fonts, legend: LegendItem[]):
       },
       subtitle: {
         display: footnotes.length > 0,
-        text: footnotes.map((note) => shorten(note, 110)),
+        text: footnotes.map((footnote) => shorten(footnote, 110)),
         position: "bottom",
         align: "start",
         color: MUTED,
@@ -147,7 +147,7 @@ function frameOf(plot: Plot, title: string, fonts: Fonts, legend: LegendItem[]):
   };
 }
 
-function partialNote({ kind, places }: Plot): string[] {
+function partialFootnote({ kind, places }: Plot): string[] {
   const labels = new Set(places.filter(({ isPartial }) => isPartial).map(({ label }) => label));
   if (labels.size === 0) return [];
   const mark = kind === "line" ? "Dashed" : kind === "scatter" ? "Note" : "Faint";

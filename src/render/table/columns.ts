@@ -148,3 +148,7 @@ function isPartOfDate({ name, kind, cells, isKey, isNumeric }: Column, grain: ke
     )
   );
 }
+
+export function columnsOf(table: Table): Column[] {
+  return table.columns.map((_, index) => columnOf(table, index));
+}

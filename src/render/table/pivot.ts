@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Column, columnOf, withWholePeriods } from "./columns.js";
+import { type Column, columnsOf, withWholePeriods } from "./columns.js";
 import { firstDayOf } from "./period.js";
 import type { Cell, Table } from "./table.js";
 
@@ -25,7 +25,7 @@ export function pivotOf(table: Table): Pivot | undefined {
   const { length } = table.rows;
   if (length < MIN_ROWS || length > MAX_DOWN * MAX_ACROSS || table.columns.length > MAX_COLUMNS)
     return undefined;
-  const columns = withWholePeriods(table.columns.map((_, index) => columnOf(table, index)));
+  const columns = withWholePeriods(columnsOf(table));
   const figure = columns.find(({ isKey }) => !isKey);
   const keys = columns.filter(({ isKey }) => isKey);
   if (!figure?.isNumeric || columns.length !== 3) return undefined;

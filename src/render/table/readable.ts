@@ -1,4 +1,4 @@
-import { type Column, columnOf, NO_VALUE, partialRows, textsOf, withWholePeriods } from "./columns.js";
+import { type Column, columnsOf, NO_VALUE, partialRows, textsOf, withWholePeriods } from "./columns.js";
 import { changeText } from "./number.js";
 import { pivotOf } from "./pivot.js";
 import type { Table } from "./table.js";
@@ -18,7 +18,7 @@ export interface Field {
 }
 
 export function readableRows(table: Table): Readable {
-  const all = columnsOf(table);
+  const all = readableColumns(table);
   const columns = all.flatMap((column) => {
     const later = all.find(({ name }) => name === column.kind.earlierOf);
     const shown = { ...column, texts: markedTexts(column) };
@@ -58,7 +58,7 @@ export function readablePivot(table: Table): (Readable & { about: string }) | un
 
 /** The first row, to be read downwards. An earlier figure joins the later one. */
 export function readableFields(table: Table): Field[] {
-  const columns = columnsOf(table);
+  const columns = readableColumns(table);
   return columns
     .filter(({ kind }) => !columns.some(({ name }) => name === kind.earlierOf))
     .map((column) => {
@@ -70,8 +70,8 @@ export function readableFields(table: Table): Field[] {
     });
 }
 
-function columnsOf(table: Table): Column[] {
-  const columns = withWholePeriods(table.columns.map((_, index) => columnOf(table, index)));
+function readableColumns(table: Table): Column[] {
+  const columns = withWholePeriods(columnsOf(table));
   return columns.map((column) => {
     const later = columns.find(({ name }) => name === column.kind.earlierOf);
     return later?.kind.format ? { ...column, format: later.format } : column;

@@ -1,12 +1,13 @@
 import { clip } from "../../../base/text.js";
-import { textsOf } from "../../../render/table/columns.js";
+import { columnsOf, textsOf } from "../../../render/table/columns.js";
 import { amountText, changeText } from "../../../render/table/number.js";
 import type { Cell } from "../../../render/table/table.js";
+import { UNTITLED } from "../../../tools/table.js";
 import { literal, type ReplyTable } from "../../port/reply.js";
 import type { Reading } from "../../turns/run-record.js";
 import { type Change, narrowed } from "./change.js";
 import { isRelative } from "./condition.js";
-import { columnsOf, keyColumns, rowKeys } from "./row-keys.js";
+import { keyColumns, rowKeys } from "./row-keys.js";
 import type { Threshold } from "./threshold.js";
 
 const LISTED = 20;
@@ -132,7 +133,7 @@ function lineOf(
   title: string | undefined,
 ): string {
   const { label, value, earlier, isCrossed } = group;
-  const name = label || (title !== "Result" && title) || threshold.column;
+  const name = label || (title !== UNTITLED && title) || threshold.column;
   if (value === null) return `${name} has no figure now, so it is no longer ${thresholdText(threshold)}.`;
   const figure = (number: number): string => amountText(number, formatFor(threshold, number));
   const verdict = `${isCrossed ? "" : "no longer "}${thresholdText(threshold)}`;

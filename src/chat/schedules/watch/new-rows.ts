@@ -1,8 +1,9 @@
 import { hashOf } from "../../../base/hash.js";
+import { columnsOf } from "../../../render/table/columns.js";
 import type { ReplyTable } from "../../port/reply.js";
 import type { Seen } from "../../turns/run-record.js";
 import { type Change, narrowed } from "./change.js";
-import { columnsOf, keyColumns, rowKeys } from "./row-keys.js";
+import { keyColumns, rowKeys } from "./row-keys.js";
 
 /**
  * What a watch without a threshold has to tell. `matched` counts the rows past the row limit too, if it was hit.

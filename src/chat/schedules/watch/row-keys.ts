@@ -1,15 +1,11 @@
 import { hashOf } from "../../../base/hash.js";
-import { type Column, columnOf } from "../../../render/table/columns.js";
-import type { Cell, Table } from "../../../render/table/table.js";
+import type { Column } from "../../../render/table/columns.js";
+import type { Cell } from "../../../render/table/table.js";
 
 const KEY_LENGTH = 12;
 const ID_COLUMN = /(?:^|\.)_id(?:\.|$)/;
 /** A column of times drops the parts that are zero in all of its rows, so one time has several spellings. */
 const ZERO_TIME = /(?<=^\d{4}-\d\d-\d\d.*)(?: 00)?(?::00)*(?:\.000)?$/;
-
-export function columnsOf(table: Table): Column[] {
-  return table.columns.map((_, index) => columnOf(table, index));
-}
 
 /** The id or the group key. Failing those, every column that is not a figure, since figures move between runs. */
 export function keyColumns(columns: Column[]): Column[] {

@@ -1,9 +1,9 @@
 import { MangoError } from "../../../base/errors.js";
+import { columnsOf } from "../../../render/table/columns.js";
 import { findColumn } from "../../../render/table/table.js";
 import type { ColumnKind, ResultTable } from "../../../tools/table.js";
 import type { ReplyTable } from "../../port/reply.js";
 import { type Condition, conditionText, isRelative } from "./condition.js";
-import { columnsOf } from "./row-keys.js";
 
 /** A condition, tied to one column of a watch's result. */
 export interface Threshold {

@@ -7,15 +7,12 @@ import { ToolExecutionError } from "../../../tools/tool.js";
 import type { Dataset } from "../../catalog/dataset.js";
 import { fieldAt } from "../../catalog/schema.js";
 import { decode } from "../../language/decode.js";
-import { partsOf } from "../../language/stages.js";
+import { LEADING, partsOf } from "../../language/stages.js";
 import { Span } from "../../language/time.js";
-import { listOf, prefixesOf } from "../../language/values.js";
+import { conditionsOf, listOf, LOGIC, prefixesOf } from "../../language/values.js";
 import type { Meaning, Feed } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 
-/** Stages that can use an index only while nothing has changed the documents. */
-const INDEXED = new Set(["$match", "$sort", "$skip", "$limit", "$sample", "$geoNear"]);
-const LOGIC = new Set(["$and", "$or", "$nor"]);
 const MAX_INLINED = 200;
 
 /** A stage to bind. `written` is the request's stage that it completes, and `defines` the field that it adds. */
@@ -87,11 +84,11 @@ export function withComputedFields(stages: Planned[], feed: Feed, findings: Find
   const first = stages.findIndex(({ stage }) => {
     const [name, argument] = partsOf(stage);
     if (name === "$sort") return !isDocument(argument) || !isStored(mapValues(argument, () => 1));
-    return !INDEXED.has(name) || (name === "$match" && !(isDocument(argument) && isStored(argument)));
+    return !LEADING.has(name) || (name === "$match" && !(isDocument(argument) && isStored(argument)));
   });
   const cut = first < 0 ? stages.length : first;
   const [early, late] = [stages.slice(0, cut), stages.slice(cut)];
-  const clauses = isDocument(late[0]?.stage.$match) ? clausesOf(late[0].stage.$match) : [];
+  const clauses = isDocument(late[0]?.stage.$match) ? conditionsOf(late[0].stage.$match) : [];
   if (clauses.some(isStored) && late[0]) {
     early.push({ stage: { $match: joined(clauses.filter(isStored)) } });
     late[0] = { ...late[0], stage: { $match: joined(clauses.filter((clause) => !isStored(clause))) } };
@@ -105,14 +102,6 @@ function needsComputed(filter: Document, dataset: Dataset): boolean {
   return (
     computedAmong(pathsInFilter(filter), dataset).length > 0 ||
     segments.some((segment) => needsComputed(segment.filter, dataset))
-  );
-}
-
-function clausesOf(filter: Document): Document[] {
-  return Object.entries(filter).flatMap(([key, value]) =>
-    key === "$and" && Array.isArray(value) && value.every(isDocument)
-      ? value.flatMap(clausesOf)
-      : [{ [key]: value }],
   );
 }
 

@@ -1,11 +1,10 @@
 import type { Document } from "mongodb";
-import { quote } from "../../../base/text.js";
+import { capitalised, quote } from "../../../base/text.js";
 import type { AttachedList } from "../../../tools/attached-list.js";
 import type { Warning } from "../../../tools/table.js";
 import { ToolExecutionError } from "../../../tools/tool.js";
 import type { Dataset } from "../../catalog/dataset.js";
 import { fieldAt } from "../../catalog/schema.js";
-import { capitalised } from "../../language/period.js";
 import { MAX_DEPTH } from "../../language/request.js";
 import type { Calendar } from "../../language/time.js";
 import { Account, type Step } from "../../lineage/account.js";

@@ -1,3 +1,4 @@
+import { lastNameOf } from "../../../base/text.js";
 import { TextIndex } from "../../../search/text-index.js";
 import type { Dataset } from "../dataset.js";
 
@@ -25,7 +26,7 @@ export class Ranking {
   add(dataset: Dataset): void {
     if (this.#indexed.get(dataset.name) === dataset) return;
     const words = dataset.fields.flatMap(([path, { isCategory, values }]) => [
-      path.split(".").at(-1),
+      lastNameOf(path),
       ...(isCategory ? values : []),
     ]);
     const { description, segments, fields } = dataset.definition;

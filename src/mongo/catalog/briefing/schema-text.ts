@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import { clip } from "../../../base/text.js";
+import { clip, parentOf } from "../../../base/text.js";
 import type { Dataset } from "../dataset.js";
 import type { References } from "../references.js";
 import {
@@ -30,7 +30,7 @@ export function schemaText(
   const frequencies = new Map(dataset.fields.map(([path, { frequency }]) => [path, frequency]));
   const typeOf = (entry: Entry): string => {
     const { types = [], frequency = 0 } = entry.field ?? {};
-    const parent = frequencies.get(entry.path.slice(0, Math.max(0, entry.path.lastIndexOf(".")))) ?? 1;
+    const parent = frequencies.get(parentOf(entry.path)) ?? 1;
     return definedType(entry) ?? typeText(types) + (frequency < parent || types.includes("Null") ? "?" : "");
   };
   const write = (valueRoom: number): string[] =>

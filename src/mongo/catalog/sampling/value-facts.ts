@@ -1,4 +1,5 @@
 import type { ObjectId } from "mongodb";
+import { OBJECT_ID } from "../../language/decode.js";
 import { NUMBER_TEXT, typeOf } from "../../language/values.js";
 
 const MAX_VALUES = 60;
@@ -7,7 +8,6 @@ const MAX_CATEGORIES = 20;
 const MAX_SPELLINGS = 50;
 const MAX_CODES = 12;
 const MAX_IDS = 4;
-const HEX_ID = /^[\da-f]{24}$/i;
 /** The types that say nothing of whether a field is a key. */
 const NO_KEYS = new Set(["Null", "Array", "Object"]);
 const DAY_MS = 86_400_000;
@@ -95,7 +95,7 @@ function stringFacts(counts: Map<string, number>, total: number): ValueFacts {
     isCategory: isFew && total > 0 && total >= distinct.length * 1.5,
     dateText: dateTexts.length * 2 >= filled.length ? dateTexts[0] : undefined,
     isNumberText: allAre(NUMBER_TEXT),
-    isHexId: allAre(HEX_ID),
+    isHexId: allAre(OBJECT_ID),
     spellings: spellingsOf(short),
   };
 }

@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
+import { inAnyCase } from "../../../base/operators.js";
 import { didYouMean, nearest, pathVariants } from "../../../base/suggest.js";
-import { escapeRegex, quote } from "../../../base/text.js";
+import { quote } from "../../../base/text.js";
 import type { Warning } from "../../../tools/table.js";
 import { unlessRefused } from "../../driver/failure.js";
 import { MAX_PROBES, PROBE } from "../../driver/probe.js";
@@ -80,7 +81,7 @@ async function absentValue({ reader }: Evidence, place: Sampled, text: string): 
 
   let near = nearest(text, field.values);
   if (!near.some((value) => value.toLowerCase() === text.toLowerCase())) {
-    const rows = await find({ $regex: `^\\s*${escapeRegex(text.trim())}\\s*$`, $options: "i" });
+    const rows = await find(inAnyCase(text.trim()));
     // Only what is at the path itself: these rows are not masked.
     const stored = nearest(
       text,

@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../../base/documents.js";
+import { lastNameOf } from "../../../base/text.js";
 import type { Warning } from "../../../tools/table.js";
 import type { Prepared } from "../../bind/query.js";
 import type { VisibleReader } from "../../catalog/visible-reader.js";
@@ -101,10 +102,6 @@ export function valuesAt(value: unknown, path: string): unknown[] {
 
 /** The lower-case words of a field's own name: `total` and `cents` for `order.totalCents`. */
 export function wordsOf(path: string): string[] {
-  const name = path.slice(path.lastIndexOf(".") + 1);
+  const name = lastNameOf(path);
   return name.match(/\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+/gu)?.map((word) => word.toLowerCase()) ?? [];
-}
-
-export function parentOf(path: string): string {
-  return path.slice(0, Math.max(0, path.lastIndexOf(".")));
 }

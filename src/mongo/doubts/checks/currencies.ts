@@ -1,3 +1,4 @@
+import { parentOf } from "../../../base/text.js";
 import { isWithin } from "../../../definitions/uses.js";
 import type { Warning } from "../../../tools/table.js";
 import type { Field } from "../../catalog/schema.js";
@@ -10,7 +11,6 @@ import {
   groupKeyAt,
   isSumOrAverage,
   isUnrefuted,
-  parentOf,
   totalsIn,
   warnOfEach,
   wordsOf,

@@ -1,3 +1,4 @@
+import { parentOf } from "../../../base/text.js";
 import { isWithin } from "../../../definitions/uses.js";
 import type { Warning } from "../../../tools/table.js";
 import { ANY_KEY, type Field } from "../../catalog/schema.js";
@@ -5,7 +6,7 @@ import { isNumeric } from "../../language/values.js";
 import type { Account, Step } from "../../lineage/account.js";
 import { fieldBeside, pathTo, type Sampled, storedBehind } from "../../lineage/origin.js";
 import { nameOf } from "../../lineage/shape.js";
-import { type Evidence, isUnrefuted, otherConditions, parentOf, warnOfEach, wordsOf } from "./check.js";
+import { type Evidence, isUnrefuted, otherConditions, warnOfEach, wordsOf } from "./check.js";
 
 /** Words that are one another's usual replacements in the name of a field. */
 const SYNONYMS = [

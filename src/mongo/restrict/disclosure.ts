@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { entriesWithin } from "../../base/documents.js";
 import { hashOf } from "../../base/hash.js";
-import { quote } from "../../base/text.js";
+import { lastNameOf, quote } from "../../base/text.js";
 import type { Warning } from "../../tools/table.js";
 import type { BoundQuery } from "../bind/query.js";
 import type { Findings } from "../bind/values/findings.js";
@@ -13,7 +13,7 @@ import { brokenInherits, lackOf } from "./lacking.js";
 import { type Default, type DefaultsRule, type Restrictions, rulesWithin } from "./restrictions.js";
 
 /** What the asker is told of a query's defaults and row filters. It holds nothing that is hidden. */
-export interface Account {
+export interface Disclosure {
   /** The filters as a query shows them, and what their placeholders stand for. */
   shown: FiltersByCollection;
   comments: string[];
@@ -27,7 +27,7 @@ export interface Account {
 }
 
 /** Throws if one of the filters cannot be bound. */
-export async function accountOf(restrictions: Restrictions, bound: BoundQuery): Promise<Account> {
+export async function disclosureOf(restrictions: Restrictions, bound: BoundQuery): Promise<Disclosure> {
   const { findings } = bound;
   const { visibility } = restrictions.reader;
   const shown: FiltersByCollection = new Map();
@@ -48,9 +48,9 @@ export async function accountOf(restrictions: Restrictions, bound: BoundQuery): 
       ...(rows
         ? [placeholder(`row filter ${collection}`, `the rows of ${collection} that may be seen here`)]
         : []),
-      ...(defaults?.own ?? []).map(({ filter, source }) => {
-        if (!source.isHidden) return filter;
-        const name = mayName(source, visibility) ? source.name : `on ${collection}`;
+      ...(defaults?.own ?? []).map(({ filter, declared }) => {
+        if (!declared.isHidden) return filter;
+        const name = mayName(declared, visibility) ? declared.name : `on ${collection}`;
         return placeholder(`default ${name}`, "a default that is not spelt out here");
       }),
       ...(defaults?.parents ?? []).map(({ path, reference }) =>
@@ -73,14 +73,14 @@ export async function accountOf(restrictions: Restrictions, bound: BoundQuery): 
 
   const rules = rulesWithin(direct);
   const applied = rules.flatMap(({ own }) => own);
-  const visible = applied.filter(({ source }) => !source.isHidden);
+  const visible = applied.filter(({ declared }) => !declared.isHidden);
   const lacks = await Promise.all(
-    applied.map(async (each) => (each.source.isHidden ? undefined : lackOf(each, restrictions.reader))),
+    applied.map(async (each) => (each.declared.isHidden ? undefined : lackOf(each, restrictions.reader))),
   );
   const broken = await Promise.all(rules.map((rule) => brokenInherits(rule, restrictions.reader)));
   const basis = [
-    ...applied.flatMap(({ source }, at) => [
-      appliedText(source, visibility),
+    ...applied.flatMap(({ declared }, at) => [
+      appliedText(declared, visibility),
       ...(lacks[at] ? [`No document was found with ${lacks[at].path}, which that default tests.`] : []),
     ]),
     ...restrictions.lifted.map(liftedText),
@@ -98,11 +98,11 @@ export async function accountOf(restrictions: Restrictions, bound: BoundQuery): 
   };
 }
 
-function appliedText(source: Default, visibility: Visibility): string {
-  if (!mayName(source, visibility)) return "A default that cannot be lifted here applies.";
-  const { name, description, collection } = source;
+function appliedText(declared: Default, visibility: Visibility): string {
+  if (!mayName(declared, visibility)) return "A default that cannot be lifted here applies.";
+  const { name, description, collection } = declared;
   if (description) return `By default: ${withoutStop(description)}.`;
-  return `The default ${quote(name)} applies${source.isHidden ? "" : ` to ${collection}`}.`;
+  return `The default ${quote(name)} applies${declared.isHidden ? "" : ` to ${collection}`}.`;
 }
 
 function liftedText({ name, description }: Default): string {
@@ -125,14 +125,14 @@ function mayName(
     .flatMap(([key, value]) => (typeof value === "string" ? [key, value.replace(/^\$+/, "")] : [key]))
     .filter((path) => visibility.hidesField(collection, path));
   const names = [...paths, ...(visibility.hidesCollection(collection) ? [collection] : [])];
-  return !names.some((hidden) => words.includes(hidden.slice(hidden.lastIndexOf(".") + 1).toLowerCase()));
+  return !names.some((hidden) => words.includes(lastNameOf(hidden).toLowerCase()));
 }
 
 function meaningOf(rules: DefaultsRule[], findings: Findings): string | undefined {
   const parts = [
     ...findings.meanings,
     ...rules.flatMap(({ collection, own, parents }) => [
-      ...own.flatMap(({ source, findings: used }) => [[collection, source.filter], ...used.meanings]),
+      ...own.flatMap(({ declared, findings: used }) => [[collection, declared.filter], ...used.meanings]),
       ...parents.map(({ path, reference }) => [collection, path, reference.collection, reference.field]),
     ]),
   ];
