@@ -6,6 +6,7 @@ import {
   MongoNetworkError,
   ReadPreference,
 } from "mongodb";
+import { pace } from "../../base/pace.js";
 import { isUnreachable } from "../../store/connect.js";
 import { DECODING, decodeRows, decodeValue } from "./decoding.js";
 import { DownError } from "./failure.js";
@@ -13,6 +14,8 @@ import type { FairQueue } from "./fair-queue.js";
 
 /** How long past its time limit a silent server may keep a read, and the read's place in the queue. */
 const GRACE_MS = 15_000;
+/** Decoding and writing out more rows than this takes long enough to hold up other people's questions. */
+const MANY_ROWS = 1000;
 
 export interface Caps {
   maxTimeMS: number;
@@ -165,6 +168,7 @@ type Options = Pick<Caps, "maxTimeMS" | "signal" | "comment" | "collation"> & {
 
 async function collect(cursor: AbstractCursor<unknown>, caps: Caps): Promise<Rows> {
   const { rows, truncated } = await rawRows(cursor, caps);
+  if (rows.length > MANY_ROWS) await pace();
   return { rows: caps.exact && truncated ? [] : decodeRows(rows, caps.exact), truncated };
 }
 
