@@ -52,6 +52,9 @@ export async function clickThrough(chat: ChatServer, state: Db, until: number) {
         ...(await Promise.all(replies.map(votes))),
         ...replies.map((reply) => chat.files(reply).length),
       ];
+      for (const [at, count] of effects.entries())
+        if (count !== 1)
+          console.error(`A click on ${at < replies.length ? "👍" : "CSV"} acted ${count} times.`);
       return {
         made: effects.length,
         lost: effects.filter((count) => count === 0).length,

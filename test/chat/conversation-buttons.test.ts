@@ -34,6 +34,21 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     expect(await memory.countDocuments({ kind: "example" })).toBe(1);
   });
 
+  it("hands out the CSV while a vote on the same answer is still being shown", async () => {
+    const { chat, model, turns } = await startMango({ on });
+    model.script(shows(byCountry), says("France."));
+    const reply = await chat.ask("Who buys most?");
+    chat.fail("edit", "rate_limit", 1000);
+    chat.click(reply, "👍");
+    await expect.poll(async () => (await turns.findOne()).ballots).toHaveLength(1);
+
+    chat.click(reply, "CSV");
+    await chat.until(() => chat.files(reply).length > 0);
+    expect(reply.text).not.toContain("Saved to memory");
+    chat.fail("edit", "rate_limit", 0);
+    await chat.until(() => reply.text.includes("Saved to memory"));
+  });
+
   it("does what the buttons do for a typed word, with no model call", async () => {
     const { chat, model } = await startMango({ on });
     model.script(shows(byCountry), says("France."));

@@ -87,7 +87,9 @@ export class ChatInbox implements Inbox {
 
   click(click: Click): Promise<boolean> {
     const { user, action } = click;
-    const lane = `${user.id} ${action.kind === "command" ? "" : action.turn}`;
+    // Only votes need an order between them. A click that waits is acknowledged unhandled, and a crash then loses it.
+    const group = action.kind === "up" || action.kind === "down" ? "vote" : action.kind;
+    const lane = `${user.id} ${group} ${action.kind === "command" ? "" : action.turn}`;
     return this.#lanes.run(lane, () => this.#interactions.click(click));
   }
 
