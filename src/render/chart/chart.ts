@@ -56,5 +56,7 @@ async function startPool(): Promise<Piscina> {
     maxThreads: 1,
     idleTimeout: IDLE_MS,
     recordTiming: false,
+    // By default the thread blocks between jobs. Its event loop then never runs, and never frees a canvas.
+    atomics: "disabled",
   });
 }
