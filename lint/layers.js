@@ -45,6 +45,9 @@ const LAYERS = [
   ["src/definitions"],
   ["src/lists"],
   ["src/tools", "src/search", "src/store", "src/sample"],
+  ["src/results"],
+  ["src/time"],
+  ["src/english"],
   ["src/base"],
 ];
 

@@ -14,6 +14,7 @@ export type { QueryResult } from "./mongo/language/query.js";
 export type { Hide, ToolContext } from "./tools/context.js";
 export { ToolRegistry } from "./tools/registry.js";
 export { ToolResult } from "./tools/result.js";
-export { type Tool, tool, ToolExecutionError } from "./tools/tool.js";
+export { ToolExecutionError } from "./base/tool-error.js";
+export { type Tool, tool } from "./tools/tool.js";
 export { WebFetch, webFetch } from "./web/fetch.js";
 export { WebSearch, webSearch } from "./web/search.js";

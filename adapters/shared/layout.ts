@@ -1,5 +1,5 @@
 import { clip } from "../../src/base/text.js";
-import type { Reply, ReplyTable, Source, Step } from "../../src/chat/port/reply.js";
+import type { Reply, ReplyTable, Source, ProgressLine } from "../../src/chat/port/reply.js";
 import { tableParts, type TableStyle } from "./layout-tables.js";
 import { markdownParts } from "./markdown.js";
 import {
@@ -105,14 +105,14 @@ function namesColumn(sentence: string, { columns, kinds }: ReplyTable): boolean 
   );
 }
 
-function liveSteps(steps: Step[]): Part {
+function liveSteps(steps: ProgressLine[]): Part {
   const lines = steps.slice(-LIVE_STEPS);
   if (!lines.some(({ state }) => state === "running"))
     lines.push({ label: "Working on it…", state: "running" });
   return paragraph(lines.map((step) => `${STEP_MARKS[step.state]} ${label(step.label)}`).join("\n"));
 }
 
-function stepSummary(steps: Step[]): Part {
+function stepSummary(steps: ProgressLine[]): Part {
   if (steps.length === 0) return aside("");
   const labels = [...new Set(steps.map((step) => label(step.label)))].join(" · ");
   return aside(clip(`${steps.length} ${steps.length === 1 ? "step" : "steps"}: ${labels}`, 160));

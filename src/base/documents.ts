@@ -22,3 +22,8 @@ export function* entriesWithin(value: unknown, key = ""): Generator<[key: string
 export function isUuid(binary: Binary): boolean {
   return binary.sub_type === Binary.SUBTYPE_UUID && binary.length() === 16;
 }
+
+/** Without the keys that have no value. */
+export function present<Value extends object>(value: Value): Value {
+  return Object.fromEntries(Object.entries(value).filter(([, item]) => item != null)) as Value;
+}

@@ -1,23 +1,28 @@
 import type { Document } from "mongodb";
+import type { StoredTime } from "../time/stored.js";
+import { ORDINARY_CALENDAR, type TeamCalendar } from "../time/units.js";
+import type { Metric } from "./metric.js";
 
 /** A team's definitions file, checked. Filters and expressions are plain JSON, as `run_mql` takes them. */
 export interface Definitions {
   calendar: TeamCalendar;
   rules: string[];
+  /** The names of the metrics that say how the company is doing. */
+  scorecard: string[];
+  /** Spellings that are meant, so that they are never taken for a slip. */
+  confirmed: string[];
   /** By the name that tools use, such as `billing.invoices`. */
   collections: Map<string, CollectionDefinition>;
   metrics: Map<string, Metric>;
 }
 
-export interface TeamCalendar {
-  /** The month, from 1 for January. */
-  yearStarts: number;
-  /** The day, from 1 for Monday to 7 for Sunday. */
-  weekStarts: number;
-}
-
 export interface CollectionDefinition {
   description?: string;
+  synonyms?: string[];
+  /** The field that holds what people call one of its documents. */
+  label?: string;
+  /** The address of a document's page, with paths in braces. */
+  link?: string;
   defaults: NamedFilter[];
   segments: NamedFilter[];
   /** By dotted path. */
@@ -32,14 +37,30 @@ export interface NamedFilter {
 
 export interface FieldDefinition {
   description?: string;
+  synonyms?: string[];
   /** Each stored code, as text, with its label. */
   values?: Map<string, string>;
   reference?: Reference;
-  stored?: "unix_seconds" | "unix_ms" | "utc_day";
+  stored?: StoredTime;
+  /** The currency that the amount is always in, whatever else its document says. */
+  currency?: string;
   /** Makes it a computed field. */
   expression?: unknown;
-  /** A currency code, "percent", "integer" or "id". */
+  /** Makes it a computed field, from the documents that refer to this one. */
+  rollup?: Rollup;
+  /** A field of another collection that is the same dimension. */
+  sameAs?: { collection: string; field: string };
+  /** A currency code, "percent", "integer", "id", or the unit of a duration. */
   format?: string;
+}
+
+export interface Rollup {
+  from: string;
+  /** The field of `from` that refers to this collection. */
+  via: string;
+  filter?: Document;
+  /** One accumulator. */
+  value: Document;
 }
 
 export interface Reference {
@@ -49,36 +70,15 @@ export interface Reference {
   as?: string;
   /** Whether a document is left out along with the one that it refers to. */
   inherit: boolean;
+  /** Of the documents with the key, only the last whose `from` is not after this side's `at`, and before its `until`. */
+  asOf?: { at: string; from: string; until?: string };
 }
-
-interface Named {
-  name: string;
-  description?: string;
-  synonyms: string[];
-  format?: string;
-  dimensions: string[];
-}
-
-/** Has either `value` or `distinct`, and at most one of `time` and `active`. */
-export interface Measure extends Named {
-  collection: string;
-  filter?: Document;
-  unwind?: string;
-  value?: Document;
-  distinct?: string;
-  time?: string;
-  active?: [from: string, until?: string];
-}
-
-export interface Ratio extends Named {
-  ratio: [numerator: string, denominator: string];
-}
-
-export type Metric = Measure | Ratio;
 
 export const NO_DEFINITIONS: Definitions = {
-  calendar: { yearStarts: 1, weekStarts: 1 },
+  calendar: ORDINARY_CALENDAR,
   rules: [],
+  scorecard: [],
+  confirmed: [],
   collections: new Map(),
   metrics: new Map(),
 };

@@ -1,17 +1,13 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import type { z } from "zod";
+import { present } from "../base/documents.js";
 import { MangoError, messageOf } from "../base/errors.js";
-import type { Definitions, FieldDefinition, Metric, NamedFilter } from "./definitions.js";
+import type { Definitions, FieldDefinition, NamedFilter } from "./definitions.js";
+import { referencesTo } from "./field-mistakes.js";
 import { mistakesIn } from "./mistakes.js";
-import {
-  type DefinitionsFile,
-  fileSchema,
-  type Mistake,
-  WEEKDAYS,
-  type WrittenField,
-  type WrittenMetric,
-} from "./schema.js";
+import { type DefinitionsFile, fileSchema, type Mistake, WEEKDAYS, type WrittenField } from "./schema.js";
+import { metricOf } from "./written-metric.js";
 import { YamlText } from "./yaml-text.js";
 
 const MAX_BYTES = 2 * 1024 * 1024;
@@ -61,19 +57,27 @@ function likeliestCause(issues: z.core.$ZodIssue[]): Mistake {
   return { at: [...path.map(String), ...(unknown?.keys.slice(0, 1) ?? [])], message };
 }
 
-function definitionsOf({ calendar, rules, collections, metrics }: DefinitionsFile): Definitions {
+function definitionsOf(file: DefinitionsFile): Definitions {
+  const { calendar, rules, scorecard, confirmed, collections, metrics } = file;
   return {
     calendar: {
       yearStarts: calendar?.yearStarts ?? 1,
       weekStarts: WEEKDAYS.indexOf(calendar?.weekStarts ?? "monday") + 1,
     },
     rules: rules ?? [],
-    collections: mapOf(collections, (collection) =>
+    scorecard: scorecard ?? [],
+    confirmed: confirmed ?? [],
+    collections: mapOf(collections, (collection, name) =>
       present({
         description: collection?.description ?? undefined,
+        synonyms: collection?.synonyms ?? undefined,
+        label: collection?.label,
+        link: collection?.link,
         defaults: [...mapOf(collection?.defaults, filterOf).values()],
         segments: [...mapOf(collection?.segments, filterOf).values()],
-        fields: mapOf(collection?.fields, (field) => fieldOf(field ?? {})),
+        fields: mapOf(collection?.fields, (field) =>
+          fieldOf(field ?? {}, (from) => referencesTo(name, from, file)[0] ?? ""),
+        ),
       }),
     ),
     metrics: mapOf(metrics, metricOf),
@@ -84,26 +88,21 @@ function filterOf(written: { description?: string | null; filter: object }, name
   return present({ name, description: written.description ?? undefined, filter: written.filter });
 }
 
-function fieldOf({
-  references,
-  as,
-  inherit = false,
-  values,
-  description,
-  ...rest
-}: WrittenField): FieldDefinition {
+function fieldOf(
+  { references, as, inherit = false, values, description, synonyms, rollup, ...rest }: WrittenField,
+  referenceIn: (collection: string) => string,
+): FieldDefinition {
   const target = typeof references === "string" ? { collection: references } : references;
   return present({
     ...rest,
     description: description ?? undefined,
+    synonyms: synonyms ?? undefined,
+    rollup:
+      rollup &&
+      present({ ...rollup, via: rollup.via ?? referenceIn(rollup.from), filter: rollup.filter ?? undefined }),
     values: values ? mapOf(values, String) : undefined,
     reference: target && present({ field: "_id", ...target, as, inherit }),
   });
-}
-
-function metricOf(written: WrittenMetric, name: string): Metric {
-  const { synonyms, dimensions } = written;
-  return present({ name, ...written, synonyms: synonyms ?? [], dimensions: dimensions ?? [] }) as Metric;
 }
 
 function mapOf<From, To>(
@@ -111,9 +110,4 @@ function mapOf<From, To>(
   convert: (value: From, name: string) => To,
 ): Map<string, To> {
   return new Map(Object.entries(record ?? {}).map(([name, value]) => [name, convert(value, name)]));
-}
-
-/** Without the keys that have no value. */
-function present<Value extends object>(value: Value): Value {
-  return Object.fromEntries(Object.entries(value).filter(([, item]) => item != null)) as Value;
 }

@@ -1,6 +1,6 @@
 import { hashOf } from "../base/hash.js";
 import type { Definitions } from "../definitions/definitions.js";
-import type { PathRead } from "../tools/table.js";
+import type { PathRead } from "../results/table.js";
 
 const MARK_LENGTH = 8;
 

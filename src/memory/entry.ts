@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../base/documents.js";
 import { hashOf } from "../base/hash.js";
+import type { PathRead } from "../results/table.js";
 import type { Hide, Scope } from "../tools/context.js";
-import type { PathRead } from "../tools/table.js";
 import { codeOf, type Obstacle } from "./obstacle.js";
 import { withoutEndMarks } from "./query/wording.js";
 

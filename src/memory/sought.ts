@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { inAnyCase } from "../base/operators.js";
-import type { PathRead } from "../tools/table.js";
+import type { PathRead } from "../results/table.js";
 import { DATE } from "./query/grounds.js";
 import { type Literal, literalsOf } from "./query/literals.js";
 

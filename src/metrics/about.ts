@@ -1,15 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Document } from "mongodb";
+import { isWithin } from "../base/paths.js";
 import { capitalised } from "../base/text.js";
-import type { Definitions, Metric } from "../definitions/definitions.js";
-import { isWithin } from "../definitions/uses.js";
-import { boundsText } from "../mongo/language/period.js";
+import type { Definitions } from "../definitions/definitions.js";
+import { inputsOf, type Metric } from "../definitions/metric.js";
 import type { QueryResult } from "../mongo/language/query.js";
 import { conditionsOf } from "../mongo/language/values.js";
 import { tableOf } from "../mongo/run/table.js";
-import type { ColumnKind, ResultTable, Show, Warning } from "../tools/table.js";
+import type { ColumnKind, ResultTable, Show, Warning } from "../results/table.js";
+import { boundsText } from "../time/period.js";
+import { isUnfinished, type Span } from "../time/spans.js";
 import type { Pass } from "./compile/pass.js";
-import { isUnfinished, type Span } from "./compile/spans.js";
 import { formatOf, inWords, isAdditive, measuresOf, pathsTestedBy } from "./measures.js";
 import type { Plan } from "./plan.js";
 
@@ -33,7 +34,9 @@ export function aboutOf(plan: Plan, results: QueryResult[], { show, hasLater, ..
   const tables = results.map(tableOf);
   const named = plan.metrics.map((metric) => {
     const fallback =
-      "ratio" in metric ? metric.ratio.map(inWords).join(" divided by ") : "as the team defines it";
+      metric.kind !== "measure"
+        ? inputsOf(metric).map(inWords).join(" divided by ")
+        : "as the team defines it";
     return sentence(`${capitalised(inWords(metric.name))}: ${metric.description ?? fallback}`);
   });
   // The bounds that were written into the queries are stated in `parts.dates`, in the reader's terms.

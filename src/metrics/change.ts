@@ -1,12 +1,12 @@
 import type { Document } from "mongodb";
 import { capitalised, shorten } from "../base/text.js";
-import type { Measure, Metric } from "../definitions/definitions.js";
+import { ToolExecutionError } from "../base/tool-error.js";
+import { inputsOf, type Measure, type Metric } from "../definitions/metric.js";
 import type { Running } from "../mongo/run/run.js";
 import { valueText } from "../mongo/tools/result-text.js";
-import type { ColumnKind } from "../tools/table.js";
-import { ToolExecutionError } from "../tools/tool.js";
+import type { ColumnKind } from "../results/table.js";
+import { earlierSpan, spanOf, stepFor } from "../time/spans.js";
 import { type About, aboutOf, comparedWith, datesOf, dimensionKind, labelled, metricKind } from "./about.js";
-import { earlierSpan, spanOf, stepFor } from "./compile/spans.js";
 import { changeOf, type Driver, driversOf, type Movement, type Nature, type Part } from "./drivers.js";
 import { type Figures, figuresOf, NO_DAY } from "./figures.js";
 import type { ChangeInput } from "./input.js";
@@ -59,7 +59,7 @@ export async function explainChange(
   )) as [Pair, ...Pair[]];
 
   const figure = (values: Values | undefined): number | null => figureOf(metric, values, definitions);
-  const below = "ratio" in metric ? definitions.metrics.get(metric.ratio[1]) : undefined;
+  const below = metric.kind !== "measure" ? definitions.metrics.get(inputsOf(metric)[1] ?? "") : undefined;
   const weight = (values: Values | undefined): number =>
     Math.abs((below && isTotal(below) ? figureOf(below, values, definitions) : values?.get(WEIGHT)) ?? 0);
   const none = figure(undefined);

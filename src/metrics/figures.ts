@@ -1,13 +1,13 @@
 import type { DateTime } from "luxon";
 import { BSON, type Document } from "mongodb";
+import { ToolExecutionError } from "../base/tool-error.js";
 import { serverCode } from "../mongo/driver/failure.js";
 import type { QueryResult } from "../mongo/language/query.js";
 import { isNumeric, typeOf } from "../mongo/language/values.js";
 import { type Running, runQuery } from "../mongo/run/run.js";
-import type { Grain } from "../tools/table.js";
-import { ToolExecutionError } from "../tools/tool.js";
+import { bucketsIn, earliest, isUnfinished, type Span } from "../time/spans.js";
+import type { Grain } from "../time/units.js";
 import { LATER, type Pass, REPEATS, type Timing } from "./compile/pass.js";
-import { bucketsIn, earliest, isUnfinished, type Span } from "./compile/spans.js";
 import { isAdditive, type Values } from "./measures.js";
 import { countsTwice, type Plan } from "./plan.js";
 

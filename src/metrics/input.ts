@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import { z } from "zod";
 import { isDocument } from "../base/documents.js";
 import { showSchema } from "../mongo/language/request.js";
-import { GRAINS } from "../tools/table.js";
+import { GRAINS } from "../time/units.js";
 import type { InputSchema } from "../tools/tool.js";
 
 export const MAX_ROWS = 10_000;

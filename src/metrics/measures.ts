@@ -1,7 +1,8 @@
 import type { Document } from "mongodb";
+import { pathsInExpression, pathsInFilter, segmentsIn } from "../base/paths.js";
 import { lastNameOf } from "../base/text.js";
-import type { Definitions, Measure, Metric } from "../definitions/definitions.js";
-import { pathsInExpression, pathsInFilter, segmentsIn } from "../definitions/uses.js";
+import type { Definitions } from "../definitions/definitions.js";
+import { inputsOf, type Measure, type Metric } from "../definitions/metric.js";
 import { type Place, placesOn, routeOf } from "./compile/routes.js";
 
 export type Values = Map<string, number | null>;
@@ -15,7 +16,9 @@ export function measuresOf(metrics: Metric[], definitions: Definitions): Measure
   return [
     ...new Set(
       metrics.flatMap((metric) =>
-        "ratio" in metric ? measuresOf(partsOf(metric.ratio, definitions), definitions) : [metric],
+        metric.kind !== "measure"
+          ? measuresOf(partsOf(inputsOf(metric), definitions), definitions)
+          : [metric],
       ),
     ),
   ];
@@ -41,8 +44,8 @@ export function figureOf(
   values: Values | undefined,
   definitions: Definitions,
 ): number | null {
-  if (!("ratio" in metric)) return values?.get(metric.name) ?? (isTotal(metric) ? 0 : null);
-  const [above, below] = partsOf(metric.ratio, definitions).map((part) =>
+  if (!(metric.kind !== "measure")) return values?.get(metric.name) ?? (isTotal(metric) ? 0 : null);
+  const [above, below] = partsOf(inputsOf(metric), definitions).map((part) =>
     figureOf(part, values, definitions),
   );
   return above == null || !below ? null : above / below;
@@ -50,7 +53,7 @@ export function figureOf(
 
 /** A ratio with none of its own has those that all its parts share. */
 export function dimensionsOf(metric: Metric, definitions: Definitions): string[] {
-  if (!("ratio" in metric) || metric.dimensions.length > 0) return metric.dimensions;
+  if (!(metric.kind !== "measure") || metric.dimensions.length > 0) return metric.dimensions;
   const parts = measuresOf([metric], definitions);
   const reaches = (part: Measure, owner: Measure, path: string): boolean =>
     part.collection === owner.collection || part.dimensions.includes(path);
@@ -62,7 +65,7 @@ export function dimensionsOf(metric: Metric, definitions: Definitions): string[]
 
 /** Its own format, else that of the field whose values it sums or averages. */
 export function formatOf(metric: Metric, definitions: Definitions): string | undefined {
-  if (metric.format || "ratio" in metric) return metric.format;
+  if (metric.format || metric.kind !== "measure") return metric.format;
   const [argument] = Object.values(metric.value ?? {});
   if (typeof argument !== "string") return undefined;
   const { collection, path } = routeOf(definitions, metric.collection, argument.slice(1));

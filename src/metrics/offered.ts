@@ -1,5 +1,6 @@
 import { clip } from "../base/text.js";
-import type { Definitions, Measure, Metric } from "../definitions/definitions.js";
+import type { Definitions } from "../definitions/definitions.js";
+import { inputsOf, type Measure, type Metric } from "../definitions/metric.js";
 import { Dataset } from "../mongo/catalog/dataset.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
@@ -11,7 +12,7 @@ import { dimensionsOf, isDated, measuresOf, placesNeededBy } from "./measures.js
 const MAX_DESCRIPTION = 200;
 
 /** What one policy lets a metric read. It goes by names, and samples nothing. */
-export class Sight {
+export class VisibleMetrics {
   readonly #outlines = new Map<string, Promise<Dataset | undefined>>();
 
   constructor(
@@ -67,7 +68,7 @@ export class Sight {
 }
 
 export function offeredMetrics(database: Database, hide?: Hide): Promise<Metric[]> {
-  return plainly(() => new Sight(database.reader(hide), database.definitions).offered());
+  return plainly(() => new VisibleMetrics(database.reader(hide), database.definitions).offered());
 }
 
 /** The list of metrics for the cached part of the prompt. Empty if none is offered. */
@@ -76,7 +77,7 @@ export async function metricsPrompt(database: Database, hide?: Hide): Promise<st
   const lines = (await offeredMetrics(database, hide)).map((metric) => {
     const measures = measuresOf([metric], definitions);
     const facts = [
-      "ratio" in metric ? metric.ratio.join("/") : metric.collection,
+      metric.kind !== "measure" ? inputsOf(metric).join("/") : metric.collection,
       metric.synonyms.length > 0 && `also ${metric.synonyms.join(", ")}`,
       metric.dimensions.length > 0 && `by ${metric.dimensions.join(", ")}`,
       isDated(metric, definitions)

@@ -1,24 +1,25 @@
 import { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { hashOf } from "../base/hash.js";
+import { isWithin, pathsInFilter, segmentsIn } from "../base/paths.js";
 import { didYouMean, nearest, pathVariants } from "../base/suggest.js";
 import { quote } from "../base/text.js";
-import type { Definitions, Measure, Metric } from "../definitions/definitions.js";
-import { isWithin, pathsInFilter, segmentsIn } from "../definitions/uses.js";
+import { ToolExecutionError } from "../base/tool-error.js";
+import type { Definitions } from "../definitions/definitions.js";
+import type { Measure, Metric } from "../definitions/metric.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
 import { fieldAt } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
-import { parsePeriod, type Period, PERIOD_FORMS } from "../mongo/language/period.js";
 import { toJson } from "../mongo/language/request.js";
+import { parsePeriod, type Period, PERIOD_FORMS } from "../time/period.js";
 import type { Hide } from "../tools/context.js";
-import { ToolExecutionError } from "../tools/tool.js";
 import { type Ground, Pass } from "./compile/pass.js";
 import { renameInFilter } from "./compile/rewrite.js";
 import { pathFor, type Place, placesOn, routeOf } from "./compile/routes.js";
 import type { MetricsInput } from "./input.js";
 import { isDated, measuresOf, placesNeededBy, storedPlaces } from "./measures.js";
-import { Sight } from "./offered.js";
+import { VisibleMetrics } from "./offered.js";
 
 /** More time than the query path's own search gets, since a misspelt field would give a confident zero. */
 const SEARCH = { maxTimeMS: 5000 };
@@ -38,14 +39,14 @@ export class Planner implements Ground {
   readonly definitions: Definitions;
   readonly now: DateTime;
   readonly #reader: VisibleReader;
-  readonly #sight: Sight;
+  readonly #sight: VisibleMetrics;
   readonly #datasets = new Map<string, Dataset>();
 
   constructor(database: Database, hide: Hide | undefined, now = new Date()) {
     this.definitions = database.definitions;
     this.now = DateTime.fromJSDate(now, { zone: database.timeZone });
     this.#reader = database.reader(hide);
-    this.#sight = new Sight(this.#reader, this.definitions);
+    this.#sight = new VisibleMetrics(this.#reader, this.definitions);
   }
 
   fieldAt({ collection, path }: Place): ReturnType<typeof fieldAt> {

@@ -1,12 +1,10 @@
 import { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { capitalised, quote } from "../base/text.js";
-import type { Metric } from "../definitions/definitions.js";
-import { shifted, startOf } from "../mongo/language/period.js";
+import { ToolExecutionError } from "../base/tool-error.js";
+import type { Metric } from "../definitions/metric.js";
 import type { Running } from "../mongo/run/run.js";
-import type { ColumnKind, Grain } from "../tools/table.js";
-import { ToolExecutionError } from "../tools/tool.js";
-import { type About, aboutOf, comparedWith, datesOf, dimensionKind, metricKind } from "./about.js";
+import type { ColumnKind } from "../results/table.js";
 import {
   type Bucket,
   bucketsIn,
@@ -16,7 +14,9 @@ import {
   type Span,
   spanOf,
   stepFor,
-} from "./compile/spans.js";
+} from "../time/spans.js";
+import { type Grain, shifted, startOf } from "../time/units.js";
+import { type About, aboutOf, comparedWith, datesOf, dimensionKind, metricKind } from "./about.js";
 import { type Figures, figuresOf, type Group, NO_DAY, type Slice } from "./figures.js";
 import { MAX_ROWS, type MetricsInput } from "./input.js";
 import { dimensionInWords, figureOf, inWords, isAdditive } from "./measures.js";
@@ -158,7 +158,8 @@ function topOf(
   { limit, grain, compare, by }: MetricsInput,
   { metrics: [first], passes }: Plan,
 ): Slice["top"] {
-  if (!limit || !by || grain || compare || passes.length > 1 || !first || "ratio" in first) return undefined;
+  if (!limit || !by || grain || compare || passes.length > 1 || !first || first.kind !== "measure")
+    return undefined;
   return { measure: first.name, count: Math.min(limit, MAX_ROWS) };
 }
 

@@ -1,10 +1,11 @@
 import { DateTime } from "luxon";
 import { capitalised, lastNameOf } from "../base/text.js";
-import type { Definitions, Metric } from "../definitions/definitions.js";
+import type { Definitions } from "../definitions/definitions.js";
+import type { Metric } from "../definitions/metric.js";
 import type { Database } from "../mongo/database.js";
-import { parsePeriod, type Period } from "../mongo/language/period.js";
+import { parsePeriod, type Period } from "../time/period.js";
+import { type Grain, GRAINS } from "../time/units.js";
 import type { Hide } from "../tools/context.js";
-import { type Grain, GRAINS } from "../tools/table.js";
 import type { MetricsInput } from "./input.js";
 import { dimensionInWords, inWords, isDated } from "./measures.js";
 import { offeredMetrics } from "./offered.js";

@@ -1,15 +1,16 @@
 import { Info } from "luxon";
 import type { Document } from "mongodb";
-import type { Definitions, FieldDefinition, Metric } from "../definitions/definitions.js";
+import type { Definitions, FieldDefinition } from "../definitions/definitions.js";
+import { inputsOf, type Metric } from "../definitions/metric.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
 import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
+import { storedText } from "../time/stored.js";
 import type { Hide } from "../tools/context.js";
 import { sentence } from "./about.js";
-import { Sight } from "./offered.js";
+import { VisibleMetrics } from "./offered.js";
 
 const ACCUMULATORS: Record<string, string> = { $avg: "average", $min: "least", $max: "greatest" };
-const STORED = { unix_seconds: "Unix seconds", unix_ms: "Unix milliseconds", utc_day: "a day in UTC" };
 
 /** One definition, as people read it. */
 export interface Term {
@@ -24,7 +25,7 @@ export interface Term {
 /** The definitions that read nothing hidden. */
 export function termsOf(database: Database, hide?: Hide): Promise<Term[]> {
   const { definitions } = database;
-  const sight = new Sight(database.reader(hide), definitions);
+  const sight = new VisibleMetrics(database.reader(hide), definitions);
   return plainly(async () => {
     const metrics = await sight.offered();
     const datasets = await Promise.all(
@@ -47,8 +48,8 @@ export function termsOf(database: Database, hide?: Hide): Promise<Term[]> {
 function metricTerm(metric: Metric): Term {
   const { name, synonyms, description, dimensions } = metric;
   const parts =
-    "ratio" in metric
-      ? [metric.ratio.join(" divided by ")]
+    metric.kind !== "measure"
+      ? [inputsOf(metric).join(" divided by ")]
       : [
           metric.distinct ? `Different values of ${metric.distinct}` : valueInWords(metric.value ?? {}),
           `in ${metric.collection}`,
@@ -112,7 +113,7 @@ function fieldTerm(
     workings: sentences(
       reference &&
         `Refers to ${reference.collection}${reference.inherit ? ", and is left out along with them" : ""}`,
-      stored && `A date, stored as ${STORED[stored]}`,
+      stored && `A date, stored as ${storedText(stored)}`,
       expression !== undefined && `Worked out as ${JSON.stringify(expression)}`,
     ),
   };

@@ -2,8 +2,8 @@ import { IANAZone } from "luxon";
 import type { Db, Document } from "mongodb";
 import type { Logger } from "pino";
 import { type Definitions, NO_DEFINITIONS } from "../definitions/definitions.js";
+import type { PathRead } from "../results/table.js";
 import type { Hide, ToolContext } from "../tools/context.js";
-import type { PathRead } from "../tools/table.js";
 import { Briefing } from "./catalog/briefing/briefing.js";
 import { Catalog } from "./catalog/catalog.js";
 import type { Dataset } from "./catalog/dataset.js";
@@ -16,7 +16,7 @@ import { permittedRows } from "./restrict/permitted.js";
 import { check, type Checked } from "./run/check.js";
 import { type Drift, driftOf, driftText } from "./run/drift.js";
 import { permits } from "./run/permits.js";
-import type { Reading } from "./run/prepare.js";
+import type { QueryContext } from "./run/prepare.js";
 import type { Running } from "./run/run.js";
 
 export interface DatabaseOptions {
@@ -173,7 +173,7 @@ export class Database {
     }
   }
 
-  #reading(hide: Hide | undefined, now = new Date()): Reading {
+  #reading(hide: Hide | undefined, now = new Date()): QueryContext {
     return { reader: this.reader(hide), timeZone: this.timeZone, now };
   }
 

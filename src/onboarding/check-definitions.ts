@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { quote, shorten } from "../base/text.js";
-import type { Metric } from "../definitions/definitions.js";
+import type { Metric } from "../definitions/metric.js";
 import { inWords, isDated } from "../metrics/measures.js";
 import { offeredMetrics } from "../metrics/offered.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
@@ -127,7 +127,7 @@ async function* runMetric(metric: Metric, { database, mongoTools }: Checked): As
 }
 
 async function unmarkedDays(metric: Metric, database: Database): Promise<string[]> {
-  if ("ratio" in metric || database.timeZone === "UTC") return [];
+  if (metric.kind !== "measure" || database.timeZone === "UTC") return [];
   const { fields, definition } = await database.reader().dataset(metric.collection);
   const times = [metric.time, ...(metric.active ?? [])];
   return fields

@@ -1,6 +1,6 @@
+import { pathsInExpression, pathsInFilter } from "../base/paths.js";
 import { didYouMean, pathVariants } from "../base/suggest.js";
 import type { Definitions, FieldDefinition } from "../definitions/definitions.js";
-import { pathsInExpression, pathsInFilter } from "../definitions/uses.js";
 import type { Place } from "../metrics/compile/routes.js";
 import { placesNeededBy, storedPlaces } from "../metrics/measures.js";
 import { unixUnit } from "../mongo/catalog/hints.js";
@@ -9,6 +9,7 @@ import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
 import { DownError, plainly } from "../mongo/driver/failure.js";
 import { isNumeric } from "../mongo/language/values.js";
+import { unixScale } from "../time/stored.js";
 import { countAmong, keysFoundAt, sampleKeys } from "./keys.js";
 
 const SEARCH = { maxTimeMS: 10_000 };
@@ -89,7 +90,7 @@ function namedPaths(definitions: Definitions): Map<string, Set<string>> {
     }
   }
   for (const metric of definitions.metrics.values()) {
-    if ("ratio" in metric) continue;
+    if (metric.kind !== "measure") continue;
     add(metric.collection, []);
     for (const { collection, path } of placesNeededBy(metric, definitions)) add(collection, [path]);
   }
@@ -107,7 +108,7 @@ export async function* doubtField(
   const field = schema && fieldAt(schema, place.path);
   const subject = `${place.collection}.${place.path}`;
   if (expression !== undefined) return;
-  if (field && stored?.startsWith("unix")) {
+  if (field && unixScale(stored)) {
     const likely = unixUnit(field, "time");
     const others = field.types.filter((type) => !isNumeric(type) && type !== "Null" && type !== "Array");
     if (others.length > 0)

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Document } from "mongodb";
 import { shorten } from "../base/text.js";
-import type { Metric } from "../definitions/definitions.js";
+import type { Metric } from "../definitions/metric.js";
 import { isDated } from "../metrics/measures.js";
 import { offeredMetrics } from "../metrics/offered.js";
 import { valueText } from "../mongo/tools/result-text.js";
-import type { ResultTable } from "../tools/table.js";
+import type { ResultTable } from "../results/table.js";
 import type { Checked } from "./check-definitions.js";
 import { runCalls, type Team, type Verified, verifiedQuestions } from "./verified.js";
 

@@ -3,8 +3,8 @@ import type { Access } from "../chat/access/access.js";
 import { hideIn } from "../chat/access/policy.js";
 import { type Example, isVerified, SHARED_SCOPE, wordingOf } from "../memory/entry.js";
 import type { Memory } from "../memory/memory.js";
+import { type ResultTable, UNTITLED } from "../results/table.js";
 import type { Hide, ToolContext } from "../tools/context.js";
-import { type ResultTable, UNTITLED } from "../tools/table.js";
 import type { Checked } from "./check-definitions.js";
 
 export interface Team extends Checked {

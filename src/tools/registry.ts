@@ -2,10 +2,11 @@ import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { describeIssues, messageOf } from "../base/errors.js";
+import { isToolError, ToolExecutionError } from "../base/tool-error.js";
+import type { ResultTable } from "../results/table.js";
 import type { Hide, ToolContext, TurnContext } from "./context.js";
 import { plainText, ToolResult } from "./result.js";
-import type { ResultTable } from "./table.js";
-import { type InputSchema, isToolError, type Tool, ToolExecutionError } from "./tool.js";
+import type { InputSchema, Tool } from "./tool.js";
 
 export const DEFAULT_TIMEOUT_MS = 60_000;
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import type { ResultTable } from "../results/table.js";
 import type { Hide, ToolContext, TurnContext } from "./context.js";
-import type { ResultTable } from "./table.js";
 
 export type InputSchema = { type: "object"; [keyword: string]: unknown };
 
@@ -60,20 +60,4 @@ export function tool<Schema extends z.ZodType, Data>({
     inputSchema,
     validator: input as z.ZodType<z.output<Schema>>,
   };
-}
-
-/** A failure that the model may read and act on. A fatal one ends the turn instead. */
-export class ToolExecutionError extends Error {
-  override readonly name = "ToolExecutionError";
-  readonly fatal: boolean;
-
-  constructor(message: string, { fatal = false, ...options }: { fatal?: boolean; cause?: unknown } = {}) {
-    super(message, options);
-    this.fatal = fatal;
-  }
-}
-
-/** Goes by name, since a team's tools may import another copy of this package. */
-export function isToolError(error: unknown): error is ToolExecutionError {
-  return error instanceof Error && error.name === "ToolExecutionError";
 }

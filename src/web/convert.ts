@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Worker, type WorkerOptions } from "node:worker_threads";
 import pLimit from "p-limit";
-import { ToolExecutionError } from "../tools/tool.js";
+import { ToolExecutionError } from "../base/tool-error.js";
 
 const MAX_WORKERS = 4;
 const MAX_HEAP_MB = 512;

@@ -2,7 +2,7 @@ import { lookup } from "node:dns";
 import type { LookupFunction } from "node:net";
 import { decodeBuffer } from "encoding-sniffer";
 import { Agent, fetch, type Response } from "undici";
-import { isToolError, ToolExecutionError } from "../tools/tool.js";
+import { isToolError, ToolExecutionError } from "../base/tool-error.js";
 import { addressObstacle, type AllowedHost, isAllowedHost, urlObstacle } from "./address.js";
 
 const MAX_MEGABYTES = 5;

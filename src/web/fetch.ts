@@ -1,5 +1,6 @@
+import { ToolExecutionError } from "../base/tool-error.js";
 import type { ToolContext, TurnContext } from "../tools/context.js";
-import { type InputSchema, type Tool, ToolExecutionError } from "../tools/tool.js";
+import type { InputSchema, Tool } from "../tools/tool.js";
 import { type AllowedHost, parseAllowedHost } from "./address.js";
 import { convertHtml } from "./convert.js";
 import { isAmong } from "./links.js";

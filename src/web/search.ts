@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { MangoError } from "../base/errors.js";
+import { ToolExecutionError } from "../base/tool-error.js";
 import type { ToolContext } from "../tools/context.js";
-import { type InputSchema, type Tool, ToolExecutionError } from "../tools/tool.js";
+import type { InputSchema, Tool } from "../tools/tool.js";
 import { isAmong, isWebUrl, urlsIn } from "./links.js";
 import { MAX_TITLE, oneLine } from "./text.js";
 import { withinTimeLimit } from "./time-limit.js";

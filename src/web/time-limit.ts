@@ -1,4 +1,4 @@
-import { ToolExecutionError } from "../tools/tool.js";
+import { ToolExecutionError } from "../base/tool-error.js";
 
 const TIME_LIMIT_MS = 15_000;
 

@@ -2,8 +2,9 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { z } from "zod";
 import { runAgent } from "../../src/agent/loop.js";
 import { openModel } from "../../src/agent/model.js";
+import { ToolExecutionError } from "../../src/base/tool-error.js";
 import { ToolRegistry } from "../../src/tools/registry.js";
-import { tool, ToolExecutionError } from "../../src/tools/tool.js";
+import { tool } from "../../src/tools/tool.js";
 import { breaks, calls, fails, resultsOf, says, startModel } from "../support/model.js";
 
 const define = (name, handler, parallelSafe = true) =>

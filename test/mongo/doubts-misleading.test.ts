@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, it } from "vitest";
 import { parseDefinitions } from "../../src/definitions/parse.js";
 import { bindQuery } from "../../src/mongo/bind/query.js";
 import { warningsOf } from "../../src/mongo/doubts/diagnose.js";
-import { Calendar } from "../../src/mongo/language/time.js";
+import { Calendar } from "../../src/time/calendar.js";
 import { freshDb } from "../support/mongo.js";
 import { everythingIn, toolsOn, watched } from "./support.js";
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { Calendar } from "../../src/mongo/language/time.js";
+import { Calendar } from "../../src/time/calendar.js";
 
 // A Wednesday.
 const NOW = new Date("2026-04-01T10:30:00Z");

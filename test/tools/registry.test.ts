@@ -1,9 +1,10 @@
 import { pino } from "pino";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
+import { ToolExecutionError } from "../../src/base/tool-error.js";
 import { inBatches } from "../../src/tools/batches.js";
 import { ToolRegistry } from "../../src/tools/registry.js";
-import { tool, ToolExecutionError } from "../../src/tools/tool.js";
+import { tool } from "../../src/tools/tool.js";
 
 const weather = (overrides = {}) =>
   tool({

@@ -1,8 +1,8 @@
 import type { Logger } from "pino";
 import { MangoError } from "../../base/errors.js";
+import { isToolError } from "../../base/tool-error.js";
 import { DownError } from "../../mongo/driver/failure.js";
 import { isUnreachable } from "../../store/connect.js";
-import { isToolError } from "../../tools/tool.js";
 import { failure, type Reply } from "../port/reply.js";
 
 /** A failure as one sentence that is safe to show. The details go to the log. */

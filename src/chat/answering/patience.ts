@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { isUnreachable } from "../../store/connect.js";
 import { DEFAULT_TIMEOUT_MS } from "../../tools/registry.js";
-import { type Tool, ToolExecutionError } from "../../tools/tool.js";
+import type { Tool } from "../../tools/tool.js";
 
 /** Outlasts a restart or an election, and still tells the asker within a minute that the database is down. */
 const OUTAGE_MS = 40_000;

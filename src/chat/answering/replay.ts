@@ -2,7 +2,7 @@ import { type Baseline, type Example, inputOf, type SavedCall } from "../../memo
 import { awaitsBaseline } from "../../memory/holds.js";
 import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
 import { baselineOf, doubtsOf, newDoubt } from "../../memory/replay/check.js";
-import { UNTITLED } from "../../tools/table.js";
+import { UNTITLED } from "../../results/table.js";
 import { literal } from "../port/reply.js";
 import type { Known } from "../teaching/services.js";
 import { hasHistory } from "../turns/history.js";

@@ -1,13 +1,13 @@
 import { holdOn } from "../../memory/holds.js";
 import { codeOf, obstacleText } from "../../memory/obstacle.js";
 import { checkBefore, doubtsOf, newDoubt } from "../../memory/replay/check.js";
-import type { ResultTable } from "../../tools/table.js";
+import type { ResultTable } from "../../results/table.js";
 import type { Policy } from "../access/policy.js";
 import { type Known, memoryUnder } from "../teaching/services.js";
 import { NEW_CONVERSATION } from "../turns/history.js";
 import type { Outcome, Question } from "../turns/outcome.js";
 import { Attempt } from "./attempt.js";
-import type { Plan } from "./plan.js";
+import type { AnswerPlan } from "./plan.js";
 import { runCalls } from "./replay.js";
 import type { AnsweringServices } from "./services.js";
 import { isRedefined, labelOf, WAYS } from "./ways.js";
@@ -32,7 +32,7 @@ export async function planFor(
   services: AnsweringServices,
   question: Pick<Question, "text" | "policy" | "platform">,
   { ignoreHolds = false } = {},
-): Promise<Plan | { obstacle: string } | undefined> {
+): Promise<AnswerPlan | { obstacle: string } | undefined> {
   const known = await memoryUnder(services, question.policy);
   for (const way of WAYS) {
     const found = await way(question, known);
@@ -53,7 +53,7 @@ export async function planFor(
  */
 export async function runPlan(
   services: AnsweringServices,
-  plan: Plan,
+  plan: AnswerPlan,
   asked: Pick<Question, "id" | "policy"> & Partial<Question>,
   { signal }: { signal: AbortSignal },
 ): Promise<{ outcome: Outcome; tables: ResultTable[] }> {
@@ -78,7 +78,11 @@ export async function runPlan(
   return { outcome: { ...outcome, replayed: { id: plan.example, isOwn } }, tables };
 }
 
-async function earnsBadge(plan: Plan, tables: ResultTable[], { recall, live }: Known): Promise<boolean> {
+async function earnsBadge(
+  plan: AnswerPlan,
+  tables: ResultTable[],
+  { recall, live }: Known,
+): Promise<boolean> {
   const example = recall.peek(plan.example ?? "");
   if (example?.kind !== "example") return false;
   const checked = await checkBefore(example, recall, live);
@@ -92,7 +96,7 @@ export type PlanStanding = "sound" | "withdrawn" | "gone" | "replaced" | "disput
 /** What has become of the example that a plan came from. "gone" is forgotten, or hidden from this policy. */
 export async function standingOf(
   services: AnsweringServices,
-  plan: Plan,
+  plan: AnswerPlan,
   policy: Policy,
 ): Promise<PlanStanding> {
   if (!plan.example) return "sound";

@@ -1,8 +1,8 @@
 import type { AgentEvent, Stop, Tokens } from "../../agent/loop.js";
+import type { ResultTable } from "../../results/table.js";
 import type { ToolCall } from "../../tools/batches.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { ToolResult } from "../../tools/result.js";
-import type { ResultTable } from "../../tools/table.js";
 import { type Reply, replyOf, type ReplyTable, replyTableOf } from "../port/reply.js";
 
 export interface Called extends ToolCall {

@@ -11,13 +11,13 @@ import { literal } from "../port/reply.js";
 import type { Known } from "../teaching/services.js";
 import { vouchersOf } from "../teaching/vouchers.js";
 import type { Question } from "../turns/outcome.js";
-import type { Plan } from "./plan.js";
+import type { AnswerPlan } from "./plan.js";
 
 type Asked = Pick<Question, "text" | "platform">;
 
 /** A plan that is ready to run, with what is needed to judge its result. */
 export interface Found {
-  plan: Plan;
+  plan: AnswerPlan;
   /** What a vote on its answer is about. */
   lesson: Lesson;
   example?: Example;
@@ -61,7 +61,7 @@ const verifiedPattern: Way = async (asked, { recall, live }) => {
   const values = fillings.map(({ slot, typed, value }) => (slot.kind === "value" ? value : typed));
   const label = labelOf(example, asked.platform, live.database.timeZone, fit);
   const text = `${label.text} Filled in: ${literal(values.join(", "))}.`;
-  const plan: Plan = {
+  const plan: AnswerPlan = {
     kind: "pattern",
     calls: lesson.calls,
     example: example._id,
@@ -90,7 +90,12 @@ const metricQuestion: Way = async ({ text: question }, { recall, live }) => {
 export const WAYS: Way[] = [verifiedQuestion, verifiedPattern, metricQuestion];
 
 /** Says who vouched for a replay. Only people of the asker's own platform can be named. */
-export function labelOf(example: Example, platform: string, timeZone: string, fit?: Fit): Plan["label"] {
+export function labelOf(
+  example: Example,
+  platform: string,
+  timeZone: string,
+  fit?: Fit,
+): AnswerPlan["label"] {
   if (fit && isRedefined(example, fit)) return { text: REDEFINED };
   const { by, origin } = vouchersOf(example, platform);
   return {

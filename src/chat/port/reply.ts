@@ -1,8 +1,8 @@
 import type { Table } from "../../render/table/table.js";
 import { tabulateKinds } from "../../render/table/tabulate.js";
-import type { ChartSpec, ResultTable } from "../../tools/table.js";
+import type { ChartSpec, ResultTable } from "../../results/table.js";
 
-export interface Step {
+export interface ProgressLine {
   /** Plain words, such as "Counting orders". */
   label: string;
   state: "running" | "done" | "failed";
@@ -52,7 +52,7 @@ export interface Reply {
   status: "working" | "answered" | "failed";
   /** Markdown. Links, images and mentions in it must be made inert. */
   text: string;
-  steps: Step[];
+  steps: ProgressLine[];
   tables: ReplyTable[];
   /** Plain sentences for the foot, such as "Saved to memory" or a note that awaits a thumbs-up. */
   notices: string[];

@@ -1,5 +1,5 @@
 import { MangoError } from "../../base/errors.js";
-import { type Condition, splitCondition } from "./watch/condition.js";
+import { type Trigger, splitCondition } from "./watch/condition.js";
 import { inZone, splitWhen, type When, ZONE_NAME } from "./when.js";
 
 /** Digits alone, as in "items in #1042", name no channel unless they are as long as Discord's ids. */
@@ -19,7 +19,7 @@ export interface Order {
   kind: "report" | "watch";
   when: When;
   question: string;
-  condition?: Condition | undefined;
+  condition?: Trigger | undefined;
 }
 
 /** Reads "hourly How many jobs failed? if above 500". Throws a `MangoError` that says what to write. */

@@ -1,18 +1,18 @@
 import { isDocument } from "../../base/documents.js";
 import { inputOf } from "../../memory/entry.js";
-import type { Plan } from "../answering/plan.js";
+import type { AnswerPlan } from "../answering/plan.js";
 
 export const RUN_MQL = "run_mql";
 const QUERY_METRICS = "query_metrics";
 
 type Input = Record<string, unknown>;
 
-export function isOfMetrics({ calls }: Plan): boolean {
+export function isOfMetrics({ calls }: AnswerPlan): boolean {
   return calls.every(({ tool }) => tool === QUERY_METRICS);
 }
 
 /** Each metric over a period gains its figure for the period before. */
-export function withPreviousPeriod(plan: Plan): Plan {
+export function withPreviousPeriod(plan: AnswerPlan): AnswerPlan {
   const calls = plan.calls.map((call) => {
     const input = inputOf(call);
     if (call.tool !== QUERY_METRICS || !input.period || input.compare) return call;
@@ -22,7 +22,7 @@ export function withPreviousPeriod(plan: Plan): Plan {
 }
 
 /** A comparison adds rows for groups that only the earlier period has, which a watch would take for findings. */
-export function withoutComparison(plan: Plan): Plan {
+export function withoutComparison(plan: AnswerPlan): AnswerPlan {
   const calls = plan.calls.map((call) => ({
     ...call,
     input: JSON.stringify({ ...inputOf(call), compare: undefined }),
@@ -45,7 +45,7 @@ const KEEPS_DOCUMENTS = new Set([
 ]);
 
 /** Puts back the `_id` that a query leaves out for its reader, since a watch knows rows by it. */
-export function withIds(plan: Plan): { plan: Plan; added: boolean[] } {
+export function withIds(plan: AnswerPlan): { plan: AnswerPlan; added: boolean[] } {
   const inputs = plan.calls.map((call) => (call.tool === RUN_MQL ? keepingId(inputOf(call)) : undefined));
   const calls = plan.calls.map((call, index) =>
     inputs[index] ? { ...call, input: JSON.stringify(inputs[index]) } : call,
@@ -81,7 +81,7 @@ function keepingId(input: Input): Input | undefined {
 }
 
 /** Whether a query of the plan asks for only this many rows, as a top five does. */
-export function isLimitedTo({ calls }: Plan, rows: number): boolean {
+export function isLimitedTo({ calls }: AnswerPlan, rows: number): boolean {
   return calls.map(inputOf).some(({ limit, pipeline }) => {
     const stages = Array.isArray(pipeline) ? (pipeline as Input[]) : [];
     return limit === rows || stages.some(({ $limit }) => $limit === rows);
@@ -89,7 +89,7 @@ export function isLimitedTo({ calls }: Plan, rows: number): boolean {
 }
 
 /** Counts the rows that the plan's queries match, however many. Undefined if one of them cannot be counted. */
-export function countingPlan(plan: Plan): Plan | undefined {
+export function countingPlan(plan: AnswerPlan): AnswerPlan | undefined {
   const calls = plan.calls.flatMap((call) => {
     const counting = call.tool === RUN_MQL && countOf(inputOf(call));
     return counting ? [{ ...call, input: JSON.stringify(counting) }] : [];

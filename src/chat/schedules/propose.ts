@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { MangoError } from "../../base/errors.js";
-import { type Tool, tool, ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
+import { type Tool, tool } from "../../tools/tool.js";
 import { PROPOSE_SCHEDULE } from "../answering/proposal.js";
 import type { Proposal } from "../turns/outcome.js";
 import { type Order, parseOrder } from "./order.js";

@@ -1,4 +1,4 @@
-import { UNTITLED } from "../../tools/table.js";
+import { UNTITLED } from "../../results/table.js";
 import { answer } from "../answering/answer.js";
 import { planFor, runPlan } from "../answering/saved.js";
 import { literal, type Reply, replyOf } from "../port/reply.js";

@@ -6,7 +6,7 @@ import { isDuplicateKey } from "../../store/connect.js";
 import { FORMAT } from "../../store/format.js";
 import { upgrade, type UpgradeStep } from "../../store/upgrade.js";
 import type { Asker } from "../access/policy.js";
-import type { Plan } from "../answering/plan.js";
+import type { AnswerPlan } from "../answering/plan.js";
 import type { Channel, Person } from "../port/platform.js";
 import type { RunRecord, Seen, Standing } from "../turns/run-record.js";
 import type { Order } from "./order.js";
@@ -25,7 +25,7 @@ const UPGRADES: UpgradeStep[] = [
 /** What is settled when a schedule is set up. */
 export interface Setup extends Partial<Seen> {
   /** A watch's queries. One from format 1 gets them at its next run. */
-  plan?: Plan;
+  plan?: AnswerPlan;
   threshold?: Threshold;
   /** Whether a report's question is several, separated by semicolons. */
   hasParts?: boolean;

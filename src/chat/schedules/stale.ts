@@ -3,9 +3,9 @@ import { inAnyCase } from "../../base/operators.js";
 import { quote } from "../../base/text.js";
 import { inputOf } from "../../memory/entry.js";
 import type { Sought } from "../../memory/sought.js";
-import type { ResultTable } from "../../tools/table.js";
+import type { ResultTable } from "../../results/table.js";
 import { turnContext } from "../access/policy.js";
-import type { Plan } from "../answering/plan.js";
+import type { AnswerPlan } from "../answering/plan.js";
 import { memoryUnder } from "../teaching/services.js";
 import { isOfMetrics, RUN_MQL } from "./plans.js";
 import type { Watching } from "./services.js";
@@ -25,7 +25,7 @@ export function staleWarnings(results: ResultTable[]): string[] {
 }
 
 /** The same from the data itself, since warnings go by a sample that may be older than the change. */
-export async function respeltValues(watching: Watching, plan: Plan): Promise<string[]> {
+export async function respeltValues(watching: Watching, plan: AnswerPlan): Promise<string[]> {
   const { services, question, signal } = watching;
   const { live } = await memoryUnder(services, question.policy, { signal });
   const sought = (await live.fitOf(plan)).sought.filter(({ condition }) => typeof condition === "string");
@@ -68,7 +68,7 @@ async function spellingsOf(
  */
 export async function lossOf(
   { services, question }: Watching,
-  plan: Plan,
+  plan: AnswerPlan,
   results: ResultTable[],
 ): Promise<string | undefined> {
   if (isOfMetrics(plan) && services.database.definitions.metrics.size === 0)

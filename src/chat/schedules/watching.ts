@@ -1,6 +1,6 @@
 import { MangoError } from "../../base/errors.js";
 import { identityOf } from "../../tools/context.js";
-import type { Plan } from "../answering/plan.js";
+import type { AnswerPlan } from "../answering/plan.js";
 import { planFor, runPlan, standingOf } from "../answering/saved.js";
 import { literal, type Reply, type ReplyTable } from "../port/reply.js";
 import { failedOutcome, type Outcome, type Question } from "../turns/outcome.js";
@@ -11,7 +11,7 @@ import type { ScheduleServices, Watching } from "./services.js";
 import { lossOf, respeltValues, staleWarnings } from "./stale.js";
 import type { Run } from "./verdict.js";
 import { type Change, withoutId } from "./watch/change.js";
-import { type Condition, FORMS, isRelative } from "./watch/condition.js";
+import { type Trigger, FORMS, isRelative } from "./watch/condition.js";
 import { crossings } from "./watch/crossings.js";
 import { newRows } from "./watch/new-rows.js";
 import { thresholdOf } from "./watch/threshold.js";
@@ -21,7 +21,7 @@ export const HOW_TO_VERIFY = "Ask it in a new thread and give the answer a thumb
 /** Runs a watch's question once, to see that it can be watched. Throws a `MangoError` if it cannot. */
 export async function setUpWatch(
   { services, question, signal }: Watching,
-  condition: Condition | undefined,
+  condition: Trigger | undefined,
 ): Promise<{ setup: Setup; now: Reply }> {
   const found = await planFor(services, question);
   if (!found || "obstacle" in found) {
@@ -81,7 +81,7 @@ export async function soundPlan(
   services: ScheduleServices,
   { plan }: Schedule,
   question: Question,
-): Promise<Plan | { obstacle: string }> {
+): Promise<AnswerPlan | { obstacle: string }> {
   const withdrawn = { obstacle: "its verified answer was withdrawn, or is not allowed here" };
   if (!plan) return (await planFor(services, question, { ignoreHolds: true })) ?? withdrawn;
   const standing = await standingOf(services, plan, question.policy);
@@ -91,7 +91,7 @@ export async function soundPlan(
 async function changeIn(
   watching: Watching,
   watch: Schedule,
-  plan: Plan,
+  plan: AnswerPlan,
   tables: ReplyTable[],
   tablesWithIds: ReplyTable[],
 ): Promise<Change> {
@@ -111,7 +111,7 @@ async function changeIn(
 
 async function matchedRows(
   { services, question, signal }: Watching,
-  plan: Plan,
+  plan: AnswerPlan,
 ): Promise<number | undefined> {
   const counting = countingPlan(plan);
   if (!counting) return undefined;

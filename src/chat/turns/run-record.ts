@@ -1,5 +1,5 @@
 /** One group of a watch's result, as its last run saw it. A result with no breakdown is one group. */
-export interface Reading {
+export interface WatchedFigure {
   /** A hash of the values that tell its row apart. */
   key: string;
   label: string;
@@ -18,7 +18,7 @@ export interface Seen {
   /** How many rows matched, those past the row limit included. */
   rowTotal?: number;
   /** The groups that a threshold needs to know again, and the identity of the policy that they were read under. */
-  readings?: Reading[];
+  readings?: WatchedFigure[];
   readUnder?: string;
   wasEmpty?: boolean;
   /** Whether the channel was told that its all-clear may be false. */

@@ -1,7 +1,7 @@
 import { DateTime } from "luxon";
 import { escapeRegex } from "../../base/text.js";
 import { NO_DEFINITIONS } from "../../definitions/definitions.js";
-import { parsePeriod } from "../../mongo/language/period.js";
+import { parsePeriod } from "../../time/period.js";
 
 /** A stretch of a text, and what it stands for. */
 export interface Mention<Value> {

@@ -1,6 +1,6 @@
 import { hashOf } from "../../base/hash.js";
 import { quote } from "../../base/text.js";
-import type { ResultTable } from "../../tools/table.js";
+import type { ResultTable } from "../../results/table.js";
 import { type Baseline, type Example, inputOf, type Lesson } from "../entry.js";
 import { holdOn, sentencesAbout } from "../holds.js";
 import type { Fit, Live } from "../live.js";

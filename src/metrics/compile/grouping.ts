@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import type { Measure } from "../../definitions/definitions.js";
+import type { Measure } from "../../definitions/metric.js";
 
 /** The accumulators whose partial results can be combined, so that documents may be grouped before a join. */
 const COMBINES = new Set(["$sum", "$count", "$avg", "$min", "$max"]);

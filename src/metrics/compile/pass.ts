@@ -1,8 +1,9 @@
 import type { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
-import type { Definitions, Measure } from "../../definitions/definitions.js";
-import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../../definitions/uses.js";
+import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../../base/paths.js";
+import type { Definitions } from "../../definitions/definitions.js";
+import type { Measure } from "../../definitions/metric.js";
 import type { Field } from "../../mongo/catalog/schema.js";
 import { conditionsOf, prefixesOf } from "../../mongo/language/values.js";
 import { canRegroup, Grouping } from "./grouping.js";

@@ -1,4 +1,5 @@
-import type { Definitions, Measure, Reference } from "../../definitions/definitions.js";
+import type { Definitions, Reference } from "../../definitions/definitions.js";
+import type { Measure } from "../../definitions/metric.js";
 
 export interface Place {
   collection: string;

@@ -1,10 +1,10 @@
 import { DateTime } from "luxon";
 import type { Document } from "mongodb";
-import type { FieldDefinition, TeamCalendar } from "../../definitions/definitions.js";
-import { shifted } from "../../mongo/language/period.js";
+import type { FieldDefinition } from "../../definitions/definitions.js";
 import { WEEKDAYS } from "../../mongo/lineage/date-parts.js";
-import type { Grain } from "../../tools/table.js";
-import { dayOf } from "./spans.js";
+import { dayOf } from "../../time/spans.js";
+import { unixScale } from "../../time/stored.js";
+import { type Grain, shifted, type TeamCalendar } from "../../time/units.js";
 
 /** Writes conditions and expressions for a field that holds dates. Unix times are left to the query path. */
 export class TimeField {
@@ -32,7 +32,7 @@ export class TimeField {
   /** The field as a date, or null where it holds none. */
   get date(): unknown {
     const field = `$${this.path}`;
-    if (this.stored?.startsWith("unix")) return { $toDate: field };
+    if (unixScale(this.stored)) return { $toDate: field };
     if (this.types.every((type) => type === "Date" || type === "Null")) return field;
     const converted = { $convert: { input: field, to: "date", onError: null } };
     if (!this.types.includes("String")) return converted;
@@ -45,7 +45,7 @@ export class TimeField {
     grain: Grain,
     { weekStarts, yearStarts }: TeamCalendar,
   ): { key: Document; dayOf(key: Date): string } {
-    const date = this.stored?.startsWith("unix") ? `$${this.path}` : this.date;
+    const date = unixScale(this.stored) ? `$${this.path}` : this.date;
     const zoned = { date, ...(this.#zone !== "UTC" && { timezone: this.#zone }) };
     const months = grain === "year" ? 12 : 3;
     if ((grain === "year" || grain === "quarter") && (yearStarts - 1) % months !== 0) {

@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { asWritten } from "../language/decode.js";
 import { documentIn, listOf, prefixesOf, typeOf } from "../language/values.js";
 import type { Operation } from "../lineage/account.js";

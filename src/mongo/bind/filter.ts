@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { documentIn, LOGIC } from "../language/values.js";
 import { isArray, isUnknown, itemsOf, storedIn, storedBases, typesOf } from "../lineage/shape.js";
 import { bindExpression } from "./expression.js";

@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { COMPUTED_KEY } from "../language/stages.js";
 import { documentIn, textIn } from "../language/values.js";
 import { at, computed, type Feed, list, type Shape, storedIn, UNKNOWN } from "../lineage/shape.js";

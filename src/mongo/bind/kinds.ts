@@ -1,9 +1,9 @@
 import type { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { lastNameOf } from "../../base/text.js";
-import { type ColumnKind, GRAINS } from "../../tools/table.js";
-import { shifted, startOf } from "../language/period.js";
-import { Calendar } from "../language/time.js";
+import type { ColumnKind } from "../../results/table.js";
+import { Calendar } from "../../time/calendar.js";
+import { GRAINS, shifted, startOf } from "../../time/units.js";
 import { isNumeric } from "../language/values.js";
 import type { Account, Operation } from "../lineage/account.js";
 import { boundsOn } from "../lineage/bounds.js";

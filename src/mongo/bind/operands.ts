@@ -1,7 +1,7 @@
 import { BSONRegExp, type Document } from "mongodb";
 import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { isNumeric, joinPath, prefixesOf, typeOf } from "../language/values.js";
 import type { Form } from "../lineage/account.js";
 import { at, isArray, type Shape, storedIn, subjectOf, typesOf } from "../lineage/shape.js";

@@ -1,11 +1,11 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { asWritten } from "../language/decode.js";
 import { partsOf, pipelineIn, type StageName } from "../language/stages.js";
 import { documentIn, isIndex, listOf, prefixesOf, textIn } from "../language/values.js";
-import type { Step } from "../lineage/account.js";
+import type { TracedStage } from "../lineage/account.js";
 import {
   at,
   built,
@@ -53,7 +53,7 @@ export type StagesBinder = typeof bindStages;
 export interface BoundPipeline {
   value: Document[];
   shape: Shape;
-  last: Step;
+  last: TracedStage;
 }
 
 const SUMMARIES = new Set(["$group", "$count", "$sortByCount", "$project", "$bucket", "$bucketAuto"]);
@@ -63,7 +63,7 @@ export function bindPipeline(
   pipeline: unknown,
   feed: Feed,
   outer: Pick<Frame, "findings"> & Partial<Frame>,
-  lookup?: Step,
+  lookup?: TracedStage,
 ): BoundPipeline {
   const { findings } = outer;
   const step = findings.start(feed, lookup);

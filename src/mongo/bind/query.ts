@@ -1,10 +1,10 @@
 import type { Document } from "mongodb";
+import type { Calendar } from "../../time/calendar.js";
 import type { AttachedList } from "../../tools/attached-list.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { decode } from "../language/decode.js";
 import type { Query } from "../language/query.js";
 import type { Request } from "../language/request.js";
-import type { Calendar } from "../language/time.js";
 import { prefixesOf } from "../language/values.js";
 import { built, itemsOf, marked, type Shape, type Feed } from "../lineage/shape.js";
 import { countAt } from "./groups.js";

@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { isIndex } from "../language/values.js";
 import type { Ordering } from "../lineage/account.js";
 import type { Shape } from "../lineage/shape.js";

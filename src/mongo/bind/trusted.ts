@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
+import { Calendar } from "../../time/calendar.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { decode } from "../language/decode.js";
-import { Calendar } from "../language/time.js";
 import { bindFilter } from "./filter.js";
 import { withComputedInline } from "./values/computed.js";
 import { Findings } from "./values/findings.js";

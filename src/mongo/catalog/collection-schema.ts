@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import { isToolError } from "../../tools/tool.js";
+import { isToolError } from "../../base/tool-error.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
 import type { Visibility } from "../visibility/visibility.js";
 import { Dataset, type SampleFacts } from "./dataset.js";

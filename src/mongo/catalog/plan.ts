@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { type Access, accessesIn, together } from "../driver/explained.js";
 import { unlessRefused } from "../driver/failure.js";
 import type { Caps } from "../driver/reader.js";
@@ -10,13 +10,13 @@ import { indexText, visibleIndexes } from "./indexes.js";
 import type { VisibleReader } from "./visible-reader.js";
 
 /** A pipeline as the server of a collection gets it. */
-export interface Step {
+export interface DatabaseRead {
   collection: string;
   pipeline: Document[];
 }
 
 /** One of the reads that a step comes to: its own, or a join's. */
-interface Read extends Step {
+interface Read extends DatabaseRead {
   /** Set for a join: a stand-in for each of its variables. */
   variables?: Document;
 }
@@ -29,7 +29,7 @@ export class LargeScanError extends ToolExecutionError {}
 /** How the server would read each collection, by name. Nothing is run. */
 export async function plansOf(
   reader: VisibleReader,
-  steps: Step[],
+  steps: DatabaseRead[],
   caps: Caps,
 ): Promise<Map<string, Access>> {
   const plans = new Map<string, Access>();
@@ -44,7 +44,7 @@ export async function plansOf(
 
 export async function refuseLargeScans(
   reader: VisibleReader,
-  step: Step,
+  step: DatabaseRead,
   limit: number,
   caps: Caps,
 ): Promise<void> {

@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import { hashOf } from "../../base/hash.js";
 import { didYouMean } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import type { Databases } from "../driver/databases.js";
 import { unlessRefused } from "../driver/failure.js";
 import { PROBE } from "../driver/probe.js";
@@ -13,7 +13,7 @@ import type { CollectionSchema } from "./collection-schema.js";
 import { Dataset } from "./dataset.js";
 import { settlePhrases } from "./idle-globs.js";
 import type { Listings } from "./listing/listings.js";
-import type { Step } from "./plan.js";
+import type { DatabaseRead } from "./plan.js";
 import { Queries } from "./queries.js";
 import { bothOf } from "./sampling/sample.js";
 import type { Extent, Schemas } from "./schemas.js";
@@ -93,7 +93,7 @@ export class VisibleReader {
   }
 
   /** What a view reads, and how. Undefined for anything else, and where the user may not see it. */
-  async viewOf(name: string): Promise<Step | undefined> {
+  async viewOf(name: string): Promise<DatabaseRead | undefined> {
     const { view, prefix = "" } = (await this.#shared.listings.around(name)).get(name) ?? {};
     return view && { collection: prefix + view.on, pipeline: view.pipeline };
   }

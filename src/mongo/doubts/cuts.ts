@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
-import type { Account, Operation, Ordering, Step } from "../lineage/account.js";
+import type { Account, Operation, Ordering, TracedStage } from "../lineage/account.js";
 import { optionOf, originOf, scalarPathTo, soleVariant } from "../lineage/origin.js";
 import { at } from "../lineage/shape.js";
 import { groupKeyAt } from "./checks/check.js";
@@ -23,7 +23,7 @@ export interface Cut {
   /** The `$limit`, if nothing but the result's own rows is cut. */
   finalLimit?: number;
   /** On the documents that enter `step`, `stages` give `ranked`: the sort keys of the first `count + 1` of each group. */
-  step: Step;
+  step: TracedStage;
   stages: Document[];
 }
 
@@ -78,7 +78,7 @@ function ofStages({ keys, step }: Ordering, account: Account): Cut[] {
 }
 
 /** The keys under the names that they have at a later step. None if any was dropped. */
-function keysAt(step: Step, keys: Cut["keys"]): Cut["keys"] {
+function keysAt(step: TracedStage, keys: Cut["keys"]): Cut["keys"] {
   const moved = keys.flatMap((key) => {
     const value = soleVariant(key.shape);
     const path = value && scalarPathTo(value, step.input);
@@ -88,7 +88,7 @@ function keysAt(step: Step, keys: Cut["keys"]): Cut["keys"] {
 }
 
 /** The first or last of each group, taken by an accumulator or from a list that one has collected. */
-function ofPicks(keys: Cut["keys"], group: Step, account: Account): Cut[] {
+function ofPicks(keys: Cut["keys"], group: TracedStage, account: Account): Cut[] {
   const own = account.operations.filter(({ step, isAccumulator }) => step === group && isAccumulator);
   const lists = Object.keys(group.written?.$group ?? {}).filter(
     (name) => group.written?.$group[name]?.$push !== undefined,
@@ -153,7 +153,7 @@ function ofArray({ keys, step }: Ordering, sorting: Operation, { operations }: A
   });
 }
 
-function inGroups(keys: Cut["keys"], count: number, step: Step, account: Account): Cut {
+function inGroups(keys: Cut["keys"], count: number, step: TracedStage, account: Account): Cut {
   const stages = [
     { $sort: keys.map(({ path, direction }) => [path, direction]) },
     { $group: { _id: groupKeyAt(step, account), ranked: { $push: keysAsDocument(keys, "$") } } },

@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
-import type { Warning } from "../../tools/table.js";
+import type { Warning } from "../../results/table.js";
 import { MAX_PROBES } from "../driver/probe.js";
 import type { Request } from "../language/request.js";
-import { type Step, stepsBefore } from "../lineage/account.js";
+import { type TracedStage, stepsBefore } from "../lineage/account.js";
 import { absentFields, absentValues, datesOutsideSample } from "./checks/absent.js";
 import { densifyInZone, otherWeekStart, otherYearStart, yearWithIsoWeek } from "./checks/calendars.js";
 import { type Check, type Evidence, type Outcome, PROBE_ROWS } from "./checks/check.js";
@@ -81,7 +81,7 @@ export async function warningsOf(outcome: Outcome): Promise<Warning[]> {
   return [...firsts.values()];
 }
 
-function requestUpTo(step: Step, stages: Document[], request: Request): Request {
+function requestUpTo(step: TracedStage, stages: Document[], request: Request): Request {
   const earlier = stepsBefore(step).reverse();
   const { collection = request.collection, outer } = earlier[0] ?? {};
   const pipeline = [...earlier.flatMap(({ written }) => written ?? []), ...stages];

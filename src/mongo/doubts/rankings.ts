@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Document } from "mongodb";
-import type { Warning } from "../../tools/table.js";
+import type { Warning } from "../../results/table.js";
 import type { BoundQuery } from "../bind/query.js";
 import { isNumeric, typeOf } from "../language/values.js";
 import { isGrouping, stepsBefore } from "../lineage/account.js";
@@ -56,7 +56,7 @@ export function doubtfulRankings(evidence: Evidence): Promise<Warning[]> {
  * The final limit, if the query should fetch one row past it to show whether it cuts a tie. That costs nothing after
  * a `$group`, or with no filter. Behind a filter, one more match could be at the far end of an index.
  */
-export function rowsWorthASpare(bound: BoundQuery): number | undefined {
+export function limitThatMayCutATie(bound: BoundQuery): number | undefined {
   const { account } = bound.findings;
   const { main } = account;
   if (main.filter(({ name }) => name === "$limit").length !== 1) return undefined;

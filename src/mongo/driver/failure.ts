@@ -1,7 +1,7 @@
 import type { MongoError } from "mongodb";
 import { quote, shorten } from "../../base/text.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { isUnreachable } from "../../store/connect.js";
-import { ToolExecutionError } from "../../tools/tool.js";
 
 export const UNAUTHORIZED = 13;
 export const TIMED_OUT = 50;

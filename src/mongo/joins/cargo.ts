@@ -2,13 +2,13 @@ import { BSON, type Document } from "mongodb";
 import { LargeScanError } from "../catalog/plan.js";
 import { sendable } from "../driver/decoding.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
+import { hasOperator, hasText, isOnComputedField, narrowed } from "../language/stage-facts.js";
 import { COMPUTED_KEY, type Join } from "../language/stages.js";
 import { constantRows, entryFor, joinedDocuments, setStage } from "./carried.js";
 import { localKeys } from "./keys.js";
 import { keeping, keepsPlaces, withKeys } from "./other-side.js";
 import { TooLargeError, tooLargeToJoin } from "./refusals.js";
 import type { Sides, Upstream } from "./sides.js";
-import { hasOperator, hasText, isOnComputedField, narrowed } from "./stage-facts.js";
 import { joinTable } from "./table.js";
 import { usedFields } from "./used-fields.js";
 

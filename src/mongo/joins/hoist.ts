@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { entriesWithin } from "../../base/documents.js";
-import { hasOperator, hasText, WHOLE_DOCUMENT } from "./stage-facts.js";
+import { hasOperator, hasText, WHOLE_DOCUMENT } from "../language/stage-facts.js";
 
 /**
  * The pipeline with each chosen `$lookup` put after the filters, sorts and limits that follow it and do not read its

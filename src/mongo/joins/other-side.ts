@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
+import { hasOperator, hasText, isExclusion, WHOLE_DOCUMENT } from "../language/stage-facts.js";
 import { partsOf } from "../language/stages.js";
 import { isIndex } from "../language/values.js";
 import { foreignKeys } from "./keys.js";
-import { hasOperator, hasText, isExclusion, WHOLE_DOCUMENT } from "./stage-facts.js";
 import { KEYS } from "./table.js";
 
 const CHOOSES = new Set(["$match", "$sort"]);

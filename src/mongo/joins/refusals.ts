@@ -1,5 +1,5 @@
 import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 
 /** The rows that a join needs do not fit in one command. */
 export class TooLargeError extends ToolExecutionError {}

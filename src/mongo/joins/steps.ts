@@ -1,14 +1,14 @@
 import type { Document } from "mongodb";
 import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
-import type { Step } from "../catalog/plan.js";
+import type { DatabaseRead } from "../catalog/plan.js";
+import { isOnComputedField } from "../language/stage-facts.js";
 import { COMPUTED_KEY, type Join, joinIn } from "../language/stages.js";
 import { correlatedJoin, graphAcross } from "./refusals.js";
 import type { Locate } from "./sides.js";
-import { isOnComputedField } from "./stage-facts.js";
 
 /** The pipeline's own step, then one for each join that leaves its database. Throws for a join that cannot. */
-export function stepsOf(collection: string, pipeline: Document[], locate: Locate): Step[] {
-  const others: Step[] = [];
+export function stepsOf(collection: string, pipeline: Document[], locate: Locate): DatabaseRead[] {
+  const others: DatabaseRead[] = [];
   const own = (stages: Document[]): Document[] =>
     stages.map((stage) => {
       if (stage.$facet) return { $facet: mapValues(stage.$facet, (branch) => own(branch as Document[])) };

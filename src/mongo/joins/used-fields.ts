@@ -1,9 +1,9 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
-import { isWithin } from "../../definitions/uses.js";
+import { isWithin } from "../../base/paths.js";
+import { isExclusion, WHOLE_DOCUMENT } from "../language/stage-facts.js";
 import { partsOf } from "../language/stages.js";
 import { isIndex, listOf } from "../language/values.js";
-import { isExclusion, WHOLE_DOCUMENT } from "./stage-facts.js";
 
 /** After one of these, a document holds only what the stage named. */
 const REBUILDS = new Set(

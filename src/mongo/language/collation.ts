@@ -2,7 +2,7 @@ import { BSONRegExp, type Document } from "mongodb";
 import { z } from "zod";
 import { entriesWithin, isDocument } from "../../base/documents.js";
 import { escapeRegex } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { LOGIC } from "./values.js";
 
 /** The server refuses a pattern of more than 32 KB. */

@@ -1,8 +1,8 @@
 import { BSON, BSONRegExp, Decimal128, type Document, Long, ObjectId, UUID } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
 import { shorten } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
-import type { Calendar } from "./time.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
+import type { Calendar } from "../../time/calendar.js";
 
 /** Returns undefined, or throws, for a malformed argument. */
 type Decoder = (argument: unknown, calendar: Calendar) => unknown;

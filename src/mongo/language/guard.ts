@@ -1,6 +1,6 @@
 import { unsafeOperatorIn } from "../../base/operators.js";
 import { quote } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import type { Request } from "./request.js";
 import { isAllowedStage, STAGE_NAMES, stagesWithin } from "./stages.js";
 

@@ -1,5 +1,5 @@
 import type { CollationOptions, Document } from "mongodb";
-import type { ColumnKind, PathRead, Show, Warning } from "../../tools/table.js";
+import type { ColumnKind, PathRead, Show, Warning } from "../../results/table.js";
 
 export type Operation = "find" | "aggregate" | "count" | "distinct";
 

@@ -2,8 +2,8 @@ import { BSON, type Document } from "mongodb";
 import { z } from "zod";
 import { isDocument, mapValues } from "../../base/documents.js";
 import { describeIssues } from "../../base/errors.js";
-import { CHART_KINDS } from "../../tools/table.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
+import { CHART_KINDS } from "../../results/table.js";
 import { collationSchema } from "./collation.js";
 import type { Operation } from "./query.js";
 

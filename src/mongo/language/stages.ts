@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 
 /** The stages that a query may use. */
 export const STAGE_NAMES = [

@@ -1,6 +1,6 @@
 import { Binary, type Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 
 export const LOGIC = new Set(["$and", "$or", "$nor"]);
 export const NUMBER_TEXT = /^-?\d+(\.\d+)?$/;

@@ -2,21 +2,21 @@ import type { Document } from "mongodb";
 import type { Shape, Feed } from "./shape.js";
 
 /** One stage of a pipeline. A `find`, `count` or `distinct` is told as the stages that it stands for. */
-export interface Step {
+export interface TracedStage {
   /** Such as "$match". The first step of a pipeline is "start", and only reads the collection. */
   name: string;
   /** The stage as the request has it. A stage that Mango added has none. */
   written?: Document;
   /** The documents that enter it. */
   input: Shape;
-  previous?: Step;
+  previous?: TracedStage;
   /** At a start: the collection, and the `$lookup` for each of whose documents the pipeline runs, if any. */
   collection?: string;
-  outer?: Step;
+  outer?: TracedStage;
   /** The array that an `$unwind` takes apart. */
   unwound?: Shape;
   /** What a join reads, and the last step of its own pipeline. */
-  join?: { feed: Feed; last?: Step };
+  join?: { feed: Feed; last?: TracedStage };
 }
 
 /** One use of an expression operator or an accumulator. */
@@ -27,7 +27,7 @@ export interface Operation {
   /** Empty for operators with a binder of their own, such as `$cond` and `$map`. */
   operands: Shape[];
   isAccumulator: boolean;
-  step: Step;
+  step: TracedStage;
 }
 
 /** A literal as one of the stored types. With `end`, it is all from `value` up to but not including that. */
@@ -45,7 +45,7 @@ export interface Condition {
   /** The literal as it was meant: a date, where it was read as one, and a code in place of a label. */
   literal: Form;
   isInExpression: boolean;
-  step: Step;
+  step: TracedStage;
 }
 
 /** Two values, neither a literal, that are brought together. */
@@ -54,7 +54,7 @@ export interface Pair {
   operator: string;
   left: Shape;
   right: Shape;
-  step: Step;
+  step: TracedStage;
 }
 
 /** What documents are grouped or partitioned by. */
@@ -63,42 +63,42 @@ export interface Grouping {
   written: unknown;
   /** Each part of the key, by its name in the key, which is empty if it has only one. */
   parts: Map<string, Shape>;
-  step: Step;
+  step: TracedStage;
 }
 
 export interface Ordering {
   keys: { path: string; shape: Shape; direction: number }[];
   /** The operator whose `sortBy` it is, unless it is the stage's own. */
   within?: Operation;
-  step: Step;
+  step: TracedStage;
 }
 
 /** What a query does with which values. The binder writes it, and warnings and column kinds are read from it. */
 export class Account {
-  readonly steps: Step[] = [];
+  readonly steps: TracedStage[] = [];
   readonly operations: Operation[] = [];
   readonly conditions: Condition[] = [];
   readonly pairs: Pair[] = [];
   readonly groupings: Grouping[] = [];
   readonly orderings: Ordering[] = [];
 
-  add(step: Step): Step {
+  add(step: TracedStage): TracedStage {
     this.steps.push(step);
     return step;
   }
 
   /** The steps of the request's own pipeline. */
-  get main(): Step[] {
+  get main(): TracedStage[] {
     const [start] = this.steps;
     return start ? this.after(start) : [];
   }
 
-  groupingAt(step: Step): Grouping | undefined {
+  groupingAt(step: TracedStage): Grouping | undefined {
     return this.groupings.find((grouping) => grouping.step === step);
   }
 
   /** The steps that follow one, as far as its pipeline goes without branching. */
-  after(step: Step): Step[] {
+  after(step: TracedStage): TracedStage[] {
     const later = [step];
     for (const other of this.steps) if (other.previous === later.at(-1)) later.push(other);
     return later.slice(1);
@@ -107,13 +107,13 @@ export class Account {
 
 const GROUPING_STAGES = new Set(["$group", "$sortByCount", "$bucket", "$bucketAuto", "$count"]);
 
-export function isGrouping({ name }: Step): boolean {
+export function isGrouping({ name }: TracedStage): boolean {
   return GROUPING_STAGES.has(name);
 }
 
 /** The steps that lead to one, nearest first. */
-export function stepsBefore({ previous }: Step): Step[] {
-  const steps: Step[] = [];
+export function stepsBefore({ previous }: TracedStage): TracedStage[] {
+  const steps: TracedStage[] = [];
   for (let step = previous; step; step = step.previous) steps.push(step);
   return steps;
 }

@@ -1,5 +1,5 @@
+import { ToolExecutionError } from "../../base/tool-error.js";
 import type { FieldDefinition } from "../../definitions/definitions.js";
-import { ToolExecutionError } from "../../tools/tool.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { childOf, type Field } from "../catalog/schema.js";
 import { isIndex, joinPath } from "../language/values.js";

@@ -1,3 +1,4 @@
+import { unixScale } from "../../time/stored.js";
 import { isNumeric } from "../language/values.js";
 import { soleStored } from "./origin.js";
 import { meaningOf, type Shape } from "./shape.js";
@@ -23,7 +24,7 @@ export function unixUnitOf(...numbers: number[]): UnixUnit | undefined {
 /** The unit that a field has if it holds Unix time: by its definition, or else by the size of its numbers. */
 export function unixGuessOf(shape: Shape): UnixUnit | undefined {
   const stored = meaningOf(shape)?.definition.stored;
-  if (stored) return { unix_seconds: SECONDS, unix_ms: MILLISECONDS, utc_day: undefined }[stored];
+  if (stored) return [SECONDS, MILLISECONDS].find(({ scale }) => scale === unixScale(stored));
   const { numbers, types = [] } = soleStored(shape)?.field ?? {};
   return numbers && types.some(isNumeric) && !types.includes("Date")
     ? unixUnitOf(numbers.least, numbers.greatest)

@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import { allOf, mapJoins, narrowed } from "../joins/stage-facts.js";
+import { allOf, mapJoins, narrowed } from "../language/stage-facts.js";
 
 /** By collection, the filters that all of its documents must match. */
 export type FiltersByCollection = Map<string, Document[]>;

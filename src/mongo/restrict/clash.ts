@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
+import { isWithin } from "../../base/paths.js";
 import { quote } from "../../base/text.js";
-import { isWithin } from "../../definitions/uses.js";
-import type { Warning } from "../../tools/table.js";
+import type { Warning } from "../../results/table.js";
 import type { BoundQuery } from "../bind/query.js";
 import { stagesWithin } from "../language/stages.js";
 import { typeOf } from "../language/values.js";

@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import { entriesWithin } from "../../base/documents.js";
 import { hashOf } from "../../base/hash.js";
 import { lastNameOf, quote } from "../../base/text.js";
-import type { Warning } from "../../tools/table.js";
+import type { Warning } from "../../results/table.js";
 import type { BoundQuery } from "../bind/query.js";
 import type { Findings } from "../bind/values/findings.js";
 import { Placeholder } from "../language/query.js";

@@ -4,7 +4,7 @@ import { bindQuery } from "../bind/query.js";
 import { bindTrustedFilter } from "../bind/trusted.js";
 import { convert } from "../bind/values/literal.js";
 import type { Rows } from "../driver/reader.js";
-import { allOf, narrowed } from "../joins/stage-facts.js";
+import { allOf, narrowed } from "../language/stage-facts.js";
 import { isNumeric, typeOf } from "../language/values.js";
 import { cannotApply, type Restrictions, type Rule } from "./restrictions.js";
 import { shielded } from "./shield.js";

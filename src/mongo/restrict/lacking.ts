@@ -1,6 +1,6 @@
 import { nearest } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
-import type { Warning } from "../../tools/table.js";
+import type { Warning } from "../../results/table.js";
 import { fieldAt } from "../catalog/schema.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
 import type { Stored } from "../lineage/shape.js";

@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
+import { Calendar } from "../../time/calendar.js";
 import type { PermittedRows, VisibleReader } from "../catalog/visible-reader.js";
 import type { Caps } from "../driver/reader.js";
-import { allOf } from "../joins/stage-facts.js";
-import { Calendar } from "../language/time.js";
+import { allOf } from "../language/stage-facts.js";
 import { Filters } from "./filters.js";
 import { Restrictions } from "./restrictions.js";
 

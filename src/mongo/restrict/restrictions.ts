@@ -1,13 +1,13 @@
 import type { Document } from "mongodb";
 import { didYouMean } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import type { NamedFilter, Reference } from "../../definitions/definitions.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import type { Calendar } from "../../time/calendar.js";
 import { bindTrustedFilter } from "../bind/trusted.js";
 import type { Findings } from "../bind/values/findings.js";
 import type { Dataset } from "../catalog/dataset.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
-import type { Calendar } from "../language/time.js";
 import { HiddenError } from "../visibility/visibility.js";
 
 /**
@@ -24,19 +24,19 @@ export interface Default extends NamedFilter {
 }
 
 /** A filter of the operator's, bound. */
-export interface Condition {
+export interface BoundFilter {
   filter: Document;
   findings: Findings;
 }
 
 /** Which of a collection's documents are kept: those that meet its own conditions, and its parents' rules. */
-export interface Rule<Own extends Condition = Condition> {
+export interface Rule<Own extends BoundFilter = BoundFilter> {
   collection: string;
   own: Own[];
   parents: { path: string; reference: Reference; rule: Rule<Own> }[];
 }
 
-export type DefaultsRule = Rule<Condition & { declared: Default }>;
+export type DefaultsRule = Rule<BoundFilter & { declared: Default }>;
 
 /** The row filters and defaults of one query, worked out from the definitions with no look at the rows. */
 export class Restrictions {
@@ -87,7 +87,7 @@ export class Restrictions {
   }
 
   /** The definitions file has no ring of inheriting references. */
-  async #parentsOf<Own extends Condition>(
+  async #parentsOf<Own extends BoundFilter>(
     collection: string,
     ruleOf: (parent: string) => Promise<Rule<Own> | undefined>,
   ): Promise<Rule<Own>["parents"]> {
@@ -108,7 +108,7 @@ export class Restrictions {
     return whole.dataset(collection);
   }
 
-  #bind(filter: Document, dataset: Dataset, what: string, mayExplain = false): Condition {
+  #bind(filter: Document, dataset: Dataset, what: string, mayExplain = false): BoundFilter {
     try {
       const condition = bindTrustedFilter(filter, dataset, this.calendar);
       const mistake = condition.findings.warnings.find(({ code }) => MISTAKES.has(code));
@@ -153,7 +153,7 @@ async function defaultsIn(collection: string, reader: VisibleReader): Promise<De
 }
 
 /** The rule, and all those that it inherits. */
-export function rulesWithin<Own extends Condition>(rules: (Rule<Own> | undefined)[]): Rule<Own>[] {
+export function rulesWithin<Own extends BoundFilter>(rules: (Rule<Own> | undefined)[]): Rule<Own>[] {
   const all = new Set(rules.filter((rule) => rule !== undefined));
   for (const { parents } of all) for (const { rule } of parents) all.add(rule);
   return [...all];

@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
-import { allOf, readsDocument } from "../joins/stage-facts.js";
+import { allOf, readsDocument } from "../language/stage-facts.js";
 import { joinIn } from "../language/stages.js";
 import { HiddenError } from "../visibility/visibility.js";
 

@@ -1,7 +1,7 @@
-import type { PathRead } from "../../tools/table.js";
+import type { PathRead } from "../../results/table.js";
 import { parseRequest } from "../language/request.js";
 import { nameOf } from "../lineage/shape.js";
-import { prepare, type Reading, readsOf } from "./prepare.js";
+import { prepare, type QueryContext, readsOf } from "./prepare.js";
 
 /** What can be told of a request without running it. */
 export interface Checked {
@@ -16,7 +16,7 @@ export interface Checked {
   meaning?: string;
 }
 
-export async function check(input: unknown, reading: Reading): Promise<Checked> {
+export async function check(input: unknown, reading: QueryContext): Promise<Checked> {
   const request = parseRequest(input);
   const plan = await prepare(request, reading);
   const { findings, gaps, disclosure } = plan;

@@ -1,13 +1,13 @@
 import type { CollationOptions, Document } from "mongodb";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import type { Caps, Reader } from "../driver/reader.js";
-import { allOf } from "../joins/stage-facts.js";
 import { collationProof } from "../language/collation.js";
+import { allOf } from "../language/stage-facts.js";
 import { type FiltersByCollection, restricted } from "../restrict/apply.js";
 import { Filters } from "../restrict/filters.js";
 import { canFail, shielded } from "../restrict/shield.js";
 import { maskPipeline } from "./mask.js";
-import type { Plan } from "./prepare.js";
+import type { ReadyQuery } from "./prepare.js";
 
 /** Where a query's reads go, and under which caps. */
 export interface Lane {
@@ -27,7 +27,7 @@ export interface Compiled {
 }
 
 /** Reads the keys that the query's collections inherit, and nothing else. */
-export async function compile(plan: Plan, { reader, caps }: Lane): Promise<Compiled> {
+export async function compile(plan: ReadyQuery, { reader, caps }: Lane): Promise<Compiled> {
   const { request, query, findings, disclosure } = plan;
   const { collection } = query;
   const collation = request.collation ?? findings.datasets.get(collection)?.collation;

@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import type { PathRead } from "../../tools/table.js";
+import type { PathRead } from "../../results/table.js";
 import { endOf } from "../catalog/sampling/sample.js";
 import { fieldAt, inferSchema } from "../catalog/schema.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";

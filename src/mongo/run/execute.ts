@@ -8,7 +8,7 @@ import { COMMAND_BYTES } from "../joins/sides.js";
 import { joinIn } from "../language/stages.js";
 import { commandTooLarge, compile, type Compiled, type Lane } from "./compile.js";
 import { maskRows } from "./mask.js";
-import type { Plan } from "./prepare.js";
+import type { ReadyQuery } from "./prepare.js";
 import { sidesOf } from "./sides.js";
 
 const DISTINCT_TOO_BIG = 17_217;
@@ -20,7 +20,7 @@ export interface RowCaps {
 }
 
 /** Runs a query under its masks, defaults and row filters. */
-export async function execute(plan: Plan, lane: Lane, rowCaps: RowCaps): Promise<Rows> {
+export async function execute(plan: ReadyQuery, lane: Lane, rowCaps: RowCaps): Promise<Rows> {
   const { findings, shape, request } = plan;
   const caps = { ...lane.caps, ...rowCaps, collation: request.collation };
   const result = await fetchRows(plan, await compile(plan, lane), lane, caps);
@@ -31,7 +31,12 @@ export async function execute(plan: Plan, lane: Lane, rowCaps: RowCaps): Promise
   return result;
 }
 
-async function fetchRows(plan: Plan, compiled: Compiled, lane: Lane, caps: Caps & RowCaps): Promise<Rows> {
+async function fetchRows(
+  plan: ReadyQuery,
+  compiled: Compiled,
+  lane: Lane,
+  caps: Caps & RowCaps,
+): Promise<Rows> {
   const { query } = plan;
   const { operation, collection, distinctField = "" } = query;
   const { plainFilter: filter, pipeline, restrictedNames } = compiled;
@@ -63,7 +68,12 @@ async function fetchRows(plan: Plan, compiled: Compiled, lane: Lane, caps: Caps 
 }
 
 /** A join that fetched only this side's keys stops if another has appeared since, and is then tried again. */
-async function withJoins(plan: Plan, compiled: Compiled, lane: Lane, caps: Caps & RowCaps): Promise<Rows> {
+async function withJoins(
+  plan: ReadyQuery,
+  compiled: Compiled,
+  lane: Lane,
+  caps: Caps & RowCaps,
+): Promise<Rows> {
   const { collection } = plan.query;
   const sides = sidesOf(plan, compiled, lane);
   for (let attempt = 1; ; attempt++) {

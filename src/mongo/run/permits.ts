@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { entriesWithin } from "../../base/documents.js";
-import { isToolError } from "../../tools/tool.js";
+import { isToolError } from "../../base/tool-error.js";
 import { bindQuery } from "../bind/query.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { DownError } from "../driver/failure.js";
@@ -8,10 +8,10 @@ import { guard } from "../language/guard.js";
 import { parseRequest, toJson } from "../language/request.js";
 import { checkLifted } from "../restrict/restrictions.js";
 import { HiddenError } from "../visibility/visibility.js";
-import { calendarOf, type Reading } from "./prepare.js";
+import { calendarOf, type QueryContext } from "./prepare.js";
 
 /** Whether a saved tool input touches nothing hidden. It goes by names alone, and samples nothing. */
-export async function permits(input: unknown, reading: Reading): Promise<boolean> {
+export async function permits(input: unknown, reading: QueryContext): Promise<boolean> {
   try {
     await checkAsQuery(input, reading);
     return true;
@@ -28,7 +28,7 @@ export async function permits(input: unknown, reading: Reading): Promise<boolean
   }
 }
 
-async function checkAsQuery(input: unknown, reading: Reading): Promise<void> {
+async function checkAsQuery(input: unknown, reading: QueryContext): Promise<void> {
   const request = parseRequest(input);
   const datasets = await outlinesOf(guard(request), reading);
   await checkLifted(request.ignore_defaults ?? [], reading.reader);
@@ -36,7 +36,7 @@ async function checkAsQuery(input: unknown, reading: Reading): Promise<void> {
 }
 
 /** For an input that is not a query which would run. Any word in it could be a collection or a field. */
-async function namesNothingHidden(input: unknown, reading: Reading): Promise<boolean> {
+async function namesNothingHidden(input: unknown, reading: QueryContext): Promise<boolean> {
   const entries = [...entriesWithin(toJson(input))];
   const texts = entries.flatMap(([, value]) => (typeof value === "string" ? [value] : []));
   const words = [...entries.map(([key]) => key), ...texts.map((text) => text.replace(/^\$/, ""))].filter(
@@ -52,7 +52,7 @@ async function namesNothingHidden(input: unknown, reading: Reading): Promise<boo
   return true;
 }
 
-async function outlinesOf(names: string[], { reader }: Reading): Promise<Dataset[]> {
+async function outlinesOf(names: string[], { reader }: QueryContext): Promise<Dataset[]> {
   const datasets = await Promise.all(names.map((name) => reader.outline(name)));
   if (!datasets.every((dataset) => dataset !== undefined)) throw new HiddenError("A collection is hidden.");
   return datasets;

@@ -1,6 +1,7 @@
 import { quote } from "../../base/text.js";
+import type { PathRead } from "../../results/table.js";
+import { Calendar } from "../../time/calendar.js";
 import type { AttachedList } from "../../tools/attached-list.js";
-import type { PathRead } from "../../tools/table.js";
 import { type BoundQuery, bindQuery, type Prepared } from "../bind/query.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { searchesHidden } from "../catalog/indexes.js";
@@ -10,14 +11,13 @@ import type { Locate } from "../joins/sides.js";
 import { stepsOf } from "../joins/steps.js";
 import { guard } from "../language/guard.js";
 import type { Request } from "../language/request.js";
-import { Calendar } from "../language/time.js";
 import { nameOf } from "../lineage/shape.js";
 import { type Disclosure, disclosureOf } from "../restrict/disclosure.js";
 import { checkLifted, Restrictions } from "../restrict/restrictions.js";
 import { HiddenError } from "../visibility/visibility.js";
 
 /** Who is asking, of what, and when. */
-export interface Reading {
+export interface QueryContext {
   reader: VisibleReader;
 
   timeZone: string;
@@ -26,19 +26,19 @@ export interface Reading {
 }
 
 /** A query that is ready to run. No row has been read for it yet, other than to learn a type. */
-export interface Plan extends Prepared {
+export interface ReadyQuery extends Prepared {
   request: Request;
   restrictions: Restrictions;
   disclosure: Disclosure;
   locate: Locate;
 }
 
-export function calendarOf({ reader, timeZone, now }: Reading): Calendar {
+export function calendarOf({ reader, timeZone, now }: QueryContext): Calendar {
   return new Calendar(timeZone, now, reader.visibility.definitions.calendar);
 }
 
 /** Everything up to running: guard, bind, and work out the defaults. Throws for a request that is refused. */
-export async function prepare(request: Request, reading: Reading): Promise<Plan> {
+export async function prepare(request: Request, reading: QueryContext): Promise<ReadyQuery> {
   const { reader } = reading;
   const prepared = await bindToStoredTypes(request, reading);
   const { findings, pipeline } = prepared;
@@ -67,7 +67,7 @@ export async function prepare(request: Request, reading: Reading): Promise<Plan>
   };
 }
 
-async function bindToStoredTypes(request: Request, reading: Reading): Promise<Prepared> {
+async function bindToStoredTypes(request: Request, reading: QueryContext): Promise<Prepared> {
   const { reader, lists } = reading;
   const collections = guard(request);
   const bind = async (): Promise<BoundQuery> => {

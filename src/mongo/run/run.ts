@@ -1,11 +1,11 @@
 import type { Document } from "mongodb";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { kindsOf } from "../bind/kinds.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { indexText, visibleIndexes } from "../catalog/indexes.js";
-import type { Step } from "../catalog/plan.js";
+import type { DatabaseRead } from "../catalog/plan.js";
 import { isBlank, warningsOf } from "../doubts/diagnose.js";
-import { rowsWorthASpare } from "../doubts/rankings.js";
+import { limitThatMayCutATie } from "../doubts/rankings.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
 import { PROBE } from "../driver/probe.js";
 import type { Caps, Rows } from "../driver/reader.js";
@@ -17,7 +17,7 @@ import { compile } from "./compile.js";
 import { driftOf } from "./drift.js";
 import { foundNothing } from "./emptiness.js";
 import { execute, type RowCaps } from "./execute.js";
-import { type Plan, prepare, type Reading, readsOf } from "./prepare.js";
+import { type ReadyQuery, prepare, type QueryContext, readsOf } from "./prepare.js";
 import { shownQuery } from "./shown.js";
 
 const DEFAULT_ROWS = 100;
@@ -28,7 +28,7 @@ const MAX_BYTES_FOR_CODE = 64 * 2 ** 20;
 
 type Fetched = Rows & { spareRows?: Document[] };
 
-export interface Running extends Reading {
+export interface Running extends QueryContext {
   caps: Caps;
   /** Told of each collection that a query is about to read. */
   onRead(dataset: Dataset): Promise<void>;
@@ -54,7 +54,7 @@ export async function runQuery(
   let plan = await prepare(request, running);
   for (const dataset of plan.findings.datasets.values()) await running.onRead(dataset);
   const fetch = (): Promise<Fetched> =>
-    run(plan, running, rowCaps, diagnose ? rowsWorthASpare(plan) : undefined);
+    run(plan, running, rowCaps, diagnose ? limitThatMayCutATie(plan) : undefined);
   let result = await fetch();
   // Literals that were bound to types which have since changed match nothing.
   if (diagnose && isBlank(result.rows) && (await driftOf(readsOf(plan), reader))) {
@@ -89,7 +89,7 @@ export async function runQuery(
 }
 
 /** What each database would be asked, without running the query. The pipelines hold what must not be shown. */
-export async function plannedSteps(input: unknown, running: Running): Promise<Step[]> {
+export async function plannedSteps(input: unknown, running: Running): Promise<DatabaseRead[]> {
   const plan = await prepare(parseRequest(input), running);
   const { pipeline } = await compile(plan, { reader: running.reader.queries, caps: running.caps });
   const { collection, limit } = plan.query;
@@ -101,7 +101,12 @@ function rowCapsOf({ show, limit }: Request): RowCaps {
 }
 
 /** With `kept`, the query's own limit, it also fetches the row that comes next, to show whether a tie was cut. */
-async function run(plan: Plan, { reader, caps }: Running, rowCaps: RowCaps, kept?: number): Promise<Fetched> {
+async function run(
+  plan: ReadyQuery,
+  { reader, caps }: Running,
+  rowCaps: RowCaps,
+  kept?: number,
+): Promise<Fetched> {
   const lane = { reader: reader.queries, caps };
   try {
     if (kept === undefined || kept >= rowCaps.rows) return await execute(plan, lane, rowCaps);
@@ -123,7 +128,7 @@ async function run(plan: Plan, { reader, caps }: Running, rowCaps: RowCaps, kept
 }
 
 /** For a plan with one limit. */
-function withLimit(plan: Plan, limit: number): Plan {
+function withLimit(plan: ReadyQuery, limit: number): ReadyQuery {
   const { query, pipeline, findings } = plan;
   const stage = { $limit: limit };
   // A limit reads no field, so a mask need not go ahead of it.

@@ -1,10 +1,10 @@
-import { allOf, mapJoins } from "../joins/stage-facts.js";
 import type { Query } from "../language/query.js";
+import { allOf, mapJoins } from "../language/stage-facts.js";
 import { restricted } from "../restrict/apply.js";
-import type { Plan } from "./prepare.js";
+import type { ReadyQuery } from "./prepare.js";
 
 /** The query as it ran, with placeholders for what is kept from view, and without its masks or carried rows. */
-export function shownQuery({ query, request, disclosure, findings, locate }: Plan): Query {
+export function shownQuery({ query, request, disclosure, findings, locate }: ReadyQuery): Query {
   const { collection, filter, limit } = query;
   const pipeline = query.pipeline && limit ? [...query.pipeline, { $limit: limit }] : query.pipeline;
   const home = locate(collection);

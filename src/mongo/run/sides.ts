@@ -3,10 +3,10 @@ import type { VisibleReader } from "../catalog/visible-reader.js";
 import { unlessRefused } from "../driver/failure.js";
 import { PROBE } from "../driver/probe.js";
 import { COMMAND_BYTES, type Sides } from "../joins/sides.js";
-import { hasText } from "../joins/stage-facts.js";
+import { hasText } from "../language/stage-facts.js";
 import type { Compiled, Lane } from "./compile.js";
 import { maskRows } from "./mask.js";
-import type { Plan } from "./prepare.js";
+import type { ReadyQuery } from "./prepare.js";
 
 /** About as many small documents as one command holds. */
 const LARGE = 200_000;
@@ -14,7 +14,7 @@ const LARGE = 200_000;
 const MAX_ROWS = 2_000_000;
 
 /** How the joins of one query reach other databases. */
-export function sidesOf(plan: Plan, { collation, restrictedNames }: Compiled, lane: Lane): Sides {
+export function sidesOf(plan: ReadyQuery, { collation, restrictedNames }: Compiled, lane: Lane): Sides {
   const { findings, locate } = plan;
   const { whole, visibility } = plan.restrictions.reader;
   return {

@@ -1,4 +1,4 @@
-import type { ResultTable } from "../../tools/table.js";
+import type { ResultTable } from "../../results/table.js";
 import { toMongosh } from "../language/mongosh.js";
 import type { QueryResult } from "../language/query.js";
 

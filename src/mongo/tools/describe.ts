@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { shorten } from "../../base/text.js";
-import { isToolError } from "../../tools/tool.js";
+import { isToolError } from "../../base/tool-error.js";
 import {
   definedType,
   describedAs,

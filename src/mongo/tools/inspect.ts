@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { escapeRegex } from "../../base/text.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { prefixesOf } from "../language/values.js";
 import { type Running, runQuery } from "../run/run.js";
 import { tableText, valueText } from "./result-text.js";

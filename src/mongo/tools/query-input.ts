@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { mapValues } from "../../base/documents.js";
 import type { Definitions } from "../../definitions/definitions.js";
-import { CHART_KINDS } from "../../tools/table.js";
+import { CHART_KINDS } from "../../results/table.js";
 import type { InputSchema } from "../../tools/tool.js";
 
 // Written by hand: the model pays for each character, and `parseRequest` accepts more than these ask for.

@@ -2,8 +2,8 @@ import { DateTime } from "luxon";
 import { type Binary, type BSONRegExp, type Document, UUID } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { shorten } from "../../base/text.js";
+import type { ColumnKind } from "../../results/table.js";
 import { RESULT_BUDGET } from "../../tools/result.js";
-import type { ColumnKind } from "../../tools/table.js";
 import type { QueryResult } from "../language/query.js";
 import { typeOf } from "../language/values.js";
 

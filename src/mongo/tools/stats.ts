@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { isToolError } from "../../tools/tool.js";
+import { isToolError } from "../../base/tool-error.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
 import { DownError, unlessRefused } from "../driver/failure.js";
 import type { Caps } from "../driver/reader.js";

@@ -24,22 +24,22 @@ export function globToRegex(glob: string): RegExp {
 }
 
 /** One way to read a glob. */
-export interface Reading {
+export interface GlobReading {
   glob: string;
   /** The start of a regular expression that keeps it out of the other databases, or nothing. */
   guard: string;
 }
 
-export function regexOf({ glob, guard }: Reading): RegExp {
+export function regexOf({ glob, guard }: GlobReading): RegExp {
   return new RegExp(guard + globToRegex(glob).source, "is");
 }
 
 /** A glob that can be read in two ways covers both, since a rule that matches nothing fails in silence. */
-export function collectionReadings(glob: string, databases: DatabaseNames): Reading[] {
+export function collectionReadings(glob: string, databases: DatabaseNames): GlobReading[] {
   return inDatabases(glob, databases, (rest) => [rest]);
 }
 
-export function fieldReadings(glob: string, databases: DatabaseNames): Reading[] {
+export function fieldReadings(glob: string, databases: DatabaseNames): GlobReading[] {
   return inDatabases(glob, databases, pathReadings);
 }
 
@@ -47,7 +47,7 @@ function inDatabases(
   glob: string,
   { main, others }: DatabaseNames,
   readingsOf: (rest: string) => string[],
-): Reading[] {
+): GlobReading[] {
   const after = (name: string): string[] =>
     name && glob.toLowerCase().startsWith(`${name.toLowerCase()}.`) && glob.length > name.length + 1
       ? readingsOf(glob.slice(name.length + 1))

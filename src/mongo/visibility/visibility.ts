@@ -1,13 +1,13 @@
 import type { Document } from "mongodb";
+import { ToolExecutionError } from "../../base/tool-error.js";
 import { type Definitions, NO_DEFINITIONS } from "../../definitions/definitions.js";
 import type { Hide } from "../../tools/context.js";
-import { ToolExecutionError } from "../../tools/tool.js";
 import { prefixesOf } from "../language/values.js";
 import {
   collectionReadings,
   type DatabaseNames,
   fieldReadings,
-  type Reading,
+  type GlobReading,
   regexOf,
   splitPhrases,
   WILDCARD,
@@ -49,7 +49,7 @@ export class Visibility {
   readonly databases: DatabaseNames;
   readonly #rows: { patterns: RegExp[]; filter: Document }[];
   #collections: RegExp[] = [];
-  #fields: Reading[] = [];
+  #fields: GlobReading[] = [];
 
   constructor(
     readonly hide: Hide,

@@ -1,5 +1,5 @@
 import type { Piscina } from "piscina";
-import type { ChartSpec } from "../../tools/table.js";
+import type { ChartSpec } from "../../results/table.js";
 import type { ChartJob, Picture } from "./chart.worker.js";
 import { type ChartTable, obstacleOf } from "./plan.js";
 import type { Obstacle } from "./plot.js";

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { createCanvas, GlobalFonts } from "@napi-rs/canvas";
 import { Chart, type ChartItem, registerables } from "chart.js";
-import type { ChartSpec } from "../../tools/table.js";
+import type { ChartSpec } from "../../results/table.js";
 import { cellText } from "../table/text-table.js";
 import { withKnownLetters } from "./lettering.js";
 import { type ChartTable, plotOf } from "./plan.js";

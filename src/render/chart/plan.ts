@@ -1,4 +1,4 @@
-import type { ChartSpec } from "../../tools/table.js";
+import type { ChartSpec } from "../../results/table.js";
 import { type Column, columnOf, NO_KEY, partialRows, textsOf, withWholePeriods } from "../table/columns.js";
 import { findColumn, type Table } from "../table/table.js";
 import { cellText, shorten } from "../table/text-table.js";

@@ -1,4 +1,4 @@
-import type { CHART_KINDS } from "../../tools/table.js";
+import type { CHART_KINDS } from "../../results/table.js";
 
 export type ChartKind = (typeof CHART_KINDS)[number];
 

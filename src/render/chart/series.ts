@@ -1,4 +1,4 @@
-import type { ColumnKind } from "../../tools/table.js";
+import type { ColumnKind } from "../../results/table.js";
 import { type Column, NO_KEY, textsOf } from "../table/columns.js";
 import type { Cell } from "../table/table.js";
 import { type Place, type Plot, rearranged, type Series } from "./plot.js";

@@ -1,5 +1,5 @@
 import { DateTime } from "luxon";
-import type { Grain } from "../../tools/table.js";
+import type { Grain } from "../../time/units.js";
 import type { Column } from "../table/columns.js";
 import { lastWord } from "../table/number.js";
 import { firstDayOf, periodText, twoDigits } from "../table/period.js";

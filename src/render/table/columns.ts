@@ -1,4 +1,4 @@
-import type { Grain } from "../../tools/table.js";
+import type { Grain } from "../../time/units.js";
 import { wallClockOf, withoutZeroTime } from "./cell.js";
 import { amountText, formatOf, isId, lastWord } from "./number.js";
 import { firstDayOf, periodText, twoDigits } from "./period.js";

@@ -1,5 +1,5 @@
 import { DateTime } from "luxon";
-import type { Grain } from "../../tools/table.js";
+import type { Grain } from "../../time/units.js";
 
 /** The first day, as `YYYY-MM-DD`, of a period written as a day, an ISO week, a month, a quarter or a year. */
 export function firstDayOf(text: string, grain: Grain | undefined): string | undefined {

@@ -1,4 +1,4 @@
-import type { ColumnKind } from "../../tools/table.js";
+import type { ColumnKind } from "../../results/table.js";
 
 /** Exact and safe as JSON: decimals, large integers, ids and dates are text. */
 export type Cell = string | number | boolean | null;

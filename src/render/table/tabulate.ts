@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Binary, DBRef, type Document, ObjectId } from "mongodb";
 import { isDocument } from "../../base/documents.js";
-import type { ColumnKind, ResultTable } from "../../tools/table.js";
+import type { ColumnKind, ResultTable } from "../../results/table.js";
 import { isQuantity, toCell, type WallClock, wallClockOf, withoutZeroTime } from "./cell.js";
 import { type Cell, type CellKind, findColumn, type Table } from "./table.js";
 

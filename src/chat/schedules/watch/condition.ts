@@ -23,7 +23,7 @@ const AMOUNT =
 const EXPONENTS: Record<string, number | undefined> = { k: 3, m: 6 };
 
 /** When a watch alerts, as the person wrote it. */
-export interface Condition {
+export interface Trigger {
   test: keyof typeof TESTS;
   amount: number;
   /** Whether the amount was written with a percent sign, as that of "up" and "down" always is. */
@@ -33,7 +33,7 @@ export interface Condition {
 }
 
 /** Splits "How many failed? if above 500" into the question and its condition, if it ends in one. */
-export function splitCondition(text: string): { before: string; condition?: Condition } {
+export function splitCondition(text: string): { before: string; condition?: Trigger } {
   const match = CONDITION.exec(text);
   if (!match?.groups) {
     const [, afterQuestion, unread = afterQuestion] = UNREAD_CONDITION.exec(text) ?? [];
@@ -41,7 +41,7 @@ export function splitCondition(text: string): { before: string; condition?: Cond
     return { before: text };
   }
   const { groups } = match;
-  const test = Object.keys(TESTS).find((each) => groups[each]) as Condition["test"];
+  const test = Object.keys(TESTS).find((each) => groups[each]) as Trigger["test"];
   const { sign, digits, scale = "", percent } = AMOUNT.exec(groups.amount ?? "")?.groups ?? {};
   if (!digits || (isRelative({ test }) && (!percent || sign))) throw unreadable(match[0].replace(/^,? /, ""));
   const amount = Number(
@@ -55,12 +55,12 @@ export function splitCondition(text: string): { before: string; condition?: Cond
 }
 
 /** Whether it compares a figure with an earlier one. */
-export function isRelative({ test }: Pick<Condition, "test">): boolean {
+export function isRelative({ test }: Pick<Trigger, "test">): boolean {
   return test === "up" || test === "down";
 }
 
 /** "above 1,500", or "total up 20%". */
-export function conditionText({ test, amount, isPercent, column }: Condition): string {
+export function conditionText({ test, amount, isPercent, column }: Trigger): string {
   const number = amount.toLocaleString("en-US", { maximumFractionDigits: 20 });
   return `${column ? `${column} ` : ""}${test} ${number}${isPercent ? "%" : ""}`;
 }

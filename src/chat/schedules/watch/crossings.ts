@@ -2,9 +2,9 @@ import { clip } from "../../../base/text.js";
 import { columnsOf, textsOf } from "../../../render/table/columns.js";
 import { amountText, changeText } from "../../../render/table/number.js";
 import type { Cell } from "../../../render/table/table.js";
-import { UNTITLED } from "../../../tools/table.js";
+import { UNTITLED } from "../../../results/table.js";
 import { literal, type ReplyTable } from "../../port/reply.js";
-import type { Reading } from "../../turns/run-record.js";
+import type { WatchedFigure } from "../../turns/run-record.js";
 import { type Change, narrowed } from "./change.js";
 import { isRelative } from "./condition.js";
 import { keyColumns, rowKeys } from "./row-keys.js";
@@ -18,7 +18,7 @@ const WHOLE = "";
 /** Keeps an exact 20% from falling short by a rounding error. */
 const SLACK = 1 - 1e-12;
 
-interface Group extends Omit<Reading, "isCrossed"> {
+interface Group extends Omit<WatchedFigure, "isCrossed"> {
   row?: number;
   earlier?: number | null | undefined;
 }
@@ -29,7 +29,7 @@ interface Group extends Omit<Reading, "isCrossed"> {
  */
 export function crossings(
   threshold: Threshold,
-  before: Reading[] | undefined,
+  before: WatchedFigure[] | undefined,
   table: ReplyTable,
   { isSamePolicy = true, isCut = table.truncated } = {},
 ): Change {
@@ -98,7 +98,12 @@ function groupsIn(table: ReplyTable, { column, earlier, isTotal }: Threshold): G
 }
 
 /** The groups that have no row in this run. In a result that was cut they may still exist, and so keep their figure. */
-function absentGroups({ isTotal }: Threshold, present: Group[], known: Reading[], isCut: boolean): Group[] {
+function absentGroups(
+  { isTotal }: Threshold,
+  present: Group[],
+  known: WatchedFigure[],
+  isCut: boolean,
+): Group[] {
   const keys = new Set(present.map(({ key }) => key));
   const gone = known.filter(({ key, isPeriod }) => !keys.has(key) && !isPeriod);
   const nothing = isTotal ? 0 : null;

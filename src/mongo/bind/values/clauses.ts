@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../../base/documents.js";
-import { ToolExecutionError } from "../../../tools/tool.js";
+import { ToolExecutionError } from "../../../base/tool-error.js";
 import type { Shape } from "../../lineage/shape.js";
 import type { Frame } from "./frame.js";
 

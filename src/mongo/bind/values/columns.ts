@@ -1,9 +1,9 @@
 import { isDocument } from "../../../base/documents.js";
 import { didYouMean } from "../../../base/suggest.js";
 import { quote } from "../../../base/text.js";
+import { ToolExecutionError } from "../../../base/tool-error.js";
 import type { AttachedList } from "../../../tools/attached-list.js";
-import { ToolExecutionError } from "../../../tools/tool.js";
-import type { Form, Step } from "../../lineage/account.js";
+import type { Form, TracedStage } from "../../lineage/account.js";
 import type { Shape } from "../../lineage/shape.js";
 import type { Frame } from "./frame.js";
 import { interpret } from "./literal.js";
@@ -19,7 +19,7 @@ export interface BoundColumn {
   subject: Shape;
   /** The subject as the request has it, if that is an expression. */
   written?: unknown;
-  step: Step;
+  step: TracedStage;
 }
 
 export function isColumn(operand: unknown): operand is { $column: unknown } {

@@ -1,14 +1,14 @@
 import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../../base/documents.js";
+import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../../../base/paths.js";
 import { didYouMean } from "../../../base/suggest.js";
 import { quote } from "../../../base/text.js";
-import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../../../definitions/uses.js";
-import { ToolExecutionError } from "../../../tools/tool.js";
+import { ToolExecutionError } from "../../../base/tool-error.js";
+import { WholePeriod } from "../../../time/calendar.js";
 import type { Dataset } from "../../catalog/dataset.js";
 import { fieldAt } from "../../catalog/schema.js";
 import { decode } from "../../language/decode.js";
 import { LEADING, partsOf } from "../../language/stages.js";
-import { Span } from "../../language/time.js";
 import { conditionsOf, listOf, LOGIC, prefixesOf } from "../../language/values.js";
 import type { Meaning, Feed } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
@@ -144,7 +144,7 @@ function asExpression(subject: unknown, condition: unknown, path: string, datase
   const labels = [...(dataset.definition.fields.get(path)?.values ?? [])];
   const literal = (item: unknown): unknown => {
     const [code = item] = labels.find(([, label]) => label === item) ?? [];
-    return code instanceof Span ? code : { $literal: code };
+    return code instanceof WholePeriod ? code : { $literal: code };
   };
   const tests = Object.entries(isDocument(condition) ? condition : { $eq: condition }).map(
     ([operator, operand]) => {

@@ -1,13 +1,13 @@
 import type { Document } from "mongodb";
 import { capitalised, quote } from "../../../base/text.js";
+import { ToolExecutionError } from "../../../base/tool-error.js";
+import type { Warning } from "../../../results/table.js";
+import type { Calendar } from "../../../time/calendar.js";
 import type { AttachedList } from "../../../tools/attached-list.js";
-import type { Warning } from "../../../tools/table.js";
-import { ToolExecutionError } from "../../../tools/tool.js";
 import type { Dataset } from "../../catalog/dataset.js";
 import { fieldAt } from "../../catalog/schema.js";
 import { MAX_DEPTH } from "../../language/request.js";
-import type { Calendar } from "../../language/time.js";
-import { Account, type Step } from "../../lineage/account.js";
+import { Account, type TracedStage } from "../../lineage/account.js";
 import { type Sampled, sampled, storedBehind } from "../../lineage/origin.js";
 import {
   at,
@@ -111,7 +111,7 @@ export class Findings {
     return feed;
   }
 
-  start({ dataset, root }: Feed, outer?: Step): Step {
+  start({ dataset, root }: Feed, outer?: TracedStage): TracedStage {
     return this.account.add({ name: "start", input: root, collection: dataset.name, outer });
   }
 

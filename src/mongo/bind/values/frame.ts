@@ -1,4 +1,4 @@
-import type { Operation, Step } from "../../lineage/account.js";
+import type { Operation, TracedStage } from "../../lineage/account.js";
 import { computed, type Shape } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 
@@ -7,7 +7,7 @@ export interface Frame {
   findings: Findings;
   current: Shape;
   variables: Map<string, Shape>;
-  step: Step;
+  step: TracedStage;
   /** The operator whose own options are being bound. */
   operation?: Operation;
 }

@@ -1,8 +1,8 @@
 import { Binary, Decimal128, Long, ObjectId, UUID } from "mongodb";
 import { quote } from "../../../base/text.js";
-import { ToolExecutionError } from "../../../tools/tool.js";
+import { ToolExecutionError } from "../../../base/tool-error.js";
+import { WholePeriod } from "../../../time/calendar.js";
 import { longOf, OBJECT_ID } from "../../language/decode.js";
-import { Span } from "../../language/time.js";
 import { isNumeric, NUMBER_TEXT, typeOf } from "../../language/values.js";
 import type { Form } from "../../lineage/account.js";
 import { isUnknown, meaningOf, type Shape, storedIn, subjectOf, typesOf } from "../../lineage/shape.js";
@@ -159,7 +159,7 @@ function likelyTypes(literal: unknown, shape: Shape): string[] {
 }
 
 function asForm(value: unknown): Form {
-  return value instanceof Span ? { value: new Date(value), end: value.end } : { value };
+  return value instanceof WholePeriod ? { value: new Date(value), end: value.end } : { value };
 }
 
 function dateOf(literal: unknown, { calendar }: Findings): Date | undefined {

@@ -1,8 +1,9 @@
 import { Duration } from "luxon";
 import { isDocument, mapValues } from "../../../base/documents.js";
 import { quote } from "../../../base/text.js";
-import { ToolExecutionError } from "../../../tools/tool.js";
-import type { Calendar } from "../../language/time.js";
+import { ToolExecutionError } from "../../../base/tool-error.js";
+import type { Calendar } from "../../../time/calendar.js";
+import { unixScale } from "../../../time/stored.js";
 import type { Form } from "../../lineage/account.js";
 import { IN_A_ZONE } from "../../lineage/date-parts.js";
 import { at, computed, meaningOf, type Shape, subjectOf, typesOf } from "../../lineage/shape.js";
@@ -12,12 +13,10 @@ import type { Bound } from "./frame.js";
 
 const DATE_ARGUMENTS = new Set(["date", "startDate", "endDate"]);
 const TAKES_A_DATE = /^\$(minute|second|millisecond|date(Add|Subtract|Diff))$/;
-const MILLISECONDS = { unix_seconds: 1000, unix_ms: 1, utc_day: undefined };
 
 /** The milliseconds in each unit of a field that is defined as Unix time. */
 export function unixScaleOf(shape: Shape): number | undefined {
-  const stored = meaningOf(shape)?.definition.stored;
-  return stored && MILLISECONDS[stored];
+  return unixScale(meaningOf(shape)?.definition.stored);
 }
 
 export function isUtcDay(shape: Shape): boolean {

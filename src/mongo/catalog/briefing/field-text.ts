@@ -50,7 +50,7 @@ export function detailOf(dataset: Dataset, entry: Entry, references: References,
     convertTo && `(join by ${CONVERSION[convertTo]})`,
     reference?.inherit && "(left out with it)",
     values && labelsText(values, field, Math.max(room * 2, 300)),
-    stored && STORED[stored],
+    stored && (typeof stored === "object" ? `a date as text, ${stored.text}` : STORED[stored]),
   ].filter(Boolean);
   if (facts.length === 0 && field) facts.push(sampledText(field, path, room));
   const flag = field && isFlag(field, path) && !isTested(path, dataset) && "(flag)";

@@ -1,6 +1,6 @@
 import { ObjectId } from "mongodb";
 import pLimit from "p-limit";
-import { isToolError } from "../../../tools/tool.js";
+import { isToolError } from "../../../base/tool-error.js";
 import { unlessRefused } from "../../driver/failure.js";
 import { typeOf } from "../../language/values.js";
 import type { Dataset } from "../dataset.js";

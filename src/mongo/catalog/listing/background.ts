@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { ToolExecutionError } from "../../../tools/tool.js";
+import { ToolExecutionError } from "../../../base/tool-error.js";
 
 /** Work that outlives the question which started it, and ends when the catalog closes. */
 export class Background {

@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { quote } from "../../../base/text.js";
+import { ToolExecutionError } from "../../../base/tool-error.js";
 import { isAtLeast, OLDEST_SERVER } from "../../../store/versions.js";
-import { ToolExecutionError } from "../../../tools/tool.js";
 import type { Databases, DataStore } from "../../driver/databases.js";
 import { serverCode, UNAUTHORIZED } from "../../driver/failure.js";
 import type { Listing } from "../../visibility/views.js";

@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import { inAnyCase } from "../../../base/operators.js";
 import { didYouMean, nearest, pathVariants } from "../../../base/suggest.js";
 import { quote } from "../../../base/text.js";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
 import { unlessRefused } from "../../driver/failure.js";
 import { MAX_PROBES, PROBE } from "../../driver/probe.js";
 import { type Sampled, sampled, soleStored } from "../../lineage/origin.js";

@@ -1,7 +1,7 @@
 import { Info } from "luxon";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
+import { Calendar } from "../../../time/calendar.js";
 import { isUtcDay } from "../../bind/values/stored-time.js";
-import { Calendar } from "../../language/time.js";
 import { boundsOn } from "../../lineage/bounds.js";
 import {
   dateIn,

@@ -1,12 +1,12 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../../base/documents.js";
 import { lastNameOf } from "../../../base/text.js";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
+import type { Calendar } from "../../../time/calendar.js";
 import type { Prepared } from "../../bind/query.js";
 import type { VisibleReader } from "../../catalog/visible-reader.js";
 import type { Request } from "../../language/request.js";
-import type { Calendar } from "../../language/time.js";
-import type { Account, Operation, Step } from "../../lineage/account.js";
+import type { Account, Operation, TracedStage } from "../../lineage/account.js";
 import { isSame } from "../../lineage/origin.js";
 import { isArray, itemsOf } from "../../lineage/shape.js";
 
@@ -32,7 +32,11 @@ export interface Evidence extends Outcome {
   /** Whether there are no rows, or one of nothing but zeros. */
   isBlank: boolean;
   /** Runs stages on the documents that enter a step. Undefined if that cannot be done quickly. */
-  look: (step: Step, stages: Document[], options?: { isPatient: boolean }) => Promise<Document[] | undefined>;
+  look: (
+    step: TracedStage,
+    stages: Document[],
+    options?: { isPatient: boolean },
+  ) => Promise<Document[] | undefined>;
 }
 
 /** Finds one way in which a query that the server runs happily gives a wrong answer. */
@@ -51,12 +55,16 @@ export async function warnOfEach<Item>(
 }
 
 /** Whether a suspicion stands: the stages find a document, or cannot be run. */
-export async function isUnrefuted({ look }: Evidence, step: Step, stages: Document[]): Promise<boolean> {
+export async function isUnrefuted(
+  { look }: Evidence,
+  step: TracedStage,
+  stages: Document[],
+): Promise<boolean> {
   return (await look(step, [...stages, { $limit: 1 }]))?.length !== 0;
 }
 
 /** What a `$match` asks besides its condition on the path. */
-export function otherConditions({ written }: Step, path: string | undefined): Document {
+export function otherConditions({ written }: TracedStage, path: string | undefined): Document {
   const filter: unknown = written?.$match;
   const entries = isDocument(filter) ? Object.entries(filter) : [];
   return Object.fromEntries(
@@ -84,7 +92,7 @@ export function totalsIn({ operations }: Account): Operation[] {
 }
 
 /** The key that an accumulator's documents are grouped by, as the request has it. */
-export function groupKeyAt(step: Step, account: Account): unknown {
+export function groupKeyAt(step: TracedStage, account: Account): unknown {
   return account.groupingAt(step)?.written ?? null;
 }
 

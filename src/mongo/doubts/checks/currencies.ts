@@ -1,6 +1,6 @@
+import { isWithin } from "../../../base/paths.js";
 import { parentOf } from "../../../base/text.js";
-import { isWithin } from "../../../definitions/uses.js";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
 import type { Field } from "../../catalog/schema.js";
 import { isNumeric } from "../../language/values.js";
 import type { Account, Operation } from "../../lineage/account.js";

@@ -1,9 +1,9 @@
 import type { DateTime } from "luxon";
 import type { Document } from "mongodb";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
+import { Calendar } from "../../../time/calendar.js";
+import { startOf } from "../../../time/units.js";
 import { isUtcDay } from "../../bind/values/stored-time.js";
-import { startOf } from "../../language/period.js";
-import { Calendar } from "../../language/time.js";
 import { type Account, type Grouping, type Operation, stepsBefore } from "../../lineage/account.js";
 import { boundsOn } from "../../lineage/bounds.js";
 import {

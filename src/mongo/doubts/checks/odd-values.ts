@@ -1,5 +1,5 @@
 import { isDocument } from "../../../base/documents.js";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
 import { isNumeric, listOf, typeOf } from "../../language/values.js";
 import type { Operation } from "../../lineage/account.js";
 import { originOf, pathTo, scalarPathTo, soleVariant, storedBehind } from "../../lineage/origin.js";

@@ -1,6 +1,12 @@
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
 import { isNumeric } from "../../language/values.js";
-import { type Account, isGrouping, type Operation, type Step, stepsBefore } from "../../lineage/account.js";
+import {
+  type Account,
+  isGrouping,
+  type Operation,
+  type TracedStage,
+  stepsBefore,
+} from "../../lineage/account.js";
 import {
   ancestryOf,
   constantOf,
@@ -29,7 +35,7 @@ const AMOUNTS = new Set(["price", "amount", "total", "subtotal", "cost", "qty", 
 
 /** The step that may repeat a value. It `isLikely` to if the sample shows repeats, and not merely fails to rule them out. */
 interface Cause {
-  step: Step;
+  step: TracedStage;
   isLikely: boolean;
   isJoin?: boolean;
 }
@@ -92,7 +98,7 @@ function amountsIn(term: Shape): Variant[] {
   );
 }
 
-function causeOf(value: Variant, step: Step, account: Account): Cause | undefined {
+function causeOf(value: Variant, step: TracedStage, account: Account): Cause | undefined {
   for (const earlier of stepsBefore(step)) {
     if (isGrouping(earlier)) {
       // A group leaves one row for each document only if it has no other key than the document's.
@@ -119,7 +125,7 @@ function isInside(value: Variant, array: Shape): boolean {
 }
 
 /** Whether an `$unwind` can make several rows of one. After a join to a unique key it cannot. */
-function multiplies(unwind: Step, account: Account): Cause | undefined {
+function multiplies(unwind: TracedStage, account: Account): Cause | undefined {
   const join = stepsBefore(unwind).find(({ written }) => written?.$lookup?.as === unwoundPath(unwind));
   if (!join?.join?.last) return isArray(unwind.unwound ?? []) ? { step: unwind, isLikely: true } : undefined;
   const inner = [join.join.last, ...stepsBefore(join.join.last)];
@@ -137,7 +143,7 @@ function multiplies(unwind: Step, account: Account): Cause | undefined {
 }
 
 /** The keys that a join matches, whether as its own fields or in its pipeline. */
-function keysOf(step: Step, { pairs }: Account): { ours: Shape; theirs: Shape }[] {
+function keysOf(step: TracedStage, { pairs }: Account): { ours: Shape; theirs: Shape }[] {
   const isTheirs = (shape: Shape): boolean =>
     storedBehind(shape).some(({ feed }) => feed === step.join?.feed);
   const inner = step.join?.last ? [step.join.last, ...stepsBefore(step.join.last)] : [];
@@ -149,13 +155,13 @@ function keysOf(step: Step, { pairs }: Account): { ours: Shape; theirs: Shape }[
 }
 
 /** In a part of a large collection, even a key that repeats can look unique. */
-function isUnique(key: Stored, step: Step, account: Account): boolean {
+function isUnique(key: Stored, step: TracedStage, account: Account): boolean {
   const group = stepsBefore(step).find(isGrouping);
   if (key.isKey && group) return account.groupingAt(group)?.parts.size === 1;
   return key.path === "_id" || (key.dataset.isWhole && key.field?.isUnique === true);
 }
 
-function unwoundPath({ written }: Step): string {
+function unwoundPath({ written }: TracedStage): string {
   return String(written?.$unwind?.path ?? written?.$unwind).slice(1);
 }
 

@@ -1,8 +1,8 @@
 import { BSONRegExp } from "mongodb";
 import { quote } from "../../../base/text.js";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
 import { isNumeric } from "../../language/values.js";
-import { type Account, isGrouping, type Step } from "../../lineage/account.js";
+import { type Account, isGrouping, type TracedStage } from "../../lineage/account.js";
 import {
   isSame,
   originOf,
@@ -23,7 +23,7 @@ const PLAIN_PATTERN = /^(\^?)([\p{L}\p{N} _-]+)(\$?)$/u;
 interface Sought {
   place: Sampled;
   values: unknown[];
-  step: Step;
+  step: TracedStage;
 }
 
 /** A condition that finds one spelling of a value, and misses the others. */
@@ -82,8 +82,8 @@ function soughtByField({ conditions }: Account): Map<string, Sought> {
 }
 
 /** The stored fields whose distinct values are told apart: as the key of a group, or as members of a set. */
-function keysIn({ groupings, operations }: Account): { place: Sampled; step: Step }[] {
-  const keys: { shape: Shape; step: Step }[] = [
+function keysIn({ groupings, operations }: Account): { place: Sampled; step: TracedStage }[] {
+  const keys: { shape: Shape; step: TracedStage }[] = [
     ...groupings.flatMap(({ parts, step }) =>
       step.name.startsWith("$bucket") ? [] : [...parts.values()].map((shape) => ({ shape, step })),
     ),

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { quote } from "../../../base/text.js";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
 import { isNumeric } from "../../language/values.js";
 import { isGrouping } from "../../lineage/account.js";
 import { type Sampled, sampled, scalarPathTo, soleVariant } from "../../lineage/origin.js";

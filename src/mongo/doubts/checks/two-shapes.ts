@@ -1,9 +1,9 @@
+import { isWithin } from "../../../base/paths.js";
 import { parentOf } from "../../../base/text.js";
-import { isWithin } from "../../../definitions/uses.js";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
 import { ANY_KEY, type Field } from "../../catalog/schema.js";
 import { isNumeric } from "../../language/values.js";
-import type { Account, Step } from "../../lineage/account.js";
+import type { Account, TracedStage } from "../../lineage/account.js";
 import { fieldBeside, pathTo, type Sampled, storedBehind } from "../../lineage/origin.js";
 import { nameOf } from "../../lineage/shape.js";
 import { type Evidence, isUnrefuted, otherConditions, warnOfEach, wordsOf } from "./check.js";
@@ -65,7 +65,12 @@ export function twoShapes(evidence: Evidence): Promise<Warning[]> {
 }
 
 /** The stored fields that only some documents have, and that decide which documents count or what a figure is. */
-function usesIn({ conditions, groupings, operations, orderings }: Account): { place: Sampled; step: Step }[] {
+function usesIn({
+  conditions,
+  groupings,
+  operations,
+  orderings,
+}: Account): { place: Sampled; step: TracedStage }[] {
   const uses = [
     ...conditions.flatMap(({ subject, literal, step }) =>
       literal.value === null ? [] : { shape: subject, step },
@@ -76,7 +81,7 @@ function usesIn({ conditions, groupings, operations, orderings }: Account): { pl
     ),
     ...orderings.map(({ keys, step }) => ({ shape: keys.flatMap(({ shape }) => shape), step })),
   ];
-  const firstUses = new Map<string, { place: Sampled; step: Step }>();
+  const firstUses = new Map<string, { place: Sampled; step: TracedStage }>();
   for (const { shape, step } of uses) {
     for (const place of storedBehind(shape))
       if (place.field?.mayBeMissing && !firstUses.has(nameOf(place)))

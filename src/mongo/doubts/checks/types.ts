@@ -1,4 +1,4 @@
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
 import { isNumeric, NUMBER_TEXT } from "../../language/values.js";
 import { type Account, isGrouping } from "../../lineage/account.js";
 import { sampled } from "../../lineage/origin.js";

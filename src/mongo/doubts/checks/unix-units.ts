@@ -1,4 +1,4 @@
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
 import { unixScaleOf } from "../../bind/values/stored-time.js";
 import { unixUnit } from "../../catalog/hints.js";
 import { isNumeric, typeOf } from "../../language/values.js";

@@ -1,6 +1,6 @@
 import { BSON } from "mongodb";
 import { shorten } from "../../../base/text.js";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
 import type { BoundColumn } from "../../bind/values/columns.js";
 import { isNumeric, typeOf } from "../../language/values.js";
 import type { Form } from "../../lineage/account.js";

@@ -1,8 +1,8 @@
 import { isDocument } from "../../../base/documents.js";
 import { quote } from "../../../base/text.js";
-import type { Warning } from "../../../tools/table.js";
+import type { Warning } from "../../../results/table.js";
+import { UTC_MARK } from "../../../time/calendar.js";
 import { isUtcDay, unixScaleOf } from "../../bind/values/stored-time.js";
-import { UTC_MARK } from "../../language/time.js";
 import type { Operation } from "../../lineage/account.js";
 import { dateIn, IN_A_ZONE } from "../../lineage/date-parts.js";
 import { optionOf, sampled } from "../../lineage/origin.js";

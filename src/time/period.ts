@@ -1,9 +1,6 @@
 import { DateTime } from "luxon";
-import { capitalised } from "../../base/text.js";
-import type { TeamCalendar } from "../../definitions/definitions.js";
-
-export const UNITS = ["minute", "hour", "day", "week", "month", "quarter", "year"] as const;
-export type Unit = (typeof UNITS)[number];
+import { capitalised } from "../base/text.js";
+import { isClockUnit, shifted, startOf, type TeamCalendar, type Unit, UNITS } from "./units.js";
 
 /** For an error about text that is no period. */
 export const PERIOD_FORMS =
@@ -95,27 +92,9 @@ function fixedBounds(text: string, { zone }: DateTime): Bounds | undefined {
   return start.isValid ? { start, end: shifted(start, unit, 1), unit, count: 1 } : undefined;
 }
 
-/** The start of the team's week, quarter or year, or of any other unit, that holds the time. */
-export function startOf(time: DateTime, unit: Unit, { weekStarts, yearStarts }: TeamCalendar): DateTime {
-  if (unit === "week") return time.minus({ days: (time.weekday - weekStarts + 7) % 7 }).startOf("day");
-  if (unit !== "quarter" && unit !== "year") return time.startOf(unit);
-  const months = (time.month - yearStarts + 12) % (unit === "year" ? 12 : 3);
-  return time.minus({ months }).startOf("month");
-}
-
-/** The start of a unit, moved by whole units. A day starts at 01:00 where the clocks skip midnight. */
-export function shifted(start: DateTime, unit: Unit, count: number): DateTime {
-  const moved = start.plus({ [unit]: count });
-  return isClockUnit(unit) ? moved : moved.startOf("day");
-}
-
 /** Whole days are named with both ends included. Anything else is given to the minute. */
 export function boundsText(start: DateTime, end: DateTime): string {
   if ([start, end].some((time) => !time.equals(time.startOf("day"))))
     return [start, end].map((time) => time.toFormat("yyyy-MM-dd HH:mm")).join(" to ");
   return [...new Set([start, end.minus(1)].map((time) => time.toISODate()))].join(" to ");
-}
-
-function isClockUnit(unit: Unit): boolean {
-  return unit === "minute" || unit === "hour";
 }

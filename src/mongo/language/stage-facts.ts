@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
-import { COMPUTED_KEY, type Join, joinIn } from "../language/stages.js";
+import { COMPUTED_KEY, type Join, joinIn } from "./stages.js";
 
 export const WHOLE_DOCUMENT = /^\$\$(ROOT|CURRENT)(\.|$)/;
 

@@ -1,9 +1,9 @@
 import { DateTime } from "luxon";
 import { z } from "zod";
-import { capitalised } from "../../base/text.js";
-import { NO_DEFINITIONS, type TeamCalendar } from "../../definitions/definitions.js";
-import { ToolExecutionError } from "../../tools/tool.js";
-import { parsePeriod, type Period, PERIOD_FORMS, startOf, type Unit, UNITS } from "./period.js";
+import { capitalised } from "../base/text.js";
+import { ToolExecutionError } from "../base/tool-error.js";
+import { parsePeriod, type Period, PERIOD_FORMS } from "./period.js";
+import { ORDINARY_CALENDAR, startOf, type TeamCalendar, type Unit, UNITS } from "./units.js";
 
 const DATE = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?)?)?$/i;
 export const UTC_MARK = /Z$|\+00:?00$/;
@@ -16,7 +16,7 @@ const relativeTime = z.strictObject({
 });
 
 /** A bare day, month or year, or a `$period`. As a date it is its first instant. */
-export class Span extends Date {
+export class WholePeriod extends Date {
   constructor(
     start: number,
     /** The first instant after it. */
@@ -35,7 +35,7 @@ export class Calendar {
   constructor(
     readonly zone: string,
     readonly now: Date,
-    readonly team: TeamCalendar = NO_DEFINITIONS.calendar,
+    readonly team: TeamCalendar = ORDINARY_CALENDAR,
   ) {}
 
   /** Undefined unless the whole text is a period. */
@@ -44,12 +44,12 @@ export class Calendar {
   }
 
   /** The time that a `$period` stands for. */
-  span(text: unknown): Span {
+  span(text: unknown): WholePeriod {
     const period = typeof text === "string" ? this.period(text) : undefined;
     if (!period) throw new ToolExecutionError(`$period takes one of these forms: ${PERIOD_FORMS}.`);
     this.resolved.add(period.words);
     if (period.isRelative) this.#follow(period.unit);
-    return new Span(period.start.getTime(), period.end);
+    return new WholePeriod(period.start.getTime(), period.end);
   }
 
   #follow(unit: Unit): void {
@@ -75,7 +75,7 @@ export class Calendar {
     }
     this.resolved.add(`${text} is that ${unit} in ${this.zone}.`);
     const end = start.plus({ [unit]: 1 }).startOf(unit);
-    return new Span(start.toMillis(), end.toJSDate());
+    return new WholePeriod(start.toMillis(), end.toJSDate());
   }
 
   /** What an ISO date means in this zone, if it means another instant in UTC. */

@@ -1,8 +1,7 @@
 import { DateTime } from "luxon";
-import type { TeamCalendar } from "../../definitions/definitions.js";
-import { type Period, shifted, startOf, type Unit } from "../../mongo/language/period.js";
-import type { Grain } from "../../tools/table.js";
-import { ToolExecutionError } from "../../tools/tool.js";
+import { ToolExecutionError } from "../base/tool-error.js";
+import type { Period } from "./period.js";
+import { type Grain, shifted, startOf, type TeamCalendar, type Unit } from "./units.js";
 
 const MAX_PERIODS = 10_000;
 
@@ -13,7 +12,7 @@ export interface Span {
 }
 
 /** How far back the figures to compare with lie. */
-export interface Step {
+export interface Shift {
   unit: Unit;
   count: number;
 }
@@ -58,25 +57,25 @@ export function isUnfinished({ start, end }: Span, now: DateTime): boolean {
 export function stepFor(
   compare: "previous" | "year",
   grain: Grain | undefined,
-  period: Step | undefined,
-): Step {
+  period: Shift | undefined,
+): Shift {
   if (compare === "previous" && grain) return { unit: grain, count: 1 };
   if (compare === "previous" && period) return period;
   return grain === "week" ? { unit: "week", count: 52 } : { unit: "year", count: 1 };
 }
 
 /** The span to compare with. For an unfinished one, it is as much of the earlier one as has passed. */
-export function earlierSpan(span: Span, step: Step, now: DateTime): Span {
+export function earlierSpan(span: Span, step: Shift, now: DateTime): Span {
   return { start: back(span.start, step), end: back(isUnfinished(span, now) ? now : span.end, step) };
 }
 
 /** The first day of the bucket to compare with. 29 February has none a year earlier. */
-export function earlierDay({ start }: Bucket, { unit, count }: Step): string | undefined {
+export function earlierDay({ start }: Bucket, { unit, count }: Shift): string | undefined {
   const moved = shifted(start, unit, -count);
   return unit === "year" && moved.day !== start.day ? undefined : dayOf(moved);
 }
 
-function back(time: DateTime, { unit, count }: Step): DateTime {
+function back(time: DateTime, { unit, count }: Shift): DateTime {
   const moved = time.minus({ [unit]: count });
   if (unit === "minute" || unit === "hour") return moved;
   // By 30 March, the same part of February is all of it.

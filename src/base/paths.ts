@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import { entriesWithin, isDocument } from "../base/documents.js";
+import { entriesWithin, isDocument } from "./documents.js";
 
 /** The paths of the current document that an aggregation expression reads. */
 export function pathsInExpression(expression: unknown): string[] {

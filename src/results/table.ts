@@ -1,4 +1,6 @@
 import type { Document } from "mongodb";
+import type { StoredTime } from "../time/stored.js";
+import type { Grain } from "../time/units.js";
 
 export const CHART_KINDS = ["bar", "line", "stacked", "share", "pie", "scatter"] as const;
 
@@ -25,9 +27,6 @@ export interface PathRead {
   types: string[];
 }
 
-export const GRAINS = ["day", "week", "month", "quarter", "year"] as const;
-export type Grain = (typeof GRAINS)[number];
-
 /** What a column's values mean. Rows stay as they are stored, and this decides how they are drawn. */
 export interface ColumnKind {
   /** A "key" tells rows apart. A "total" is a sum or a count, so it is 0 where there is no row. */
@@ -41,7 +40,7 @@ export interface ColumnKind {
   /** Each stored code, as text, with its label. Pairs, since a code is not safe to store as a field name. */
   labels?: [code: string, label: string][];
   /** How it holds dates, if not as instants. */
-  stored?: "unix_seconds" | "unix_ms" | "utc_day";
+  stored?: StoredTime;
   /** Set when each value names a period of this length. */
   grain?: Grain;
   /** The periods that are unfinished or cut, each as its first day (`YYYY-MM-DD`). */
