@@ -4,6 +4,9 @@ import type { Grain } from "../time/units.js";
 
 export const CHART_KINDS = ["bar", "line", "stacked", "share", "pie", "scatter"] as const;
 
+/** The formats that name the unit of a length of time. */
+export const DURATIONS = ["seconds", "minutes", "hours", "days"] as const;
+
 export interface ChartSpec {
   kind: (typeof CHART_KINDS)[number];
   x: string;
@@ -35,19 +38,39 @@ export interface ColumnKind {
   heading?: string;
   /** The stored field's own name, where the query gave it another. */
   storedAs?: string;
-  /** A currency code, "percent", "integer" or "id". */
+  /** A currency code, "percent", "integer", "id" or one of `DURATIONS`. */
   format?: string;
+  /** The column that holds each row's currency code. It outranks `format`. */
+  currencyIn?: string;
   /** Each stored code, as text, with its label. Pairs, since a code is not safe to store as a field name. */
   labels?: [code: string, label: string][];
   /** How it holds dates, if not as instants. */
   stored?: StoredTime;
   /** Set when each value names a period of this length. */
   grain?: Grain;
-  /** The periods that are unfinished or cut, each as its first day (`YYYY-MM-DD`). */
+  /** The periods that are unfinished or cut, each as its first day (`YYYY-MM-DD`) or its hour (`YYYY-MM-DDTHH:00`). */
   partial?: string[];
   /** The column whose figure this one gives for an earlier period. */
   earlierOf?: string;
+  /** The period that a compared figure is of, such as "October 2026" or, in a series, "a year earlier". */
+  periodName?: string;
+  /** For each row, the address that its value links to. `linkTo` makes them. */
+  links?: (string | null)[];
 }
+
+/** Says that the rows hold all the parts of one metric, in columns named `metric.part`. They get a display of their own. */
+export type Display =
+  | { kind: "funnel"; metric: string; steps: string[] }
+  | {
+      kind: "retention";
+      metric: string;
+      /** The length of the units that its parts count. */
+      grain: Grain;
+      /** The cells whose unit is not over. `period` is null in rows that have none. */
+      unfinished: [period: string | null, part: number][];
+    }
+  | { kind: "movements"; metric: string }
+  | { kind: "target"; metric: string };
 
 /** Why rows may not mean what they seem to. */
 export interface Warning {
@@ -63,6 +86,9 @@ export interface Warning {
 /** The rows that a tool's result puts before the reader. */
 export interface ResultTable {
   rows: Document[];
+  /** The figures of all groups together, under the same keys as in a row. */
+  total?: Document;
+  display?: Display;
   /** Whether more rows matched than `rows` holds. */
   truncated: boolean;
   /** Whether nothing was found: there are no rows, or only a count of zero. */
@@ -72,10 +98,12 @@ export interface ResultTable {
   query: string;
   /** By dotted path in a row. */
   kinds: Map<string, ColumnKind>;
-  /** What periods and dates were taken to mean, as short sentences. */
+  /** What periods and dates were taken to mean, as short sentences. They are the footer's first line. */
   dates: string[];
-  /** The defaults and definitions that the figures rest on, as short sentences. */
+  /** What is counted, as short sentences. They are the footer's second line. */
   basis: string[];
+  /** Sentences that few readers need, which are shown with the query. */
+  details?: string[];
   warnings: Warning[];
   reads: PathRead[];
 }

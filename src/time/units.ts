@@ -4,7 +4,7 @@ export const UNITS = ["minute", "hour", "day", "week", "month", "quarter", "year
 export type Unit = (typeof UNITS)[number];
 
 /** The units that a series can be cut into. */
-export const GRAINS = ["day", "week", "month", "quarter", "year"] as const;
+export const GRAINS = ["hour", "day", "week", "month", "quarter", "year"] as const;
 export type Grain = (typeof GRAINS)[number];
 
 export interface TeamCalendar {

@@ -174,7 +174,7 @@ function periodsOf(
   const maker = periodMaker(key);
   const part = maker ? unitOf(maker) : isUtcDay(key) ? "day" : undefined;
   const grain = GRAINS.find((other) => part && other === calendarUnit(part));
-  if (!grain) return {};
+  if (!grain || grain === "hour") return {};
   const isDay = !maker || isUtcDay(dateIn(maker));
   const zone = isDay ? calendar.zone : (zoneOf(maker) ?? calendar.zone);
   const isUtcMidnight =
