@@ -26,6 +26,7 @@ import { typedText } from "../shared/typed-text.js";
 import { explained, isRefusal } from "./api.js";
 import type { Directory } from "./directory.js";
 import { drawPages } from "./draw.js";
+import { menuOf } from "./menu.js";
 import { bodyOf } from "./publisher.js";
 
 type Use = APIChatInputApplicationCommandInteraction | APIApplicationCommandAutocompleteInteraction;
@@ -40,18 +41,7 @@ export async function registerCommand(rest: REST, applicationId: string): Promis
     description: "Collections, memory and schedules",
     contexts: [InteractionContextType.Guild, InteractionContextType.BotDM],
     integration_types: [ApplicationIntegrationType.GuildInstall],
-    options: COMMANDS.map((spec) => ({
-      type: OptionType.Subcommand,
-      name: spec.name,
-      description: spec.description,
-      options: spec.arguments.map(({ name, description, required, collection }) => ({
-        type: OptionType.String,
-        name,
-        description,
-        required,
-        ...(collection && { autocomplete: true }),
-      })),
-    })),
+    options: menuOf(COMMANDS),
   };
   await rest.post(Routes.applicationCommands(applicationId), { body });
 }
@@ -170,7 +160,8 @@ function originOf(use: APIInteraction, directory: Directory): ReturnType<Directo
 
 /** The subcommand and its values, in their declared order: people may fill them in in any. */
 function wordsOf({ data }: Use): string[] {
-  const [subcommand] = data.options ?? [];
+  const [entry] = data.options ?? [];
+  const subcommand = entry?.type === OptionType.SubcommandGroup ? entry.options[0] : entry;
   if (subcommand?.type !== OptionType.Subcommand) return [];
   const values = new Map(subcommand.options?.map(({ name, value }) => [name, String(value)]));
   const declared = COMMANDS.find(({ name }) => name === subcommand.name)?.arguments ?? [];

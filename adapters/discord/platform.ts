@@ -9,6 +9,7 @@ import {
 } from "discord.js";
 import type { Logger } from "pino";
 import { messageOf } from "../../src/base/errors.js";
+import { COMMANDS } from "../../src/chat/commands/list.js";
 import { type Inbox, type Platform, TokenRefusedError } from "../../src/chat/port/platform.js";
 import { TokenFaults } from "../shared/token-faults.js";
 import { type DiscordSettings, explain, explained } from "./api.js";
@@ -20,6 +21,7 @@ import { editFrom, messageFrom, reactionFrom } from "./events.js";
 import { History } from "./history.js";
 import { idOf } from "./ids.js";
 import { inviteLink } from "./invite.js";
+import { pathTo } from "./menu.js";
 import { Publisher } from "./publisher.js";
 import { Threads } from "./threads.js";
 
@@ -90,6 +92,7 @@ export function discordPlatform(
   return {
     name: "discord",
     editIntervalMs: 1500,
+    commandPath: (name) => pathTo(name, COMMANDS),
 
     async start(inbox) {
       const ready = logIn(client, settings.token);

@@ -40,8 +40,12 @@ export class DiscordCommands {
 
   /** Fills in the form as a client would, and like a client refuses what does not fit it. */
   begin(text: string, typing: boolean, response: Response) {
-    const [name, ...words] = text.split(" ");
-    const declared = this.registered?.options.find((each) => each.name === name)?.options;
+    const words = text.split(" ");
+    const entries = this.registered?.options ?? [];
+    const group = entries.filter((each) => each.type === 2).find((each) => each.name === words[0]);
+    const name = words.splice(0, group ? 2 : 1).at(-1);
+    const offered = group?.options ?? entries.filter((each) => each.type === 1);
+    const declared = offered.find((each) => each.name === name)?.options;
     if (!declared || (declared.length === 0 && words.length > 0)) {
       throw new Error(`Discord does not offer /mango ${text}`);
     }
@@ -54,10 +58,9 @@ export class DiscordCommands {
     });
     const use = this.open(response);
     // People fill in options in any order.
-    return {
-      use,
-      data: { id: "1", name: "mango", type: 1, options: [{ type: 1, name, options: options.reverse() }] },
-    };
+    const subcommand = { type: 1, name, options: options.reverse() };
+    const entry = group ? { type: 2, name: group.name, options: [subcommand] } : subcommand;
+    return { use, data: { id: "1", name: "mango", type: 1, options: [entry] } };
   }
 
   open({ pages, buttons }: Response): Interaction {

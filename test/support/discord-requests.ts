@@ -83,12 +83,14 @@ const subcommand = z.strictObject({
     ),
 });
 
+const group = z.strictObject({ type: z.literal(2), name, description, options: z.array(subcommand).max(25) });
+
 export const slashCommand = z.strictObject({
   name,
   description,
   contexts: z.array(z.literal([0, 1, 2])).optional(),
   integration_types: z.array(z.literal([0, 1])).optional(),
-  options: z.array(subcommand).max(25),
+  options: z.array(z.discriminatedUnion("type", [subcommand, group])).max(25),
 });
 
 const REFUSALS = {

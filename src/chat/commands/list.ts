@@ -6,6 +6,7 @@ import { MEMORY_COMMANDS } from "./memory.js";
 import { SCHEDULE_COMMANDS } from "./schedules.js";
 import { usage } from "./usage.js";
 
+/** A new command goes last: on Discord, those that find no room in the menu go under `/mango more`. */
 export const COMMANDS: CommandSpec[] = [
   { name: "help", description: "What Mango can do", arguments: [], run: (caller) => help(caller, COMMANDS) },
   ...DATA_COMMANDS,

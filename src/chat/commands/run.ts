@@ -16,7 +16,7 @@ export async function runCommand(caller: Caller, text: string): Promise<Reply> {
     return failure(`I have no command "${word.slice(0, 40)}"; see ${caller.prefix}help.${hint}`);
   }
   if (!argument && command.arguments.some(({ required }) => required)) {
-    return failure(`Use it like this: ${synopsis(command, caller.prefix)}`);
+    return failure(`Use it like this: ${synopsis(command, caller)}`);
   }
   try {
     return await command.run(caller, argument);

@@ -153,6 +153,8 @@ export const POST_KEY_LENGTH = 24;
 export interface Platform {
   readonly name: string;
   readonly editIntervalMs: number;
+  /** What is typed after `/mango` to reach a command, where that can be more than its name. */
+  commandPath?(name: string): string;
   /** Rejects with a `MangoError` when a token is refused or the platform cannot be reached. */
   start(inbox: Inbox): Promise<void>;
   /** Stops reporting events. Posts and edits still work, so that running turns can finish. */
