@@ -25,6 +25,8 @@ const LAYERS = [
   ["src/metrics"],
   ["src/metrics/compile"],
   ["src/render/chart"],
+  ["src/render/plot"],
+  ["src/render/parts"],
   ["src/render/table"],
   ["src/mongo/tools"],
   ["src/mongo"],

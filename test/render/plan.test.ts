@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { plotOf } from "../../src/render/chart/plan.js";
 import { thinnedLine, thinnedScatter } from "../../src/render/chart/thin.js";
+import { plotOf } from "../../src/render/plot/plan.js";
 import { FIGURE, KEY, rowsOf, tableFrom, TOTAL } from "./support.js";
 
 function plot(kind, rows, { kinds = {}, x = "x", y = ["y"], series, ...rest } = {}) {

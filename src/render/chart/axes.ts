@@ -1,8 +1,8 @@
 import type { Scale } from "chart.js";
+import type { Plot, Series } from "../plot/plot.js";
 import { shorten } from "../table/text-table.js";
 import type { Layout } from "./layout.js";
 import { font, GRID, INK, MUTED, tickText } from "./look.js";
-import type { Plot, Series } from "./plot.js";
 
 /** Up to this many names fit along the foot when slanted. A skipped name cannot be guessed as a date can. */
 const MAX_SLANTED_NAMES = 40;

@@ -1,8 +1,8 @@
 import type { Piscina } from "piscina";
 import type { ChartSpec } from "../../results/table.js";
+import { type ChartTable, obstacleOf } from "../plot/plan.js";
+import type { Obstacle } from "../plot/plot.js";
 import type { ChartJob, Picture } from "./chart.worker.js";
-import { type ChartTable, obstacleOf } from "./plan.js";
-import type { Obstacle } from "./plot.js";
 
 const IDLE_MS = 5 * 60_000;
 const TIME_LIMIT_MS = 60_000;

@@ -2,13 +2,13 @@ import { createRequire } from "node:module";
 import { createCanvas, GlobalFonts } from "@napi-rs/canvas";
 import { Chart, type ChartItem, registerables } from "chart.js";
 import type { ChartSpec } from "../../results/table.js";
+import { type ChartTable, plotOf } from "../plot/plan.js";
+import type { Obstacle } from "../plot/plot.js";
 import { cellText } from "../table/text-table.js";
 import { withKnownLetters } from "./lettering.js";
-import { type ChartTable, plotOf } from "./plan.js";
-import type { Obstacle } from "./plot.js";
 import { styleOf } from "./style.js";
 
-export { obstacleOf } from "./plan.js";
+export { obstacleOf } from "../plot/plan.js";
 
 export interface ChartJob {
   table: ChartTable;

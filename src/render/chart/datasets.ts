@@ -1,6 +1,6 @@
 import type { ChartDataset } from "chart.js";
+import type { Plot, Series } from "../plot/plot.js";
 import { faint } from "./look.js";
-import type { Plot, Series } from "./plot.js";
 import { thinnedLine, thinnedScatter } from "./thin.js";
 
 const MAX_ROUNDED_BARS = 60;

@@ -1,4 +1,4 @@
-import type { Plot, Series } from "./plot.js";
+import type { Plot, Series } from "../plot/plot.js";
 
 /** About how many characters of labels fit side by side under the chart. */
 const LABEL_ROOM = 84;

@@ -1,5 +1,5 @@
+import type { Plot } from "../plot/plot.js";
 import { shorten } from "../table/text-table.js";
-import type { Plot } from "./plot.js";
 
 const MAX_EXPLAINED = 30;
 

@@ -1,6 +1,6 @@
 import type { Plugin } from "chart.js";
+import type { Series } from "../plot/plot.js";
 import { barText, INK } from "./look.js";
-import type { Series } from "./plot.js";
 
 /** A transparent picture cannot be read in a dark theme. */
 export const whiteBackground: Plugin = {

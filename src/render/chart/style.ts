@@ -1,4 +1,5 @@
 import type { ChartConfiguration, LegendItem } from "chart.js";
+import type { Plot } from "../plot/plot.js";
 import { amountText } from "../table/number.js";
 import { shorten } from "../table/text-table.js";
 import { scalesOf } from "./axes.js";
@@ -6,7 +7,6 @@ import { datasetOf } from "./datasets.js";
 import { shortenApart } from "./labels.js";
 import { layoutOf } from "./layout.js";
 import { barText, colourOf, faint, font, INK, MUTED } from "./look.js";
-import type { Plot } from "./plot.js";
 import { barLabels, whiteBackground } from "./plugins.js";
 
 const WIDTH = 880;

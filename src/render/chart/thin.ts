@@ -1,4 +1,4 @@
-import type { Series } from "./plot.js";
+import type { Series } from "../plot/plot.js";
 
 /** About as many as the picture has points across, and down. */
 const COLUMNS = 400;
