@@ -1,10 +1,10 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../base/documents.js";
 import { hashOf } from "../base/hash.js";
+import { withoutEndMarks } from "../english/wording.js";
 import type { PathRead } from "../results/table.js";
 import type { Hide, Scope } from "../tools/context.js";
 import { codeOf, type Obstacle } from "./obstacle.js";
-import { withoutEndMarks } from "./query/wording.js";
 
 export const SHARED = "shared";
 export const SHARED_SCOPE: Scope = { read: [SHARED], write: SHARED };

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { AnyBulkWriteOperation, Collection, Db, Document } from "mongodb";
+import { questionKey } from "../english/wording.js";
 import { FORMAT } from "../store/format.js";
 import { upgrade } from "../store/upgrade.js";
 import type { Scope } from "../tools/context.js";
@@ -18,7 +19,6 @@ import {
   type Vote,
 } from "./entry.js";
 import { Mirror, type StoredEntry } from "./mirror.js";
-import { questionKey } from "./query/wording.js";
 import { type Permits, Recall } from "./recall.js";
 
 const REASONS_KEPT = 10;

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Collection } from "mongodb";
 import pLimit from "p-limit";
+import { questionKey } from "../english/wording.js";
 import { TextIndex } from "../search/text-index.js";
 import { FORMAT, newerFormatError } from "../store/format.js";
 import { type Entry, wordingOf } from "./entry.js";
-import { questionKey } from "./query/wording.js";
 
 /** `revision` changes with every write to the entry. */
 export type StoredEntry = Entry & { format: number; revision: string };

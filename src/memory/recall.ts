@@ -1,3 +1,4 @@
+import { questionKey } from "../english/wording.js";
 import { RELATED } from "../search/text-index.js";
 import type { Scope } from "../tools/context.js";
 import {
@@ -16,7 +17,6 @@ import {
 } from "./entry.js";
 import type { Mirror } from "./mirror.js";
 import { codeOf, type Obstacle } from "./obstacle.js";
-import { questionKey } from "./query/wording.js";
 
 /** Whether the asker's policy lets them know a lesson. `isAsked` says that they typed its question themselves. */
 export type Permits = (lesson: Lesson, isAsked: boolean) => Promise<boolean>;

@@ -1,6 +1,7 @@
 import { isDocument } from "../base/documents.js";
+import { wordsOf } from "../english/names.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
-import { codesOf, isFlag, unixUnit, wordsOf } from "../mongo/catalog/hints.js";
+import { codesOf, isFlag, unixUnit } from "../mongo/catalog/hints.js";
 import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
 import { findReferences, type FoundReference, nameableFields } from "./find-references.js";

@@ -1,6 +1,6 @@
+import { wordsOf } from "../english/names.js";
 import type { Place } from "../metrics/compile/routes.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
-import { wordsOf } from "../mongo/catalog/hints.js";
 import { References } from "../mongo/catalog/references.js";
 import { ANY_KEY, type Field } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";

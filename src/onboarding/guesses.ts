@@ -1,7 +1,8 @@
 import type { Document } from "mongodb";
 import { lastNameOf } from "../base/text.js";
+import { singular, wordsOf } from "../english/names.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
-import { codesOf, isFlag, unixUnit, wordsOf } from "../mongo/catalog/hints.js";
+import { codesOf, isFlag, unixUnit } from "../mongo/catalog/hints.js";
 import { type Field, fieldAt } from "../mongo/catalog/schema.js";
 import { isNumeric, prefixesOf } from "../mongo/language/values.js";
 import { type FoundReference, nameableFields } from "./find-references.js";
@@ -86,9 +87,7 @@ export function guessAliases(dataset: Dataset, references: FoundReference[]): Ma
   const taken = new Set(guessAmounts(dataset).map(([name]) => name));
   for (const { path, target } of references) {
     const isOnlyOne = references.filter((each) => each.target.collection === target.collection).length === 1;
-    const afterTarget = nounOf(target.collection)
-      .replace(/ies$/, "y")
-      .replace(/(?<=ss|x|ch|sh)es$|(?<!s)s$/, "");
+    const afterTarget = singular(nounOf(target.collection));
     const afterField = wordsOf(path)
       .filter((word) => !/^(ids?|ref|key)$/.test(word))
       .join(" ");

@@ -1,4 +1,5 @@
 import { stemmer } from "stemmer";
+import { folded } from "../english/words.js";
 import { COMMANDS, COMMONPLACE, FILLERS, OPERATIONS, SPELLINGS } from "./lexicon.js";
 
 /** A word, and the term that it shares with the other ways to say it. */
@@ -14,9 +15,6 @@ const PHRASES = new Map([
   ...SPELLINGS.flatMap((group) => group.map((phrase) => [phrase, stemmer(group[0] ?? "")] as const)),
 ]);
 const COMMONPLACE_TERMS = new Set(COMMONPLACE.map(stemmer));
-
-/** Letters that Unicode does not take apart into a plain letter and an accent. */
-const PLAIN_LETTERS: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i" };
 
 /** Scripts that set no spaces between words, or join grammar onto them. */
 const UNSPACED_SCRIPTS = ["Han", "Katakana", "Hiragana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"];
@@ -64,15 +62,11 @@ export function isGrammar(term: string): boolean {
 }
 
 function wordsOf(text: string): string[] {
-  const plain = text
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .normalize("NFC")
-    // orderItems and HTTPStatus are two words each; IDs is one.
-    .replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, " ")
-    .toLowerCase()
-    .replace(/[ßæœøłđı]/g, (letter) => PLAIN_LETTERS[letter] ?? letter)
-    .replace(/\b(?:can|won)['’]t\b|n['’]t\b/g, " not");
+  // orderItems and HTTPStatus are two words each; IDs is one.
+  const spaced = text
+    .normalize("NFKC")
+    .replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, " ");
+  const plain = folded(spaced).replace(/\b(?:can|won)['’]t\b|n['’]t\b/g, " not");
   const words = plain.match(WORD) ?? [];
   return UNSPACED.test(plain) ? words.flatMap((word) => word.split(KNOWN_UNSPACED)).filter(Boolean) : words;
 }

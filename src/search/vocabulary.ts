@@ -1,5 +1,5 @@
-import { distance } from "fastest-levenshtein";
 import { stemmer } from "stemmer";
+import { isOneSlip } from "../base/narrow-miss.js";
 import { NEAR_SYNONYMS } from "./lexicon.js";
 import type { Token } from "./terms.js";
 
@@ -24,7 +24,7 @@ export class Vocabulary {
   readonly #tokensByKey = new Map<string, Set<Token>>();
 
   add({ word, term }: Token): void {
-    const token = { word: singular(word), term };
+    const token = { word: withoutS(word), term };
     const known = this.#tokensByTerm.get(term) ?? [];
     if (!COMPARABLE.test(token.word) || known.some((other) => other.word === token.word)) return;
     this.#tokensByTerm.set(term, [...known, token]);
@@ -46,7 +46,7 @@ export class Vocabulary {
   /** Terms that may stand in for the token's, each with its worth from 0 to 1, best first. */
   standInsFor({ word: asWritten, term }: Token): [term: string, worth: number][] {
     const worths = new Map((SYNONYMS.get(term) ?? []).map((synonym) => [synonym, SYNONYM]));
-    const word = singular(asWritten);
+    const word = withoutS(asWritten);
     // A word that the index knows is less likely to be a slip.
     const typo = this.#tokensByTerm.has(term) ? ROOT : TYPO;
     for (const key of COMPARABLE.test(word) ? keysOf(word) : []) {
@@ -59,7 +59,8 @@ export class Vocabulary {
   }
 }
 
-function singular(word: string): string {
+/** Cheaper than a true singular, which matters for every word of every example. */
+function withoutS(word: string): string {
   return word.endsWith("s") ? word.slice(0, -1) : word;
 }
 
@@ -68,13 +69,8 @@ function keysOf(word: string): string[] {
   return [`${word.slice(0, 2)}-`, `-${word.slice(-3)}`, word.split("").sort().join("")];
 }
 
-/** One letter added, lost or changed, or two neighbours swapped. */
 function isTypo(a: string, b: string): boolean {
-  if (Math.abs(a.length - b.length) > 1 || Math.max(a.length, b.length) < SHORTEST_WITH_TYPO) return false;
-  const edits = distance(a, b);
-  if (edits !== 2) return edits === 1;
-  const at = sharedStart(a, b);
-  return a[at] === b[at + 1] && a[at + 1] === b[at] && a.slice(at + 2) === b.slice(at + 2);
+  return Math.max(a.length, b.length) >= SHORTEST_WITH_TYPO && isOneSlip(a, b);
 }
 
 /** As with an abbreviation, a compound, or the endings of a language that the stemmer does not know. */

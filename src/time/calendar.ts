@@ -48,7 +48,7 @@ export class Calendar {
     const period = typeof text === "string" ? this.period(text) : undefined;
     if (!period) throw new ToolExecutionError(`$period takes one of these forms: ${PERIOD_FORMS}.`);
     this.resolved.add(period.words);
-    if (period.isRelative) this.#follow(period.unit);
+    if (period.followsTeam) this.#follow(period.unit);
     return new WholePeriod(period.start.getTime(), period.end);
   }
 

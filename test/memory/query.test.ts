@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
+import { questionKey } from "../../src/english/wording.js";
 import { filled, fillingsFor } from "../../src/memory/query/fill.js";
 import { hasUnstatedDate } from "../../src/memory/query/grounds.js";
 import { literalsOf } from "../../src/memory/query/literals.js";
 import { patternOf, restsOn, textOf } from "../../src/memory/query/slots.js";
-import { questionKey } from "../../src/memory/query/wording.js";
 
 const count = (filter) => ({ operation: "count", collection: "orders", filter });
 const stages = (...pipeline) => ({ operation: "aggregate", collection: "orders", pipeline });

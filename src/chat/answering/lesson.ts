@@ -1,4 +1,5 @@
 import type { Exchange } from "../../agent/prompt.js";
+import { questionKey } from "../../english/wording.js";
 import { inputOf, type Lesson, rowsMark, type SavedCall, titledByQuestion } from "../../memory/entry.js";
 import type { ObstacleCode } from "../../memory/obstacle.js";
 import {
@@ -9,7 +10,6 @@ import {
   isTimeless,
 } from "../../memory/query/grounds.js";
 import { type Literal, literalsOf } from "../../memory/query/literals.js";
-import { questionKey } from "../../memory/query/wording.js";
 import { baselineOf, doubtsOf } from "../../memory/replay/check.js";
 import { groundsFor, varyingWords } from "../../memory/replay/patterns.js";
 import { SAVE_NOTE, SEARCH_EXAMPLES } from "../../memory/tools.js";

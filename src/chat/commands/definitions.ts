@@ -1,6 +1,6 @@
 import { didYouMean } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
-import { inWords } from "../../metrics/measures.js";
+import { inWords } from "../../english/names.js";
 import { offeredMetrics } from "../../metrics/offered.js";
 import { sampleMetricQuestions } from "../../metrics/question.js";
 import { type Term, termsOf } from "../../metrics/terms.js";

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
+import { questionKey } from "../../english/wording.js";
 import { type Example, needsContext, SHARED, thumbsDown } from "../../memory/entry.js";
 import { codeOf, obstacleText } from "../../memory/obstacle.js";
-import { questionKey } from "../../memory/query/wording.js";
 import { identityOf, type Scope } from "../../tools/context.js";
 import type { Asker, Policy } from "../access/policy.js";
 import { staleWatches } from "../schedules/audit.js";

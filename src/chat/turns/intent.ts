@@ -1,3 +1,4 @@
+import { isPleasantry } from "../../english/wording.js";
 import type { Message } from "../port/platform.js";
 
 /** What a message is: a question, the typed form of a button, or nothing that wants a reply. */
@@ -17,9 +18,6 @@ export interface Setting {
 
 const EMOJI =
   /:[\w+'-]+:|(?<!\w)[:;]-?[)D](?!\w)|[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]|\u200D|\uFE0F/gu;
-const THANKS = "(?:many )?thanks?(?: you)?(?: a lot| so much| very much| again)?|thx|ty|cheers";
-const PRAISE = "ok|okay|got it|great|perfect|nice|cool|awesome|excellent|good to know|mango";
-const PLEASANTRY = new RegExp(`^(?:(?:${THANKS}|${PRAISE})(?: |$))*$`);
 const ONLY_TAGS = /^(?:@\S+\s*)+$/;
 const TYPED_BUTTONS: [Intent, RegExp][] = [
   ["stop", /^(?:please )?stop(?: please)?$/],
@@ -44,7 +42,7 @@ export function intentOf(message: Message, { isSolo, answersMango, hasTables, is
   if (text === "") return addressed || files.length + quotes.length > 0 ? "question" : "none";
   const isUnderOthers = (message.position === "inside" && !isSolo) || quotes.length > 0;
   if (isNew && isUnderOthers && isWordless(message)) return "question";
-  return PLEASANTRY.test(words) || (tagsOthers && ONLY_TAGS.test(text)) ? "none" : "question";
+  return isPleasantry(words) || (tagsOthers && ONLY_TAGS.test(text)) ? "none" : "question";
 }
 
 /** Whether it only points, as "@mango ☝️" does under a colleague's question. */

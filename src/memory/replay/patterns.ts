@@ -1,11 +1,11 @@
 import type { Document } from "mongodb";
+import { plainWording } from "../../english/wording.js";
 import { type Example, inputOf, type Lesson, queryKey, type SavedCall } from "../entry.js";
 import { holdOn, sentencesAbout } from "../holds.js";
 import type { Fit, Live } from "../live.js";
 import { filled, type Filling, fillingsFor } from "../query/fill.js";
 import { type Ground, groundsIn } from "../query/grounds.js";
 import { type Pattern, patternOf, readsAsValue, restsOn, type Slot, textOf } from "../query/slots.js";
-import { plainWording } from "../query/wording.js";
 import type { Recall } from "../recall.js";
 import type { Sought } from "../sought.js";
 import { checkBefore } from "./check.js";

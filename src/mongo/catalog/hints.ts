@@ -1,4 +1,5 @@
 import { lastNameOf } from "../../base/text.js";
+import { wordsOf } from "../../english/names.js";
 import type { Field } from "./schema.js";
 
 /** From 1973 to 2100, in seconds. */
@@ -20,14 +21,6 @@ const CODE_WORDS = new Set(
 );
 const FLAG =
   /^(?:is |was )?(?:soft )?(?:test|demo|sandbox|internal|fake|dummy|deleted|removed|archived|void|voided|spam|bot|duplicate|live)(?: ?(?:at|on|date|flag|mode|account|user|order|data))?$/;
-
-export function wordsOf(name: string): string[] {
-  return name
-    .replaceAll(/(?<=[a-z])(?=[A-Z])/g, "_")
-    .toLowerCase()
-    .split(/[^\p{L}\p{N}]+/u)
-    .filter(Boolean);
-}
 
 function ownWords(path: string): string[] {
   return wordsOf(lastNameOf(path));

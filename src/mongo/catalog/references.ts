@@ -1,9 +1,6 @@
 import { lastNameOf } from "../../base/text.js";
-import { wordsOf } from "./hints.js";
+import { singular, wordsOf } from "../../english/names.js";
 import type { Field } from "./schema.js";
-
-const singular = (word: string): string =>
-  word.replace(/ies$/, "y").replace(/(?<=ss|x|ch|sh)es$|(?<!s)s$/, "");
 
 const KEY_WORDS = new Set(["id", "code", "key", "ref", "number", "no", "sku", "uuid"]);
 

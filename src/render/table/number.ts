@@ -1,3 +1,4 @@
+import { digitlessWordsOf } from "../../english/names.js";
 import type { Cell, CellKind } from "./table.js";
 
 /** The last word of a name whose whole numbers are not amounts. */
@@ -77,11 +78,7 @@ function isNamedAs(words: RegExp, name: string, { storedAs = name }: CellKind): 
 }
 
 export function lastWord(name: string): string {
-  const words =
-    name
-      .slice(-60)
-      .match(/\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})/gu)
-      ?.map((word) => word.toLowerCase()) ?? [];
+  const words = digitlessWordsOf(name.slice(-60));
   // "Revenue per account" is about revenue.
   return words.at(words.at(-2) === "per" ? -3 : -1) ?? "";
 }

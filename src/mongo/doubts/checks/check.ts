@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../../base/documents.js";
 import { lastNameOf } from "../../../base/text.js";
+import { digitlessWordsOf } from "../../../english/names.js";
 import type { Warning } from "../../../results/table.js";
 import type { Calendar } from "../../../time/calendar.js";
 import type { Prepared } from "../../bind/query.js";
@@ -110,6 +111,5 @@ export function valuesAt(value: unknown, path: string): unknown[] {
 
 /** The lower-case words of a field's own name: `total` and `cents` for `order.totalCents`. */
 export function wordsOf(path: string): string[] {
-  const name = lastNameOf(path);
-  return name.match(/\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+/gu)?.map((word) => word.toLowerCase()) ?? [];
+  return digitlessWordsOf(lastNameOf(path));
 }

@@ -25,6 +25,9 @@ const CLOSING = new RegExp(`(?:[ ,]+${THANKS}|[ ,]*${EMOJI})$`, "iu");
 /** After one of these, "thanks" or an emoji is what the question is about. */
 const NAMES_A_WORD =
   /\b(?:says?|said|saying|contain(?:s|ed|ing)?|includ(?:es?|ed|ing)|mention(?:s|ed|ing)?|with(?:out)?|words?|emoji|reaction|named|called|tagged|titled|for|of|by|to|in|a|an|the|and|or|ha(?:s|ve)|got|use[sd]?)$/i;
+const GRATITUDE = "(?:many )?thanks?(?: you)?(?: a lot| so much| very much| again)?|thx|ty|cheers";
+const PRAISE = "ok|okay|got it|great|perfect|nice|cool|awesome|excellent|good to know|mango";
+const PLEASANTRY = new RegExp(`^(?:(?:${GRATITUDE}|${PRAISE})(?: |$))*$`);
 const COURTESIES = 6;
 const LONGEST_CLOSING = 60;
 
@@ -39,9 +42,14 @@ export function plainWording(question: string): string {
   return withoutEndMarks(text);
 }
 
-/** The same for two wordings of one question. */
+/** Ignores case, spacing and courtesies, so that two wordings of a question share a key. */
 export function questionKey(question: string): string {
   return plainWording(question).toLowerCase();
+}
+
+/** Whether lower-case words with no punctuation only thank or praise. */
+export function isPleasantry(words: string): boolean {
+  return PLEASANTRY.test(words);
 }
 
 export function withoutEndMarks(text: string): string {
