@@ -25,6 +25,8 @@ export interface DatabaseOptions {
   timeZone?: string;
   /** Default: 30 seconds. */
   queryTimeoutMs?: number;
+  /** For each check beside a query, such as whether a limit cuts a tie. Default: 300. */
+  probeTimeoutMs?: number;
   /** The other databases, by the name that their collections go under. Their clients may be unconnected. */
   others?: Map<string, Db>;
   /** How many queries may run at once on each server. Default: 4. */

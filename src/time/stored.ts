@@ -14,6 +14,11 @@ const LAST_REAL_TIME = new Date("+010000-01-02");
 /** As milliseconds these fall in early 1970, so they are seconds in the wrong field. */
 const SECONDS_OF_OUR_TIME = [1e9, 4e9] as const;
 
+/** Whether these milliseconds are an instant, and not a way to write "none". */
+export function isRealTime(time: number): boolean {
+  return time >= FIRST_REAL_TIME.getTime() && time !== 0;
+}
+
 /** The milliseconds in each unit of a Unix time. */
 export function unixScale(stored: StoredTime | undefined): number | undefined {
   return stored === "unix_seconds" ? 1000 : stored === "unix_ms" ? 1 : undefined;

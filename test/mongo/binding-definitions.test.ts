@@ -470,7 +470,7 @@ describe("a column of an attached list", () => {
     expect(doubts.map(({ forModel }) => forModel).join()).not.toMatch(/Nobody|not an id/);
   });
 
-  it("says when values are stored with other capitals", { retry: 2 }, async () => {
+  it("says when values are stored with other capitals", async () => {
     const typed = [{ name: "list.csv", columns: ["Company"], rows: [["acme"], ["Nobody"], ["Bolt"]] }];
     const { warnings } = await resultOf("accounts", [{ $match: { name: { $in: { $column: "Company" } } } }], {
       lists: typed,

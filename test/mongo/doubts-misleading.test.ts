@@ -94,8 +94,14 @@ const numbering = (operator) => [
   match({ place: 1 }),
 ];
 
-/** A check gives up on its further query after 300 ms, which a busy machine can take. */
-const BUSY = { retry: 2 };
+/** Keeps every document, and takes the server some milliseconds for each. */
+const BRIEFLY_SLOW = expr({
+  $reduce: {
+    input: { $range: [0, 20_000] },
+    initialValue: { $rand: {} },
+    in: { $add: ["$$value", "$$this"] },
+  },
+});
 
 let db;
 let tools;
@@ -406,10 +412,10 @@ describe.each([
     [[{ $sort: { team: 1 } }]],
   ],
 ])("%s in %s", (code, collection, misleading, sound) => {
-  it.each(misleading.map((pipeline) => [pipeline]))("is found in %j", BUSY, async (pipeline) => {
+  it.each(misleading.map((pipeline) => [pipeline]))("is found in %j", async (pipeline) => {
     expect(await codesOf(collection, pipeline)).toEqual([code]);
   });
-  it.each(sound.map((pipeline) => [pipeline]))("is not found in %j", BUSY, async (pipeline) => {
+  it.each(sound.map((pipeline) => [pipeline]))("is not found in %j", async (pipeline) => {
     expect(await codesOf(collection, pipeline)).toEqual([]);
   });
 });
@@ -493,6 +499,14 @@ it.each([
     expect(warnings.map(({ code }) => code)).toEqual(codes);
   },
 );
+
+it.each([
+  ["tie-unchecked", "reps", [...top({ deals: -1 }), { $project: { name: 1 } }]],
+  ["empty-periods-unchecked", "visits", [perDay, group({ $avg: "$value" })]],
+])("tells of %s when its probe runs out of time", async (code, collection, pipeline) => {
+  const hurried = toolsOn(db, { probeTimeoutMs: 1 });
+  expect(await codesOf(collection, [BRIEFLY_SLOW, ...pipeline], hurried)).toEqual([code]);
+});
 
 it("sends no further query without a suspicion", async () => {
   const { db: spied, commands } = watched(db);

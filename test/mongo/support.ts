@@ -18,7 +18,7 @@ export async function fixtureDb() {
 }
 
 export function toolsOn(db, options = {}) {
-  const database = new Database(db, options);
+  const database = new Database(db, { probeTimeoutMs: 20_000, ...options });
   const tools = new ToolRegistry({ logger: { error: ({ err }) => console.error(err) } }).addMany(
     mongoTools(database),
   );

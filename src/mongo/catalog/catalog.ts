@@ -2,6 +2,7 @@ import { MangoError } from "../../base/errors.js";
 import { type Definitions, NO_DEFINITIONS } from "../../definitions/definitions.js";
 import { type Hide, identityOf } from "../../tools/context.js";
 import type { Databases } from "../driver/databases.js";
+import { PROBE_MS } from "../driver/probe.js";
 import { Visibility } from "../visibility/visibility.js";
 import { Background } from "./listing/background.js";
 import { Listings } from "./listing/listings.js";
@@ -13,6 +14,7 @@ export interface CatalogOptions {
   permittedRows?: PermittedRows;
   /** Refuses a query that would scan all of a collection with more documents than this. */
   scanDocuments?: number;
+  probeTimeoutMs?: number;
 }
 
 /** What is known of the databases, whole. It is read only through `under`, which applies a policy. */
@@ -44,6 +46,7 @@ export class Catalog {
         schemas: this.#schemas,
         permittedRows,
         scanDocuments,
+        probeTimeoutMs: this.options.probeTimeoutMs ?? PROBE_MS,
         whole: () => this.under({ secrets: false }),
       });
       this.#readers.set(key, reader);

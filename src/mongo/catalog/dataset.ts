@@ -1,7 +1,8 @@
 import type { CollationOptions } from "mongodb";
+import type { StoredTime } from "../../time/stored.js";
 import { prefixesOf } from "../language/values.js";
 import type { Visibility } from "../visibility/visibility.js";
-import { ANY_KEY, type Field, pathsIn } from "./schema.js";
+import { ANY_KEY, type Field, fieldAt, pathsIn } from "./schema.js";
 import {
   hiddenComputed,
   type Reads,
@@ -59,6 +60,14 @@ export class Dataset {
     if (this.#hiddenComputed.size > 0 && prefixesOf(path).some((prefix) => this.#hiddenComputed.has(prefix)))
       return true;
     return !this.#visible.has(path) && this.#matches(path);
+  }
+
+  /** How a field holds time: as the definitions say, or else as a `utc_day` if it has only midnights UTC. */
+  storedTime(path: string): StoredTime | undefined {
+    const { stored, expression, rollup } = this.definition.fields.get(path) ?? {};
+    if (stored || expression !== undefined || rollup || !this.schema) return stored;
+    const { dates, dateText = "" } = fieldAt(this.schema, path) ?? {};
+    return dates?.areDays && dateText.length <= 10 ? "utc_day" : undefined;
   }
 
   /** Whether a filter or an expression of the definitions file reads something hidden in this collection. */

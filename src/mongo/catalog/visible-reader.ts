@@ -5,7 +5,6 @@ import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import type { Databases } from "../driver/databases.js";
 import { unlessRefused } from "../driver/failure.js";
-import { PROBE } from "../driver/probe.js";
 import type { Caps, Find, Reader, Rows } from "../driver/reader.js";
 import { type Listing, ruleNames } from "../visibility/views.js";
 import { HiddenError, type Visibility } from "../visibility/visibility.js";
@@ -28,6 +27,7 @@ interface Shared {
   schemas: Schemas;
   permittedRows: PermittedRows | undefined;
   scanDocuments: number | undefined;
+  probeTimeoutMs: number;
   whole(): VisibleReader;
 }
 
@@ -54,6 +54,11 @@ export class VisibleReader {
   /** The reader that hides nothing, for the operator's own filters. What it gives must not be shown. */
   get whole(): VisibleReader {
     return this.#shared.whole();
+  }
+
+  /** The time limit of a check beside a query. */
+  get probeCaps(): Caps {
+    return { maxTimeMS: this.#shared.probeTimeoutMs };
   }
 
   /** The names of the databases that did not answer when they were last tried. */
@@ -169,7 +174,7 @@ export class VisibleReader {
   async findPaths(
     name: string,
     paths: string[],
-    caps: Caps = PROBE,
+    caps: Caps = this.probeCaps,
   ): Promise<Map<string, boolean | undefined>> {
     const look = async (path: string): Promise<[string, boolean | undefined]> => {
       const find = { filter: { [path]: { $exists: true } }, projection: { [path.split(".")[0] ?? path]: 1 } };

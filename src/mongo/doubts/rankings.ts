@@ -36,7 +36,8 @@ export function doubtfulRankings(evidence: Evidence): Promise<Warning[]> {
             Object.fromEntries(paths.map((path, at) => [`key${at}`, valuesAt(row, path)[0] ?? null])),
           ),
         ]
-      : ((await look(cut.step, cut.stages)) ?? []).map(({ ranked }) => (ranked ?? []) as Document[]);
+      : (await look(cut.step, cut.stages))?.map(({ ranked }) => (ranked ?? []) as Document[]);
+    if (!rankings) return mayTie ? uncheckedTie(subject, count) : undefined;
     if (mayStartBlank && rankings.some(([top, next]) => top && next && isBlank(top.key0)))
       return nothingFirst(subject);
     const tiesAt = (place: number): boolean =>
@@ -72,6 +73,15 @@ function columnsOf({ keys }: Cut, { shape }: BoundQuery): string[] | undefined {
     return (value && scalarPathTo(value, shape)) ?? [];
   });
   return paths.length === keys.length ? paths : undefined;
+}
+
+function uncheckedTie(subject: string, place: number): Warning {
+  return {
+    code: "tie-unchecked",
+    subject,
+    forModel: `There was no time to check whether places ${place} and ${place + 1} tie on ${subject}. Take one more row to see, or say that others may rank just as high.`,
+    forReader: `There was no time to check for a tie on ${subject}, so others may rank just as high.`,
+  };
 }
 
 function nothingFirst(subject: string): Warning {

@@ -1,3 +1,3 @@
-/** A check on the side must not make a query on a large collection noticeably slower. */
-export const PROBE = { maxTimeMS: 300 };
+/** The default time limit of a check on the side, which must not make a query noticeably slower. */
+export const PROBE_MS = 300;
 export const MAX_PROBES = 8;

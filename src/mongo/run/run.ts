@@ -7,7 +7,6 @@ import type { DatabaseRead } from "../catalog/plan.js";
 import { isBlank, warningsOf } from "../doubts/diagnose.js";
 import { limitThatMayCutATie } from "../doubts/rankings.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
-import { PROBE } from "../driver/probe.js";
 import type { Caps, Rows } from "../driver/reader.js";
 import { stepsOf } from "../joins/steps.js";
 import { hasLiteralDate } from "../language/literal-date.js";
@@ -150,7 +149,7 @@ async function probeRows(
   // The row filters are in the query already. The whole reader adds none, and does not wait behind scans.
   const lane = isPatient
     ? { reader: reader.queries, caps }
-    : { reader: reader.whole, caps: { ...caps, ...PROBE } };
+    : { reader: reader.whole, caps: { ...caps, ...reader.probeCaps } };
   try {
     return (await execute(await prepare(request, running), lane, rowCapsOf(request))).rows;
   } catch (error) {

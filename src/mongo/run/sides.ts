@@ -1,7 +1,6 @@
 import type { Document } from "mongodb";
 import type { VisibleReader } from "../catalog/visible-reader.js";
 import { unlessRefused } from "../driver/failure.js";
-import { PROBE } from "../driver/probe.js";
 import { COMMAND_BYTES, type Sides } from "../joins/sides.js";
 import { hasText } from "../language/stage-facts.js";
 import type { Compiled, Lane } from "./compile.js";
@@ -30,7 +29,7 @@ export function sidesOf(plan: ReadyQuery, { collation, restrictedNames }: Compil
     },
     async isLarge(collection) {
       const isCounted = (await whole.typeOf(collection)) === "collection";
-      return isCounted && ((await unlessRefused(whole.count(collection, PROBE))) ?? 0) > LARGE;
+      return isCounted && ((await unlessRefused(whole.count(collection, whole.probeCaps))) ?? 0) > LARGE;
     },
     mask(collection, documents) {
       const root = findings.root(collection);
@@ -47,6 +46,6 @@ export function sidesOf(plan: ReadyQuery, { collation, restrictedNames }: Compil
 
 async function isIndexed(reader: VisibleReader, collection: string, path: string): Promise<boolean> {
   if (path === "_id") return true;
-  const indexes = await unlessRefused(reader.indexes(collection, PROBE));
+  const indexes = await unlessRefused(reader.indexes(collection, reader.probeCaps));
   return indexes?.some(({ key }) => Object.keys(key)[0] === path) ?? true;
 }

@@ -1,4 +1,5 @@
 import type { ObjectId } from "mongodb";
+import { isRealTime } from "../../../time/stored.js";
 import { OBJECT_ID } from "../../language/decode.js";
 import { NUMBER_TEXT, typeOf } from "../../language/values.js";
 
@@ -59,7 +60,7 @@ export function factsOf(values: unknown[]): ValueFacts {
     ...facts,
     ...numberFacts(numbers),
     ids: someOf(facts.isHexId ? [...objectIds, ...strings.keys()].filter(Boolean) : objectIds),
-    dates: dateFacts(times.filter(Number.isFinite)),
+    dates: dateFacts(times.filter(isRealTime)),
     isUnique:
       values.length > 0 && [...byType].every(([type, some]) => NO_KEYS.has(type) || areDistinct(some)),
   };

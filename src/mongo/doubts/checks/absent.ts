@@ -4,7 +4,7 @@ import { didYouMean, nearest, pathVariants } from "../../../base/suggest.js";
 import { quote } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
 import { unlessRefused } from "../../driver/failure.js";
-import { MAX_PROBES, PROBE } from "../../driver/probe.js";
+import { MAX_PROBES } from "../../driver/probe.js";
 import { type Sampled, sampled, soleStored } from "../../lineage/origin.js";
 import { nameOf, pathsOf } from "../../lineage/shape.js";
 import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
@@ -74,7 +74,7 @@ async function absentValue({ reader }: Evidence, place: Sampled, text: string): 
       projection: { [path]: 1, _id: path === "_id" ? 1 : 0 },
       limit: 1,
     };
-    return (await unlessRefused(reader.find(dataset.name, query, PROBE)))?.rows;
+    return (await unlessRefused(reader.find(dataset.name, query, reader.probeCaps)))?.rows;
   };
   const exact = await find(text);
   if (exact?.length) return undefined;

@@ -68,12 +68,21 @@ export function averageWithoutEmptyPeriods(evidence: Evidence): Promise<Warning[
       ),
     );
     const counts = await countPeriods(grouping, { ...periods, others: kept }, evidence);
-    if (!counts || counts.present >= counts.all) return undefined;
     const { unit } = periods;
+    const remedy = `For an average per ${unit}, divide the total by the number of ${unit}s.`;
+    if (!counts) {
+      return {
+        code: "empty-periods-unchecked",
+        subject: nameOf(periods.date),
+        forModel: `The average is over the ${unit}s that have documents, and whether any are empty could not be checked in time. ${remedy}`,
+        forReader: `This average leaves out any ${unit}s with no records, and whether there are some could not be checked in time.`,
+      };
+    }
+    if (counts.present >= counts.all) return undefined;
     return {
       code: "empty-periods",
       subject: nameOf(periods.date),
-      forModel: `The average is over the ${counts.present} ${unit}s that have documents, out of ${counts.all}: the empty ones are absent, not 0. For an average per ${unit}, divide the total by the number of ${unit}s.`,
+      forModel: `The average is over the ${counts.present} ${unit}s that have documents, out of ${counts.all}: the empty ones are absent, not 0. ${remedy}`,
       forReader: `This average leaves out the ${unit}s with no records, so it is higher than the average over all ${unit}s.`,
     };
   });
@@ -118,7 +127,7 @@ function periodsOf({ parts }: Grouping): Periods | undefined {
   };
 }
 
-/** How many periods have documents, in the series that has the fewest, and how many the query spans. */
+/** How many periods have documents, in the series that has the fewest, and how many the query spans. Undefined if unknown. */
 async function countPeriods(
   { step, written }: Grouping,
   periods: Periods,
@@ -128,18 +137,19 @@ async function countPeriods(
   const path = scalarPathTo(date, step.input);
   const rows = path
     ? await look(step, [{ $group: { _id: written, first: { $min: { $toDate: `$${path}` } } } }])
-    : undefined;
+    : [];
+  if (!rows || rows.length >= PROBE_ROWS) return undefined;
   const local = new Calendar(zone, calendar.now);
   const periodOf = (instant: number): DateTime =>
     startOf(local.local(new Date(instant)), unit, { weekStarts, yearStarts: 1 });
   const series = new Map<string, Set<number>>();
-  for (const { _id, first } of rows ?? []) {
+  for (const { _id, first } of rows) {
     if (!(first instanceof Date)) continue;
     const key = JSON.stringify(others.map((name) => (_id as Document)[name]));
     series.set(key, (series.get(key) ?? new Set<number>()).add(periodOf(first.getTime()).toMillis()));
   }
   const starts = [...series.values()].flatMap((some) => [...some]);
-  if (!rows || starts.length === 0 || rows.length >= PROBE_ROWS) return undefined;
+  if (starts.length === 0) return { present: 0, all: 0 };
   const { start = Math.min(...starts), end } = boundsOn(date, account);
   const last = Math.max(...starts, end ? Math.min(end - 1, calendar.now.getTime()) : -Infinity);
   const all = Math.round(periodOf(last).diff(periodOf(start), `${unit}s`).as(`${unit}s`)) + 1;
