@@ -13,6 +13,7 @@ import { joins } from "./measures/joins.js";
 import { largeDatabase } from "./measures/large-database.js";
 import { largeTurn } from "./measures/large-turn.js";
 import { latency } from "./measures/latency.js";
+import { lists } from "./measures/lists.js";
 import { metrics } from "./measures/metrics.js";
 import { modelCalls } from "./measures/model-calls.js";
 import { patterns } from "./measures/patterns.js";
@@ -36,6 +37,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   "large-turn": largeTurn,
   retrieval,
   charts,
+  lists,
   metrics,
   joins,
   defaults,

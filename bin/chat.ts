@@ -6,8 +6,8 @@ import { Terminal } from "../adapters/terminal/terminal.js";
 import { MangoError, messageOf } from "../src/base/errors.js";
 import { replyOf } from "../src/chat/port/reply.js";
 import type { Config } from "../src/config.js";
-import { headingDoubt } from "../src/lists/header.js";
-import { isListFile, readList, refuseLargeList } from "../src/lists/read.js";
+import { refuseLargeList } from "../src/lists/list.js";
+import { doubtsAbout, isListFile, readList } from "../src/lists/read.js";
 import type { OpenCore } from "../src/mango.js";
 import type { AttachedList } from "../src/tools/attached-list.js";
 import { loadConfig, say, sayCautions, stopSignal, type ToolFlags, withCore } from "./setup.js";
@@ -53,13 +53,13 @@ export async function ask(
 async function listIn(path: string): Promise<AttachedList> {
   const name = basename(path);
   if (extname(name) && !isListFile(name))
-    throw new MangoError(`I did not read ${name}: I read only CSV and TSV files.`);
+    throw new MangoError(`I did not read ${name}: I read only CSV, TSV and .xlsx files.`);
   const cannotRead = (cause: unknown): never => {
     throw new MangoError(`Cannot read ${path}: ${messageOf(cause)}.`, { cause });
   };
   refuseLargeList(name, (await stat(path).catch(cannotRead)).size);
-  const list = readList(name, await readFile(path).catch(cannotRead));
-  for (const doubt of headingDoubt(list)) say(doubt);
+  const list = await readList(name, await readFile(path).catch(cannotRead));
+  for (const doubt of doubtsAbout(list)) say(doubt);
   return list;
 }
 

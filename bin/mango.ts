@@ -26,7 +26,7 @@ program
   .description("answer one question")
   .argument("<question...>")
   .option("--json", "print the reply as JSON, with every row")
-  .option("--file <file>", "attach a list, as CSV or TSV")
+  .option("--file <file>", "attach a list, as CSV, TSV or .xlsx")
   .option("--thread <name>", "continue the conversation of this name")
   .option(...TOOLS)
   .action(async (words: string[], flags) => (await import("./chat.js")).ask(words.join(" "), flags));

@@ -18,13 +18,16 @@ describe.each([
   );
 });
 
-it("keeps an array's good elements, and names the line of a bad one", () => {
-  expect(recordsIn('[\n{"a": 1},\n{"a": oops},\n{"a": 3}\n]')).toMatchObject([
-    { line: 2, value: { a: 1 } },
-    { line: 3, problem: expect.stringContaining("not valid JSON") },
-    { line: 4, value: { a: 3 } },
-  ]);
-});
+it.each(["oops", "http://a.no", "/* 1"])(
+  "keeps an array's good elements, and names the line of %s",
+  (bad) => {
+    expect(recordsIn(`[\n{"a": 1},\n{"a": ${bad}},\n{"a": 3}\n]`)).toMatchObject([
+      { line: 2, value: { a: 1 } },
+      { line: 3, problem: expect.stringContaining("not valid JSON") },
+      { line: 4, value: { a: 3 } },
+    ]);
+  },
+);
 
 it.each(['[{"a": 1}, {"a"', '[{"a": 1}', '[{"a": 1}]\n[{"a": 2}]'])(
   "reports what it could not read of %s",

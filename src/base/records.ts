@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
+import { createScanner } from "jsonc-parser";
 import { MangoError, messageOf } from "./errors.js";
 
 export const MAX_FILE_MB = 50;
@@ -44,9 +45,7 @@ function decoded(bytes: Buffer): string {
 export function recordsIn(text: string): FileRecord[] {
   const start = arrayStart(text);
   if (start === undefined && isJson(text)) {
-    return [
-      { line: text.slice(0, text.search(/\S/)).split("\n").length, value: JSON.parse(text) as unknown },
-    ];
+    return [{ line: lineOfFirstWord(text), value: JSON.parse(text) as unknown }];
   }
   const pieces: Piece[] =
     start === undefined
@@ -64,70 +63,60 @@ export function recordsIn(text: string): FileRecord[] {
     });
 }
 
-// A string (to the end of its line if it is never closed), a bracket, a comma, a newline, or anything else.
-const TOKEN = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[[\]{},\n]|[^\s"[\]{},]+/g;
 const UNREAD = "nothing from here on was read";
-const NESTING: Record<string, number | undefined> = { "[": 1, "{": 1, "]": -1, "}": -1 };
 
-function nestingOf(token: string): number {
-  return token.length === 1 ? (NESTING[token] ?? 0) : 0;
+/** Each token, with the number of brackets around it. */
+function* tokensOf(text: string): Generator<{ token: string; index: number; depth: number }> {
+  const scanner = createScanner(text);
+  for (let depth = 0; scanner.getPosition() < text.length;) {
+    scanner.scan();
+    const index = scanner.getTokenOffset();
+    // JSON has no comments, and one that a bad record seems to begin would hide that record's end.
+    if (text[index] === "/") scanner.setPosition(index + 1);
+    const token = text.slice(index, scanner.getPosition());
+    if (token === "]" || token === "}") depth--;
+    if (token.trim()) yield { token, index, depth };
+    if (token === "[" || token === "{") depth++;
+  }
 }
 
-/** Where the elements begin, if the text is an array or an object with an `entries` array. */
+/** Where its bracket is, if the text is an array or an object with an `entries` array. */
 function arrayStart(text: string): number | undefined {
-  let depth = 0;
   let inEntries = false;
-  for (const { 0: token, index } of text.matchAll(TOKEN)) {
-    if (token === "\n" || token === ":") continue;
-    if (token === "[" && (depth === 0 || inEntries)) return index + 1;
-    inEntries = depth === 1 && token === '"entries"';
-    depth += nestingOf(token);
-    if (depth <= 0) return undefined;
+  for (const { token, index, depth } of tokensOf(text)) {
+    if (token === "[" && (depth === 0 || inEntries)) return index;
+    if (depth <= 0 && token !== "{") return undefined;
+    if (token !== ":") inEntries = depth === 1 && token === '"entries"';
   }
   return undefined;
 }
 
-/** Split by hand because `JSON.parse` gives no line numbers, and nothing at all after one bad element. */
+/** `JSON.parse` alone gives no line numbers, and nothing at all after one bad element. */
 function arrayElements(text: string, start: number): Piece[] {
   const elements: Piece[] = [];
-  let line = text.slice(0, start).split("\n").length;
-  let open: { line: number; index: number } | undefined;
-  let depth = 0;
   const body = text.slice(start);
-  const close = (end: number): void => {
-    if (open) elements.push({ line: open.line, json: body.slice(open.index, end) });
-    open = undefined;
+  let [line, from] = [text.slice(0, start).split("\n").length, 1];
+  const takeUpTo = (end: number): Piece => {
+    const json = body.slice(from, end);
+    const piece = { line: line + lineOfFirstWord(json) - 1, json };
+    [line, from] = [line + json.split("\n").length - 1, end + 1];
+    return piece;
   };
-
-  for (const { 0: token, index } of body.matchAll(TOKEN)) {
-    if (token === "\n") {
-      line++;
-    } else if (depth === 0 && token === ",") {
-      close(index);
-    } else if (depth === 0 && token === "]") {
-      close(index);
-      const rest = body.slice(index + 1);
-      // More records after the array would be lost without a word.
-      const closesFile = text.trimStart().startsWith("[") ? !rest.trim() : isJson(`{"entries":0${rest}`);
-      return closesFile
-        ? elements
-        : [
-            ...elements,
-            {
-              line,
-              json: rest || "]",
-              problem: `the array ends here, but the file does not end as it should; ${UNREAD}`,
-            },
-          ];
-    } else {
-      open ??= { line, index };
-      depth += nestingOf(token);
-    }
+  for (const { token, index, depth } of tokensOf(body)) {
+    if (token === "," && depth === 1) elements.push(takeUpTo(index));
+    if (token !== "]" || depth !== 0) continue;
+    elements.push(takeUpTo(index));
+    // More records after the array would be lost without a word.
+    if (isJson(`${text.slice(0, start)}[]${body.slice(from)}`)) return elements;
+    const problem = `the array ends here, but the file does not end as it should; ${UNREAD}`;
+    return [...elements, { line, json: token, problem }];
   }
-  return [
-    ...elements,
-    { line: open?.line ?? line, json: "[", problem: `a bracket or a quote is never closed; ${UNREAD}` },
-  ];
+  const problem = `a bracket or a quote is never closed; ${UNREAD}`;
+  return [...elements, { line: takeUpTo(body.length).line, json: "[", problem }];
+}
+
+function lineOfFirstWord(text: string): number {
+  return text.slice(0, text.length - text.trimStart().length).split("\n").length;
 }
 
 function isJson(text: string): boolean {

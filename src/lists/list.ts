@@ -2,6 +2,8 @@ import { MangoError } from "../base/errors.js";
 import type { AttachedList } from "../tools/attached-list.js";
 import { findHeader, shapeOf } from "./header.js";
 
+const MAX_LIST_MB = 5;
+export const MAX_LIST_BYTES = MAX_LIST_MB * 2 ** 20;
 export const MAX_LIST_ROWS = 20_000;
 export const MAX_COLUMNS = 500;
 
@@ -32,6 +34,11 @@ export function listOf(name: string, cells: string[][]): AttachedList {
 
 export function unreadable(name: string, cause: string): MangoError {
   return new MangoError(`I cannot read ${name}: ${cause}.`);
+}
+
+export function refuseLargeList(name: string, bytes: number): void {
+  if (bytes > MAX_LIST_BYTES)
+    throw unreadable(name, `it is over ${MAX_LIST_MB} MB; remove the columns that I do not need`);
 }
 
 export function tooManyRows(name: string): MangoError {

@@ -1,7 +1,7 @@
 import type { AttachedList } from "../tools/attached-list.js";
+import { DELIMITERS, parseList } from "./csv.js";
 import { shapeOf } from "./header.js";
 import { listOf } from "./list.js";
-import { DELIMITERS, parseList } from "./read.js";
 
 const NAME = "the pasted table";
 const FEWEST_LINES = 3;

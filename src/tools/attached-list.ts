@@ -3,4 +3,6 @@ export interface AttachedList {
   name: string;
   columns: string[];
   rows: string[][];
+  /** For a workbook: the sheets that hold anything. The first is the one that was read. */
+  sheets?: string[];
 }

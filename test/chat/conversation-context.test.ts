@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { startMango } from "../support/bot.js";
 import { briefingOf, questionOf, says, showsCount } from "../support/model.js";
+import { workbook } from "../support/workbook.js";
 
 const people = Array.from({ length: 40 }, (_, n) => ({ email: `p${n}@example.com` }));
 const list = `\uFEFFLeads\r\n\r\nEmail;Note\r\n${[30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 77].map((n) => ` p${n}@example.com ;x`).join("\r\n")}`;
@@ -119,15 +120,22 @@ describe.each(["slack", "discord"])("on %s", (on) => {
       (await chat.ask("And these?", { files: { "big.csv": Buffer.alloc(6 * 2 ** 20, "a\n") } })).text,
     ).toContain("5 MB");
     expect(model.requests).toHaveLength(4);
+
+    model.script(countListed, says("Most."));
+    const sheet = workbook({ Leads: list.split("\n").map((line) => line.split(",")) });
+    expect((await chat.ask("And these?", { files: { "leads.xlsx": sheet } })).text).toMatch(/Result: 10\b/);
   });
 });
 
 it("reads a colleague's list from the thread, and names their other files", async () => {
   const { chat, model } = await startMango({ data: { people } });
   model.script(countListed, says("Most."));
-  const thread = chat.say("Leads", { user: chat.users.bob, files: { "leads.csv": list, "more.xlsx": "PK" } });
+  const thread = chat.say("Leads", {
+    user: chat.users.bob,
+    files: { "leads.csv": list, "more.pdf": "%PDF" },
+  });
   expect((await chat.ask("Which are customers?", { thread })).text).toMatch(
-    /Result: 10\b.*did not read more\.xlsx/s,
+    /Result: 10\b.*did not read more\.pdf/s,
   );
 });
 

@@ -1,10 +1,14 @@
+import { deflateRawSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
-import { headingDoubt } from "../../src/lists/header.js";
+import { csvList } from "../../src/lists/csv.js";
+import { DATE_NOTATIONS, NUMBER_NOTATIONS, plainValues } from "../../src/lists/notation.js";
 import { pastedList } from "../../src/lists/pasted.js";
-import { readList } from "../../src/lists/read.js";
+import { doubtsAbout, readList } from "../../src/lists/read.js";
+import { workbookList } from "../../src/lists/workbook.js";
+import { workbook } from "../support/workbook.js";
 
 const read = (content) => {
-  const { columns, rows } = readList("leads.csv", Buffer.from(content));
+  const { columns, rows } = csvList("leads.csv", Buffer.from(content));
   return [columns, ...rows];
 };
 const LEADS = [
@@ -79,7 +83,6 @@ describe("a file", () => {
   it.each([
     ["over 500 columns", "a,".repeat(501)],
     ["over 20,000 rows", ids(20_001)],
-    ["over 5 MB", "x".repeat(5 * 2 ** 20 + 1)],
     ["UTF-16", Buffer.from("\uFEFFEmail\nann@a.no", "utf16le")],
     ["not UTF-8", Buffer.from("Name\nÅse", "latin1")],
     ["never closed, in row 3", 'A,B\n1,2\n3,"4\n5,6'],
@@ -132,7 +135,7 @@ it.each([
   ["Leads\na@a.no\nb@b.de", []],
   ["a@a.no\nb@b.de", []],
 ])("says when the heading of %j may be a value", (content, doubts) => {
-  expect(headingDoubt(readList("leads.csv", Buffer.from(content)))).toEqual(doubts);
+  expect(doubtsAbout(csvList("leads.csv", Buffer.from(content)))).toEqual(doubts);
 });
 
 it.each([
@@ -144,4 +147,75 @@ it.each([
       .slice(1)
       .map(([name]) => name),
   ).toEqual(companies);
+});
+
+describe("a workbook", () => {
+  const DAY = { date: 46_351 };
+  /** Its one entry claims to unpack to a byte. */
+  const bomb = () => {
+    const packed = deflateRawSync(Buffer.alloc(51 * 2 ** 20), { level: 1 });
+    const header = Buffer.from("504b03041400000008000000000000000000000000000100000005000000", "hex");
+    header.writeUInt32LE(packed.length, 18);
+    return Buffer.concat([header, Buffer.from("a.xml"), packed]);
+  };
+
+  it("is read in a thread from its first filled sheet, with values as the sheet shows them", async () => {
+    const rows = [
+      ["Leads"],
+      [],
+      ["Email", "Share", "Seen"],
+      ["ann@a.no", 0.1 + 0.2, DAY],
+      ["bob@b.de", 1.234, { date: 46_351.4375 }],
+    ];
+    const list = await readList("", workbook({ Empty: [], Leads: rows, Old: [["x"]] }));
+    expect([list.columns, ...list.rows]).toEqual([
+      ["Email", "Share", "Seen"],
+      ["ann@a.no", "0.3", "2026-11-25"],
+      ["bob@b.de", "1.234", "2026-11-25T10:30:00"],
+    ]);
+    expect(doubtsAbout(list)).toEqual([expect.stringContaining('only the sheet "Leads"')]);
+  });
+
+  it.each([
+    ["unpacks to over 50 MB", bomb],
+    ["over 5 MB", () => workbook({ A: Array.from({ length: 200 }, (_, n) => [n, "x".repeat(30_000)]) })],
+    ["over 500 columns", () => workbook({ A: [0, 1].map((row) => Array.from({ length: 501 }, () => row)) })],
+    ["damaged", () => workbook({ A: [["a"]] }).subarray(0, 200)],
+    ["no rows", () => workbook({ A: [] })],
+  ])("is refused with the cause: %s", async (cause, content) => {
+    await expect(workbookList("leads.xlsx", content())).rejects.toThrow(new RegExp(`leads.xlsx.*${cause}`));
+  });
+});
+
+it.each([
+  ["over 5 MB", Buffer.alloc(5 * 2 ** 20 + 1, "x")],
+  ["has a password", Buffer.from("d0cf11e0a1b11ae1", "hex")],
+  ["over 20,000 rows", Buffer.from("1\n".repeat(20_001))],
+])("refuses a file, from a thread too, with the cause: %s", async (cause, content) => {
+  await expect(readList("leads", content)).rejects.toThrow(cause);
+});
+
+it.each([
+  [NUMBER_NOTATIONS, ["1,250.5", "1,250", "7"], ["1250.5", "1250", "7"]],
+  [NUMBER_NOTATIONS, ["1.250", "0,5", "n/a"], ["1250", "0.5"]],
+  [
+    NUMBER_NOTATIONS,
+    ["$1,200.00", "(3.5)", "−2", "4-", "-€5", "12,34,567"],
+    ["1200.00", "-3.5", "-2", "-4", "-5", "1234567"],
+  ],
+  [NUMBER_NOTATIONS, ["1\u202F250,5 €", "CHF 1'250"], ["1250.5", "1250"]],
+  [NUMBER_NOTATIONS, ["0.125", "1.250"], ["0.125", "1.250"]],
+  [NUMBER_NOTATIONS, ["1,250", "7"], undefined],
+  [NUMBER_NOTATIONS, ["1,5", "1.5", "1.250"], undefined],
+  [DATE_NOTATIONS, ["25/11/2026", "3/4/26", "31/02/2026"], ["2026-11-25", "2026-04-03"]],
+  [DATE_NOTATIONS, ["11-25-2026", "03/04/2026 12:05 AM"], ["2026-11-25", "2026-03-04T00:05"]],
+  [
+    DATE_NOTATIONS,
+    ["03.04.2026", "3-Apr-26", "April 3rd, 2026", "2026/4/3", "04/04/2026"],
+    [...Array(4).fill("2026-04-03"), "2026-04-04"],
+  ],
+  [DATE_NOTATIONS, ["03/04/2026", "2026-11-25"], undefined],
+])("reads a column by the notation that all of it fits: %#", (notations, cells, expected) => {
+  const plain = plainValues(cells, notations);
+  expect(plain && [...plain.values()]).toEqual(expected);
 });

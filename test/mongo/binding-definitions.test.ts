@@ -480,6 +480,34 @@ describe("a column of an attached list", () => {
     ]);
   });
 
+  it("reads numbers and days as people write them, and asks where they read two ways", async () => {
+    const tools = toolsOn(
+      await freshDb({
+        sales: [
+          { _id: 1, sum: 1250.5, at: new Date("2026-11-25T12:00Z"), code: "1,250.5" },
+          { _id: 2, sum: 1.25, at: new Date("2026-04-03T12:00Z"), code: "1250.5" },
+        ],
+      }),
+    );
+    const run = (field, cell, more = {}) =>
+      tools.run(
+        { operation: "find", collection: "sales", filter: { [field]: { $in: { $column: "A", ...more } } } },
+        turnAt({ lists: [{ name: "list.csv", columns: ["A"], rows: [[cell]] }] }),
+      );
+    for (const [id, ...query] of [
+      [1, "sum", "1,250.5"],
+      [1, "code", "1,250.5"],
+      [1, "at", "25/11/2026"],
+      [2, "sum", "1,250", { notation: "1.234,5" }],
+      [2, "at", "03/04/2026", { notation: "day first" }],
+    ] as const) {
+      const result = await run(query[0], query[1], query[2]);
+      expect(result.data.rows).toMatchObject([{ _id: id }]);
+      expect(result.asText()).not.toMatch(/matched nothing|could not be checked/);
+    }
+    expect((await run("at", "03/04/2026")).asText()).toContain('two ways: "day first" or "month first"');
+  });
+
   it("may have 20,000 values, which the model does not see", async () => {
     const many = [
       {

@@ -1,9 +1,8 @@
 import { MangoError } from "../../base/errors.js";
 import { clip } from "../../base/text.js";
-import { headingDoubt } from "../../lists/header.js";
-import { listOf } from "../../lists/list.js";
+import { listOf, MAX_LIST_BYTES } from "../../lists/list.js";
 import { pastedList } from "../../lists/pasted.js";
-import { isListFile, MAX_LIST_BYTES, readList } from "../../lists/read.js";
+import { doubtsAbout, isListFile, readList } from "../../lists/read.js";
 import type { AttachedList } from "../../tools/attached-list.js";
 import { patiently } from "../answering/patience.js";
 import type { Message, OtherMessage, Platform, Remark, SharedFile } from "../port/platform.js";
@@ -136,7 +135,7 @@ async function listsOf(
     .filter((file) => !wanted.includes(file))
     .map(
       ({ name }) =>
-        `I did not read ${name}: I read only CSV and TSV files and pasted tables, ${MAX_LISTS} at most.`,
+        `I did not read ${name}: I read only CSV, TSV and .xlsx files and pasted tables, ${MAX_LISTS} at most.`,
     );
   const found = { files: [] as SharedFile[], lists: [] as AttachedList[], unread };
   for (const file of wanted) {
@@ -145,7 +144,7 @@ async function listsOf(
       found.lists.push(
         rows
           ? listOf(name, rows)
-          : readList(name || "Attached list", await platform.download(file, MAX_LIST_BYTES)),
+          : await readList(name || "Attached list", await platform.download(file, MAX_LIST_BYTES)),
       );
       found.files.push(file);
     } catch (error) {
@@ -154,7 +153,7 @@ async function listsOf(
       unread.push(error.message);
     }
   }
-  if (isOwn) unread.push(...found.lists.flatMap(headingDoubt));
+  if (isOwn) unread.push(...found.lists.flatMap(doubtsAbout));
   return found;
 }
 

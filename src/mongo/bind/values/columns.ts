@@ -2,18 +2,34 @@ import { isDocument } from "../../../base/documents.js";
 import { didYouMean } from "../../../base/suggest.js";
 import { quote } from "../../../base/text.js";
 import { ToolExecutionError } from "../../../base/tool-error.js";
+import {
+  DATE_NOTATIONS,
+  DECIMAL_POINT,
+  type Notation,
+  NUMBER_NOTATIONS,
+  plainValues,
+} from "../../../lists/notation.js";
 import type { AttachedList } from "../../../tools/attached-list.js";
+import { isNumeric } from "../../language/values.js";
 import type { Form, TracedStage } from "../../lineage/account.js";
-import type { Shape } from "../../lineage/shape.js";
+import { type Shape, storedIn, typesOf } from "../../lineage/shape.js";
+import type { Findings } from "./findings.js";
 import type { Frame } from "./frame.js";
 import { interpret } from "./literal.js";
 
 /** Each whole day is a condition of its own, and the server tries them one by one. */
 const MAX_DAYS = 400;
 
+interface ColumnOperand {
+  $column: unknown;
+  /** How its numbers or dates are written, where they could be read in two ways. */
+  notation?: unknown;
+}
+
 /** A column of an attached list, as a query compared it with a value. */
 export interface BoundColumn {
   name: string;
+  operand: ColumnOperand;
   /** Each distinct value of the column, with what it was searched as. */
   values: Map<string, Form[]>;
   subject: Shape;
@@ -22,7 +38,7 @@ export interface BoundColumn {
   step: TracedStage;
 }
 
-export function isColumn(operand: unknown): operand is { $column: unknown } {
+export function isColumn(operand: unknown): operand is ColumnOperand {
   return isDocument(operand) && "$column" in operand;
 }
 
@@ -32,34 +48,68 @@ export function misplacedColumn(): ToolExecutionError {
 
 /** All of a column's values in the subject's types. No value is named in an error, since the model reads those. */
 export function bindColumn(
-  operand: { $column: unknown },
+  operand: ColumnOperand,
   subject: Shape,
   { findings, step }: Frame,
   written?: unknown,
 ): Form[] {
   const name = operand.$column;
-  if (typeof name !== "string" || Object.keys(operand).length > 1) throw misplacedColumn();
+  const options = Object.keys(operand).filter((key) => key !== "$column" && key !== "notation");
+  if (typeof name !== "string" || options.length > 0) throw misplacedColumn();
   const dates = [...findings.calendar.resolved];
-  const values = new Map(
-    [...valuesIn(name, findings.lists)].map((text) => [
-      text,
-      interpret(text, subject, "$eq", findings).forms,
-    ]),
-  );
+  const { list, cells } = columnIn(name, findings.lists);
+  const plain = plainCells(name, cells, notationsFor(subject, findings), notationOf(operand, list));
+  const holdsText = typesOf(subject).includes("String");
+  const values = new Map<string, Form[]>();
+  let days = 0;
+  for (const text of cells) {
+    const spellings = new Set([plain.get(text) ?? text, ...(holdsText ? [text] : [])]);
+    const forms = [...spellings].flatMap((each) => interpret(each, subject, "$eq", findings).forms);
+    values.set(text, forms);
+    if ((days += forms.filter(({ end }) => end).length) > MAX_DAYS)
+      throw new ToolExecutionError(
+        `The column ${quote(name)} holds more than ${MAX_DAYS} days. Use a range.`,
+      );
+  }
   // The sentences about each date that was read would name the values.
   findings.calendar.resolved.clear();
   for (const sentence of dates) findings.calendar.resolved.add(sentence);
-  findings.columns.push({ name, values, subject, written, step });
+  if (operand.notation)
+    findings.calendar.resolved.add(`The column ${name} is read as ${notationOf(operand, list)}.`);
+  findings.columns.push({ name, operand, values, subject, written, step });
   findings.test(subject);
+  return [...values.values()].flat();
+}
 
-  const forms = [...values.values()].flat();
-  if (forms.filter(({ end }) => end).length > MAX_DAYS)
-    throw new ToolExecutionError(`The column ${quote(name)} holds more than ${MAX_DAYS} days. Use a range.`);
-  return forms;
+/** The stored type says whether "1.2.26" is a date or "1,250" a number. How a cell looks does not. */
+function notationsFor(subject: Shape, findings: Findings): Notation[] {
+  const takesDates = interpret("2000-01-01", subject, "$eq", findings).literal.value instanceof Date;
+  if (takesDates || storedIn(subject).some(({ field }) => field?.dateText)) return DATE_NOTATIONS;
+  return typesOf(subject).some(isNumeric) ? NUMBER_NOTATIONS : [];
+}
+
+function notationOf({ notation }: ColumnOperand, { sheets }: AttachedList): string | undefined {
+  if (typeof notation === "string") return notation;
+  // A workbook stores numbers in one way, however it shows them.
+  return sheets && DECIMAL_POINT;
+}
+
+function plainCells(
+  name: string,
+  cells: string[],
+  notations: Notation[],
+  given?: string,
+): Map<string, string> {
+  const plain = plainValues(cells, notations, given);
+  if (plain) return plain;
+  const choices = notations.map((each) => quote(each.name)).join(" or ");
+  throw new ToolExecutionError(
+    `The column ${quote(name)} can be read in two ways: ${choices}. Unless the person has said which, ask them. Then put "notation" beside $column.`,
+  );
 }
 
 /** The newest list that has the column is the one meant. */
-function valuesIn(name: string, lists: AttachedList[]): Set<string> {
+function columnIn(name: string, lists: AttachedList[]): { list: AttachedList; cells: string[] } {
   if (lists.length === 0)
     throw new ToolExecutionError("$column reads an attached list, and none is attached.");
   const folded = (text: string): string => text.trim().toLowerCase();
@@ -69,7 +119,8 @@ function valuesIn(name: string, lists: AttachedList[]): Set<string> {
   ]) {
     const list = lists.findLast(({ columns }) => columns.some(matches));
     const index = list?.columns.findIndex(matches) ?? 0;
-    if (list) return new Set(list.rows.map((row) => row[index]?.trim() ?? "").filter(Boolean));
+    if (list)
+      return { list, cells: [...new Set(list.rows.map((row) => row[index]?.trim() ?? ""))].filter(Boolean) };
   }
   const names = lists.flatMap(({ columns }) => columns);
   const advice = didYouMean(name, names) || ` There are: ${names.slice(0, 30).map(quote).join(", ")}.`;

@@ -66,12 +66,12 @@ async function unmatchedIn(...search: Parameters<typeof storedValues>): Promise<
 
 /** Those of the column's values that the field holds, whatever else the query asks. */
 async function storedValues(
-  { name, subject, written, step }: BoundColumn,
+  { operand, subject, written, step }: BoundColumn,
   { probe, look, request: { ignore_defaults, collation } }: Evidence,
   options: { isPatient: boolean },
 ): Promise<unknown[] | undefined> {
   const stagesOn = (path: string): BSON.Document[] => [
-    { $match: { [path]: { $in: { $column: name } } } },
+    { $match: { [path]: { $in: operand } } },
     { $project: { value: `$${path}` } },
     { $unwind: "$value" },
     { $group: { _id: null, values: { $addToSet: "$value" } } },
