@@ -3,6 +3,8 @@ import { defineConfig } from "vitest/config";
 const shared = {
   // Test files mostly wait on sockets and child processes, so they outnumber the cores.
   maxWorkers: 3,
+  // Keeps transformed sources between runs.
+  experimental: { fsModuleCache: true },
   testTimeout: 60_000,
   hookTimeout: 60_000,
   expect: { poll: { timeout: 20_000, interval: 20 } },

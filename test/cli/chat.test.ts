@@ -2,18 +2,21 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { expect, it } from "vitest";
 import { scratchFile, scratchFolder, startWorld } from "../support/bot.js";
+import { callMango } from "../support/command.js";
 import { calls, fails, resultsOf, says, shows, showsCount } from "../support/model.js";
 import { runMango } from "../support/process.js";
 
 async function start(data?: object) {
   const [world, cwd] = await Promise.all([startWorld(data), scratchFolder()]);
-  const mango = (args, { input = "", env = {} } = {}) =>
-    runMango(args, { cwd, input, env: { ...world.env, ...env } });
-  return { ...world, cwd, mango };
+  const through =
+    (runner) =>
+    (args, { input = "", env = {} } = {}) =>
+      runner(args, { cwd, input, env: { ...world.env, ...env } });
+  return { ...world, cwd, mango: through(callMango), spawned: through(runMango) };
 }
 
 it("chats: follows up, learns from /good, starts afresh on /new and unlearns on /bad", async () => {
-  const { model, mango } = await start();
+  const { model, spawned } = await start();
   model.script(showsCount("orders"), says("Three."), says("Quite sure."), says("Asked anew."));
   const typed = [
     "How many orders?",
@@ -27,7 +30,7 @@ it("chats: follows up, learns from /good, starts afresh on /new and unlearns on 
     "/new",
     "How many orders?",
   ];
-  const { stdout, stderr } = await mango(["chat"], { input: typed.join("\r\n") });
+  const { stdout, stderr } = await spawned(["chat"], { input: typed.join("\r\n") });
 
   expect(stdout).toMatch(
     /Three\.[^]*Saved to memory[^]*Quite sure[^]*Result: 3[^]*Verified by[^]*Withdrawn[^]*Asked anew/,
@@ -106,12 +109,12 @@ it("runs the example tool like a built-in", async () => {
 });
 
 it("logs an own tool's exception, and keeps its details from the model", async () => {
-  const { model, mango } = await start();
+  const { model, spawned } = await start();
   const source = `setInterval(() => {}, 1000);
     export default [{ name: "crm", description: "CRM", inputSchema: { type: "object" },
       handler() { throw new Error("refused by crm.internal with " + process.env.ANTHROPIC_API_KEY); } }];`;
   model.script(calls(["crm", {}]), says("It failed."));
-  const { status, stderr } = await mango(["ask", "Who?", "--tools", await scratchFile("crm.mjs", source)]);
+  const { status, stderr } = await spawned(["ask", "Who?", "--tools", await scratchFile("crm.mjs", source)]);
 
   expect(status).toBe(0);
   expect(stderr).toContain("refused by crm.internal with [redacted]");
@@ -119,14 +122,16 @@ it("logs an own tool's exception, and keeps its details from the model", async (
 });
 
 it("names the file and the cause when tools cannot be loaded", async () => {
-  const { mango } = await start();
+  const { mango, spawned } = await start();
   const sources = {
     "Unexpected end": "export default [",
     "array of tools": "export default {}",
     handler: 'export default [{ name: "x" }]',
   };
   for (const [cause, source] of Object.entries(sources)) {
-    const { status, stderr } = await mango(["chat", "--tools", await scratchFile("mine.mjs", source)]);
+    // Vitest would word a syntax error itself.
+    const run = cause === "Unexpected end" ? spawned : mango;
+    const { status, stderr } = await run(["chat", "--tools", await scratchFile("mine.mjs", source)]);
     expect(status).toBe(1);
     expect(stderr).toMatch(new RegExp(`^Cannot load the tools in .*mine.mjs: .*${cause}.*\n$`));
   }

@@ -2,8 +2,8 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { scratchFolder } from "../support/bot.js";
+import { callMango } from "../support/command.js";
 import { freshDb, uriOf } from "../support/mongo.js";
-import { runMango } from "../support/process.js";
 
 const orders = [
   { status: "paid", total: 10, note: "a", at: new Date("2026-01-31"), paidAt: new Date("2026-02-02") },
@@ -36,9 +36,9 @@ it("lists the figures that a change of definitions moves, and fails once a verif
   };
   for (const [name, text] of Object.entries(files)) await writeFile(join(cwd, name), text);
   const env = { MONGODB_URI: uriOf(db), MANGO_STATE_URI: uriOf(state), MANGO_CONFIG: "access.json" };
-  await runMango(["train", "examples.jsonl"], { cwd, env });
+  await callMango(["train", "examples.jsonl"], { cwd, env });
 
-  const reviewed = await runMango(["check", "--against", "old.yml"], { cwd, env });
+  const reviewed = await callMango(["check", "--against", "old.yml"], { cwd, env });
   expect(reviewed.stdout).toContain("rows of channel C1: These are still read whole: orders.");
   expect(reviewed.stdout).toContain("3 metrics, 1 verified question, 0 watches: all ran, 1 warning.");
   expect(reviewed.stdout.split("(before → now):\n")[1].trim().split(/\n +/)).toEqual([
@@ -49,7 +49,7 @@ it("lists the figures that a change of definitions moves, and fails once a verif
   expect(reviewed.status).toBe(0);
 
   await db.collection("orders").updateMany({}, { $rename: { note: "remark" } });
-  const failed = await runMango(["check"], { cwd, env });
+  const failed = await callMango(["check"], { cwd, env });
   expect(failed).toMatchObject({
     status: 1,
     stdout: expect.stringMatching(/Broken +question "How many.*orders\.note/),

@@ -2,8 +2,8 @@ import { readFile, truncate } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { scratchFile, scratchFolder, startMango, startWorld } from "../support/bot.js";
+import { callMango } from "../support/command.js";
 import { questionOf, says, shows, showsCount } from "../support/model.js";
-import { runMango } from "../support/process.js";
 
 const count = (filter) => ({ operation: "count", collection: "orders", filter });
 const linesOf = (records) =>
@@ -11,7 +11,7 @@ const linesOf = (records) =>
 
 async function start() {
   const [world, cwd] = await Promise.all([startWorld(), scratchFolder()]);
-  return { ...world, cwd, mango: (...args) => runMango(args, { cwd, env: world.env }) };
+  return { ...world, cwd, mango: (...args) => callMango(args, { cwd, env: world.env }) };
 }
 
 it("round-trips memory with its scopes and votes, and a second import changes nothing", async () => {
@@ -23,7 +23,7 @@ it("round-trips memory with its scopes and votes, and a second import changes no
   await chat.command("remember 売上 means $total");
 
   const { cwd, mango } = await start();
-  await runMango(["export", "--output", "memory.jsonl"], { cwd, env });
+  await callMango(["export", "--output", "memory.jsonl"], { cwd, env });
   const exported = await readFile(join(cwd, "memory.jsonl"), "utf8");
   expect(exported).toMatch(/slack:CPRIVATE.*"vote":"down"/);
 

@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { discord, slack } from "../adapters/harness.js";
 import { scratchFile, scratchFolder, startWorld } from "../support/bot.js";
+import { callMango } from "../support/command.js";
 import { startExa } from "../support/exa.js";
 import { calls, says, shows } from "../support/model.js";
 import { runMango, spawnMango } from "../support/process.js";
@@ -89,12 +90,12 @@ it("passes doctor, which warns of a writable user and of an example that does no
     tool_name: "run_mql",
     tool_args: { operation: "find", collection: "people", filter: { name: "Zelda" } },
   };
-  await runMango(["train", await scratchFile("one.json", [example])], { cwd, env });
+  await callMango(["train", await scratchFile("one.json", [example])], { cwd, env });
   await db.collection("people").updateMany({}, { $rename: { name: "fullName" } });
   model.script(says("OK"));
 
   const hidden = { MANGO_HIDE_FIELDS: "people.age,person.age", MANGO_HIDE_COLLECTIONS: "pay*" };
-  const { status, stdout } = await runMango(["doctor"], { cwd, env: { ...env, ...hidden } });
+  const { status, stdout } = await callMango(["doctor"], { cwd, env: { ...env, ...hidden } });
   expect(status).toBe(0);
   expect(stdout.match(/(?<=Hidden data: ").*(?=")/g)).toEqual(["pay*", "person.age"]);
   expect(stdout).toMatch(
@@ -111,7 +112,7 @@ it("gives each of doctor's failures a fix", async () => {
     ]),
   );
   const MONGODB_URI = "mongodb://127.0.0.1:9/shop?serverSelectionTimeoutMS=100";
-  const { status, stdout } = await runMango(["doctor"], { cwd, env: { ...env, ...wrong, MONGODB_URI } });
+  const { status, stdout } = await callMango(["doctor"], { cwd, env: { ...env, ...wrong, MONGODB_URI } });
 
   expect(status).toBe(1);
   expect([...stdout.matchAll(/^✗ (\w+).*\n {2}Fix: /gm)].map(([, subject]) => subject)).toEqual([
@@ -127,6 +128,6 @@ it("gives each of doctor's failures a fix", async () => {
 
 it("stops when .env would drop the later lines of a hide list", async () => {
   const file = await scratchFile(".env", "MANGO_HIDE_FIELDS=people.ssn\r\npeople.email\r\nMANGO_WEB=off\r\n");
-  const { status, stderr } = await runMango(["ask", "Who?"], { cwd: dirname(file) });
+  const { status, stderr } = await callMango(["ask", "Who?"], { cwd: dirname(file) });
   expect([status, stderr]).toEqual([1, expect.stringContaining("only the first line of MANGO_HIDE_FIELDS")]);
 });

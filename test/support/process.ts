@@ -8,16 +8,17 @@ const MANGO = fileURLToPath(new URL("../../dist/bin/mango.js", import.meta.url))
 const INHERITED = /^(PATH|HOME|USER|TMPDIR|XDG_CACHE_HOME|MONGOMS_\w+)$/;
 const NOWHERE = "http://127.0.0.1:9";
 
+export function environmentWith(env: object): Record<string, string> {
+  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
+  return { HOME: homedir(), ANTHROPIC_BASE_URL: NOWHERE, EXA_BASE_URL: NOWHERE, ...inherited, ...env };
+}
+
 /** Starts the built `mango` command. `cwd` should be a scratch folder, so that no `.env` is read. */
 export function spawnMango(
   args: string[],
   { env = {}, cwd, bin = MANGO }: { env?: object; cwd: string; bin?: string },
 ) {
-  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
-  const child = spawn(process.execPath, [bin, ...args], {
-    cwd,
-    env: { HOME: homedir(), ANTHROPIC_BASE_URL: NOWHERE, EXA_BASE_URL: NOWHERE, ...inherited, ...env },
-  });
+  const child = spawn(process.execPath, [bin, ...args], { cwd, env: environmentWith(env) });
   const running = {
     child,
     stdout: "",
