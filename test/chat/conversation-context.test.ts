@@ -122,7 +122,7 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     expect(model.requests).toHaveLength(4);
 
     model.script(countListed, says("Most."));
-    const sheet = workbook({ Leads: list.split("\n").map((line) => line.split(",")) });
+    const sheet = workbook({ Leads: list.split("\r\n").map((line) => line.split(";")) });
     expect((await chat.ask("And these?", { files: { "leads.xlsx": sheet } })).text).toMatch(/Result: 10\b/);
   });
 });
