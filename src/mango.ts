@@ -59,10 +59,11 @@ async function assemble(
   const timeZone = settings.MANGO_TIMEZONE;
   const [memory, turns, quotas, schedules] = await Promise.all([
     openMemory(state),
-    openTurns(state, access.limits.retentionDays),
+    openTurns(state, access.limits.retentionDays, definitions),
     openQuotas(state, access.limits, timeZone),
     openSchedules(state, timeZone),
   ]);
+  await memory.adoptDefinitions(definitions);
   if (!settings.MONGODB_URI && (await memory.isNew())) await teachSample(memory, timeZone);
 
   const { querySeconds, concurrentQueries, scanDocuments } = access.limits;

@@ -4,7 +4,7 @@ import { hashOf } from "../base/hash.js";
 import { withoutEndMarks } from "../english/wording.js";
 import type { PathRead } from "../results/table.js";
 import type { Hide, Scope } from "../tools/context.js";
-import { codeOf, type Obstacle } from "./obstacle.js";
+import type { Obstacle } from "./obstacle.js";
 
 export const SHARED = "shared";
 export const SHARED_SCOPE: Scope = { read: [SHARED], write: SHARED };
@@ -33,7 +33,7 @@ export interface SavedCall {
 export interface Baseline {
   /** A mark for each warning that it drew, and for each value that it looked for in vain. */
   doubts?: string[] | undefined;
-  /** A fingerprint of the definitions that its queries rested on. */
+  /** The `meaningOf` its queries. */
   meaning?: string | undefined;
   /** The `drawnMarks` of the paths that it read. */
   drawn?: string[] | undefined;
@@ -145,7 +145,7 @@ export function approvedAt(entry: Entry): number {
 
 /** Whether it answers its question only together with earlier messages or a list. */
 export function needsContext({ earlier, obstacle }: Lesson): boolean {
-  return earlier.length > 0 || codeOf(obstacle) === "history" || codeOf(obstacle) === "list";
+  return earlier.length > 0 || obstacle?.code === "history" || obstacle?.code === "list";
 }
 
 export function wordingOf(entry: Entry): string {
@@ -167,18 +167,20 @@ export function exampleId({ scope, question, earlier, calls }: Lesson): string {
   return hashOf(["example", scope, [...earlier, question].map(foldQuestion), queries], ID_LENGTH);
 }
 
-/** The same for the same queries, whatever their titles, their order and the order of their keys. */
+/** A key that ignores the titles of queries, their order and the order of their keys. */
 export function queryKey({ calls }: Pick<Lesson, "calls">): string {
-  const sorted = (value: unknown, key = ""): unknown => {
-    if (Array.isArray(value)) return value.map((item) => sorted(item));
-    if (!isDocument(value) || /^\$?sort(?:By)?$/.test(key)) return value;
-    const names = Object.keys(value).sort();
-    return Object.fromEntries(names.map((name) => [name, sorted(value[name], name)]));
-  };
   const queries = calls.map((call) =>
-    JSON.stringify([call.tool, sorted({ ...inputOf(call), show: undefined })]),
+    JSON.stringify([call.tool, inKeyOrder({ ...inputOf(call), show: undefined })]),
   );
   return hashOf(queries.sort(), 24);
+}
+
+/** A copy with each object's keys sorted, except in a sort, where their order counts. */
+export function inKeyOrder(value: unknown, key = ""): unknown {
+  if (Array.isArray(value)) return value.map((item) => inKeyOrder(item));
+  if (!isDocument(value) || /^\$?sort(?:By)?$/.test(key)) return value;
+  const names = Object.keys(value).sort();
+  return Object.fromEntries(names.map((name) => [name, inKeyOrder(value[name], name)]));
 }
 
 export function newExample(lesson: Lesson, votes: Vote[]): Example {

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { describeIssues, MangoError } from "../base/errors.js";
+import { NO_DEFINITIONS } from "../definitions/definitions.js";
 import { FORMAT, newerFormatError } from "../store/format.js";
 import { type Entry, inputOf, newExample, newNote, SHARED, type Vote } from "./entry.js";
 import { OBSTACLE_CODES } from "./obstacle.js";
+import { meaningAsOf, upgradedExport } from "./upgrades.js";
 
 const MAX_CALL_CHARS = 64 * 1024;
 
@@ -14,9 +16,7 @@ const callInput = z
   .refine((json) => json.length <= MAX_CALL_CHARS, "is over 64 KB");
 
 const ids = z.array(z.string()).optional();
-const obstacle = z
-  .union([z.string(), z.object({ code: z.enum(OBSTACLE_CODES), detail: z.string().optional() })])
-  .optional();
+const obstacle = z.object({ code: z.enum(OBSTACLE_CODES), detail: z.string().optional() }).optional();
 
 const exported = {
   format: z.int().min(1).max(FORMAT),
@@ -113,12 +113,13 @@ export function importVote(at: Date): Vote {
 }
 
 /** Reads one record that Mango, the Python mango-ai or a person wrote. Throws a `MangoError` with the cause. */
-export function entryOf(record: unknown, now: Date): Entry {
+export function entryOf(record: unknown, now: Date, definitions = NO_DEFINITIONS): Entry {
   const { format, type, text: given, question: asked } = parse(z.looseObject({}), record);
   if (typeof format === "number" && format > FORMAT) throw newerFormatError("This entry", format);
   if (format !== undefined) {
-    const { format: _format, ...entry } = parse(mangoRecord, record);
-    if (entry.kind === "example") return newExample(entry, entry.votes);
+    const { format: written, ...entry } = parse(mangoRecord, upgradedExport(record as object));
+    if (entry.kind === "example")
+      return newExample({ ...entry, meaning: meaningAsOf(written, entry, definitions) }, entry.votes);
     return { ...entry, ...newNote(entry.scope, entry.text, entry.learnedAt, entry.votes) };
   }
 

@@ -1,6 +1,5 @@
 import type { Document } from "mongodb";
 import { entriesWithin } from "../base/documents.js";
-import { hashOf } from "../base/hash.js";
 import { inAnyCase } from "../base/operators.js";
 import { isToolError } from "../base/tool-error.js";
 import type { Database } from "../mongo/database.js";
@@ -11,6 +10,7 @@ import type { Hide, TurnContext } from "../tools/context.js";
 import type { ToolRegistry } from "../tools/registry.js";
 import { drawnMarks } from "./drawn.js";
 import { inputOf, type Lesson, rowsMark, type SavedCall, titledByQuestion } from "./entry.js";
+import { meaningOf } from "./meaning.js";
 import type { Obstacle } from "./obstacle.js";
 import { isStated } from "./query/grounds.js";
 import type { Literal } from "./query/literals.js";
@@ -76,12 +76,11 @@ export class Live {
       const checked = await Promise.all(calls.map((call) => this.#check(call)));
       const missing = [...new Set(checked.flatMap((each) => each.missing))].join(", ");
       const reads = checked.flatMap((each) => each.reads);
-      const meanings = checked.flatMap((each) => each.meanings);
       return {
         misfit: missing ? { code: "missing", detail: missing } : undefined,
         reads,
         drawn: drawnMarks(this.database.definitions, reads),
-        meaning: meanings.length > 0 ? hashOf(meanings.sort(), 16) : undefined,
+        meaning: meaningOf(calls, this.database.definitions),
         sought: checked.flatMap(({ sought }) => sought),
         unplaced: checked.flatMap(({ unplaced = [] }) => unplaced),
       };
@@ -164,7 +163,7 @@ export class Live {
     return this.tools.readsOf(call.tool, inputOf(call), this.hide);
   }
 
-  async #check(call: SavedCall): Promise<Omit<Fit, "meaning"> & { missing: string[]; meanings: string[] }> {
+  async #check(call: SavedCall): Promise<Fit & { missing: string[] }> {
     const input = inputOf(call);
     const requests = (await this.#requestsOf(call)) ?? [];
     const checks = await Promise.all(requests.map((request) => this.database.check(request, this.hide)));
@@ -175,10 +174,6 @@ export class Live {
     return {
       reads,
       missing: checks.flatMap(({ missing }) => missing),
-      meanings: [
-        ...checks.flatMap(({ meaning }) => meaning ?? []),
-        ...compiled.map((request) => hashOf(request, 16)),
-      ],
       unplaced: unplacedIn(input, bound),
       sought: [input, ...compiled].flatMap((each) => soughtIn(each, bound)),
     };

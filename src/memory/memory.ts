@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { AnyBulkWriteOperation, Collection, Db, Document } from "mongodb";
+import type { Definitions } from "../definitions/definitions.js";
 import { questionKey } from "../english/wording.js";
 import { FORMAT } from "../store/format.js";
-import { upgrade } from "../store/upgrade.js";
+import { convertEach, upgrade } from "../store/upgrade.js";
 import type { Scope } from "../tools/context.js";
 import {
   type Entry,
@@ -20,6 +21,7 @@ import {
 } from "./entry.js";
 import { Mirror, type StoredEntry } from "./mirror.js";
 import { type Permits, Recall } from "./recall.js";
+import { MEMORY_UPGRADES, PENDING_MEANING } from "./upgrades.js";
 
 const REASONS_KEPT = 10;
 /** What a newer lesson replaces even by leaving it out. */
@@ -29,7 +31,7 @@ const RELEARNED = ["obstacle", "frozen", "corrects", "meaning", "doubts", "isDou
 export async function openMemory(stateDb: Db): Promise<Memory> {
   const options = { ignoreUndefined: true, readPreference: "primary" } as const;
   const collection = stateDb.collection<StoredEntry>("memory", options);
-  await upgrade(collection);
+  await upgrade(collection, MEMORY_UPGRADES);
   return new Memory(collection, new Mirror(collection, stateDb.collection("revisions", options)));
 }
 
@@ -38,6 +40,11 @@ export class Memory {
     private readonly collection: Collection<StoredEntry>,
     private readonly mirror: Mirror,
   ) {}
+
+  /** Finishes an upgrade. It is a step of its own, since a program may open memory with no definitions at hand. */
+  adoptDefinitions(definitions: Definitions): Promise<void> {
+    return convertEach(this.collection, PENDING_MEANING.filter, PENDING_MEANING.update(definitions));
+  }
 
   /** Memory as one asker may know it, with all that any process has learned so far. */
   async recall(scope: Scope, permits: Permits): Promise<Recall> {
@@ -194,8 +201,8 @@ export class Memory {
 /** Whether a second approval of the same queries should overwrite what the first one saved. */
 function improvesOn(known: Example, lesson: Lesson): boolean {
   if (lesson.obstacle) return needsContext(known) && needsContext(lesson);
-  // A stale value stays stale when the model copies it. Format 1 froze more than that, so it is judged again.
-  return !known.frozen || typeof known.obstacle === "string";
+  // A stale value stays stale when the model copies it.
+  return !known.frozen || known.obstacle?.code === "recorded";
 }
 
 function stamped<Fields extends object>(fields: Fields): Fields & { format: number; revision: string } {

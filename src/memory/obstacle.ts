@@ -10,6 +10,8 @@ const WORDING = {
   other_tools: () => "it used more than queries",
   partly_failed: () => "one of its queries failed",
   unshown: () => "it rests on more queries than it shows",
+  // Known only by its sentence, so a new approval judges it again.
+  recorded: (sentence: string) => sentence,
   // Found in memory.
   withdrawn: () => "it has a thumbs-down",
   replaced: () => "a later answer replaced it",
@@ -33,15 +35,13 @@ const WORDING = {
 export type ObstacleCode = keyof typeof WORDING;
 export const OBSTACLE_CODES = Object.keys(WORDING) as ObstacleCode[];
 
-/** A reason against a replay. Format 1 stored only the sentence. */
-export type Obstacle = { code: ObstacleCode; detail?: string | undefined } | string;
-
-/** A clause, such as "it has a thumbs-down". */
-export function obstacleText(obstacle: Obstacle): string {
-  return typeof obstacle === "string" ? obstacle : WORDING[obstacle.code](obstacle.detail ?? "");
+/** A reason against a replay. */
+export interface Obstacle {
+  code: ObstacleCode;
+  detail?: string | undefined;
 }
 
-export function codeOf(obstacle: Obstacle | undefined): ObstacleCode | undefined {
-  if (typeof obstacle !== "string") return obstacle?.code;
-  return obstacle === WORDING.history() ? "history" : undefined;
+/** A clause, such as "it has a thumbs-down". */
+export function obstacleText({ code, detail = "" }: Obstacle): string {
+  return WORDING[code](detail);
 }

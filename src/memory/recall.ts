@@ -16,7 +16,7 @@ import {
   type Vote,
 } from "./entry.js";
 import type { Mirror } from "./mirror.js";
-import { codeOf, type Obstacle } from "./obstacle.js";
+import type { Obstacle } from "./obstacle.js";
 
 /** Whether the asker's policy lets them know a lesson. `isAsked` says that they typed its question themselves. */
 export type Permits = (lesson: Lesson, isAsked: boolean) => Promise<boolean>;
@@ -219,7 +219,7 @@ export class Recall {
         example,
         isOut: Number(!this.#stands(example)),
         nearness: this.scope.read.indexOf(example.scope),
-        rank: RANKS.indexOf(codeOf(this.obstacleTo(example))),
+        rank: RANKS.indexOf(this.obstacleTo(example)?.code),
       }));
     return ranked
       .sort(

@@ -1,7 +1,7 @@
 import { MangoError } from "../base/errors.js";
 
 /** The version of everything that Mango stores or exports. A change to a stored document takes a step in `upgrade`. */
-export const FORMAT = 2;
+export const FORMAT = 3;
 
 export function newerFormatError(what: string, format: number): MangoError {
   return new MangoError(

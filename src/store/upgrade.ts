@@ -5,11 +5,14 @@ import { FORMAT, newerFormatError } from "./format.js";
 export interface UpgradeStep {
   to: number;
   /** Stages of an update pipeline, run on each document. */
-  stages: Document[];
+  stages?: Document[];
+  /** For what a pipeline cannot work out: the update for each document that `filter` finds. It must bear repeating. */
+  convert?: { filter: Document; update: (document: any) => Document };
   /** Indexes that the changed documents would break. */
   dropIndexes?: string[];
 }
 
+const BATCH = 500;
 const NOTHING_TO_DROP = new Set<unknown>(["IndexNotFound", "NamespaceNotFound"]);
 
 /**
@@ -35,7 +38,25 @@ export async function upgrade<Stored extends { format: number }>(
     });
   }
   for (let to = 2; other && to <= FORMAT; to++) {
-    const stages = steps.filter((step) => step.to === to).flatMap((step) => step.stages);
+    const own = steps.filter((step) => step.to === to);
+    const stages = own.flatMap((step) => step.stages ?? []);
+    for (const convert of own.flatMap((step) => step.convert ?? []))
+      await convertEach(collection, { ...convert.filter, format: to - 1 }, convert.update);
     await collection.updateMany({ format: to - 1 }, [...stages, { $set: { format: to } }]);
+  }
+}
+
+/** Gives each document that the filter finds an update of its own. */
+export async function convertEach(
+  collection: Collection<any>,
+  filter: Document,
+  update: (document: any) => Document,
+): Promise<void> {
+  const cursor = collection.find(filter, { batchSize: BATCH });
+  while (await cursor.hasNext()) {
+    const writes = cursor.readBufferedDocuments().map((document) => ({
+      updateOne: { filter: { ...filter, _id: document._id }, update: update(document) },
+    }));
+    await collection.bulkWrite(writes, { ignoreUndefined: true });
   }
 }

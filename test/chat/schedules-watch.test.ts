@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { createLogger } from "../../src/base/logger.js";
 import { scheduledTurn } from "../../src/chat/schedules/run.js";
-import { RELEASED_STATE } from "../release/restore.js";
+import { FORMAT_1 } from "../release/restore.js";
 import { shows, showsCount } from "../support/model.js";
 import { idIn, OPEN, OPEN_ORDERS, SALES, startScheduling as start } from "./schedules-support.js";
 
@@ -246,8 +246,8 @@ it("carries on with a watch of the first release, without repeating its alert", 
   const { chat, state, schedules, orders, fire, restart } = await start();
   for (const name of ["memory", "schedules"]) {
     await state.dropCollection(name);
-    await state.collection(name).createIndexes(RELEASED_STATE[name].indexes);
-    await state.collection(name).insertMany(RELEASED_STATE[name].documents);
+    await state.collection(name).createIndexes(FORMAT_1[name].indexes);
+    await state.collection(name).insertMany(FORMAT_1[name].documents);
   }
   await restart();
   await chat.command("unschedule b03803f2");

@@ -6,25 +6,19 @@ import { scratchFolder, startMango } from "../support/bot.js";
 import { says } from "../support/model.js";
 import { freshDb, uriOf } from "../support/mongo.js";
 import { runMango } from "../support/process.js";
-import { RELEASED_STATE, restoreMessages, restoreRelease } from "./restore.js";
+import { entriesIn, FORMAT_1, idsOf, restoreMessages, restoreRelease } from "./restore.js";
 
 const EXPORT = fileURLToPath(new URL("format-1-export.jsonl", import.meta.url));
-const entriesIn = (text) =>
-  text
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
-const idsOf = (documents) => documents.map(({ _id }) => _id);
-const turnAbout = (words) => RELEASED_STATE.turns.documents.find(({ question }) => question.includes(words));
+const turnAbout = (words) => FORMAT_1.turns.documents.find(({ question }) => question.includes(words));
 
 it("opens a released store from two replicas at once, and goes on where it stopped", async () => {
   const { chat, model, db, replica, restart } = await startMango();
   const state = await freshDb();
-  await restoreRelease(state);
+  await restoreRelease(state, FORMAT_1);
   const schedules = state.collection<any>("schedules");
   await schedules.updateMany({}, { $set: { nextRunAt: new Date("2100-01-01") } });
   await state.collection("jobs").updateMany({}, { $set: { lockedAt: new Date(0) } });
-  restoreMessages(chat);
+  restoreMessages(chat, FORMAT_1);
   model.script(says("We have orders."));
   const env = { MANGO_STATE_URI: uriOf(state) };
   await Promise.all([restart({ env }), replica({ env })]);
@@ -35,7 +29,7 @@ it("opens a released store from two replicas at once, and goes on where it stopp
   );
   for (const name of ["memory", "turns", "schedules"]) {
     expect(idsOf(await state.collection(name).find({ format: FORMAT }).toArray())).toEqual(
-      expect.arrayContaining(idsOf(RELEASED_STATE[name].documents)),
+      expect.arrayContaining(idsOf(FORMAT_1[name].documents)),
     );
   }
   expect(JSON.stringify(model.requests[0])).toContain("A large sale");

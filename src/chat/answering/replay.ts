@@ -57,7 +57,7 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
   return { outcome: { ...outcome, lesson: undefined, replayed: { ...replayed, isOwn } } };
 }
 
-/** An example that was imported, or saved in format 1, takes the warnings of its first replay as approved. */
+/** An example that never ran here, such as an imported one, takes its first replay as approved. */
 function setBaseline(
   { services }: Attempt,
   example: Example,

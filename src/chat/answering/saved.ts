@@ -1,5 +1,5 @@
 import { holdOn } from "../../memory/holds.js";
-import { codeOf, obstacleText } from "../../memory/obstacle.js";
+import { obstacleText } from "../../memory/obstacle.js";
 import { checkBefore, doubtsOf, newDoubt } from "../../memory/replay/check.js";
 import type { ResultTable } from "../../results/table.js";
 import type { Policy } from "../access/policy.js";
@@ -39,7 +39,7 @@ export async function planFor(
     if (!found) continue;
     if ("plan" in found) return found.plan;
     const { example, obstacle } = found;
-    if (!ignoreHolds || example.obstacle || !HOLDS.has(codeOf(obstacle)))
+    if (!ignoreHolds || example.obstacle || !HOLDS.has(obstacle.code))
       return { obstacle: obstacleText(obstacle) };
     const label = labelOf(example, question.platform, services.timeZone);
     return { kind: "verified", calls: known.live.callsOf(example), example: example._id, label };
@@ -105,7 +105,7 @@ export async function standingOf(
   if (example?.kind !== "example") return "gone";
   // Values are left out of this test: one that is no longer stored must not end a watch.
   if (!(await live.readsNothingHidden(plan))) return "gone";
-  const code = codeOf(recall.obstacleTo(example) ?? (await holdOn(example, recall, live)));
+  const code = (recall.obstacleTo(example) ?? (await holdOn(example, recall, live)))?.code;
   if (code === "withdrawn" || code === "replaced") return code;
   if (code === "disputed" || code === "corrected") return "disputed";
   return code ? "held" : "sound";

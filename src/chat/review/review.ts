@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { questionKey } from "../../english/wording.js";
 import { type Example, needsContext, SHARED, thumbsDown } from "../../memory/entry.js";
-import { codeOf, obstacleText } from "../../memory/obstacle.js";
+import { obstacleText } from "../../memory/obstacle.js";
 import { identityOf, type Scope } from "../../tools/context.js";
 import type { Asker, Policy } from "../access/policy.js";
 import { staleWatches } from "../schedules/audit.js";
@@ -107,8 +107,8 @@ async function exampleFindings(
     { kind, id, question, problem: obstacleText(obstacle), advice },
   ];
   const keep = `${prefix}keep ${id}`;
-  const detail = typeof obstacle === "string" ? "" : obstacle.detail;
-  switch (codeOf(obstacle)) {
+  const { code, detail } = obstacle;
+  switch (code) {
     case "withdrawn": {
       const reasons = (asker ? known.recall.reasonsFor(example) : (example.reasons ?? [])).map(
         ({ text }) => text,
@@ -152,9 +152,7 @@ async function turnsFor({ services, policy, asker }: Reviewer): Promise<Turn[]> 
   };
   if (!asker) return services.turns.recent(since, answered, TURNS_READ);
   const { platform, channel } = asker;
-  // Turns of format 1 do not record their scope, so they count only in their own channel.
   const here = {
-    "outcome.scope": { $exists: false },
     "channel.id": channel.id,
     "channel.privateThread": channel.privateThread ?? { $exists: false },
   };

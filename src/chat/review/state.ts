@@ -1,6 +1,6 @@
 import { type Entry, type Example, isVerified, thumbsUp } from "../../memory/entry.js";
 import { unlessDown } from "../../memory/live.js";
-import { codeOf, type Obstacle, obstacleText } from "../../memory/obstacle.js";
+import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
 import { checkBefore, doubtAhead } from "../../memory/replay/check.js";
 import { isRedefined } from "../answering/ways.js";
 import type { Known } from "../teaching/services.js";
@@ -34,7 +34,7 @@ export async function stateOf(entry: Entry, known: Known): Promise<{ name: strin
   if (entry.votes.length === 0) return { name: "unverified example", replays: "does not replay" };
 
   const state = await replayStateOf(entry, known);
-  const code = codeOf(state.obstacle);
+  const code = state.obstacle?.code;
   const name =
     isApproved && (code === "withdrawn" || code === "replaced" || code === "disputed") ? code : own;
   const replays = state.isRedefined ? "replays without its badge, since a definition changed" : "replays";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Example, exampleId, isVerified, type Vote } from "../../memory/entry.js";
-import { codeOf, obstacleText } from "../../memory/obstacle.js";
+import { obstacleText } from "../../memory/obstacle.js";
 import { admit, operatorPolicy, type Policy } from "../access/policy.js";
 import type { Action, Reply } from "../port/reply.js";
 import type { Outcome } from "../turns/outcome.js";
@@ -111,7 +111,7 @@ async function report(voted: Voted, cast: Vote["vote"] | undefined): Promise<Tau
 
   const example = known.recall.peek(id);
   if (example?.kind !== "example") return together([told("This answer was removed from memory."), ...notes]);
-  if (codeOf(known.recall.obstacleTo(example)) === "withdrawn")
+  if (known.recall.obstacleTo(example)?.code === "withdrawn")
     return together([withdrawal(voted, example), ...notes]);
   if (!outcome.lesson && !outcome.replayed?.isOwn) {
     return told(

@@ -1,4 +1,5 @@
 import type { Collection, Db, Filter } from "mongodb";
+import type { Definitions } from "../../definitions/definitions.js";
 import { FORMAT } from "../../store/format.js";
 import { upgrade } from "../../store/upgrade.js";
 import type { Asker } from "../access/policy.js";
@@ -7,6 +8,7 @@ import type { Action } from "../port/reply.js";
 import type { PastTurn } from "./history.js";
 import type { Outcome } from "./outcome.js";
 import type { RunRecord } from "./run-record.js";
+import { turnUpgrades } from "./upgrades.js";
 import { usagePipeline } from "./usage.js";
 
 const DAY_MS = 86_400_000;
@@ -89,9 +91,9 @@ export interface Usage {
   down: number;
 }
 
-export async function openTurns(state: Db, retentionDays: number): Promise<Turns> {
+export async function openTurns(state: Db, retentionDays: number, definitions: Definitions): Promise<Turns> {
   const collection = state.collection<Turn>("turns");
-  await upgrade(collection);
+  await upgrade(collection, turnUpgrades(definitions));
   await collection.createIndexes([
     { key: { conversation: 1, askedAt: -1 } },
     { key: { "posted.ids": 1 } },

@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { messageOf } from "../../base/errors.js";
 import type { FileRecord } from "../../base/records.js";
+import type { Definitions } from "../../definitions/definitions.js";
 import type { Database } from "../../mongo/database.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import { type Entry, type Example, isVerified, rowsMark, thumbsUp } from "../entry.js";
@@ -8,7 +9,7 @@ import { entryOf, importVote } from "../file-format.js";
 import { sentencesAbout } from "../holds.js";
 import { Live } from "../live.js";
 import type { Memory } from "../memory.js";
-import { codeOf, obstacleText } from "../obstacle.js";
+import { obstacleText } from "../obstacle.js";
 import type { Recall } from "../recall.js";
 
 const BATCH = 500;
@@ -51,7 +52,10 @@ export async function train(
     const { line } = record;
     try {
       if ("problem" in record) training.problems.push(record);
-      else imported.push(await checked(read(line, record.value as Document, now), live, before, training));
+      else {
+        const entry = read(line, record.value as Document, now, database.definitions);
+        imported.push(await checked(entry, live, before, training));
+      }
     } catch (error) {
       training.problems.push({ line, problem: messageOf(error) });
     }
@@ -75,8 +79,8 @@ async function everything(memory: Memory): Promise<Recall> {
   return memory.recall({ read: await memory.scopes(), write: "" }, () => Promise.resolve(true));
 }
 
-function read(line: number, record: Document, now: Date): Imported {
-  const entry = entryOf(record, now);
+function read(line: number, record: Document, now: Date, definitions: Definitions): Imported {
+  const entry = entryOf(record, now, definitions);
   if (record.format === undefined) return { line, entry, isFresh: true };
   if (typeof record.id !== "string" || record.id === entry._id) return { line, entry, isFresh: false };
 
@@ -85,7 +89,7 @@ function read(line: number, record: Document, now: Date): Imported {
   const edited = { line, isFresh: true, formerId: record.id };
   if (entry.kind === "note")
     return { ...edited, entry: { ...entry, votes, learnedAt: now, kept: undefined } };
-  const isCheckedAgain = ["fixed_date", "momentary"].includes(codeOf(entry.obstacle) ?? "");
+  const isCheckedAgain = ["fixed_date", "momentary"].includes(entry.obstacle?.code ?? "");
   const { _id, kind, scope, question, earlier, calls, obstacle, frozen } = entry;
   const lesson = { scope, question, earlier, calls, reads: [], learnedAt: now };
   return { ...edited, entry: { _id, kind, ...lesson, votes, ...(!isCheckedAgain && { obstacle, frozen }) } };
