@@ -7,6 +7,7 @@ import { obstacleText } from "../../src/memory/obstacle.js";
 import type { OtherDatabase, Settings } from "../../src/settings.js";
 import { connect } from "../../src/store/connect.js";
 import { failed, ok, warning } from "./findings.js";
+import { checkFeatures, isAtlas } from "./server.js";
 
 type WithCore = (use: (core: OpenCore) => Promise<void>) => Promise<void>;
 
@@ -76,10 +77,17 @@ async function checkData(
   const read = reachable.map(({ name }) => name).filter((name) => others.has(name));
   const writes = await Promise.all([undefined, ...read].map((name) => database.canWrite(name)));
   const writable = [data.databaseName, ...read].filter((_, at) => writes[at]);
-  const readOnly = `Connect as a user with only the read role on "${writable.join('", "')}".`;
+  const where = isAtlas(data) ? " Add it in Atlas, under Database Access." : "";
+  const readOnly = `Connect as a user with only the read role on "${writable.join('", "')}".${where}`;
+  const features = [undefined, ...read].map(async (name) => {
+    const collection = names.find((each) => homeOf(each) === name)?.slice(name ? name.length + 1 : 0);
+    const db = name ? others.get(name) : data;
+    return db && collection ? checkFeatures(name ? `Database ${name}` : "Data database", db, collection) : [];
+  });
   return [
     counted("Data database", undefined, "MONGODB_URI"),
     ...read.map((name) => counted(`Database ${name}`, name, "MANGO_DATABASES")),
+    ...(await Promise.all(features)).flat(),
     writable.length > 0
       ? warning("Data user", "It can write. Mango never does, but it should not be able to.", readOnly)
       : ok("Data user", "It is read-only."),

@@ -20,8 +20,16 @@ export async function checkModel(settings: Settings): Promise<Finding[]> {
     ];
   try {
     const messages = [{ role: "user" as const, content: [{ type: "text" as const, text: "Say OK." }] }];
+    // Some local models answer, but take no tools.
+    const tools = [
+      {
+        name: "wait",
+        description: "Does nothing.",
+        input_schema: { type: "object" as const, properties: {} },
+      },
+    ];
     const opened = await openModel(model);
-    await opened.respond({ max_tokens: 16, messages }, AbortSignal.timeout(MODEL_TIMEOUT_MS));
+    await opened.respond({ max_tokens: 16, messages, tools }, AbortSignal.timeout(MODEL_TIMEOUT_MS));
     return [
       ok(
         "Model",

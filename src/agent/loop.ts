@@ -5,8 +5,9 @@ import type { ToolContext } from "../tools/context.js";
 import type { ToolRegistry } from "../tools/registry.js";
 import type { ToolResult } from "../tools/result.js";
 import { LAST_ROUND } from "./instructions.js";
-import type { Model, ModelRequest } from "./model.js";
+import type { Model } from "./model.js";
 import { cachedToEnd, openingMessages, type Prompt, systemBlocks, textBlock } from "./prompt.js";
+import type { ModelReply, ModelRequest } from "./request.js";
 
 export const MAX_ROUNDS = 12;
 // Thinking counts against the limit, so a reply that hits the first gets one try at the second.
@@ -90,8 +91,8 @@ async function respond(
   request: Omit<ModelRequest, "max_tokens">,
   signal: AbortSignal,
   emit: Emit,
-): Promise<Anthropic.Message> {
-  const attempt = async (maxTokens: number): Promise<Anthropic.Message> => {
+): Promise<ModelReply> {
+  const attempt = async (maxTokens: number): Promise<ModelReply> => {
     const message = await model.respond({ ...request, max_tokens: maxTokens }, signal);
     emit({ type: "model_responded", tokens: tokensOf(message.usage), refusal: message.stop_details });
     return message;
@@ -121,12 +122,12 @@ async function runCalls(
   return results;
 }
 
-function textOf(message: Anthropic.Message): string {
+function textOf(message: ModelReply): string {
   const texts = message.content.flatMap((block) => (block.type === "text" ? [block.text] : []));
   return texts.join("\n\n").trim();
 }
 
-function tokensOf(usage: Anthropic.Usage): Tokens {
+function tokensOf(usage: ModelReply["usage"]): Tokens {
   const cached = usage.cache_read_input_tokens ?? 0;
   const input = (usage.input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0) + cached;
   return { input, cached, output: usage.output_tokens ?? 0 };

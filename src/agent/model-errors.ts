@@ -4,7 +4,11 @@ import type { Connection } from "./providers.js";
 
 const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000];
 const LONGEST_RETRY_AFTER_MS = 120_000;
-const SPEND_CAPS = new Set<unknown>(["enforced_spend_limit_reached", "contract_spend_limit_reached"]);
+const SPEND_CAPS = new Set<unknown>([
+  "enforced_spend_limit_reached",
+  "contract_spend_limit_reached",
+  "insufficient_quota",
+]);
 /** How the AWS and Google libraries say that they found nothing to sign a request with. */
 const NO_CREDENTIALS = /credentials/i;
 
@@ -17,7 +21,7 @@ export function retryDelay(error: unknown, attempt: number): number | undefined 
   if (backoff === undefined || lacksCredentials(error)) return undefined;
   // With no status, the connection or the stream broke.
   if (!(error instanceof APIError) || error.status === undefined) return backoff;
-  if (SPEND_CAPS.has(error.errorCode)) return undefined;
+  if (isSpent(error)) return undefined;
   if (error.status < 500 && ![408, 409, 429].includes(error.status)) return undefined;
 
   const asked = Number.parseFloat((error as APIError).headers?.get("retry-after") ?? "") * 1000;
@@ -28,7 +32,7 @@ export function retryDelay(error: unknown, attempt: number): number | undefined 
 export function explain(
   error: unknown,
   model: string,
-  { credential, address }: Omit<Connection, "messages">,
+  { credential, address }: Omit<Connection, "send">,
 ): string {
   if (lacksCredentials(error)) return `I could not load ${credential} for the model.`;
   if (error instanceof APIConnectionError) return "I could not reach the model, or it stopped responding.";
@@ -36,7 +40,7 @@ export function explain(
   if (error.status === 529 || error.type === "overloaded_error") {
     return "The model is overloaded; please ask again in a few minutes.";
   }
-  if (SPEND_CAPS.has(error.errorCode)) {
+  if (isSpent(error)) {
     return `The model's account has reached its spend limit, which its owner must raise: ${reasonIn(error.error)}`;
   }
   switch (error.status) {
@@ -53,10 +57,16 @@ export function explain(
     case 429:
       return "The model's rate limit was reached; please ask again in a few minutes.";
     case 400:
+    case 422:
       return `The model's API refused the request: ${reasonIn(error.error)}`;
     default:
       return `The model's API failed (${error.status ?? error.type ?? "no status"}); please ask again later.`;
   }
+}
+
+/** Anthropic says so in a code, and OpenAI in the type. */
+function isSpent({ errorCode, type }: Pick<APIError, "errorCode" | "type">): boolean {
+  return SPEND_CAPS.has(errorCode) || SPEND_CAPS.has(type);
 }
 
 function lacksCredentials(error: unknown): boolean {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type Anthropic from "@anthropic-ai/sdk";
 import { explain, ModelError, retryDelay } from "./model-errors.js";
 import { type Connection, connectTo, defaultModelOn, type Provider } from "./providers.js";
+import type { ModelReply, ModelRequest } from "./request.js";
 
 export interface ModelSettings {
   provider: Provider;
@@ -10,15 +10,11 @@ export interface ModelSettings {
   stallMs?: number;
 }
 
-export type ModelRequest = Omit<Anthropic.MessageStreamParams, "model">;
-
 /** A stall takes a minute to notice, so retries end early enough to report it within the turn's time. */
 const RETRYING_MS = 180_000;
 
 export async function openModel({ provider, name, stallMs = 60_000 }: ModelSettings): Promise<Model> {
-  // The SDK does not retry a stream that breaks, so every retry is ours.
-  const options = { maxRetries: 0, timeout: stallMs, streamIdleTimeout: stallMs, logLevel: "off" } as const;
-  return new Model(name ?? defaultModelOn(provider), await connectTo(provider, options));
+  return new Model(name ?? defaultModelOn(provider), await connectTo(provider, stallMs));
 }
 
 export class Model {
@@ -28,14 +24,15 @@ export class Model {
   ) {}
 
   /** Retries what may pass. Throws the signal's reason, or a `ModelError` with the cause. */
-  async respond(request: ModelRequest, signal: AbortSignal): Promise<Anthropic.Message> {
+  async respond(request: ModelRequest, signal: AbortSignal): Promise<ModelReply> {
     const { name: model, connection } = this;
     const began = Date.now();
     for (let attempt = 0; ; attempt++) {
       try {
-        return await connection.messages.stream({ ...request, model }, { signal }).finalMessage();
+        return await connection.send({ ...request, model }, signal);
       } catch (error) {
         signal.throwIfAborted();
+        if (error instanceof ModelError) throw error;
         const delay = Date.now() - began < RETRYING_MS ? retryDelay(error, attempt) : undefined;
         if (delay === undefined) throw new ModelError(explain(error, model, connection), { cause: error });
         await sleep(delay, undefined, { signal }).catch(() => signal.throwIfAborted());

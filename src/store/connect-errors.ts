@@ -35,7 +35,9 @@ export function connectionError(error: unknown, uri: string, setting: string): M
 
 function explain(error: unknown, server: string, setting: string): string {
   if (error instanceof MongoServerError) {
-    if (error.code === UNAUTHORIZED) return `${server} needs a user name and password in ${setting}.`;
+    // Atlas gives a missing user the code of a wrong password.
+    if (error.code === UNAUTHORIZED || /not allowed to do action/.test(error.message))
+      return `${server} needs a user name and password in ${setting}.`;
     if (BAD_CREDENTIALS.has(error.code)) {
       return `${server} rejected the user name or password in ${setting}; check them, and its authSource.`;
     }

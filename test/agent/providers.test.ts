@@ -34,7 +34,7 @@ const PROVIDERS = [
 ];
 const echo = tool({ name: "echo", description: "Echo", input: z.object({}), handler: () => "Echoed" });
 
-async function setUp({ name, key, url }, env = {}) {
+async function setUp({ name, key, url }, env = {}, stallMs = undefined) {
   const server = await startModel();
   onTestFinished(server.stop);
   const place = { CLOUD_ML_REGION: "eu", ANTHROPIC_VERTEX_PROJECT_ID: "acme" };
@@ -45,7 +45,10 @@ async function setUp({ name, key, url }, env = {}) {
     ...place,
     ...env,
   });
-  const agent = { model: await openModel(modelSettingsOf(settings)), tools: new ToolRegistry().add(echo) };
+  const agent = {
+    model: await openModel({ ...modelSettingsOf(settings), stallMs }),
+    tools: new ToolRegistry().add(echo),
+  };
   const ask = async () => {
     const events = [];
     const history = [{ question: "Hello", calls: [], answer: "Hi" }];
@@ -82,6 +85,21 @@ describe.each(PROVIDERS)("$name with $key", (provider) => {
       new RegExp(`^The model's API rejected the key; check ${provider.key}\\.$`),
     );
   });
+});
+
+it("waits longer for Bedrock, which is silent while the model thinks", async () => {
+  const { server, ask } = await setUp(PROVIDERS[2], {}, 500);
+  server.script({ ...says("Three."), thinksMs: 600 });
+  expect(await ask()).toBe("Three.");
+});
+
+it.each([
+  ["us.anthropic.claude-opus-4-6-v1", 2],
+  ["arn:aws:bedrock:eu-west-1:1:application-inference-profile/older", 3],
+])("gives %s on Bedrock the version of the API that it takes", async (MANGO_MODEL, requests) => {
+  const { server, ask } = await setUp(PROVIDERS[2], { MANGO_MODEL });
+  server.script(calls(["echo", {}]), says("Three."));
+  expect([await ask(), server.requests.length]).toEqual(["Three.", requests]);
 });
 
 it("does not retry a spend cap, or promise that it passes", async () => {

@@ -2,6 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 
 const API_KEY = "sk-ant-loopback-key";
@@ -44,8 +45,7 @@ export async function startModel({ record = true } = {}) {
       requests.push(body);
       envelopes.push({ path: request.url, headers: request.headers });
     }
-    const fault =
-      isBedrock(response) && body.cache_control ? "cache_control is not permitted" : faultIn(body);
+    const fault = (isBedrock(response) && bedrockFaultIn(body, request.url)) || faultIn(body);
     if (fault) return refuse(response, fails(400, "invalid_request_error", fault));
 
     const next = steps.shift() ?? standing ?? fails(400, "invalid_request_error", "The script has run out.");
@@ -74,6 +74,12 @@ export async function startModel({ record = true } = {}) {
 
 const isBedrock = (response) => response.req.url.includes("/invoke");
 
+function bedrockFaultIn({ cache_control, anthropic_version }, path) {
+  if (cache_control) return "cache_control is not permitted";
+  const isOlder = /-v1|older/.test(path);
+  return isOlder && anthropic_version !== "bedrock-2023-05-31" && `Invalid API version: ${anthropic_version}`;
+}
+
 function refuse(response, { status, type, message, details }: any) {
   response.writeHead(status, { "content-type": "application/json", "retry-after": "0" });
   response.end(
@@ -81,7 +87,7 @@ function refuse(response, { status, type, message, details }: any) {
   );
 }
 
-function stream(response, request, step) {
+async function stream(response, request, step) {
   const send = (type, data = {}) => {
     const event = JSON.stringify({ type, ...data });
     response.write(isBedrock(response) ? awsFrame(event) : `event: ${type}\ndata: ${event}\n\n`);
@@ -99,6 +105,7 @@ function stream(response, request, step) {
     usage,
   };
   send("message_start", { message });
+  if (step.thinksMs) await setTimeout(step.thinksMs);
 
   const thinking = { type: "thinking", signature: signatureOf(request, request.messages.length) };
   for (const [index, block] of [thinking, ...step.content].entries()) {

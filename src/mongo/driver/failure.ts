@@ -5,6 +5,7 @@ import { isUnreachable } from "../../store/connect.js";
 
 export const UNAUTHORIZED = 13;
 export const TIMED_OUT = 50;
+const ATLAS_REFUSAL = 8000;
 
 /** A database's server gives no answer, or its client cannot log in. */
 export class DownError extends ToolExecutionError {
@@ -24,7 +25,12 @@ function subjectOf(database: string | undefined): string {
 }
 
 export function serverCode(error: unknown): unknown {
-  return error instanceof Error && error.name === "MongoServerError" ? (error as MongoError).code : undefined;
+  if (!(error instanceof Error) || error.name !== "MongoServerError") return undefined;
+  const { code } = error as MongoError;
+  // Atlas's small clusters have one code for all their refusals, which only the message tells apart.
+  return code === ATLAS_REFUSAL && /not allowed to do action|not authorized/i.test(error.message)
+    ? UNAUTHORIZED
+    : code;
 }
 
 /** For a look-up that can be done without: the server's refusal or time limit gives undefined. */
