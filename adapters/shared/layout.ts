@@ -1,5 +1,11 @@
 import { clip } from "../../src/base/text.js";
-import type { Reply, ReplyTable, Source, ProgressLine } from "../../src/chat/port/reply.js";
+import {
+  type ProgressLine,
+  type Reply,
+  type ReplyTable,
+  scriptOf,
+  type Source,
+} from "../../src/chat/port/reply.js";
 import { tableParts, type TableStyle } from "./layout-tables.js";
 import { markdownParts } from "./markdown.js";
 import {
@@ -7,6 +13,7 @@ import {
   type Code,
   hasContent,
   inert,
+  isLinkable,
   label,
   oneLine,
   paragraph,
@@ -14,16 +21,13 @@ import {
   type Span,
 } from "./parts.js";
 
-const MAX_URL_LENGTH = 500;
 const LIVE_STEPS = 6;
 const NAMED_VERIFIERS = 5;
 const STEP_MARKS = { running: "⏳", done: "✓", failed: "✗" };
 
 /** A reply's parts in reading order, the same on every platform. Each places the queries in its own way. */
 export function layout(reply: Reply, style: TableStyle): Part[] {
-  const sources = reply.sources.filter(
-    ({ url }) => /^https?:\/\/\S+$/.test(url) && url.length <= MAX_URL_LENGTH,
-  );
+  const sources = reply.sources.filter(({ url }) => isLinkable(url));
   const text = markdownParts(reply.text, new Set(sources.map(({ url }) => url)))
     .filter(hasContent)
     .map((part) => naming(part, reply.people ?? []));
@@ -36,6 +40,7 @@ export function layout(reply: Reply, style: TableStyle): Part[] {
   const parts = [
     ...(reply.status === "failed" ? flagged(text) : text),
     ...tables,
+    aside(saidOnce(reply.tables, ({ dates = [] }) => dates).join(" ")),
     basisLine(reply),
     paragraph(
       saidOnce(reply.tables, ({ warnings = [] }) => warnings)
@@ -52,8 +57,8 @@ export function layout(reply: Reply, style: TableStyle): Part[] {
 /** A finished reply's queries as one script, or nothing if it has none. */
 export function queryParts({ tables, status }: Reply): Code[] {
   const queried = status === "working" ? [] : tables.filter(({ query }) => query?.trim());
-  const scripts = queried.map(({ title, query }) =>
-    title && queried.length > 1 ? `// ${label(title)}\n${query}` : query,
+  const scripts = queried.map(
+    (table) => (table.title && queried.length > 1 ? `// ${label(table.title)}\n` : "") + scriptOf(table),
   );
   return scripts.length > 0 ? [{ kind: "code", text: scripts.join("\n\n"), script: true }] : [];
 }
@@ -74,9 +79,9 @@ function naming(part: Part, people: string[]): Part {
   return { ...part, spans: spans.filter(({ text }) => text !== "") };
 }
 
-/** What the figures rest on: periods, defaults, definitions, and who verified the query. */
+/** What is counted, and who verified the query. */
 function basisLine({ tables, verified }: Reply): Part {
-  const grounds = saidOnce(tables, ({ dates = [], basis = [] }) => [...dates, ...basis]).join(" ");
+  const grounds = saidOnce(tables, ({ basis = [] }) => basis).join(" ");
   const gap = grounds && verified ? " · " : "";
   return { kind: "aside", spans: [...inert(grounds + gap), ...verification(verified)] };
 }

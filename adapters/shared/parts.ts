@@ -34,11 +34,14 @@ export interface Code {
 export interface Grid extends Table {
   kind: "grid";
   rows: string[][];
+  /** By row and column, the address that a cell links to. */
+  links?: (string | null)[][];
 }
 
 /** What a reply is made of, before it is put in any platform's markup. */
 export type Part = Prose | Code | Grid;
 
+const MAX_URL_LENGTH = 500;
 const MAX_LABEL_LENGTH = 100;
 const ADDRESS =
   /((?:[a-z][a-z\d+.-]{0,30}:\/\/|\bwww\.|\bdiscord(?:app)?\.(?:gg|com)\/)[^\s<>]*[^\s<>.,;:!?)])/i;
@@ -69,6 +72,21 @@ export function paragraph(text: string): Part {
 
 export function aside(text: string): Part {
   return { kind: "aside", spans: inert(oneLine(text)) };
+}
+
+export function isLinkable(url: string | null | undefined): url is string {
+  return typeof url === "string" && /^https?:\/\/\S+$/.test(url) && url.length <= MAX_URL_LENGTH;
+}
+
+/** The links of a table that is drawn as code, where a cell cannot be one. */
+export function linkList({ rows, links = [] }: Pick<Grid, "rows" | "links">): Part {
+  const names = new Map(
+    links.flatMap((urls, row) =>
+      urls.flatMap((url, at) => (url ? [[url, rows[row]?.[at] ?? ""] as const] : [])),
+    ),
+  );
+  const spans = [...names].flatMap(([url, name]) => [{ text: " · " }, { text: label(name) || url, url }]);
+  return { kind: "paragraph", spans: spans.slice(1) };
 }
 
 export function hasContent(part: Part): boolean {

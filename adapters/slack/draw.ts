@@ -7,7 +7,16 @@ import { buttonsOf } from "../shared/draw-buttons.js";
 import { type Excerpt, showsWhole } from "../shared/layout-tables.js";
 import { layout, queryParts } from "../shared/layout.js";
 import { firstPages, type Fits, largest, paginate } from "../shared/pages.js";
-import { type Code, type Grid, oneLine, type Part, type Span, textOf } from "../shared/parts.js";
+import {
+  type Code,
+  type Grid,
+  hasContent,
+  linkList,
+  oneLine,
+  type Part,
+  type Span,
+  textOf,
+} from "../shared/parts.js";
 import { escapeMarkup } from "./markup.js";
 
 /** One message. Without blocks, `text` is what people see; with them, it is the notification. */
@@ -44,9 +53,11 @@ const BLOCK_WEIGHT = 210;
 const SPAN_WEIGHT = 40;
 
 export function drawReply(reply: Reply, { purpose, style, names }: Drawing): Page[] {
-  const parts = layout(reply, { maxRows: MAX_ROWS[purpose], excerpt })
-    .map((part) => named(part, names))
-    .map((part) => (style === "oldest" || style === "plain" ? withoutGrid(part) : part));
+  const laidOut = layout(reply, { maxRows: MAX_ROWS[purpose], excerpt }).map((part) => named(part, names));
+  // A message may hold one table block, so several tables are drawn as text to stay together.
+  const hasSeveral = purpose === "turn" && laidOut.filter(({ kind }) => kind === "grid").length > 1;
+  const parts =
+    hasSeveral || style === "oldest" || style === "plain" ? laidOut.flatMap(withoutGrid) : laidOut;
   const { pages: all, actions } = withQueries(reply, parts, style);
   let pages = purpose === "command" ? firstPages(all, 5) : all;
   if (reply.status === "working") pages = pages.slice(0, 1);
@@ -100,10 +111,20 @@ function excerpt(table: Readable): Excerpt {
   const whole = [table.columns, ...table.rows].map((row) => kept.map((index) => row[index] ?? ""));
   // Slack refuses an empty cell.
   const lines = whole.map((row) => row.map((text) => clip(text, MAX_CELL_LENGTH) || " "));
-  const count = largest(lines.length, (n) => lines.slice(0, n).flat().join("").length <= MAX_TABLE_LENGTH);
+  const links = table.links?.map((urls) => kept.map((index) => urls[index] ?? null));
+  const count = largest(
+    lines.length,
+    (n) => gridWeight(lines.slice(0, n), links?.slice(0, n - 1)) <= MAX_TABLE_LENGTH,
+  );
   const [columns = [], ...rows] = lines.slice(0, count);
   return {
-    part: { kind: "grid", columns, rows, numeric: kept.map((index) => table.numeric[index] ?? false) },
+    part: {
+      kind: "grid",
+      columns,
+      rows,
+      links: links?.slice(0, rows.length),
+      numeric: kept.map((index) => table.numeric[index] ?? false),
+    },
     rows: rows.length,
     clipped: whole.slice(0, count).some((row) => row.some((text) => text.length > MAX_CELL_LENGTH)),
     dropped,
@@ -126,9 +147,15 @@ function fitsBlocks(parts: Part[]): boolean {
 }
 
 function weight(part: Part): number {
-  if (part.kind === "grid") return [part.columns, ...part.rows].flat().join("").length;
+  if (part.kind === "grid") return gridWeight([part.columns, ...part.rows], part.links);
   if (part.kind === "code") return part.text.length;
   return part.spans.reduce((sum, span) => sum + SPAN_WEIGHT + span.text.length + (span.url?.length ?? 0), 0);
+}
+
+function gridWeight(lines: string[][], links: Grid["links"] = []): number {
+  return links
+    .flat()
+    .reduce((sum, url) => sum + (url ? SPAN_WEIGHT + url.length : 0), lines.flat().join("").length);
 }
 
 /** Only literal kinds of text are used: Slack finds no mention, link or markup in them. */
@@ -141,11 +168,12 @@ function block(part: Part): types.KnownBlock {
     case "code":
       return codeBlock(part);
     default:
-      return {
-        type: "rich_text",
-        elements: [{ type: "rich_text_section", elements: part.spans.map(element) }],
-      };
+      return richText(part.spans);
   }
+}
+
+function richText(spans: Span[]): types.RichTextBlock {
+  return { type: "rich_text", elements: [{ type: "rich_text_section", elements: spans.map(element) }] };
 }
 
 function codeBlock({ text, folded }: Code): types.KnownBlock {
@@ -163,18 +191,24 @@ function element({ text, url, bold, italic, strike, code }: Span): types.RichTex
   return url ? { type: "link", url, text, style } : { type: "text", text, style };
 }
 
-function tableBlock({ columns, numeric, rows }: Grid): types.TableBlock {
+function tableBlock({ columns, numeric, rows, links }: Grid): types.TableBlock {
   return {
     type: "table",
-    rows: [columns, ...rows].map((row) => row.map((text) => ({ type: "raw_text", text }))),
+    rows: [columns, ...rows].map((row, line) =>
+      row.map((text, at) => {
+        const url = links?.[line - 1]?.[at];
+        return url ? richText([{ text, url }]) : { type: "raw_text", text };
+      }),
+    ),
     column_settings: numeric.map((isNumber) => (isNumber ? { align: "right" } : { is_wrapped: true })),
   };
 }
 
-function withoutGrid(part: Part): Part {
-  if (part.kind !== "grid") return part;
+function withoutGrid(part: Part): Part[] {
+  if (part.kind !== "grid") return [part];
   const { header, rows } = alignedLines(part, { maxCellWidth: Infinity, maxLineWidth: Infinity });
-  return { kind: "code", text: [...header, ...rows].join("\n") };
+  const code: Part = { kind: "code", text: [...header, ...rows].join("\n") };
+  return [code, linkList(part)].filter(hasContent);
 }
 
 function plainText(parts: Part[]): string {

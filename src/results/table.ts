@@ -18,7 +18,7 @@ export interface ChartSpec {
 export interface Show {
   title: string;
   chart?: ChartSpec;
-  /** By column: a currency code, "percent", "integer" or "id". */
+  /** By column: a currency code, "percent", "integer", "id" or one of `DURATIONS`. */
   formats?: Record<string, string>;
   reusable?: boolean;
 }
@@ -34,6 +34,8 @@ export interface PathRead {
 export interface ColumnKind {
   /** A "key" tells rows apart. A "total" is a sum or a count, so it is 0 where there is no row. */
   role?: "key" | "total" | "figure";
+  /** Set on a "figure" that adds up, such as the sums of a top ten. */
+  isSum?: true;
   /** What to call it, where its name is not for reading. */
   heading?: string;
   /** The stored field's own name, where the query gave it another. */
@@ -72,6 +74,22 @@ export type Display =
   | { kind: "movements"; metric: string }
   | { kind: "target"; metric: string };
 
+/** A metric over time, for a picture of its own beside the rows. */
+export interface Trend {
+  name: string;
+  format?: string;
+  grain: Grain;
+  /** `low` and `high` bound the usual range. `target` is what the target comes to by then. */
+  points: {
+    period: string;
+    value: number | null;
+    low?: number;
+    high?: number;
+    target?: number;
+    mark?: "unusual" | "partial";
+  }[];
+}
+
 /** Why rows may not mean what they seem to. */
 export interface Warning {
   /** The kind of fault, and the field or name that it concerns. Together they identify the warning. */
@@ -89,6 +107,8 @@ export interface ResultTable {
   /** The figures of all groups together, under the same keys as in a row. */
   total?: Document;
   display?: Display;
+  /** They are drawn in place of any other chart. */
+  trends?: Trend[];
   /** Whether more rows matched than `rows` holds. */
   truncated: boolean;
   /** Whether nothing was found: there are no rows, or only a count of zero. */

@@ -438,7 +438,7 @@ describe("the kinds of columns", () => {
       { $sortByCount: "$tenantId" },
       { $match: { count: { $gt: 1 } } },
     ]);
-    expect(count).toEqual({ role: "figure" });
+    expect(count).toEqual({ role: "figure", isSum: true });
   });
 });
 

@@ -6,6 +6,7 @@ import { drawReply as drawSlack, STYLES } from "../../adapters/slack/draw.js";
 import { drawReply as drawTerminal } from "../../adapters/terminal/draw.js";
 import { abridge } from "../../src/chat/answering/files.js";
 import { queriesOf, replyOf } from "../../src/chat/port/reply.js";
+import { linkTo } from "../../src/results/link.js";
 import { renderDiscord } from "../support/discord-markdown.js";
 import { renderSlack } from "../support/slack-blocks.js";
 import { KEY, rowsOf, tableFrom, TOTAL } from "./support.js";
@@ -37,7 +38,8 @@ describe.each([
     expect(linesOf(pages)).toEqual([
       "A good month.",
       ...rowsOf(6, (n) => `Figure ${n}: ${n && `${n},000`}`),
-      "Last month is 1 to 30 November. Without test accounts. · ✓ Verified on 2026-12-01",
+      "Last month is 1 to 30 November.",
+      "Without test accounts. · ✓ Verified on 2026-12-01",
     ]);
   });
 
@@ -71,6 +73,64 @@ describe.each([
       rowsOf(10, (n) => `${n * 12 + 11}`),
     );
     expect(lines).toContain("n by month and plan.");
+  });
+
+  it("shows the newest rows of a long series, also from what is stored", () => {
+    const rows = rowsOf(400, (n) => ({ day: new Date(Date.UTC(2025, 0, n + 1)), n }));
+    const reply = abridge(
+      replyOf({ tables: [tableFrom(rows, { day: { ...KEY, grain: "day" }, n: TOTAL })] }),
+    );
+    expect(linesOf(draw(reply)).join("\n")).toMatch(/2026-02-04\D+399\nShowing the newest \d\d of 400 rows/);
+  });
+
+  it.each([
+    [2, 3, "Total"],
+    [2, 9, "Overall"],
+    [90, 4095, "Total|Overall"],
+  ])("ends %i groups with their total of %i", (length, n, name) => {
+    const rows = rowsOf(length, (at) => ({ plan: `${"long name ".repeat(7)}${at}`, n: at + 1 }));
+    const tables = [tableFrom(rows, { plan: KEY, n: TOTAL }, { total: { n } })];
+    expect(linesOf(draw(replyOf({ tables })))).toContainEqual(
+      expect.stringMatching(`^(${name})\\W+${n.toLocaleString("en-US")}$`),
+    );
+  });
+
+  it.each([
+    ["Last week", "wait", { heading: "Slow reply", format: "minutes" }, "Last week · Slow reply: 2 h 5 min"],
+    ["Slow reply last week", "wait", { heading: "Slow reply" }, "Slow reply last week: 125"],
+    ["Typical wait", "medianMinutes", {}, "Typical wait: 125 minutes"],
+  ])("keeps the name and unit of a lone figure under %j", (title, column, kind, line) => {
+    const tables = [tableFrom([{ [column]: 125 }], { [column]: kind }, { show: { title } })];
+    expect(linesOf(draw(replyOf({ tables })))[0]).toBe(line);
+  });
+
+  it("keeps a report of several tables in one message", () => {
+    const table = (title) =>
+      tableFrom(
+        rowsOf(4, (n) => ({ plan: `p${n}`, n })),
+        {},
+        { show: { title } },
+      );
+    expect(draw(replyOf({ tables: ["A", "B", "C"].map(table) }))).toHaveLength(1);
+  });
+
+  it("links each label to its own page, and to nothing but a web page", () => {
+    const urls = ["a/b c", "2"].map((_id) => linkTo("https://crm.example/{_id}", { _id }));
+    const rows = ["Acme", "Acme", "Bad"].map((account) => ({ account, n: 1 }));
+    const tables = [tableFrom(rows, { account: { ...KEY, links: [...urls, "javascript:go()"] } })];
+    const [{ text, links = text.match(/\w+:\S+(?=\))/g) }] = draw(
+      replyOf({ tables, actions: [{ kind: "query" }] }),
+    );
+    expect(links).toEqual(["https://crm.example/a%2Fb%20c", "https://crm.example/2"]);
+  });
+
+  it("says details with the query, and not in the footer", () => {
+    const reply = replyOf({
+      tables: [tableFrom([{ n: 1 }], {}, { details: ["Paid\nonly."] })],
+      actions: [{ kind: "query" }],
+    });
+    expect(linesOf(draw(reply))).toEqual(["n: 1"]);
+    expect(linesOf(draw({ ...reply, showQuery: "inline" }))).toContain("// Paid only.");
   });
 
   it("keeps the queries open when told to", () => {

@@ -128,7 +128,45 @@ describe("series", () => {
       series: "country",
       kinds: { y: { role: "figure" } },
     });
-    expect([series.length, footnotes]).toEqual([6, ["The 6 largest of 11 are drawn."]]);
+    expect([series.length, footnotes.at(-1)]).toEqual([6, "The 6 largest of 11 are drawn."]);
+  });
+
+  it.each([
+    ["pie", FIGURE, "bar"],
+    ["stacked", FIGURE, "bar"],
+    ["pie", { ...FIGURE, isSum: true }, "pie"],
+  ])("a %s of %j is drawn as a %s", (kind, y, drawn) => {
+    expect(plot(kind, twos("a", "b"), { kinds: { y } }).kind).toBe(drawn);
+  });
+
+  it("draws no pie of several currencies", () => {
+    const rows = ["USD", "EUR"].map((x) => ({ x, y: 2 }));
+    expect(plot("pie", rows, { kinds: { y: { ...TOTAL, currencyIn: "x" } } }).kind).toBe("bar");
+  });
+
+  it("draws a line in place of hundreds of days, and the largest of hundreds of names", () => {
+    expect(plot("bar", may(...rowsOf(300, (day) => day + 1)), counted).kind).toBe("line");
+    const named = plot(
+      "bar",
+      rowsOf(300, (at) => ({ x: `n${at}`, y: (at * 7) % 300 })),
+      counted,
+    );
+    expect(named.values.y).toEqual(rowsOf(30, (at) => 299 - at));
+    expect(named.footnotes).toEqual(["The 30 largest of 300 are drawn."]);
+  });
+
+  it("names the periods in the legend of a comparison", () => {
+    const kinds = { y: { heading: "Revenue" }, z: { earlierOf: "y", periodName: "October 2026" } };
+    const made = plot("bar", [{ x: "a", y: 2, z: 1 }], { kinds, y: ["y", "z"] });
+    expect(Object.keys(made.values)).toEqual(["Revenue", "October 2026"]);
+  });
+
+  it("puts a metric's hours in order, and marks the unfinished one", () => {
+    const x = { ...KEY, grain: "hour", partial: ["2026-05-01T02:00"] };
+    const { places } = plot("line", twos("2026-05-01T00:00", "2026-05-01T02:00"), { kinds: { x, y: TOTAL } });
+    expect(places.map(({ label, isPartial }) => [label, isPartial])).toEqual(
+      rowsOf(3, (hour) => [`2026-05-01 0${hour}:00`, hour === 2]),
+    );
   });
 
   it("gathers a pie's small slices, so that it stays whole", () => {
@@ -174,7 +212,6 @@ it.each([
   ["a negative number is no part of a whole", "pie", [{ x: 1, y: -1 }]],
   ['shares need "series", or more than one "y"', "share", twos(1, 2)],
   ['"x" holds neither numbers nor dates', "scatter", twos("a", "b")],
-  ["it would have more than 500 bars", "bar", rowsOf(501, (x) => ({ x, y: 1 }))],
 ])("draws nothing when %s", (obstacle, kind, rows, series) => {
   expect(plot(kind, rows, { series })).toEqual({ obstacle });
 });

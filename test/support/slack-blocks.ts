@@ -59,7 +59,7 @@ const block = z.discriminatedUnion("type", [
     rows: z
       .array(
         z
-          .array(z.strictObject({ type: z.literal("raw_text"), text }))
+          .array(z.union([z.strictObject({ type: z.literal("raw_text"), text }), richText]))
           .min(1)
           .max(20),
       )
@@ -70,7 +70,9 @@ const block = z.discriminatedUnion("type", [
         (rows) =>
           rows
             .flat()
-            .map((cell) => cell.text)
+            .map((cell) =>
+              "text" in cell ? cell.text : JSON.stringify(cell.elements[0].elements.map((each) => each.text)),
+            )
             .join("").length <= 10_000,
         "over 10,000 characters",
       ),
@@ -121,7 +123,10 @@ export function renderSlack(message: {
       return elements.map((element) => element.text).join("");
     });
   const lines = parsed.data.flatMap((each) => {
-    if (each.type === "table") return each.rows.map((row) => row.map((cell) => cell.text).join(" | "));
+    if (each.type === "table")
+      return each.rows.map((row) =>
+        row.map((cell) => ("text" in cell ? cell.text : richLines(cell).join(""))).join(" | "),
+      );
     if (each.type === "context") return each.elements.map((element) => element.text);
     return each.type === "rich_text" ? richLines(each) : [];
   });

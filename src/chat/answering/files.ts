@@ -1,9 +1,11 @@
 import type { Logger } from "pino";
 import { clip } from "../../base/text.js";
 import { drawChart } from "../../render/chart/chart.js";
+import { tidy } from "../../render/parts/parts.js";
+import { hasChart } from "../../render/plot/plan.js";
 import { toCsv } from "../../render/table/csv.js";
 import { pivotOf } from "../../render/table/pivot.js";
-import type { Cell } from "../../render/table/table.js";
+import { withRows } from "../../render/table/table.js";
 import type { Attachment, Reply, ReplyTable } from "../port/reply.js";
 
 // More than any platform shows, and little enough to store with the turn.
@@ -18,19 +20,23 @@ export interface ChartServices {
   logger: Logger;
 }
 
-/** A reply with only the first rows of its tables. */
+/** A reply with only the first rows of its tables, or the newest of a series. */
 export function abridge(reply: Reply): Reply {
-  return { ...reply, tables: reply.tables.map((table) => ({ ...table, rows: firstRows(table) })) };
+  return { ...reply, tables: reply.tables.map(abridged) };
 }
 
-function firstRows(table: ReplyTable): Cell[][] {
-  const { rows } = table;
-  let chars = 0;
+function abridged({ trends: _drawn, ...table }: ReplyTable): ReplyTable {
+  const end = table.isSeries ? "last" : "first";
   // A pivot has few lines, but needs every row to fill them.
-  return rows
-    .slice(0, rows.length > ROWS && pivotOf(table) ? undefined : ROWS)
-    .map((row) => row.map((cell) => (typeof cell === "string" ? clip(cell, CELL_CHARS) : cell)))
-    .filter((row, index) => (chars += JSON.stringify(row).length) <= TABLE_CHARS || index === 0);
+  const few = table.rows.length > ROWS && !pivotOf(table) ? withRows(table, ROWS, end) : table;
+  const rows = few.rows.map((row) =>
+    row.map((cell) => (typeof cell === "string" ? clip(cell, CELL_CHARS) : cell)),
+  );
+  let chars = 0;
+  const fitting = (table.isSeries ? rows.toReversed() : rows).filter(
+    (row, index) => (chars += JSON.stringify(row).length) <= TABLE_CHARS || index === 0,
+  );
+  return withRows({ ...few, rows }, fitting.length, end);
 }
 
 /** A reply's charts, and a CSV for each table that `showsWhole` says no to. A chart that cannot be drawn leaves a notice. */
@@ -44,7 +50,7 @@ export async function withFiles(
   const notices = [...reply.notices];
   for (const [index, table] of reply.tables.entries()) {
     const name = fileName(reply, index);
-    if (table.chart && table.rowCount > 0) {
+    if (hasChart(table)) {
       const chart = await drawChart(table, table.chart, {
         title: table.title ?? "",
         fontPath: chartFont,
@@ -67,7 +73,7 @@ export function csvFiles(reply: Reply): Attachment[] {
 }
 
 function csvFile(table: ReplyTable, name: string): Attachment {
-  return { kind: "csv", name: `${name}.csv`, content: toCsv(table) };
+  return { kind: "csv", name: `${name}.csv`, content: toCsv(tidy(table)) };
 }
 
 function fileName({ tables }: Reply, index: number): string {

@@ -1,6 +1,7 @@
+import { runsForwards } from "../../render/table/period.js";
 import type { Table } from "../../render/table/table.js";
 import { tabulateKinds } from "../../render/table/tabulate.js";
-import type { ChartSpec, ResultTable } from "../../results/table.js";
+import type { ChartSpec, ResultTable, Trend } from "../../results/table.js";
 
 export interface ProgressLine {
   /** Plain words, such as "Counting orders". */
@@ -10,8 +11,10 @@ export interface ProgressLine {
 
 export interface ReplyTable extends Table {
   title?: string;
-  /** How many rows the result has. In chat, `rows` may hold only the first of them. */
+  /** How many rows the result has. In chat, `rows` may hold only the first of them, or the last of a series. */
   rowCount: number;
+  /** Set when the rows are periods that end with the newest. */
+  isSeries?: boolean;
   /** Whether the query matched still more rows than `rowCount`. */
   truncated: boolean;
   /** The query as mongosh text. The tables of commands have none. */
@@ -21,11 +24,13 @@ export interface ReplyTable extends Table {
   /** The parts of `notes`, kept apart. The tables of commands, and those stored in format 1, have none. */
   dates?: string[];
   basis?: string[];
+  details?: string[];
   warnings?: string[];
   /** Whether nothing was found: there are no rows, or only a count of zero. */
   isEmpty?: boolean;
   /** The chart that was asked for. It is drawn as an attachment. */
   chart?: ChartSpec;
+  trends?: Trend[];
 }
 
 export interface Source {
@@ -73,28 +78,37 @@ export function replyOf(parts: Partial<Reply>): Reply {
 
 /** A tool's result as a reply holds it. The cells stay exact: formatting happens when they are drawn. */
 export function replyTableOf(result: ResultTable, timeZone: string): ReplyTable {
-  const { show, truncated, query, dates, basis, isEmpty } = result;
+  const { show, truncated, query, dates, basis, details = [], trends, isEmpty } = result;
   const table = tabulateKinds(result, timeZone);
   const warnings = result.warnings.map(({ forReader }) => forReader);
   return {
     ...(show && { title: show.title }),
     ...table,
     rowCount: table.rows.length,
+    ...(!truncated && runsForwards(table) && { isSeries: true }),
     truncated,
     query,
-    notes: [...dates, ...basis, ...warnings],
+    notes: [...dates, ...basis, ...details, ...warnings],
     dates,
     basis,
+    ...(details.length > 0 && { details }),
     warnings,
     isEmpty,
     ...(show?.chart && { chart: show.chart }),
+    ...(trends && { trends }),
   };
+}
+
+/** A table's query, under its details as comments. */
+export function scriptOf({ query = "", details = [] }: ReplyTable): string {
+  return [...details.map((detail) => `// ${detail.replaceAll(/[\s\u0085]+/g, " ")}`), query].join("\n");
 }
 
 /** What a click on "Show query" is answered with. */
 export function queriesOf({ tables }: Reply): Reply {
-  const blocks = tables.flatMap(({ title, query }) => {
-    if (!query) return [];
+  const blocks = tables.flatMap((table) => {
+    if (!table.query) return [];
+    const [title, query] = [table.title, scriptOf(table)];
     const fence = "`".repeat(
       (query.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2) + 1,
     );

@@ -44,8 +44,9 @@ export function kindsOf({ shape, findings }: BoundQuery, rows: Document[]): Map<
   const kinds = new Map<string, ColumnKind>();
   for (const [path, value] of columns) {
     const { values, stored } = meaningOf(value)?.definition ?? {};
+    const role = roleOf(value, account, rows.length);
     const kind: ColumnKind = {
-      role: roleOf(value, account, rows.length),
+      ...(role === "someTotals" ? { role: "figure", isSum: true } : { role }),
       heading: path === "_id" ? headingOf(value) : undefined,
       format: formatOf(value),
       labels: values && [...values],
@@ -70,7 +71,7 @@ function isKey(value: Shape): boolean {
   );
 }
 
-function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["role"] {
+function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["role"] | "someTotals" {
   if (isKey(value)) return "key";
   // The greatest or the first of some totals is no total.
   if (value.some((variant) => variant.isKey === false))
@@ -91,7 +92,7 @@ function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["r
   const isCut =
     isRanked &&
     later.some(({ name, written }) => name === "$limit" && written?.$limit <= Math.max(rowCount, TOP_FEW));
-  return isFiltered || isCut ? "figure" : "total";
+  return isFiltered || isCut ? "someTotals" : "total";
 }
 
 /** The sum or count that the value is, rounded or scaled. */

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { isDocument, mapValues } from "../../base/documents.js";
 import { describeIssues } from "../../base/errors.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
-import { CHART_KINDS } from "../../results/table.js";
+import { CHART_KINDS, DURATIONS } from "../../results/table.js";
 import { collationSchema } from "./collation.js";
 import type { Operation } from "./query.js";
 
@@ -33,7 +33,12 @@ const names = z.preprocess(
 const format = z.preprocess(
   (given) =>
     typeof given === "string" ? given[given.length === 3 ? "toUpperCase" : "toLowerCase"]() : given,
-  z.string().regex(/^(percent|integer|id|[A-Z]{3})$/, "must be a currency code, percent, integer or id"),
+  z
+    .string()
+    .regex(
+      new RegExp(`^(percent|integer|id|${DURATIONS.join("|")}|[A-Z]{3})$`),
+      `must be a currency code, percent, integer, id, ${DURATIONS.join(", ")}`,
+    ),
 );
 
 /** The `show` argument of any tool that makes a table. */

@@ -21,7 +21,7 @@ const SHOW_INPUT = {
     },
     formats: {
       type: "object",
-      description: "By column: USD etc., percent (0.25 is 25%), integer, id",
+      description: "By column: USD etc., percent (0.25 is 25%), integer, id, minutes etc.",
     },
     reusable: { type: "boolean" },
   },

@@ -1,8 +1,9 @@
 import type { Scale } from "chart.js";
 import type { Plot, Series } from "../plot/plot.js";
+import { secondsIn } from "../table/number.js";
 import { shorten } from "../table/text-table.js";
 import type { Layout } from "./layout.js";
-import { font, GRID, INK, MUTED, tickText } from "./look.js";
+import { font, GRID, INK, MUTED, tickStep, tickText } from "./look.js";
 
 /** Up to this many names fit along the foot when slanted. A skipped name cannot be guessed as a date can. */
 const MAX_SLANTED_NAMES = 40;
@@ -53,6 +54,7 @@ function valueScale(
   const compact = !isShare && values.some((value) => Math.abs(value) >= (sideways ? 1e4 : 1e6));
   // The value of a bar that points left must not run into its name.
   const roomForValues = sideways && values.some((value) => value < 0) ? "35%" : "8%";
+  const reach = values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
   return {
     type: "linear" as const,
     stacked: isStacked,
@@ -60,7 +62,10 @@ function valueScale(
     // An axis that starts above zero makes a small change in a total look like a collapse.
     beginAtZero:
       kind !== "scatter" &&
-      (kind !== "line" || dwarfed !== undefined || series.some(({ absent }) => absent === 0)),
+      (kind !== "line" ||
+        secondsIn(format) !== undefined ||
+        dwarfed !== undefined ||
+        series.some(({ absent }) => absent === 0)),
     grace: labelled ? roomForValues : 0,
     border: { display: false },
     grid: {
@@ -71,6 +76,7 @@ function valueScale(
     ticks: {
       ...ticksOf(family),
       maxTicksLimit: 10,
+      stepSize: secondsIn(format) && !isStacked ? tickStep(reach, 7, format) : undefined,
       precision: !isShare && format !== "percent" && values.every(Number.isInteger) ? 0 : undefined,
       callback: (value: string | number) => tickText(Number(value), format, compact),
     },

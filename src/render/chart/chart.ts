@@ -1,6 +1,6 @@
 import type { Piscina } from "piscina";
 import type { ChartSpec } from "../../results/table.js";
-import { type ChartTable, obstacleOf } from "../plot/plan.js";
+import { type ChartTable, hasChart, obstacleOf } from "../plot/plan.js";
 import type { Obstacle } from "../plot/plot.js";
 import type { ChartJob, Picture } from "./chart.worker.js";
 
@@ -14,7 +14,7 @@ let pool: Promise<Piscina> | undefined;
 
 /** Why the chart that a table asks for cannot be drawn. A table with no rows needs no mending. */
 export async function chartObstacle(table: ChartTable & { chart?: ChartSpec }): Promise<string | undefined> {
-  if (!table.chart || table.rows.length === 0) return undefined;
+  if (!table.chart || !hasChart(table)) return undefined;
   const job = { table, request: table.chart };
   return table.rows.length <= ROWS_CHECKED_HERE ? obstacleOf(job) : inThread("obstacleOf", job);
 }
@@ -25,7 +25,7 @@ export async function chartObstacle(table: ChartTable & { chart?: ChartSpec }): 
  */
 export async function drawChart(
   table: ChartTable,
-  request: ChartSpec,
+  request: ChartSpec | undefined,
   { title, fontPath }: { title: string; fontPath?: string },
 ): Promise<{ png: Buffer; key?: string | undefined } | Obstacle> {
   const job: ChartJob = { table, request, title, fontPath };

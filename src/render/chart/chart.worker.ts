@@ -12,7 +12,7 @@ export { obstacleOf } from "../plot/plan.js";
 
 export interface ChartJob {
   table: ChartTable;
-  request: ChartSpec;
+  request: ChartSpec | undefined;
   title: string;
   fontPath: string | undefined;
 }

@@ -28,6 +28,7 @@ export function withKnownLetters(
     ...plot,
     series: plot.series.map((series) => ({ ...series, name: write(series.name) })),
     places: plot.places.map((place) => ({ ...place, label: write(place.label) })),
+    trends: plot.trends?.map((trend) => ({ ...trend, name: write(trend.name) })),
     xName: write(plot.xName),
     yName: plot.yName && write(plot.yName),
     footnotes: plot.footnotes.map(known),

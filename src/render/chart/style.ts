@@ -1,23 +1,25 @@
-import type { ChartConfiguration, LegendItem } from "chart.js";
-import type { Plot } from "../plot/plot.js";
+import type { ChartConfiguration, LegendItem, Plugin } from "chart.js";
+import type { ChartKind, Plot } from "../plot/plot.js";
 import { amountText } from "../table/number.js";
 import { shorten } from "../table/text-table.js";
 import { scalesOf } from "./axes.js";
+import { Brush, type Fonts, type Painting } from "./brush.js";
 import { datasetOf } from "./datasets.js";
+import { heat } from "./heat.js";
 import { shortenApart } from "./labels.js";
 import { layoutOf } from "./layout.js";
 import { barText, colourOf, faint, font, INK, MUTED } from "./look.js";
 import { barLabels, whiteBackground } from "./plugins.js";
+import { funnel, waterfall } from "./steps.js";
+import { trends } from "./trends.js";
 
 const WIDTH = 880;
 const HEIGHT = 480;
+/** About what the title, the footnotes and the margins take. */
+const FRAME_HEIGHT = 110;
+const PAINTINGS: Partial<Record<ChartKind, (plot: Plot) => Painting>> = { funnel, waterfall, heat, trends };
 
 type Config = ChartConfiguration<"bar" | "line" | "scatter" | "pie", unknown[], string>;
-
-interface Fonts {
-  regular: string;
-  bold: string;
-}
 
 export interface ChartStyle {
   width: number;
@@ -27,6 +29,8 @@ export interface ChartStyle {
 
 export function styleOf(plot: Plot, title: string, fonts: Fonts): ChartStyle {
   if (plot.kind === "pie") return pieStyle(plot, title, fonts);
+  const painting = PAINTINGS[plot.kind]?.(plot);
+  if (painting) return paintedStyle(plot, painting, title, fonts);
   const { kind, places, series, positions } = plot;
   const layout = layoutOf(plot);
   const { sideways, labelled, dwarfed } = layout;
@@ -34,7 +38,7 @@ export function styleOf(plot: Plot, title: string, fonts: Fonts): ChartStyle {
     series.map(({ name }) => name),
     32,
   );
-  const colours = series.map(({ isOther }, index) => colourOf(index, isOther));
+  const colours = series.map(({ isOther, colour }, index) => colourOf(colour ?? index, isOther));
   const legend = series.map((one, index) =>
     legendItem(`${names[index]}${one === dwarfed ? " (right axis)" : ""}`, colours[index]),
   );
@@ -64,6 +68,25 @@ export function styleOf(plot: Plot, title: string, fonts: Fonts): ChartStyle {
       },
       plugins: [whiteBackground, ...(labelled ? [barLabels(series, sideways, fonts.regular)] : [])],
     },
+  };
+}
+
+/** chart.js draws only the frame, and the painting fills what is left. */
+function paintedStyle(
+  plot: Plot,
+  { height, notes = [], paint }: Painting,
+  title: string,
+  fonts: Fonts,
+): ChartStyle {
+  const painter: Plugin = {
+    id: "painter",
+    afterDraw: ({ ctx, chartArea }) => paint(new Brush(ctx, fonts), chartArea),
+  };
+  const options = frameOf({ ...plot, footnotes: [...notes, ...plot.footnotes] }, title, fonts, []);
+  return {
+    width: WIDTH,
+    height: height + FRAME_HEIGHT,
+    config: { type: "pie", data: { datasets: [] }, options, plugins: [whiteBackground, painter] },
   };
 }
 
@@ -149,7 +172,7 @@ function frameOf(plot: Plot, title: string, fonts: Fonts, legend: LegendItem[]):
 
 function partialFootnote({ kind, places }: Plot): string[] {
   const labels = new Set(places.filter(({ isPartial }) => isPartial).map(({ label }) => label));
-  if (labels.size === 0) return [];
+  if (labels.size === 0 || kind === "heat") return [];
   const mark = kind === "line" ? "Dashed" : kind === "scatter" ? "Note" : "Faint";
   return [
     `${mark}: ${[...labels].join(" and ")} ${labels.size === 1 ? "is unfinished or cut short" : "are unfinished or cut short"}.`,

@@ -1,15 +1,19 @@
-import type { ChartSpec } from "../../results/table.js";
+import { capitalised } from "../../base/text.js";
+import type { ChartSpec, Trend } from "../../results/table.js";
+import { displayOf } from "../parts/parts.js";
 import { type Column, columnOf, NO_KEY, partialRows, textsOf, withWholePeriods } from "../table/columns.js";
+import { earlierHeading } from "../table/readable.js";
 import { findColumn, type Table } from "../table/table.js";
 import { cellText, shorten } from "../table/text-table.js";
+import { MAX_BARS, uncrowded } from "./crowded.js";
+import { partsPlot, usualChart } from "./parts.js";
 import type { ChartKind, Obstacle, Place, Plot } from "./plot.js";
 import { bySeries, isUniqueBy, largestSlices, MAX_SERIES, numbersOf } from "./series.js";
-import { alongAxis, MAX_BARS, scattered } from "./timeline.js";
+import { alongAxis, scattered } from "./timeline.js";
 
-/** More bars than this, side by side, are too thin to compare. */
-const MAX_GROUPED_BARS = 60;
+const NO_WHOLE = "These figures do not add up to a whole, so they stand side by side.";
 
-export type ChartTable = Table & { truncated?: boolean };
+export type ChartTable = Table & { truncated?: boolean; isEmpty?: boolean; trends?: Trend[] };
 
 interface Chosen {
   x: Column[];
@@ -24,12 +28,33 @@ export function obstacleOf(job: { table: ChartTable; request: ChartSpec }): stri
   return "obstacle" in plot ? plot.obstacle : undefined;
 }
 
-export function plotOf(table: ChartTable, request: ChartSpec): Plot | Obstacle {
-  if (table.rows.length === 0) return { obstacle: "there are no rows" };
+/** Whether a chart was asked for, or the result brings its own and has something to draw. */
+export function hasChart(table: ChartTable & { chart?: ChartSpec }): boolean {
+  if (table.trends?.length) return true;
+  if (table.rows.length === 0) return false;
+  const kind = displayOf(table)?.kind;
+  return kind && kind !== "target" ? !table.isEmpty : Boolean(table.chart ?? usualChart(table));
+}
+
+/** A result's own picture outranks the one that was asked for. */
+export function plotOf(table: ChartTable, request: ChartSpec | undefined): Plot | Obstacle {
+  const { trends, rows } = table;
+  if (trends?.length) return { kind: "trends", trends, places: [], series: [], xName: "", footnotes: [] };
+  if (rows.length === 0) return { obstacle: "there are no rows" };
+  const own = partsPlot(table);
+  if (own) return own;
+  const spec = request ?? usualChart(table);
+  return spec ? requestedPlot(table, spec) : { obstacle: "none was asked for" };
+}
+
+function requestedPlot(table: ChartTable, request: ChartSpec): Plot | Obstacle {
   const chosen = chooseColumns(table, request);
   if ("obstacle" in chosen) return chosen;
 
-  const byRow = rowPlot(table, chosen, request.kind);
+  const addsUp = chosen.y.every(({ kind }) => kind.role !== "figure" || kind.isSum);
+  const lacksWhole = !addsUp && ["pie", "share", "stacked"].includes(request.kind);
+  const byRow = rowPlot(table, chosen, lacksWhole ? "bar" : request.kind);
+  if (lacksWhole) byRow.footnotes.push(NO_WHOLE);
   const column = chosen.series ?? impliedSeries(byRow, chosen);
   const repeats = { obstacle: `several rows have the same ${quoted(request.x)}` };
   if (column && request.kind !== "scatter" && !isUniqueBy(byRow.places, column))
@@ -45,12 +70,10 @@ export function plotOf(table: ChartTable, request: ChartSpec): Plot | Obstacle {
     return scattered(plot, chosen.x) ?? { obstacle: `${quoted(request.x)} holds neither numbers nor dates` };
 
   const ordered = alongAxis(plot, chosen.x, table.timeZone);
+  if (plot.kind === "line") return ordered;
   const bars = ordered.places.length * ordered.series.length;
-  if (plot.kind === "bar" && column && role === "total" && bars > MAX_GROUPED_BARS) ordered.kind = "stacked";
-  const isCrowded = ordered.kind === "bar" ? bars > MAX_BARS : ordered.places.length > MAX_BARS;
-  return isCrowded && plot.kind !== "line"
-    ? { obstacle: `it would have more than ${MAX_BARS} bars` }
-    : ordered;
+  if (plot.kind === "bar" && column && role === "total" && bars > MAX_BARS) ordered.kind = "stacked";
+  return uncrowded(ordered, chosen.x, table.timeZone);
 }
 
 function chooseColumns(table: Table, { kind, x, y, series }: ChartSpec): Chosen | Obstacle {
@@ -113,11 +136,20 @@ function rowPlot({ rows, truncated }: ChartTable, { x, y }: Chosen, kind: ChartK
   const [first, second] = y;
   const laterOf = (column: Column): Column | undefined =>
     y.find(({ name }) => name === column.kind.earlierOf);
+  // Where all that differs is the period, the legend names the periods.
+  const compared = y.length === 2 ? y.map(laterOf).find(Boolean) : undefined;
+  const nameOf = (column: Column): string => {
+    const { periodName } = column.kind;
+    if (periodName && compared) return capitalised(periodName);
+    const later = laterOf(column);
+    if (!later) return column.heading;
+    return periodName ? `${later.heading}, ${periodName}` : earlierHeading(column, later);
+  };
   return {
     kind,
     places,
     series: y.map((column) => ({
-      name: column.heading,
+      name: nameOf(column),
       values: numbersOf(column),
       format: (laterOf(column) ?? column).kind.format,
       // Past the row limit, a period with no row may still have documents.
@@ -128,7 +160,7 @@ function rowPlot({ rows, truncated }: ChartTable, { x, y }: Chosen, kind: ChartK
         name === "_id" && !own.heading && !own.grain ? [] : heading,
       )
       .join(" / "),
-    yName: second ? undefined : first?.heading,
+    yName: second ? compared?.heading : first?.heading,
     mayHaveTwoAxes:
       y.length === 2 &&
       !y.some(laterOf) &&

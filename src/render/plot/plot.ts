@@ -1,6 +1,7 @@
-import type { CHART_KINDS } from "../../results/table.js";
+import type { CHART_KINDS, Trend } from "../../results/table.js";
 
-export type ChartKind = (typeof CHART_KINDS)[number];
+/** Those that can be asked for, and those that a result brings with it. */
+export type ChartKind = (typeof CHART_KINDS)[number] | "funnel" | "waterfall" | "heat" | "trends";
 
 export interface Series {
   name: string;
@@ -12,6 +13,10 @@ export interface Series {
   absent: 0 | null;
   /** Set on the series that gathers the small ones. */
   isOther?: boolean;
+  /** Its place in the palette, where the colour means something. */
+  colour?: number;
+  /** In a heat map, the places at which its unit is not over. */
+  unfinished?: boolean[];
 }
 
 /** A bar, a point or a slice, in every series. */
@@ -38,6 +43,8 @@ export interface Plot {
   xFormat?: string | undefined;
   /** Whether two series measure things so unlike that each may have an axis. */
   mayHaveTwoAxes?: boolean;
+  /** Each has periods of its own, in place of `places` and `series`. */
+  trends?: Trend[];
   /** Sentences on what the picture leaves out. */
   footnotes: string[];
 }

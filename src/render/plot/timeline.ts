@@ -6,7 +6,8 @@ import { firstDayOf, periodText, twoDigits } from "../table/period.js";
 import { isRanking } from "../table/pivot.js";
 import { type Place, type Plot, rearranged } from "./plot.js";
 
-export const MAX_BARS = 500;
+/** Up to this many periods, each one with no row gets a place. */
+const MAX_FILLED = 500;
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 const TIME = /^\d{4}-\d\d-\d\d[ T]\d\d(?::\d\d(?::\d\d(?:\.\d+)?)?)?Z?$/;
@@ -33,7 +34,7 @@ export function alongAxis(plot: Plot, [column, ...others]: Column[], timeZone = 
     .map((at, index): Point => ({ at, position: scale.positions[index] ?? 0 }))
     .sort((a, b) => a.position - b.position);
   const span = ((points.at(-1)?.position ?? 0) - (points[0]?.position ?? 0)) / (scale.periods?.step ?? 1);
-  const hasRoom = span < MAX_BARS / (plot.kind === "bar" ? plot.series.length : 1) - 2;
+  const hasRoom = span < MAX_FILLED / (plot.kind === "bar" ? plot.series.length : 1) - 2;
   const all = isLine || hasRoom ? withAbsent(points, scale, hasRoom) : points;
   const order = all.map(({ at }) => at);
   const undated = [...plot.places.keys()].filter((at) => plot.places[at]?.key === null);
@@ -110,7 +111,7 @@ function scaleOf(keys: string[], column: Column, timeZone: string): Scale | unde
   if (labels) return undefined;
   const days = keys.map((key) => firstDayOf(key, grain));
   if (days.every((day) => day !== undefined)) return calendarScale(days, grain, keys[0] ?? "");
-  if (keys.every((key) => TIME.test(key))) return clockScale(keys, timeZone);
+  if (keys.every((key) => TIME.test(key))) return clockScale(keys, timeZone, grain);
   if (!keys.every((key) => key.trim() !== "" && Number.isFinite(Number(key)))) return undefined;
 
   const positions = keys.map(Number);
@@ -147,7 +148,7 @@ function calendarScale(days: string[], declared: Grain | undefined, sample: stri
 }
 
 /** Times on the hour are periods. Any others are readings, and a line joins them. */
-function clockScale(keys: string[], zone: string): Scale | undefined {
+function clockScale(keys: string[], zone: string, grain: Grain | undefined): Scale | undefined {
   const positions = keys.map((key) =>
     Date.parse(`${key.replace(" ", "T").replace("Z", "").padEnd(16, ":00")}Z`),
   );
@@ -157,7 +158,8 @@ function clockScale(keys: string[], zone: string): Scale | undefined {
   // Days that start at 23:00 or 22:00, as another zone's do, are still days. Their step follows the clock change.
   const sorted = hours.toSorted((a, b) => a - b);
   const gaps = sorted.slice(1).map((hour, at) => hour - (sorted[at] ?? 0));
-  const step = gaps.every((gap) => gap >= 23 && (gap + 1) % 24 <= 2) ? 24 : gaps.reduce(commonDivisor, 0);
+  const isDaily = gaps.every((gap) => gap >= 23 && (gap + 1) % 24 <= 2);
+  const step = grain === "hour" ? 1 : isDaily ? 24 : gaps.reduce(commonDivisor, 0);
   const labelAt = (hour: number): string | undefined => {
     const time = new Date(hour * HOUR_MS).toISOString().slice(0, 16);
     // The hour that a clock change skips never happened.

@@ -24,11 +24,13 @@ export interface Column {
   isId: boolean;
   /** How its numbers are written. Undefined if they stay as they are. */
   format: string | undefined;
+  /** For each row, its own format, where the rows differ in it. */
+  formats?: (string | undefined)[];
 }
 
 export function columnOf(table: Table, index: number): Column {
   const name = table.columns[index] ?? "";
-  const kind = table.kinds?.[index] ?? {};
+  const { kind, formats } = withCurrency(table.kinds?.[index] ?? {}, table);
   const stored = table.rows.map((row) => row[index] ?? null);
   const isUnixTime = kind.stored === "unix_seconds" || kind.stored === "unix_ms";
   const cells = withoutMilliseconds(isUnixTime ? asDates(stored, kind, table.timeZone) : stored);
@@ -43,7 +45,17 @@ export function columnOf(table: Table, index: number): Column {
     isKey: kind.role ? kind.role === "key" : !isNumeric || name.startsWith("_id"),
     isId: isId(name, kind, numbers),
     format: formatOf(name, kind, numbers),
+    formats,
   };
+}
+
+/** One currency in every row is the column's format. Amounts in several do not add up. */
+function withCurrency(kind: CellKind, { columns, rows }: Table): Pick<Column, "kind" | "formats"> {
+  const at = kind.currencyIn === undefined ? -1 : columns.indexOf(kind.currencyIn);
+  if (at < 0) return { kind };
+  const formats = rows.map((row) => /^[A-Z]{3}$/.exec(String(row[at]).toUpperCase())?.[0]);
+  if (new Set(formats).size <= 1) return { kind: { ...kind, format: formats[0] } };
+  return { kind: { ...kind, role: "figure", format: undefined }, formats };
 }
 
 function headingOf(name: string, { role, grain }: CellKind): string {
@@ -69,10 +81,11 @@ function withoutMilliseconds(cells: Cell[]): Cell[] {
 }
 
 /** Each of a column's cells as one line for people. */
-export function textsOf({ cells, kind, format, isNumeric, isKey }: Column): string[] {
+export function textsOf({ cells, kind, isNumeric, isKey, ...column }: Column): string[] {
   const labels = new Map(kind.labels);
   const labelled = (text: string): string => labels.get(text) ?? text;
-  return cells.map((cell) => {
+  return cells.map((cell, row) => {
+    const format = column.formats?.[row] ?? column.format;
     if (cell === null) return labels.get("null") ?? (isKey && kind.role ? NO_KEY : NO_VALUE);
     if (labels.has(String(cell))) return cellText(labelled(String(cell)));
     if (typeof cell === "boolean") return String(cell);
@@ -107,7 +120,9 @@ function spelledOut(value: unknown, isNested: boolean): string {
 /** For each row, whether its period is unfinished or cut. */
 export function partialRows({ cells, kind }: Column): boolean[] {
   const partial = new Set(kind.partial);
-  return cells.map((cell) => partial.size > 0 && partial.has(firstDayOf(String(cell), kind.grain) ?? ""));
+  return cells.map(
+    (cell) => partial.size > 0 && partial.has(firstDayOf(String(cell), kind.grain) ?? String(cell)),
+  );
 }
 
 /** A key such as `{year, month}` becomes one column of periods, in the place of its first part. */

@@ -1,4 +1,5 @@
 import { digitlessWordsOf } from "../../english/names.js";
+import { DURATIONS } from "../../results/table.js";
 import type { Cell, CellKind } from "./table.js";
 
 /** The last word of a name whose whole numbers are not amounts. */
@@ -8,6 +9,14 @@ const MARKING_WORD = /^(?:year|yr|port|version|at|ts|timestamp)$/;
 const COORDINATE_WORD = /^(?:lat|latitude|lng|lon|longitude)$/;
 /** Outside these sizes, the digits are too many to read. */
 const [TINY, HUGE] = [1e-9, 1e21];
+
+/** Each unit of a duration, with its length in seconds. */
+const TIME_UNITS = [
+  ["d", 86_400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+] as const;
 
 const formatters = new Map<string, Intl.NumberFormat>();
 
@@ -25,11 +34,32 @@ export function unitOf(format: string | undefined): Intl.NumberFormatOptions {
   return format && /^[A-Z]{3}$/i.test(format) ? { style: "currency", currency: format } : {};
 }
 
-/** `format` is a currency code, "percent", "integer" or "decimal". A small number keeps its digits. */
+/** The seconds in one unit of a format, if it is a duration. */
+export function secondsIn(format: string | undefined): number | undefined {
+  return TIME_UNITS.toReversed()[DURATIONS.findIndex((unit) => unit === format)]?.[1];
+}
+
+/** In its two largest units, as "2 h 5 min". */
+function durationText(seconds: number): string {
+  if (seconds < 0) return `-${durationText(-seconds)}`;
+  if (seconds < 59.95) return `${formatted(seconds, { maximumSignificantDigits: 3 })} s`;
+  const unitsOf = (length: number) => TIME_UNITS.slice(TIME_UNITS.findIndex(([, size]) => length >= size));
+  const [, [, step] = ["s", 1]] = unitsOf(seconds);
+  // Rounding comes first, so that 59 min 59.9 s is 1 h and not 60 min.
+  const rounded = Math.round(seconds / step) * step;
+  const [[large, size] = ["s", 1], [small, smallSize] = ["s", 1]] = unitsOf(rounded);
+  const rest = (rounded % size) / smallSize;
+  return `${formatted(Math.floor(rounded / size), {})} ${large}${rest > 0 ? ` ${rest} ${small}` : ""}`;
+}
+
+/** `format` is a currency code, a duration, "percent", "integer" or "decimal". A small number keeps its digits. */
 export function amountText(value: number | string, format: string): string {
   const unit = unitOf(format);
   const size = Math.abs(Number(value)) * (format === "percent" ? 100 : 1);
   if (!Number.isFinite(size)) return String(value);
+  const seconds = secondsIn(format);
+  if (seconds && size === 0) return `0 ${TIME_UNITS.find(([, length]) => length === seconds)?.[0]}`;
+  if (seconds && size < HUGE) return durationText(Number(value) * seconds);
   if (size === 0) return formatted(0, { ...unit, ...decimalsOf(format, size) });
   if (size < TINY || size >= HUGE)
     return formatted(value, { ...unit, notation: "scientific", maximumSignificantDigits: 3 });
@@ -52,7 +82,9 @@ export function formatOf(name: string, kind: CellKind, numbers: Cell[]): string 
   if (isId(name, kind, numbers) || kind.labels) return undefined;
   if (kind.format) return kind.format;
   if (!numbers.every(isWhole)) return isNamedAs(COORDINATE_WORD, name, kind) ? undefined : "decimal";
-  if (kind.role === "total") return "integer";
+  // A figure with a heading is a metric's, so it is no year.
+  if (kind.role === "total" || (kind.role === "figure" && (kind.heading ?? kind.currencyIn)))
+    return "integer";
   const mayBeYears = numbers.every((cell) => Number(cell) >= 1000 && Number(cell) < 2200);
   return kind.role === "key" || mayBeYears || isNamedAs(MARKING_WORD, name, kind) ? undefined : "integer";
 }
@@ -93,4 +125,15 @@ export function changeText(before: number, after: number, format: string): strin
   if (before <= 0) return `${arrow} ${amountText(change, format)}`;
   const share = change / before;
   return `${arrow} ${amountText(share < 0.01 ? Number(share.toPrecision(1)) : share, "percent")}`;
+}
+
+/** Such as "ahead by $1,200.00". Null where there is no target. */
+export function paceText(actual: Cell, expected: Cell, format = "decimal"): string | null {
+  if (actual === null || expected === null) return null;
+  const lead = Number(actual) - Number(expected);
+  const size = amountText(Math.abs(lead), format);
+  const isLevel = Math.abs(lead) <= Math.abs(Number(expected)) * 1e-9;
+  return isLevel
+    ? "on target"
+    : `${lead > 0 ? "ahead" : "behind"} by ${format === "percent" ? size.replace("%", " points") : size}`;
 }

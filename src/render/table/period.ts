@@ -1,5 +1,6 @@
 import { DateTime } from "luxon";
-import type { Grain } from "../../time/units.js";
+import { type Grain, GRAINS } from "../../time/units.js";
+import type { Table } from "./table.js";
 
 /** The first day, as `YYYY-MM-DD`, of a period written as a day, an ISO week, a month, a quarter or a year. */
 export function firstDayOf(text: string, grain: Grain | undefined): string | undefined {
@@ -14,11 +15,26 @@ export function firstDayOf(text: string, grain: Grain | undefined): string | und
 
 /** A period's shortest name. A quarter or year that is not the ordinary calendar's goes by its first day. */
 export function periodText(firstDay: string, grain: Grain | undefined): string {
+  if (grain === "hour") return firstDay.replace("T", " ");
   const [, year, month] = /^(\d{4})-(\d\d)-01$/.exec(firstDay) ?? [];
   if (!year) return firstDay;
   if (grain === "month") return `${year}-${month}`;
   if (grain === "quarter" && Number(month) % 3 === 1) return `${year}-Q${(Number(month) + 2) / 3}`;
   return grain === "year" && month === "01" ? year : firstDay;
+}
+
+/** Whether the rows are periods that run from the oldest to the newest. */
+export function runsForwards({ rows, kinds = [] }: Table): boolean {
+  // The longest unit first, for a key such as {year, month}.
+  const parts = GRAINS.toReversed().flatMap((grain) =>
+    kinds.flatMap((kind, at) => (kind.role === "key" && kind.grain === grain ? at : [])),
+  );
+  const [first = -1] = parts;
+  const dated = rows.filter((row) => (row[first] ?? null) !== null);
+  // The days of the month, or the weeks of the year, have no newest.
+  if (!/^\d{4}/.test(String(dated[0]?.[first]))) return false;
+  const periods = dated.map((row) => parts.map((at) => String(row[at]).padStart(2, "0")).join());
+  return periods[0] !== periods.at(-1) && periods.every((period, row) => period >= (periods[row - 1] ?? ""));
 }
 
 export function twoDigits(number: number): string {

@@ -48,8 +48,11 @@ export function pivotOf(table: Table): Pivot | undefined {
     if (line[place] !== undefined) return undefined;
     line[place] = row;
   }
+  const links = down.values.map(
+    (value) => down.column.kind.links?.[down.column.cells.indexOf(value)] ?? null,
+  );
   return {
-    down: { ...down.column, cells: down.values },
+    down: { ...down.column, cells: down.values, kind: { ...down.column.kind, links } },
     across: { ...across.column, cells: across.values },
     figure,
     rows,

@@ -26,9 +26,14 @@ export function tabulate(rows: Document[], timeZone: string): Table {
 }
 
 /** Also says what each column means. A format from the definitions outranks the one in `show`. */
-export function tabulateKinds(result: Pick<ResultTable, "rows" | "kinds" | "show">, timeZone: string): Table {
+export function tabulateKinds(
+  result: Pick<ResultTable, "rows" | "kinds" | "show" | "total" | "display">,
+  timeZone: string,
+): Table {
+  const { total, display } = result;
   const documents = unfoldFacets(result.rows) ?? withoutNullId(result.rows);
-  const columns = topColumns(documents);
+  // A retention by day has a column for each day.
+  const columns = topColumns(documents, display ? Infinity : MAX_COLUMNS);
   const names = distinctNames(columns.map(({ name }) => name));
   const formats = new Map(
     Object.entries(result.show?.formats ?? {}).map(([name, format]) => [findColumn(names, name), format]),
@@ -50,6 +55,8 @@ export function tabulateKinds(result: Pick<ResultTable, "rows" | "kinds" | "show
     rows: documents.map((_, row) => cells.map((column) => column[row] ?? null)),
     kinds,
     timeZone,
+    ...(total && { total: columns.map(({ name }) => toCell(total[name], local)) }),
+    ...(display && { display }),
   };
 }
 
@@ -89,12 +96,12 @@ function unfoldFacets(rows: Document[]): Document[] | undefined {
   });
 }
 
-function topColumns(documents: Document[]): Column[] {
+function topColumns(documents: Document[], maxColumns: number): Column[] {
   const columns: Column[] = [];
   const others = new Map<number, Map<string, unknown>>();
   for (const [key, values] of byKey(new Map(documents.entries()))) {
     const nested = others.size === 0 ? columnsUnder(key, values) : undefined;
-    if (nested && columns.length + nested.length <= MAX_COLUMNS) {
+    if (nested && columns.length + nested.length <= maxColumns) {
       columns.push(...nested);
       continue;
     }

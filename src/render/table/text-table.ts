@@ -78,7 +78,7 @@ export function keptColumns(
 ): { kept: number[]; dropped: string[] } {
   let kept = [...columns.keys()];
   while (kept.length > 1 && !fits(kept)) {
-    const leaving = kept.findLast((index) => ids.includes(index)) ?? kept.at(-1);
+    const leaving = ids.findLast((index) => kept.includes(index)) ?? kept.at(-1);
     kept = kept.filter((index) => index !== leaving);
   }
   return { kept, dropped: columns.filter((_, index) => !kept.includes(index)) };
