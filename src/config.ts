@@ -1,7 +1,10 @@
 import { existsSync } from "node:fs";
+import { noCase } from "change-case";
+import type { JSONVisitor } from "jsonc-parser";
 import { z } from "zod";
-import { describeIssues, MangoError, messageOf } from "./base/errors.js";
+import { describeIssues, MangoError } from "./base/errors.js";
 import { readText } from "./base/records.js";
+import { quote } from "./base/text.js";
 import { type Access, accessSchema, idleReveals } from "./chat/access/access.js";
 import { type Definitions, NO_DEFINITIONS } from "./definitions/definitions.js";
 import { readDefinitions } from "./definitions/parse.js";
@@ -61,12 +64,34 @@ export function checkedHide(hide: unknown): Hide {
 }
 
 async function readAccess(path: string | undefined): Promise<Access> {
-  const text = path ? await readText(path) : "{}";
-  try {
-    return accessSchema.parse(JSON.parse(text));
-  } catch (error) {
-    const cause =
-      error instanceof z.ZodError ? describeIssues(error) : `it is not valid JSON (${messageOf(error)})`;
-    throw new MangoError(`Check MANGO_CONFIG (${path}): ${cause.replaceAll(/\s+/g, " ")}.`);
-  }
+  if (!path) return accessSchema.parse({});
+  const text = await readText(path);
+  const refusal = (cause: string): MangoError =>
+    new MangoError(`Check MANGO_CONFIG (${path}): ${cause.replaceAll(/\s+/g, " ")}.`);
+  const fault = await faultIn(text);
+  if (fault) throw refusal(fault);
+  const parsed = accessSchema.safeParse(JSON.parse(text));
+  if (!parsed.success) throw refusal(describeIssues(parsed.error));
+  return parsed.data;
+}
+
+/** `JSON.parse` keeps only the last of two equal keys, and would drop the first one's rules in silence. */
+async function faultIn(json: string): Promise<string | undefined> {
+  const { visit, printParseErrorCode } = await import("jsonc-parser");
+  const keys: Set<string>[] = [];
+  let fault: string | undefined;
+  const visitor: JSONVisitor = {
+    onObjectBegin: () => void keys.push(new Set()),
+    onObjectEnd: () => void keys.pop(),
+    onObjectProperty(key, _offset, _length, line) {
+      if (keys.at(-1)?.has(key.trim()))
+        fault ??= `${quote(key)} is written twice, the second time on line ${line + 1}; merge the two`;
+      keys.at(-1)?.add(key.trim());
+    },
+    onError(code, _offset, _length, line, column) {
+      fault ??= `it is not valid JSON (${noCase(printParseErrorCode(code))} on line ${line + 1}, column ${column + 1})`;
+    },
+  };
+  visit(json, visitor, { disallowComments: true });
+  return fault;
 }

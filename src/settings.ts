@@ -123,6 +123,7 @@ export interface OtherDatabase {
 
 /** A value with no quotes around it, followed by a line that is neither a setting nor a comment. */
 const CONTINUED_HIDE_LIST = /^\s*(?:export )?(MANGO_HIDE_\w+) *=(?! *["'`]).*\r?\n\s*[^\s#=][^=\r\n]*$/m;
+const HIDE_LIST = /^[ \t]*(?:export )?(MANGO_HIDE_\w+) *=(.*)/gm;
 
 /** Adds the `.env` file of the working directory to the environment, where a team's own tools look too. */
 export async function loadEnvironment(): Promise<Environment> {
@@ -134,6 +135,11 @@ export async function loadEnvironment(): Promise<Environment> {
       `Check .env: only the first line of ${cutList} would count. Put its globs on one line, separated by commas.`,
     );
   }
+  const lists = [...lines.matchAll(HIDE_LIST)];
+  const [, twice] =
+    lists.find(([, name, globs], at) => globs?.trim() && lists.slice(at + 1).some(([, later]) => later === name)) ?? [];
+  if (twice)
+    throw new MangoError(`Check .env: ${twice} is set twice, and only the last would count. Merge the two.`);
   // Node 20's own parser drops the setting that follows a line of spaces.
   populate(process.env, parseEnv(lines));
   return process.env;

@@ -152,8 +152,12 @@ export function wordingOf(entry: Entry): string {
   return entry.kind === "note" ? entry.text : [...entry.earlier, entry.question].join(" → ");
 }
 
+/** Examples store it, so it stays the same when an entry of `{}` opens a further collection. */
 export function rowsMark({ rows = [] }: Hide): string | undefined {
-  return rows.length > 0 ? hashOf(rows, ID_LENGTH) : undefined;
+  const filters = rows.flatMap(({ collections, filter }) =>
+    Object.keys(filter).length > 0 ? [{ collections, filter }] : [],
+  );
+  return filters.length > 0 ? hashOf(filters, ID_LENGTH) : undefined;
 }
 
 /** Folds case, spacing and end punctuation. Ids are made with it, so it must never change: see `questionKey`. */

@@ -16,6 +16,8 @@ export interface Hide {
 export interface RowFilter {
   collections: string;
   filter: Record<string, unknown>;
+  /** Entries with the same name here are one set of `rows`. Each set must let a document through. */
+  set?: string;
 }
 
 /** The same for two that hide the same. Whatever is kept for one of them may be shown only under its identity. */

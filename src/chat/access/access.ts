@@ -16,6 +16,9 @@ const rows = z
     Object.entries(filters).map(([collections, filter]) => ({ collections, filter })),
   );
 
+/** Slack's start with one of these letters, and Discord's are digits. Rules under any other key would never apply. */
+const CHANNEL_ID = /^(?:[CDGZ][A-Z\d]*|\d+)$/;
+
 const channelRules = z.strictObject({
   hide: places.prefault({}),
   /** Globs of the default `hide` that do not apply here. */
@@ -35,7 +38,14 @@ const configFile = z.strictObject({
   teachers: ids.optional(),
   hide: places.extend({ secrets: z.boolean().default(true) }).prefault({}),
   rows,
-  channels: z.record(z.string(), channelRules).default({}),
+  channels: z
+    .record(z.string().regex(CHANNEL_ID), channelRules, {
+      error: ({ code }) =>
+        code === "invalid_key" ? `expected a channel's id, such as "C0123ABCD", and not its name` : undefined,
+    })
+    .default({}),
+  /** Spellings that are meant, so that they are never taken for a slip. */
+  confirmed: z.array(z.string()).default([]),
   showQuery: z.enum(["collapsed", "inline"]).default("collapsed"),
   limits: z
     .strictObject({

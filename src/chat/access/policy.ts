@@ -49,8 +49,30 @@ export function hideIn({ hide, channels }: Access, channelId: string): Hide {
     collections: hidden("collections"),
     fields: hidden("fields"),
     secrets: hide.secrets,
-    rows: [...hide.rows, ...(rules?.rows ?? [])],
+    rows: [...hide.rows, ...(rules?.rows ?? []).map((entry) => ({ ...entry, set: "channel" }))],
   };
+}
+
+/** A part of `MANGO_CONFIG` that can hide data. */
+export interface PolicyPlace {
+  /** Such as "channel C0EMEA". */
+  name: string;
+  /** The rules that are written there. */
+  own: Required<Omit<Hide, "secrets">>;
+  /** All that holds there. */
+  hide: Hide;
+}
+
+/** Start-up and `mango check` hold each of these against the data. */
+export function policyPlaces(access: Access): PolicyPlace[] {
+  return [
+    { name: "the top level", own: access.hide, hide: access.hide },
+    ...Object.entries(access.channels).map(([id, { hide, rows }]) => ({
+      name: `channel ${id}`,
+      own: { ...hide, rows },
+      hide: hideIn(access, id),
+    })),
+  ];
 }
 
 function reasonToRefuse(access: Access, { channel, user }: Asker): string | undefined {

@@ -12,6 +12,8 @@ import { shielded } from "./shield.js";
 /** This many ObjectIds fit in a command, each with its text in both cases. */
 const MAX_KEYS = 150_000;
 const KEY_TYPES = ["ObjectId", "UUID", "Number"];
+/** `{$ne: null}` would not do: it takes an empty array for set, and an array of documents with one gap for unset. */
+const IS_SET = { $type: ["number", "string", "objectId", "binData", "date", "bool", "object", "timestamp"] };
 
 /** Sends a pipeline as it is. */
 export type ReadKeys = (
@@ -22,50 +24,66 @@ export type ReadKeys = (
 
 /** Turns rules into filters, by reading the keys that they inherit. The keys are as of now, so it serves one query. */
 export class Filters {
-  readonly #keys = new Map<string, Promise<unknown[]>>();
+  readonly #keys = new Map<Rule, Map<string, Promise<unknown[]>>>();
 
   constructor(
     private readonly restrictions: Restrictions,
     private readonly read: ReadKeys,
   ) {}
 
-  /** A document is kept only if it refers to one that is kept. */
+  /** A document is kept only if each of its references that is set leads to one that is kept. */
   async rows(collection: string): Promise<Document[]> {
     const rule = await this.restrictions.rowsOf(collection);
-    return this.#filtersOf(rule, "$in", (reference) => this.#keysOf(reference, []));
+    return rule ? this.#rowFilters(rule) : [];
+  }
+
+  async #rowFilters({ collection, own, parents, required = [] }: Rule): Promise<Document[]> {
+    const filters = own.map(({ filter }) => filter);
+    const isSet = (path: string): Promise<Document> =>
+      this.#test(collection, path, this.#isComputed(collection, path) ? { $nin: [null, []] } : IS_SET);
+    const musts = required.filter((paths) => paths.length === 1).flat();
+    for (const { path, reference, rule } of parents) {
+      const keys = await this.#once(rule, reference, async () =>
+        this.#keysOf(reference, await this.#rowFilters(rule), []),
+      );
+      const isKept = await this.#test(collection, path, { $in: keys });
+      filters.push(musts.includes(path) ? isKept : { $or: [isKept, { $nor: [await isSet(path)] }] });
+    }
+    for (const paths of required)
+      if (!paths.some((path) => musts.includes(path))) filters.push({ $or: await Promise.all(paths.map(isSet)) });
+    return filters;
   }
 
   /** A document is left out only if it refers to one that is left out. */
   async defaults(collection: string): Promise<Document[]> {
     const rule = await this.restrictions.defaultsOf(collection);
-    return this.#filtersOf(rule, "$nin", async (reference) => {
-      const filters = await this.defaults(reference.collection);
-      if (filters.length === 0) return [];
-      const kept = allOf(undefined, filters);
-      const leftOut = await this.#keysOf(reference, [{ $nor: [kept] }]);
-      if (reference.field === "_id" || leftOut.length === 0) return leftOut;
-      // A key that is not an id may belong to a document that is kept as well, such as a deleted one's successor.
-      const among = await this.#test(reference.collection, reference.field, { $in: leftOut });
-      const shared = new Set((await this.#keysOf(reference, [kept, among])).map(identityOf));
-      return leftOut.filter((key) => !shared.has(identityOf(key)));
-    });
-  }
-
-  async #filtersOf(
-    rule: Rule | undefined,
-    operator: "$in" | "$nin",
-    keysOf: (reference: Reference) => Promise<unknown[]>,
-  ): Promise<Document[]> {
     if (!rule) return [];
     const filters = rule.own.map(({ filter }) => filter);
-    for (const { path, reference } of rule.parents) {
-      const id = JSON.stringify([operator, reference.collection, reference.field]);
-      const keys = this.#keys.get(id) ?? keysOf(reference).then((found) => found.flatMap(formsOf));
-      this.#keys.set(id, keys);
-      if (operator === "$in" || (await keys).length > 0)
-        filters.push(await this.#test(rule.collection, path, { [operator]: await keys }));
+    for (const { path, reference, rule: parent } of rule.parents) {
+      const keys = await this.#once(parent, reference, () => this.#keysLeftOut(reference));
+      if (keys.length > 0) filters.push(await this.#test(collection, path, { $nin: keys }));
     }
     return filters;
+  }
+
+  async #keysLeftOut(reference: Reference): Promise<unknown[]> {
+    const filters = await this.defaults(reference.collection);
+    if (filters.length === 0) return [];
+    const [rows, kept] = [await this.rows(reference.collection), allOf(undefined, filters)];
+    const leftOut = await this.#keysOf(reference, rows, [{ $nor: [kept] }]);
+    if (reference.field === "_id" || leftOut.length === 0) return leftOut;
+    // A key that is not an id may belong to a document that is kept as well, such as a deleted one's successor.
+    const among = await this.#test(reference.collection, reference.field, { $in: leftOut });
+    const shared = new Set((await this.#keysOf(reference, rows, [kept, among])).map(identityOf));
+    return leftOut.filter((key) => !shared.has(identityOf(key)));
+  }
+
+  /** Several references may lead to one rule, whose keys are then read only once. */
+  #once(rule: Rule, { field }: Reference, read: () => Promise<unknown[]>): Promise<unknown[]> {
+    const byField = this.#keys.get(rule) ?? new Map<string, Promise<unknown[]>>();
+    const keys = byField.get(field) ?? read().then((found) => found.flatMap(formsOf));
+    this.#keys.set(rule, byField.set(field, keys));
+    return keys;
   }
 
   async #test(collection: string, path: string, condition: Document): Promise<Document> {
@@ -75,9 +93,8 @@ export class Filters {
     return bindTrustedFilter({ [path]: condition }, await reader.whole.dataset(collection), calendar).filter;
   }
 
-  /** The keys of the permitted documents that match the filters. */
-  async #keysOf({ collection, field }: Reference, filters: Document[]): Promise<unknown[]> {
-    const rows = await this.rows(collection);
+  /** The keys of the documents that the row filters permit, and that match the other filters. */
+  async #keysOf({ collection, field }: Reference, rows: Document[], filters: Document[]): Promise<unknown[]> {
     const chosen = narrowed([], filters);
     const pipeline = [
       ...narrowed(rows.length > 0 ? shielded(chosen) : chosen, rows),

@@ -8,6 +8,7 @@ import { bindTrustedFilter } from "../bind/trusted.js";
 import type { Findings } from "../bind/values/findings.js";
 import type { Dataset } from "../catalog/dataset.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
+import type { RowRule } from "../visibility/row-sets.js";
 import { HiddenError } from "../visibility/visibility.js";
 
 /**
@@ -34,6 +35,8 @@ export interface Rule<Own extends BoundFilter = BoundFilter> {
   collection: string;
   own: Own[];
   parents: { path: string; reference: Reference; rule: Rule<Own> }[];
+  /** For row filters: see `RowRule`. */
+  required?: string[][];
 }
 
 export type DefaultsRule = Rule<BoundFilter & { declared: Default }>;
@@ -42,7 +45,7 @@ export type DefaultsRule = Rule<BoundFilter & { declared: Default }>;
 export class Restrictions {
   /** The defaults that the query's collections have, and that the request lifts. */
   readonly lifted: Default[] = [];
-  readonly #rows = new Map<string, Promise<Rule | undefined>>();
+  readonly #rows = new Map<RowRule, Promise<Rule>>();
   readonly #defaults = new Map<string, Promise<DefaultsRule | undefined>>();
 
   constructor(
@@ -51,9 +54,9 @@ export class Restrictions {
     private readonly ignored: string[] = [],
   ) {}
 
-  rowsOf(collection: string): Promise<Rule | undefined> {
-    if (!this.#rows.has(collection)) this.#rows.set(collection, this.#rowRule(collection));
-    return this.#rows.get(collection) as Promise<Rule | undefined>;
+  async rowsOf(collection: string): Promise<Rule | undefined> {
+    const written = this.reader.visibility.rows.ruleOf(collection);
+    return written && this.#rowRule(written);
   }
 
   defaultsOf(collection: string): Promise<DefaultsRule | undefined> {
@@ -61,14 +64,17 @@ export class Restrictions {
     return this.#defaults.get(collection) as Promise<DefaultsRule | undefined>;
   }
 
-  async #rowRule(collection: string): Promise<Rule | undefined> {
-    const { visibility } = this.reader;
-    if (!visibility.restrictsRows(collection)) return undefined;
-    const dataset = await this.#unmasked(collection, "A row filter");
-    const own = visibility
-      .rowFiltersOf(collection)
-      .map((filter) => this.#bind(filter, dataset, "A row filter"));
-    return { collection, own, parents: await this.#parentsOf(collection, (parent) => this.rowsOf(parent)) };
+  #rowRule(written: RowRule): Promise<Rule> {
+    const bind = async (): Promise<Rule> => {
+      const { collection, filters, required } = written;
+      const dataset = await this.#unmasked(collection, "A row filter");
+      const own = filters.map((filter) => this.#bind(filter, dataset, "A row filter"));
+      const parents: Rule["parents"] = [];
+      for (const parent of written.parents) parents.push({ ...parent, rule: await this.#rowRule(parent.rule) });
+      return { collection, own, parents, required };
+    };
+    if (!this.#rows.has(written)) this.#rows.set(written, bind());
+    return this.#rows.get(written) as Promise<Rule>;
   }
 
   async #defaultsRule(collection: string): Promise<DefaultsRule | undefined> {
@@ -82,19 +88,16 @@ export class Restrictions {
         own.push({ ...this.#bind(declared.filter, dataset, what, !declared.isHidden), declared });
       }
     }
-    const parents = await this.#parentsOf(collection, (parent) => this.defaultsOf(parent));
+    const parents = await this.#inheritedBy(collection);
     return own.length + parents.length > 0 ? { collection, own, parents } : undefined;
   }
 
   /** The definitions file has no ring of inheriting references. */
-  async #parentsOf<Own extends BoundFilter>(
-    collection: string,
-    ruleOf: (parent: string) => Promise<Rule<Own> | undefined>,
-  ): Promise<Rule<Own>["parents"]> {
-    const parents: Rule<Own>["parents"] = [];
+  async #inheritedBy(collection: string): Promise<DefaultsRule["parents"]> {
+    const parents: DefaultsRule["parents"] = [];
     for (const [path, { reference }] of this.reader.visibility.definitions.collections.get(collection)
       ?.fields ?? []) {
-      const rule = reference?.inherit && (await ruleOf(reference.collection));
+      const rule = reference?.inherit && (await this.defaultsOf(reference.collection));
       if (rule) parents.push({ path, reference, rule });
     }
     return parents;

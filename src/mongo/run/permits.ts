@@ -42,9 +42,13 @@ async function namesNothingHidden(input: unknown, reading: QueryContext): Promis
   const words = [...entries.map(([key]) => key), ...texts.map((text) => text.replace(/^\$/, ""))].filter(
     Boolean,
   );
-  for (const dataset of await outlinesOf([...new Set(texts)], reading)) {
-    if (dataset.name !== (input as Document).collection && !(await reading.reader.typeOf(dataset.name)))
-      continue;
+  const { reader } = reading;
+  const names: string[] = [];
+  // Row filters leave out every name that they do not know, so a word must be a collection's to count.
+  for (const text of new Set(texts))
+    if (text === (input as Document).collection || reader.visibility.hidesByName(text) || (await reader.typeOf(text)))
+      names.push(text);
+  for (const dataset of await outlinesOf(names, reading)) {
     const { segments = [] } = dataset.visibility.definitions.collections.get(dataset.name) ?? {};
     const hiddenSegments = segments.filter((segment) => dataset.readsHidden(segment)).map(({ name }) => name);
     if (words.some((word) => dataset.hides(word) || hiddenSegments.includes(word))) return false;

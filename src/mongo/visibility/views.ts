@@ -25,6 +25,14 @@ const REFLECTION = new Set(["$objectToArray", "$function", "$accumulator", "$whe
  * Undefined if it is hidden. A view is, if it could show hidden data under another name.
  */
 export function ruleNames(name: string, listing: Listing, visibility: Visibility): string[] | undefined {
+  const names = namesBehind(name, listing, visibility);
+  if (!names || visibility.rows.leavesOut(name)) return undefined;
+  const sources = listing.get(name)?.view ? names.slice(1) : [];
+  return visibility.rows.leavesOutView(name, sources) ? undefined : names;
+}
+
+/** Leaves `rows` aside, since a view with an entry of its own may read a collection that has none. */
+function namesBehind(name: string, listing: Listing, visibility: Visibility): string[] | undefined {
   const { view, prefix, isAmbiguous } = listing.get(name) ?? {};
   const { main, others } = visibility.databases;
   // A glob such as `shop.*` passes over names that start like another database's, so this one needs its full name.
@@ -32,20 +40,17 @@ export function ruleNames(name: string, listing: Listing, visibility: Visibility
     prefix === "" && others.some((other) => name.startsWith(`${other}.`))
       ? [name, `${main}.${name}`]
       : [name];
-  if (isAmbiguous || own.some((each) => visibility.hidesCollection(each))) return undefined;
+  if (isAmbiguous || own.some((each) => visibility.hidesByName(each))) return undefined;
   if (!view) return own;
 
   const joined = [...stagesWithin(view.pipeline)].flatMap(({ joins }) => (joins?.from ? [joins.from] : []));
   const datasets: string[] = [];
   // The server refuses views that form a cycle.
   for (const dataset of [view.on, ...joined]) {
-    const names = typeof dataset === "string" ? ruleNames(prefix + dataset, listing, visibility) : undefined;
+    const names = typeof dataset === "string" ? namesBehind(prefix + dataset, listing, visibility) : undefined;
     if (!names) return undefined;
     datasets.push(...names);
   }
-  // A view may rename or total the rows that it reads, so only a filter that was written for it can apply.
-  const hasOwnFilter = visibility.rowFiltersOf(name).length > 0;
-  if (!hasOwnFilter && datasets.some((dataset) => visibility.restrictsRows(dataset))) return undefined;
   const reshapes = !view.pipeline.every(keepsPlaces);
   if (
     datasets.some(

@@ -1,4 +1,3 @@
-import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import { type Definitions, NO_DEFINITIONS } from "../../definitions/definitions.js";
 import type { Hide } from "../../tools/context.js";
@@ -13,6 +12,7 @@ import {
   WILDCARD,
   withoutIndexes,
 } from "./globs.js";
+import { RowSets } from "./row-sets.js";
 
 const GAP = "[_ -]?";
 const KEY_OWNERS = "api|access|secret|private|signing|encryption|auth|master|ssh|session";
@@ -47,7 +47,7 @@ export class Visibility {
   /** The whole file. A `Dataset` has the part that may be shown. */
   readonly definitions: Definitions;
   readonly databases: DatabaseNames;
-  readonly #rows: { patterns: RegExp[]; filter: Document }[];
+  readonly rows: RowSets;
   #collections: RegExp[] = [];
   #fields: GlobReading[] = [];
 
@@ -57,11 +57,7 @@ export class Visibility {
   ) {
     this.definitions = definitions;
     this.databases = databases;
-    this.#rows = (hide.rows ?? []).map(({ collections, filter }) => {
-      const { globs, phrases } = splitPhrases(collections, () => false);
-      const readings = [...globs, ...phrases].flatMap((glob) => collectionReadings(glob, databases));
-      return { patterns: readings.map(regexOf), filter };
-    });
+    this.rows = new RowSets(hide.rows ?? [], databases, definitions);
     this.keepWhole({});
   }
 
@@ -81,7 +77,12 @@ export class Visibility {
     this.fieldPattern = sources.size > 0 ? new RegExp([...sources].join("|"), "is") : undefined;
   }
 
+  /** By `hide`, or because a set of `rows` does not reach it. */
   hidesCollection(name: string): boolean {
+    return this.hidesByName(name) || this.rows.leavesOut(name);
+  }
+
+  hidesByName(name: string): boolean {
     return (
       name.startsWith("system.") ||
       this.databases.others.some((database) => name.startsWith(`${database}.system.`)) ||
@@ -118,22 +119,8 @@ export class Visibility {
     });
   }
 
-  /** The collection's own row filters, as they were written. All of them apply. */
-  rowFiltersOf(collection: string): Document[] {
-    return this.#rows
-      .filter(({ patterns }) => patterns.some((pattern) => pattern.test(collection)))
-      .map(({ filter }) => filter);
-  }
-
-  /** Whether some of its rows are kept from view, by its own filter or one that it inherits. */
+  /** Whether some of its rows are kept from view, by its own filter or through a reference. */
   restrictsRows(collection: string): boolean {
-    if (this.#rows.length === 0) return false;
-    const reached = new Set([collection]);
-    for (const name of reached) {
-      if (this.rowFiltersOf(name).length > 0) return true;
-      for (const { reference } of this.definitions.collections.get(name)?.fields.values() ?? [])
-        if (reference?.inherit) reached.add(reference.collection);
-    }
-    return false;
+    return this.rows.ruleOf(collection) !== undefined;
   }
 }

@@ -1,0 +1,173 @@
+import type { Document } from "mongodb";
+import { narrowlyMissed } from "../../base/narrow-miss.js";
+import { escapeRegex } from "../../base/text.js";
+import { sendable } from "../driver/decoding.js";
+import { unlessRefused } from "../driver/failure.js";
+import type { Caps } from "../driver/reader.js";
+import { prefixesOf } from "../language/values.js";
+import { type FilterTest, testsIn } from "../visibility/filter-tests.js";
+import { matchesOf, withoutIndexes } from "../visibility/globs.js";
+import { choicesOf, mayConcern, mendingsOf } from "../visibility/near-globs.js";
+import type { Slip } from "../visibility/slip.js";
+import type { Dataset } from "./dataset.js";
+import { ANY_KEY, fieldAt } from "./schema.js";
+import type { VisibleReader } from "./visible-reader.js";
+
+/** For a search that decides whether Mango starts, or whether a collection is withheld. */
+const THOROUGH = { maxTimeMS: 3000 };
+/** The rest of a long list of values is judged by the sample. */
+const MAX_SEARCHES = 50;
+const MAX_NEAR_VALUES = 10_000;
+
+interface Audit {
+  /** The sample of all rows that it went by. */
+  dataset: Dataset;
+  slips: Slip[];
+  /** Documents that had what the policy names. Reading them again by id shows a rename before any sample does. */
+  witnesses: { id: unknown; condition: Document }[];
+}
+
+/** Holds one policy's field names and values against the data. */
+export class FieldSlips {
+  readonly #audits = new Map<string, Audit>();
+  readonly #pending = new Map<string, Promise<Slip[]>>();
+
+  constructor(private readonly reader: VisibleReader) {}
+
+  /** Every slip in a collection, also those that only show less. */
+  async all(name: string): Promise<Slip[]> {
+    if (!this.#isNamed(name, true)) return [];
+    return (await this.#audit(name, { isThorough: true })).slips;
+  }
+
+  /** Those that show more. With `asOfNow` it looks at the data again, and otherwise goes by the last sample. */
+  async widening(name: string, asOfNow: boolean): Promise<Slip[]> {
+    if (!this.#isNamed(name, false)) return [];
+    const key = JSON.stringify([name, asOfNow]);
+    const slips = this.#pending.get(key) ?? this.#judge(name, asOfNow).finally(() => this.#pending.delete(key));
+    this.#pending.set(key, slips);
+    return slips;
+  }
+
+  async #judge(name: string, asOfNow: boolean): Promise<Slip[]> {
+    let audit = this.#audits.get(name);
+    if (audit?.dataset !== (await this.reader.whole.dataset(name))) audit = await this.#audit(name);
+    else if (asOfNow && !(await this.#stillHolds(audit))) audit = await this.#audit(name, { fresh: true });
+    this.#audits.set(name, audit);
+    return audit.slips;
+  }
+
+  async #stillHolds({ dataset, slips, witnesses }: Audit): Promise<boolean> {
+    if (slips.length > 0) return false;
+    const found = witnesses.map(({ id, condition }) =>
+      this.#holder(dataset.name, { $and: [{ _id: { $eq: sendable(id) } }, condition] }, THOROUGH),
+    );
+    return (await Promise.all(found)).every(Boolean);
+  }
+
+  #isNamed(name: string, withNarrowing: boolean): boolean {
+    return this.#globsFor(name).length > 0 || this.#testsOn(name, withNarrowing).length > 0;
+  }
+
+  #globsFor(name: string): string[] {
+    const { visibility } = this.reader;
+    const globs = visibility.globs.fields.flatMap(choicesOf).filter((glob) => mayConcern(glob, name));
+    return globs.length > 0 && visibility.hidesByName(name) ? [] : globs;
+  }
+
+  #testsOn(name: string, withNarrowing: boolean): FilterTest[] {
+    const { rows, definitions } = this.reader.visibility;
+    const { filters = [], parents = [] } = rows.ruleOf(name) ?? {};
+    const definition = definitions.collections.get(name);
+    // Beside another reference, one that is stored nowhere passes for unset.
+    const references = parents.length > 1 ? parents.map(({ path }) => ({ [path]: null })) : [];
+    return [...filters, ...references]
+      .flatMap((filter) => testsIn(filter, definition))
+      .filter(({ showsMore }) => showsMore || withNarrowing);
+  }
+
+  async #audit(name: string, { fresh = false, isThorough = false } = {}): Promise<Audit> {
+    const { whole, visibility } = this.reader;
+    const dataset = await whole.dataset(name, { fresh });
+    const audit: Audit = { dataset, slips: [], witnesses: [] };
+    const paths = pathsOf(dataset);
+    const tests = this.#testsOn(name, isThorough).map((test) => ({ ...test, isHidden: false }));
+    for (const glob of this.#globsFor(name)) {
+      const [match] = matchesOf("fields", glob, paths, visibility.databases);
+      if (match) tests.push({ path: match.slice(name.length + 1), showsMore: true, isHidden: true });
+      else audit.slips.push(...(await this.#globSlips(glob, dataset)));
+    }
+
+    const canWitness = (await whole.typeOf(name)) === "collection";
+    for (const [at, { isHidden, ...test }] of tests.entries()) {
+      const { path, text, showsMore } = test;
+      const field = dataset.schema && fieldAt(dataset.schema, withoutIndexes(path));
+      if (path.includes(ANY_KEY) || (text !== undefined && !field?.types.includes("String"))) continue;
+      const condition = { [path]: text ?? { $exists: true } };
+      const isSampled = Boolean(text === undefined ? field : field?.values.includes(text));
+      const caps = isThorough && !isSampled && text !== undefined ? THOROUGH : this.reader.probeCaps;
+      const isSought = at < MAX_SEARCHES && (isSampled ? canWitness : text !== undefined);
+      const holder = isSought ? await this.#holder(name, condition, caps) : undefined;
+      if (holder && canWitness) audit.witnesses.push({ id: holder._id, condition });
+      if (isSampled && holder === null && !fresh) return this.#audit(name, { fresh: true, isThorough });
+      if (holder || isSampled || isHidden) continue;
+
+      const stored =
+        text === undefined
+          ? paths.map((each) => each.slice(name.length + 1))
+          : [...(field?.values ?? []), ...(isSought ? await this.#valuesNear(name, path, text, caps) : [])];
+      const written = text ?? withoutIndexes(path);
+      const nearest = narrowlyMissed(written, stored, visibility.definitions.confirmed);
+      if (!nearest || (holder === undefined && (await this.#holder(name, condition, THOROUGH)))) continue;
+      const within = text === undefined ? name : `${name}.${path}`;
+      audit.slips.push({ key: "rows", collection: name, written, nearest, within, showsMore });
+    }
+    return audit;
+  }
+
+  /** For a glob that matches no sampled field of this collection. */
+  async #globSlips(glob: string, dataset: Dataset): Promise<Slip[]> {
+    const { whole, visibility } = this.reader;
+    const { name } = dataset;
+    const matches = (each: string, paths: string[]): string[] =>
+      matchesOf("fields", each, paths, visibility.databases);
+    const shown = pathsOf(dataset).filter((path) => !visibility.hidesField(name, path.slice(name.length + 1)));
+    const [nearest] = mendingsOf(glob, shown, visibility.definitions.confirmed).flatMap((mended) =>
+      matches(mended, shown),
+    );
+    if (!nearest) return [];
+
+    const names = (await whole.names()).filter((each) => mayConcern(glob, each));
+    await whole.survey(names);
+    if (matches(glob, (await whole.sampled(names)).flatMap(pathsOf)).length > 0) return [];
+    const unsampled = visibility.literalPaths(name).filter((path) => matches(glob, [`${name}.${path}`])[0]);
+    if ([...(await whole.findPaths(name, unsampled, THOROUGH)).values()].includes(true)) return [];
+    return [{ key: "hide.fields", collection: name, written: glob, nearest, showsMore: true }];
+  }
+
+  /** A document that meets the condition. Null if there is none, and undefined if that was not settled in time. */
+  async #holder(name: string, filter: Document, caps: Caps): Promise<Document | null | undefined> {
+    const found = await unlessRefused(this.reader.whole.find(name, { filter, projection: { _id: 1 }, limit: 1 }, caps));
+    return found && (found.rows[0] ?? null);
+  }
+
+  /** One slip leaves either the start or the end of a text whole, so the server can narrow the search. */
+  async #valuesNear(name: string, path: string, text: string, caps: Caps): Promise<string[]> {
+    const letters = Array.from(text.replaceAll(/[\s_.-]/g, ""), escapeRegex);
+    const half = Math.floor(letters.length / 2);
+    const [start, end] = [letters.slice(0, half), letters.slice(half + 1)].map((part) =>
+      ["", ...part, ""].join("[\\s_.-]*"),
+    );
+    const isNear = { $match: { [path]: { $regex: `^${start}|${end}$`, $options: "i" } } };
+    const unwinds = prefixesOf(path).map((prefix) => ({ $unwind: `$${prefix}` }));
+    const pipeline = [isNear, ...unwinds, { $group: { _id: `$${path}` } }];
+    const found = await unlessRefused(this.reader.whole.aggregate(name, pipeline, { ...caps, rows: MAX_NEAR_VALUES }));
+    return found?.rows.flatMap(({ _id }) => (typeof _id === "string" ? [_id] : [])) ?? [];
+  }
+}
+
+/** Its sampled and its computed fields, as `collection.path`. */
+function pathsOf({ name, fields, definition }: Dataset): string[] {
+  const computed = [...definition.fields].filter(([, field]) => field.expression !== undefined || field.rollup);
+  return [...fields, ...computed].map(([path]) => `${name}.${path}`);
+}
