@@ -15,7 +15,7 @@ const counted = (count: number, one: string, many = `${one}s`): string =>
 export async function check({ against }: { against?: string }): Promise<void> {
   const config = await loadConfig();
   const old = against === undefined ? undefined : readDefinitions(against);
-  await withCore(config, { withoutModel: true }, async (core) => {
+  await withCore(config, { withoutModel: true, reportsSlips: true }, async (core) => {
     print(
       config.definitionsFile
         ? `Checking ${config.definitionsFile}`
@@ -23,15 +23,19 @@ export async function check({ against }: { against?: string }): Promise<void> {
     );
     await report(core);
     if (!old) return;
-    await withCore({ ...config, definitions: old }, { withoutModel: true }, async (oldCore) => {
-      const lines = await differences(core, oldCore);
-      print(
-        lines.length > 0
-          ? `\nThese differ from ${against} (before → now):`
-          : `\nNo figure differs from ${against}.`,
-      );
-      for (const line of lines) print(`  ${line}`);
-    });
+    await withCore(
+      { ...config, definitions: old },
+      { withoutModel: true, reportsSlips: true },
+      async (oldCore) => {
+        const lines = await differences(core, oldCore);
+        print(
+          lines.length > 0
+            ? `\nThese differ from ${against} (before → now):`
+            : `\nNo figure differs from ${against}.`,
+        );
+        for (const line of lines) print(`  ${line}`);
+      },
+    );
   });
 }
 

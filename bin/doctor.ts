@@ -23,7 +23,7 @@ export async function doctor(): Promise<void> {
 
   const { settings } = config;
   const checks = [
-    checkDatabases(config, (use) => withCore(config, { withoutModel: true }, use)),
+    checkDatabases(config, (use) => withCore(config, { withoutModel: true, reportsSlips: true }, use)),
     checkModel(settings),
     ...configuredPlatforms(settings).map((platform) => platform.check()),
     checkWeb(settings),

@@ -4,7 +4,7 @@ import { MangoError } from "../src/base/errors.js";
 import { createLogger } from "../src/base/logger.js";
 import { cautionsOf } from "../src/cautions.js";
 import { type Config, readConfig } from "../src/config.js";
-import { type OpenCore, openCore } from "../src/mango.js";
+import { type Assembly, type OpenCore, openCore } from "../src/mango.js";
 import { loadEnvironment, secretsOf } from "../src/settings.js";
 import { loadTools } from "./own-tools.js";
 
@@ -43,7 +43,11 @@ function loggerFor({ settings }: Config, isBot = false): Logger {
 /** Opens the core for the length of `use`. A bot never attaches: it would lose its store when the owner exits. */
 export async function withCore(
   config: Config,
-  { tools: toolsFile, isBot = false, withoutModel }: ToolFlags & { isBot?: boolean; withoutModel?: boolean },
+  {
+    tools: toolsFile,
+    isBot = false,
+    ...assembly
+  }: ToolFlags & { isBot?: boolean } & Pick<Assembly, "withoutModel" | "reportsSlips">,
   use: (core: OpenCore) => Promise<void>,
 ): Promise<void> {
   const tools = toolsFile ? await loadTools(toolsFile) : [];
@@ -53,7 +57,7 @@ export async function withCore(
   const core = await openCore(config, {
     tools,
     logger,
-    withoutModel,
+    ...assembly,
     attach: !isBot,
     say: tell,
     onLost: exitWith,

@@ -16,6 +16,7 @@ import { modelSettingsOf } from "./model-settings.js";
 import { Database } from "./mongo/database.js";
 import type { QueryResult } from "./mongo/language/query.js";
 import { mongoTools } from "./mongo/tools/tools.js";
+import { refuseSlips } from "./onboarding/check-rows.js";
 import { sampleExamples } from "./sample/examples.js";
 import type { Settings } from "./settings.js";
 import type { EmbeddedOptions } from "./store/embedded.js";
@@ -30,6 +31,8 @@ export interface Assembly extends EmbeddedOptions {
   tools?: Tool[];
   /** For commands that never ask the model, and so should not need its package. */
   withoutModel?: boolean;
+  /** For commands that list the slips in the policies, and so must not be stopped by one. */
+  reportsSlips?: boolean;
 }
 
 export type OpenCore = ServingServices & Databases;
@@ -54,7 +57,7 @@ export async function openCore(config: Config, assembly: Assembly): Promise<Open
 async function assemble(
   { settings, access, definitions }: Config,
   { data, others, state }: Databases,
-  { logger, tools: ownTools = [], withoutModel }: Assembly,
+  { logger, tools: ownTools = [], withoutModel, reportsSlips }: Assembly,
 ): Promise<ServingServices> {
   const timeZone = settings.MANGO_TIMEZONE;
   const [memory, turns, quotas, schedules] = await Promise.all([
@@ -69,7 +72,7 @@ async function assemble(
   const { querySeconds, concurrentQueries, scanDocuments } = access.limits;
   const database = new Database(data, {
     others,
-    definitions,
+    definitions: { ...definitions, confirmed: [...definitions.confirmed, ...access.confirmed] },
     hide: access.hide,
     timeZone,
     queryTimeoutMs: Math.round(querySeconds * 1000),
@@ -78,6 +81,7 @@ async function assemble(
     logger,
   });
   if (others.size > 0) await database.checkServers();
+  if (!reportsSlips) await refuseSlips(database, access);
   const dataTools = [...mongoTools(database), ...metricTools(database)];
   const tools = [
     ...dataTools.map(patientTool),

@@ -137,7 +137,9 @@ export async function loadEnvironment(): Promise<Environment> {
   }
   const lists = [...lines.matchAll(HIDE_LIST)];
   const [, twice] =
-    lists.find(([, name, globs], at) => globs?.trim() && lists.slice(at + 1).some(([, later]) => later === name)) ?? [];
+    lists.find(
+      ([, name, globs], at) => globs?.trim() && lists.slice(at + 1).some(([, later]) => later === name),
+    ) ?? [];
   if (twice)
     throw new MangoError(`Check .env: ${twice} is set twice, and only the last would count. Merge the two.`);
   // Node 20's own parser drops the setting that follows a line of spaces.

@@ -5,7 +5,7 @@ import { parseDefinitions } from "../src/definitions/parse.js";
 import { Database } from "../src/mongo/database.js";
 import { freshDb } from "./support/mongo.js";
 
-it("names idle globs, what a filtered channel reads whole, and defined fields that the data lacks", async () => {
+it("names idle globs, what a filtered channel leaves out, and defined fields that the data lacks", async () => {
   const db = await freshDb({ accounts: [{ region: "EMEA", ssn: "1" }], tickets: [{ open: true }] });
   const definitions = parseDefinitions("collections: { accounts: { fields: { regoin: { format: id } } } }");
   const access = accessSchema.parse({
@@ -20,7 +20,7 @@ it("names idle globs, what a filtered channel reads whole, and defined fields th
 
   expect(cautions.map(({ detail }) => detail)).toEqual([
     '"acounts.iban" matches nothing that was sampled.',
-    "Channel CSALES has row filters, but still reads these whole: tickets.",
+    expect.stringMatching(/^Policy of channel CSALES: .* hidden: tickets.* "tickets": \{\}/),
     expect.stringContaining("isTset"),
     expect.stringMatching(/^accounts\.regoin: .*Did you mean "region"/),
   ]);

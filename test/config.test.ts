@@ -43,6 +43,12 @@ it.each([
   ['{"channels": {"C1": {"hide": ["salaries"]}}}', "channels.C1.hide"],
   ['{"channels": {"C1": {"reveal": {"fields": ["users.ssn"]}}}}', "not one of the globs hidden by default"],
   ['{"teachers": [],}', "not valid JSON"],
+  ['{"rows": {"a": {"b": 1}},\n"rows": {}}', '"rows" is written twice, the second time on line 2'],
+  ['{"rows": {"a": {"b": 1}, "a ": {}}}', '"a " is written twice'],
+  ...["emea", "EMEA", "#C1", "c0emea"].map((key) => [
+    `{"channels": {"${key}": {}}}`,
+    `channels.${key}: expected a channel's id`,
+  ]),
 ])("refuses the policy %s", async (json, cause) => {
   await expect(readConfig({ MANGO_CONFIG: await scratchFile("config.json", json) })).rejects.toThrow(cause);
 });

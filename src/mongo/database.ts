@@ -18,6 +18,7 @@ import { type Drift, driftOf, driftText } from "./run/drift.js";
 import { permits } from "./run/permits.js";
 import type { QueryContext } from "./run/prepare.js";
 import type { Running } from "./run/run.js";
+import type { Slip } from "./visibility/slip.js";
 
 export interface DatabaseOptions {
   hide?: Hide;
@@ -91,11 +92,9 @@ export class Database {
     return plainly(async () => [...(await this.reader(hide).names())]);
   }
 
-  /** The visible collections that no row filter covers. Empty if the policy filters no rows at all. */
-  async collectionsReadWhole(hide?: Hide): Promise<string[]> {
-    const { visibility } = this.reader(hide);
-    if (!visibility.hide.rows?.length) return [];
-    return (await this.collectionNames(hide)).filter((name) => !visibility.restrictsRows(name));
+  /** The policy's names and values that narrowly miss stored ones. Those that only show less come `withNarrowing`. */
+  slips(hide: Hide, withNarrowing: boolean): Promise<Slip[]> {
+    return plainly(() => this.reader(hide).withholding.search(withNarrowing));
   }
 
   /** A collection's visible paths, sampled and computed. Empty if the collection is hidden or missing. */

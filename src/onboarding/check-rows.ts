@@ -18,7 +18,9 @@ const subjectOf = ({ name }: PolicyPlace): string => `Policy of ${name}`;
 export async function refuseSlips(database: Database, access: Access): Promise<void> {
   const slips = await slipFindings(database, access, false);
   if (slips.length > 0)
-    throw new MangoError(`${slips.map(({ subject, problem }) => `${subject}: ${problem}`).join(" ")} ${SLIP_FIX}`);
+    throw new MangoError(
+      `${slips.map(({ subject, problem }) => `${subject}: ${problem}`).join(" ")} ${SLIP_FIX}`,
+    );
 }
 
 /** A slip of the top level holds in every channel too, and is told only once. */
@@ -39,7 +41,10 @@ async function slipFindings(database: Database, access: Access, withNarrowing: b
 export async function policyFindings(database: Database, access: Access): Promise<Finding[]> {
   const findings = await slipFindings(database, access, true);
   for (const place of policyPlaces(access).filter(({ own }) => own.rows.length > 0)) {
-    const rest = [...(await leftOut(database, place)), ...(await plainly(() => lackingFields(database, place)))];
+    const rest = [
+      ...(await leftOut(database, place)),
+      ...(await plainly(() => lackingFields(database, place))),
+    ];
     findings.push(...rest);
   }
   return findings;
@@ -53,7 +58,9 @@ export async function checkRowFilters(team: Omit<Team, "memory">): Promise<Findi
     const { own, hide } = place;
     for (const glob of await database.idleGlobs({ rows: own.rows })) {
       const finding = glob.includes("*") ? warning : broken;
-      findings.push(finding(subjectOf(place), `${quote(glob)} matches no collection, so it filters nothing.`));
+      findings.push(
+        finding(subjectOf(place), `${quote(glob)} matches no collection, so it filters nothing.`),
+      );
     }
     for (const collection of await database.collectionNames(hide)) {
       if (!database.reader(hide).visibility.restrictsRows(collection)) continue;
@@ -97,7 +104,9 @@ async function lackingFields(database: Database, place: PolicyPlace): Promise<Fi
       .map(({ path }) => path);
     const lacking = paths.length > 0 ? await lackingIn(database, collection, new Set(paths)) : [];
     if (lacking.length === 0) continue;
-    const counts = await Promise.all([reader, reader.whole].map((each) => each.count(collection, COUNT).catch(() => NaN)));
+    const counts = await Promise.all(
+      [reader, reader.whole].map((each) => each.count(collection, COUNT).catch(() => NaN)),
+    );
     for (const { subject: field, problem } of lacking) {
       const text = `${field}: ${problem}`;
       findings.push(

@@ -27,7 +27,7 @@ describe("who is answered", () => {
       "a channel's own people, in place of the default",
       { allow: { people: [] }, ...here({ people: ["ann"] }) },
     ],
-    ["someone whom only another channel leaves out", { channels: { X: { people: [] } } }],
+    ["someone whom only another channel leaves out", { channels: { CX: { people: [] } } }],
     ["a listed shared channel", { allow: { channels: [] }, outsiders: { channels: ["C"] } }, SHARED],
     ["a listed outsider's DM", { ...annListed, allow: { people: [] } }, { ...DM, ...SHARED }, OUTSIDER],
     ["a listed guest", annListed, {}, GUEST],
@@ -94,7 +94,7 @@ describe("what is hidden", () => {
       collections: ["logs", "orders"],
       fields: ["*.ssn", "*.total"],
       secrets: true,
-      rows: [...everywhere.rows, { collections: "*", filter: { region: "EMEA" } }],
+      rows: [...everywhere.rows, { collections: "*", filter: { region: "EMEA" }, set: "channel" }],
     });
   });
 

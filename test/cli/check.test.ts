@@ -39,7 +39,9 @@ it("lists the figures that a change of definitions moves, and fails once a verif
   await callMango(["train", "examples.jsonl"], { cwd, env });
 
   const reviewed = await callMango(["check", "--against", "old.yml"], { cwd, env });
-  expect(reviewed.stdout).toContain("rows of channel C1: These are still read whole: orders.");
+  expect(reviewed.stdout).toContain(
+    'Policy of channel C1: No row filter reaches these, so they are hidden: orders. To show them whole, add to its "rows": "orders": {}',
+  );
   expect(reviewed.stdout).toContain("3 metrics, 1 verified question, 0 watches: all ran, 1 warning.");
   expect(reviewed.stdout.split("(before → now):\n")[1].trim().split(/\n +/)).toEqual([
     "metric revenue: revenue 15 → revenue 10",

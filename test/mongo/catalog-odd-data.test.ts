@@ -142,7 +142,7 @@ describe("a hide list with spaces", () => {
   it.each([
     ["people.Home Phone", ["Home", "phone", "ssn", "email"], []],
     ["people.ssn email", ["Home Phone", "Home", "phone"], []],
-    ["people.ssn people.Home Phone people.emial", ["Home", "phone", "email"], ["people.emial"]],
+    ["people.ssn people.Home Phone people.fax", ["Home", "phone", "email"], ["people.fax"]],
   ])("%s leaves %j", async (glob, left, idle) => {
     const hide = { fields: [glob] };
     const shop = toolsOn(await freshDb({ people }), { hide });

@@ -69,10 +69,22 @@ describe("a view", () => {
       fields: { tenantId: { reference: { collection: "accounts", field: "_id", inherit: true } } },
     },
   });
-  const rows = (...globs) => ({ rows: globs.map((collections) => ({ collections, filter: { a: 1 } })) });
+  const rows = (...globs) => ({
+    rows: [
+      { collections: "*", filter: {} },
+      ...globs.map((collections) => ({ collections, filter: { a: 1 } })),
+    ],
+  });
 
   it.each([
     [rows("accounts"), ["on_plans"]],
+    [rows("*"), []],
+    [{ rows: [{ collections: "on_plans", filter: { a: 1 } }] }, ["on_plans"]],
+    [{ rows: [...rows("accounts").rows, { collections: "on_accounts", filter: {} }] }, ["on_plans"]],
+    [
+      { rows: [...rows("accounts").rows, { collections: "on_accounts", filter: { a: 1 }, set: "channel" }] },
+      [],
+    ],
     [rows("accounts", "on_accounts"), ["on_accounts", "on_plans"]],
     [{ collections: ["billing.invoices"] }, ["on_accounts", "on_view", "joining", "on_plans"]],
   ])("under %j is seen only if it is one of %j", (hide, seen) => {

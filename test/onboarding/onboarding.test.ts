@@ -129,7 +129,8 @@ describe("mango check", () => {
   });
 
   it.each([
-    ["accounts", { regoin: { $ne: "NA" } }, true, /regoin: No document.*"region".*lets every row through/],
+    ["accounts", { regoin: { $ne: "NA" } }, true, /"regoin".*"region".*show more/],
+    ["accounts", { territory: { $ne: "NA" } }, true, /territory: No document.*lets every row through/],
     ["accounts", { region: "NA", deletedAt: null }, false, /deletedAt: No document/],
     ["acounts", { region: "NA" }, true, /"acounts" matches no collection/],
   ])("reports a row filter on %s of %j", async (collections, filter, isBroken, problem) => {
@@ -138,7 +139,7 @@ describe("mango check", () => {
     const findings = await checkRowFilters({ ...on(""), access: { hide: { ...none, rows: [] }, channels } });
     expect(findings).toContainEqual({
       isBroken,
-      subject: "rows of channel C1",
+      subject: "Policy of channel C1",
       problem: expect.stringMatching(problem),
     });
   });

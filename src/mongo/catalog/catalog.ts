@@ -1,3 +1,4 @@
+import type { Logger } from "pino";
 import { MangoError } from "../../base/errors.js";
 import { type Definitions, NO_DEFINITIONS } from "../../definitions/definitions.js";
 import { type Hide, identityOf } from "../../tools/context.js";
@@ -11,6 +12,7 @@ import { type PermittedRows, VisibleReader } from "./visible-reader.js";
 
 export interface CatalogOptions {
   definitions?: Definitions;
+  logger?: Logger;
   permittedRows?: PermittedRows;
   /** Refuses a query that would scan all of a collection with more documents than this. */
   scanDocuments?: number;
@@ -45,6 +47,7 @@ export class Catalog {
         listings: this.#listings,
         schemas: this.#schemas,
         permittedRows,
+        logger: this.options.logger,
         scanDocuments,
         probeTimeoutMs: this.options.probeTimeoutMs ?? PROBE_MS,
         whole: () => this.under({ secrets: false }),

@@ -3,7 +3,7 @@ import { narrowlyMissed } from "../../base/narrow-miss.js";
 import { escapeRegex } from "../../base/text.js";
 import { sendable } from "../driver/decoding.js";
 import { unlessRefused } from "../driver/failure.js";
-import type { Caps } from "../driver/reader.js";
+import type { Caps, Rows } from "../driver/reader.js";
 import { prefixesOf } from "../language/values.js";
 import { type FilterTest, testsIn } from "../visibility/filter-tests.js";
 import { matchesOf, withoutIndexes } from "../visibility/globs.js";
@@ -18,6 +18,8 @@ const THOROUGH = { maxTimeMS: 3000 };
 /** The rest of a long list of values is judged by the sample. */
 const MAX_SEARCHES = 50;
 const MAX_NEAR_VALUES = 10_000;
+/** A search can be a scan, and every channel has the top level's filters, so it is kept for as long as the sample. */
+const searches = new WeakMap<Dataset, Map<string, Promise<Rows | undefined>>>();
 
 interface Audit {
   /** The sample of all rows that it went by. */
@@ -34,35 +36,44 @@ export class FieldSlips {
 
   constructor(private readonly reader: VisibleReader) {}
 
-  /** Every slip in a collection, also those that only show less. */
-  async all(name: string): Promise<Slip[]> {
-    if (!this.#isNamed(name, true)) return [];
-    return (await this.#audit(name, { isThorough: true })).slips;
+  /** For start-up, which can wait for a longer search than a question. `withNarrowing` adds those that show less. */
+  async search(name: string, withNarrowing: boolean): Promise<Slip[]> {
+    if (!this.#isNamed(name, withNarrowing)) return [];
+    const audit = await this.#audit(name, { caps: THOROUGH, withNarrowing });
+    if (!withNarrowing) this.#audits.set(name, audit);
+    return audit.slips;
   }
 
-  /** Those that show more. With `asOfNow` it looks at the data again, and otherwise goes by the last sample. */
-  async widening(name: string, asOfNow: boolean): Promise<Slip[]> {
+  /** Those that show more, as the data is now. Calls that overlap share one look at it. */
+  async widening(name: string): Promise<Slip[]> {
     if (!this.#isNamed(name, false)) return [];
-    const key = JSON.stringify([name, asOfNow]);
-    const slips = this.#pending.get(key) ?? this.#judge(name, asOfNow).finally(() => this.#pending.delete(key));
-    this.#pending.set(key, slips);
+    const slips = this.#pending.get(name) ?? this.#judge(name).finally(() => this.#pending.delete(name));
+    this.#pending.set(name, slips);
     return slips;
   }
 
-  async #judge(name: string, asOfNow: boolean): Promise<Slip[]> {
+  async #judge(name: string): Promise<Slip[]> {
     let audit = this.#audits.get(name);
-    if (audit?.dataset !== (await this.reader.whole.dataset(name))) audit = await this.#audit(name);
-    else if (asOfNow && !(await this.#stillHolds(audit))) audit = await this.#audit(name, { fresh: true });
+    if (audit && !(await this.#stillHolds(audit))) audit = await this.#audit(name, { fresh: true });
+    else if (audit?.dataset !== (await this.reader.whole.dataset(name))) audit = await this.#audit(name);
     this.#audits.set(name, audit);
     return audit.slips;
   }
 
   async #stillHolds({ dataset, slips, witnesses }: Audit): Promise<boolean> {
     if (slips.length > 0) return false;
-    const found = witnesses.map(({ id, condition }) =>
-      this.#holder(dataset.name, { $and: [{ _id: { $eq: sendable(id) } }, condition] }, THOROUGH),
+    if (witnesses.length === 0) return true;
+    // A document may be the witness of several conditions.
+    const byId = new Map<string, Document[]>();
+    for (const { id, condition } of witnesses) {
+      const key = JSON.stringify(id);
+      byId.set(key, [...(byId.get(key) ?? [{ _id: { $eq: sendable(id) } }]), condition]);
+    }
+    const filter = { $or: [...byId.values()].map(($and) => ({ $and })) };
+    const find = { filter, projection: { _id: 1 }, limit: byId.size };
+    return (
+      (await unlessRefused(this.reader.whole.find(dataset.name, find, THOROUGH)))?.rows.length === byId.size
     );
-    return (await Promise.all(found)).every(Boolean);
   }
 
   #isNamed(name: string, withNarrowing: boolean): boolean {
@@ -86,12 +97,16 @@ export class FieldSlips {
       .filter(({ showsMore }) => showsMore || withNarrowing);
   }
 
-  async #audit(name: string, { fresh = false, isThorough = false } = {}): Promise<Audit> {
+  async #audit(
+    name: string,
+    options: { fresh?: boolean; caps?: Caps; withNarrowing?: boolean } = {},
+  ): Promise<Audit> {
+    const { fresh = false, caps = this.reader.probeCaps, withNarrowing = false } = options;
     const { whole, visibility } = this.reader;
     const dataset = await whole.dataset(name, { fresh });
     const audit: Audit = { dataset, slips: [], witnesses: [] };
     const paths = pathsOf(dataset);
-    const tests = this.#testsOn(name, isThorough).map((test) => ({ ...test, isHidden: false }));
+    const tests = this.#testsOn(name, withNarrowing).map((test) => ({ ...test, isHidden: false }));
     for (const glob of this.#globsFor(name)) {
       const [match] = matchesOf("fields", glob, paths, visibility.databases);
       if (match) tests.push({ path: match.slice(name.length + 1), showsMore: true, isHidden: true });
@@ -99,23 +114,24 @@ export class FieldSlips {
     }
 
     const canWitness = (await whole.typeOf(name)) === "collection";
-    for (const [at, { isHidden, ...test }] of tests.entries()) {
-      const { path, text, showsMore } = test;
+    for (const [at, { path, text, showsMore, isHidden }] of tests.entries()) {
       const field = dataset.schema && fieldAt(dataset.schema, withoutIndexes(path));
       if (path.includes(ANY_KEY) || (text !== undefined && !field?.types.includes("String"))) continue;
       const condition = { [path]: text ?? { $exists: true } };
       const isSampled = Boolean(text === undefined ? field : field?.values.includes(text));
-      const caps = isThorough && !isSampled && text !== undefined ? THOROUGH : this.reader.probeCaps;
       const isSought = at < MAX_SEARCHES && (isSampled ? canWitness : text !== undefined);
-      const holder = isSought ? await this.#holder(name, condition, caps) : undefined;
+      const holder = isSought ? await this.#holder(name, condition, this.reader.probeCaps) : undefined;
       if (holder && canWitness) audit.witnesses.push({ id: holder._id, condition });
-      if (isSampled && holder === null && !fresh) return this.#audit(name, { fresh: true, isThorough });
+      if (isSampled && holder === null && !fresh) return this.#audit(name, { ...options, fresh: true });
       if (holder || isSampled || isHidden) continue;
 
       const stored =
         text === undefined
           ? paths.map((each) => each.slice(name.length + 1))
-          : [...(field?.values ?? []), ...(isSought ? await this.#valuesNear(name, path, text, caps) : [])];
+          : [
+              ...(field?.values ?? []),
+              ...(isSought ? await this.#valuesNear(dataset, path, text, caps) : []),
+            ];
       const written = text ?? withoutIndexes(path);
       const nearest = narrowlyMissed(written, stored, visibility.definitions.confirmed);
       if (!nearest || (holder === undefined && (await this.#holder(name, condition, THOROUGH)))) continue;
@@ -131,7 +147,9 @@ export class FieldSlips {
     const { name } = dataset;
     const matches = (each: string, paths: string[]): string[] =>
       matchesOf("fields", each, paths, visibility.databases);
-    const shown = pathsOf(dataset).filter((path) => !visibility.hidesField(name, path.slice(name.length + 1)));
+    const shown = pathsOf(dataset).filter(
+      (path) => !visibility.hidesField(name, path.slice(name.length + 1)),
+    );
     const [nearest] = mendingsOf(glob, shown, visibility.definitions.confirmed).flatMap((mended) =>
       matches(mended, shown),
     );
@@ -147,12 +165,14 @@ export class FieldSlips {
 
   /** A document that meets the condition. Null if there is none, and undefined if that was not settled in time. */
   async #holder(name: string, filter: Document, caps: Caps): Promise<Document | null | undefined> {
-    const found = await unlessRefused(this.reader.whole.find(name, { filter, projection: { _id: 1 }, limit: 1 }, caps));
+    const found = await unlessRefused(
+      this.reader.whole.find(name, { filter, projection: { _id: 1 }, limit: 1 }, caps),
+    );
     return found && (found.rows[0] ?? null);
   }
 
   /** One slip leaves either the start or the end of a text whole, so the server can narrow the search. */
-  async #valuesNear(name: string, path: string, text: string, caps: Caps): Promise<string[]> {
+  async #valuesNear(dataset: Dataset, path: string, text: string, caps: Caps): Promise<string[]> {
     const letters = Array.from(text.replaceAll(/[\s_.-]/g, ""), escapeRegex);
     const half = Math.floor(letters.length / 2);
     const [start, end] = [letters.slice(0, half), letters.slice(half + 1)].map((part) =>
@@ -161,13 +181,23 @@ export class FieldSlips {
     const isNear = { $match: { [path]: { $regex: `^${start}|${end}$`, $options: "i" } } };
     const unwinds = prefixesOf(path).map((prefix) => ({ $unwind: `$${prefix}` }));
     const pipeline = [isNear, ...unwinds, { $group: { _id: `$${path}` } }];
-    const found = await unlessRefused(this.reader.whole.aggregate(name, pipeline, { ...caps, rows: MAX_NEAR_VALUES }));
+    const [earlier, key] = [
+      searches.get(dataset) ?? new Map<string, Promise<Rows | undefined>>(),
+      `${path} ${text}`,
+    ];
+    const search =
+      earlier.get(key) ??
+      unlessRefused(this.reader.whole.aggregate(dataset.name, pipeline, { ...caps, rows: MAX_NEAR_VALUES }));
+    const found = await search;
+    searches.set(dataset, earlier.set(key, search));
     return found?.rows.flatMap(({ _id }) => (typeof _id === "string" ? [_id] : [])) ?? [];
   }
 }
 
 /** Its sampled and its computed fields, as `collection.path`. */
 function pathsOf({ name, fields, definition }: Dataset): string[] {
-  const computed = [...definition.fields].filter(([, field]) => field.expression !== undefined || field.rollup);
+  const computed = [...definition.fields].filter(
+    ([, field]) => field.expression !== undefined || field.rollup,
+  );
   return [...fields, ...computed].map(([path]) => `${name}.${path}`);
 }

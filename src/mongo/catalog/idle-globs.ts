@@ -1,5 +1,5 @@
 import type { Hide } from "../../tools/context.js";
-import { collectionReadings, fieldReadings, regexOf, splitPhrases } from "../visibility/globs.js";
+import { matchesOf, splitPhrases } from "../visibility/globs.js";
 import type { Visibility } from "../visibility/visibility.js";
 import type { VisibleReader } from "./visible-reader.js";
 
@@ -47,12 +47,6 @@ async function matcher(
   const fields = (await whole.sampled(collections)).flatMap(({ name, fields: sampled, definition }) =>
     [...sampled, ...definition.fields].map(([path]) => `${name}.${path}`),
   );
-  return (kind, glob) => {
-    const readings = (kind === "fields" ? fieldReadings : collectionReadings)(
-      glob,
-      whole.visibility.databases,
-    );
-    const names = kind === "fields" ? fields : collections;
-    return readings.map(regexOf).some((pattern) => names.some((name) => pattern.test(name)));
-  };
+  return (kind, glob) =>
+    matchesOf(kind, glob, kind === "fields" ? fields : collections, whole.visibility.databases).length > 0;
 }

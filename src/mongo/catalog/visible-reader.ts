@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import type { Logger } from "pino";
 import { hashOf } from "../../base/hash.js";
 import { didYouMean } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
@@ -6,7 +7,7 @@ import { ToolExecutionError } from "../../base/tool-error.js";
 import type { Databases } from "../driver/databases.js";
 import { unlessRefused } from "../driver/failure.js";
 import type { Caps, Find, Reader, Rows } from "../driver/reader.js";
-import { type Listing, ruleNames } from "../visibility/views.js";
+import { type Listing } from "../visibility/views.js";
 import { HiddenError, type Visibility } from "../visibility/visibility.js";
 import type { CollectionSchema } from "./collection-schema.js";
 import { Dataset } from "./dataset.js";
@@ -16,6 +17,7 @@ import type { DatabaseRead } from "./plan.js";
 import { Queries } from "./queries.js";
 import { bothOf } from "./sampling/sample.js";
 import type { Extent, Schemas } from "./schemas.js";
+import { Withholding } from "./withholding.js";
 
 /** The bound filter for the rows of a collection that a reader may see. Binding lives above the catalog. */
 export type PermittedRows = (name: string, reader: VisibleReader) => Promise<Document | undefined>;
@@ -28,6 +30,7 @@ interface Shared {
   permittedRows: PermittedRows | undefined;
   scanDocuments: number | undefined;
   probeTimeoutMs: number;
+  logger: Logger | undefined;
   whole(): VisibleReader;
 }
 
@@ -37,6 +40,7 @@ const WITNESSES = 20;
 /** The way to the data for everything above the driver, under one visibility and by the names that tools use. */
 export class VisibleReader {
   readonly queries: Queries;
+  readonly withholding: Withholding;
   readonly #shared: Shared;
   readonly #rowsKey: string;
   readonly #names = new WeakMap<Listing, string[]>();
@@ -48,6 +52,7 @@ export class VisibleReader {
   ) {
     this.#shared = shared;
     this.queries = new Queries(this, shared.listings, shared.scanDocuments);
+    this.withholding = new Withholding(this, shared.logger);
     this.#rowsKey = hashOf(visibility.hide.rows ?? [], 24);
   }
 
@@ -82,7 +87,7 @@ export class VisibleReader {
     const listing = await this.#shared.listings.all(options);
     const names =
       this.#names.get(listing) ??
-      [...listing.keys()].filter((name) => ruleNames(name, listing, this.visibility)).sort();
+      [...listing.keys()].filter((name) => this.withholding.ruleNames(name, listing)).sort();
     this.#names.set(listing, names);
     return names;
   }
@@ -116,8 +121,8 @@ export class VisibleReader {
     await listings.noticeTwin(name);
     for (const fresh of this.visibility.hidesCollection(name) ? [] : [false, true]) {
       const listing = await listings.around(name, { fresh });
-      const rules = listing.has(name) ? ruleNames(name, listing, this.visibility) : undefined;
-      if (rules) return rules;
+      const rules = listing.has(name) ? this.withholding.ruleNames(name, listing) : undefined;
+      if (rules) return this.withholding.requireSound(rules).then(() => rules);
       if (fresh && listing.get(name)?.isAmbiguous) throw new ToolExecutionError(listings.ambiguity(name));
     }
     const near = didYouMean(name, await this.names(), (each) => [each, this.bareName(each)]);
@@ -136,7 +141,7 @@ export class VisibleReader {
   async outline(name: string): Promise<Dataset | undefined> {
     await this.#settle();
     if (this.visibility.hidesCollection(name)) return undefined;
-    const rules = ruleNames(name, await this.#shared.listings.around(name), this.visibility);
+    const rules = this.withholding.ruleNames(name, await this.#shared.listings.around(name));
     return rules && new Dataset(name, undefined, this.visibility, rules);
   }
 
@@ -155,11 +160,12 @@ export class VisibleReader {
   async sampled(names: string[]): Promise<Dataset[]> {
     await this.#settle();
     const listing = await this.#shared.listings.all();
-    return names.flatMap((name) => {
+    const datasets = names.flatMap((name) => {
       const schema = this.#schemaOf(name);
-      const rules = schema.isSampled && ruleNames(name, listing, this.visibility);
+      const rules = schema.isSampled && this.withholding.ruleNames(name, listing);
       return (rules && schema.datasetFor(this.visibility, rules)) || [];
     });
+    return this.withholding.soundAmong(datasets);
   }
 
   /** Samples again, and from now on with these documents too. */
@@ -244,6 +250,7 @@ export class VisibleReader {
 
   async #permitted(name: string): Promise<Document | undefined> {
     if (!this.visibility.restrictsRows(name)) return undefined;
+    await this.withholding.requireSound([name]);
     const filter = await this.#shared.permittedRows?.(name, this);
     if (!filter) throw new HiddenError(`The row filter for ${quote(name)} cannot be applied.`);
     return filter;

@@ -50,7 +50,8 @@ export class Filters {
       filters.push(musts.includes(path) ? isKept : { $or: [isKept, { $nor: [await isSet(path)] }] });
     }
     for (const paths of required)
-      if (!paths.some((path) => musts.includes(path))) filters.push({ $or: await Promise.all(paths.map(isSet)) });
+      if (!paths.some((path) => musts.includes(path)))
+        filters.push({ $or: await Promise.all(paths.map(isSet)) });
     return filters;
   }
 

@@ -70,7 +70,8 @@ export class Restrictions {
       const dataset = await this.#unmasked(collection, "A row filter");
       const own = filters.map((filter) => this.#bind(filter, dataset, "A row filter"));
       const parents: Rule["parents"] = [];
-      for (const parent of written.parents) parents.push({ ...parent, rule: await this.#rowRule(parent.rule) });
+      for (const parent of written.parents)
+        parents.push({ ...parent, rule: await this.#rowRule(parent.rule) });
       return { collection, own, parents, required };
     };
     if (!this.#rows.has(written)) this.#rows.set(written, bind());

@@ -46,7 +46,11 @@ async function namesNothingHidden(input: unknown, reading: QueryContext): Promis
   const names: string[] = [];
   // Row filters leave out every name that they do not know, so a word must be a collection's to count.
   for (const text of new Set(texts))
-    if (text === (input as Document).collection || reader.visibility.hidesByName(text) || (await reader.typeOf(text)))
+    if (
+      text === (input as Document).collection ||
+      reader.visibility.hidesByName(text) ||
+      (await reader.typeOf(text))
+    )
       names.push(text);
   for (const dataset of await outlinesOf(names, reading)) {
     const { segments = [] } = dataset.visibility.definitions.collections.get(dataset.name) ?? {};

@@ -28,8 +28,13 @@ export function testsIn(whole: Document, definition: CollectionDefinition | unde
   function* inCondition(path: string, condition: unknown, isNegated: boolean): Generator<FilterTest> {
     const { expression, values: labels } = definition?.fields.get(path) ?? {};
     if (expression !== undefined)
-      return yield* inExpression(expression, typeof condition === "boolean" ? isNegated === condition : undefined);
-    for (const [operator, operand] of Object.entries(isDocument(condition) ? condition : { $eq: condition })) {
+      return yield* inExpression(
+        expression,
+        typeof condition === "boolean" ? isNegated === condition : undefined,
+      );
+    for (const [operator, operand] of Object.entries(
+      isDocument(condition) ? condition : { $eq: condition },
+    )) {
       const excludes = isNegated !== /^\$(ne|nin|not)$/.test(operator);
       if (operator === "$not") yield* inCondition(path, operand, excludes);
       else if (operator === "$exists") yield { path, showsMore: isNegated === Boolean(operand) };
@@ -54,14 +59,20 @@ export function testsIn(whole: Document, definition: CollectionDefinition | unde
     const [path, ...others] = pathsInExpression(expression);
     if (/^\$(and|or|not)$/.test(operator) && isNegated !== undefined) {
       for (const part of operands) yield* inExpression(part, isNegated !== (operator === "$not"));
-    } else if (/^\$(eq|ne|in)$/.test(operator) && path && others.length === 0 && operands.includes(`$${path}`)) {
+    } else if (
+      /^\$(eq|ne|in)$/.test(operator) &&
+      path &&
+      others.length === 0 &&
+      operands.includes(`$${path}`)
+    ) {
       const condition = { [operator]: operands.find((each) => each !== `$${path}`) };
       for (const each of isNegated === undefined ? [true, false] : [isNegated])
         yield* inCondition(path, condition, each);
     } else if (typeof expression === "string") {
       if (path) yield* inCondition(path, { $ne: 0 }, false);
     } else if (isDocument(expression) || Array.isArray(expression)) {
-      if (operator !== "$literal") for (const part of Object.values(expression)) yield* inExpression(part, undefined);
+      if (operator !== "$literal")
+        for (const part of Object.values(expression)) yield* inExpression(part, undefined);
     }
   }
 

@@ -43,6 +43,17 @@ export function fieldReadings(glob: string, databases: DatabaseNames): GlobReadi
   return inDatabases(glob, databases, pathReadings);
 }
 
+/** Those of the names that a glob, taken whole, matches. A field's name is `collection.path`. */
+export function matchesOf(
+  kind: "collections" | "fields",
+  glob: string,
+  names: string[],
+  databases: DatabaseNames,
+): string[] {
+  const patterns = (kind === "fields" ? fieldReadings : collectionReadings)(glob, databases).map(regexOf);
+  return names.filter((name) => patterns.some((pattern) => pattern.test(name)));
+}
+
 function inDatabases(
   glob: string,
   { main, others }: DatabaseNames,

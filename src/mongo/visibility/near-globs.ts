@@ -33,7 +33,9 @@ export function mendingsOf(glob: string, stored: string[], confirmed: string[]):
 /** What a wildcard's neighbour may stand for: `audit_log` has `audit`, `audit_` and `log`, but not `audi`. */
 function runsOfWords(name: string): string[] {
   const words = name.split(WORD_START).slice(0, MAX_WORDS);
-  return words.flatMap((_word, from) => words.slice(from).map((_last, at) => words.slice(from, from + at + 1).join("")));
+  return words.flatMap((_word, from) =>
+    words.slice(from).map((_last, at) => words.slice(from, from + at + 1).join("")),
+  );
 }
 
 /** Whether a field's glob could be meant for a collection. It saves sampling all the others. */
@@ -41,5 +43,7 @@ export function mayConcern(glob: string, collection: string): boolean {
   const start = prefixesOf(glob).slice(0, -1);
   if (start.length === 0 || WILDCARD.test(start.at(-1) ?? "")) return true;
   const names = [collection, lastNameOf(collection)];
-  return [...start, ...start.map(lastNameOf)].some((each) => names.includes(each) || narrowlyMissed(each, names));
+  return [...start, ...start.map(lastNameOf)].some(
+    (each) => names.includes(each) || narrowlyMissed(each, names),
+  );
 }

@@ -108,8 +108,8 @@ export class RowSets {
   }
 
   #referencesOf(collection: string): { path: string; reference: Reference }[] {
-    return [...(this.definitions.collections.get(collection)?.fields ?? [])].flatMap(([path, { reference }]) =>
-      reference ? [{ path, reference }] : [],
+    return [...(this.definitions.collections.get(collection)?.fields ?? [])].flatMap(
+      ([path, { reference }]) => (reference ? [{ path, reference }] : []),
     );
   }
 }

@@ -23,13 +23,20 @@ export function slipText({ key, written, nearest, within }: Slip): string {
 /** The slips in the names of collections. `names` has all that are stored. */
 export function nameSlips(visibility: Visibility, names: string[]): Slip[] {
   const { hide, globs, databases, definitions, rows } = visibility;
-  const matches = (glob: string, among: string[]): string[] => matchesOf("collections", glob, among, databases);
+  const matches = (glob: string, among: string[]): string[] =>
+    matchesOf("collections", glob, among, databases);
   const slipsOf = (key: Slip["key"], entry: string, showsMore: boolean): Slip[] =>
     choicesOf(entry).flatMap((written) => {
       if (matches(written, names).length > 0) return [];
       const shown = names.filter((name) => !visibility.hidesByName(name));
       const meant = mendingsOf(written, shown, definitions.confirmed).flatMap((glob) => matches(glob, shown));
-      return [...new Set(meant)].map((name) => ({ key, collection: name, written, nearest: name, showsMore }));
+      return [...new Set(meant)].map((name) => ({
+        key,
+        collection: name,
+        written,
+        nearest: name,
+        showsMore,
+      }));
     });
   const isName = (phrase: string): boolean => matches(phrase, names).length > 0;
   // If such a collection is renamed, its references no longer filter it.
@@ -43,6 +50,9 @@ export function nameSlips(visibility: Visibility, names: string[]): Slip[] {
     ),
     ...referring
       .flatMap((name) => slipsOf("rows", name, true))
-      .filter(({ collection }) => !visibility.hidesCollection(collection) && !rows.ruleOf(collection)?.parents.length),
+      .filter(
+        ({ collection }) =>
+          !visibility.hidesCollection(collection) && !rows.ruleOf(collection)?.parents.length,
+      ),
   ];
 }

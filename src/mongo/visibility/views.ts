@@ -47,7 +47,8 @@ function namesBehind(name: string, listing: Listing, visibility: Visibility): st
   const datasets: string[] = [];
   // The server refuses views that form a cycle.
   for (const dataset of [view.on, ...joined]) {
-    const names = typeof dataset === "string" ? namesBehind(prefix + dataset, listing, visibility) : undefined;
+    const names =
+      typeof dataset === "string" ? namesBehind(prefix + dataset, listing, visibility) : undefined;
     if (!names) return undefined;
     datasets.push(...names);
   }

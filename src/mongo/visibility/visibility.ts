@@ -48,6 +48,8 @@ export class Visibility {
   readonly definitions: Definitions;
   readonly databases: DatabaseNames;
   readonly rows: RowSets;
+  /** The globs of `hide`, with its phrases taken apart. */
+  globs = { collections: [] as string[], fields: [] as string[] };
   #collections: RegExp[] = [];
   #fields: GlobReading[] = [];
 
@@ -68,10 +70,11 @@ export class Visibility {
         const { globs, phrases } = splitPhrases(entry, (phrase) => names[kind]?.includes(phrase) ?? false);
         return [...globs, ...phrases];
       });
-    this.#collections = globsOf("collections")
+    this.globs = { collections: globsOf("collections"), fields: globsOf("fields") };
+    this.#collections = this.globs.collections
       .flatMap((glob) => collectionReadings(glob, this.databases))
       .map(regexOf);
-    this.#fields = globsOf("fields").flatMap((glob) => fieldReadings(glob, this.databases));
+    this.#fields = this.globs.fields.flatMap((glob) => fieldReadings(glob, this.databases));
     const sources = new Set(this.#fields.map((reading) => regexOf(reading).source));
     if (this.hide.secrets ?? true) sources.add(SECRET);
     this.fieldPattern = sources.size > 0 ? new RegExp([...sources].join("|"), "is") : undefined;
