@@ -52,15 +52,23 @@ const { chat } = fleet;
 
 /** For each question that a model is working on, which replica asked. */
 const answering = new Map<string, number>();
-const interruptedAt = new Map<string, number>();
+/** For each question whose answer was cut short, the kills of the replicas that have held it since. */
+const suffered = new Map<string, number[]>();
 const killTimes: number[] = [];
-const takeovers: { ms: number; laterKills: number }[] = [];
+const takeovers: { ms: number; sinceFirstMs: number }[] = [];
 
 function noteResumed(question: string): void {
-  const since = interruptedAt.get(question);
-  if (since === undefined) return;
-  takeovers.push({ ms: performance.now() - since, laterKills: killTimes.filter((at) => at > since).length });
-  interruptedAt.delete(question);
+  const kills = suffered.get(question);
+  if (!kills) return;
+  const now = performance.now();
+  takeovers.push({ ms: now - Math.max(...kills), sinceFirstMs: now - kills[0] });
+  suffered.delete(question);
+}
+
+/** The questions that this process has locked. A lock is marked with its holder's pid. */
+async function lockedBy(pid: number | undefined): Promise<string[]> {
+  const held = { lastModifiedBy: new RegExp(`:${pid}:`), lockedAt: { $ne: null } };
+  return state.db().collection("jobs").distinct("data.message.text", held);
 }
 
 // Each replica has a model of its own, which shows whose turns a kill interrupts.
@@ -102,8 +110,12 @@ async function killInTurn(until: number): Promise<void> {
     await kill(seats[seat].replica);
     for (const [question, holder] of answering) {
       if (holder !== seat) continue;
-      interruptedAt.set(question, killedAt);
+      suffered.set(question, [killedAt]);
       answering.delete(question);
+    }
+    for (const question of await lockedBy(seats[seat].replica.child.pid)) {
+      const kills = suffered.get(question);
+      if (kills && !kills.includes(killedAt)) kills.push(killedAt);
     }
     seats[seat].replica = await fleet.replica(seats[seat].model.env);
   }
@@ -118,6 +130,7 @@ async function stepDownMidway(): Promise<string> {
   return `${before} to ${await primary()}`;
 }
 
+const seconds = (ms: number): number => Number((ms / 1000).toFixed(1));
 const isFinal = (text: string): boolean => !text.includes("⏳");
 const isGivenUp = ({ text }: Seen): boolean => text.includes("interrupted 3 times");
 
@@ -160,7 +173,7 @@ try {
   const [lost, doubled, outOfOrder, gaveUp] = (["lost", "doubled", "outOfOrder", "gaveUp"] as const).map(
     (kind) => faults.reduce((sum, each) => sum + each[kind], 0),
   );
-  const [slowest = { ms: 0, laterKills: 0 }] = takeovers.toSorted((a, b) => b.ms - a.ms);
+  const [slowest = { ms: 0 }] = takeovers.toSorted((a, b) => b.ms - a.ms);
   const extras = { clicks: await clicks.faults(), alerts: alerts.faults() };
   console.table(extras);
   console.table({
@@ -173,8 +186,10 @@ try {
     "out of order": outOfOrder,
     "failed after three tries": gaveUp,
     "takeovers in mid-answer": takeovers.length,
-    "slowest takeover (s)": Number((slowest.ms / 1000).toFixed(1)),
-    "further kills during it": slowest.laterKills,
+    "slowest takeover, from its last kill (s)": seconds(slowest.ms),
+    "slowest takeover, from its first kill (s)": seconds(
+      Math.max(0, ...takeovers.map((each) => each.sinceFirstMs)),
+    ),
   });
   for (const [thread, each] of faults.entries()) {
     if (each.lost + each.doubled + each.outOfOrder === 0) continue;

@@ -1,4 +1,5 @@
 import { DiscordAPIError, RESTJSONErrorCodes as Code, type RESTOptions } from "discord.js";
+import pRetry from "p-retry";
 import { MangoError, messageOf } from "../../src/base/errors.js";
 import { PlaceGoneError, TokenRefusedError } from "../../src/chat/port/platform.js";
 
@@ -64,4 +65,10 @@ export function explain(subject: string): (error: unknown) => never {
   return (error) => {
     throw explained(error, subject);
   };
+}
+
+/** Discord delivers a message once, so an outage of 40 seconds is waited out. A refusal is not. */
+export function persistently<T>(lookUp: () => Promise<T>): Promise<T> {
+  const shouldRetry = ({ error }: { error: Error }): boolean => !(error instanceof DiscordAPIError);
+  return pRetry(lookUp, { retries: 4, minTimeout: 500, factor: 4, unref: true, shouldRetry });
 }

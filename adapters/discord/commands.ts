@@ -15,22 +15,23 @@ import {
   RESTJSONErrorCodes as Code,
   type RESTPostAPIChatInputApplicationCommandsJSONBody,
   Routes,
+  SnowflakeUtil,
 } from "discord.js";
 import { MangoError } from "../../src/base/errors.js";
 import { COMMANDS } from "../../src/chat/commands/list.js";
-import type { Inbox, Interaction } from "../../src/chat/port/platform.js";
-import { failure } from "../../src/chat/port/reply.js";
-import { acknowledgingLast } from "../shared/clicks.js";
+import type { Click, Inbox } from "../../src/chat/port/platform.js";
+import { failure, type Reply } from "../../src/chat/port/reply.js";
 import { actionOf } from "../shared/draw-buttons.js";
 import { typedText } from "../shared/typed-text.js";
 import { explained, isRefusal } from "./api.js";
 import type { Directory } from "./directory.js";
-import { drawPages } from "./draw.js";
+import { drawPages, type Page } from "./draw.js";
 import { menuOf } from "./menu.js";
 import { bodyOf } from "./publisher.js";
 
 type Use = APIChatInputApplicationCommandInteraction | APIApplicationCommandAutocompleteInteraction;
 
+const CLICK_TAKEN = { type: InteractionResponseType.DeferredMessageUpdate } as const;
 const MAX_CHOICES = 25;
 const MAX_CHOICE_LENGTH = 100;
 
@@ -63,9 +64,27 @@ export async function answerInteraction(
 
   const type = InteractionResponseType.DeferredChannelMessageWithSource;
   if (!(await acknowledge(use, rest, { type, data: { flags: MessageFlags.Ephemeral } }))) return;
-  const interaction = await interactionOf(use, directory, responderFor(use, rest));
-  if (interaction)
-    await inbox.command({ ...interaction, text: typedText(wordsOf(use).join(" "), () => false) });
+  // A command's first page replaces its placeholder.
+  let hasPlaceholder = true;
+  const respond = async (reply: Reply): Promise<void> => {
+    for (const page of drawPages(reply, "command")) {
+      const route = Routes.webhookMessage(use.application_id, use.token);
+      await (hasPlaceholder
+        ? rest.patch(route, { body: bodyOf(page), auth: false })
+        : followUp(use, rest, page));
+      hasPlaceholder = false;
+    }
+  };
+  const origin = await servedOrigin(use, directory, respond);
+  if (origin)
+    await inbox.command({ ...origin, respond, text: typedText(wordsOf(use).join(" "), () => false) });
+}
+
+export async function respondToClick(address: Click["address"], rest: REST, reply: Reply): Promise<void> {
+  const { id = "", application_id = "", token = "" } = address;
+  // Discord takes a response only after the acknowledgement, which another replica may not have sent yet.
+  await acknowledge({ id, token }, rest, CLICK_TAKEN);
+  for (const page of drawPages(reply, "command")) await followUp({ application_id, token }, rest, page);
 }
 
 async function answerClick(
@@ -76,50 +95,38 @@ async function answerClick(
 ): Promise<void> {
   const action = actionOf(use.data.custom_id);
   if (!action) return;
-  const respond = responderFor(use, rest);
-  const defer = (): Promise<boolean> =>
-    acknowledge(use, rest, { type: InteractionResponseType.DeferredMessageUpdate });
-  await acknowledgingLast(defer, async (acknowledged) => {
-    const interaction = await interactionOf(use, directory, async (reply) => {
-      // Discord takes a response only after the acknowledgement.
-      if (await acknowledged()) await respond(reply);
-    });
-    return interaction !== undefined && inbox.click({ ...interaction, id: use.id, action });
-  });
+  const { id, application_id, token } = use;
+  const address = { id, application_id, token };
+  const origin = await servedOrigin(use, directory, (reply) => respondToClick(address, rest, reply));
+  if (!origin) return;
+  await inbox.click({ ...origin, id, action, address, sentAt: SnowflakeUtil.timestampFrom(id) });
+  await acknowledge(use, rest, CLICK_TAKEN);
 }
 
 /** Undefined if it cannot be served, in which case the person has been told why. */
-async function interactionOf(
+async function servedOrigin(
   use: APIInteraction,
   directory: Directory,
-  respond: Interaction["respond"],
-): Promise<Interaction | undefined> {
+  respond: (reply: Reply) => Promise<void>,
+): Promise<Pick<Click, "channel" | "user"> | undefined> {
   try {
     if (!directory.allows(use.guild_id))
       throw new MangoError("Mango is not set up to answer in this server.");
     const { channel, user } = await originOf(use, directory);
-    return { channel, user, respond };
+    return { channel, user };
   } catch (error) {
     await respond(failure(explained(error, "to describe the channel").message));
     return undefined;
   }
 }
 
-function responderFor({ type, application_id, token }: APIInteraction, rest: REST): Interaction["respond"] {
-  // A command's first page replaces its placeholder. For a click, that would replace the message with the button.
-  let hasPlaceholder = type === InteractionType.ApplicationCommand;
-  return async (reply) => {
-    for (const page of drawPages(reply, "command")) {
-      const flags = MessageFlags.SuppressEmbeds | MessageFlags.Ephemeral;
-      await (hasPlaceholder
-        ? rest.patch(Routes.webhookMessage(application_id, token), { body: bodyOf(page), auth: false })
-        : rest.post(Routes.webhook(application_id, token), {
-            body: { ...bodyOf(page), flags },
-            auth: false,
-          }));
-      hasPlaceholder = false;
-    }
-  };
+function followUp(
+  { application_id, token }: Pick<APIInteraction, "application_id" | "token">,
+  rest: REST,
+  page: Page,
+): Promise<unknown> {
+  const flags = MessageFlags.SuppressEmbeds | MessageFlags.Ephemeral;
+  return rest.post(Routes.webhook(application_id, token), { body: { ...bodyOf(page), flags }, auth: false });
 }
 
 function isMango(use: APIInteraction): use is Use {
@@ -133,7 +140,7 @@ function isMango(use: APIInteraction): use is Use {
 
 /** Every replica may be given the interaction, and Discord takes only the first acknowledgement. */
 async function acknowledge(
-  { id, token }: APIInteraction,
+  { id, token }: Pick<APIInteraction, "id" | "token">,
   rest: REST,
   body: APIInteractionResponse,
 ): Promise<boolean> {

@@ -1,12 +1,11 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   type Client,
-  DiscordAPIError,
   type GatewayMessageCreateDispatchData,
   type GatewayMessageReactionAddDispatchData,
   MessageFlags,
 } from "discord.js";
 import type { Edit, Message, Reaction } from "../../src/chat/port/platform.js";
+import { persistently } from "./api.js";
 import { filesOf, isWritten, linksIn, quotesOf } from "./content.js";
 import type { Directory } from "./directory.js";
 import { idOf } from "./ids.js";
@@ -14,7 +13,6 @@ import { mangoRole, undoMarkup } from "./markup.js";
 
 const THUMB = /^(?:(?<up>👍)|👎)[\p{Emoji_Modifier}\uFE0F]*$/u;
 const FRESH_EDIT_MS = 10 * 60_000;
-const RETRY_DELAYS_MS = [500, 2000, 8000, 30_000];
 
 export async function messageFrom(
   event: GatewayMessageCreateDispatchData,
@@ -94,17 +92,4 @@ export async function reactionFrom(
     emoji: thumb[0],
     added,
   };
-}
-
-/** Discord delivers a message once, so an outage is waited out. A refusal is not. */
-async function persistently<T>(lookUp: () => Promise<T>): Promise<T> {
-  for (const delay of RETRY_DELAYS_MS) {
-    try {
-      return await lookUp();
-    } catch (error) {
-      if (error instanceof DiscordAPIError) throw error;
-      await sleep(delay, undefined, { ref: false });
-    }
-  }
-  return lookUp();
 }

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import {
   type APIInteraction,
   type Client,
+  Events,
   GatewayDispatchEvents as Dispatch,
   type GatewayMessageCreateDispatchData,
   type GatewayMessageReactionAddDispatchData,
@@ -13,7 +14,8 @@ import { COMMANDS } from "../../src/chat/commands/list.js";
 import { type Inbox, type Platform, TokenRefusedError } from "../../src/chat/port/platform.js";
 import { TokenFaults } from "../shared/token-faults.js";
 import { type DiscordSettings, explain, explained } from "./api.js";
-import { answerInteraction, registerCommand } from "./commands.js";
+import { catchUp } from "./catch-up.js";
+import { answerInteraction, registerCommand, respondToClick } from "./commands.js";
 import { discordClient, isOnline, logIn } from "./connection.js";
 import { Directory } from "./directory.js";
 import { showsWholeTable } from "./draw.js";
@@ -72,6 +74,11 @@ export function discordPlatform(
     on(Dispatch.InteractionCreate, (use: APIInteraction) =>
       answerInteraction(use, client.rest, directory, inbox),
     );
+    // Also after an outage too long for the session to be resumed.
+    client.on(Events.ShardReady, () => {
+      const failed = warn("Could not catch up on Discord's messages");
+      ready.then((self) => catchUp(self, directory, inbox, () => listening, failed)).catch(failed);
+    });
   }
 
   /** After one 401 the SDK forgets its token, and every later call fails with an error that does not say why. */
@@ -120,6 +127,8 @@ export function discordPlatform(
     edit: (posted, reply) => call("the edit", publisher.edit(posted, reply)),
     tell: (userId, reply, key) => call("the message", publisher.tell(userId, reply, key)),
     attach: (thread, files) => publisher.attach(thread, files).catch(explain("the upload")),
+    respond: (address, reply) => respondToClick(address, client.rest, reply),
+    uploadsSince: (thread, at) => publisher.uploadsSince(thread, at),
     showsWhole: (_reply, table) => showsWholeTable(table),
 
     earlierMessages: async (message) =>

@@ -1,5 +1,4 @@
 import { createHash, randomBytes } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   type APIChannel,
   type APIMessage,
@@ -10,13 +9,14 @@ import {
   type RESTPostAPIChannelMessageJSONBody as Body,
   Routes,
 } from "discord.js";
-import type { Posted, Thread } from "../../src/chat/port/platform.js";
+import type { Posted, Thread, Upload } from "../../src/chat/port/platform.js";
 import { type Attachment, type Reply, replyOf } from "../../src/chat/port/reply.js";
 import { keepInStep } from "../shared/continuation.js";
+import { outlastingLimits } from "../shared/rate-limits.js";
 import { isRefusal } from "./api.js";
 import type { Directory } from "./directory.js";
 import { drawPages, type Page, quietly } from "./draw.js";
-import { idOf, placeOf } from "./ids.js";
+import { idOf, placeOf, snowflakeAt } from "./ids.js";
 import type { Threads } from "./threads.js";
 
 const MAX_FILES = 10;
@@ -84,6 +84,15 @@ export class Publisher {
     }
   }
 
+  async uploadsSince(thread: Thread, at: number): Promise<Upload[]> {
+    const query = new URLSearchParams({ limit: "100", after: snowflakeAt(at) });
+    const route = Routes.channelMessages(await this.threads.roomOf(thread));
+    const messages = (await this.rest.get(route, { query })) as APIMessage[];
+    return messages.flatMap(({ author, attachments = [] }) =>
+      author.bot ? attachments.map(({ filename, size }) => ({ name: filename, size })) : [],
+    );
+  }
+
   async #post(thread: Thread, reply: Reply, key: string): Promise<Posted> {
     const [page = BLANK_PAGE, ...others] = drawPages(reply, "turn");
     const first = { ...page, content: page.content + markOf(key) };
@@ -144,15 +153,12 @@ export class Publisher {
     return (await this.rest.post(Routes.channelMessages(room), request)) as APIMessage;
   }
 
-  async #updatePatiently(id: string, page: Page): Promise<void> {
-    for (;;) {
-      try {
-        return await this.#update(id, page);
-      } catch (error) {
-        if (!(error instanceof RateLimitError)) throw error;
-        await sleep(Math.max(error.retryAfter, error.timeToReset), undefined, { signal: this.stopped });
-      }
-    }
+  #updatePatiently(id: string, page: Page): Promise<void> {
+    return outlastingLimits(
+      () => this.#update(id, page),
+      (error) => error instanceof RateLimitError && Math.max(error.retryAfter, error.timeToReset),
+      this.stopped,
+    );
   }
 
   async #update(id: string, page: Page): Promise<void> {

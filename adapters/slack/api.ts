@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   type Logger as SdkLogger,
   LogLevel,
@@ -10,6 +9,7 @@ import {
 import type { Logger } from "pino";
 import { MangoError, messageOf } from "../../src/base/errors.js";
 import { PlaceGoneError, TokenRefusedError } from "../../src/chat/port/platform.js";
+import { outlastingLimits } from "../shared/rate-limits.js";
 
 export interface SlackSettings {
   botToken: string;
@@ -85,15 +85,12 @@ export function sdkLogger(logger?: Logger): SdkLogger {
 }
 
 /** Repeats a call for as long as Slack answers that it must wait. */
-export async function patiently<T>(call: () => Promise<T>, signal: AbortSignal): Promise<T> {
-  for (;;) {
-    try {
-      return await call();
-    } catch (error) {
-      if (!(error instanceof WebAPIRateLimitedError)) throw error;
-      await sleep(error.retryAfter * 1000, undefined, { signal });
-    }
-  }
+export function patiently<T>(call: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  return outlastingLimits(
+    call,
+    (error) => error instanceof WebAPIRateLimitedError && error.retryAfter * 1000,
+    signal,
+  );
 }
 
 /** Slack's own name for a refusal, such as "invalid_auth". */

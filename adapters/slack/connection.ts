@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { App, HTTPReceiver, type Receiver, type ReceiverEvent, SocketModeReceiver } from "@slack/bolt";
+import pRetry from "p-retry";
 import type { Logger } from "pino";
 import { MangoError, messageOf } from "../../src/base/errors.js";
 import { clientOptions, explained, sdkLogger, type SlackSettings } from "./api.js";
@@ -52,34 +52,34 @@ function socketConnection(settings: SlackSettings, appToken: string, logger: Log
   let connected = false;
 
   async function connect(): Promise<void> {
-    await receiver.client.start();
+    await receiver.client.start().catch((error: unknown) => {
+      throw explained(error ?? "the socket closed", "SLACK_APP_TOKEN");
+    });
     connected = true;
   }
 
-  async function reconnect(): Promise<void> {
-    for (let delay = 250; !closed.signal.aborted; delay = Math.min(delay * 2, MAX_RECONNECT_DELAY_MS)) {
-      try {
-        return await connect();
-      } catch (error) {
-        logger.warn({ cause: messageOf(error) }, "Could not reconnect to Slack; trying again");
-        await sleep(delay, undefined, { signal: closed.signal }).catch(() => {});
-      }
-    }
+  function reconnect(): Promise<void> {
+    return pRetry(connect, {
+      retries: Infinity,
+      minTimeout: 250,
+      maxTimeout: MAX_RECONNECT_DELAY_MS,
+      signal: closed.signal,
+      onFailedAttempt: ({ error }) =>
+        logger.warn({ cause: error.message }, "Could not reconnect to Slack; trying again"),
+    });
   }
 
   receiver.client.on("disconnected", () => {
     if (!connected) return;
     connected = false;
-    void reconnect();
+    // It gives up only when the connection is closed on purpose.
+    reconnect().catch(() => {});
   });
 
   return {
     receiver,
     isOpen: () => connected,
-    open: () =>
-      connect().catch((error: unknown) => {
-        throw explained(error ?? "the socket closed", "SLACK_APP_TOKEN");
-      }),
+    open: connect,
     async close() {
       closed.abort();
       await receiver.client.disconnect();

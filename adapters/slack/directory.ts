@@ -14,6 +14,8 @@ export interface Identity {
 
 type Conversation = NonNullable<ConversationsInfoResponse["channel"]>;
 type User = NonNullable<UsersInfoResponse["user"]>;
+/** What an event says of its channel. */
+type Said = { type?: string; external?: boolean };
 
 // An event may need two look-ups in a row, and Slack wants it acknowledged within three seconds.
 export const LOOKUP_TIMEOUT_MS = 1000;
@@ -35,17 +37,8 @@ export class Directory {
     this.#users = new Recent(600_000, async (user) => (await client.users.info({ user })).user);
   }
 
-  async channel(id: string, said: { type?: string; external?: boolean } = {}): Promise<Channel> {
-    const conversation = await this.#lookUp(this.#conversations, id);
-    const known = conversation && channelOf(id, conversation);
-    const guess =
-      said.type === "im" || id.startsWith("D") ? "dm" : said.type === "channel" ? "public" : "private";
-    return {
-      id,
-      // The event is newer than the cache, so its stricter word wins.
-      kind: said.type === "group" ? "private" : (known?.kind ?? guess),
-      external: known?.external === true || said.external === true,
-    };
+  async channel(id: string, said: Said = {}): Promise<Channel> {
+    return guessedChannel(id, await this.#lookUp(this.#conversations, id), said);
   }
 
   /** An event does not say whether its author is a guest, so without the look-up they are unknown. */
@@ -54,6 +47,22 @@ export class Directory {
     return user
       ? personOf(id, { team_id: saidTeam, ...user }, channel, self)
       : { id, external: true, unknown: true };
+  }
+
+  /** Who is behind a command or a click, and where. These say nothing of their channel, so a guess marks them unknown. */
+  async origin(
+    userId: string,
+    channelId: string,
+    self: Identity,
+    saidTeam?: string,
+  ): Promise<{ channel: Channel; user: Person }> {
+    const [conversation, user] = await Promise.all([
+      this.#lookUp(this.#conversations, channelId),
+      this.#lookUp(this.#users, userId),
+    ]);
+    const channel = guessedChannel(channelId, conversation, {});
+    const person = user && conversation && personOf(userId, { team_id: saidTeam, ...user }, channel, self);
+    return { channel, user: person ?? { id: userId, external: true, unknown: true } };
   }
 
   async isBot(id: string): Promise<boolean> {
@@ -110,6 +119,18 @@ function personOf(id: string, user: User, channel: Channel, self: Identity): Per
     (user.team_id !== undefined && user.team_id === self.teamId) ||
     (enterprise !== undefined && enterprise === self.enterpriseId);
   return { id, external: channel.external && !isColleague };
+}
+
+function guessedChannel(id: string, conversation: Conversation | undefined, said: Said): Channel {
+  const known = conversation && channelOf(id, conversation);
+  const guess =
+    said.type === "im" || id.startsWith("D") ? "dm" : said.type === "channel" ? "public" : "private";
+  return {
+    id,
+    // The event is newer than the cache, so its stricter word wins.
+    kind: said.type === "group" ? "private" : (known?.kind ?? guess),
+    external: known?.external === true || said.external === true,
+  };
 }
 
 function channelOf(id: string, conversation: Conversation): Channel {

@@ -1,6 +1,6 @@
 import type { WebClient } from "@slack/web-api";
 import type { z } from "zod";
-import type { Message, OtherMessage } from "../../src/chat/port/platform.js";
+import type { Message, OtherMessage, Thread, Upload } from "../../src/chat/port/platform.js";
 import { appText, filesOf, forwardsOf, isWritten, slackMessage, targetOf } from "./content.js";
 import type { Directory, Identity } from "./directory.js";
 import { idOf, placeOf } from "./ids.js";
@@ -33,6 +33,15 @@ export class History {
       (each) => each.ts === ts && each.user !== this.self.userId,
     );
     return (await this.#read(channel, found, "link"))[0];
+  }
+
+  async uploadsSince({ channel, id }: Thread, at: number): Promise<Upload[]> {
+    const { conversations } = this.client;
+    const query = { channel, oldest: (at / 1000).toFixed(6), limit: 200 };
+    const { messages = [] } = await (id
+      ? conversations.replies({ ...query, ts: placeOf(id).ts })
+      : conversations.history(query));
+    return messages.flatMap(({ user, files = [] }): Upload[] => (user === this.self.userId ? files : []));
   }
 
   async #thread(channel: string, ts: string, latest: string): Promise<SlackMessage[]> {

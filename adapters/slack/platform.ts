@@ -13,6 +13,7 @@ import { History } from "./history.js";
 import { placeOf } from "./ids.js";
 import { reportInteractions } from "./interactions.js";
 import { Publisher } from "./publisher.js";
+import { respond } from "./respond.js";
 
 const UPLOAD_TIMEOUT_MS = 120_000;
 
@@ -81,6 +82,7 @@ export function slackPlatform(settings: SlackSettings, logger: Logger): Platform
     async tell(userId, reply, key) {
       await call("the message", publisher.post({ channel: userId }, reply, key));
     },
+    respond: (address, reply) => respond(address, reply, directory),
     async attach(thread, files) {
       if (files.length === 0) return;
       const file_uploads = files.map(({ name, content }) => ({ file: content, filename: name }));
@@ -90,6 +92,7 @@ export function slackPlatform(settings: SlackSettings, logger: Logger): Platform
         stopped.signal,
       ).catch(explain("the upload"));
     },
+    uploadsSince: (thread, at) => history().uploadsSince(thread, at),
     showsWhole: (_reply, table) => showsWholeTable(table),
 
     earlierMessages: async (message) =>

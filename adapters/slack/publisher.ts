@@ -10,7 +10,9 @@ import { drawReply, type Page, STYLES } from "./draw.js";
 import { idOf, placeOf } from "./ids.js";
 
 const MARK = "mango_reply";
-const BLOCKS_REFUSED = /^(?:invalid_blocks|invalid_attachments|msg_blocks_too_long|msg_too_long)/;
+/** Slack also answers `internal_error` to blocks that it cannot draw. */
+const BLOCKS_REFUSED =
+  /^(?:invalid_blocks|invalid_attachments|msg_blocks_too_long|msg_too_long|block_mismatch|internal_error)/;
 
 /** Posts and edits replies. Each message carries a key in its metadata, by which it can be found again. */
 export class Publisher {
@@ -25,7 +27,13 @@ export class Publisher {
 
   async post(thread: Thread, reply: Reply, key: string): Promise<Posted> {
     const ids: string[] = [];
-    await this.#draw(reply, (pages) => this.#write(thread, ids, pages, key));
+    await this.#draw(reply, async (pages, refusal) => {
+      // After this error, Slack may have posted the message all the same.
+      const isInDoubt = refusal === "internal_error" && ids.length === 0;
+      const left = isInDoubt && (await this.#marked(thread, key).catch(() => undefined));
+      if (left) ids.push(left);
+      await this.#write(thread, ids, pages, key);
+    });
     return postedAt(thread, ids);
   }
 
@@ -58,13 +66,15 @@ export class Publisher {
     }
   }
 
-  async #draw(reply: Reply, write: (pages: Page[]) => Promise<void>): Promise<void> {
+  /** `write` is called again with simpler pages, and the refusal, for as long as Slack refuses them. */
+  async #draw(reply: Reply, write: (pages: Page[], refusal?: string) => Promise<void>): Promise<void> {
     const names = await this.directory.names(peopleIn(reply));
+    let cause: string | undefined;
     for (const style of STYLES) {
       try {
-        return await write(drawReply(reply, { purpose: "turn", style, names }));
+        return await write(drawReply(reply, { purpose: "turn", style, names }), cause);
       } catch (error) {
-        const cause = refusalOf(error);
+        cause = refusalOf(error);
         if (style === STYLES.at(-1) || !BLOCKS_REFUSED.test(cause ?? "")) throw error;
         this.logger.warn({ cause, style }, "Slack refused the blocks; sending simpler ones");
       }

@@ -30,6 +30,8 @@ export interface Seen {
 export interface SeenFile {
   name: string;
   content: Buffer;
+  /** The id or the `ts` of the message that it came with. */
+  messageId?: string;
 }
 
 export interface Where {
@@ -309,8 +311,8 @@ export abstract class ChatServer extends EventEmitter {
     this.emit("change", message);
   }
 
-  addFiles(place: string, files: SeenFile[]): void {
-    this.#files.set(place, [...this.files(place), ...files]);
+  addFiles(place: string, files: SeenFile[], messageId: string): void {
+    this.#files.set(place, [...this.files(place), ...files.map((file) => ({ ...file, messageId }))]);
     this.emit("change");
   }
 

@@ -228,7 +228,7 @@ describe.each<Kind>([slack, discord])("$name", (kind) => {
       );
       const [report] = server.posts(server.channels.other);
       await platform.attach(posted.thread, [file("a.csv"), file("b.csv")]);
-      expect(server.files(report)).toEqual(
+      expect(server.files(report)).toMatchObject(
         ["a.csv", "b.csv"].map((name) => ({ name, content: file(name).content })),
       );
       expect((await inbox.heard(server.mention("Why?", { thread: report }))).thread.id).toBe(

@@ -60,6 +60,7 @@ export function recordingInbox() {
     clicks: [] as Click[],
     edits: [] as Edit[],
     deletions: [] as string[],
+    platform: undefined as Platform | undefined,
     commandReply: replyOf({ text: "Done." }),
     message: async (message: Message) => void inbox.messages.push(message),
     reaction: async (reaction: Reaction) => void inbox.reactions.push(reaction),
@@ -69,9 +70,10 @@ export function recordingInbox() {
     },
     async click(click: Click) {
       inbox.clicks.push(click);
-      await click.respond(inbox.commandReply);
-      return true;
+      await inbox.platform?.respond(click.address, inbox.commandReply);
     },
+    missed: async (_message: Message) => {},
+    directChannels: async () => [],
     edit: async (edit: Edit) => void inbox.edits.push(edit),
     deletion: async (id: string) => void inbox.deletions.push(id),
     suggestCollections: async (_channel, _user, typed: string) =>
@@ -87,6 +89,7 @@ export function recordingInbox() {
 
 export async function listening(platform: Platform, inbox = recordingInbox()) {
   onTestFinished(() => platform.stop());
+  inbox.platform = platform;
   await platform.start(inbox);
   return { platform, inbox };
 }

@@ -1,11 +1,9 @@
-import { ObjectId } from "mongodb";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { Recent } from "../../adapters/shared/recent.js";
 import { appText, filesOf, slackMessage } from "../../adapters/slack/content.js";
 import { isSlacks } from "../../adapters/slack/download.js";
 import { accessSchema } from "../../src/chat/access/access.js";
 import { openQuotas } from "../../src/chat/access/quotas.js";
-import { agendaOn } from "../../src/chat/serving/agenda.js";
 import { intentOf } from "../../src/chat/turns/intent.js";
 import { freshDb } from "../support/mongo.js";
 
@@ -129,31 +127,4 @@ it("counts a second delivery once, and refuses once a minute", async () => {
   expect(results.join(", ")).toBe(
     "a admitted, a admitted, b admitted, c refused, c refused, d refused already, e admitted, f admitted, g refused",
   );
-});
-
-it("drops Agenda's further searches for work in a burst, and still runs every job", async () => {
-  const state = await freshDb();
-  const agenda = agendaOn(state, ["burst"]);
-  onTestFinished(() => agenda.stop());
-  const done = new Set();
-  agenda.define("burst", async (job) => void done.add(job.attrs._id), { concurrency: 1000 });
-  await agenda.ready;
-  const due = () => ({
-    _id: new ObjectId(),
-    name: "burst",
-    type: "normal",
-    priority: 0,
-    nextRunAt: new Date(0),
-    lockedAt: null,
-  });
-  await state.collection("jobs").insertMany(Array.from({ length: 40 }, due));
-
-  const searches = Array.from({ length: 40 }, () =>
-    agenda.db.getNextJobToRun("burst", new Date(), new Date(0), new Date(), undefined),
-  );
-  expect((await Promise.all(searches)).filter(Boolean)).toHaveLength(5);
-
-  await state.collection("jobs").updateMany({}, { $set: { lockedAt: null } });
-  await agenda.start();
-  await expect.poll(() => done.size).toBe(40);
 });

@@ -114,6 +114,7 @@ export async function startMango({ on = "slack", data, databases, ...first }: an
     memory: world.state.collection<any>("memory"),
     core: running.core,
     replica,
+    stop: () => running.stop(),
     restart: async (options = first) => {
       await running.stop();
       await chat.until(() => chat.connections === 0);

@@ -144,9 +144,10 @@ export class DiscordApi implements Api {
 
     // An upload is listed among the files, and not among the messages.
     if (content === "") {
+      const id = this.server.nextId();
       if (nonce) this.server.nonces.set(nonce, "upload");
-      this.server.addFiles(quoted?.thread ?? room.id, files);
-      return { id: this.server.nextId(), channel_id: room.id };
+      this.server.addFiles(quoted?.thread ?? room.id, files, id);
+      return { id, channel_id: room.id };
     }
     const raw = { author: userOf(MANGO), content: content.trim(), ...(quoted && { type: 19 }) };
     const rendered = { ...renderDiscord(content, allowed_mentions), buttons: buttonsIn(components) };
@@ -176,6 +177,13 @@ export class DiscordApi implements Api {
       Number(query.get("limit") ?? 50),
     ];
     if (limit > 100) throw new Refusal(50035, "a limit over 100");
+    const uploads = this.server.files(room.id).map(({ name, content, messageId: id }) => ({
+      id,
+      channel_id: room.id,
+      author: userOf(MANGO),
+      content: "",
+      attachments: [{ filename: name, size: content.length }],
+    }));
     const all = (room.parent_id ? this.server.messages({ thread: room.id }) : [...this.server.byId.values()])
       .map(({ id }) => this.server.readable(this.server.raw.get(id)!))
       .map((raw) =>
@@ -183,6 +191,8 @@ export class DiscordApi implements Api {
           ? { ...raw, channel_id: room.id, type: 21, content: "", referenced_message: raw }
           : raw,
       )
+      .concat(uploads)
+      .sort((a, b) => a.id.localeCompare(b.id))
       .filter(
         ({ id, channel_id }) => channel_id === room.id && (!before || id < before) && (!after || id > after),
       );

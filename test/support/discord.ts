@@ -76,7 +76,14 @@ export class DiscordServer extends ChatServer {
       const guild_id = name === "shared" ? ELSEWHERE : HOME;
       const permission_overwrites =
         name === "private" ? [{ id: HOME, type: 0, allow: "0", deny: VIEW_CHANNEL }] : [];
-      this.rooms.set(id, { id, name, guild_id, type: TYPE[name] ?? TYPE.text, permission_overwrites });
+      this.rooms.set(id, {
+        id,
+        name,
+        guild_id,
+        type: TYPE[name] ?? TYPE.text,
+        permission_overwrites,
+        last_message_id: null,
+      });
     }
   }
 
@@ -229,6 +236,7 @@ export class DiscordServer extends ChatServer {
       ...fields,
     };
     raw.timestamp = new Date(this.#clock).toISOString();
+    room.last_message_id = raw.id;
     const id = `${room.id}/${raw.id}`;
     this.raw.set(id, raw);
     const message = this.add(

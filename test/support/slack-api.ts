@@ -149,6 +149,7 @@ export class SlackApi implements Api {
         this.server.addFiles(
           args.thread_ts ? `${channel}:${args.thread_ts}` : channel,
           files.map(({ id }) => this.#uploads.get(id)),
+          this.server.tick(),
         );
         return { files };
       }
@@ -195,8 +196,15 @@ export class SlackApi implements Api {
   }
 
   #page(messages: Seen[], args: Record<string, string>) {
-    const all = messages
-      .map(({ id }) => this.server.raw.get(id)!)
+    const uploads = this.server
+      .files(args.ts ? `${args.channel}:${args.ts}` : args.channel)
+      .map(({ name, content, messageId: ts }) => ({
+        user: MANGO,
+        ts,
+        files: [{ name, size: content.length }],
+      }));
+    const all = [...messages.map(({ id }) => this.server.raw.get(id)!), ...uploads]
+      .filter(({ ts }) => !args.oldest || ts > args.oldest)
       .filter(
         ({ ts }) => !args.latest || ts < args.latest || (args.inclusive === "true" && ts === args.latest),
       )

@@ -69,6 +69,11 @@ export class Quotas {
     return upsertedCount > 0;
   }
 
+  /** Whether `isFirstDelivery` was asked about the event in the last two days. */
+  async wasDelivered(event: string): Promise<boolean> {
+    return (await this.counters.findOne({ _id: `event:${event}` })) !== null;
+  }
+
   /** Undefined when there is no budget. */
   async tokensLeft(): Promise<number | undefined> {
     const { dailyTokens } = this.limits;

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
 import { messageOf } from "../../base/errors.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import { isUnreachable } from "../../store/connect.js";
@@ -18,19 +18,18 @@ interface Patience {
   passing?: (error: unknown) => boolean;
 }
 
-export async function patiently<Result>(
+export function patiently<Result>(
   work: () => Promise<Result>,
   { signal, forMs = OUTAGE_MS, since = Date.now(), passing = isUnreachable }: Patience = {},
 ): Promise<Result> {
-  const deadline = since + forMs;
-  for (let pause = 250; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
-    try {
-      return await work();
-    } catch (error) {
-      if (!passing(error) || Date.now() + pause > deadline) throw error;
-      await sleep(pause, undefined, { signal }).catch(() => signal?.throwIfAborted());
-    }
-  }
+  return pRetry(work, {
+    retries: Infinity,
+    minTimeout: 250,
+    maxTimeout: LONGEST_PAUSE_MS,
+    maxRetryTime: Math.max(0, since + forMs - Date.now()),
+    shouldRetry: ({ error }) => passing(error),
+    signal,
+  });
 }
 
 /** In a turn, the tool waits out a database outage, and a lasting one ends the turn: the model cannot mend it. */

@@ -107,23 +107,26 @@ export interface Edit {
   addressed?: Message | undefined;
 }
 
-/** A command or a click. */
-export interface Interaction {
+export interface Command {
   channel: Channel;
   user: Person;
+  /** What follows `/mango`, such as "stats orders". */
+  text: string;
   /** Shows a reply to this person alone. It may be called twice. */
   respond(reply: Reply): Promise<void>;
 }
 
-export interface Command extends Interaction {
-  /** What follows `/mango`, such as "stats orders". */
-  text: string;
-}
-
-export interface Click extends Interaction {
+/** Plain JSON: it is stored, and another process may act on it. */
+export interface Click {
   /** The same on every delivery of the click. */
   id: string;
+  channel: Channel;
+  user: Person;
   action: Action;
+  /** The platform's own clock, in milliseconds. */
+  sentAt: number;
+  /** Opaque. It is what `Platform.respond` needs to answer the person. */
+  address: Record<string, string | undefined>;
 }
 
 /** What an adapter reports to. Bots and broadcasts are not reported. No method rejects. */
@@ -133,8 +136,12 @@ export interface Inbox {
   deletion(messageId: string): Promise<void>;
   reaction(reaction: Reaction): Promise<void>;
   command(command: Command): Promise<void>;
-  /** False if another delivery of the click got there first. */
-  click(click: Click): Promise<boolean>;
+  /** Resolves once the click is stored. No platform resends one, so it is acknowledged only then. */
+  click(click: Click): Promise<void>;
+  /** A message that was found in a channel's history, and that no process may have heard. */
+  missed(message: Message): Promise<void>;
+  /** The ids of the DMs in which questions were asked most recently. */
+  directChannels(most: number): Promise<string[]>;
   /** Collection names for autocomplete, from a cache. */
   suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]>;
 }
@@ -145,6 +152,12 @@ export interface Posted {
   thread: Thread & { id: string };
   /** Its message, then any that continue a long answer. Each is unique on the platform. */
   ids: string[];
+}
+
+export interface Upload {
+  name?: string | undefined;
+  /** In bytes. */
+  size?: number | undefined;
 }
 
 /** A platform takes at most 25 characters as the key of a post. */
@@ -172,7 +185,11 @@ export interface Platform {
   remove(posted: Posted): Promise<void>;
   /** Sends a person a DM. `key` is as for `post`. */
   tell(userId: string, reply: Reply, key: string): Promise<void>;
+  /** Shows a reply to the person who clicked, and to nobody else. */
+  respond(address: Click["address"], reply: Reply): Promise<void>;
   attach(thread: Thread, files: Attachment[]): Promise<void>;
+  /** The files that Mango has uploaded to a thread since this time, by the platform's clock. */
+  uploadsSince(thread: Thread, at: number): Promise<Upload[]>;
   /** Whether the message alone shows every row and cell in full. If not, the CSV is attached. */
   showsWhole(reply: Reply, table: ReplyTable): boolean;
   /** What people and other apps wrote in the thread before `message`, oldest first. Empty if it cannot be read. */

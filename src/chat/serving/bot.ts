@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import pLimit from "p-limit";
 import { abortable } from "../../base/abortable.js";
 import { MangoError } from "../../base/errors.js";
 import { type Platform, TokenRefusedError } from "../port/platform.js";
@@ -8,10 +7,13 @@ import { scheduledTurn } from "../schedules/run.js";
 import { Stops } from "../turns/stops.js";
 import { openThreads } from "../turns/threads.js";
 import type { Turn } from "../turns/turns.js";
+import type { ClickJob } from "./click-job.js";
 import { ChatInbox } from "./inbox.js";
+import { Interactions } from "./interactions.js";
 import { runTurn } from "./lifecycle.js";
 import { messageTurn } from "./message-turn.js";
 import { PlatformOutlet } from "./platform-outlet.js";
+import { Pool } from "./pool.js";
 import { Queue } from "./queue.js";
 import type { Desk, ServingServices } from "./services.js";
 import { arrivalOf, scheduleJob, type TurnJob } from "./turn-job.js";
@@ -53,8 +55,8 @@ export async function startBot(
     threads: await openThreads(services.state, () => services.turns.expiry()),
     stops: new Stops(services.turns),
     pools: {
-      questions: pLimit(concurrentTurns),
-      background: pLimit(Math.min(concurrentTurns, BACKGROUND_TURNS)),
+      questions: new Pool(concurrentTurns),
+      background: new Pool(Math.min(concurrentTurns, BACKGROUND_TURNS)),
     },
     signal: abandoned.signal,
   };
@@ -62,11 +64,13 @@ export async function startBot(
     platforms.map((platform): [string, Desk] => [platform.name, { ...shared, platform }]),
   );
 
-  const queue = new Queue<TurnJob>(services.state, {
+  const queue = new Queue<TurnJob | ClickJob>(services.state, {
     platforms: names,
     leaseMs: takeoverSeconds * 1000,
     async work(job) {
-      const turn = await runJob(desks.get(job.platform) as Desk, job);
+      const desk = desks.get(job.platform) as Desk;
+      if ("click" in job) return new Interactions(desk).click(job);
+      const turn = await runJob(desk, job);
       if (!turn) return;
       logger.info(summaryOf(turn), "Turn finished");
       onTurn?.(turn);
@@ -125,7 +129,7 @@ function runJob(desk: Desk, job: TurnJob): Promise<Turn | undefined> {
 async function fireSchedules(
   services: ServingServices,
   platforms: string[],
-  queue: Queue<TurnJob>,
+  queue: Queue<TurnJob | ClickJob>,
   pollMs: number,
   signal: AbortSignal,
 ): Promise<void> {

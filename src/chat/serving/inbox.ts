@@ -9,6 +9,7 @@ import { intentOf } from "../turns/intent.js";
 import { threadKey } from "../turns/threads.js";
 import type { StopCause, Turn } from "../turns/turns.js";
 import { redraw } from "./buttons.js";
+import { type ClickJob, clickJob } from "./click-job.js";
 import { Interactions, NOTHING_TO_STOP } from "./interactions.js";
 import type { Queue } from "./queue.js";
 import type { Desk } from "./services.js";
@@ -32,7 +33,7 @@ export class ChatInbox implements Inbox {
 
   constructor(
     private readonly desk: Desk,
-    private readonly queue: Queue<TurnJob>,
+    private readonly queue: Queue<TurnJob | ClickJob>,
   ) {
     this.#interactions = new Interactions(desk);
   }
@@ -85,12 +86,24 @@ export class ChatInbox implements Inbox {
     return this.#interactions.command(command);
   }
 
-  click(click: Click): Promise<boolean> {
-    const { user, action } = click;
-    // Only votes need an order between them. A click that waits is acknowledged unhandled, and a crash then loses it.
-    const group = action.kind === "up" || action.kind === "down" ? "vote" : action.kind;
-    const lane = `${user.id} ${group} ${action.kind === "command" ? "" : action.turn}`;
-    return this.#lanes.run(lane, () => this.#interactions.click(click));
+  async click(click: Click): Promise<void> {
+    const { services, platform } = this.desk;
+    const job = clickJob(platform.name, click);
+    await this.#lanes
+      .run(job.id, () => this.queue.add(job))
+      .catch((error: unknown) => platform.respond(click.address, failure(causeOf(error, services.logger))))
+      .catch((err: unknown) => services.logger.warn({ err }, "A click was lost"));
+  }
+
+  missed(message: Message): Promise<void> {
+    return this.#record(message.id, "A missed message", async () => {
+      if (await this.#isUnanswered(message)) await this.message(message);
+    });
+  }
+
+  directChannels(most: number): Promise<string[]> {
+    const { services, platform } = this.desk;
+    return patiently(() => services.turns.directChannels(platform.name, most), this.desk).catch(() => []);
   }
 
   async suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]> {
@@ -120,6 +133,17 @@ export class ChatInbox implements Inbox {
       );
   }
 
+  async #isUnanswered(message: Message): Promise<boolean> {
+    const { services, platform } = this.desk;
+    const job = messageJob(platform.name, message, false);
+    if ((await services.turns.get(job.id)) || (await services.quotas.wasDelivered(job.id))) return false;
+    // What was said in a thread before Mango was called into it is no follow-up.
+    const earlier = !message.addressed && earlierTurns(job);
+    if (earlier !== false && !(earlier && (await services.turns.latest(earlier)))) return false;
+    // The reply may have no turn: an apology during an outage, or one from before the state was replaced.
+    return !(await platform.find(message.thread, job.id).catch(() => undefined));
+  }
+
   async #receive(message: Message): Promise<void> {
     const { services, platform } = this.desk;
     const job = await this.#jobFor(message);
@@ -139,8 +163,9 @@ export class ChatInbox implements Inbox {
     if (intent === "stop") return this.#stopAsked(job);
     if (intent === "none" || !(await this.#hasRoom(job))) return;
     if (intent === "question") return this.queue.add(job);
-    const respond = (reply: Reply): Promise<void> => this.#post(message, reply);
-    await this.#interactions.click({ ...message, action: { kind: intent, turn: last?._id }, respond });
+    const { id, channel, user, thread, sentAt } = message;
+    const action = { kind: intent, turn: last?._id };
+    await this.queue.add(clickJob(platform.name, { id, channel, user, thread, sentAt, action }));
   }
 
   /** Undefined if the message is in none of Mango's conversations. */
@@ -174,6 +199,8 @@ export class ChatInbox implements Inbox {
       // In a lane of its own, the refusal does not wait behind the questions that caused it.
       await this.queue.add({ ...job, lane: job.id, refusal });
     }
+    // Otherwise catching up would take a skipped question for a missed one.
+    if (room === "refused already") await quotas.isFirstDelivery(job.id);
     return room === "admitted";
   }
 
@@ -212,8 +239,8 @@ export class ChatInbox implements Inbox {
     return services.turns.get(messageTurnId(platform.name, messageId));
   }
 
-  #jobsOf(messageId: string): Promise<TurnJob[]> {
-    return this.queue.find({ id: messageTurnId(this.desk.platform.name, messageId) });
+  async #jobsOf(messageId: string): Promise<TurnJob[]> {
+    return (await this.queue.find({ id: messageTurnId(this.desk.platform.name, messageId) })) as TurnJob[];
   }
 
   /** Without the state database there is no turn, so this reply bypasses the queue. */

@@ -3,20 +3,24 @@ import { identityOf } from "../../tools/context.js";
 import { admit, userKey } from "../access/policy.js";
 import { failureOf } from "../answering/cause.js";
 import { csvFiles } from "../answering/files.js";
+import { patiently } from "../answering/patience.js";
 import type { Caller } from "../commands/call.js";
 import { runCommand } from "../commands/run.js";
 import { confirmProposal } from "../commands/schedule-proposal.js";
-import type { Click, Command, Interaction, Reaction } from "../port/platform.js";
-import { failure, queriesOf, type Reply } from "../port/reply.js";
+import type { Command, Reaction } from "../port/platform.js";
+import { type Attachment, failure, queriesOf, type Reply } from "../port/reply.js";
 import { castVote } from "../teaching/votes.js";
 import type { Turn } from "../turns/turns.js";
 import { redraw } from "./buttons.js";
+import type { ClickJob } from "./click-job.js";
+import { lookedUpAgain } from "./look-up.js";
 import type { Desk } from "./services.js";
 
 export const NOTHING_TO_STOP = "There is nothing of yours to stop here.";
 /** A vote by button is kept like a reaction with this emoji, of which a person has one at most. */
 const BUTTON_EMOJI = { up: "button:up", down: "button:down" };
 
+type Interaction = Omit<Command, "text">;
 type FollowUp = Parameters<NonNullable<Caller["followUp"]>>[0];
 
 /** Commands, clicks and votes. They are checked like a message, and need no turn of their own. */
@@ -27,32 +31,29 @@ export class Interactions {
     return this.#serve(command, (caller) => this.#run(caller, command.text));
   }
 
-  async click(click: Click): Promise<boolean> {
-    const { services, platform } = this.desk;
-    const { action } = click;
-    // If the store is down, the click itself fails and says so.
-    if (!(await services.quotas.isFirstDelivery(`${platform.name}:${click.id}`).catch(() => true)))
-      return false;
-    await this.#serve(click, async (caller) => {
-      if (action.kind === "command") return this.#run(caller, action.command);
-      const turn = await services.turns.get(action.turn ?? "");
-      if (turn?.platform !== platform.name || turn.channel.id !== click.channel.id) {
-        throw new MangoError("I no longer have that answer; please ask again.");
-      }
-      if (action.kind === "stop") await this.#stop(caller, turn);
-      else if (action.kind === "up" || action.kind === "down")
-        await this.#voteByButton(caller, turn, action.kind);
-      else return this.#handOut(caller, turn, action.kind);
-      return undefined;
-    });
-    return true;
+  /** After a crash this runs again, so each of its effects must bear repeating. */
+  async click({ id, click }: ClickJob): Promise<void> {
+    const { services, platform, signal } = this.desk;
+    if (await services.quotas.wasDelivered(id)) return;
+    const respond = async (reply: Reply): Promise<void> => {
+      signal.throwIfAborted();
+      await ("address" in click
+        ? platform.respond(click.address, reply)
+        : platform.post(click.thread, reply, id));
+    };
+    await this.#serve({ ...click, respond }, (caller) =>
+      patiently(() => this.#act(caller, click), this.desk),
+    );
+    // A process that is ending may have failed for that reason alone, so it leaves the click to the next.
+    signal.throwIfAborted();
+    await services.quotas.isFirstDelivery(id);
   }
 
   async reaction({ messageId, user, ...vote }: Reaction): Promise<void> {
     const { services, platform } = this.desk;
     const turn = await services.turns.postedAs(platform.name, messageId);
     if (!turn) return;
-    const caller = this.#callerOf({ channel: turn.channel, user });
+    const caller = await this.#callerOf({ channel: turn.channel, user });
     if ("refusal" in caller) {
       // Someone who may no longer ask here can still take a vote back.
       if (!vote.added)
@@ -60,8 +61,22 @@ export class Interactions {
     } else await this.#vote(caller, turn, vote);
   }
 
-  #callerOf({ channel, user }: Omit<Interaction, "respond">): Caller | { refusal: string } {
+  async #act(caller: Caller, { action, channel, sentAt }: ClickJob["click"]): Promise<Reply | undefined> {
+    if (action.kind === "command") return this.#run(caller, action.command);
+    const turn = await caller.services.turns.get(action.turn ?? "");
+    if (turn?.platform !== this.desk.platform.name || turn.channel.id !== channel.id) {
+      throw new MangoError("I no longer have that answer; please ask again.");
+    }
+    if (action.kind === "stop") await this.#stop(caller, turn);
+    else if (action.kind === "up" || action.kind === "down")
+      await this.#voteByButton(caller, turn, action.kind);
+    else return this.#handOut(caller, turn, action.kind, sentAt);
+    return undefined;
+  }
+
+  async #callerOf(origin: Omit<Interaction, "respond">): Promise<Caller | { refusal: string }> {
     const { services, platform } = this.desk;
+    const { user, channel } = await lookedUpAgain(platform, origin).catch(() => origin);
     const asker = { platform: platform.name, channel, user };
     const policy = admit(services.access, asker);
     return "refusal" in policy
@@ -79,11 +94,12 @@ export class Interactions {
       if (reply)
         await interaction.respond(reply).catch((err: unknown) => logger.warn({ err }, "Could not respond"));
     };
-    const caller = this.#callerOf(interaction);
+    const caller = await this.#callerOf(interaction);
     if ("refusal" in caller) return respond(Promise.resolve(failure(caller.refusal)));
     const followUps: FollowUp[] = [];
     await respond(work({ ...caller, followUp: (each) => void followUps.push(each) }));
-    for (const followUp of followUps) void respond(this.desk.pools.questions(followUp, this.desk.signal));
+    for (const followUp of followUps)
+      void respond(this.desk.pools.questions.run(() => followUp(this.desk.signal)));
   }
 
   async #run(caller: Caller, text: string): Promise<Reply> {
@@ -105,7 +121,12 @@ export class Interactions {
   }
 
   /** Gives out what the turn stored: its queries to the caller, or its tables to the thread. */
-  async #handOut(caller: Caller, turn: Turn, what: "query" | "csv"): Promise<Reply | undefined> {
+  async #handOut(
+    caller: Caller,
+    turn: Turn,
+    what: "query" | "csv",
+    askedAt: number,
+  ): Promise<Reply | undefined> {
     const { outcome, posted, wholeTables = [] } = turn;
     if (!outcome || !posted) throw new MangoError("That answer is not finished yet.");
     if (outcome.past?.policy !== identityOf(caller.policy.hide)) {
@@ -117,7 +138,16 @@ export class Interactions {
     const files = csvFiles(outcome.reply).filter((_, index) => wholeTables.includes(index));
     if (files.length === 0)
       throw new MangoError("I keep only the first rows of a result. A long one came with its CSV.");
-    await this.desk.platform.attach(posted.thread, files);
+    // An upload since the click serves it: one from just before a crash, or for a click that seemed to fail.
+    const { platform } = this.desk;
+    const isFirst = await caller.services.quotas.isFirstDelivery(`csv:${turn._id}`);
+    const uploads = isFirst ? [] : await platform.uploadsSince(posted.thread, askedAt).catch(() => []);
+    const isThere = ({ name, content }: Attachment): boolean =>
+      uploads.some((upload) => upload.name === name && upload.size === content.length);
+    await platform.attach(
+      posted.thread,
+      files.filter((file) => !isThere(file)),
+    );
     return undefined;
   }
 

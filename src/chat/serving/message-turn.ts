@@ -1,11 +1,10 @@
 import { userKey } from "../access/policy.js";
 import { answer } from "../answering/answer.js";
 import { patiently } from "../answering/patience.js";
-import { TokenRefusedError } from "../port/platform.js";
 import type { TurnKind } from "../turns/kind.js";
 import { failedOutcome } from "../turns/outcome.js";
-import type { Turn } from "../turns/turns.js";
 import { contextOf } from "./context.js";
+import { lookedUpAgain } from "./look-up.js";
 import type { Desk } from "./services.js";
 import type { MessageJob } from "./turn-job.js";
 
@@ -15,7 +14,7 @@ export function messageTurn(desk: Desk, job: MessageJob): TurnKind {
   return {
     async prepare(turn) {
       if (job.refusal) return failedOutcome(job.refusal);
-      if (turn.user.unknown) await lookUpAgain(desk, turn);
+      if (turn.user.unknown) await services.turns.update(turn, await lookedUpAgain(desk.platform, turn));
       return undefined;
     },
 
@@ -28,17 +27,4 @@ export function messageTurn(desk: Desk, job: MessageJob): TurnKind {
       return { ...outcome, reply: { ...outcome.reply, notices } };
     },
   };
-}
-
-/**
- * The first look-up had one second, and when it failed the channel may have been a guess too.
- * Someone who is still unknown after this one is refused.
- */
-async function lookUpAgain({ services, platform }: Desk, turn: Turn): Promise<void> {
-  const unlessToken = (error: unknown): undefined => {
-    if (error instanceof TokenRefusedError) throw error;
-  };
-  const channel = (await platform.channel(turn.channel.id).catch(unlessToken)) ?? turn.channel;
-  const user = await platform.person(turn.user.id, channel).catch(unlessToken);
-  if (user) await services.turns.update(turn, { user, channel });
 }

@@ -46,18 +46,27 @@ export class PlatformOutlet implements Outlet {
       signal.throwIfAborted();
       return answer({ signal, onProgress });
     };
-    if (this.kind.isBackground) return desk.pools.background(run, desk.signal);
+    // Whoever asked an interrupted turn has already waited once.
+    const place = { isUrgent: turn.tries > 0 };
+    if (this.kind.isBackground) return desk.pools.background.run(() => run(desk.signal), place);
 
     if (!turn.stopped) onProgress(replyOf({ status: "working" }));
     return desk.stops.watch(turn, async (stopped) => {
-      // Node keeps every signal that AbortSignal.any derives from one that lives as long as the process.
+      // Node keeps every signal that AbortSignal.any derives from one that lives as long as the process,
+      // and some memory for each listener that a signal removes.
       const either = new AbortController();
-      const done = new AbortController();
-      for (const signal of [stopped, desk.signal]) {
-        signal.throwIfAborted();
-        signal.addEventListener("abort", () => either.abort(signal.reason), done);
+      const signals = [stopped, desk.signal];
+      const abort = (): void => either.abort(stopped.reason ?? desk.signal.reason);
+      for (const signal of signals) signal.throwIfAborted();
+      for (const signal of signals) signal.addEventListener("abort", abort);
+      try {
+        return await abortable(
+          desk.pools.questions.run(() => run(either.signal), place),
+          either.signal,
+        );
+      } finally {
+        for (const signal of signals) signal.removeEventListener("abort", abort);
       }
-      return abortable(desk.pools.questions(run, either.signal), either.signal).finally(() => done.abort());
     });
   }
 

@@ -5,8 +5,9 @@ import type { Logger } from "pino";
 import { abortable } from "../../base/abortable.js";
 import { isDuplicateKey } from "../../store/connect.js";
 import { FORMAT, newerFormatError } from "../../store/format.js";
-import { agendaOn, JOBS, POLL_MS, HELD_JOBS } from "./agenda.js";
+import { agendaOn, HELD_JOBS, JOBS } from "./agenda.js";
 
+const POLL_MS = 1_000;
 const LANE_POLL_MS = 100;
 const MAX_FAILURES = 100;
 const LANE_ORDER = { "data.lane": 1, "data.sentAt": 1, "data.id": 1 } as const;
@@ -54,7 +55,8 @@ export class Queue<Data extends Job> {
   ) {
     const { platforms, leaseMs, logger } = options;
     this.#jobs = state.collection(JOBS);
-    this.#agenda = agendaOn(state, platforms.map(jobName));
+    const pollMs = Math.min(POLL_MS, leaseMs / 8);
+    this.#agenda = agendaOn(state, platforms.map(jobName), pollMs);
     this.#agenda.on("error", this.#report);
     this.#agenda.on("fail", (error, job) => {
       const turn = (job as AgendaJob<Job>).attrs.data.id;
@@ -65,13 +67,17 @@ export class Queue<Data extends Job> {
         concurrency: HELD_JOBS,
         lockLifetime: leaseMs,
         // Long enough for a process that took the job over to renew its lease, and so keep it.
-        backoff: () => leaseMs / 2 + POLL_MS,
+        backoff: () => leaseMs / 2 + pollMs,
       });
     }
   }
 
   async prepare(): Promise<void> {
-    await this.#jobs.createIndexes([{ key: { "data.id": 1 }, unique: true }, { key: LANE_ORDER }]);
+    await this.#jobs.createIndexes([
+      { key: { "data.id": 1 }, unique: true },
+      { key: LANE_ORDER },
+      { key: { lastModifiedBy: 1 } },
+    ]);
   }
 
   async start(): Promise<void> {
@@ -119,10 +125,10 @@ export class Queue<Data extends Job> {
   }
 
   async #handle(job: AgendaJob<Stored<Data>>): Promise<void> {
-    const { data, failCount = 0 } = job.attrs;
+    const { data, failCount } = job.attrs;
     if (data.format > FORMAT) throw newerFormatError("This job", data.format);
     // After an outage this process may take its own job again, and should go on with the first run.
-    const run = this.#runs.get(data.id) ?? this.#run(data, failCount);
+    const run = this.#runs.get(data.id) ?? this.#run(data, failCount ?? 0);
     this.#runs.set(data.id, run);
     this.#held.add(job);
     try {

@@ -13,6 +13,7 @@ import { usagePipeline } from "./usage.js";
 
 const DAY_MS = 86_400_000;
 const PAST_TURNS = 30;
+const DIRECT_TURNS = 10_000;
 const NEWEST_FIRST = { sort: { askedAt: -1 } } as const;
 
 export interface Arrival extends Asker {
@@ -99,6 +100,7 @@ export async function openTurns(state: Db, retentionDays: number, definitions: D
     { key: { "posted.ids": 1 } },
     { key: { adopted: 1 }, sparse: true },
     { key: { askedAt: -1 } },
+    { key: { platform: 1, askedAt: -1 }, partialFilterExpression: { "channel.kind": "dm" } },
     { key: { expiresAt: 1 }, expireAfterSeconds: 0 },
   ]);
   return new Turns(collection, retentionDays);
@@ -220,6 +222,15 @@ export class Turns {
     const projection = { "outcome.reply.tables": 0, "outcome.past.exchange": 0, carried: 0 };
     const answered = { ...filter, askedAt: { $gte: since }, outcome: { $exists: true } };
     return this.collection.find(answered, { ...NEWEST_FIRST, projection, limit }).toArray();
+  }
+
+  /** The ids of the DMs that had a turn most recently. */
+  async directChannels(platform: string, most: number): Promise<string[]> {
+    const turns = await this.collection
+      .find({ platform, "channel.kind": "dm" }, { ...NEWEST_FIRST, projection: { "channel.id": 1 } })
+      .limit(DIRECT_TURNS)
+      .toArray();
+    return [...new Set(turns.map(({ channel }) => channel.id))].slice(0, most);
   }
 
   async get(id: string): Promise<Turn | undefined> {

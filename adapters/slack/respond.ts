@@ -1,0 +1,40 @@
+import { MangoError } from "../../src/base/errors.js";
+import type { Click } from "../../src/chat/port/platform.js";
+import type { Reply } from "../../src/chat/port/reply.js";
+import { peopleIn } from "../shared/layout.js";
+import type { Directory } from "./directory.js";
+import { drawReply, type Page, STYLES } from "./draw.js";
+
+const TIMEOUT_MS = 15_000;
+
+/** Answers a command or a click through its response URL, which only its maker sees. */
+export async function respond(address: Click["address"], reply: Reply, directory: Directory): Promise<void> {
+  const names = await directory.names(peopleIn(reply));
+  for (const style of STYLES) {
+    let isTaken = true;
+    for (const page of drawReply(reply, { purpose: "command", style, names }))
+      isTaken &&= await send(address, page);
+    if (isTaken) return;
+  }
+  throw new MangoError("Slack refused the response.");
+}
+
+/** False if Slack refuses it. A response URL does not say what it disliked; the blocks are the likely cause. */
+async function send({ url = "", thread }: Click["address"], page: Page): Promise<boolean> {
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+    body: JSON.stringify({
+      ...page,
+      response_type: "ephemeral",
+      // Otherwise the response to a click replaces the message that has the button.
+      replace_original: false,
+      thread_ts: thread,
+      unfurl_links: false,
+      unfurl_media: false,
+    }),
+  });
+  await response.body?.cancel();
+  return response.ok;
+}
