@@ -56,6 +56,9 @@ function* rollupMistakes(
     const message = `Needs via, with the field of ${from} to follow: ${paths.join(" or ")}.`;
     yield { at: via ? [...at, "via"] : at, message };
   }
+  const { references } = file.collections?.[from]?.fields?.[via ?? paths[0] ?? ""] ?? {};
+  if (typeof references === "object" && references.asOf)
+    yield { at: [...at, "from"], message: "A rollup cannot follow a reference with asOf." };
   yield* filterMistakes(filter ?? {}, file.collections?.[from], [...at, "filter"]);
   yield* accumulatorMistakes(value, [...at, "value"]);
 }

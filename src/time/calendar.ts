@@ -105,12 +105,6 @@ export class Calendar {
     return time.toJSDate();
   }
 
-  /** Whether it is a midnight in this zone that comes after the same day's midnight in UTC. */
-  startsDayAfterUtc(date: Date): boolean {
-    const time = this.local(date);
-    return time.offset < 0 && time.equals(time.startOf("day"));
-  }
-
   /** A date written the way that a stored example is, so that the two sort together as text. */
   writeLike(date: Date, example: string): string {
     const [utc = ""] = UTC_MARK.exec(example) ?? [];

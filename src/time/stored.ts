@@ -39,9 +39,13 @@ export function isTextFormat(format: string): boolean {
  */
 export function instantOf(value: unknown, stored: StoredTime | undefined, zone: string): Document {
   const day = { year: { $year: "$$at" }, month: { $month: "$$at" }, day: { $dayOfMonth: "$$at" } };
-  const instant = stored === "utc_day" ? { $dateFromParts: { ...day, timezone: zone } } : "$$at";
+  const isMoved = stored === "utc_day" && zone !== "UTC";
+  const instant = isMoved ? { $dateFromParts: { ...day, timezone: zone } } : "$$at";
   const isReal = { $and: [{ $gte: ["$$at", FIRST_REAL_TIME] }, { $ne: ["$$at", new Date(0)] }] };
-  return { $let: { vars: { at: parsed(value, stored, zone) }, in: { $cond: [isReal, instant, null] } } };
+  const any = { $let: { vars: { at: parsed(value, stored, zone) }, in: { $cond: [isReal, instant, null] } } };
+  // Dates sort after numbers, text and ids, so one comparison settles the usual case.
+  const mayBeDate = typeof value === "string" && !isMoved && (!stored || stored === "utc_day");
+  return mayBeDate ? { $cond: [{ $gt: [value, new Date(0)] }, value, any] } : any;
 }
 
 /** An expression for whether a value is neither a time nor a way to write "none". */

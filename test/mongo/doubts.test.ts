@@ -118,7 +118,7 @@ it.each([
   ["logs", match({ createdAt: { $gte: "2024-01-15T05:00:00Z" } }), []],
   ["logs", match({ day: { $gte: "2024-01-15" } }), []],
   ["imports", [{ $group: { _id: { $month: "$due" } } }], []],
-  ["imports", match({ due: "2024-01-15" }), ["midnight UTC"]],
+  ["imports", match({ due: "2024-01-15" }), []],
   ["imports", match({ due: "2024-01-15T00:00:00Z" }), []],
 ])("in New York, %s %j warns of %j", async (collection, pipeline, advice) => {
   expect(await warningsOf(newYork, collection, pipeline)).toEqual(

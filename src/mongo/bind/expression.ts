@@ -24,6 +24,7 @@ import { bindSort } from "./sort.js";
 import { isColumn, misplacedColumn } from "./values/columns.js";
 import { checkConstant, type Findings } from "./values/findings.js";
 import { type Bound, type Frame, withVariables } from "./values/frame.js";
+import { asInstant } from "./values/stored-time.js";
 
 /** Binds an operator's argument, and gives the shape of the operator's result. */
 type Binder = (argument: unknown, frame: Frame) => Bound;
@@ -70,6 +71,7 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
   if (operator === "$column") throw misplacedColumn();
   if (operator === "$segment")
     throw new ToolExecutionError("$segment works in a filter, not in an expression.");
+  if (operator === "$instant") return asInstant(bindExpression(argument, frame), findings);
   if (isComparison(operator, argument)) {
     const [subject, other] = argument;
     if (operator === "$in" && isColumn(other))

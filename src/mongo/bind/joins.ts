@@ -1,15 +1,17 @@
 import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
+import { AT, SEVERAL_KEYS } from "../language/defined-joins.js";
 import { COMPUTED_KEY } from "../language/stages.js";
 import { documentIn, textIn } from "../language/values.js";
-import { at, computed, type Feed, list, type Shape, storedIn, UNKNOWN } from "../lineage/shape.js";
+import { at, computed, type Feed, isArray, list, type Shape, storedIn, UNKNOWN } from "../lineage/shape.js";
 import { HiddenError } from "../visibility/visibility.js";
 import { bindExpression, bindFields } from "./expression.js";
 import { bindFilter } from "./filter.js";
+import { asOfAlong } from "./in-force.js";
 import type { BoundStage, PipelineBinder } from "./pipeline.js";
 import { withNamed } from "./projection.js";
-import { computedFieldsOf, type Planned, withComputedInline } from "./values/computed.js";
+import { cannotJoinHere, computedFieldsOf, type Planned, withComputedInline } from "./values/computed.js";
 import { checkedPath, type Findings } from "./values/findings.js";
 import { type Bound, type Frame, frameOf, withVariables } from "./values/frame.js";
 import { formsOf } from "./values/literal.js";
@@ -19,12 +21,14 @@ const NUMBER = computed("Number");
 const SPARE_KEY = "_mangoKey";
 
 /** A `$lookup`, with the stages that it needs around it to match a reference across types. */
-export function planLookup(planned: Planned, current: Shape, findings: Findings): Planned[] {
-  const options = documentIn(planned.stage.$lookup, "The argument of $lookup");
+export function planLookup(given: Planned, current: Shape, findings: Findings): Planned[] {
+  const options = documentIn(given.stage.$lookup, "The argument of $lookup");
   const { localField, foreignField, ...rest } = options;
-  if (typeof localField !== "string" || typeof foreignField !== "string") return [planned];
+  if (typeof localField !== "string" || typeof foreignField !== "string") return [given];
+  const local = at(current, checkedPath(localField));
+  const planned = { ...given, asOf: asOfAlong(options, current, findings) };
   const foreign = at(findings.root(options.from), checkedPath(foreignField));
-  if (storedIn(foreign).some(({ computedAt }) => computedAt)) {
+  if (!planned.asOf && storedIn(foreign).some(({ computedAt }) => computedAt)) {
     // The server matches a foreignField before any stage could compute it.
     const pipeline = [
       { $match: { $expr: { $eq: [`$${foreignField}`, `$$${COMPUTED_KEY}`] } } },
@@ -37,21 +41,22 @@ export function planLookup(planned: Planned, current: Shape, findings: Findings)
       },
     ];
   }
-  const key = keyAcrossTypes(`$${localField}`, at(current, checkedPath(localField)), foreign, findings);
-  if (!key) return [planned];
+  const key = keyAcrossTypes(`$${localField}`, local, foreign, findings);
+  const hasSeveral = (planned.defined ?? planned.asOf) && (Array.isArray(key) || isArray(local));
+  if (!key && !hasSeveral) return [planned];
   // The join overwrites its own output field, so no later stage has to come between it and its $unwind.
-  const holder = options.let ? SPARE_KEY : textIn(options.as, "An output field");
+  const holder = hasSeveral ? SEVERAL_KEYS : options.let ? SPARE_KEY : textIn(options.as, "An output field");
   return [
-    { stage: { $set: { [holder]: key } } },
+    { stage: { $set: { [holder]: key ?? `$${localField}` } } },
     { ...planned, stage: { $lookup: { ...options, localField: holder } } },
-    ...(options.let ? [{ stage: { $unset: holder } }] : []),
+    ...(holder !== options.as ? [{ stage: { $unset: holder } }] : []),
   ];
 }
 
 export function bindLookup(options: Document, frame: Frame, bindInner: PipelineBinder): Bound {
   const { findings, current, step } = frame;
   const value = { ...options };
-  const feed = findings.enter(options.from);
+  const feed = findings.enter(options.from, step.defined?.id);
   if ("localField" in options || "foreignField" in options) {
     const left = findings.read(current, textIn(options.localField, "localField"));
     findings.inspect(left);
@@ -61,6 +66,8 @@ export function bindLookup(options: Document, frame: Frame, bindInner: PipelineB
   const variables = bindFields(documentIn(options.let ?? {}, "let"), frame);
   if (variables.shapes.has("CURRENT")) throw new ToolExecutionError("let cannot rebind CURRENT.");
   if (options.let) value.let = variables.value;
+  if (step.asOf)
+    value.let = { ...value.let, [AT]: bindExpression({ $instant: `$${step.asOf.at}` }, frame).value };
   const inner = bindInner(options.pipeline ?? [], feed, withVariables(frame, variables.shapes), step);
   if (options.pipeline || inner.value.length > 0) value.pipeline = inner.value;
   step.join = { feed, last: inner.last };
@@ -127,6 +134,7 @@ export function bindGraphLookup(options: Document, frame: Frame): BoundStage {
 /** `$graphLookup` takes no pipeline, so computed fields are added to what it has found. */
 function computedAfterGraph(as: string, feed: Feed, findings: Findings): Planned[] {
   return computedFieldsOf(feed, findings).map(({ stage: { $set }, defines }) => {
+    if (!$set) throw cannotJoinHere();
     const { path = "", meaning } = defines ?? {};
     const item = {
       $let: { vars: { CURRENT: "$$this" }, in: mergedAt(path.split("."), "$$CURRENT", $set[path]) },

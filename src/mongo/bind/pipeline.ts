@@ -33,6 +33,7 @@ import {
   bindWindows,
   countAt,
 } from "./groups.js";
+import { inForceAt } from "./in-force.js";
 import { bindGeoNear, bindGraphLookup, bindLookup, planLookup } from "./joins.js";
 import { bindAddFields, bindProjection, withNamed, without } from "./projection.js";
 import { bindSort } from "./sort.js";
@@ -67,7 +68,11 @@ export function bindPipeline(
 ): BoundPipeline {
   const { findings } = outer;
   const step = findings.start(feed, lookup);
-  const stages = withComputedFields(plannedIn(pipeline), feed, findings);
+  const stages = withComputedFields(
+    [...inForceAt(lookup, feed, findings), ...plannedIn(pipeline)],
+    feed,
+    findings,
+  );
   return bindStages(stages, frameOf(feed.root, { ...outer, step }));
 }
 
@@ -79,11 +84,12 @@ function plannedIn(pipeline: unknown): Planned[] {
 export function bindStages(stages: Planned[], start: Frame): BoundPipeline {
   const { findings } = start;
   const bound: BoundPipeline = { value: [], shape: start.current, last: start.step };
-  const bindStage = ({ stage, written, defines }: Planned): void => {
+  const bindStage = ({ stage, defines, isBound, ...traced }: Planned): void => {
+    if (isBound) return void bound.value.push(stage);
     const [name, argument] = partsOf(stage);
     const bind = STAGES.get(name);
     if (!bind) throw new ToolExecutionError(`The stage ${quote(name)} is not allowed.`);
-    bound.last = findings.account.add({ name, written, input: bound.shape, previous: bound.last });
+    bound.last = findings.account.add({ name, ...traced, input: bound.shape, previous: bound.last });
     const frame = frameOf(bound.shape, { ...start, step: bound.last });
     const inspections = findings.inspected.length;
     const { value, shape, after = [] } = bind(argument, frame, name);
@@ -106,7 +112,7 @@ export function bindStages(stages: Planned[], start: Frame): BoundPipeline {
 
 function withMeaning(shape: Shape, { path, meaning }: Required<Planned>["defines"]): Shape {
   const value = at(shape, path).filter((variant) => variant.kind !== "stored" || !variant.computedAt);
-  return withField(shape, path, marked(value, { meaning }));
+  return withField(shape, path, meaning ? marked(value, { meaning }) : value);
 }
 
 function withOptions(bind: (options: Document, frame: Frame) => BoundStage): StageBinder {

@@ -10,7 +10,7 @@ import { built, itemsOf, marked, type Shape, type Feed } from "../lineage/shape.
 import { countAt } from "./groups.js";
 import { bindPipeline, bindStages } from "./pipeline.js";
 import { bindProjection, isFindSlice } from "./projection.js";
-import { type Planned, withComputedFields } from "./values/computed.js";
+import { needsJoin, type Planned, withComputedFields } from "./values/computed.js";
 import { Findings, type Gap } from "./values/findings.js";
 import { type Frame, frameOf } from "./values/frame.js";
 
@@ -33,18 +33,19 @@ export function bindQuery(
   datasets: Map<string, Dataset>,
   calendar: Calendar,
   lists: AttachedList[] = [],
+  labels?: Findings["labels"],
 ): BoundQuery {
-  const bind = (computes?: Set<string>[]): BoundQuery => {
-    const findings = new Findings(datasets, calendar, lists, computes);
+  // A computed field is added where its collection is read, so binding repeats until it finds no new one.
+  const computes = new Map<string, Set<string>>();
+  for (;;) {
+    const findings = new Findings(datasets, calendar, lists, computes, labels);
     const feed = findings.enter(request.collection);
     const bound = (request.pipeline ? bindAggregate : bindSimple)(request, feed, findings);
     findings.finish();
-    return bound;
-  };
-  // A computed field is added where its collection is read, so those that the query uses must be found first.
-  const first = bind();
-  const computes = first.findings.feeds.map((feed) => feed.computes);
-  return computes.some(({ size }) => size > 0) ? bind(computes) : first;
+    const grown = findings.feeds.filter(({ id, computes: { size } }) => size > (computes.get(id)?.size ?? 0));
+    if (grown.length === 0) return bound;
+    for (const each of grown) computes.set(each.id, each.computes);
+  }
 }
 
 function bindAggregate(
@@ -68,6 +69,10 @@ function bindSimple(request: Request, feed: Feed, findings: Findings): BoundQuer
     stages.push({ stage: { $match: decode(filter, findings.calendar) }, written: { $match: filter } });
   for (const stage of [sort && { $sort: sort }, skip && { $skip: skip }])
     if (stage) stages.push({ stage, written: stage });
+  // With the limit ahead of it, a join is worked out only for the rows that are returned.
+  const isJoining = [...feed.computes].some((path) => needsJoin({ [path]: 1 }, feed.dataset));
+  if (limit && operation === "find" && isJoining)
+    stages.push({ stage: { $limit: limit }, written: { $limit: limit } });
   const start = frameOf(feed.root, { findings, step: findings.start(feed) });
   const bound = bindStages(withComputedFields(stages, feed, findings), start);
   const pipeline = bound.value;
@@ -82,7 +87,7 @@ function bindSimple(request: Request, feed: Feed, findings: Findings): BoundQuer
   for (const { $match, $sort, $skip } of isComputing ? [] : pipeline)
     Object.assign(query, $match && { filter: $match }, $sort && { sort: $sort }, $skip && { skip: $skip });
   if (limit) query.limit = limit;
-  if (limit && operation === "find") frameFor("$limit", { $limit: limit });
+  if (limit && operation === "find" && !isJoining) frameFor("$limit", { $limit: limit });
   if (request.projection) {
     const projection = decode(request.projection, findings.calendar) as Document;
     const projected = bindProjection(projection, frameFor("$project"), true);

@@ -3,6 +3,7 @@ import { Calendar } from "../../time/calendar.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { decode } from "../language/decode.js";
 import { bindFilter } from "./filter.js";
+import { bindQuery } from "./query.js";
 import { withComputedInline } from "./values/computed.js";
 import { Findings } from "./values/findings.js";
 import { frameOf } from "./values/frame.js";
@@ -23,4 +24,14 @@ export function bindTrustedFilter(
   const bound = bindFilter(stored, frame);
   findings.finish();
   return { filter: bound, findings };
+}
+
+/** What can be told, without the other collection, of a default that reads one. */
+export function findingsOfJoined(
+  filter: Document,
+  dataset: Dataset,
+  { zone, now, team }: Calendar,
+): Findings {
+  const request = { operation: "count", collection: dataset.name, filter } as const;
+  return bindQuery(request, new Map([[dataset.name, dataset]]), new Calendar(zone, now, team)).findings;
 }

@@ -1,12 +1,13 @@
 import type { CollationOptions } from "mongodb";
+import { type Computed, computedFields } from "../../definitions/computed.js";
 import type { StoredTime } from "../../time/stored.js";
 import { prefixesOf } from "../language/values.js";
 import type { Visibility } from "../visibility/visibility.js";
 import { ANY_KEY, type Field, fieldAt, pathsIn } from "./schema.js";
 import {
-  hiddenComputed,
   type Reads,
   readsHidden,
+  restsOnHidden,
   type VisibleDefinition,
   visibleDefinition,
 } from "./visible-definition.js";
@@ -27,9 +28,9 @@ export class Dataset {
   readonly isWhole: boolean;
   /** The collection's own, which a query follows unless it gives another. */
   readonly collation: CollationOptions | undefined;
+  /** The fields that are worked out, hidden ones too. */
+  readonly computed: Map<string, Computed>;
   readonly #visible: Set<string>;
-  /** The computed fields that read something hidden. */
-  readonly #hiddenComputed = new Set<string>();
 
   constructor(
     readonly name: string,
@@ -52,20 +53,31 @@ export class Dataset {
     this.hiddenPaths = [...hidden].filter(
       (path) => prefixesOf(path).find((prefix) => hidden.has(prefix)) === path,
     );
-    for (const path of hiddenComputed(this)) this.#hiddenComputed.add(path);
+    this.computed = computedFields(visibility.definitions.collections.get(name));
+    // An alias does not take the place of a stored field.
+    for (const [path, { kind }] of this.computed)
+      if (kind === "inForce" && schema?.children.has(path)) this.computed.delete(path);
     this.definition = visibleDefinition(this);
   }
 
   hides(path: string): boolean {
-    if (this.#hiddenComputed.size > 0 && prefixesOf(path).some((prefix) => this.#hiddenComputed.has(prefix)))
-      return true;
+    return this.hidesByName(path) || (this.computedAt(path) !== "" && restsOnHidden(this, path));
+  }
+
+  /** The computed field that the path is, or lies inside. Empty if there is none. */
+  computedAt(path: string): string {
+    return (this.computed.size > 0 && prefixesOf(path).find((prefix) => this.computed.has(prefix))) || "";
+  }
+
+  /** Whether the policy names the path itself, whatever it may be computed from. */
+  hidesByName(path: string): boolean {
     return !this.#visible.has(path) && this.#matches(path);
   }
 
   /** How a field holds time: as the definitions say, or else as a `utc_day` if it has only midnights UTC. */
   storedTime(path: string): StoredTime | undefined {
-    const { stored, expression, rollup } = this.definition.fields.get(path) ?? {};
-    if (stored || expression !== undefined || rollup || !this.schema) return stored;
+    const { stored } = this.definition.fields.get(path) ?? {};
+    if (stored || this.computed.has(path) || !this.schema) return stored;
     const { dates, dateText = "" } = fieldAt(this.schema, path) ?? {};
     return dates?.areDays && dateText.length <= 10 ? "utc_day" : undefined;
   }

@@ -16,7 +16,7 @@ import { twoShapes } from "./checks/two-shapes.js";
 import { arraysAsOneValue, mixedTypes, skippedBySum, unlikePairs } from "./checks/types.js";
 import { mixedTimes, mixedUnixUnits, unixUnits } from "./checks/unix-units.js";
 import { unmatchedValues } from "./checks/unmatched.js";
-import { datesInUtc, daysInZone } from "./checks/zones.js";
+import { datesInUtc } from "./checks/zones.js";
 import { doubtfulRankings } from "./rankings.js";
 
 /** A join's own pipeline is looked at for this many of the documents that it runs for. */
@@ -37,7 +37,6 @@ const CHECKS: Check[] = [
   textOrder,
   dateTextBounds,
   datesInUtc,
-  daysInZone,
   missingIsLeast,
   missingIsNotNull,
   absentValues,
@@ -86,7 +85,9 @@ function requestUpTo(step: TracedStage, stages: Document[], request: Request): R
   const { collection = request.collection, outer } = earlier[0] ?? {};
   const pipeline = [...earlier.flatMap(({ written }) => written ?? []), ...stages];
   if (outer) {
-    const join = { $lookup: { ...outer.written?.$lookup, pipeline, as: "found" } };
+    const join = {
+      $lookup: { ...(outer.written ?? outer.defined?.written)?.$lookup, pipeline, as: "found" },
+    };
     return requestUpTo(
       outer,
       [FIRST_JOINS, join, { $unwind: "$found" }, { $replaceWith: "$found" }],

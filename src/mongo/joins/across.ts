@@ -1,11 +1,15 @@
 import { BSON, type Document } from "mongodb";
+import { datedJoinIn, SEVERAL_KEYS } from "../language/defined-joins.js";
 import { type Join, joinIn } from "../language/stages.js";
-import { Cargo } from "./cargo.js";
+import { Fetcher } from "./fetcher.js";
 import { withJoinsLate } from "./hoist.js";
-import { TooLargeError } from "./refusals.js";
+import { refuseUnsettled } from "./in-force.js";
+import { correlatedJoin, TooLargeError } from "./refusals.js";
+import { rollupIn } from "./rollup.js";
 import type { Sides, Upstream } from "./sides.js";
-import { inPlace, stepsOf } from "./steps.js";
+import { inPlace, stepsOf, usesOuterVariables } from "./steps.js";
 import { KEYS } from "./table.js";
+import { usedFields } from "./used-fields.js";
 
 /** Where a pipeline stands within the command. */
 interface Place {
@@ -18,7 +22,7 @@ interface Place {
 export function carryAcross(collection: string, pipeline: Document[], sides: Sides): Promise<Document[]> {
   const { locate } = sides;
   const home = locate(collection);
-  const cargo = new Cargo(sides, (from, stages) => carryAcross(from, stages, sides), {
+  const fetcher = new Fetcher(sides, (from, stages) => carryAcross(from, stages, sides), {
     bytes: sides.commandBytes - BSON.calculateObjectSize({ pipeline }),
     joins: stepsOf(collection, pipeline, locate).length - 1,
   });
@@ -44,16 +48,37 @@ export function carryAcross(collection: string, pipeline: Document[], sides: Sid
     return { $facet: Object.fromEntries(done) };
   };
 
+  /** Undefined for a join that its server runs as well itself. */
+  const carriedLookup = async (
+    join: Join,
+    later: Document[],
+    upstream: Upstream,
+  ): Promise<Document | undefined> => {
+    const { from, options } = join;
+    const dated = datedJoinIn(options);
+    if (dated) {
+      const fields = dated.own.length > 0 ? usedFields(dated.own, "") : usedFields(later, options.as);
+      await refuseUnsettled(options, dated, fields, fetcher.otherSide(from));
+      if (options.localField !== SEVERAL_KEYS && !usesOuterVariables(dated.own, []))
+        return fetcher.inForce(options, dated, later, upstream);
+      if (isAcross(join)) throw correlatedJoin(from);
+      return undefined;
+    }
+    const rollup = rollupIn(options);
+    if (rollup) return fetcher.rollup(options, rollup, upstream);
+    const isCarried = isAcross(join) || (await sides.isSlowInPlace(options));
+    return isCarried ? fetcher.lookup(options, later, upstream) : undefined;
+  };
+
   const joinStage = async (join: Join, later: Document[], here: Place): Promise<Document> => {
     const { name, from, options } = join;
     if (isAcross(join) && name === "$unionWith")
-      return { $unionWith: { coll: home.collection, pipeline: await cargo.union(join, later, here) } };
-    if (isAcross(join) || (await sides.isSlowInPlace(options))) {
-      try {
-        return await cargo.lookup(options, later, here.upstreamOf([]));
-      } catch (error) {
-        if (isAcross(join) || !(error instanceof TooLargeError)) throw error;
-      }
+      return { $unionWith: { coll: home.collection, pipeline: await fetcher.union(join, later, here) } };
+    try {
+      const carried = name === "$lookup" && (await carriedLookup(join, later, here.upstreamOf([])));
+      if (carried) return carried;
+    } catch (error) {
+      if (isAcross(join) || !(error instanceof TooLargeError)) throw error;
     }
     const upstreamOf = (stages: Document[]): Upstream => {
       if (name === "$unionWith") return { collection: from, stages };

@@ -39,7 +39,9 @@ export function joinedDocuments(
   { keys, matches, documents, isWhole }: JoinTable,
   localField: string,
 ): Document {
-  const perKey = { $map: { input: localKeys(localField), in: entryFor("$$this", keys, matches, isWhole) } };
+  const perKey = {
+    $map: { input: localKeys(localField), in: entryFor("$$this", keys, matches, isWhole ? [] : undefined) },
+  };
   const positions = withValue(perKey, (lists) => ({
     $cond: [
       { $eq: [{ $size: lists }, 1] },
@@ -50,11 +52,11 @@ export function joinedDocuments(
   return { $map: { input: positions, in: { $arrayElemAt: [{ $literal: documents }, "$$this"] } } };
 }
 
-/** The entry that stands where the key does. A key that is not there finds nothing, or else stops the query. */
-export function entryFor(key: unknown, keys: unknown[], entries: unknown[][], isWhole: boolean): Document {
+/** The entry that stands where the key does. A key that is not there finds `none` or, without that, stops the query. */
+export function entryFor(key: unknown, keys: unknown[], entries: unknown[], none: unknown): Document {
   const position = { $indexOfArray: [{ $literal: keys }, key] };
   // The position -1 picks the last entry.
-  if (isWhole) return { $arrayElemAt: [{ $literal: [...entries, []] }, position] };
+  if (none !== undefined) return { $arrayElemAt: [{ $literal: [...entries, none] }, position] };
   return withValue(position, (at) => ({
     $cond: [
       { $gte: [at, 0] },

@@ -2,8 +2,22 @@ import type { Document } from "mongodb";
 import { hasOperator, hasText, isExclusion, WHOLE_DOCUMENT } from "../language/stage-facts.js";
 import { partsOf } from "../language/stages.js";
 import { isIndex } from "../language/values.js";
+import type { JoinTable } from "./carried.js";
 import { foreignKeys } from "./keys.js";
 import { KEYS } from "./table.js";
+
+/** The means to read the other side of one join. */
+export interface OtherSide {
+  /** This side's keys, unless all of the other side is fetched. */
+  wanted: unknown[] | undefined;
+  /** The filters that keep only documents with a wanted key at the path. */
+  only(path: string): Document[];
+  rows(stages: Document[]): Promise<Document[]>;
+  /** The same, by the keys that each holds under `KEYS`. */
+  table(stages: Document[]): Promise<JoinTable>;
+  /** Deletes hidden fields from stored documents. */
+  mask(documents: Document[]): void;
+}
 
 const CHOOSES = new Set(["$match", "$sort"]);
 /** These do the same to a document whichever others come with it, and keep a field that they do not name. */

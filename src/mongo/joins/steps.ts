@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
 import type { DatabaseRead } from "../catalog/plan.js";
+import { datedJoinIn } from "../language/defined-joins.js";
 import { isOnComputedField } from "../language/stage-facts.js";
 import { COMPUTED_KEY, type Join, joinIn } from "../language/stages.js";
 import { correlatedJoin, graphAcross } from "./refusals.js";
@@ -19,8 +20,10 @@ export function stepsOf(collection: string, pipeline: Document[], locate: Locate
         return inPlace(join, locate, options.pipeline && own(options.pipeline));
       if (name === "$graphLookup") throw graphAcross(from);
       const isKeyed = isOnComputedField(options);
-      if (usesOuterVariables(options.pipeline, isKeyed ? [COMPUTED_KEY] : [])) throw correlatedJoin(from);
-      others.push(...stepsOf(from, isKeyed ? [] : (options.pipeline ?? []), locate));
+      const dated = datedJoinIn(options);
+      if (usesOuterVariables(dated?.own ?? options.pipeline, isKeyed ? [COMPUTED_KEY] : []))
+        throw correlatedJoin(from);
+      others.push(...stepsOf(from, isKeyed ? [] : (dated?.candidates ?? options.pipeline ?? []), locate));
       return name === "$lookup" ? { $set: { [options.as]: { $literal: [] } } } : { $match: {} };
     });
   return [{ collection, pipeline: own(pipeline) }, ...others];
@@ -33,7 +36,7 @@ export function inPlace({ name, from, options }: Join, locate: Locate, pipeline?
 }
 
 /** The server's own variables start with a capital letter, and a query's never do. */
-function usesOuterVariables(pipeline: Document[] | undefined, own: string[]): boolean {
+export function usesOuterVariables(pipeline: Document[] | undefined, own: string[]): boolean {
   const entries = [...entriesWithin(pipeline)];
   const declared = entries.flatMap(([key, value]) => {
     if (key === "as") return [value];

@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import type { Reference } from "../../definitions/definitions.js";
 import type { Shape, Feed } from "./shape.js";
 
 /** One stage of a pipeline. A `find`, `count` or `distinct` is told as the stages that it stands for. */
@@ -17,6 +18,10 @@ export interface TracedStage {
   unwound?: Shape;
   /** What a join reads, and the last step of its own pipeline. */
   join?: { feed: Feed; last?: TracedStage };
+  /** For a join that a computed field stands for: the id of its feed, and the stage as a request would have it. */
+  defined?: { id: string; written: Document };
+  /** For a join that keeps only the document in force. `at` is a path of the documents that enter it. */
+  asOf?: Reference["asOf"];
 }
 
 /** One use of an expression operator or an accumulator. */

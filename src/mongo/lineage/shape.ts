@@ -7,6 +7,8 @@ import type { Operation } from "./account.js";
 
 /** One reading of a collection. A query that joins a collection to itself has two. */
 export interface Feed {
+  /** The same in each binding of a query. */
+  id: string;
   dataset: Dataset;
   root: Shape;
   /** The computed fields that the query reads in these documents. */
@@ -17,6 +19,8 @@ export interface Feed {
 export interface Meaning {
   name: string;
   definition: FieldDefinition;
+  /** Whether its `stored` comes from the sample, and not from the file. */
+  isInferred?: boolean;
 }
 
 /** What stays known of a value as it is moved and renamed. */
@@ -141,8 +145,8 @@ export function built(fields: Iterable<[string, Shape]>, base: Shape = []): Shap
   return [{ kind: "built", fields: new Map(fields), base, children: new Map() }];
 }
 
-export function feedOf(dataset: Dataset, room: Room, computes = new Set<string>()): Feed {
-  const feed: Feed = { dataset, root: [], computes };
+export function feedOf(dataset: Dataset, room: Room, id = "", computes = new Set<string>()): Feed {
+  const feed: Feed = { id, dataset, root: [], computes };
   const place = { feed, dataset, room, path: "", field: dataset.schema, isHidden: false, isArray: false };
   feed.root.push({ kind: "stored", ...place, children: new Map() });
   return feed;
@@ -214,9 +218,15 @@ function storedChild(parent: Stored, key: string): Shape {
   const isHidden = parent.dataset.hides(path);
   const isList = field?.types.includes("Array") ?? false;
   const { kind, feed, dataset, room } = parent;
-  const definition = dataset.definition.fields.get(path);
-  const meaning = definition && { name: `${dataset.name}.${path}`, definition };
-  const computedAt = parent.computedAt ?? (definition?.expression === undefined ? undefined : path);
+  const defined = dataset.definition.fields.get(path);
+  const stored = dataset.storedTime(path);
+  const definition = stored && !defined?.stored ? { ...defined, stored } : defined;
+  const meaning = definition && {
+    name: `${dataset.name}.${path}`,
+    definition,
+    isInferred: definition !== defined,
+  };
+  const computedAt = parent.computedAt ?? (dataset.computed.has(path) ? path : undefined);
   const named = [
     {
       kind,

@@ -48,8 +48,8 @@ export async function disclosureOf(restrictions: Restrictions, bound: BoundQuery
       ...(rows
         ? [placeholder(`row filter ${collection}`, `the rows of ${collection} that may be seen here`)]
         : []),
-      ...(defaults?.own ?? []).map(({ filter, declared }) => {
-        if (!declared.isHidden) return filter;
+      ...(defaults?.own ?? []).map(({ filter, declared, joined }) => {
+        if (!declared.isHidden && !joined) return filter;
         const name = mayName(declared, visibility) ? declared.name : `on ${collection}`;
         return placeholder(`default ${name}`, "a default that is not spelt out here");
       }),

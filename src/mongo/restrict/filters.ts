@@ -6,7 +6,7 @@ import { convert } from "../bind/values/literal.js";
 import type { Rows } from "../driver/reader.js";
 import { allOf, narrowed } from "../language/stage-facts.js";
 import { isNumeric, typeOf } from "../language/values.js";
-import { cannotApply, type Restrictions, type Rule } from "./restrictions.js";
+import { cannotApply, type Default, type Restrictions, type Rule } from "./restrictions.js";
 import { shielded } from "./shield.js";
 
 /** This many ObjectIds fit in a command, each with its text in both cases. */
@@ -29,6 +29,10 @@ export class Filters {
   constructor(
     private readonly restrictions: Restrictions,
     private readonly read: ReadKeys,
+    /** For a default that reads another collection. */
+    private readonly idsMatching: (joined: Default) => Promise<Document> = () => {
+      throw cannotApply("A default", "It reads another collection.");
+    },
   ) {}
 
   /** A document is kept only if each of its references that is set leads to one that is kept. */
@@ -59,7 +63,8 @@ export class Filters {
   async defaults(collection: string): Promise<Document[]> {
     const rule = await this.restrictions.defaultsOf(collection);
     if (!rule) return [];
-    const filters = rule.own.map(({ filter }) => filter);
+    const filters: Document[] = [];
+    for (const { filter, joined } of rule.own) filters.push(joined ? await this.idsMatching(joined) : filter);
     for (const { path, reference, rule: parent } of rule.parents) {
       const keys = await this.#once(parent, reference, () => this.#keysLeftOut(reference));
       if (keys.length > 0) filters.push(await this.#test(collection, path, { $nin: keys }));

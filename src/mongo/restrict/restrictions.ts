@@ -4,7 +4,8 @@ import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import type { NamedFilter, Reference } from "../../definitions/definitions.js";
 import type { Calendar } from "../../time/calendar.js";
-import { bindTrustedFilter } from "../bind/trusted.js";
+import { bindTrustedFilter, findingsOfJoined } from "../bind/trusted.js";
+import { needsJoin } from "../bind/values/computed.js";
 import type { Findings } from "../bind/values/findings.js";
 import type { Dataset } from "../catalog/dataset.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
@@ -28,6 +29,8 @@ export interface Default extends NamedFilter {
 export interface BoundFilter {
   filter: Document;
   findings: Findings;
+  /** Set for a default that reads a rollup or a document in force. It takes a query of its own, so `filter` is empty. */
+  joined?: Default;
 }
 
 /** Which of a collection's documents are kept: those that meet its own conditions, and its parents' rules. */
@@ -86,7 +89,14 @@ export class Restrictions {
       } else {
         const what = declared.isHidden ? "A default" : `The default ${quote(declared.name)}`;
         const dataset = await this.#unmasked(collection, what);
-        own.push({ ...this.#bind(declared.filter, dataset, what, !declared.isHidden), declared });
+        const bound = needsJoin(declared.filter, dataset)
+          ? {
+              filter: {},
+              findings: findingsOfJoined(declared.filter, dataset, this.calendar),
+              joined: declared,
+            }
+          : this.#bind(declared.filter, dataset, what, !declared.isHidden);
+        own.push({ ...bound, declared });
       }
     }
     const parents = await this.#inheritedBy(collection);

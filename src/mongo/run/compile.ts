@@ -1,19 +1,12 @@
 import type { CollationOptions, Document } from "mongodb";
 import { ToolExecutionError } from "../../base/tool-error.js";
-import type { Caps, Reader } from "../driver/reader.js";
 import { collationProof } from "../language/collation.js";
 import { allOf } from "../language/stage-facts.js";
 import { type FiltersByCollection, restricted } from "../restrict/apply.js";
 import { Filters } from "../restrict/filters.js";
 import { canFail, shielded } from "../restrict/shield.js";
 import { maskPipeline } from "./mask.js";
-import type { ReadyQuery } from "./prepare.js";
-
-/** Where a query's reads go, and under which caps. */
-export interface Lane {
-  reader: Pick<Reader, "find" | "aggregate"> & Partial<Pick<Reader, "distinct">>;
-  caps: Caps;
-}
+import type { Lane, ReadyQuery } from "./ready-query.js";
 
 /** A query with its masks, defaults and row filters in it. Its joins still name collections as tools do. */
 export interface Compiled {
@@ -32,9 +25,12 @@ export async function compile(plan: ReadyQuery, { reader, caps }: Lane): Promise
   const { collection } = query;
   const collation = request.collation ?? findings.datasets.get(collection)?.collation;
   const [rows, defaults]: [FiltersByCollection, FiltersByCollection] = [new Map(), new Map()];
-  const filters = new Filters(plan.restrictions, (name, pipeline, rowCaps) =>
-    // The operator asked for this scan, and no change to the query could avoid it.
-    reader.aggregate(name, pipeline, { ...caps, ...rowCaps, mayScan: true }),
+  const filters = new Filters(
+    plan.restrictions,
+    (name, pipeline, rowCaps) =>
+      // The operator asked for this scan, and no change to the query could avoid it.
+      reader.aggregate(name, pipeline, { ...caps, ...rowCaps, mayScan: true }),
+    (joined) => plan.idsMatching(joined, { reader, caps }),
   );
   for (const name of disclosure.shown.keys()) {
     // A collation holds for every collection of a query, and must not change what their filters let through.

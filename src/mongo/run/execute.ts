@@ -6,9 +6,9 @@ import { UNFETCHED_KEY } from "../joins/carried.js";
 import { keysKeptChanging } from "../joins/refusals.js";
 import { COMMAND_BYTES } from "../joins/sides.js";
 import { joinIn } from "../language/stages.js";
-import { commandTooLarge, compile, type Compiled, type Lane } from "./compile.js";
+import { commandTooLarge, compile, type Compiled } from "./compile.js";
 import { maskRows } from "./mask.js";
-import type { ReadyQuery } from "./prepare.js";
+import type { Lane, ReadyQuery } from "./ready-query.js";
 import { sidesOf } from "./sides.js";
 
 const DISTINCT_TOO_BIG = 17_217;

@@ -1,3 +1,4 @@
+import type { Document } from "mongodb";
 import { quote } from "../../base/text.js";
 import type { PathRead } from "../../results/table.js";
 import { Calendar } from "../../time/calendar.js";
@@ -12,9 +13,12 @@ import { stepsOf } from "../joins/steps.js";
 import { guard } from "../language/guard.js";
 import type { Request } from "../language/request.js";
 import { nameOf } from "../lineage/shape.js";
-import { type Disclosure, disclosureOf } from "../restrict/disclosure.js";
+import { disclosureOf } from "../restrict/disclosure.js";
 import { checkLifted, Restrictions } from "../restrict/restrictions.js";
 import { HiddenError } from "../visibility/visibility.js";
+import { idsMatching } from "./joined-default.js";
+import { lookUpLabels } from "./labels.js";
+import type { ReadyQuery } from "./ready-query.js";
 
 /** Who is asking, of what, and when. */
 export interface QueryContext {
@@ -23,14 +27,6 @@ export interface QueryContext {
   timeZone: string;
   now: Date;
   lists?: AttachedList[];
-}
-
-/** A query that is ready to run. No row has been read for it yet, other than to learn a type. */
-export interface ReadyQuery extends Prepared {
-  request: Request;
-  restrictions: Restrictions;
-  disclosure: Disclosure;
-  locate: Locate;
 }
 
 export function calendarOf({ reader, timeZone, now }: QueryContext): Calendar {
@@ -64,16 +60,33 @@ export async function prepare(request: Request, reading: QueryContext): Promise<
     restrictions,
     disclosure: await disclosureOf(restrictions, prepared),
     locate,
+    idsMatching: ({ name, collection, filter }, lane) => {
+      // A default is the operator's, and leaves out the same documents for everybody.
+      const ignore_defaults = [...(request.ignore_defaults ?? []), name];
+      const ready = (pipeline: Document[]): Promise<ReadyQuery> =>
+        prepare(
+          { operation: "aggregate", collection, pipeline, ignore_defaults },
+          { ...reading, reader: reader.whole },
+        );
+      return idsMatching(filter, ready, lane);
+    },
   };
 }
 
 async function bindToStoredTypes(request: Request, reading: QueryContext): Promise<Prepared> {
   const { reader, lists } = reading;
-  const collections = guard(request);
+  const collections = new Set(guard(request));
+  const labels = new Map<string, unknown[]>();
   const bind = async (): Promise<BoundQuery> => {
     const datasets = new Map<string, Dataset>();
     for (const name of collections) datasets.set(name, await reader.dataset(name));
-    return bindQuery(request, datasets, calendarOf(reading), lists);
+    const attempt = bindQuery(request, datasets, calendarOf(reading), lists, labels);
+    const { wantedDatasets, wantedLabels, calendar } = attempt.findings;
+    for (const name of wantedDatasets) collections.add(name);
+    for (const [reference, texts] of wantedLabels)
+      for (const [id, keys] of await lookUpLabels(reference, [...texts], reader, calendar))
+        labels.set(id, keys);
+    return wantedDatasets.size + wantedLabels.size > 0 ? bind() : attempt;
   };
   let bound = await bind();
   if (bound.findings.gaps.length === 0) return { ...bound, gaps: [] };

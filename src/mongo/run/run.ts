@@ -16,7 +16,8 @@ import { compile } from "./compile.js";
 import { driftOf } from "./drift.js";
 import { foundNothing } from "./emptiness.js";
 import { execute, type RowCaps } from "./execute.js";
-import { type ReadyQuery, prepare, type QueryContext, readsOf } from "./prepare.js";
+import { prepare, type QueryContext, readsOf } from "./prepare.js";
+import type { ReadyQuery } from "./ready-query.js";
 import { shownQuery } from "./shown.js";
 
 const DEFAULT_ROWS = 100;

@@ -1,7 +1,7 @@
 import type { Query } from "../language/query.js";
 import { allOf, mapJoins } from "../language/stage-facts.js";
 import { restricted } from "../restrict/apply.js";
-import type { ReadyQuery } from "./prepare.js";
+import type { ReadyQuery } from "./ready-query.js";
 
 /** The query as it ran, with placeholders for what is kept from view, and without its masks or carried rows. */
 export function shownQuery({ query, request, disclosure, findings, locate }: ReadyQuery): Query {

@@ -3,9 +3,9 @@ import type { VisibleReader } from "../catalog/visible-reader.js";
 import { unlessRefused } from "../driver/failure.js";
 import { COMMAND_BYTES, type Sides } from "../joins/sides.js";
 import { hasText } from "../language/stage-facts.js";
-import type { Compiled, Lane } from "./compile.js";
+import type { Compiled } from "./compile.js";
 import { maskRows } from "./mask.js";
-import type { ReadyQuery } from "./prepare.js";
+import type { Lane, ReadyQuery } from "./ready-query.js";
 
 /** About as many small documents as one command holds. */
 const LARGE = 200_000;

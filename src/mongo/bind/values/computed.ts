@@ -4,22 +4,27 @@ import { isWithin, pathsInExpression, pathsInFilter, segmentsIn } from "../../..
 import { didYouMean } from "../../../base/suggest.js";
 import { quote } from "../../../base/text.js";
 import { ToolExecutionError } from "../../../base/tool-error.js";
+import { type Computed, rollupKey } from "../../../definitions/computed.js";
 import { WholePeriod } from "../../../time/calendar.js";
 import type { Dataset } from "../../catalog/dataset.js";
 import { fieldAt } from "../../catalog/schema.js";
 import { decode } from "../../language/decode.js";
 import { LEADING, partsOf } from "../../language/stages.js";
 import { conditionsOf, listOf, LOGIC, prefixesOf } from "../../language/values.js";
+import type { TracedStage } from "../../lineage/account.js";
 import type { Meaning, Feed } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
+import { joinFor, otherSideOf } from "./joined-fields.js";
 
 const MAX_INLINED = 200;
 
 /** A stage to bind. `written` is the request's stage that it completes, and `defines` the field that it adds. */
-export interface Planned {
+export interface Planned extends Pick<TracedStage, "defined" | "asOf"> {
   stage: Document;
   written?: Document;
-  defines?: { path: string; meaning: Meaning };
+  defines?: { path: string; meaning?: Meaning };
+  /** Set if Mango wrote it whole, so that it needs no binding. It leaves the documents' shape as it is. */
+  isBound?: boolean;
 }
 
 /** The filter that `{"$segment": name}` stands for, decoded. */
@@ -38,42 +43,78 @@ export function segmentFilter(name: unknown, dataset: Dataset, findings: Finding
 }
 
 /** The computed fields that a collection's documents need, each after those that it reads. */
-export function computedFieldsOf({ dataset, computes }: Feed, findings: Findings): Planned[] {
-  const planned = new Map<string, Planned>();
-  const plan = (path: string): void => {
-    if (planned.has(path)) return;
-    const { expression, meaning } = definitionOf(path, dataset, findings);
-    for (const input of computedAmong(pathsInExpression(expression), dataset)) plan(input);
-    planned.set(path, { stage: { $set: { [path]: expression } }, defines: { path, meaning } });
+export function computedFieldsOf(feed: Feed, findings: Findings): Planned[] {
+  const { dataset } = feed;
+  const planned = new Map<string, Planned[]>();
+  const plan = (path: string, trail: string[]): void => {
+    const computed = dataset.computed.get(path);
+    if (!computed || planned.has(path)) return;
+    if (trail.includes(path)) throw restsOnItself(`${dataset.name}.${path}`);
+    for (const input of computedAmong(inputsOf(computed, dataset), dataset)) plan(input, [...trail, path]);
+    const meaning = meaningFor(path, computed, dataset, findings);
+    const adding = (value: unknown): Planned => ({
+      stage: { $set: { [path]: value } },
+      defines: { path, meaning },
+    });
+    if (computed.kind === "expression") {
+      planned.set(path, [adding(decode(computed.expression, findings.calendar))]);
+      return;
+    }
+    const other = findings.datasets.get(otherSideOf(computed));
+    if (!other) {
+      findings.wantedDatasets.add(otherSideOf(computed));
+      return;
+    }
+    const name = `\n${dataset.name}.${path}\n`;
+    if (feed.id.includes(name)) throw restsOnItself(name.trim());
+    const { lookup, value } = joinFor(path, computed, meaning?.definition ?? {}, other);
+    const written = { $lookup: lookup };
+    const stage = decode(written, findings.calendar) as Document;
+    planned.set(path, [{ stage, defined: { id: feed.id + name, written } }, adding(value)]);
   };
-  for (const path of computes) plan(path);
-  return [...planned.values()];
+  for (const path of feed.computes) plan(path, []);
+  return [...planned.values()].flat();
 }
 
-function definitionOf(
+function restsOnItself(name: string): ToolExecutionError {
+  return new ToolExecutionError(`${name} is worked out from itself. Change it in the definitions file.`);
+}
+
+/** The paths of its own document that a computed field reads. */
+function inputsOf(computed: Computed, { visibility }: Dataset): string[] {
+  if (computed.kind === "expression") return pathsInExpression(computed.expression);
+  if (computed.kind === "inForce") return [computed.key, computed.reference.asOf.at];
+  return [rollupKey(computed.rollup, visibility.definitions)];
+}
+
+/** Records that the query rests on a computed field. An alias has no meaning of its own. */
+function meaningFor(
   path: string,
+  computed: Computed,
   dataset: Dataset,
   findings: Findings,
-): { expression: unknown; meaning: Meaning } {
-  const definition = dataset.definition.fields.get(path) ?? {};
+): Meaning | undefined {
+  const definition = dataset.definition.fields.get(path);
   const name = `${dataset.name}.${path}`;
-  const array = prefixesOf(path)
-    .slice(0, -1)
+  const keys = computed.kind === "expression" ? [] : inputsOf(computed, dataset);
+  const array = [path, ...keys]
+    .flatMap((each) => prefixesOf(each).slice(0, -1))
     .find((prefix) => dataset.schema && fieldAt(dataset.schema, prefix)?.types.includes("Array"));
   if (array)
     throw new ToolExecutionError(
       `${name} is defined inside the array ${quote(array)}, but a computed field has one value for each document. Define it outside the array, with $map or $sum.`,
     );
-  findings.meanings.set(`expression ${name}`, definition.expression);
-  if (definition.description) findings.explain(path, definition.description);
-  return { expression: decode(definition.expression, findings.calendar), meaning: { name, definition } };
+  findings.meanings.set(
+    `${computed.kind} ${name}`,
+    computed.kind === "expression" ? computed.expression : computed,
+  );
+  if (definition?.description) findings.explain(path, definition.description);
+  return definition && { name, definition };
 }
 
 function computedAmong(paths: string[], dataset: Dataset): string[] {
-  return [...dataset.definition.fields].flatMap(([path, { expression }]) =>
-    expression !== undefined && paths.some((read) => isWithin(read, path) || isWithin(path, read))
-      ? path
-      : [],
+  return [...dataset.computed.keys()].filter((path) =>
+    paths.some((read) => isWithin(read, path) || isWithin(path, read)),
   );
 }
 
@@ -97,11 +138,33 @@ export function withComputedFields(stages: Planned[], feed: Feed, findings: Find
 }
 
 function needsComputed(filter: Document, dataset: Dataset): boolean {
+  return computedIn(filter, dataset).length > 0;
+}
+
+/** The computed fields that a filter names, itself or through a segment. */
+function computedIn(filter: Document, dataset: Dataset): string[] {
   const names = segmentsIn(filter);
   const segments = dataset.definition.segments.filter(({ name }) => names.includes(name));
-  return (
-    computedAmong(pathsInFilter(filter), dataset).length > 0 ||
-    segments.some((segment) => needsComputed(segment.filter, dataset))
+  return [
+    ...computedAmong(pathsInFilter(filter), dataset),
+    ...segments.flatMap((segment) => computedIn(segment.filter, dataset)),
+  ];
+}
+
+/** Whether a filter rests on a rollup or on a document in force, which only a pipeline can work out. */
+export function needsJoin(filter: Document, dataset: Dataset): boolean {
+  const reached = new Set(computedIn(filter, dataset));
+  for (const path of reached) {
+    const computed = dataset.computed.get(path);
+    if (computed?.kind !== "expression") return true;
+    for (const input of computedAmong(inputsOf(computed, dataset), dataset)) reached.add(input);
+  }
+  return false;
+}
+
+export function cannotJoinHere(): ToolExecutionError {
+  return new ToolExecutionError(
+    "A rollup or an asOf alias reads another collection, which cannot be done here. Use it in a $match or a $lookup.",
   );
 }
 
@@ -119,7 +182,10 @@ export function withComputedInline(filter: Document, dataset: Dataset, findings:
     const field = computedAmong([path], dataset).find((other) => isWithin(path, other));
     if (!field) return value;
     if (room-- === 0) throw new ToolExecutionError(`${quote(field)} rests on too many computed fields.`);
-    const expression = inExpression(definitionOf(field, dataset, findings).expression);
+    const computed = dataset.computed.get(field);
+    if (computed?.kind !== "expression") throw cannotJoinHere();
+    meaningFor(field, computed, dataset, findings);
+    const expression = inExpression(decode(computed.expression, findings.calendar));
     return path === field
       ? expression
       : { $let: { vars: { field: expression }, in: `$$field${path.slice(field.length)}` } };

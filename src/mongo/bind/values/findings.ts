@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { capitalised, quote } from "../../../base/text.js";
 import { ToolExecutionError } from "../../../base/tool-error.js";
+import type { Reference } from "../../../definitions/definitions.js";
 import type { Warning } from "../../../results/table.js";
 import type { Calendar } from "../../../time/calendar.js";
 import type { AttachedList } from "../../../tools/attached-list.js";
@@ -57,6 +58,10 @@ export class Findings {
   readonly basis = new Set<string>();
   readonly columns: BoundColumn[] = [];
   readonly feeds: Feed[] = [];
+  /** The collections that a computed field reads, and that are not among the datasets yet. */
+  readonly wantedDatasets = new Set<string>();
+  /** Texts that may be labels, and that are not among the labels yet. */
+  readonly wantedLabels = new Map<Reference, Set<string>>();
   /** Stored values that are looked into as a whole, so that masking the output would come too late. */
   readonly inspected: Stored[] = [];
   /** Indexes that the query reads without naming their fields. */
@@ -67,6 +72,7 @@ export class Findings {
   readonly finalStages = new Set<Document>();
   /** Binding blocks the process, so a pipeline that keeps nesting its documents must be refused quickly. */
   readonly room: Room = { steps: 20_000 };
+  #writtenFeeds = 0;
   readonly #missed = new Set<string>();
   readonly #roots = new Map<string, Shape>();
 
@@ -74,8 +80,10 @@ export class Findings {
     readonly datasets: Map<string, Dataset>,
     readonly calendar: Calendar,
     readonly lists: AttachedList[] = [],
-    /** The computed fields that an earlier binding found each feed to need. */
-    readonly computes: Set<string>[] = [],
+    /** By the id of a feed, the computed fields that earlier bindings found it to need. */
+    readonly computes = new Map<string, Set<string>>(),
+    /** The keys that labels stand for, by `labelId`. */
+    readonly labels = new Map<string, unknown[]>(),
   ) {
     for (const [name, dataset] of datasets) this.#roots.set(name, feedOf(dataset, this.room).root);
   }
@@ -99,14 +107,13 @@ export class Findings {
   }
 
   /** Starts one reading of a collection. */
-  enter(collection: string): Feed {
+  enter(collection: string, id = String(this.#writtenFeeds++)): Feed {
     const dataset = this.datasets.get(collection);
     if (!dataset) throw new ToolExecutionError(`No collection named ${quote(String(collection))}.`);
-    const feed = feedOf(dataset, this.room, new Set(this.computes[this.feeds.length]));
+    const feed = feedOf(dataset, this.room, id, new Set(this.computes.get(id)));
     // A computed field with a stored one's name replaces it, even in rows that are only passed on.
-    for (const [path, { expression }] of dataset.definition.fields)
-      if (expression !== undefined && dataset.schema && fieldAt(dataset.schema, path))
-        feed.computes.add(path);
+    for (const path of dataset.computed.keys())
+      if (dataset.schema && fieldAt(dataset.schema, path) && !dataset.hides(path)) feed.computes.add(path);
     this.feeds.push(feed);
     return feed;
   }
@@ -133,7 +140,7 @@ export class Findings {
   /** Records that one key of a field's definition has changed the query. */
   rely(key: "values" | "stored" | "reference", field: Shape): void {
     const meaning = meaningOf(field);
-    if (!meaning) return;
+    if (!meaning || (key === "stored" && meaning.isInferred)) return;
     const { values = [], stored, reference } = meaning.definition;
     const used = { values: [...values], stored, reference: [reference?.collection, reference?.field] };
     this.meanings.set(`${key} ${meaning.name}`, used[key]);
@@ -155,6 +162,7 @@ export class Findings {
     // A missing field is reported where it is first read, and not again under each name that it is given.
     const isReported = places.length > 0 && places.every((place) => this.#missed.has(nameOf(place)));
     if (isUnseen && within.length > 0 && !isReported) {
+      places.forEach(refuseShadowedAlias);
       this.gaps.push({ path, within, places });
       for (const place of places) this.#missed.add(nameOf(place));
     }
@@ -226,6 +234,16 @@ export function checkedPath(path: string): string {
     );
   }
   return path;
+}
+
+/** A path through such an alias would be missing from every document. */
+function refuseShadowedAlias({ dataset, path }: Stored): void {
+  for (const { reference } of dataset.definition.fields.values()) {
+    if (!reference?.asOf || !path.startsWith(`${reference.as}.`)) continue;
+    throw new ToolExecutionError(
+      `${dataset.name}.${reference.as} is a field, so it cannot also name the document in force. Change that "as" in the definitions file.`,
+    );
+  }
 }
 
 function hiddenField(place: Stored): HiddenError {

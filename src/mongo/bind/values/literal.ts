@@ -9,6 +9,7 @@ import { isUnknown, meaningOf, type Shape, storedIn, subjectOf, typesOf } from "
 import { unixGuessOf } from "../../lineage/unix.js";
 import type { Findings } from "./findings.js";
 import type { Frame } from "./frame.js";
+import { keysLabelled } from "./labels.js";
 import { isUtcDay, mapForm, onUtcClock, unixScaleOf } from "./stored-time.js";
 
 const FULL_DATE = /^\d{4}-\d\d-\d\d/;
@@ -33,6 +34,13 @@ export function formsOf(
   { isNegated = false, isInExpression = false }: Manner = {},
 ): Form[] {
   const { literal, forms } = interpret(given, subject, operator, findings);
+  const mayBeLabel =
+    operator === "$eq" && typeof given === "string" && given !== "" && literal.value === given;
+  const keys = mayBeLabel ? keysLabelled(given, subject, forms.length > 0, findings) : undefined;
+  if (keys) {
+    const keyForms = keys.flatMap((key) => interpret(key, subject, operator, findings).forms);
+    return keyForms.length > 0 ? keyForms : [literal];
+  }
   findings.account.conditions.push({ subject, operator, isNegated, literal, isInExpression, step });
   // Filters often allow for these as stand-ins for a missing value.
   const isBlank = given === "" || (operator === "$eq" && !given);

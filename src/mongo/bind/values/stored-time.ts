@@ -3,7 +3,7 @@ import { isDocument, mapValues } from "../../../base/documents.js";
 import { quote } from "../../../base/text.js";
 import { ToolExecutionError } from "../../../base/tool-error.js";
 import type { Calendar } from "../../../time/calendar.js";
-import { unixScale } from "../../../time/stored.js";
+import { instantOf, unixScale } from "../../../time/stored.js";
 import type { Form } from "../../lineage/account.js";
 import { IN_A_ZONE } from "../../lineage/date-parts.js";
 import { at, computed, meaningOf, type Shape, subjectOf, typesOf } from "../../lineage/shape.js";
@@ -21,6 +21,13 @@ export function unixScaleOf(shape: Shape): number | undefined {
 
 export function isUtcDay(shape: Shape): boolean {
   return meaningOf(shape)?.definition.stored === "utc_day";
+}
+
+/** A time as a Date, whatever form it is stored in. Definitions are bound with `$instant`, which stands for this. */
+export function asInstant({ value, shape }: Bound, findings: Findings): Bound {
+  const { stored } = meaningOf(shape)?.definition ?? {};
+  if (stored) findings.rely("stored", shape);
+  return { value: instantOf(value, stored, findings.calendar.zone), shape: computed("Date") };
 }
 
 export function mapForm({ value, end }: Form, change: (date: Date) => unknown): Form {

@@ -1,9 +1,10 @@
 import { clip } from "../../../base/text.js";
-import type { FieldDefinition } from "../../../definitions/definitions.js";
+import type { FieldDefinition, Reference, Rollup } from "../../../definitions/definitions.js";
 import type { Dataset } from "../dataset.js";
 import { codesOf, isFlag, unixUnit } from "../hints.js";
 import type { References } from "../references.js";
 import type { Field } from "../schema.js";
+import { visibleLabel } from "../visible-definition.js";
 
 const STORED = {
   unix_seconds: "Unix seconds: use as a date",
@@ -40,21 +41,44 @@ export function targetOf(
 /** What a field refers to or holds. The file's word outranks a guess. `room` is for a list of stored values. */
 export function detailOf(dataset: Dataset, entry: Entry, references: References, room: number): string {
   const { path, field, defined = {} } = entry;
-  const { reference, values, stored, expression, format } = defined;
+  const { reference, values, stored, expression, rollup, sameAs, currency, format } = defined;
   const target = targetOf(dataset, entry, references);
   const convertTo = references.matchOf(dataset.name, path)?.convertTo;
   const facts = [
     expression !== undefined && `= ${clip(JSON.stringify(expression), 200)}`,
+    rollup && rollupText(rollup),
     target &&
       `→${nameText(target)}${reference && reference.field !== "_id" ? `.${nameText(reference.field)}` : ""}`,
     convertTo && `(join by ${CONVERSION[convertTo]})`,
     reference?.inherit && "(left out with it)",
+    reference?.asOf && inForceText(reference),
+    reference && labelText(reference, dataset),
     values && labelsText(values, field, Math.max(room * 2, 300)),
     stored && (typeof stored === "object" ? `a date as text, ${stored.text}` : STORED[stored]),
   ].filter(Boolean);
   if (facts.length === 0 && field) facts.push(sampledText(field, path, room));
   const flag = field && isFlag(field, path) && !isTested(path, dataset) && "(flag)";
-  return [...facts, format, flag].filter(Boolean).join(" ");
+  const notes = [
+    path === dataset.definition.label && "(what people call one)",
+    sameAs && `(the same dimension as ${nameText(`${sameAs.collection}.${sameAs.field}`)})`,
+    currency && `(always in ${currency})`,
+  ];
+  return [...facts, format, ...notes, flag].filter(Boolean).join(" ");
+}
+
+function rollupText({ from, filter, value }: Rollup): string {
+  const where = filter ? ` matching ${clip(JSON.stringify(filter), 200)}` : "";
+  return `= ${clip(JSON.stringify(value), 200)} over its ${nameText(from)}${where}`;
+}
+
+function inForceText({ as, asOf }: Reference): string {
+  const alias = as ? `; read its fields as ${nameText(as)}.<field>, with no join` : "";
+  return `(the one in force at ${nameText(asOf?.at ?? "")}${alias})`;
+}
+
+function labelText({ collection, field }: Reference, { visibility }: Dataset): string | undefined {
+  const label = visibleLabel(collection, visibility);
+  return label && label !== field ? `(a filter also takes its ${nameText(label)})` : undefined;
 }
 
 function isTested(path: string, { definition }: Dataset): boolean {
@@ -108,7 +132,7 @@ export function typeText(types: string[]): string {
 
 /** For a path that the sample lacks, or that the file computes. */
 export function definedType({ field, defined }: Entry): string | undefined {
-  if (defined?.expression !== undefined) return "computed";
+  if (defined?.expression !== undefined || defined?.rollup) return "computed";
   return field ? undefined : "unsampled";
 }
 

@@ -130,6 +130,7 @@ function multiplies(unwind: TracedStage, account: Account): Cause | undefined {
   if (!join?.join?.last) return isArray(unwind.unwound ?? []) ? { step: unwind, isLikely: true } : undefined;
   const inner = [join.join.last, ...stepsBefore(join.join.last)];
   if (
+    join.asOf ||
     inner.some(
       (step) => step.written?.$limit === 1 || step.name === "$count" || step.written?.$group?._id === null,
     )

@@ -65,19 +65,3 @@ function textBuiltOn({ operator, written }: Operation): string | undefined {
     typeof options.year === "number" ? String(options.year) : (options.input ?? options.dateString);
   return typeof text === "string" ? text : undefined;
 }
-
-/** West of Greenwich, midnight UTC still belongs to the day before. */
-export function daysInZone({ account, calendar }: Evidence): Warning[] {
-  return account.conditions.flatMap(({ subject, literal: { value } }) => {
-    const place = sampled(subject);
-    if (!place?.field.dates?.areDays || isUtcDay(subject)) return [];
-    if (!(value instanceof Date) || !calendar.startsDayAfterUtc(value)) return [];
-    const claim = `${nameOf(place)} holds days as midnight UTC, which is the day before in ${calendar.zone}`;
-    return {
-      code: "utc-day",
-      subject: nameOf(place),
-      forModel: `${claim}. Write its bounds with T00:00:00Z.`,
-      forReader: `${claim}, so this period is off by a day.`,
-    };
-  });
-}

@@ -2,21 +2,27 @@ import { BSON, type Document } from "mongodb";
 import { LargeScanError } from "../catalog/plan.js";
 import { sendable } from "../driver/decoding.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
+import type { DatedJoin } from "../language/defined-joins.js";
 import { hasOperator, hasText, isOnComputedField, narrowed } from "../language/stage-facts.js";
 import { COMPUTED_KEY, type Join } from "../language/stages.js";
 import { constantRows, entryFor, joinedDocuments, setStage } from "./carried.js";
+import { documentInForce } from "./in-force.js";
 import { localKeys } from "./keys.js";
-import { keeping, keepsPlaces, withKeys } from "./other-side.js";
+import { keeping, keepsPlaces, type OtherSide, withKeys } from "./other-side.js";
 import { TooLargeError, tooLargeToJoin } from "./refusals.js";
+import { rolledUp, type RollupJoin } from "./rollup.js";
 import type { Sides, Upstream } from "./sides.js";
 import { joinTable } from "./table.js";
 import { usedFields } from "./used-fields.js";
+
+/** For fewer documents than this, a rollup reads only what refers to them. */
+const FEW_DOCUMENTS = 5000;
 
 /** Makes a pipeline ready for its collection's server, since the other side may have joins of its own. */
 type Carry = (collection: string, pipeline: Document[]) => Promise<Document[]>;
 
 /** Fetches the rows that one command carries from other databases. Throws a `TooLargeError` if they do not fit. */
-export class Cargo {
+export class Fetcher {
   constructor(
     private readonly sides: Sides,
     private readonly carry: Carry,
@@ -41,34 +47,78 @@ export class Cargo {
   async lookup(options: Document, later: Document[], upstream: Upstream): Promise<Document> {
     const { from, localField, foreignField, as, pipeline = [] } = options;
     const fields = usedFields(later, as);
-    const stageFor = (joined: unknown, bytes?: number): Document =>
-      this.#load(from, setStage(as, joined), bytes);
+    const stageFor = (joined: unknown): Document => this.#load(from, setStage(as, joined));
     if (isOnComputedField(options)) return stageFor(await this.#joinedThere(options, fields, upstream));
     if (localField === undefined)
       return stageFor({ $literal: await this.#maskedRows(from, pipeline, fields) });
     const keyed = withKeys(pipeline, foreignField);
     if (!keyed) return stageFor(await this.#joinedThere(options, fields, upstream));
 
-    const fetchFor = async (wanted: unknown[] | undefined, bytes: number): Promise<Document> => {
-      const filters = wanted ? [{ [foreignField]: { $in: wanted } }] : [];
-      const rows = await this.#rows(from, narrowed([...keyed, ...keeping(fields)], filters), bytes);
-      const findEquals = (keys: unknown[]): Promise<number[]> => this.#findEquals(from, keys);
-      const table = await joinTable(rows, wanted, { isCollated: this.sides.isCollated, findEquals });
+    const isLarge = await this.sides.isLarge(from);
+    return this.#wholeOrByKey({ from, as, key: localKeys(localField) }, upstream, isLarge, async (side) => {
+      const table = await side.table(narrowed([...keyed, ...keeping(fields)], side.only(foreignField)));
       if (keepsPlaces(pipeline)) this.sides.mask(from, table.documents);
-      return stageFor(joinedDocuments(table, localField), bytes);
-    };
+      return joinedDocuments(table, localField);
+    });
+  }
+
+  /** The stage that stands in for a rollup's `$lookup`, which would group the other side anew for each document. */
+  async rollup({ from, as }: Document, rollup: RollupJoin, upstream: Upstream): Promise<Document> {
+    const counting = [...upstream.stages, { $limit: FEW_DOCUMENTS }, { $count: "count" }];
+    const [{ count = 0 } = {}] =
+      (await this.sides.read(upstream.collection, counting, this.left.bytes)) ?? [];
+    const join = { from, as, key: [rollup.key] };
+    return this.#wholeOrByKey(join, upstream, Number(count) < FEW_DOCUMENTS, (side) =>
+      rolledUp(rollup, side),
+    );
+  }
+
+  /** The stage that stands in for a dated join. */
+  async inForce(
+    options: Document,
+    dated: DatedJoin,
+    later: Document[],
+    upstream: Upstream,
+  ): Promise<Document> {
+    const { from, as, localField } = options;
+    const join = { from, as, key: localKeys(localField) };
+    return this.#wholeOrByKey(join, upstream, await this.sides.isLarge(from), (side) =>
+      documentInForce(options, dated, usedFields(later, as), side),
+    );
+  }
+
+  /** Fetches all of the other side, or only what this side's keys find. If the first does not fit, it tries the other. */
+  #wholeOrByKey(
+    { from, as, key }: { from: string; as: string; key: unknown },
+    upstream: Upstream,
+    isByKeyFirst: boolean,
+    joinedFrom: (side: OtherSide) => Promise<unknown>,
+  ): Promise<Document> {
+    const fetchFor = async (wanted: unknown[] | undefined, bytes: number): Promise<Document> =>
+      this.#load(from, setStage(as, await joinedFrom(this.otherSide(from, wanted, bytes))), bytes);
     // A side that is read whole must leave room for the joins that follow.
     const whole = (): Promise<Document> =>
       fetchFor(undefined, this.left.bytes / Math.max(1, this.left.joins));
-    const grouping = [
-      { $project: { key: localKeys(localField) } },
-      { $unwind: "$key" },
-      { $group: { _id: "$key" } },
-    ];
+    const grouping = [{ $project: { key } }, { $unwind: "$key" }, { $group: { _id: "$key" } }];
     const keys = (): Promise<unknown[]> => this.#keysAt(upstream, grouping, from);
     const byKey = (wanted: unknown[]): Promise<Document> => fetchFor(wanted, this.left.bytes);
-    if (await this.sides.isLarge(from)) return keys().then(byKey, ifTooLarge(whole));
+    if (isByKeyFirst) return keys().then(byKey, ifTooLarge(whole));
     return whole().catch(ifTooLarge(() => keys().then(byKey), mayPassByKey));
+  }
+
+  otherSide(from: string, wanted?: unknown[], bytes = this.left.bytes): OtherSide {
+    const rows = (stages: Document[]): Promise<Document[]> => this.#rows(from, stages, bytes);
+    const equality = {
+      isCollated: this.sides.isCollated,
+      findEquals: (keys: unknown[]) => this.#findEquals(from, keys),
+    };
+    return {
+      wanted,
+      rows,
+      only: (path) => (wanted ? [{ [path]: { $in: wanted } }] : []),
+      table: async (stages) => joinTable(await rows(stages), wanted, equality),
+      mask: (documents) => this.sides.mask(from, documents),
+    };
   }
 
   /** Has the other server run the join itself, once for each key or list of keys that this side has. */
@@ -87,7 +137,7 @@ export class Cargo {
     const entries = found.map(({ rows }) => rows as Document[]);
     if (keepsPlaces(pipeline)) this.sides.mask(from, entries.flat());
     const answered = found.map((row) => row.key as unknown);
-    return entryFor(key, answered, entries, false);
+    return entryFor(key, answered, entries, undefined);
   }
 
   async #keysAt({ collection, stages }: Upstream, grouping: Document[], from: string): Promise<unknown[]> {
