@@ -4,7 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MangoError, messageOf } from "../base/errors.js";
 import { findMongod } from "./mongod-binary.js";
 import type { Mongod } from "./mongod.js";
-import { type Claim, claimFolder, type Owner, uriOf } from "./ownership.js";
+import { type Claim, claimFolder, type Owner } from "./ownership.js";
+import { ensurePassword, uriOf } from "./password.js";
 
 /** Long enough for an owner that must first install MongoDB. */
 const WAIT_TIMEOUT_MS = 10 * 60_000;
@@ -14,7 +15,7 @@ const RESTART_PAUSES_MS = [0, 500, 1000, 2000, 4000, 8000];
 const STABLE_MS = 60_000;
 
 export interface Embedded {
-  /** `mongodb://127.0.0.1:port/`, with no database. */
+  /** It holds the password, and names no database. */
   uri: string;
   /** Stops the server if this process runs it and is done with it. The data stays. */
   close(): Promise<void>;
@@ -66,8 +67,8 @@ async function open(folder: string, options: EmbeddedOptions): Promise<Embedded>
   for (;;) {
     const outcome = await claimFolder(folder);
     if ("claim" in outcome) {
-      await serve(outcome.claim, join(folder, "data"), options);
-      return use(outcome.claim.owner);
+      await serve(outcome.claim, folder, options);
+      return use(outcome.claim.owner, folder);
     }
 
     const owner = outcome.heldBy;
@@ -76,7 +77,7 @@ async function open(folder: string, options: EmbeddedOptions): Promise<Embedded>
     const phase = own?.users === 0 ? "stopping" : owner.phase;
     if (attach && phase === "running") {
       if (own) own.users += 1;
-      return use(owner);
+      return use(owner, folder);
     }
 
     const waited = Date.now() - began;
@@ -92,7 +93,7 @@ async function open(folder: string, options: EmbeddedOptions): Promise<Embedded>
 }
 
 /** Keeps mongod running until it is stopped through `ownServers`. */
-async function serve(claim: Claim, dbPath: string, options: EmbeddedOptions): Promise<void> {
+async function serve(claim: Claim, folder: string, options: EmbeddedOptions): Promise<void> {
   const { say, onLost = (error) => say(error.message), restartPausesMs = RESTART_PAUSES_MS } = options;
   const stopping = new AbortController();
   let running: Promise<Mongod | undefined>;
@@ -100,7 +101,8 @@ async function serve(claim: Claim, dbPath: string, options: EmbeddedOptions): Pr
 
   async function start(): Promise<Mongod> {
     const { startMongod } = await import("./mongod.js");
-    const mongod = await startMongod(await findMongod(say, dbPath), dbPath, claim);
+    await ensurePassword(folder);
+    const mongod = await startMongod(await findMongod(say, join(folder, "data")), folder, claim);
     const startedAt = Date.now();
     mongod.mongodProcess?.once("exit", (code, signal) => {
       if (Date.now() - startedAt > STABLE_MS) restarts = 0;
@@ -142,11 +144,11 @@ async function serve(claim: Claim, dbPath: string, options: EmbeddedOptions): Pr
   }
 }
 
-function use({ id, mongodPort = 0 }: Owner): Embedded {
+async function use({ id, mongodPort = 0 }: Owner, folder: string): Promise<Embedded> {
   const server = ownServers.get(id);
   let closed: Promise<void> | undefined;
   const close = async (): Promise<void> => {
     if (server && --server.users === 0) await server.stop();
   };
-  return { uri: uriOf(mongodPort), close: () => (closed ??= close()) };
+  return { uri: await uriOf(folder, mongodPort), close: () => (closed ??= close()) };
 }

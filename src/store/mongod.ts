@@ -6,7 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MongoClient } from "mongodb";
 import { MongoInstance } from "mongodb-memory-server-core";
 import { messageOf } from "../base/errors.js";
-import { type Claim, LOOPBACK, uriOf } from "./ownership.js";
+import { type Claim, LOOPBACK } from "./ownership.js";
+import { passwordFile, uriOf } from "./password.js";
 
 const LAUNCH_TIMEOUT_MS = 120_000;
 const HANDOVER_TIMEOUT_MS = 15_000;
@@ -15,6 +16,8 @@ const ARGUMENTS = [
   ...(process.platform === "win32" ? [] : ["--nounixsocket"]),
   "--wiredTigerCacheSizeGB=0.25",
   "--setParameter=diagnosticDataCollectionEnabled=false",
+  // Otherwise any local process could create the first user.
+  "--setParameter=enableLocalhostAuthBypass=false",
 ];
 
 // Lines of mongod's log, each capturing its reason.
@@ -40,17 +43,19 @@ export class Mongod extends MongoInstance {
 }
 
 /** Starts mongod on the port it last had, if that is free, so that clients of the last one reconnect. */
-export async function startMongod(binary: string, dbPath: string, claim: Claim): Promise<Mongod> {
+export async function startMongod(binary: string, folder: string, claim: Claim): Promise<Mongod> {
+  const dbPath = join(folder, "data");
+  const args = [...ARGUMENTS, `--keyFile=${passwordFile(folder)}`];
   const lastPort = claim.owner.mongodPort;
   const deadline = Date.now() + HANDOVER_TIMEOUT_MS;
   for (;;) {
-    if (lastPort) await stopOrphan(lastPort, dbPath);
+    if (lastPort) await stopOrphan(lastPort, folder, dbPath);
     const port = await freePort(lastPort).catch(() => freePort());
     await claim.update({ mongodPort: port });
 
     const mongod = new Mongod({
       binary: { systemBinary: binary },
-      instance: { port, dbPath, ip: LOOPBACK, args: ARGUMENTS, launchTimeout: LAUNCH_TIMEOUT_MS },
+      instance: { port, dbPath, ip: LOOPBACK, args, auth: true, launchTimeout: LAUNCH_TIMEOUT_MS },
       // In a process group of its own, mongod misses the terminal's Ctrl-C and outlasts the owner's last writes.
       spawn: { detached: true, windowsHide: true },
     });
@@ -69,12 +74,12 @@ export async function startMongod(binary: string, dbPath: string, claim: Claim):
 }
 
 /** Asks the mongod of a killed owner to stop. It is known by its dbPath, as its pid may be another's by now. */
-async function stopOrphan(port: number, dbPath: string): Promise<void> {
+async function stopOrphan(port: number, folder: string, dbPath: string): Promise<void> {
   // A clean stop empties this file.
   if (!(await readFile(join(dbPath, "mongod.lock"), "utf8").catch(() => ""))) return;
   if (await freePort(port).catch(() => false)) return;
 
-  const client = new MongoClient(uriOf(port), {
+  const client = new MongoClient(await uriOf(folder, port), {
     directConnection: true,
     serverSelectionTimeoutMS: 1000,
     socketTimeoutMS: 5000,

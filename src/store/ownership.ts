@@ -117,7 +117,3 @@ function command(): string {
   const [, script = process.title, subcommand = ""] = process.argv;
   return [parse(script).name, ...(/^[a-z]+$/.exec(subcommand) ?? [])].join(" ");
 }
-
-export function uriOf(mongodPort: number): string {
-  return `mongodb://${LOOPBACK}:${mongodPort}/`;
-}

@@ -4,6 +4,7 @@ import { cp, mkdir, mkdtemp, readFile, rm, stat, writeFile } from "node:fs/promi
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { MongoClient } from "mongodb";
 import { afterAll, describe, expect, it } from "vitest";
 import { MangoError } from "../../src/base/errors.js";
 import { connect } from "../../src/store/connect.js";
@@ -46,7 +47,16 @@ describe.concurrent("the embedded mongod", () => {
     const opens = await Promise.all([1, 2, 3].map(() => open(test, dataDir, true)));
     const { uri } = opens[0];
 
-    expect(uri).toMatch(/^mongodb:\/\/127\.0\.0\.1:\d+\/$/);
+    const passwordFile = join(dataDir, "mongodb", "password");
+    const { hostname, host, password } = new URL(uri);
+    expect([hostname, password]).toEqual(["127.0.0.1", await readFile(passwordFile, "utf8")]);
+    expect((await stat(passwordFile)).mode & 0o777).toBe(0o600);
+    const stranger = new MongoClient(`mongodb://${host}/`);
+    test.onTestFinished(() => stranger.close());
+    const refused = { codeName: "Unauthorized" };
+    await expect(stranger.db("state").collection("events").findOne()).rejects.toMatchObject(refused);
+    const firstUser = { createUser: "ann", pwd: "ann", roles: ["root"] };
+    await expect(stranger.db("admin").command(firstUser)).rejects.toMatchObject(refused);
     expect(opens.map((each) => each.uri)).toEqual([uri, uri, uri]);
     expect((await stat(dataDir)).mode & 0o777).toBe(0o700);
     expect((await admin(uri, { getCmdLineOpts: 1 })).parsed.net.bindIp).toBe("127.0.0.1");
@@ -54,7 +64,10 @@ describe.concurrent("the embedded mongod", () => {
 
     await Promise.all([opens[0].close(), opens[0].close(), opens[1].close()]);
     await record(uri, "last");
+    // A folder of an earlier release has no password.
+    await rm(passwordFile);
     const [, again] = await Promise.all([opens[2].close(), open(test, dataDir, false)]);
+    expect(new URL(again.uri).password).toHaveLength(64);
     expect(await eventsAt(again.uri)).toEqual(["last"]);
   });
 
@@ -118,7 +131,7 @@ describe.concurrent("the embedded mongod", () => {
     await record(uri, "just before");
     process.kill(Number(pid), "SIGKILL");
 
-    expect(await eventsAt(`${uri}?serverSelectionTimeoutMS=40000`)).toEqual(["just before"]);
+    expect(await eventsAt(`${uri}&serverSelectionTimeoutMS=40000`)).toEqual(["just before"]);
     expect(said).toEqual(["The embedded MongoDB stopped (SIGKILL). Starting it again."]);
   });
 
