@@ -6,9 +6,7 @@ import type { PathRead } from "../results/table.js";
 import type { Hide, ToolContext } from "../tools/context.js";
 import { Briefing } from "./catalog/briefing/briefing.js";
 import { Catalog } from "./catalog/catalog.js";
-import type { Dataset } from "./catalog/dataset.js";
 import { idleGlobs } from "./catalog/idle-globs.js";
-import { indexesOrderedByHidden } from "./catalog/indexes.js";
 import type { VisibleReader } from "./catalog/visible-reader.js";
 import { Databases, type DataStore } from "./driver/databases.js";
 import { plainly } from "./driver/failure.js";
@@ -49,7 +47,6 @@ export class Database {
   readonly #ownReader: VisibleReader;
   readonly #logger: Logger | undefined;
   readonly #briefings = new WeakMap<VisibleReader, Briefing>();
-  readonly #audited = new Set<string>();
 
   constructor(db: Db, options: DatabaseOptions = {}) {
     const { hide = {}, timeZone = "UTC", queryTimeoutMs = 30_000, definitions = NO_DEFINITIONS } = options;
@@ -156,22 +153,7 @@ export class Database {
     const comment = turn ? `mango ${turn.id}` : "mango";
     const caps = { maxTimeMS: this.queryTimeoutMs, signal, comment, asker: turn?.asker };
     const reading = this.#reading(turn?.hide, turn?.now);
-    const onRead = (dataset: Dataset): Promise<void> => this.#auditIndexes(dataset, reading.reader);
-    return plainly(() => work({ ...reading, lists: turn?.lists, caps, onRead }));
-  }
-
-  /** No mask can undo the order of an index, so the operator is told, once. */
-  async #auditIndexes(dataset: Dataset, reader: VisibleReader): Promise<void> {
-    if (!this.#logger || dataset.hiddenPaths.length === 0) return;
-    const key = JSON.stringify([dataset.name, dataset.hiddenPaths]);
-    if (this.#audited.has(key)) return;
-    this.#audited.add(key);
-    for (const index of await indexesOrderedByHidden(reader, dataset)) {
-      this.#logger.warn(
-        { collection: dataset.name, index },
-        "An index can return rows in the order of a hidden field. See docs/masking.md",
-      );
-    }
+    return plainly(() => work({ ...reading, lists: turn?.lists, caps }));
   }
 
   #reading(hide: Hide | undefined, now = new Date()): QueryContext {

@@ -120,14 +120,6 @@ describe("with hidden fields", () => {
     expect(data.rows).toEqual([{ salary: 1 }]);
   });
 
-  it("an index that orders rows by a hidden field is logged, once", async () => {
-    const logged = [];
-    await db.collection("users").createIndexes([{ key: { salary: 1 } }, { key: { name: 1, bio: 1 } }]);
-    const { rowsOf } = toolsOn(db, { hide: fixtureHide, logger: { warn: (entry) => logged.push(entry) } });
-    for (const collection of ["users", "orders", "users"]) await rowsOf({ operation: "count", collection });
-    expect(logged).toEqual([{ collection: "users", index: "team_1_ssn_1" }]);
-  });
-
   it("what is visible stays whole, through a graph and a view too", async () => {
     await db.createCollection("core_users", { viewOn: "users", pipeline: [{ $match: { team: "core" } }] });
     const graph = {

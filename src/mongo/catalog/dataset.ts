@@ -1,7 +1,10 @@
 import type { CollationOptions } from "mongodb";
+import { isCredential, suggestsCredential } from "../../base/credentials.js";
+import { lastNameOf, parentOf } from "../../base/text.js";
 import { type Computed, computedFields } from "../../definitions/computed.js";
 import type { StoredTime } from "../../time/stored.js";
-import { prefixesOf } from "../language/values.js";
+import { joinPath, prefixesOf } from "../language/values.js";
+import { withoutIndexes } from "../visibility/globs.js";
 import type { Visibility } from "../visibility/visibility.js";
 import { ANY_KEY, type Field, fieldAt, pathsIn } from "./schema.js";
 import {
@@ -31,6 +34,8 @@ export class Dataset {
   /** The fields that are worked out, hidden ones too. */
   readonly computed: Map<string, Computed>;
   readonly #visible: Set<string>;
+  /** The paths that the sample shows to be credentials. */
+  readonly #credentials = new Set<string>();
 
   constructor(
     readonly name: string,
@@ -46,6 +51,8 @@ export class Dataset {
     this.collation = collation;
     const hidden = new Set(ruleNames.flatMap((collection) => visibility.literalPaths(collection)));
     for (const [path, field] of schema ? pathsIn(schema) : []) {
+      if (schema && visibility.hidesSecrets && isCredentialField(path, field, schema))
+        this.#credentials.add(path);
       if (this.#matches(path)) hidden.add(path);
       else this.fields.push([path, field]);
     }
@@ -99,6 +106,20 @@ export class Dataset {
   }
 
   #matches(path: string): boolean {
+    if (
+      this.#credentials.size > 0 &&
+      prefixesOf(withoutIndexes(path)).some((each) => this.#credentials.has(each))
+    )
+      return true;
     return this.ruleNames.some((collection) => this.visibility.hidesField(collection, path));
   }
+}
+
+function isCredentialField(path: string, { credentials, isOpaque = false }: Field, schema: Field): boolean {
+  const hasSibling = (key: string): boolean => fieldAt(schema, joinPath(parentOf(path), key)) !== undefined;
+  return (
+    credentials === "most" ||
+    isCredential(path) ||
+    (isOpaque && suggestsCredential(lastNameOf(path), hasSibling))
+  );
 }

@@ -48,21 +48,23 @@ export async function searchesHidden(
     );
 }
 
-/** The names of indexes that a query on visible fields can use, and that then order its rows by a hidden one. */
-export async function indexesOrderedByHidden(reader: VisibleReader, dataset: Dataset): Promise<string[]> {
+/** Whether an index that starts with a key in use could return rows in the order of a hidden field. */
+export async function leadsToHiddenOrder(
+  reader: VisibleReader,
+  dataset: Dataset,
+  isUsed: (key: string) => boolean,
+): Promise<boolean> {
+  if (dataset.hiddenPaths.length === 0 && dataset.ruleNames.length === 1) return false;
   // A view uses the indexes of what it reads.
-  const indexes = await Promise.all(dataset.ruleNames.map((name) => allIndexes(reader, name)));
-  return indexes
-    .flatMap((some) => some ?? [])
-    .filter(({ key }) => {
-      const [first = "", ...later] = Object.keys(key).filter(
-        (path) => typeof key[path] === "number" && !path.endsWith("$**"),
-      );
-      return (
-        first !== "" && !dataset.hides(first) && [first, ...later].some((path) => coversHidden(dataset, path))
-      );
-    })
-    .map(({ name }) => name);
+  for (const name of dataset.ruleNames) {
+    if ((await reader.typeOf(name)) === "view") continue;
+    const indexes = await allIndexes(reader, name);
+    if (!indexes && dataset.hiddenPaths.length > 0) return true;
+    const keys = (indexes ?? []).map(({ key }) => Object.keys(key).filter((path) => !path.endsWith("$**")));
+    if (keys.some((paths) => isUsed(paths[0] ?? "") && paths.some((path) => coversHidden(dataset, path))))
+      return true;
+  }
+  return false;
 }
 
 export function indexText({ key, unique }: Index): string {

@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
 import type { Logger } from "pino";
+import { scrubCredentials } from "../../base/credentials.js";
 import { hashOf } from "../../base/hash.js";
 import { didYouMean } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
@@ -185,7 +186,7 @@ export class VisibleReader {
     const look = async (path: string): Promise<[string, boolean | undefined]> => {
       const find = { filter: { [path]: { $exists: true } }, projection: { [path.split(".")[0] ?? path]: 1 } };
       const probe = async (limit: number): Promise<Document[] | undefined> =>
-        (await unlessRefused(this.find(name, { ...find, limit }, { ...caps, bytes: 2 ** 22 })))?.rows;
+        (await unlessRefused(this.#findStored(name, { ...find, limit }, { ...caps, bytes: 2 ** 22 })))?.rows;
       // One document is often found in time where twenty are not.
       const one = await probe(1);
       if (one?.length) this.#schemaOf(name).keepPath(path, (await probe(WITNESSES)) ?? one);
@@ -194,8 +195,12 @@ export class VisibleReader {
     return new Map(await Promise.all(paths.map(look)));
   }
 
-  /** A short read beside a query. It sees only permitted rows, but they are not masked. */
+  /** A short read beside a query. It sees only permitted rows, but only their credentials are masked. */
   async find(name: string, find: Find, caps: Caps): Promise<Rows> {
+    return this.#scrubbed(await this.#findStored(name, find, caps));
+  }
+
+  async #findStored(name: string, find: Find, caps: Caps): Promise<Rows> {
     const filter = bothOf(await this.#permitted(name), find.filter);
     return this.#probe(name, (reader, own) => reader.find(own, { ...find, filter }, caps));
   }
@@ -204,7 +209,7 @@ export class VisibleReader {
   async aggregate(name: string, pipeline: Document[], caps: Caps): Promise<Rows> {
     const permitted = await this.#permitted(name);
     const stages = permitted ? [{ $match: permitted }, ...pipeline] : pipeline;
-    return this.#probe(name, (reader, own) => reader.aggregate(own, stages, caps));
+    return this.#scrubbed(await this.#probe(name, (reader, own) => reader.aggregate(own, stages, caps)));
   }
 
   /** How many permitted documents there are. */
@@ -246,6 +251,11 @@ export class VisibleReader {
   ): Promise<Result> {
     const { store, collection } = await this.#shared.listings.locate(name);
     return read(store.probes, collection);
+  }
+
+  #scrubbed(found: Rows): Rows {
+    if (this.visibility.hidesSecrets) scrubCredentials(found.rows);
+    return found;
   }
 
   async #permitted(name: string): Promise<Document | undefined> {

@@ -1,4 +1,5 @@
 import type { MongoError } from "mongodb";
+import { beforeCredential } from "../../base/credentials.js";
 import { quote, shorten } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import { isUnreachable } from "../../store/connect.js";
@@ -66,5 +67,5 @@ function explain(error: unknown): string | undefined {
 /** The server quotes the documents that it fails on, and they may hold a hidden field that no sample showed. */
 function withoutDocuments(message: string): string {
   const cause = message.split(":: caused by :: ").at(-1) ?? message;
-  return shorten(cause.replace(/\{ ?[^$\s}].*/s, "{…}"), 500);
+  return shorten(beforeCredential(cause).replace(/\{ ?[^$\s}].*/s, "{…}"), 500);
 }

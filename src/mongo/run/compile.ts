@@ -1,10 +1,12 @@
 import type { CollationOptions, Document } from "mongodb";
 import { ToolExecutionError } from "../../base/tool-error.js";
+import type { Find } from "../driver/reader.js";
 import { collationProof } from "../language/collation.js";
 import { allOf } from "../language/stage-facts.js";
 import { type FiltersByCollection, restricted } from "../restrict/apply.js";
 import { Filters } from "../restrict/filters.js";
 import { canFail, shielded } from "../restrict/shield.js";
+import { fixedOrdersOf, inFixedOrder, sortOfFind } from "./fixed-order.js";
 import { maskPipeline } from "./mask.js";
 import type { Lane, ReadyQuery } from "./ready-query.js";
 
@@ -13,6 +15,7 @@ export interface Compiled {
   pipeline: Document[];
   /** Set if the server's own find or distinct can run it, with this filter. Their rows still need masking. */
   plainFilter: Document | undefined;
+  plainSort: Find["sort"];
   /** The collections that have a default or a row filter. */
   restrictedNames: Set<string>;
   /** The one that the server compares text by, throughout the query. */
@@ -43,14 +46,19 @@ export async function compile(plan: ReadyQuery, { reader, caps }: Lane): Promise
     keep(defaults, await filters.defaults(name));
   }
 
+  const orders = await fixedOrdersOf(plan, (name) =>
+    [rows, defaults].flatMap((each) => each.get(name) ?? []),
+  );
   // Masks are placed first, so that the filters come ahead of them and can test hidden fields.
-  const unshielded = restricted(collection, maskPipeline(plan.pipeline, collection, findings), defaults);
+  const masked = inFixedOrder(collection, maskPipeline(plan.pipeline, collection, findings), orders);
+  const unshielded = restricted(collection, masked, defaults);
   const pipeline = restricted(collection, rows.size > 0 ? shielded(unshielded) : unshielded, rows);
   const filter = allOf(query.filter, defaults.get(collection) ?? []);
   const isPlain = !query.pipeline && findings.inspected.length === 0 && !(rows.size > 0 && canFail(filter));
   return {
     pipeline,
     plainFilter: isPlain ? allOf(filter, rows.get(collection) ?? []) : undefined,
+    plainSort: sortOfFind(filter, query.sort, orders.get(collection)),
     restrictedNames: new Set([...rows.keys(), ...defaults.keys()]),
     collation,
   };

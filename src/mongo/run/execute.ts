@@ -1,4 +1,5 @@
 import { BSON, type Document } from "mongodb";
+import { scrubCredentials } from "../../base/credentials.js";
 import { serverCode } from "../driver/failure.js";
 import type { Caps, Rows } from "../driver/reader.js";
 import { carryAcross } from "../joins/across.js";
@@ -28,6 +29,7 @@ export async function execute(plan: ReadyQuery, lane: Lane, rowCaps: RowCaps): P
     const roots = [...findings.datasets.keys()].flatMap((name) => findings.root(name));
     maskRows(result.rows, shape, roots);
   }
+  if (plan.restrictions.reader.visibility.hidesSecrets) scrubCredentials(result.rows);
   return result;
 }
 
@@ -51,7 +53,8 @@ async function fetchRows(
       : lane.reader.aggregate(collection, stages, caps);
   };
 
-  if (operation === "find" && filter) return lane.reader.find(collection, { ...query, filter, limit }, caps);
+  if (operation === "find" && filter)
+    return lane.reader.find(collection, { ...query, filter, sort: compiled.plainSort, limit }, caps);
   if (operation === "find" || operation === "aggregate") return aggregate();
   if (operation === "count")
     return { rows: [{ count: (await aggregate()).rows[0]?.count ?? 0 }], truncated: false };

@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import { CREDENTIAL, WITHHELD } from "../../base/credentials.js";
 import { isDocument, mapValues } from "../../base/documents.js";
 import type { Findings } from "../bind/values/findings.js";
 import type { Dataset } from "../catalog/dataset.js";
@@ -71,6 +72,12 @@ function maskStages(collection: string, under: string, { datasets, inspected }: 
 
 /** An expression that tests every key in a value against the policy, and so needs no sample. It is slow. */
 function maskByName(value: string, path: string, { visibility, ruleNames, fields }: Dataset): Document {
+  const holdsCredentials = visibility.hidesSecrets && fields.some(([, { credentials }]) => credentials);
+  const plain = (input: string): unknown => {
+    const text = { $cond: [{ $eq: [{ $type: input }, "string"] }, input, ""] };
+    const isCredential = { $regexMatch: { input: text, regex: { $literal: CREDENTIAL.source } } };
+    return holdsCredentials ? { $cond: [isCredential, WITHHELD, input] } : input;
+  };
   const level = (input: string, at: unknown, depth: number): Document => {
     const [item, itemPath] = [`$$item${depth}`, `$$path${depth}`];
     const isArray = { $isArray: input };
@@ -106,7 +113,7 @@ function maskByName(value: string, path: string, { visibility, ruleNames, fields
     const rebuilt = {
       $cond: [isArray, { $map: { input: "$$items", in: "$$this.v" } }, { $arrayToObject: "$$items" }],
     };
-    return { $cond: [isNested, { $let: { vars: { items }, in: rebuilt } }, input] };
+    return { $cond: [isNested, { $let: { vars: { items }, in: rebuilt } }, plain(input)] };
   };
   // Looking a path up is several times quicker than matching it.
   const known = fields.map(([visible]) => `.${visible}`).filter((visible) => visible.startsWith(path));

@@ -1,7 +1,6 @@
 import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import { kindsOf } from "../bind/kinds.js";
-import type { Dataset } from "../catalog/dataset.js";
 import { indexText, visibleIndexes } from "../catalog/indexes.js";
 import type { DatabaseRead } from "../catalog/plan.js";
 import { isBlank, warningsOf } from "../doubts/diagnose.js";
@@ -30,8 +29,6 @@ type Fetched = Rows & { spareRows?: Document[] };
 
 export interface Running extends QueryContext {
   caps: Caps;
-  /** Told of each collection that a query is about to read. */
-  onRead(dataset: Dataset): Promise<void>;
 }
 
 /** For code that writes its own queries, and reads their rows itself. */
@@ -52,7 +49,6 @@ export async function runQuery(
   const { reader } = running;
   const rowCaps = cap ? { rows: cap, bytes: MAX_BYTES_FOR_CODE } : rowCapsOf(request);
   let plan = await prepare(request, running);
-  for (const dataset of plan.findings.datasets.values()) await running.onRead(dataset);
   const fetch = (): Promise<Fetched> =>
     run(plan, running, rowCaps, diagnose ? limitThatMayCutATie(plan) : undefined);
   let result = await fetch();

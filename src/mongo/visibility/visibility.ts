@@ -16,6 +16,7 @@ import { RowSets } from "./row-sets.js";
 
 const GAP = "[_ -]?";
 const KEY_OWNERS = "api|access|secret|private|signing|encryption|auth|master|ssh|session";
+const VENDORS = "stripe|open_?ai|anthropic|sendgrid|mailgun|twilio|paypal|datadog|algolia";
 const TOKEN_KINDS = "access|refresh|auth|api|session|login|reset|bearer|device|push|verification";
 const STORED_AS = `(?:${GAP}(?:hash|hashed|digest|salt|enc|encrypted|value|plain|key|answer))*\\d*`;
 const FACTS_ABOUT =
@@ -25,12 +26,14 @@ const SECRET =
   `\\.(?!(?:has|is)(?:[_ -]|secret|pass|token|api))(?!(?:[^.]*[_ -]|cost|price)per${GAP}token$)(?:` +
   [
     `(?![^.]*(?:${FACTS_ABOUT})$)[^.]*pass(?:word|wd|phrase|code)[^.]*`,
-    `[^.]*(?:secrets?|token|credentials?|jwt|(?:${KEY_OWNERS})${GAP}keys?|(?:${TOKEN_KINDS})${GAP}tokens)${STORED_AS}`,
+    `[^.]*(?:secrets?|token|credentials?|jwt|(?:${KEY_OWNERS}|${VENDORS})${GAP}keys?|(?:${TOKEN_KINDS})${GAP}tokens)${STORED_AS}`,
     `[^.]*(?:(?:pwd?|pass|pin)${GAP}(?:hash|salt)|(?:recovery|backup)${GAP}codes?|security${GAP}answers?|pwd|bcrypt)`,
     `[^.]*(?:(?:hashed|encrypted)${GAP}(?:pw|pass|pin)|connection${GAP}string|(?:mfa|2fa|otp)${GAP}seed)`,
     "(?:[^.]*[_ -])?(?:t?otp|cvv|cvc|pw)|authorization",
   ].join("|") +
   ")$";
+/** A plain name in a collection of credentials, as in `api_keys.key`. */
+const IN_SECRETS = `(?:(?:${KEY_OWNERS})${GAP}keys?|(?:${TOKEN_KINDS})${GAP}tokens?|secrets|credentials)\\.(?:key|value|hash|(?:key${GAP}hash|hashed${GAP}key))$`;
 
 /** The request names something that the policy hides. */
 export class HiddenError extends ToolExecutionError {}
@@ -48,6 +51,8 @@ export class Visibility {
   readonly definitions: Definitions;
   readonly databases: DatabaseNames;
   readonly rows: RowSets;
+  /** Whether credentials are hidden, by their names and by their values. */
+  readonly hidesSecrets: boolean;
   /** The globs of `hide`, with its phrases taken apart. */
   globs = { collections: [] as string[], fields: [] as string[] };
   #collections: RegExp[] = [];
@@ -58,6 +63,7 @@ export class Visibility {
     { databases = { main: "", others: [] }, definitions = NO_DEFINITIONS }: Surroundings = {},
   ) {
     this.definitions = definitions;
+    this.hidesSecrets = hide.secrets ?? true;
     this.databases = databases;
     this.rows = new RowSets(hide.rows ?? [], databases, definitions);
     this.keepWhole({});
@@ -76,7 +82,7 @@ export class Visibility {
       .map(regexOf);
     this.#fields = this.globs.fields.flatMap((glob) => fieldReadings(glob, this.databases));
     const sources = new Set(this.#fields.map((reading) => regexOf(reading).source));
-    if (this.hide.secrets ?? true) sources.add(SECRET);
+    if (this.hidesSecrets) sources.add(SECRET).add(IN_SECRETS);
     this.fieldPattern = sources.size > 0 ? new RegExp([...sources].join("|"), "is") : undefined;
   }
 

@@ -158,6 +158,9 @@ export class Findings {
     const shape = this.#withoutUncomputed(found);
     const places = storedIn(shape);
     for (const place of places) if (place.field && place.path) this.reads.add(place);
+    // A query could take a credential apart, so that the rows no longer show it as one. The server masks it first.
+    for (const place of places)
+      if (place.field?.credentials && place.dataset.visibility.hidesSecrets) this.inspected.push(place);
     const isUnseen = shape.every((variant) => variant.kind === "stored" && !variant.field);
     // A missing field is reported where it is first read, and not again under each name that it is given.
     const isReported = places.length > 0 && places.every((place) => this.#missed.has(nameOf(place)));

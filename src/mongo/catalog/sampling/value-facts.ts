@@ -1,4 +1,5 @@
 import type { ObjectId } from "mongodb";
+import { isCredential, isOpaque } from "../../../base/credentials.js";
 import { isRealTime } from "../../../time/stored.js";
 import { OBJECT_ID } from "../../language/decode.js";
 import { NUMBER_TEXT, typeOf } from "../../language/values.js";
@@ -20,6 +21,10 @@ export interface ValueFacts {
   values: string[];
   /** Whether the same few strings recur, so that `values` is likely to be all of them. */
   isCategory: boolean;
+  /** How many of its strings hold a credential. None of those is among `values`. */
+  credentials?: "some" | "most";
+  /** Whether most of its strings look like random bytes. */
+  isOpaque?: boolean;
   /** One of its strings, if they are dates. */
   dateText?: string;
   /** Whether its strings are numbers. */
@@ -86,7 +91,10 @@ function stringFacts(counts: Map<string, number>, total: number): ValueFacts {
   const distinct = [...counts.keys()];
   const filled = distinct.filter(Boolean);
   const dateTexts = filled.filter((text) => DATE_TEXT.test(text));
-  const short = distinct.filter((text) => text.length <= MAX_VALUE_LENGTH);
+  const secret = new Set(filled.filter(isCredential));
+  const timesOf = (texts: string[]): number => texts.reduce((sum, text) => sum + (counts.get(text) ?? 0), 0);
+  const areMost = (texts: string[]): boolean => texts.length > 0 && timesOf(texts) * 2 > timesOf(filled);
+  const short = distinct.filter((text) => text.length <= MAX_VALUE_LENGTH && !secret.has(text));
   if (total > distinct.length) short.sort((a, b) => (counts.get(b) ?? 0) - (counts.get(a) ?? 0));
   const isFew = distinct.length <= MAX_CATEGORIES && short.length === distinct.length;
   const allAre = (pattern: RegExp): boolean =>
@@ -94,6 +102,8 @@ function stringFacts(counts: Map<string, number>, total: number): ValueFacts {
   return {
     values: short.slice(0, MAX_VALUES),
     isCategory: isFew && total > 0 && total >= distinct.length * 1.5,
+    ...(secret.size > 0 && { credentials: areMost([...secret]) ? "most" : "some" }),
+    isOpaque: areMost(filled.filter(isOpaque)),
     dateText: dateTexts.length * 2 >= filled.length ? dateTexts[0] : undefined,
     isNumberText: allAre(NUMBER_TEXT),
     isHexId: allAre(OBJECT_ID),
