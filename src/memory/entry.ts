@@ -40,6 +40,8 @@ export interface Baseline {
   /** The ids of the notes, and of the definitions file's rules, that applied to it. */
   notes?: string[] | undefined;
   rules?: string[] | undefined;
+  /** The `unusedTerms` that it was approved in spite of. */
+  terms?: string[] | undefined;
 }
 
 /** What a vote on an answer would save. It holds no rows. */

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { describeIssues, MangoError } from "../base/errors.js";
 import { NO_DEFINITIONS } from "../definitions/definitions.js";
 import { FORMAT, newerFormatError } from "../store/format.js";
-import { type Entry, inputOf, newExample, newNote, SHARED, type Vote } from "./entry.js";
+import { type Entry, type Example, inputOf, newExample, newNote, SHARED, type Vote } from "./entry.js";
 import { OBSTACLE_CODES } from "./obstacle.js";
-import { meaningAsOf, upgradedExport } from "./upgrades.js";
+import { baselineAsOf, upgradedExport } from "./upgrades.js";
 
 const MAX_CALL_CHARS = 64 * 1024;
 
@@ -34,29 +34,31 @@ const exported = {
   ),
 };
 
+const exampleRecord = z.object({
+  ...exported,
+  kind: z.literal("example"),
+  question: words,
+  earlier: z.array(z.string()),
+  calls: z.array(z.object({ tool: z.string().min(1), input: callInput })).min(1),
+  reads: z.array(z.object({ collection: z.string(), path: z.string(), types: z.array(z.string()) })),
+  obstacle,
+  frozen: z.boolean().optional(),
+  notes: ids,
+  rules: ids,
+  terms: ids,
+  doubts: ids,
+  drawn: ids,
+  meaning: z.string().optional(),
+  rows: z.string().optional(),
+  corrects: z.object({ question: z.string(), pattern: z.string().optional(), obstacle }).optional(),
+  replacedBy: z.string().optional(),
+  reasons: z
+    .array(z.object({ scope: z.string(), user: z.string(), text: z.string(), at: instant }))
+    .optional(),
+});
 const mangoRecord = z.discriminatedUnion("kind", [
   z.object({ ...exported, kind: z.literal("note"), text: words, kept: ids }),
-  z.object({
-    ...exported,
-    kind: z.literal("example"),
-    question: words,
-    earlier: z.array(z.string()),
-    calls: z.array(z.object({ tool: z.string().min(1), input: callInput })).min(1),
-    reads: z.array(z.object({ collection: z.string(), path: z.string(), types: z.array(z.string()) })),
-    obstacle,
-    frozen: z.boolean().optional(),
-    notes: ids,
-    rules: ids,
-    doubts: ids,
-    drawn: ids,
-    meaning: z.string().optional(),
-    rows: z.string().optional(),
-    corrects: z.object({ question: z.string(), pattern: z.string().optional(), obstacle }).optional(),
-    replacedBy: z.string().optional(),
-    reasons: z
-      .array(z.object({ scope: z.string(), user: z.string(), text: z.string(), at: instant }))
-      .optional(),
-  }),
+  exampleRecord,
 ]);
 
 const pythonNote = z.object({ text: words, source: z.string().nullish(), verified: z.boolean().nullish() });
@@ -75,35 +77,12 @@ export function recordOf(entry: Entry): object {
     { learnedAt, votes, settledAt },
   ];
   if (entry.kind === "note") return { ...head, text: entry.text, kept: entry.kept, ...tail };
-  const {
-    question,
-    earlier,
-    reads,
-    frozen,
-    notes,
-    rules,
-    doubts,
-    meaning,
-    drawn,
-    rows,
-    corrects,
-    replacedBy,
-    reasons,
-  } = entry;
   const calls = entry.calls.map((call) => ({ tool: call.tool, input: inputOf(call) }));
-  const baseline = { notes, rules, doubts, meaning, drawn, rows };
+  const kept = Object.keys(exampleRecord.shape).map((key) => [key, entry[key as keyof Example]]);
   return {
     ...head,
-    question,
-    earlier,
+    ...Object.fromEntries(kept.filter(([key]) => !(String(key) in exported))),
     calls,
-    reads,
-    obstacle: entry.obstacle,
-    frozen,
-    ...baseline,
-    corrects,
-    replacedBy,
-    reasons,
     ...tail,
   };
 }
@@ -119,7 +98,7 @@ export function entryOf(record: unknown, now: Date, definitions = NO_DEFINITIONS
   if (format !== undefined) {
     const { format: written, ...entry } = parse(mangoRecord, upgradedExport(record as object));
     if (entry.kind === "example")
-      return newExample({ ...entry, meaning: meaningAsOf(written, entry, definitions) }, entry.votes);
+      return newExample({ ...entry, ...baselineAsOf(written, entry, definitions) }, entry.votes);
     return { ...entry, ...newNote(entry.scope, entry.text, entry.learnedAt, entry.votes) };
   }
 

@@ -14,6 +14,7 @@ import {
 import { type Live, unlessDown } from "./live.js";
 import type { Obstacle } from "./obstacle.js";
 import type { Recall } from "./recall.js";
+import { unusedTerms } from "./terms.js";
 
 const RULE_CHARS = 120;
 const TIME_TERMS = new Set(
@@ -44,13 +45,14 @@ export async function sentencesAbout(
   return { notes: notes.filter(isAbout), rules: rules.filter(isAbout) };
 }
 
-/** How the notes and rules differ from those that an example was approved under. `asked` is its wording now. */
+/** How the notes, rules and terms differ from those that an example was approved under. `asked` is its wording now. */
 export async function holdOn(
   example: Example,
   recall: Recall,
   live: Live,
   asked: Lesson = example,
 ): Promise<Obstacle | undefined> {
+  if (isOutranked(example, live, asked)) return { code: "defined" };
   const about = await sentencesAbout(asked, recall, live);
   // The example's own words were approved in the light of older notes, but other words were not.
   const own = asked === example ? about : await sentencesAbout(example, recall, live);
@@ -63,6 +65,12 @@ export async function holdOn(
   const isRemoved =
     example.notes?.some((id) => !recall.isStanding(id)) || example.rules?.some((id) => !rules.has(id));
   return isRemoved ? { code: "note_removed" } : undefined;
+}
+
+/** Whether its words name a definition that its approver could not have known. Definitions outrank approvals. */
+export function isOutranked(example: Example, { database }: Live, asked: Lesson = example): boolean {
+  const isNew = (mark: string): boolean => !example.terms?.includes(mark);
+  return !awaitsBaseline(example) && unusedTerms(asked, database.definitions).some(isNew);
 }
 
 /** The verified questions that would replay but for a note, or for it and others. */

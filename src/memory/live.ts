@@ -12,9 +12,9 @@ import { drawnMarks } from "./drawn.js";
 import { inputOf, type Lesson, rowsMark, type SavedCall, titledByQuestion } from "./entry.js";
 import { meaningOf } from "./meaning.js";
 import type { Obstacle } from "./obstacle.js";
-import { isStated } from "./query/grounds.js";
-import type { Literal } from "./query/literals.js";
-import { type Place, type Sought, soughtIn, unplacedIn, valuesOf } from "./sought.js";
+import { collectionsIn, type Literal } from "./query/literals.js";
+import { isStated, valuesOf } from "./query/sources.js";
+import { type Place, type Sought, soughtIn } from "./sought.js";
 
 const MAX_SPELLINGS = 200;
 const MAX_SOUGHT = 50;
@@ -119,7 +119,7 @@ export class Live {
       return label && !another && (await this.#holds(place, label)) ? label : undefined;
     }
     const filter = { [path]: inAnyCase(typed) };
-    const found = await this.#query({
+    const found = await this.query({
       operation: "distinct",
       collection,
       distinct_field: path,
@@ -136,13 +136,10 @@ export class Live {
     const requests = await Promise.all(
       calls.map(async (call) => (await unlessRefused(this.#requestsOf(call))) ?? inputOf(call)),
     );
-    const named = [...entriesWithin(requests)].flatMap(([key, value]) =>
-      typeof value === "string" && /^(?:collection|from|coll|\$unionWith)$/.test(key) ? [value] : [],
-    );
-    const collections = [...new Set(named)];
+    const collections = collectionsIn(requests);
     return {
       collections,
-      fields: (await Promise.all(collections.map((name) => this.#fieldsOf(name)))).flat(),
+      fields: (await Promise.all(collections.map((name) => this.fieldsOf(name)))).flat(),
     };
   }
 
@@ -151,7 +148,7 @@ export class Live {
     return mark !== undefined && mark !== rows;
   }
 
-  #fieldsOf(collection: string): Promise<string[]> {
+  fieldsOf(collection: string): Promise<string[]> {
     const fields =
       this.#fields.get(collection) ??
       unlessRefused(this.database.fieldPaths(collection, this.hide)).then((paths) => paths ?? []);
@@ -164,18 +161,13 @@ export class Live {
   }
 
   async #check(call: SavedCall): Promise<Fit & { missing: string[] }> {
-    const input = inputOf(call);
-    const requests = (await this.#requestsOf(call)) ?? [];
+    const requests = ((await this.#requestsOf(call)) ?? []) as Document[];
     const checks = await Promise.all(requests.map((request) => this.database.check(request, this.hide)));
-    // The queries that a metric compiles to spell out its definition.
-    const compiled = requests.filter((request) => request !== input) as Document[];
-    const reads = checks.flatMap((check) => check.reads);
-    const bound = { reads, sought: checks.flatMap(({ sought }) => sought) };
     return {
-      reads,
+      reads: checks.flatMap(({ reads }) => reads),
       missing: checks.flatMap(({ missing }) => missing),
-      unplaced: unplacedIn(input, bound),
-      sought: [input, ...compiled].flatMap((each) => soughtIn(each, bound)),
+      unplaced: inputOf(call).collection ? checks.flatMap(({ unplaced }) => unplaced) : [],
+      sought: checks.flatMap((check, at) => soughtIn(requests[at] as Document, check)),
     };
   }
 
@@ -186,13 +178,13 @@ export class Live {
     if (values.length === 0) return true;
     const { sought } = await this.fitOf(lesson);
     const isSafe = (literal: Literal): boolean =>
-      sought.some(({ text }) => text === String(literal.value)) ||
+      sought.some(({ text, condition }) => text === String(literal.value) || condition === literal.value) ||
       (isAsked && isStated(literal, lesson.question));
     return values.every(isSafe) && (await this.absent(sought, true)).length === 0;
   }
 
   async #holds({ collection, path }: Place, condition: unknown): Promise<boolean | undefined> {
-    const rows = await this.#query({
+    const rows = await this.query({
       operation: "find",
       collection,
       filter: { [path]: condition },
@@ -203,7 +195,7 @@ export class Live {
   }
 
   /** Through the built-in tool, since a team's own may have taken its name. Undefined if it is refused. */
-  async #query(request: Document): Promise<Document[] | undefined> {
+  async query(request: Document): Promise<Document[] | undefined> {
     const { signal = new AbortController().signal, turn } = this.context;
     const runMql = mongoTools(this.database).find(({ name }) => name === "run_mql");
     const own = turn ?? {

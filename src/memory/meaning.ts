@@ -6,9 +6,9 @@ import type { Formula } from "../definitions/formula.js";
 import { type Measure, type Metric, splitFigure, TARGET_PARTS } from "../definitions/metric.js";
 import { type Length, lengthText, type Window } from "../time/lengths.js";
 import { inKeyOrder, inputOf, type SavedCall } from "./entry.js";
+import { collectionsIn } from "./query/literals.js";
 
 const HASH_LENGTH = 16;
-const NAMES_COLLECTION = /^(?:collection|from|coll|\$unionWith)$/;
 
 /**
  * One definition that bears on a figure, in the words of the definitions file.
@@ -65,8 +65,8 @@ class Reach {
       if (typeof item !== "string") continue;
       this.#names.add(item.replace(/^\$+/, ""));
       if (key === "$segment") this.#segments.add(item);
-      if (NAMES_COLLECTION.test(key)) this.#collections.add(item);
     }
+    for (const name of collectionsIn(value)) this.#collections.add(name);
     return value;
   }
 

@@ -4,6 +4,8 @@ const WORDING = {
   list: () => "it depends on an attached list",
   momentary: () => "its query holds only for that moment",
   fixed_date: () => "it contains a fixed date that the question does not state",
+  personal: () => "its query holds for the person who asked",
+  moving: () => 'its query holds a fixed value for words such as "this" or "the latest"',
   copied: () => "it may use values from an earlier result",
   no_query: () => "it ran no query",
   unfinished: () => "the answer was unfinished",
@@ -19,6 +21,7 @@ const WORDING = {
   corrected: (id: string) => `a later answer in its thread (${id}) may correct it`,
   note: (id: string) => `the note ${id} may change its meaning`,
   rule: (text: string) => `a new rule may change its meaning (${text})`,
+  defined: () => "some of its words have since been defined, and its query does not use that definition",
   note_removed: () => "a note or rule that it followed has been removed",
   // Found when it is asked.
   in_thread: () => "earlier messages here may change its meaning; ask it in a new thread or a channel",

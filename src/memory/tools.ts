@@ -5,9 +5,11 @@ import { mongoTools } from "../mongo/tools/tools.js";
 import { ToolRegistry } from "../tools/registry.js";
 import { type Tool, tool } from "../tools/tool.js";
 import { type Example, inputOf, NOTE_LIMIT, SHARED_SCOPE } from "./entry.js";
+import { isOutranked } from "./holds.js";
 import { Live, unlessDown } from "./live.js";
 import type { Memory } from "./memory.js";
-import { obstacleText } from "./obstacle.js";
+import { type Obstacle, obstacleText } from "./obstacle.js";
+import { pointsTo } from "./query/pointing.js";
 
 export const SAVE_NOTE = "save_text_memory";
 export const SEARCH_EXAMPLES = "search_saved_correct_tool_uses";
@@ -69,11 +71,14 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
 }
 
 export async function summarise(example: Example, live: Live): Promise<ExampleSummary> {
-  const { _id: id, question, earlier, frozen = false } = example;
+  const { _id: id, question, earlier } = example;
+  const frozen = example.frozen === true || pointsTo(question, example.calls.map(inputOf)) !== undefined;
   const calls = live
     .callsOf(example)
     .map((call) => ({ tool: call.tool, input: structuredClone(inputOf(call)) }));
-  const misfit = (await unlessDown(live.fitSince(example)))?.misfit;
+  const misfit: Obstacle | undefined = isOutranked(example, live)
+    ? { code: "defined" }
+    : (await unlessDown(live.fitSince(example)))?.misfit;
   return { id, question, earlier, frozen, calls, ...(misfit && { misfit: obstacleText(misfit) }) };
 }
 

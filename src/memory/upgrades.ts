@@ -1,8 +1,9 @@
 import type { Definitions } from "../definitions/definitions.js";
 import type { UpgradeStep } from "../store/upgrade.js";
-import type { Lesson } from "./entry.js";
+import type { Baseline, Lesson } from "./entry.js";
 import { factsBehind, meaningOf } from "./meaning.js";
 import { type Obstacle, obstacleText } from "./obstacle.js";
+import { likelySeenTerms } from "./terms.js";
 
 /** A lesson of format 1 or 2. The first stored an obstacle as its sentence, and the second kept those. */
 type OldLesson = Omit<Lesson, "obstacle"> & { obstacle?: Obstacle | string | undefined };
@@ -23,8 +24,8 @@ export const MEMORY_UPGRADES: UpgradeStep[] = [
 export const PENDING_MEANING = {
   filter: { isMeaningPending: true },
   update: (definitions: Definitions) => (old: OldLesson) => {
-    const meaning = upgradedMeaning(old, definitions);
-    return { $unset: { isMeaningPending: true, ...(!meaning && { meaning: true }) }, $set: { meaning } };
+    const $set = upgradedBaseline(old, definitions);
+    return { $set, $unset: { isMeaningPending: true, ...(!$set.meaning && { meaning: true }) } };
   },
 };
 
@@ -33,14 +34,14 @@ export function upgradedExport(record: Pick<OldLesson, "obstacle">): object {
   return { ...record, obstacle: upgradedObstacle(record) };
 }
 
-/** The meaning to import with an example that was exported in this format. */
-export function meaningAsOf(format: number, lesson: Lesson, definitions: Definitions): string | undefined {
-  return format < 3 ? upgradedMeaning(lesson, definitions) : lesson.meaning;
+/** What an example that was exported in this format takes from today's definitions. */
+export function baselineAsOf(format: number, lesson: Lesson, definitions: Definitions): Baseline {
+  return format < 3 ? upgradedBaseline(lesson, definitions) : {};
 }
 
 /** For the lesson that a turn keeps until someone votes. */
 export function upgradedLesson(lesson: OldLesson, definitions: Definitions): Lesson {
-  return { ...lesson, obstacle: upgradedObstacle(lesson), meaning: upgradedMeaning(lesson, definitions) };
+  return { ...lesson, obstacle: upgradedObstacle(lesson), ...upgradedBaseline(lesson, definitions) };
 }
 
 function upgradedObstacle({ obstacle }: Pick<OldLesson, "obstacle">): Obstacle | undefined {
@@ -51,7 +52,11 @@ function upgradedObstacle({ obstacle }: Pick<OldLesson, "obstacle">): Obstacle |
 }
 
 /** The old hash was of compiled queries, so that of the definitions in force takes its place. */
-function upgradedMeaning({ calls, meaning }: OldLesson, definitions: Definitions): string | undefined {
+function upgradedBaseline(lesson: OldLesson, definitions: Definitions): Baseline {
+  const { calls, meaning } = lesson;
   const wasRedefined = !meaning && factsBehind(calls, definitions).some(([kind]) => ALWAYS_HASHED.has(kind));
-  return wasRedefined ? undefined : meaningOf(calls, definitions);
+  return {
+    meaning: wasRedefined ? undefined : meaningOf(calls, definitions),
+    terms: likelySeenTerms(lesson, definitions),
+  };
 }

@@ -81,6 +81,14 @@ it("only guides the model with an example that may not hold, or is not the whole
   }
 });
 
+it("does not replay one person's rows for another", async () => {
+  const { ask, teach, lastRequest } = await startChat();
+  const question = "How many orders are in my country?";
+  expect(await teach(question, [showsCount("orders", { country: "FR" })])).toContain("person who asked");
+  expect((await ask(question)).text).toBe(FROM_MODEL);
+  expect(lastRequest()).toContain("derive them again");
+});
+
 it("keeps a stale value from being replayed when the model copies it from an example", async () => {
   const { ask, teach } = await startChat();
   const largest = showsCount("orders", { total: 40 });
@@ -261,6 +269,27 @@ describe("definitions", () => {
     expect(await badgeWith({ open: "done", shipped: "due" })).toBeUndefined();
   });
 
+  it("outrank an older approval of their words, but not a newer one", async () => {
+    const LARGE = "How many large orders?";
+    const sum = [{ $group: { _id: null, revenue: { $sum: "$total" } } }];
+    const first = await startChat();
+    await first.teach("Revenue", [shows({ operation: "aggregate", collection: "orders", pipeline: sum })]);
+    const id = idIn(await first.teach(LARGE, [showsCount("orders", { total: { $gt: 20 } })]));
+    await first.teach(OPEN, [shows(open)]);
+    const segments = { large: { filter: { total: { $gt: 30 } } }, open: { filter: open.filter } };
+    const revenue = { collection: "orders", filter: { status: "shipped" }, value: { $sum: "$total" } };
+    const { ask, command, lastRequest } = await first.reopen({
+      definitions: { collections: { orders: { segments } }, metrics: { revenue } },
+    });
+
+    expect((await ask("Revenue")).tables[0].rows).toEqual([[40]]);
+    expect((await ask(LARGE)).text).toBe(FROM_MODEL);
+    expect(lastRequest()).toMatch(/It is out of date.*since been defined/);
+    expect((await ask(OPEN)).verified).toBeDefined();
+    await command(`keep ${id}`);
+    expect((await ask(LARGE)).verified).toBeDefined();
+  });
+
   it("hold an example back with a new rule about it", async () => {
     const first = await startChat();
     const id = idIn(await first.teach(OPEN, [shows(open)]));
@@ -333,6 +362,41 @@ describe("a verified pattern", () => {
     await command("remember Chile includes Easter Island");
     expect((await ask(about("Chile in 2024"))).text).toBe(FROM_MODEL);
     expect((await ask(about("Norway in 2025"))).verified).toBeDefined();
+  });
+
+  it("is not filled in where the rest of its query belongs to the old value", async () => {
+    const [at, deletedAt] = [new Date("2025-05-01"), null];
+    const { ask, teach } = await startChat({
+      data: {
+        deals: [
+          { stage: "won", signedAt: at, closedAt: at, land: "Guam", currency: "USD", total: 1, deletedAt },
+          { stage: "lost", closedAt: at, endedAt: at, land: "Japan", currency: "JPY", total: 2, deletedAt },
+          { stage: "lost", closedAt: at, endedAt: null, land: "Palau", currency: "USD", total: 3, deletedAt },
+        ],
+      },
+    });
+    const count = (filter) => showsCount("deals", { stage: "won", ...filter });
+    const dollars = ($match) =>
+      shows(
+        {
+          operation: "aggregate",
+          collection: "deals",
+          pipeline: [{ $match }, { $group: { _id: null, n: { $sum: "$total" } } }],
+        },
+        { formats: { n: "USD" } },
+      );
+    const cases = [
+      ["Deals won so far", count({ endedAt: null }), "Deals lost so far", false],
+      ["Deals won in 2025", count({ signedAt: { $period: "2025" } }), "Deals lost in 2025", false],
+      ["Won during 2025", count({ closedAt: { $period: "2025" }, deletedAt }), "Lost during 2025", true],
+      ["Value in USD", dollars({ currency: "USD" }), "Value in JPY", false],
+      ["Value of Guam", dollars({ land: "Guam" }), "Value of Japan", false],
+      ["Worth of Guam", dollars({ land: "Guam" }), "Worth of Palau", true],
+    ] as const;
+    for (const [question, step, asked, replays] of cases) {
+      expect(await teach(question, [step])).toContain("can vary");
+      expect([asked, (await ask(asked)).text !== FROM_MODEL]).toEqual([asked, replays]);
+    }
   });
 
   it("stops for every value while a correction awaits a ruling, and once it is adopted", async () => {

@@ -97,7 +97,7 @@ it("gives no meaning to a query that rests on no definition", () => {
 
 it("gives an old approval no badge for a default that came after it", () => {
   const upgraded = (input) =>
-    upgradedLesson({ calls: callsOf(input) } as any, parseDefinitions(FILE)).meaning;
+    upgradedLesson({ question: "How many?", calls: callsOf(input) } as any, parseDefinitions(FILE)).meaning;
   const dated = { ...count("invoices", { issuedAt: null }), ignore_defaults: ["real"] };
   expect(upgraded(count("accounts"))).toBeUndefined();
   expect(meaning(dated)).toBeDefined();

@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { questionKey } from "../../src/english/wording.js";
 import { filled, fillingsFor } from "../../src/memory/query/fill.js";
-import { hasUnstatedDate } from "../../src/memory/query/grounds.js";
 import { literalsOf } from "../../src/memory/query/literals.js";
+import { pointsTo } from "../../src/memory/query/pointing.js";
 import { patternOf, restsOn, textOf } from "../../src/memory/query/slots.js";
+import { hasUnstatedDate } from "../../src/memory/query/sources.js";
 
 const count = (filter) => ({ operation: "count", collection: "orders", filter });
 const stages = (...pipeline) => ({ operation: "aggregate", collection: "orders", pipeline });
@@ -95,8 +96,37 @@ it.each([
   ["Orders in 2026 or later", { $gte: "2026-01-01" }, false],
   ["Orders since 2025", { $gte: "2025-01-01" }, false],
   ["Orders in 2025", { $period: "2024" }, true],
+  ["Orders in March", { $period: "march" }, false],
+  ["Orders in March 2025", { $period: "mar 2025" }, false],
+  ["Orders this month", { $period: "December" }, true],
+  ["Orders last month", { $period: "nov 2026" }, true],
+  ["Orders this quarter", { $period: "Q4" }, true],
+  ["Orders this year", { $period: "ytd" }, false],
 ])("in %j, the dates %j are unstated: %s", (question, placedAt, expected) => {
   expect(hasUnstatedDate(count({ placedAt }), question)).toBe(expected);
+});
+
+it.each([
+  ["Tickets assigned to me", { owner: "ann" }, "personal"],
+  ["How many deals did I close?", { closedBy: { $oid: "65a000000000000000000001" } }, "personal"],
+  ["My open tickets", { owner: { $me: "email" }, status: "new" }, undefined],
+  ["Show me the orders from Germany", { country: "DE" }, undefined],
+  ["I need our open orders", { status: { $in: ["new", "waiting"] } }, undefined],
+  ["How many open orders do I have?", { status: "open" }, undefined],
+  ["Crashes in the latest version", { build: "kestrel" }, "moving"],
+  ["Crashes in the current release", { app: "4.2.0" }, "moving"],
+  ["Points in this sprint", { sprintId: 14 }, "moving"],
+  ["Deals this quarter", { closes: "Q4" }, "moving"],
+  ["Shifts today", { weekday: 3 }, "moving"],
+  ["Crashes in version 4.2", { version: "4.2" }, undefined],
+  ["Our current customers", { status: "active" }, undefined],
+  [
+    "Large German orders this quarter",
+    { country: "DE", total: { $gt: 500 }, at: { $period: "this quarter" } },
+    undefined,
+  ],
+])("%j, answered with %j, is %s", (question, filter, expected) => {
+  expect(pointsTo(question, [count(filter)])).toBe(expected);
 });
 
 describe("slots", () => {
@@ -145,6 +175,10 @@ describe("slots", () => {
     ["Orders in 2025 and later", count({ at: in2025 }), []],
     ["By month in 2025", byMonth, ["2025"]],
     ["Orders from Norway", count({ $expr: { $eq: [{ $toLower: "$country" }, "norway"] } }), []],
+    ["Cancelled orders", { ...count({ status: "cancelled" }), ignore_defaults: ["not_cancelled"] }, []],
+    ["Open orders with tests", { ...count({ status: "open" }), ignore_defaults: ["no_tests"] }, ["Open"]],
+    ["Orders in March", count({ at: { $period: "March" } }), ["March"]],
+    ["Orders of 1000 to 2000", count({ total: { $gte: 1000, $lte: 2000 } }), ["1000", "2000"]],
     ["Is there a student", count({ grade: "a" }), []],
   ])("of %j with %j are %j", (question, input, expected) => {
     expect(slotsOf(question, input)).toEqual(expected);
@@ -159,6 +193,8 @@ describe("slots", () => {
   it.each([
     ["Orders in 2024", { $gte: "2024-01-01", $lt: "2025-01-01" }],
     ["orders in February 2024", { $gte: "2024-02-01", $lt: "2024-03-01" }],
+    ["Orders in H1 2024", { $gte: "2024-01-01", $lt: "2024-07-01" }],
+    ["Orders in the past 6 months", { $period: "last 6 months" }],
     ["Orders in last month", { $period: "last month" }],
   ])("take the period of %j", (asked, at) => {
     expect(fill("Orders in 2025", count({ at: in2025 }), asked)).toEqual(count({ at }));
@@ -176,6 +212,11 @@ describe("slots", () => {
     ["Exactly 6 orders", stages({ $match: { n: 6 } }), "Exactly 0 orders"],
     ["By month in 2025", byMonth, "By month in last 24 months"],
     ["By month in 2025", byMonth, "By month in 2024..2025"],
+    [
+      "Daily orders last 30 days",
+      stages({ $match: { at: { $period: "last 30 days" } } }, { $project: { n: { $divide: ["$n", 30] } } }),
+      "Daily orders last 7 days",
+    ],
     ["Top 5 orders", { ...count({}), limit: 5 }, "Top 0 orders"],
     ["Orders in 2025", count({ at: in2025 }), "Orders in 2025-02-30"],
     ["Red Ford cars", count({ colour: "red", make: "Ford" }), "Dark blue Ford cars"],

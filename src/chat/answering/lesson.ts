@@ -2,16 +2,17 @@ import type { Exchange } from "../../agent/prompt.js";
 import { questionKey } from "../../english/wording.js";
 import { inputOf, type Lesson, rowsMark, type SavedCall, titledByQuestion } from "../../memory/entry.js";
 import type { ObstacleCode } from "../../memory/obstacle.js";
+import { type Literal, literalsOf } from "../../memory/query/literals.js";
+import { pointsTo } from "../../memory/query/pointing.js";
 import {
-  type Ground,
+  type ValueSource,
   hasUnstatedDate,
-  isGrounded,
+  isAccountedFor,
   isStated,
   isTimeless,
-} from "../../memory/query/grounds.js";
-import { type Literal, literalsOf } from "../../memory/query/literals.js";
+} from "../../memory/query/sources.js";
 import { baselineOf, doubtsOf } from "../../memory/replay/check.js";
-import { groundsFor, varyingWords } from "../../memory/replay/patterns.js";
+import { sourcesFor, varyingWords } from "../../memory/replay/patterns.js";
 import { SAVE_NOTE, SEARCH_EXAMPLES } from "../../memory/tools.js";
 import { termsOf } from "../../search/terms.js";
 import type { Known } from "../teaching/services.js";
@@ -35,8 +36,8 @@ export async function lessonFrom(
   const { question, transcript } = attempt;
   const draft = draftOf(attempt);
   if (!draft) return {};
-  const grounds = [...proposed, ...(await groundsFor(draft, recall, live))];
-  const staleness = stalenessOf(attempt, draft, grounds, stale);
+  const sources = [...proposed, ...(await sourcesFor(draft, recall, live))];
+  const staleness = stalenessOf(attempt, draft, sources, stale);
   const own = question.lists?.length ? "list" : (staleness ?? shortfallOf(attempt));
   const code = own !== "list" && hasHistory(question.conversation) ? "history" : own;
   const opening = code === "history" ? openingOf(question.conversation, question.policy) : undefined;
@@ -111,7 +112,7 @@ function hasTitleFromResults({ transcript }: Attempt, { question, calls }: Lesso
 function stalenessOf(
   attempt: Attempt,
   lesson: Lesson,
-  known: Ground[],
+  known: ValueSource[],
   stale: SavedCall[],
 ): ObstacleCode | undefined {
   const { transcript, services, question } = attempt;
@@ -119,11 +120,13 @@ function stalenessOf(
   const words = [...lesson.earlier, lesson.question].join("\n");
   if (transcript.shownTables().some(({ show }) => show?.reusable === false)) return "momentary";
   if (inputs.some((input) => hasUnstatedDate(input, words))) return "fixed_date";
+  const pointer = pointsTo(words, inputs);
+  if (pointer) return pointer;
 
-  const grounds = [{ text: words }, ...known];
+  const sources = [{ text: words }, ...known];
   const unexplained = inputs
     .flatMap(literalsOf)
-    .filter((literal) => !isTimeless(literal, services.timeZone) && !isGrounded(literal, grounds));
+    .filter((literal) => !isTimeless(literal, services.timeZone) && !isAccountedFor(literal, sources));
   const round = transcript.shown()[0]?.round ?? 0;
   const sawValues = transcript
     .succeeded()

@@ -61,9 +61,9 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
 function setBaseline(
   { services }: Attempt,
   example: Example,
-  { doubts, meaning, drawn, rules }: Baseline,
+  { doubts, meaning, drawn, rules, terms }: Baseline,
 ): Promise<void> {
-  const $set = awaitsBaseline(example) ? { doubts, meaning, drawn, rules } : { doubts };
+  const $set = awaitsBaseline(example) ? { doubts, meaning, drawn, rules, terms } : { doubts };
   return services.memory.change([example._id], { $set });
 }
 

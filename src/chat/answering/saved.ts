@@ -17,6 +17,7 @@ const HOLDS = new Set<unknown>([
   "note",
   "rule",
   "note_removed",
+  "defined",
   "changed",
   "missing",
   "disputed",

@@ -42,6 +42,8 @@ const verifiedQuestion: Way = async (asked, { recall, live }) => {
   const example = await recall.sameQuestion(asked.text);
   if (!example) return undefined;
   const checked = await checkBefore(example, recall, live);
+  // A definition outranks an approval, so the ways that use it get their turn.
+  if (checked.obstacle?.code === "defined") return undefined;
   if (!checked.fit) return { example, obstacle: checked.obstacle };
   const label = labelOf(example, asked.platform, live.database.timeZone, checked.fit);
   const { question, earlier, reads, rows } = example;

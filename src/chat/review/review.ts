@@ -135,6 +135,7 @@ async function exampleFindings(
       );
     case "note":
     case "rule":
+    case "defined":
     case "note_removed":
       return finding("held_back", `${askAgain} If nothing has changed: ${keep}`);
     default:

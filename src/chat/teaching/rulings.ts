@@ -3,6 +3,7 @@ import { type Entry, type Example, type Lesson, type Note, thumbsDown } from "..
 import { heldBackBy, sentencesAbout } from "../../memory/holds.js";
 import { obstacleText } from "../../memory/obstacle.js";
 import { checkBefore } from "../../memory/replay/check.js";
+import { unusedTerms } from "../../memory/terms.js";
 import type { Policy } from "../access/policy.js";
 import { excerpt } from "./note-effects.js";
 import { type Known, type MemoryServices, memoryUnder } from "./services.js";
@@ -24,29 +25,15 @@ export async function keep(judge: Judge, entry: Entry): Promise<string[]> {
 
 /** Makes an approved follow-up the answer to the first question of its thread. */
 export async function adopt(judge: Judge, followUp: Example): Promise<string[]> {
-  const { scope, corrects, calls, reads, frozen, rows, doubts, meaning, drawn, notes, rules, learnedAt } =
-    followUp;
+  const { corrects, reasons: _reasons, replacedBy: _replacedBy, ...learned } = followUp;
   const { recall } = await memoryUnder(judge.services, judge.policy);
   if (!corrects || !recall.correctionsOf(corrects.question).includes(followUp)) {
     throw new MangoError("That is not an approved follow-up that awaits a ruling.");
   }
   requireOwn(judge, followUp);
-  const lesson = {
-    scope,
-    question: corrects.question,
-    obstacle: corrects.obstacle,
-    earlier: [],
-    calls,
-    reads,
-    frozen,
-    rows,
-    doubts,
-    meaning,
-    drawn,
-    notes,
-    rules,
-    learnedAt,
-  };
+  const { question, obstacle } = corrects;
+  const terms = unusedTerms({ ...learned, question }, judge.services.database.definitions);
+  const lesson = { ...learned, question, obstacle, earlier: [], terms };
   const notices = await settle(judge, lesson, `That is now the answer to ${excerpt(corrects.question)}`);
   if (!corrects.pattern) return notices;
   // The query that was corrected is the pattern's own, with other values.
@@ -83,7 +70,12 @@ async function keepExample(judge: Judge, example: Example, known: Known): Promis
   const { notes, rules } = await sentencesAbout(example, known.recall, known.live);
   if (example.scope === judge.policy.scope.write) {
     await settleSameVotes(judge, example, known);
-    const lesson = { ...example, notes: notes.map(({ _id }) => _id), rules: rules.map(({ _id }) => _id) };
+    const lesson = {
+      ...example,
+      notes: notes.map(({ _id }) => _id),
+      rules: rules.map(({ _id }) => _id),
+      terms: unusedTerms(example, known.live.database.definitions),
+    };
     return settle(judge, lesson, `Kept the answer to ${excerpt(example.question)}`);
   }
 

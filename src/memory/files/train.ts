@@ -11,6 +11,7 @@ import { Live } from "../live.js";
 import type { Memory } from "../memory.js";
 import { obstacleText } from "../obstacle.js";
 import type { Recall } from "../recall.js";
+import { unusedTerms } from "../terms.js";
 
 const BATCH = 500;
 
@@ -89,7 +90,9 @@ function read(line: number, record: Document, now: Date, definitions: Definition
   const edited = { line, isFresh: true, formerId: record.id };
   if (entry.kind === "note")
     return { ...edited, entry: { ...entry, votes, learnedAt: now, kept: undefined } };
-  const isCheckedAgain = ["fixed_date", "momentary"].includes(entry.obstacle?.code ?? "");
+  const isCheckedAgain = ["fixed_date", "momentary", "personal", "moving"].includes(
+    entry.obstacle?.code ?? "",
+  );
   const { _id, kind, scope, question, earlier, calls, obstacle, frozen } = entry;
   const lesson = { scope, question, earlier, calls, reads: [], learnedAt: now };
   return { ...edited, entry: { _id, kind, ...lesson, votes, ...(!isCheckedAgain && { obstacle, frozen }) } };
@@ -108,7 +111,18 @@ async function checked(
   if (misfit) warnings.push({ line, problem: obstacleText(misfit) });
   if (!isFresh) return imported;
   const rules = (await sentencesAbout(entry, recall, live)).rules.map(({ _id }) => _id);
-  return { ...imported, entry: { ...entry, reads, meaning, drawn, rules, rows: rowsMark(live.hide) } };
+  return {
+    ...imported,
+    entry: {
+      ...entry,
+      reads,
+      meaning,
+      drawn,
+      rules,
+      terms: unusedTerms(entry, live.database.definitions),
+      rows: rowsMark(live.hide),
+    },
+  };
 }
 
 /** Saves the edits that leave an id as it is, such as a title or a capital letter, and returns their number. */

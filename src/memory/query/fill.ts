@@ -1,13 +1,13 @@
-import { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { escapeRegex } from "../../base/text.js";
-import { NO_DEFINITIONS } from "../../definitions/definitions.js";
+import { NUMBER, numberOf, numbersIn } from "../../english/numbers.js";
+import { phrasesIn } from "../../english/words.js";
 import { termsOf } from "../../search/terms.js";
-import { parsePeriod } from "../../time/period.js";
-import { isSameField } from "./grounds.js";
+import type { TeamCalendar } from "../../time/units.js";
 import { type Path, replacedAt } from "./literals.js";
-import { daysOf, NUMBER, numberOf, PERIOD, periodOf, phrasesIn } from "./mentions.js";
+import { daysOf, periodOf, wholePeriodsIn } from "./periods.js";
 import { isAmong, type Pattern, type Slot, textOf, type Use } from "./slots.js";
+import { isSameField } from "./sources.js";
 
 const MAX_LIMIT = 10_000;
 /** A part of a date that comes round again, or a format with no year in it. */
@@ -27,14 +27,17 @@ export function fillingsFor(pattern: Pattern, asked: string): Filling[] | undefi
   // Most patterns fail this quick test, and building a template is slow.
   const words = asked.toLowerCase();
   if (!fixedPartsOf(pattern).every((part) => words.includes(part.toLowerCase()))) return undefined;
+  const hasPeriod = pattern.slots.some(({ kind }) => kind === "period");
+  const periods = hasPeriod ? wholePeriodsIn(asked, pattern.team).map((each) => textOf(asked, each)) : [];
   const [shortest, longest] = ["?", ""].map((laziness) =>
-    templateOf(pattern, laziness).exec(asked)?.slice(1),
+    templateOf(pattern, laziness, periods).exec(asked)?.slice(1),
   );
   if (!shortest || shortest.join("\n") !== longest?.join("\n")) return undefined;
   const fillings = pattern.slots
     .map((slot, index) => {
       const typed = shortest[index] ?? "";
-      return { slot, typed, value: { value: String, number: numberOf, period: periodOf }[slot.kind](typed) };
+      const period = (text: string): string => periodOf(text, pattern.team)?.name ?? "";
+      return { slot, typed, value: { value: String, number: numberOf, period }[slot.kind](typed) };
     })
     .filter(({ slot, value }) => String(value).toLowerCase() !== String(slot.value).toLowerCase());
   return fillings.length > 0 && fillings.every((each) => fits(each, fillings, pattern))
@@ -47,8 +50,9 @@ function fixedPartsOf({ wording, slots }: Pattern): string[] {
   return [...slots, undefined].map((slot, index) => wording.slice(slots[index - 1]?.end ?? 0, slot?.start));
 }
 
-function templateOf(pattern: Pattern, laziness: string): RegExp {
-  const shapes = { value: `\\S{1,100}(?: \\S{1,100}){0,7}${laziness}`, number: NUMBER, period: PERIOD };
+function templateOf(pattern: Pattern, laziness: string, periods: string[]): RegExp {
+  const period = periods.flatMap((text) => [text, text.replace(/^the /i, "")].map(escapeRegex)).join("|");
+  const shapes = { value: `\\S{1,100}(?: \\S{1,100}){0,7}${laziness}`, number: NUMBER, period };
   const groups = pattern.slots.map(({ kind }) => `(${shapes[kind]})`);
   const parts = fixedPartsOf(pattern).map((part, index) => escapeRegex(part) + (groups[index] ?? ""));
   return new RegExp(`^${parts.join("")}$`, "iu");
@@ -59,10 +63,9 @@ function fits(filling: Filling, all: Filling[], pattern: Pattern): boolean {
   const [{ role, field }] = slot.uses as [Use];
   // Grouped by `$month`, a period longer than the approved year would add two Januaries together.
   const isCyclic = pattern.inputs.some((input) => CYCLIC.test(JSON.stringify(input)));
+  if (slot.kind !== "value" && hasDerivedNumber(slot, pattern)) return false;
   if (slot.kind === "period") {
-    const [before, now] = [slot.value, value].map((period) =>
-      parsePeriod(String(period), DateTime.utc(), NO_DEFINITIONS.calendar),
-    );
+    const [before, now] = [slot.value, value].map((period) => periodOf(period, pattern.team));
     return now !== undefined && (!isCyclic || (now.unit === before?.unit && now.count === before.count));
   }
   if (role === "span" && isCyclic) return false;
@@ -90,12 +93,25 @@ function fits(filling: Filling, all: Filling[], pattern: Pattern): boolean {
   return keepsOrder && (!meansYear || (isYear(value) && !typed.includes(",")));
 }
 
+/** Whether another number may have been worked out from a slot, as a divisor of 30 is from "last month". */
+function hasDerivedNumber(slot: Slot, { wording, literals }: Pattern): boolean {
+  const own = numbersIn(textOf(wording, slot)).map(({ value }) => value);
+  const isLength =
+    slot.kind === "period" || slot.uses.some(({ role }) => role === "span" || role === "limit");
+  return literals.some((other) => {
+    if (typeof other.value !== "number" || slot.uses.includes(other) || other.role === "span") return false;
+    const isFactor =
+      other.at.some((key) => key === "$divide" || key === "$multiply") && other.value % 100 !== 0;
+    return isLength && (isFactor || own.includes(other.value));
+  });
+}
+
 /** A pattern's inputs with new values, and with titles that follow them. */
 export function filled(pattern: Pattern, fillings: Filling[], asked: string): Document[] {
   const edits = fillings.flatMap(({ slot, value }) =>
     slot.uses.map((use) => ({
       call: use.call,
-      ...(slot.kind === "period" ? periodEdit(use, String(value)) : { at: use.at, value }),
+      ...(slot.kind === "period" ? periodEdit(use, String(value), pattern.team) : { at: use.at, value }),
     })),
   );
   return pattern.inputs.map((input, call) => {
@@ -113,9 +129,10 @@ export function filled(pattern: Pattern, fillings: Filling[], asked: string): Do
 function periodEdit(
   { at, role, value, operator, condition = at }: Use,
   period: string,
+  team: TeamCalendar,
 ): { at: Path; value: unknown } {
   if (role === "period") return { at, value: period };
-  const days = daysOf(period);
+  const days = daysOf(periodOf(period, team));
   if (!days || role === "moment") return { at: condition, value: { $period: period } };
   const day = operator === "$gte" ? days.first : operator === "$lt" ? days.dayAfter : days.last;
   return { at, value: day + String(value).slice(day.length) };

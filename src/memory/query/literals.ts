@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import { isDocument } from "../../base/documents.js";
+import { entriesWithin, isDocument } from "../../base/documents.js";
 
 export type Path = (string | number)[];
 
@@ -37,7 +37,7 @@ const TIDYING = /^(?:\$(?:toLower|toUpper|[lr]?trim|ifNull)|input)$/;
 const WRAPPERS = /^\$(?:date|oid|uuid|number(?:Int|Long|Double|Decimal))$/;
 /** Keys whose values name a field, a unit or an order, and say nothing about the data. */
 const STRUCTURE = new Set(
-  `$exists $type $options options $segment $column $comment $meta $sort sortBy $count $unset $unwind from as coll
+  `$exists $type $options options $segment $me $column $comment $meta $sort sortBy $count $unset $unwind from as coll
   localField foreignField connectFromField connectToField depthField field unit format startOfWeek to method
   partitionByFields`.split(/\s+/),
 );
@@ -69,6 +69,14 @@ export function literalsOf(input: Document): Literal[] {
   ];
 }
 
+/** The collections that requests name, those of joins included. */
+export function collectionsIn(requests: unknown): string[] {
+  const named = [...entriesWithin(requests)].flatMap(([key, value]) =>
+    typeof value === "string" && /^(?:collection|from|coll|\$unionWith)$/.test(key) ? [value] : [],
+  );
+  return [...new Set(named)];
+}
+
 function entriesOf(value: unknown): [string | number, unknown][] {
   if (Array.isArray(value)) return [...value.entries()];
   return isDocument(value) ? Object.entries(value) : [];
@@ -81,7 +89,7 @@ function* leaves(value: unknown, at: Path, use: Use): Found {
     const here = [...at, key];
     if (key === "$time") yield* inTime(item, here, use);
     else if (key === "$period") yield* leaves(item, here, { ...use, role: "period" });
-    else if (key === "$column" || key === "options") continue;
+    else if (key === "$column" || key === "$me" || key === "options") continue;
     else
       yield* leaves(item, here, typeof key === "number" || WRAPPERS.test(key) ? use : { ...use, ...OTHER });
   }

@@ -1,9 +1,21 @@
 import type { Document } from "mongodb";
 import { entriesWithin } from "../../base/documents.js";
+import { numbersIn } from "../../english/numbers.js";
+import { type Mention, phrasesIn } from "../../english/words.js";
 import { isSubject, termsOf } from "../../search/terms.js";
-import { DATE, type Ground, isGrounded, isSameField, isStated, isTimeStated, isZone } from "./grounds.js";
+import type { Period } from "../../time/period.js";
+import { ORDINARY_CALENDAR, type TeamCalendar } from "../../time/units.js";
 import { type Literal, literalsOf, type Role } from "./literals.js";
-import { daysOf, type Mention, numbersIn, periodsIn, phrasesIn } from "./mentions.js";
+import { daysOf, isRolling, periodOf, singlePeriodsIn } from "./periods.js";
+import {
+  DATE,
+  type ValueSource,
+  isAccountedFor,
+  isSameField,
+  isStated,
+  isTimeStated,
+  isZone,
+} from "./sources.js";
 
 const MAX_SLOTS = 6;
 /** "Norwegian" and "Norway" have different stems. */
@@ -28,6 +40,7 @@ export interface Pattern {
   /** The question, as `plainWording` gives it. */
   wording: string;
   inputs: Document[];
+  team: TeamCalendar;
   literals: Use[];
   /** In the question's order. */
   slots: Slot[];
@@ -38,13 +51,19 @@ export interface Pattern {
 }
 
 /** What could vary in a question. It may only if the pattern also `restsOn` the notes and definitions. */
-export function patternOf(wording: string, inputs: Document[], timeZone: string): Pattern | undefined {
+export function patternOf(
+  wording: string,
+  inputs: Document[],
+  timeZone: string,
+  team = ORDINARY_CALENDAR,
+): Pattern | undefined {
   const literals = inputs.flatMap((input, call) => literalsOf(input).map((each) => ({ ...each, call })));
   const names = inputs.flatMap(namesIn);
-  const periods = periodSlots(wording, literals);
+  const periods = periodSlots(wording, literals, team);
   const rest = literals.filter((literal) => !periods.some(({ uses }) => uses.includes(literal)));
   // A column may be called `month`, whichever month is asked for.
-  const isRelative = ({ kind, value }: Slot): boolean => kind === "period" && !daysOf(String(value));
+  const isRelative = ({ kind, value }: Slot): boolean =>
+    kind === "period" && isRolling(periodOf(value, team));
   const candidates = [...periods, ...plainSlots(wording, rest)].filter(
     (slot) => isRelative(slot) || !isAmong(textOf(wording, slot), names),
   );
@@ -65,16 +84,22 @@ export function patternOf(wording: string, inputs: Document[], timeZone: string)
       !isTimeStated(literal, fixedWords) &&
       !isStated(literal, fixedWords),
   );
-  return { wording, inputs, literals, slots, names, unstated };
+  // A default may have been lifted only because it leaves out the old value.
+  const fixedTerms = termsOf(fixedWords);
+  const lifted = inputs.flatMap(({ ignore_defaults = [] }) =>
+    termsOf(String(ignore_defaults)).filter(isSubject),
+  );
+  if (!lifted.every((term) => fixedTerms.includes(term))) return undefined;
+  return { wording, inputs, team, literals, slots, names, unstated };
 }
 
 /** Whether these account for each value that the question does not state. */
-export function restsOn({ wording, slots, unstated }: Pattern, grounds: Ground[]): boolean {
+export function restsOn({ wording, slots, unstated }: Pattern, sources: ValueSource[]): boolean {
   // A note that ties "NOK" to Norway says nothing of Chile.
-  const general = grounds.filter(
+  const general = sources.filter(
     ({ text, isList }) => !isList && !slots.some((slot) => phrasesIn(text, textOf(wording, slot)).length > 0),
   );
-  return unstated.every((literal) => isGrounded(literal, general));
+  return unstated.every((literal) => isAccountedFor(literal, general));
 }
 
 export function textOf(wording: string, { start, end }: Mention<unknown>): string {
@@ -142,8 +167,8 @@ function numberSlot(
     return others.some((other) => isTime(other) && other.value !== "now 0")
       ? undefined
       : { ...mention, kind: "number" };
-  const isInDate = periodsIn(wording).some(
-    (period) => overlaps(period, mention) && period.value !== String(value),
+  const isInDate = singlePeriodsIn(wording).some(
+    (period) => overlaps(period, mention) && period.value.name !== String(value),
   );
   return !isInDate && ["equality", "bound", "limit"].includes(role)
     ? { ...mention, kind: "number" }
@@ -165,12 +190,17 @@ function valueSlot(wording: string, use: Use, others: Use[]): Omit<Slot, "uses">
     : undefined;
 }
 
-function periodSlots(wording: string, literals: Use[]): Slot[] {
-  const mentions = periodsIn(wording);
+function periodSlots(wording: string, literals: Use[], team: TeamCalendar): Slot[] {
+  const mentions = singlePeriodsIn(wording, team);
   const slots = mentions
     .filter(({ start, end }) => !OPENS.test(wording.slice(0, start)) && !GOES_ON.test(wording.slice(end)))
-    .filter(({ value }) => mentions.filter((other) => other.value === value).length === 1)
-    .map((mention): Slot => ({ ...mention, kind: "period", uses: usesOfPeriod(mention.value, literals) }))
+    .filter(({ value }) => mentions.filter((other) => other.value.name === value.name).length === 1)
+    .map(({ value, ...words }): Slot => ({
+      ...words,
+      value: value.name,
+      kind: "period",
+      uses: usesOfPeriod(value, literals, team),
+    }))
     .filter(({ uses }) => uses.length > 0);
   // Any other time in the query may have been worked out from these, as "the month before" is.
   const isCovered = (literal: Use): boolean => slots.some(({ uses }) => uses.includes(literal));
@@ -178,9 +208,9 @@ function periodSlots(wording: string, literals: Use[]): Slot[] {
 }
 
 /** The `$period`s that name a period, and the pairs of bounds that enclose exactly it. */
-function usesOfPeriod(period: string, literals: Use[]): Use[] {
+function usesOfPeriod(period: Period, literals: Use[], team: TeamCalendar): Use[] {
   const named = literals.filter(
-    ({ role, value }) => role === "period" && String(value).toUpperCase() === period.toUpperCase(),
+    ({ role, value }) => role === "period" && periodOf(value, team)?.name === period.name,
   );
   const ranges = literals.flatMap((lower) => {
     if (lower.operator !== "$gte" || lower.role === "other") return [];
@@ -192,10 +222,10 @@ function usesOfPeriod(period: string, literals: Use[]): Use[] {
   return [...named, ...ranges];
 }
 
-function encloses(lower: Literal, upper: Literal, period: string): boolean {
+function encloses(lower: Literal, upper: Literal, period: Period): boolean {
   const days = daysOf(period);
   if (!days) {
-    const named = { today: "this day", yesterday: "last day" }[period] ?? period;
+    const named = { today: "this day", yesterday: "last day" }[period.name] ?? period.name;
     const [, which, unit] = /^(this|last) (day|week|month|quarter|year)$/.exec(named) ?? [];
     const offset = which === "last" ? -1 : 0;
     return (

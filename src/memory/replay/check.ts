@@ -5,9 +5,11 @@ import { type Baseline, type Example, inputOf, type Lesson } from "../entry.js";
 import { holdOn, sentencesAbout } from "../holds.js";
 import type { Fit, Live } from "../live.js";
 import type { Obstacle } from "../obstacle.js";
-import { hasUnstatedDate } from "../query/grounds.js";
+import { pointsTo } from "../query/pointing.js";
+import { hasUnstatedDate } from "../query/sources.js";
 import type { Recall } from "../recall.js";
 import type { Sought } from "../sought.js";
+import { unusedTerms } from "../terms.js";
 
 /** Something about a result that calls it into question. */
 export interface Doubt {
@@ -37,6 +39,8 @@ function faultOf(example: Example, { tools }: Live): Obstacle | undefined {
   if (example.calls.some(({ tool }) => !tools.get(tool)?.replayable)) return { code: "other_tools" };
   const inputs = example.calls.map(inputOf);
   if (inputs.some(({ show }) => show?.reusable === false)) return { code: "momentary" };
+  const code = pointsTo(example.question, inputs);
+  if (code) return { code };
   const isDated = !example.doubts && inputs.some((input) => hasUnstatedDate(input, example.question));
   return isDated ? { code: "fixed_date" } : undefined;
 }
@@ -117,5 +121,6 @@ export async function baselineOf(
     drawn,
     notes: notes.map(({ _id }) => _id),
     rules: rules.map(({ _id }) => _id),
+    terms: unusedTerms(lesson, live.database.definitions),
   };
 }

@@ -1,19 +1,21 @@
 import type { Document } from "mongodb";
 import { plainWording } from "../../english/wording.js";
+import type { TeamCalendar } from "../../time/units.js";
 import { type Example, inputOf, type Lesson, queryKey, type SavedCall } from "../entry.js";
 import { holdOn, sentencesAbout } from "../holds.js";
 import type { Fit, Live } from "../live.js";
 import { filled, type Filling, fillingsFor } from "../query/fill.js";
-import { type Ground, groundsIn } from "../query/grounds.js";
 import { type Pattern, patternOf, readsAsValue, restsOn, type Slot, textOf } from "../query/slots.js";
+import { type ValueSource, sourcesIn } from "../query/sources.js";
 import type { Recall } from "../recall.js";
 import type { Sought } from "../sought.js";
 import { checkBefore } from "./check.js";
+import { keepsLeftovers } from "./leftovers.js";
 
 /** Of several examples that give the same queries, only a few are tried: each try costs queries. */
 const TRIED = 3;
 
-const patterns = new WeakMap<Lesson, Pattern | undefined>();
+const patterns = new WeakMap<Lesson, { team: TeamCalendar; pattern: Pattern | undefined }>();
 
 /** A verified example, filled in for another question. */
 export interface PatternMatch {
@@ -31,14 +33,14 @@ interface Variant {
   example: Example;
   pattern: Pattern;
   typed: Filling[];
-  /** The same for two that give the same queries. */
+  /** A key that is equal for two variants which give the same queries. */
   shape: string;
 }
 
 /** The notes, rules and definitions that may account for a lesson's values. */
-export async function groundsFor(lesson: Lesson, recall: Recall, live: Live): Promise<Ground[]> {
+export async function sourcesFor(lesson: Lesson, recall: Recall, live: Live): Promise<ValueSource[]> {
   const { notes, rules } = await sentencesAbout(lesson, recall, live);
-  return [...notes, ...rules, ...groundsIn(live.database.definitions, lesson.question)];
+  return [...notes, ...rules, ...sourcesIn(live.database.definitions, lesson.question)];
 }
 
 /** The words of a lesson's question that can vary. */
@@ -49,7 +51,7 @@ export async function varyingWords(
   live: Live,
 ): Promise<string[]> {
   const pattern = patternIn(lesson, live);
-  if (!pattern || !restsOn(pattern, await groundsFor(lesson, recall, live))) return [];
+  if (!pattern || !restsOn(pattern, await sourcesFor(lesson, recall, live))) return [];
   return pattern.slots
     .filter((slot) => slot.kind !== "value" || placeOf(slot, sought))
     .map((slot) => textOf(pattern.wording, slot));
@@ -97,13 +99,17 @@ function shapeOf(example: Example, inputs: Document[]): string {
 
 /** Kept, since every new question is held against its nearest examples. */
 function patternIn(lesson: Lesson, { database }: Live): Pattern | undefined {
-  if (!patterns.has(lesson)) {
-    patterns.set(
-      lesson,
-      patternOf(plainWording(lesson.question), lesson.calls.map(inputOf), database.timeZone),
+  const team = database.definitions.calendar;
+  if (patterns.get(lesson)?.team !== team) {
+    const pattern = patternOf(
+      plainWording(lesson.question),
+      lesson.calls.map(inputOf),
+      database.timeZone,
+      team,
     );
+    patterns.set(lesson, { team, pattern });
   }
-  return patterns.get(lesson);
+  return patterns.get(lesson)?.pattern;
 }
 
 async function fillIn(
@@ -112,11 +118,11 @@ async function fillIn(
   recall: Recall,
   live: Live,
 ): Promise<PatternMatch | undefined> {
-  if (!restsOn(pattern, await groundsFor(example, recall, live))) return undefined;
+  if (!restsOn(pattern, await sourcesFor(example, recall, live))) return undefined;
   const checked = await checkBefore(example, recall, live);
   if (!checked.fit) return undefined;
 
-  const spelt = await Promise.all(typed.map((filling) => asStored(filling, checked.fit, live)));
+  const spelt = await Promise.all(typed.map((filling) => asStored(filling, pattern, checked.fit, live)));
   const fillings = spelt.filter((filling) => filling !== undefined);
   if (fillings.length < typed.length) return undefined;
   const calls = callsWith(example, filled(pattern, fillings, plainWording(question)));
@@ -136,16 +142,25 @@ async function fillIn(
     : undefined;
 }
 
-async function asStored(filling: Filling, { sought }: Fit, live: Live): Promise<Filling | undefined> {
-  if (filling.slot.kind !== "value") return filling;
-  const place = placeOf(filling.slot, sought);
-  const value = place && (await live.spellingAt(place, filling.typed));
-  return value && readsAsValue(filling.typed, value) ? { ...filling, value } : undefined;
+async function asStored(
+  filling: Filling,
+  pattern: Pattern,
+  fit: Fit,
+  live: Live,
+): Promise<Filling | undefined> {
+  const { slot, typed } = filling;
+  if (slot.kind !== "value") return filling;
+  const place = placeOf(slot, fit.sought);
+  const value = place && (await live.spellingAt(place, typed));
+  if (!value || !readsAsValue(typed, value)) return undefined;
+  return (await keepsLeftovers(pattern, place, [String(slot.value), value], fit, live))
+    ? undefined
+    : { ...filling, value };
 }
 
 /** Where a slot's value is stored, if that is one place. */
 function placeOf({ value }: Slot, sought: Sought[]): Sought | undefined {
-  const [place, ...others] = sought.filter(({ condition }) => condition === value);
+  const [place, ...others] = sought.filter(({ text, condition }) => text === value || condition === value);
   return others.every(({ collection, path }) => collection === place?.collection && path === place.path)
     ? place
     : undefined;

@@ -1,5 +1,9 @@
+import { BSONRegExp } from "mongodb";
+import { isDocument } from "../../base/documents.js";
 import type { PathRead } from "../../results/table.js";
 import { parseRequest } from "../language/request.js";
+import type { Account } from "../lineage/account.js";
+import { originOf, storedBehind } from "../lineage/origin.js";
 import { nameOf } from "../lineage/shape.js";
 import { prepare, type QueryContext, readsOf } from "./prepare.js";
 
@@ -10,27 +14,58 @@ export interface Checked {
   reads: PathRead[];
   /** The paths that it reads and that no document was found to have, as `collection.path`. */
   missing: string[];
-  /** The texts that it expects a stored field to equal. */
-  sought: { collection: string; path: string; text: string }[];
-  /** Changes when a definition that the query rests on changes its meaning. Absent if it rests on none. */
-  meaning?: string;
+  comparisons: Comparison[];
+  /** The texts that it tests for equality with something that no stored field explains. */
+  unplaced: string[];
 }
+
+/** A value, or a pattern, that a stored field is tested for. Dates, flags and blanks are left out. */
+export interface Comparison {
+  collection: string;
+  path: string;
+  value: unknown;
+  /** The value as it reads: its label, if it has one. */
+  text: string;
+  isNegated: boolean;
+  /** Whether the field is changed first, as `$toLower` does. */
+  isTidied: boolean;
+  /** Whether it is in the query's first stage. */
+  isFirst: boolean;
+}
+
+const TIDYING = /^\$(?:toLower|toUpper|[lr]?trim|ifNull)$/;
 
 export async function check(input: unknown, reading: QueryContext): Promise<Checked> {
   const request = parseRequest(input);
   const plan = await prepare(request, reading);
-  const { findings, gaps, disclosure } = plan;
+  const { findings, gaps } = plan;
   // An empty collection has no fields to miss.
   const lacking = gaps.flatMap(({ places }) => places).filter(({ dataset }) => dataset.fields.length > 0);
   return {
     collections: [...findings.datasets.keys()],
     reads: readsOf(plan),
     missing: [...new Set(lacking.map(nameOf))],
-    sought: findings.sought.map(({ place: { dataset, path }, text }) => ({
-      collection: dataset.name,
-      path,
-      text,
-    })),
-    ...(disclosure.meaning && { meaning: disclosure.meaning }),
+    ...comparisonsIn(findings.account),
   };
+}
+
+function comparisonsIn({ conditions, main }: Account): Pick<Checked, "comparisons" | "unplaced"> {
+  const [comparisons, unplaced]: [Comparison[], string[]] = [[], []];
+  for (const { subject, operator, isNegated, literal, step } of conditions) {
+    const { value } = literal;
+    const isBlank = value == null || value === "" || typeof value === "boolean" || value instanceof Date;
+    if ((operator !== "$eq" && operator !== "$regex") || isBlank || Array.isArray(value) || isDocument(value))
+      continue;
+    const written = value instanceof BSONRegExp ? value.pattern : String(value as string | number);
+    const places = storedBehind(subject, (origin) => TIDYING.test(origin.operator)).filter(
+      ({ field }) => field,
+    );
+    if (places.length === 0 && typeof value === "string" && !isNegated) unplaced.push(value);
+    for (const { dataset, path } of places) {
+      const text = dataset.definition.fields.get(path)?.values?.get(written) ?? written;
+      const manner = { isNegated, isTidied: originOf(subject) !== undefined, isFirst: step === main[0] };
+      comparisons.push({ collection: dataset.name, path, value, text, ...manner });
+    }
+  }
+  return { comparisons, unplaced };
 }

@@ -1,4 +1,5 @@
 import { MangoError } from "../../../base/errors.js";
+import { amountOf } from "../../../english/numbers.js";
 
 export const FORMS = "if above 500, if below 10, if up 20% or if down 20%";
 const TESTS = {
@@ -18,9 +19,6 @@ const CONDITION = new RegExp(
 /** What follows the question mark is meant as a condition, whatever it says. */
 const UNREAD_CONDITION =
   /\?["”']?,? ?((?:if|when|unless|above|below) [^?]*)$|(?:^| )(if (?:above|below|up|down|at least|at most)\b[^?]*)$/i;
-const AMOUNT =
-  /^(?<sign>[-−]?)[$€£]?(?<digits>(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?)(?<scale>[km]?)(?<percent> ?%| percent)?\.?$/i;
-const EXPONENTS: Record<string, number | undefined> = { k: 3, m: 6 };
 
 /** When a watch alerts, as the person wrote it. */
 export interface Trigger {
@@ -42,15 +40,13 @@ export function splitCondition(text: string): { before: string; condition?: Trig
   }
   const { groups } = match;
   const test = Object.keys(TESTS).find((each) => groups[each]) as Trigger["test"];
-  const { sign, digits, scale = "", percent } = AMOUNT.exec(groups.amount ?? "")?.groups ?? {};
-  if (!digits || (isRelative({ test }) && (!percent || sign))) throw unreadable(match[0].replace(/^,? /, ""));
-  const amount = Number(
-    `${sign ? "-" : ""}${digits.replaceAll(",", "")}e${EXPONENTS[scale.toLowerCase()] ?? 0}`,
-  );
+  const { amount, isPercent = false } = amountOf(groups.amount ?? "") ?? {};
+  if (amount === undefined || (isRelative({ test }) && (!isPercent || amount < 0)))
+    throw unreadable(match[0].replace(/^,? /, ""));
   const column = /^(?:is|goes|rises|falls|drops)$/i.test(groups.column ?? "") ? undefined : groups.column;
   return {
     before: text.slice(0, match.index),
-    condition: { test, amount, isPercent: Boolean(percent), ...(column && { column }) },
+    condition: { test, amount, isPercent, ...(column && { column }) },
   };
 }
 

@@ -1,13 +1,15 @@
 import type { Document } from "mongodb";
 import { lastNameOf } from "../../base/text.js";
 import type { Definitions } from "../../definitions/definitions.js";
+import { numbersIn } from "../../english/numbers.js";
+import { phrasesIn } from "../../english/words.js";
 import { hasLiteralDate } from "../../mongo/language/literal-date.js";
 import type { Request } from "../../mongo/language/request.js";
 import { type Literal, literalsOf, replacedAt } from "./literals.js";
-import { daysOf, numbersIn, PERIOD, periodsIn, phrasesIn } from "./mentions.js";
+import { daysOf, isRolling, periodOf, singlePeriodsIn, wholePeriodsIn } from "./periods.js";
 
 /** A text that a query's values may have come from. With a `field`, it accounts only for values of that field. */
-export interface Ground {
+export interface ValueSource {
   text: string;
   field?: string | undefined;
   /** Whether it lists what a field can hold, and so does not say which of them a question means. */
@@ -19,19 +21,13 @@ export const DATE =
 const RELATIVE_WORDS =
   /\b(?:this|last|past|previous|prior|next|current(?:ly)?|today|yesterday|now|ago|so far|to date|[ymq]td)\b/i;
 
-const OPEN_ENDED = new RegExp(
-  [
-    `\\b(?:since|from|after|starting|than|over|above|least|beyond|exceed\\w*) (?:(?:the|year|in|on|or equal to) )*['"$]?(?:${PERIOD}|\\d)`,
-    "\\b(?:since|after) (?!in )\\w+ \\d{4}",
-    "\\d (?:onwards?|(?:and|or) (?:later|after|more|above))\\b",
-  ].join("|"),
-  "i",
-);
+const OPEN_ENDED =
+  /\b(?:since|from|after|starting|than|over|above|least|beyond|exceed\w*) (?:(?:the|year|in|on|or equal to) )*['"$]?\d|\d (?:onwards?|(?:and|or) (?:later|after|more|above))\b/i;
 /** What "the last week" and its like come to, in the unit below or their own. */
 const WHOLE_UNITS = new Set<unknown>([1, 7, 12, 24, 30, 60, 365]);
 
 /** The values that a team's definitions name. */
-export function groundsIn({ collections, metrics }: Definitions, question: string): Ground[] {
+export function sourcesIn({ collections, metrics }: Definitions, question: string): ValueSource[] {
   const filters = [
     ...[...collections.values()].flatMap(({ defaults, segments }) => [...defaults, ...segments]),
     ...metrics.values(),
@@ -54,12 +50,22 @@ export function groundsIn({ collections, metrics }: Definitions, question: strin
 }
 
 /** Whether a literal means the same whatever the data holds: a relative time, or the team's zone. */
-export function isTimeless({ role, value, field }: Literal, timeZone: string): boolean {
-  return (
-    isZone({ value, field }, timeZone) ||
-    role === "moment" ||
-    role === "span" ||
-    (role === "period" && !/^\d/.test(String(value)))
+export function isTimeless(literal: Literal, timeZone: string): boolean {
+  return isZone(literal, timeZone) || isClockBound(literal);
+}
+
+export function isClockBound({ role, value }: Literal): boolean {
+  return role === "moment" || role === "span" || (role === "period" && isRolling(periodOf(value)));
+}
+
+/** The texts and numbers of an input that may be stored values. */
+export function valuesOf(input: Document): Literal[] {
+  const isDate = ({ value, role, at }: Literal): boolean =>
+    at.includes("$date") || (String(value).includes("-") && (DATE.test(String(value)) || role === "bound"));
+  return literalsOf(input).filter((literal) =>
+    typeof literal.value === "number"
+      ? literal.field !== undefined && (literal.role === "equality" || literal.role === "exclusion")
+      : !["period", "moment"].includes(literal.role) && literal.field !== "timezone" && !isDate(literal),
   );
 }
 
@@ -77,8 +83,8 @@ export function isTimeStated({ role, value }: Literal, text: string): boolean {
   return namesUnit && RELATIVE_WORDS.test(text);
 }
 
-export function isGrounded(literal: Literal, grounds: Ground[]): boolean {
-  return grounds.some(
+export function isAccountedFor(literal: Literal, sources: ValueSource[]): boolean {
+  return sources.some(
     ({ text, field }) =>
       (field === undefined || isSameField(field, literal.field)) && isStated(literal, text),
   );
@@ -92,20 +98,22 @@ export function isSameField(a: string | undefined, b: string | undefined): boole
 export function isStated(literal: Literal, text: string): boolean {
   const { value, operator } = literal;
   if (typeof value === "number") return numbersIn(text).some((number) => number.value === value);
-  if (literal.role === "period" && daysOf(value)) return isStatedDate(literal, text);
+  const period = literal.role === "period" && periodOf(value);
+  if (period && !period.isRelative) return isStatedDate(literal, text);
+  if (period) return wholePeriodsIn(text).some((each) => each.value.name === period.name);
   const words = operator === "$regex" ? value.replaceAll(/^\^|\$$|\.\*|\\b|\\(?=\W)/g, "") : value;
   return phrasesIn(text, words).length > 0 || isStatedDate(literal, text);
 }
 
 /** Whether a date is an end of a period that the text states with its year. */
 function isStatedDate({ value, operator, role }: Literal, text: string): boolean {
-  const stated = periodsIn(text).flatMap(({ start, value: period }) => {
+  const own = daysOf(periodOf(role === "period" ? value : (DATE.exec(String(value))?.[1] ?? "")));
+  if (!own) return false;
+  const stated = singlePeriodsIn(text).flatMap(({ start, value: period }) => {
     const days = daysOf(period);
     const before = text.slice(0, start);
     return days ? [{ ...days, isAfter: /\bafter $/i.test(before), isOpen: /\bsince $/i.test(before) }] : [];
   });
-  const own = daysOf(role === "period" ? String(value) : (DATE.exec(String(value))?.[1] ?? ""));
-  if (!own) return false;
   const starts = stated.some(({ first }) => first === own.first);
   // "Since 2025" states no end, although 2025 is all of it while that year lasts.
   const ends = stated.some(({ last, isOpen }) => last === own.last && !isOpen);
@@ -123,10 +131,18 @@ export function hasUnstatedDate(input: Document, question: string): boolean {
   // In "this year against 2025", no rule can tell which of the dates stands for which words.
   const mayBeRelative = RELATIVE_WORDS.test(question.replaceAll(/\b(?:last names?|prior to)\b/gi, ""));
   const literals = literalsOf(input);
+  const isUnstatedPeriod = (literal: Literal): boolean =>
+    literal.role === "period" && !isClockBound(literal) && !isStated(literal, question);
+  if (literals.some(isUnstatedPeriod)) return true;
+  const isOpenEnded = (): boolean =>
+    OPEN_ENDED.test(question) ||
+    singlePeriodsIn(question).some(({ start }) =>
+      /\b(?:since|from|after|starting(?: in| on)?)(?: \w+ of)? $/i.test(question.slice(0, start)),
+    );
   // "In 2026" needs no upper bound only while that year lasts.
   const lacksEnd = ({ at, field }: Literal): boolean =>
     (at.includes("$gte") || at.includes("$gt")) &&
-    !OPEN_ENDED.test(question) &&
+    !isOpenEnded() &&
     !literals.some(
       (other) => other.field === field && (other.at.includes("$lt") || other.at.includes("$lte")),
     );
