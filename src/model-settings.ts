@@ -44,5 +44,7 @@ function providerOf(settings: Settings): Provider | undefined {
         resource: settings.ANTHROPIC_FOUNDRY_RESOURCE,
         apiKey: settings.ANTHROPIC_FOUNDRY_API_KEY,
       };
+    case "openai":
+      return { name, baseUrl: settings.OPENAI_BASE_URL, apiKey: settings.OPENAI_API_KEY };
   }
 }

@@ -61,7 +61,10 @@ const settingsSchema = z.object({
   MANGO_PROVIDER: text
     .toLowerCase()
     .pipe(
-      z.enum(["anthropic", "bedrock", "vertex", "foundry"], "must be anthropic, bedrock, vertex or foundry"),
+      z.enum(
+        ["anthropic", "bedrock", "vertex", "foundry", "openai"],
+        "must be anthropic, bedrock, vertex, foundry or openai",
+      ),
     )
     .default("anthropic"),
   // Other programs read these too, so any text passes.
@@ -75,6 +78,8 @@ const settingsSchema = z.object({
   ANTHROPIC_FOUNDRY_RESOURCE: text.optional(),
   ANTHROPIC_FOUNDRY_API_KEY: text.optional(),
   ANTHROPIC_FOUNDRY_BASE_URL: text.optional(),
+  OPENAI_API_KEY: token.optional(),
+  OPENAI_BASE_URL: httpUrl.default("https://api.openai.com/v1"),
   SLACK_BOT_TOKEN: token.optional(),
   SLACK_APP_TOKEN: token
     .startsWith("xapp-", "must be an app-level token, which starts with xapp-")
@@ -188,6 +193,7 @@ const PROVIDER_NEEDS = new Map([
   ["bedrock", [["AWS_REGION", "ANTHROPIC_BEDROCK_BASE_URL"]]],
   ["vertex", [["CLOUD_ML_REGION"], ["ANTHROPIC_VERTEX_PROJECT_ID"]]],
   ["foundry", [["ANTHROPIC_FOUNDRY_API_KEY"], ["ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_BASE_URL"]]],
+  ["openai", [["MANGO_MODEL"], ["OPENAI_API_KEY", "OPENAI_BASE_URL"]]],
 ]);
 
 function missingPartners(given: Environment): string[] {

@@ -4,15 +4,15 @@ import type { Definitions, FieldDefinition } from "../definitions/definitions.js
 import type { Place } from "../metrics/compile/routes.js";
 import { placesNeededBy, storedPlaces } from "../metrics/measures.js";
 import { unixUnit } from "../mongo/catalog/hints.js";
+import { bestMatches, sampleKeys } from "../mongo/catalog/key-matches.js";
 import { fieldAt } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
 import { DownError, plainly } from "../mongo/driver/failure.js";
 import { isNumeric } from "../mongo/language/values.js";
 import { unixScale } from "../time/stored.js";
-import { countAmong, keysFoundAt, sampleKeys } from "./keys.js";
+import { SEARCH } from "./fields.js";
 
-const SEARCH = { maxTimeMS: 10_000 };
 const LEAST_SHARE = 0.5;
 
 /** Something that `mango check` reports. What is broken cannot run. The rest runs, but may mislead. */
@@ -120,14 +120,15 @@ export async function* doubtField(
     yield warning(subject, "It is said to be utc_day, but not all of its dates are at midnight UTC.");
   }
   if (!reference || !(await reader.typeOf(reference.collection))) return;
-  const keys = await sampleKeys(reader, place);
-  const found = await keysFoundAt(reader, { collection: reference.collection, path: reference.field }, keys);
-  const matched = countAmong(keys, found);
+  const keys = await sampleKeys(reader, place, SEARCH);
+  const targets = [{ collection: reference.collection, path: reference.field }];
+  const [found] = await bestMatches(reader, [{ keys, targets }], SEARCH);
+  const matched = found?.held.length ?? 0;
   if (!found) yield warning(subject, `Its keys could not be looked up in ${reference.collection} in time.`);
-  else if (matched < keys.size * LEAST_SHARE) {
+  else if (matched < keys.length * LEAST_SHARE) {
     yield warning(
       subject,
-      `Only ${matched} of ${keys.size} sampled keys match ${reference.collection}.${reference.field}.`,
+      `Only ${matched} of ${keys.length} sampled keys match ${reference.collection}.${reference.field}.`,
     );
   }
 }

@@ -4,17 +4,11 @@ import type { Dataset } from "../mongo/catalog/dataset.js";
 import { codesOf, isFlag, unixUnit } from "../mongo/catalog/hints.js";
 import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
-import { findReferences, type FoundReference, nameableFields } from "./find-references.js";
-import {
-  guessAliases,
-  guessAmounts,
-  guessDefault,
-  guessDimensions,
-  guessSums,
-  guessTime,
-  isPlain,
-  nounOf,
-} from "./guesses.js";
+import { isPlain, nameableFields } from "./fields.js";
+import { findReferences, type FoundReference } from "./find-references.js";
+import { amountsIn, guessSums, type Money, moneyIn } from "./guess-money.js";
+import { findDatedReferences, guessSnapshot, guessTime, textFormats } from "./guess-time.js";
+import { guessAliases, guessDefault, guessDimensions, guessLabel, nounOf } from "./guesses.js";
 
 const HEAD = `## Mango's definitions, drafted from a sample of the data. See docs/definitions.md.
 ## A line that starts with a single # is a guess that would change results. Remove the # where it is right.
@@ -36,7 +30,9 @@ export function draftDefinitions(database: Database): Promise<string> {
     const datasets = (await reader.sampled(names)).filter(({ name }) => name !== "__proto__");
     const stored: Dataset[] = [];
     for (const dataset of datasets) if ((await reader.typeOf(dataset.name)) !== "view") stored.push(dataset);
-    const draft = new Draft(stored, await findReferences(reader, stored));
+    const references = await findReferences(reader, stored);
+    references.push(...(await findDatedReferences(reader, stored, references)));
+    const draft = new Draft(stored, references, await moneyIn(reader, stored, references));
     return [
       HEAD,
       ...reader.down.map((name) => `## The database ${yaml(name)} could not be reached, and is left out.`),
@@ -57,6 +53,7 @@ class Draft {
   constructor(
     private readonly datasets: Dataset[],
     private readonly references: FoundReference[],
+    private readonly money: Map<Dataset, Money>,
   ) {}
 
   collection(dataset: Dataset): string[] {
@@ -68,8 +65,10 @@ class Draft {
           section(name, [`description: ${yaml(guess.description)}`, `filter: ${yaml(guess.filter)}`]),
         )
       : [];
+    const label = guessLabel(dataset);
     return section(dataset.name, [
       "# description: What one document is.",
+      ...(label ? [`label: ${yaml(label)}`] : []),
       ...commented(defaults),
       ...section("fields", this.#fields(dataset)),
     ]);
@@ -77,8 +76,10 @@ class Draft {
 
   metrics(dataset: Dataset): string[] {
     if (dataset.fields.length === 0) return [];
-    const references = this.#referencesOf(dataset).filter(({ path }) => isPlain(dataset, path));
-    const aliases = guessAliases(dataset, this.#referencesOf(dataset));
+    const references = this.#referencesOf(dataset).filter(
+      ({ path, asOf }) => !asOf && isPlain(dataset, path),
+    );
+    const aliases = this.#aliasesOf(dataset);
     const far = references.flatMap(({ path, target }) => {
       const other = this.datasets.find(({ name }) => name === target.collection);
       return other
@@ -87,26 +88,32 @@ class Draft {
     });
     const dimensions = [...guessDimensions(dataset), ...far];
     const time = guessTime(dataset);
-    const metric = (name: string, argument: unknown): string[] =>
-      section(this.#freeName(name), [
-        `collection: ${yaml(dataset.name)}`,
-        `value: ${yaml({ $sum: argument })}`,
-        ...(time ? [`time: ${yaml(time)}`] : []),
-        ...(dimensions.length > 0 ? [`dimensions: ${yaml(dimensions)}`] : []),
-      ]);
+    const dated = time ? [`${guessSnapshot(dataset, time) ? "snapshot" : "time"}: ${yaml(time)}`] : [];
     const noun = nounOf(dataset.name);
-    return [
-      ...metric(noun, 1),
-      ...guessSums(dataset).flatMap((path) => metric(`${noun} ${path}`, `$${path}`)),
-    ];
+    const count = { name: "", keys: { value: { $sum: 1 } } };
+    return [count, ...guessSums(dataset, this.money.get(dataset))].flatMap(({ name, keys }) =>
+      section(this.#freeName(`${noun} ${name}`), [
+        ...Object.entries({ collection: dataset.name, ...keys }).map(
+          ([key, value]) => `${key}: ${yaml(value)}`,
+        ),
+        ...dated,
+        ...(dimensions.length > 0 ? [`dimensions: ${yaml(dimensions)}`] : []),
+      ]),
+    );
   }
 
   #fields(dataset: Dataset): string[] {
     const references = this.#referencesOf(dataset);
-    const aliases = guessAliases(dataset, references);
+    const aliases = this.#aliasesOf(dataset);
     const stored = nameableFields(dataset).flatMap(([path, field]) => {
       const reference = references.find((each) => each.path === path);
-      if (reference) return section(path, this.#reference(dataset, reference, aliases.get(path)));
+      if (reference) {
+        const lines = this.#reference(dataset, reference, aliases.get(path));
+        return section(path, reference.asOf ? commented(lines) : lines);
+      }
+      const [format, other] = textFormats(field).map((text) => `stored: ${yaml({ text })}`);
+      if (format)
+        return section(path, other ? [`# ${format}`, `## Or, if the month comes first: ${other}`] : [format]);
       const unit = unixUnit(field, path);
       if (unit) return section(path, [`stored: ${unit}`]);
       const codes = isFlag(field, path) ? undefined : codesOf(field, path);
@@ -116,25 +123,34 @@ class Draft {
         ]);
       return field.dates?.areDays ? section(path, ["# stored: utc_day"]) : [];
     });
-    const amounts = guessAmounts(dataset).flatMap(([name, cents]) =>
-      section(name, [`expression: ${yaml({ $divide: [`$${cents}`, 100] })}`, "# format: USD"]),
+    const amounts = amountsIn(dataset, this.money.get(dataset)).flatMap(({ name, path, scale, currency }) =>
+      scale
+        ? section(name, [
+            `expression: ${yaml({ $divide: [`$${path}`, scale] })}`,
+            ...(currency ? [`# format: ${currency}`] : []),
+          ])
+        : [
+            `## No amount is drafted from ${yaml(path)}: it may be in currencies that do not all have 100 cents.`,
+          ],
     );
     return [...stored, ...amounts];
   }
 
   #reference(
     dataset: Dataset,
-    { path, target, matched, sampled }: FoundReference,
+    { path, target, matched, sampled, asOf }: FoundReference,
     alias: string | undefined,
   ): string[] {
     const to =
-      target.path === "_id" ? target.collection : { collection: target.collection, field: target.path };
+      target.path === "_id"
+        ? target.collection
+        : { collection: target.collection, field: target.path, ...(asOf && { asOf }) };
     const other = this.datasets.find(({ name }) => name === target.collection);
     // Two collections that inherit from each other would be a ring.
     const isMutual =
       other && this.#referencesOf(other).some((back) => back.target.collection === dataset.name);
     const mayInherit =
-      other && guessDefault(other) && !(isMutual && guessDefault(dataset)) && isPlain(dataset, path);
+      other && !asOf && guessDefault(other) && !(isMutual && guessDefault(dataset)) && isPlain(dataset, path);
     return [
       `references: ${yaml(to)} # ${matched} of ${sampled} sampled keys match`,
       ...(alias ? [`as: ${yaml(alias)}`] : []),
@@ -144,6 +160,14 @@ class Draft {
 
   #referencesOf({ name }: Dataset): FoundReference[] {
     return this.references.filter(({ collection }) => collection === name);
+  }
+
+  #aliasesOf(dataset: Dataset): Map<string, string> {
+    return guessAliases(
+      dataset,
+      this.#referencesOf(dataset),
+      amountsIn(dataset).map(({ name }) => name),
+    );
   }
 
   #freeName(words: string): string {
@@ -164,7 +188,7 @@ function indented(lines: string[]): string[] {
 }
 
 function commented(lines: string[]): string[] {
-  return lines.map((line) => `# ${line}`);
+  return lines.map((line) => (line.trimStart().startsWith("##") ? line : `# ${line}`));
 }
 
 /** A value on one line. Text is quoted unless it is plainly a name. */

@@ -2,72 +2,68 @@ import type { Document } from "mongodb";
 import { lastNameOf } from "../base/text.js";
 import { singular, wordsOf } from "../english/names.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
-import { codesOf, isFlag, unixUnit } from "../mongo/catalog/hints.js";
-import { type Field, fieldAt } from "../mongo/catalog/schema.js";
-import { isNumeric, prefixesOf } from "../mongo/language/values.js";
-import { type FoundReference, nameableFields } from "./find-references.js";
+import { codesOf, isFlag } from "../mongo/catalog/hints.js";
+import type { Field } from "../mongo/catalog/schema.js";
+import { isFree, plainFields } from "./fields.js";
+import type { FoundReference } from "./find-references.js";
+import { holdsTime, NO_TIME } from "./guess-time.js";
 
 const MAX_DIMENSIONS = 4;
-const CENTS = /(?:[_ ]?in)?[_ ]?cents$/i;
-const MONEY_WORDS = new Set(["total", "amount", "revenue"]);
-
-/** The fields that have one value in a document. */
-function plainFields(dataset: Dataset): [path: string, field: Field][] {
-  const { schema } = dataset;
-  return nameableFields(dataset).filter(
-    ([path]) =>
-      !prefixesOf(path).some((prefix) => schema && fieldAt(schema, prefix)?.types.includes("Array")),
-  );
-}
+const TRIAL = /^(?:test|testing|sandbox|staging|dev|development|demo)$/i;
+const YES = /^(?:true|t|yes|y|1)$/i;
+const NO = /^(?:false|f|no|n|0)$/i;
 
 /** A filter that leaves out what flags such as `isTest` mark, and the words for it. */
 export function guessDefault(dataset: Dataset): { filter: Document; description: string } | undefined {
-  const conditions = plainFields(dataset).flatMap(([path, field]): [string, unknown, string][] => {
-    if (!isFlag(field, path)) return [];
-    const word = wordsOf(lastNameOf(path)).find((each) => !/^(is|was|soft)$/.test(each)) ?? path;
-    if (field.types.includes("Boolean"))
-      return [[path, { $ne: word !== "live" }, word === "live" ? "test" : word]];
-    if (field.codes && word !== "live") return [[path, { $in: [null, 0] }, word]];
-    return field.dates || field.dateText || unixUnit(field, path) ? [[path, null, word]] : [];
+  const conditions = plainFields(dataset).flatMap(([path, field]) => {
+    const words = wordsOf(lastNameOf(path)).join(" ");
+    const trials = /^(?:env|environment|mode)$/.test(words)
+      ? field.values.filter((value) => TRIAL.test(value))
+      : [];
+    if (trials.length > 0) return { path, condition: { $nin: trials }, word: "test" };
+    const word = words.replace(/^(?:is |was )?(?:soft )?| .*|(?:mode|at)$/g, "");
+    // These mark what is kept. Every other flag marks what is left out.
+    const marksKept = /^(?:live|prod|production)$/.test(word);
+    const condition = isFlag(field, path) ? keeping(field, path, marksKept) : undefined;
+    return condition === undefined ? [] : { path, condition, word: marksKept ? "test" : word };
   });
   if (conditions.length === 0) return undefined;
   return {
-    filter: Object.fromEntries(conditions.map(([path, condition]) => [path, condition])),
-    description: `without ${[...new Set(conditions.map(([, , word]) => word))].join(" or ")} ${nounOf(dataset.name)}`,
+    filter: Object.fromEntries(conditions.map(({ path, condition }) => [path, condition])),
+    description: `without ${[...new Set(conditions.map(({ word }) => word))].join(" or ")} ${nounOf(dataset.name)}`,
   };
 }
 
-/** For each amount in cents, a free name for the amount itself. */
-export function guessAmounts(dataset: Dataset): [name: string, cents: string][] {
-  const taken = new Set<string>();
-  return plainFields(dataset).flatMap(([path, { types }]): [string, string][] => {
-    if (wordsOf(path).at(-1) !== "cents" || !types.every((type) => isNumeric(type) || type === "Null"))
-      return [];
-    const stem = path.replace(CENTS, "").replaceAll(".", "_").replace(/_$/, "") || "amount";
-    const name = [stem, `${stem}InUnits`].find((each) => isFree(each, dataset) && !taken.has(each));
-    if (name) taken.add(name);
-    return name ? [[name, path]] : [];
-  });
+/** The condition that keeps the real documents, in whichever way the flag says yes and no. */
+function keeping(field: Field, path: string, marksKept: boolean): unknown {
+  if (field.types.includes("Boolean")) return { $ne: !marksKept };
+  if (field.codes) return marksKept ? { $ne: 0 } : { $in: [null, 0] };
+  const answers = field.values.filter((value) => (marksKept ? NO : YES).test(value));
+  if (answers.length > 0) return { $nin: answers };
+  if (marksKept || !holdsTime(field, path)) return undefined;
+  const blanks = field.values.filter((value) => NO_TIME.test(value));
+  return blanks.length > 0 ? { $in: [null, ...blanks] } : null;
 }
 
-export function guessSums(dataset: Dataset): string[] {
-  const stored = plainFields(dataset).filter(
-    ([path, { types }]) => MONEY_WORDS.has(wordsOf(path).at(-1) ?? "") && types.every(isNumeric),
-  );
-  return [...guessAmounts(dataset), ...stored].map(([path]) => path);
-}
-
-/** The date that most documents have, and of those the one that sounds like their start. */
-export function guessTime(dataset: Dataset): string | undefined {
-  const rank = ([path, { frequency }]: [string, Field]): number =>
-    frequency +
-    (/creat|placed|issued|start|opened/i.test(path) ? 0.1 : 0) -
-    (/updat|modif|last/i.test(path) ? 0.5 : 0);
+export function guessLabel(dataset: Dataset): string | undefined {
+  const noun = singular(nounOf(dataset.name));
+  const names = [
+    "display name",
+    "name",
+    `${noun} name`,
+    "full name",
+    "company name",
+    "title",
+    "label",
+    "subject",
+  ];
+  const rank = ([path]: [string, Field]): number => names.indexOf(wordsOf(path).join(" "));
   return plainFields(dataset)
     .filter(
-      ([path, field]) => field.frequency >= 0.9 && (field.types.includes("Date") || unixUnit(field, path)),
+      ([, { frequency, types, isCategory }]) => frequency >= 0.9 && types.includes("String") && !isCategory,
     )
-    .sort((a, b) => rank(b) - rank(a))[0]?.[0];
+    .filter((entry) => rank(entry) >= 0)
+    .sort((a, b) => rank(a) - rank(b))[0]?.[0];
 }
 
 export function guessDimensions(dataset: Dataset): string[] {
@@ -82,9 +78,13 @@ export function guessDimensions(dataset: Dataset): string[] {
 }
 
 /** What to call the other side of each reference: `account` for `accounts`, else after the field. */
-export function guessAliases(dataset: Dataset, references: FoundReference[]): Map<string, string> {
+export function guessAliases(
+  dataset: Dataset,
+  references: FoundReference[],
+  computed: string[],
+): Map<string, string> {
   const aliases = new Map<string, string>();
-  const taken = new Set(guessAmounts(dataset).map(([name]) => name));
+  const taken = new Set(computed);
   for (const { path, target } of references) {
     const isOnlyOne = references.filter((each) => each.target.collection === target.collection).length === 1;
     const afterTarget = singular(nounOf(target.collection));
@@ -100,15 +100,7 @@ export function guessAliases(dataset: Dataset, references: FoundReference[]): Ma
   return aliases;
 }
 
-export function isPlain(dataset: Dataset, path: string): boolean {
-  return plainFields(dataset).some(([each]) => each === path);
-}
-
 /** A collection's name as words, without its database. */
 export function nounOf(collection: string): string {
   return wordsOf(lastNameOf(collection)).join(" ") || "documents";
-}
-
-function isFree(name: string, dataset: Dataset): boolean {
-  return !dataset.hides(name) && !dataset.fields.some(([path]) => path === name);
 }

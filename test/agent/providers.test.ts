@@ -119,7 +119,8 @@ it("names the workspace", async () => {
 });
 
 it.each([
-  ["azure", "MANGO_PROVIDER must be anthropic, bedrock, vertex or foundry"],
+  ["azure", "MANGO_PROVIDER must be anthropic, bedrock, vertex, foundry or openai"],
+  ["openai", "needs MANGO_MODEL; MANGO_PROVIDER=openai needs OPENAI_API_KEY or OPENAI_BASE_URL"],
   ["Bedrock", "MANGO_PROVIDER=bedrock needs AWS_REGION"],
   ["vertex", "needs CLOUD_ML_REGION; MANGO_PROVIDER=vertex needs ANTHROPIC_VERTEX_PROJECT_ID"],
   ["foundry", "needs ANTHROPIC_FOUNDRY_API_KEY"],

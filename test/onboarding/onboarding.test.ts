@@ -71,6 +71,88 @@ describe("mango init", () => {
     ]);
   });
 
+  describe("on data with traps", async () => {
+    const day = (at) => String((at % 28) + 1).padStart(2, "0");
+    const tricky = await freshDb({
+      charges: times(2000, (at) => ({
+        livemode: at % 10 > 0,
+        // One is in yen, which a sample is likely to miss.
+        currency: at === 1001 ? "JPY" : at % 2 ? "USD" : "EUR",
+        amountCents: 500,
+        created: `${day(at)}/03/2025`,
+        due: `0${(at % 9) + 1}/03/2025`,
+      })),
+      orders: times(30, (at) => ({
+        skus: [`P${at % 4}`, "P0"],
+        tags: [`t${at % 3}`],
+        seats: at % 3,
+        ordersStatusId: at % 2,
+        env: at % 5 ? "production" : "sandbox",
+        isDemo: at % 6 ? "N" : "Y",
+        placedAt: `2025-03-${day(at)}T10:00:00-05:00`,
+      })),
+      products: times(4, (at) => ({ sku: `P${at}`, title: `Thing ${at}`, currency: "JPY", priceCents: 300 })),
+      tags: times(3, (at) => ({ slug: `t${at}`, name: `Tag ${at}` })),
+      seats: times(3, (_id) => ({ _id })),
+      orders_status: times(2, (_id) => ({ _id })),
+      rates: times(9, (at) => ({
+        code: ["USD", "EUR", "JPY"][at % 3],
+        month: new Date(Date.UTC(2025, at / 3)),
+        usd: 1 + at / 10,
+      })),
+      stock: times(12, (at) => ({ countedOn: new Date(Date.UTC(2025, 0, 1 + (at % 3))), onHand: 100 + at })),
+    });
+    const draft = await draftDefinitions(metricsOn(tricky, "").database);
+    const edited = draft.replaceAll(/^( *)# /gm, "$1");
+    const [asPrinted, uncommented] = [draft, edited].map((text) => parseDefinitions(text));
+    const fieldsOf = (name, { collections } = asPrinted) => Object.fromEntries(collections.get(name).fields);
+    const figure = async (name, more = {}) =>
+      (await metricsOn(tricky, edited).rowsOf({ metrics: [name], ...more }))[0][name];
+
+    it("leaves out test data, however it is marked, and dates by text", async () => {
+      expect(await figure("charges")).toBe(1800);
+      expect(uncommented.metrics.get("charges")).toMatchObject({ time: "created" });
+      expect(await figure("orders")).toBe(20);
+      expect(uncommented.metrics.get("orders")).toMatchObject({ time: "placedAt" });
+      expect(fieldsOf("charges")).toMatchObject({ created: { stored: { text: "%d/%m/%Y" } } });
+      expect(fieldsOf("charges").due?.stored).toBeUndefined();
+    });
+
+    it("never divides yen by 100", async () => {
+      expect([await figure("charges_amount_jpy"), await figure("charges_amount_usd")]).toEqual([
+        500,
+        999 * 5,
+      ]);
+      expect(await figure("products_price")).toBe(1200);
+      expect(fieldsOf("charges", uncommented)).not.toHaveProperty("amount");
+    });
+
+    it("finds lists of other keys than _id, and takes no count for a key", () => {
+      const { skus, tags, seats, ordersStatusId } = fieldsOf("orders");
+      expect([skus.reference, tags.reference, seats?.reference, ordersStatusId.reference]).toMatchObject([
+        { collection: "products", field: "sku" },
+        { collection: "tags", field: "slug" },
+        undefined,
+        { as: "orders_status" },
+      ]);
+    });
+
+    it("drafts labels, and suggests dated rates and snapshots only in comments", () => {
+      expect(["products", "tags", "orders"].map((name) => asPrinted.collections.get(name).label)).toEqual([
+        "title",
+        "name",
+        undefined,
+      ]);
+      expect([fieldsOf("charges").currency?.reference, asPrinted.metrics.size]).toEqual([undefined, 0]);
+      expect(fieldsOf("charges", uncommented).currency.reference).toMatchObject({
+        field: "code",
+        as: "rate",
+        asOf: { at: "created", from: "month" },
+      });
+      expect(uncommented.metrics.get("stock_on_hand")).toMatchObject({ snapshot: "countedOn" });
+    });
+  });
+
   it("names nothing that is hidden", async () => {
     const hide = {
       collections: ["payroll", "products"],

@@ -20,7 +20,7 @@ const CODE_WORDS = new Set(
   ),
 );
 const FLAG =
-  /^(?:is |was )?(?:soft )?(?:test|demo|sandbox|internal|fake|dummy|deleted|removed|archived|void|voided|spam|bot|duplicate|live)(?: ?(?:at|on|date|flag|mode|account|user|order|data))?$/;
+  /^(?:is |was )?(?:soft )?(?:test|demo|sandbox|internal|fake|dummy|deleted|removed|archived|void|voided|spam|bot|duplicate|live|prod|production)(?: ?(?:at|on|date|flag|mode|account|user|order|data))?$/;
 
 function ownWords(path: string): string[] {
   return wordsOf(lastNameOf(path));
@@ -48,6 +48,12 @@ export function codesOf({ codes }: Field, path: string): number[] | undefined {
   // With no such name, only a short run of single digits is taken for codes.
   const isRun = codes && codes.length > 1 && codes.length <= 6 && codes.every((code) => Math.abs(code) < 10);
   return isRun && !isQuantity ? codes : undefined;
+}
+
+export function namesCurrency(path: string): boolean {
+  return /^(currency|ccy|curr|cur)( code| iso| id)?$|(^| )(currency|ccy)( code)?$/.test(
+    wordsOf(path).join(" "),
+  );
 }
 
 /** Whether it likely marks documents that most questions should leave out, as `isTest` and `deletedAt` do. */

@@ -2,7 +2,7 @@ import { lastNameOf } from "../../base/text.js";
 import { singular, wordsOf } from "../../english/names.js";
 import type { Field } from "./schema.js";
 
-const KEY_WORDS = new Set(["id", "code", "key", "ref", "number", "no", "sku", "uuid"]);
+const KEY_WORDS = new Set(["id", "code", "key", "ref", "number", "no", "sku", "skus", "slug", "uuid"]);
 
 /** A collection whose `_id` holds some of a field's sampled values. */
 export interface KeyMatch {
@@ -44,10 +44,16 @@ export class References {
   }
 
   #suggestedBy(collection: string, path: string, { types, isHexId }: Field): string | undefined {
+    const hasKeyWord = KEY_WORDS.has(singular(wordsOf(path).at(-1) ?? ""));
+    const isKey = path !== "_id" && (hasKeyWord || isHexId || types.includes("ObjectId"));
+    return isKey ? this.namedBy(collection, path) : undefined;
+  }
+
+  /** The collection that a field's name suggests, whatever the field holds. */
+  namedBy(collection: string, path: string): string | undefined {
     const words = wordsOf(path.split(".").slice(-2).join("_")).map(singular);
     const own = wordsOf(lastNameOf(path)).length;
     const hasKeyWord = KEY_WORDS.has(words.at(-1) ?? "");
-    if (path === "_id" || !(hasKeyWord || isHexId || types.includes("ObjectId"))) return undefined;
     const subject = words.slice(-Math.max(own, hasKeyWord ? 2 : 1), hasKeyWord ? -1 : undefined);
     if (subject.join("") === "parent") return collection;
 

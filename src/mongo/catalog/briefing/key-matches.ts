@@ -1,9 +1,6 @@
-import { ObjectId } from "mongodb";
-import pLimit from "p-limit";
-import { isToolError } from "../../../base/tool-error.js";
-import { unlessRefused } from "../../driver/failure.js";
 import { typeOf } from "../../language/values.js";
 import type { Dataset } from "../dataset.js";
+import { bestMatches, type KeyField } from "../key-matches.js";
 import { type KeyMatch, References } from "../references.js";
 import type { VisibleReader } from "../visible-reader.js";
 
@@ -12,10 +9,10 @@ const MAX_FIELDS = 300;
 /** Among more collections than this, references are guessed from names alone. */
 const MAX_COLLECTIONS = 600;
 
-interface Candidate {
+interface IdField {
   /** `collection.path`. */
   name: string;
-  ids: string[];
+  keys: string[];
   isText: boolean;
 }
 
@@ -41,56 +38,37 @@ export async function likelyReferences(reader: VisibleReader): Promise<Reference
   return entry.references;
 }
 
-function candidatesIn({ name, fields, definition }: Dataset): Candidate[] {
+function candidatesIn({ name, fields, definition }: Dataset): IdField[] {
   return fields.flatMap(([path, { ids, types }]) =>
     ids && path !== "_id" && !definition.fields.get(path)?.reference
-      ? [{ name: `${name}.${path}`, ids, isText: !types.includes("ObjectId") }]
+      ? [{ name: `${name}.${path}`, keys: ids, isText: !types.includes("ObjectId") }]
       : [],
   );
 }
 
 async function matchesOf(
-  candidates: Candidate[],
-  targets: Dataset[],
+  fields: IdField[],
+  datasets: Dataset[],
   reader: VisibleReader,
 ): Promise<Map<string, KeyMatch>> {
-  const ids = [...new Set(candidates.flatMap((candidate) => candidate.ids))];
-  if (ids.length === 0) return new Map();
-  const found = await pLimit(4).map(targets, async (target) => ({
-    collection: target.name,
-    types: await typesOfIds(ids, target, reader),
-  }));
+  const targets: KeyField[] = [];
+  for (const dataset of datasets) {
+    const { name } = dataset;
+    // Only a plain collection is sure to have an index on _id.
+    if (!reader.isDown(name) && !dataset.hides("_id") && (await reader.typeOf(name)) === "collection")
+      targets.push({ collection: name, path: "_id" });
+  }
+  const matches = await bestMatches(
+    reader,
+    fields.map((field) => ({ ...field, targets })),
+    CAPS,
+  );
   return new Map(
-    candidates.flatMap(({ name, ids: own, isText }): [string, KeyMatch][] => {
-      const [best] = found
-        .map(({ collection, types }) => ({ collection, hits: own.flatMap((id) => types.get(id) ?? []) }))
-        .sort((a, b) => b.hits.length - a.hits.length);
-      const [type] = best?.hits ?? [];
-      if (!best || !type) return [];
+    matches.flatMap(({ name, isText, target: { collection }, held }): [string, KeyMatch][] => {
       const convertTo = isText ? "ObjectId" : "String";
-      return [[name, { collection: best.collection, ...(type === convertTo && { convertTo }) }]];
+      return held.length > 0
+        ? [[name, { collection, ...(typeOf(held[0]) === convertTo && { convertTo }) }]]
+        : [];
     }),
   );
-}
-
-/** Those of the ids that the collection has, each with the type that it is stored as. */
-async function typesOfIds(
-  ids: string[],
-  target: Dataset,
-  reader: VisibleReader,
-): Promise<Map<string, string>> {
-  const { name } = target;
-  const isDown = reader.isDown(name);
-  try {
-    // Only a plain collection is sure to have an index on _id.
-    if (isDown || target.hides("_id") || (await reader.typeOf(name)) !== "collection") return new Map();
-    const filter = { _id: { $in: ids.flatMap((id) => [id, new ObjectId(id)]) } };
-    const found = await unlessRefused(
-      reader.find(name, { filter, projection: { _id: 1 }, limit: ids.length }, CAPS),
-    );
-    return new Map(found?.rows.map(({ _id }) => [String(_id), typeOf(_id)]));
-  } catch (error) {
-    if (isToolError(error)) return new Map();
-    throw error;
-  }
 }

@@ -1,6 +1,7 @@
 import { isWithin } from "../../../base/paths.js";
 import { parentOf } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
+import { namesCurrency } from "../../catalog/hints.js";
 import type { Field } from "../../catalog/schema.js";
 import { isNumeric } from "../../language/values.js";
 import type { Account, Operation } from "../../lineage/account.js";
@@ -16,7 +17,6 @@ import {
   wordsOf,
 } from "./check.js";
 
-const CURRENCY = /^(currency|ccy|curr|cur)( code| iso| id)?$|(^| )(currency|ccy)( code)?$/;
 const MONEY = new Set(
   "amount amt total subtotal price cost fee fees revenue value balance salary tax vat paid refund refunded cents gross net charge spend budget mrr arr sum".split(
     " ",
@@ -88,9 +88,7 @@ function isRate({ dataset, path }: Stored): boolean {
 /** The nearest visible currency field, in the amount's own document or one around it. */
 function currencyOf(amount: Stored): Stored | undefined {
   const around = amount.dataset.fields.filter(
-    ([path]) =>
-      CURRENCY.test(wordsOf(path).join(" ")) &&
-      (parentOf(path) === "" || isWithin(amount.path, parentOf(path))),
+    ([path]) => namesCurrency(path) && (parentOf(path) === "" || isWithin(amount.path, parentOf(path))),
   );
   const depth = Math.max(...around.map(([path]) => parentOf(path).length));
   const nearest = around.filter(([name]) => parentOf(name).length === depth);
