@@ -14,6 +14,7 @@ import { meaningOf } from "./meaning.js";
 import type { Obstacle } from "./obstacle.js";
 import { collectionsIn, type Literal } from "./query/literals.js";
 import { isStated, valuesOf } from "./query/sources.js";
+import { hasOnlyKnownWords } from "./row-names.js";
 import { type Place, type Sought, soughtIn } from "./sought.js";
 
 const MAX_SPELLINGS = 200;
@@ -175,12 +176,22 @@ export class Live {
   async #namesOnlyPermittedRows(lesson: Lesson, isAsked: boolean): Promise<boolean> {
     if (lesson.frozen || lesson.earlier.length > 0) return false;
     const values = lesson.calls.flatMap((call) => valuesOf(inputOf(call)));
-    if (values.length === 0) return true;
-    const { sought } = await this.fitOf(lesson);
+    const { sought } = values.length > 0 ? await this.fitOf(lesson) : { sought: [] };
+    if (!isAsked && !hasOnlyKnownWords(lesson.question, await this.#wordsOf(lesson, sought))) return false;
     const isSafe = (literal: Literal): boolean =>
       sought.some(({ text, condition }) => text === String(literal.value) || condition === literal.value) ||
       (isAsked && isStated(literal, lesson.question));
     return values.every(isSafe) && (await this.absent(sought, true)).length === 0;
+  }
+
+  /** What its queries name. Titles and the names of columns are left out, since the model takes them from the question. */
+  async #wordsOf(lesson: Lesson, sought: Sought[]): Promise<string[]> {
+    const { collections, fields } = await this.namesOf(lesson);
+    const numbers = lesson.calls.flatMap(
+      (call) => JSON.stringify({ ...inputOf(call), show: 0 }).match(/\b\d+\b/g) ?? [],
+    );
+    const values = sought.map(({ text, condition }) => (typeof condition === "string" ? condition : text));
+    return [...collections, ...fields, ...this.database.definitions.metrics.keys(), ...values, ...numbers];
   }
 
   async #holds({ collection, path }: Place, condition: unknown): Promise<boolean | undefined> {

@@ -47,9 +47,18 @@ export class Memory {
   }
 
   /** Memory as one asker may know it, with all that any process has learned so far. */
-  async recall(scope: Scope, permits: Permits): Promise<Recall> {
+  /** `screen` picks those of the shared notes and reasons that may not be shown. */
+  async recall(
+    scope: Scope,
+    permits: Permits,
+    screen?: (texts: string[]) => Promise<Set<string>>,
+  ): Promise<Recall> {
     await this.mirror.catchUp();
-    return new Recall(this.mirror, scope, permits);
+    if (!screen) return new Recall(this.mirror, scope, permits);
+    const texts = [...this.mirror.entries.values()]
+      .flatMap((entry): (Note | Reason)[] => (entry.kind === "note" ? [entry] : (entry.reasons ?? [])))
+      .flatMap((words) => (words.scope === SHARED ? [words.text] : []));
+    return new Recall(this.mirror, scope, permits, await screen(texts));
   }
 
   /** Saves a note that counts at once, vouched for by `user`. */

@@ -32,6 +32,8 @@ export class Recall {
     private readonly mirror: Mirror,
     readonly scope: Scope,
     readonly permits: Permits,
+    /** The texts of the shared notes and reasons that may not be shown here. */
+    private readonly withheld = new Set<string>(),
   ) {}
 
   /** The example that counts most for these very words. It may have an obstacle, such as a thumbs-down. */
@@ -101,7 +103,7 @@ export class Recall {
   }
 
   reasonsFor({ reasons = [] }: Example): Reason[] {
-    return reasons.filter(({ scope }) => this.scope.read.includes(scope));
+    return reasons.filter((reason) => this.scope.read.includes(reason.scope) && this.#mayQuote(reason));
   }
 
   /** Verified examples, best first, with one for each question. */
@@ -145,9 +147,9 @@ export class Recall {
 
   /** Every verified note, oldest first. */
   notes(): Note[] {
-    return this.#verifiedNotes(this.mirror.noteIds).sort(
-      (a, b) => newestFirst(b, a) || a._id.localeCompare(b._id),
-    );
+    return this.#verifiedNotes(this.mirror.noteIds)
+      .filter((note) => this.#mayQuote(note))
+      .sort((a, b) => newestFirst(b, a) || a._id.localeCompare(b._id));
   }
 
   hasRoomForAllNotes(): boolean {
@@ -198,6 +200,11 @@ export class Recall {
   /** An entry of this scope, whatever the policy hides. For decisions, never for showing. */
   peek(id: string): Entry | undefined {
     return [...this.#inScope([id])][0];
+  }
+
+  /** A channel's own words always stay. If they went missing, that would tell the writer which names are stored. */
+  #mayQuote({ scope, text }: Note | Reason): boolean {
+    return scope !== SHARED || !this.withheld.has(text);
   }
 
   #stands(example: Example): boolean {
@@ -263,7 +270,7 @@ export class Recall {
   ): Promise<Kind[]> {
     const kept: Kind[] = [];
     for (const entry of entries) {
-      const isPermitted = entry.kind === "note" || (await this.permits(entry, isAsked));
+      const isPermitted = entry.kind === "note" ? this.#mayQuote(entry) : await this.permits(entry, isAsked);
       if (isPermitted && kept.push(entry) === limit) break;
     }
     return kept;

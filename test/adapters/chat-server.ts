@@ -219,12 +219,12 @@ export abstract class ChatServer extends EventEmitter {
   }
 
   /** With no `message`, the button is looked for under the person's private responses. */
-  click(message: Seen | undefined, label: string, { user = this.users.ann }: Where = {}): Clicked {
+  click(message: Seen | undefined, label: string, { user = this.users.ann, channel }: Where = {}): Clicked {
     const has = (buttons: Button[]) => buttons.find((each) => each.label === label);
     const response = this.#private.findLast((each) => each.user === user && has(each.buttons));
     const button = has((message ? this.#buttons.get(message.id) : response?.buttons) ?? []);
     if (!button) throw new Error(`There is no button "${label}" under: ${message?.text}`);
-    return this.press(button, user, (message ?? response)!.channel, message);
+    return this.press(button, user, channel ?? (message ?? response)!.channel, message);
   }
 
   /** Every response to this person's commands and clicks, which nobody else sees. */

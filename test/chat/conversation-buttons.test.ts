@@ -143,13 +143,14 @@ it("checks a click like a message, and gives out nothing that is now hidden", as
   const { chat, model, restart, memory } = await startMango({ access });
   model.script(shows(byCountry), says("France."));
   const reply = await chat.ask("Who buys most?");
-  const refusalOf = (label, user) => {
-    const { shown } = chat.click(reply, label, { user });
+  const refusalOf = (label, user, channel?) => {
+    const { shown } = chat.click(reply, label, { user, channel });
     return chat.until(() => shown[0]);
   };
 
   for (const label of ["CSV", "👍"])
     expect(await refusalOf(label, chat.users.bob)).toContain("not among the people");
+  expect(await refusalOf("CSV", chat.users.ann, chat.channels.other)).toContain("no longer have that answer");
   chat.click(reply, "👍", { user: "UCAT" });
   await chat.until(() => reply.text.includes("Only teachers"));
   await restart({ access: { hide: { fields: ["orders.total"] } } });

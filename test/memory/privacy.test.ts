@@ -131,6 +131,32 @@ it("keeps an example that names another row out of a channel with a row filter",
   expect(lastRequest()).not.toContain("saved answer");
 });
 
+it("keeps words from elsewhere that name another row out of a channel with a row filter", async () => {
+  const orders = [
+    { country: "FR", name: "Lune" },
+    { country: "DE", name: "Zebra Corp" },
+  ];
+  const { teach, answered, vote, command, askUnder, commandUnder, lastRequest } = await start({
+    data: { orders },
+  });
+  for (const question of ["Is zebra our top order?", "How many orders are there?"])
+    await teach(question, [showsCount("orders")]);
+  const policy = policyOf(FRANCE);
+  expect((await askUnder(policy, "Is zebra our top order?")).reply.tables).toMatchObject([{ rows: [[1]] }]);
+  const id = idIn(await vote(await answered("Which orders are new?", [showsCount("orders")]), "down"));
+  await command(`why ${id} It misses Zebra Corp.`);
+  for (const note of ["Zebra Corp's orders are free", "Lune pays late", "Fiscal years start in April"])
+    await command(`remember ${note}`);
+
+  await askUnder(policy, "Which orders are new?");
+  const shown = [lastRequest()];
+  for (const line of ["memory", `memory ${id}`, "review", "help", "remember Orders are free"])
+    shown.push(await commandUnder(policy, line));
+  expect(shown.join()).not.toMatch(/zebra/i);
+  for (const kept of ["Lune pays late", "start in April", "How many orders are there"])
+    for (const output of shown.slice(0, 2)) expect(output).toContain(kept);
+});
+
 it("gives the model quoted messages and a list's head as data, and never replays such an answer", async () => {
   const { model, askUnder, lastRequest } = await start();
   const rows = ["FR", "NO", "PE", "CL", "ML"].map((country) => [country]);

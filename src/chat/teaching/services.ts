@@ -1,6 +1,7 @@
 import { Live } from "../../memory/live.js";
 import type { Memory } from "../../memory/memory.js";
 import type { Recall } from "../../memory/recall.js";
+import { namingWithheldRows } from "../../memory/row-names.js";
 import type { Database } from "../../mongo/database.js";
 import type { ToolContext } from "../../tools/context.js";
 import type { ToolRegistry } from "../../tools/registry.js";
@@ -31,5 +32,8 @@ export async function memoryUnder(
   context?: ToolContext,
 ): Promise<Known> {
   const live = new Live(database, tools, hide, context);
-  return { recall: await memory.recall(scope, live.permits), live };
+  const screen = hide.rows?.length
+    ? (texts: string[]) => namingWithheldRows(texts, database, hide)
+    : undefined;
+  return { recall: await memory.recall(scope, live.permits, screen), live };
 }

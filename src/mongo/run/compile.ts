@@ -54,7 +54,8 @@ export async function compile(plan: ReadyQuery, { reader, caps }: Lane): Promise
   const unshielded = restricted(collection, masked, defaults);
   const pipeline = restricted(collection, rows.size > 0 ? shielded(unshielded) : unshielded, rows);
   const filter = allOf(query.filter, defaults.get(collection) ?? []);
-  const isPlain = !query.pipeline && findings.inspected.length === 0 && !(rows.size > 0 && canFail(filter));
+  const isPlain =
+    !query.pipeline && findings.inspected.length === 0 && !(rows.size + orders.size > 0 && canFail(filter));
   return {
     pipeline,
     plainFilter: isPlain ? allOf(filter, rows.get(collection) ?? []) : undefined,

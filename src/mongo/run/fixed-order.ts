@@ -4,6 +4,7 @@ import type { Dataset } from "../catalog/dataset.js";
 import { leadsToHiddenOrder } from "../catalog/indexes.js";
 import { hasOperator, mapJoins } from "../language/stage-facts.js";
 import { partsOf } from "../language/stages.js";
+import { canFail, shielded } from "../restrict/shield.js";
 import type { ReadyQuery } from "./ready-query.js";
 
 // An index on `{team: 1, salary: -1}` hands out a team's people by salary. No mask can undo that, and the server
@@ -47,7 +48,8 @@ function visibleOrder({ fields }: Dataset): Document {
 /** The pipeline with each collection's order wherever that collection is read. */
 export function inFixedOrder(collection: string, pipeline: Document[], orders: FixedOrders): Document[] {
   if (orders.size === 0) return pipeline;
-  const joined = mapJoins(pipeline, ({ name, from, options }) =>
+  // An error quotes the first document that fails, so a condition that can fail waits for the sort.
+  const joined = mapJoins(shielded(pipeline), ({ name, from, options }) =>
     orders.has(from) && name !== "$graphLookup" && options.foreignField !== "_id"
       ? { ...options, pipeline: ordered(options.pipeline ?? [], orders.get(from)) }
       : options,
@@ -66,8 +68,10 @@ function ordered(pipeline: Document[], order: Document | undefined): Document[] 
       ...rest,
     ];
   // Sorting the groups is far cheaper than sorting their documents.
-  const { _id, ...values } = next?.$group ?? {};
-  return next?.$group && Object.values(values).every((value) => ORDER_BLIND.has(partsOf(value)[0]))
+  const { _id: key, ...values } = next?.$group ?? {};
+  const parts = Object.values(values).map(partsOf);
+  const isBlind = parts.every(([name]) => ORDER_BLIND.has(name)) && !canFail({ $expr: [key, parts] });
+  return next?.$group && isBlind
     ? [...leading, next, { $sort: { _id: 1 } }, ...later]
     : [...leading, { $sort: order }, ...rest];
 }
