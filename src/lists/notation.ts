@@ -22,7 +22,7 @@ export function plainValues(
   notations: Notation[],
   given?: string,
 ): Map<string, string> | undefined {
-  const readings = cells.map((cell) => notations.map(({ read }) => read(cell)));
+  const readings = cells.map((cell) => notations.map(({ read }) => read(cell.normalize("NFKC"))));
   const chosen = notations.findIndex(({ name }) => name === given);
   const fitsAll = (at: number): boolean => readings.every((ways) => ways[at] || !ways.some(Boolean));
   const fitting = chosen >= 0 ? [chosen] : [...notations.keys()].filter(fitsAll);
@@ -39,17 +39,24 @@ export function plainValues(
 function numbers(name: string, group: string, decimal: string): Notation {
   // India groups by two, except for the last three digits.
   const whole = String.raw`\d*|[1-9]\d{0,2}(?:[${group}\s'’]\d{2,3})*[${group}\s'’]\d{3}`;
-  const pattern = new RegExp(String.raw`^\+?(-?)(${whole})(?:[${decimal}](\d+))?$`);
+  // A larger exponent is a long id whose last digits a spreadsheet has dropped.
+  const pattern = new RegExp(
+    String.raw`^\+?(-?)(${whole})(?:[${decimal}](\d+))?(?:E(\+?0?\d|-\d\d?))?$`,
+    "i",
+  );
   const read = (cell: string): string | undefined => {
     const signed = cell.replace(CURRENCY, "").replace(/^\((.*)\)$|^(.*)-$|^[−–]/, "-$1$2");
-    const [, sign, digits = "", fraction] = pattern.exec(signed) ?? [];
+    const [, sign, digits = "", fraction, exponent] = pattern.exec(signed) ?? [];
     if (!digits && !fraction) return undefined;
-    return `${sign}${digits.replaceAll(/\D/g, "") || 0}${fraction ? `.${fraction}` : ""}`;
+    const plain = `${sign}${digits.replaceAll(/\D/g, "") || 0}${fraction ? `.${fraction}` : ""}`;
+    return exponent ? String(Number(`${plain}e${exponent}`)) : plain;
   };
   return { name, read };
 }
 
 function isoDate(cell: string, isDayFirst: boolean): string | undefined {
+  // A spreadsheet that has lost a date's format shows its days since 30 December 1899.
+  if (/^[2-6]\d{4}$/.test(cell)) return new Date(Date.UTC(1899, 11, 30 + Number(cell))).toJSON().slice(0, 10);
   const [, a = "", separator, b = "", c = "", hour, minutes, half] = DATE.exec(cell) ?? [];
   const named = (part: string): number => MONTHS.indexOf(part.slice(0, 3).toLowerCase()) + 1;
   // Nobody writes the month first with dots.

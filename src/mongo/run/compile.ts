@@ -50,7 +50,7 @@ export async function compile(plan: ReadyQuery, { reader, caps }: Lane): Promise
     [rows, defaults].flatMap((each) => each.get(name) ?? []),
   );
   // Masks are placed first, so that the filters come ahead of them and can test hidden fields.
-  const masked = inFixedOrder(collection, maskPipeline(plan.pipeline, collection, findings), orders);
+  const masked = inFixedOrder(collection, maskPipeline(plan.pipeline, collection, plan), orders);
   const unshielded = restricted(collection, masked, defaults);
   const pipeline = restricted(collection, rows.size > 0 ? shielded(unshielded) : unshielded, rows);
   const filter = allOf(query.filter, defaults.get(collection) ?? []);

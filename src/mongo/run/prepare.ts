@@ -54,12 +54,15 @@ export async function prepare(request: Request, reading: QueryContext): Promise<
 
   if (request.ignore_defaults) await checkLifted(request.ignore_defaults, reader);
   const restrictions = new Restrictions(reader, findings.calendar, request.ignore_defaults);
+  const masked = new Set(findings.inspected.map(({ dataset }) => dataset.name));
+  const limits = await Promise.all([...masked].map((name) => reader.queries.limitsNesting(name)));
   return {
     ...prepared,
     request,
     restrictions,
     disclosure: await disclosureOf(restrictions, prepared),
     locate,
+    limitsNesting: limits.includes(true),
     idsMatching: ({ name, collection, filter }, lane) => {
       // A default is the operator's, and leaves out the same documents for everybody.
       const ignore_defaults = [...(request.ignore_defaults ?? []), name];

@@ -18,6 +18,8 @@ export interface ReadyQuery extends Prepared {
   restrictions: Restrictions;
   disclosure: Disclosure;
   locate: Locate;
+  /** Whether a server that it reads would refuse the usual mask as too deep. */
+  limitsNesting: boolean;
   /** A filter on `_id` that stands for a default which reads another collection. */
   idsMatching(joined: Default, lane: Lane): Promise<Document>;
 }
