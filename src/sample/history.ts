@@ -20,11 +20,20 @@ export const DAY = 24 * HOUR;
 /** No order changes later than this after it was placed. */
 export const ORDER_SETTLES_WITHIN = 10 * DAY;
 
+export const DAYS_OF_HISTORY = 548;
+/** Most card payments fail on this day of the shop's life, which is the day before a new sample is made. */
+const CARD_OUTAGE_DAY = DAYS_OF_HISTORY - 1;
+const FAILURES_IN_OUTAGE = 6;
+/** Far above the other serial numbers, which it leaves as they are. */
+const OUTAGE_SERIALS = 2 ** 30;
+/** The dollars that the shop plans to take in each region, for each order that it expects in all. */
+const PLANNED_TAKINGS = { Americas: 24, Europe: 20, "Asia-Pacific": 5.5 };
+
 const SEED = 1_234_567;
 const FREE_SHIPPING_FROM_CENTS = 5000;
 const SHIPPING_CENTS = 495;
 
-const COLLECTIONS = ["products", "customers", "orders", "payments", "reviews"] as const;
+const COLLECTIONS = ["products", "customers", "orders", "payments", "reviews", "targets"] as const;
 export type CollectionName = (typeof COLLECTIONS)[number];
 
 export interface Row extends Document {
@@ -46,6 +55,7 @@ export function historyOf(openedAt: Date, now: Date): Record<CollectionName, Row
   const shop = new Shop(openedAt, now.getTime() - now.getUTCMilliseconds());
   // Tomorrow's first customers may already have signed up.
   for (let day = openedAt.getTime(); day <= now.getTime() + DAY; day += DAY) shop.trade(day);
+  shop.setTargets();
   for (const rows of Object.values(shop.rows)) rows.sort((a, b) => Buffer.compare(a._id.id, b._id.id));
   return shop.rows;
 }
@@ -70,6 +80,7 @@ class Shop {
     orders: [],
     payments: [],
     reviews: [],
+    targets: [],
   };
   readonly #random = new Random(SEED);
   readonly #openedAt: number;
@@ -95,12 +106,31 @@ class Shop {
 
   trade(day: number): void {
     const date = new Date(day);
-    const growth = 4 + 14 * (1 - Math.exp(-(day - this.#openedAt) / (700 * DAY)));
     const season = (MONTHLY_DEMAND[date.getUTCMonth()] ?? 1) * (DAILY_DEMAND[date.getUTCDay()] ?? 1);
-    const length = Math.round(growth * season * this.#random.between(0.7, 1.3));
+    const length = Math.round(this.#ordersADay(day) * season * this.#random.between(0.7, 1.3));
     // The larger of two draws makes afternoons and evenings busier than mornings.
     const times = Array.from({ length }, () => Math.max(this.#random.fraction(), this.#random.fraction()));
     for (const time of times.sort((a, b) => a - b)) this.#order(day + Math.floor(time * DAY));
+  }
+
+  /** One for each region and month, up to next January. */
+  setTargets(): void {
+    const opening = new Date(this.#openedAt);
+    const end = Date.UTC(new Date(this.#now).getUTCFullYear() + 1, 1);
+    const monthAt = (months: number): Date =>
+      new Date(Date.UTC(opening.getUTCFullYear(), opening.getUTCMonth() + months));
+    for (let months = 1; +monthAt(months) < end; months++) {
+      const month = monthAt(months);
+      const orders = 30 * this.#ordersADay(+month + 15 * DAY) * (MONTHLY_DEMAND[month.getUTCMonth()] ?? 1);
+      for (const [at, [region, dollars]] of Object.entries(PLANNED_TAKINGS).entries()) {
+        const amount = money(Math.round((orders * dollars) / 100) * 10_000);
+        this.rows.targets.push({ _id: idOf("targets", +month, at), month, region, amount });
+      }
+    }
+  }
+
+  #ordersADay(day: number): number {
+    return 4 + 14 * (1 - Math.exp(-(day - this.#openedAt) / (700 * DAY)));
   }
 
   #record(collection: CollectionName, time: number, fields: Document): Row {
@@ -159,6 +189,8 @@ class Shop {
       placedAt: new Date(time),
     });
 
+    if (Math.floor((time - this.#openedAt) / DAY) === CARD_OUTAGE_DAY && time < this.#now)
+      this.#failInOutage(order, time);
     if (!this.#pay(order, time)) {
       this.#advance(order, "cancelled", time + HOUR);
       return;
@@ -193,6 +225,20 @@ class Shop {
       if (this.#random.chance(0.35)) break;
     }
     return false;
+  }
+
+  #failInOutage(order: Row, time: number): void {
+    for (let attempt = 0; attempt < FAILURES_IN_OUTAGE; attempt++) {
+      this.rows.payments.push({
+        _id: idOf("payments", time, OUTAGE_SERIALS + this.#serial * FAILURES_IN_OUTAGE + attempt),
+        orderId: order._id,
+        amount: order.total,
+        method: "card",
+        status: "failed",
+        failureReason: "gateway_timeout",
+        createdAt: new Date(time),
+      });
+    }
   }
 
   #review(order: Row, product: Product, deliveredAt: number): void {

@@ -1,7 +1,13 @@
 import { type Collection, type Db, type IndexDescription, MongoBulkWriteError } from "mongodb";
-import { type CollectionName, DAY, historyOf, ORDER_SETTLES_WITHIN, type Row } from "./history.js";
+import {
+  type CollectionName,
+  DAY,
+  DAYS_OF_HISTORY,
+  historyOf,
+  ORDER_SETTLES_WITHIN,
+  type Row,
+} from "./history.js";
 
-const DAYS_OF_HISTORY = 548;
 const DUPLICATE_KEY = 11_000;
 
 const INDEXES: Record<CollectionName, IndexDescription[]> = {
@@ -10,6 +16,7 @@ const INDEXES: Record<CollectionName, IndexDescription[]> = {
   orders: [{ key: { placedAt: -1 } }, { key: { customerId: 1, placedAt: -1 } }],
   payments: [{ key: { orderId: 1 } }, { key: { status: 1, createdAt: -1 } }],
   reviews: [{ key: { productId: 1 } }],
+  targets: [{ key: { month: 1 } }],
 };
 
 /**

@@ -26,7 +26,7 @@ export interface Bounds {
 /** A period that comes round every year, given the number of the year. */
 type Yearly = (year: number) => Bounds;
 
-const ISO = /^([1-9]\d{3})(?:-q([1-4])|-(\d\d)(?:-(\d\d))?)?$/;
+const ISO = /^([1-9]\d{3})(?:-q([1-4])|-(\d\d)(?:-(\d\d)(?:t([01]\d|2[0-3]):00)?)?)?$/;
 const FISCAL_YEAR = /^(?:fy|(?:fiscal|financial)(?: year)?) ?'?(\d\d|[1-9]\d{3})$/;
 const RELATIVE = new RegExp(
   `^(this|current|last|previous|prior|past|trailing) (?:(\\w+) )?(${UNITS.join("|")})(s?)$`,
@@ -116,13 +116,18 @@ function relativeBounds(text: string, clock: Clock): Bounds | undefined {
 }
 
 function isoBounds(text: string, { now }: Clock): Bounds | undefined {
-  const [, year, quarter, month, day] = ISO.exec(text) ?? [];
+  const [, year, quarter, month, day, hour] = ISO.exec(text) ?? [];
   if (!year) return undefined;
   const start = DateTime.fromObject(
-    { year: +year, month: quarter ? +quarter * 3 - 2 : Number(month ?? 1), day: Number(day ?? 1) },
+    {
+      year: +year,
+      month: quarter ? +quarter * 3 - 2 : Number(month ?? 1),
+      day: Number(day ?? 1),
+      hour: Number(hour ?? 0),
+    },
     { zone: now.zone },
   );
-  const unit = day ? "day" : month ? "month" : quarter ? "quarter" : "year";
+  const unit = hour ? "hour" : day ? "day" : month ? "month" : quarter ? "quarter" : "year";
   return { ...whole(start, unit), name: text.toUpperCase() };
 }
 

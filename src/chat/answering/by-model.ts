@@ -1,5 +1,6 @@
 import { MAX_ROUNDS, runAgent } from "../../agent/loop.js";
 import type { Model } from "../../agent/model.js";
+import { pace } from "../../base/pace.js";
 import type { Obstacle } from "../../memory/obstacle.js";
 import { SAVE_NOTE } from "../../memory/tools.js";
 import { chartObstacle } from "../../render/chart/chart.js";
@@ -71,6 +72,8 @@ function checkingCharts(tool: Tool, transcript: Transcript): Tool {
     async handler(input, context) {
       const data: unknown = await tool.handler(input, context);
       const charted = (tool.tables?.(data) ?? []).filter(({ show }) => show?.chart);
+      // Tabulating many rows is slow, and several questions may get theirs at the same moment.
+      if (charted.length > 0) await pace();
       const obstacles = await Promise.all(charted.map((table) => chartObstacle(transcript.tableOf(table))));
       const advice = "Mend show.chart or the query, and show it again.";
       warnings.set(
