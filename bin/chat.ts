@@ -19,6 +19,7 @@ export async function chat(flags: ToolFlags): Promise<void> {
       ? `the database "${core.data.databaseName}"`
       : "a sample shop (set MONGODB_URI for your own data)";
     const terminal = terminalFor(config, core);
+    await core.live.watch();
     await sayCautions(core);
     return runSession(terminal, about, stopSignal());
   });

@@ -1,5 +1,5 @@
 import { harmless } from "../adapters/terminal/draw.js";
-import { readDefinitions } from "../src/definitions/parse.js";
+import { parseDefinitions, readDefinitionsText } from "../src/definitions/parse.js";
 import type { OpenCore } from "../src/mango.js";
 import { checkDefinitions } from "../src/onboarding/check-definitions.js";
 import { checkRowFilters } from "../src/onboarding/check-rows.js";
@@ -14,7 +14,7 @@ const counted = (count: number, one: string, many = `${one}s`): string =>
 
 export async function check({ against }: { against?: string }): Promise<void> {
   const config = await loadConfig();
-  const old = against === undefined ? undefined : readDefinitions(against);
+  const old = against === undefined ? undefined : parseDefinitions(readDefinitionsText(against), against);
   await withCore(config, { withoutModel: true, reportsSlips: true }, async (core) => {
     print(
       config.definitionsFile

@@ -7,6 +7,7 @@ import type { Platform } from "../src/chat/port/platform.js";
 import type { Bot } from "../src/chat/serving/bot.js";
 import type { Turn } from "../src/chat/turns/turns.js";
 import type { OpenCore } from "../src/mango.js";
+import { FORMAT } from "../src/store/format.js";
 
 const PING_MS = 2_000;
 
@@ -23,8 +24,12 @@ export async function serveHealth(port: number, core: OpenCore, platforms: Platf
   let bot: Bot | undefined;
   const count = defineMetrics(() => bot);
 
+  // Callers share one write, so that a flood of requests is not a flood of writes.
+  let writing: Promise<boolean> | undefined;
+  const takesWrites = (): Promise<boolean> => (writing ??= writesTo(core.state).finally(() => (writing = undefined)));
+
   async function readiness(): Promise<Page> {
-    const [data, state] = await Promise.all([answers(core.data), answers(core.state)]);
+    const [data, state] = await Promise.all([answers(core.data), takesWrites()]);
     const connections = Object.fromEntries(
       platforms.map((platform) => [platform.name, platform.isConnected()]),
     );
@@ -57,6 +62,18 @@ function answers(db: Db): Promise<boolean> {
     () => true,
     () => false,
   );
+}
+
+/** A database that is locked, or whose disk is full, still answers a ping. */
+function writesTo(state: Db): Promise<boolean> {
+  const update = { $set: { format: FORMAT, checkedAt: new Date() } };
+  return state
+    .collection<{ _id: string }>("revisions")
+    .updateOne({ _id: "readiness" }, update, { upsert: true, timeoutMS: PING_MS })
+    .then(
+      () => true,
+      () => false,
+    );
 }
 
 function defineMetrics(servingBot: () => Bot | undefined): (turn: Turn) => void {

@@ -2,7 +2,8 @@ import { draftDefinitions } from "../src/onboarding/draft.js";
 import { loadConfig, withCore } from "./setup.js";
 
 export async function init(): Promise<void> {
-  await withCore(await loadConfig(), { withoutModel: true }, async ({ database }) => {
+  // `mango init > mango.yml` has emptied the file by now.
+  await withCore(await loadConfig({ allowsEmptyDefinitions: true }), { withoutModel: true }, async ({ database }) => {
     process.stdout.write(await draftDefinitions(database));
   });
 }

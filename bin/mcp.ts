@@ -10,6 +10,7 @@ export async function mcp(): Promise<void> {
   const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
   await withCore(await loadConfig(), { withoutModel: true }, async (core) => {
     const offer = { ...(await offerOf(core)), version };
+    await core.live.watch();
     void sayCautions(core);
     const serving = serveStdio(() => mcpServer(offer), {
       onerror: (err) => core.logger.error({ err }, "An MCP message could not be handled"),

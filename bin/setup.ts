@@ -14,8 +14,8 @@ export interface ToolFlags {
   tools?: string;
 }
 
-export async function loadConfig(): Promise<Config> {
-  return readConfig(await loadEnvironment());
+export async function loadConfig(options?: Parameters<typeof readConfig>[2]): Promise<Config> {
+  return readConfig(await loadEnvironment(), {}, options);
 }
 
 export function say(line: string): void {

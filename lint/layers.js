@@ -44,6 +44,7 @@ const LAYERS = [
   ["src/mongo/visibility"],
   ["src/mongo/language"],
   ["src/mongo/driver"],
+  ["src/definitions/live"],
   ["src/definitions"],
   ["src/lists"],
   ["src/tools", "src/search", "src/store", "src/sample"],

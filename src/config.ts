@@ -1,13 +1,15 @@
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { noCase } from "change-case";
 import type { JSONVisitor } from "jsonc-parser";
 import { z } from "zod";
 import { describeIssues, MangoError } from "./base/errors.js";
+import { MAX_LEVELS, TOO_DEEP } from "./base/nesting.js";
 import { readText } from "./base/records.js";
 import { quote } from "./base/text.js";
 import { type Access, accessSchema, idleReveals } from "./chat/access/access.js";
 import { type Definitions, NO_DEFINITIONS } from "./definitions/definitions.js";
-import { readDefinitions } from "./definitions/parse.js";
+import { parseDefinitions, parseFile, readDefinitionsText } from "./definitions/parse.js";
 import { globsOf } from "./mongo/visibility/hide-list.js";
 import { SAMPLE_DEFINITIONS_FILE } from "./sample/definitions.js";
 import { type Environment, type OtherDatabase, readSettings, type Settings } from "./settings.js";
@@ -21,11 +23,14 @@ export interface Config {
   definitions: Definitions;
   /** Where the definitions came from, if there are any. */
   definitionsFile: string | undefined;
+  definitionsText: string | undefined;
+  /** Where the file is looked for, in order. */
+  definitionsPaths: string[];
   access: Access;
 }
 
 /** The settings, and the files that they name. `hide` overrides the two `MANGO_HIDE_` settings. */
-export async function readConfig(environment: Environment, hide: Hide = {}): Promise<Config> {
+export async function readConfig(environment: Environment, hide: Hide = {}, { allowsEmptyDefinitions = false } = {}): Promise<Config> {
   const { settings, others } = readSettings(environment);
   const {
     collections = settings.MANGO_HIDE_COLLECTIONS,
@@ -41,11 +46,16 @@ export async function readConfig(environment: Environment, hide: Hide = {}): Pro
   const idle = idleReveals(access);
   if (idle.length > 0)
     throw new MangoError(`Check MANGO_CONFIG (${settings.MANGO_CONFIG}): ${idle.join("; ")}.`);
-  const definitionsFile =
-    settings.MANGO_DEFINITIONS ??
-    [DEFINITIONS_FILE, ...(settings.MONGODB_URI ? [] : [SAMPLE_DEFINITIONS_FILE])].find(existsSync);
-  const definitions = definitionsFile ? readDefinitions(definitionsFile) : NO_DEFINITIONS;
-  return { settings, others, access, definitions, definitionsFile };
+  const paths = settings.MANGO_DEFINITIONS
+    ? [settings.MANGO_DEFINITIONS]
+    : [DEFINITIONS_FILE, ...(settings.MONGODB_URI ? [] : [SAMPLE_DEFINITIONS_FILE])];
+  const definitionsFile = settings.MANGO_DEFINITIONS ?? paths.find(existsSync);
+  const definitionsText = definitionsFile && readDefinitionsText(definitionsFile);
+  const parse = allowsEmptyDefinitions ? parseDefinitions : parseFile;
+  const definitions = definitionsFile ? parse(definitionsText ?? "", definitionsFile) : NO_DEFINITIONS;
+  // A program may change its working folder later.
+  const definitionsPaths = paths.map((path) => resolve(path));
+  return { settings, others, access, definitions, definitionsFile, definitionsText, definitionsPaths };
 }
 
 /** A program's `hide` is checked too, since one of the wrong shape would hide nothing. */
@@ -80,8 +90,13 @@ async function faultIn(json: string): Promise<string | undefined> {
   const { visit, printParseErrorCode } = await import("jsonc-parser");
   const keys: Set<string>[] = [];
   let fault: string | undefined;
+  const begin = (): void => {
+    if (keys.push(new Set()) > MAX_LEVELS) throw new MangoError(`MANGO_CONFIG is ${TOO_DEEP}.`);
+  };
   const visitor: JSONVisitor = {
-    onObjectBegin: () => void keys.push(new Set()),
+    onObjectBegin: begin,
+    onArrayBegin: begin,
+    onArrayEnd: () => void keys.pop(),
     onObjectEnd: () => void keys.pop(),
     onObjectProperty(key, _offset, _length, line) {
       if (keys.at(-1)?.has(key.trim()))

@@ -78,6 +78,7 @@ export async function createMango(options: MangoOptions = {}): Promise<Mango> {
   const core = await openCore(config, { tools, logger, attach: true, say: (line) => console.error(line) });
   core.database.warm();
   logCautions(core);
+  await core.live.watch();
 
   const chat = new LocalChat(core, "library", "program");
   return {
@@ -87,7 +88,9 @@ export async function createMango(options: MangoOptions = {}): Promise<Mango> {
       const { reply, files: charts } = await withFiles(core, answered.reply, () => true);
       return { ...reply, thread, charts };
     },
-    tools: core.tools,
+    get tools() {
+      return core.live.current.tools;
+    },
     close: () => chat.settled().then(() => core.close()),
   };
 }

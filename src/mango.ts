@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import { openModel } from "./agent/model.js";
+import { logCautions } from "./cautions.js";
 import { openQuotas } from "./chat/access/quotas.js";
 import { patientTool } from "./chat/answering/patience.js";
 import { proposeSchedule } from "./chat/schedules/propose.js";
@@ -8,6 +9,8 @@ import type { ServingServices } from "./chat/serving/services.js";
 import { openTurns } from "./chat/turns/turns.js";
 import type { Config } from "./config.js";
 import { type Databases, openDatabases } from "./databases.js";
+import type { Definitions } from "./definitions/definitions.js";
+import { LiveDefinitions } from "./definitions/live/live-definitions.js";
 import { newExample, SAMPLE_VOTER, SHARED } from "./memory/entry.js";
 import { type Memory, openMemory } from "./memory/memory.js";
 import { memoryTools } from "./memory/tools.js";
@@ -46,7 +49,7 @@ export async function openCore(config: Config, assembly: Assembly): Promise<Open
     const services = await assemble(config, databases, { ...assembly, tools });
     let closing: Promise<void> | undefined;
     const close = (): Promise<void> =>
-      (closing ??= services.database.close().finally(() => databases.close()));
+      (closing ??= Promise.allSettled([services.live.stop(), services.database.close()]).then(() => databases.close()));
     return { ...services, ...databases, close };
   } catch (error) {
     await databases.close();
@@ -54,11 +57,10 @@ export async function openCore(config: Config, assembly: Assembly): Promise<Open
   }
 }
 
-async function assemble(
-  { settings, access, definitions }: Config,
-  { data, others, state }: Databases,
-  { logger, tools: ownTools = [], withoutModel, reportsSlips }: Assembly,
-): Promise<ServingServices> {
+async function assemble(config: Config, databases: Databases, assembly: Assembly): Promise<ServingServices> {
+  const { settings, access, definitions } = config;
+  const { state } = databases;
+  const { logger, withoutModel } = assembly;
   const timeZone = settings.MANGO_TIMEZONE;
   const [memory, turns, quotas, schedules] = await Promise.all([
     openMemory(state),
@@ -69,6 +71,54 @@ async function assemble(
   await memory.adoptDefinitions(definitions);
   if (!settings.MONGODB_URI && (await memory.isNew())) await teachSample(memory, timeZone);
 
+  const wiring = { config, databases, assembly, memory };
+  const defined = await wire(wiring, definitions);
+  const model = withoutModel ? undefined : modelSettingsOf(settings);
+  const services: ServingServices = {
+    ...defined,
+    state,
+    memory,
+    turns,
+    quotas,
+    schedules,
+    model: model && (await openModel(model)),
+    access,
+    timeZone,
+    chartFont: settings.MANGO_CHART_FONT,
+    logger,
+    get live() {
+      return live;
+    },
+  };
+  const live: LiveDefinitions<ServingServices> = new LiveDefinitions({
+    paths: config.definitionsPaths,
+    text: config.definitionsText,
+    built: services,
+    build: async (edited) => ({ ...services, ...(await wire(wiring, edited, live.current)) }),
+    onChange(current) {
+      current.database.warm();
+      logCautions(current);
+    },
+    logger,
+  });
+  return services;
+}
+
+type Defined = Pick<ServingServices, "database" | "tools" | "mongoTools">;
+
+/** The tools that `wire` registered. Any other in a registry was added by a program. */
+const wired = new WeakSet<Tool>();
+
+/** Builds all that depends on the definitions, once for each version of them. Throws if the policies do not fit them. */
+async function wire(
+  { config, databases, assembly, memory }: { config: Config; databases: Databases; assembly: Assembly; memory: Memory },
+  definitions: Definitions,
+  earlier?: Defined,
+): Promise<Defined> {
+  const { settings, access } = config;
+  const { data, others } = databases;
+  const { logger, tools: ownTools = [], reportsSlips } = assembly;
+  const timeZone = settings.MANGO_TIMEZONE;
   const { querySeconds, concurrentQueries, scanDocuments } = access.limits;
   const database = new Database(data, {
     others,
@@ -79,8 +129,9 @@ async function assemble(
     concurrentQueries,
     scanDocuments,
     logger,
+    earlier: earlier?.database,
   });
-  if (others.size > 0) await database.checkServers();
+  if (others.size > 0 && !earlier) await database.checkServers();
   if (!reportsSlips) await refuseSlips(database, access);
   const dataTools = [...mongoTools(database), ...metricTools(database)];
   const tools = [
@@ -90,21 +141,12 @@ async function assemble(
     ...webTools(settings),
     ...ownTools.map((own) => inPlaceOf(own, dataTools)),
   ];
-  const model = withoutModel ? undefined : modelSettingsOf(settings);
+  for (const tool of tools) wired.add(tool);
+  tools.push(...(earlier?.tools.list().filter((tool) => !wired.has(tool)) ?? []));
   return {
     database,
-    state,
-    memory,
-    turns,
-    quotas,
-    schedules,
     tools: new ToolRegistry({ logger }).addMany(new Map(tools.map((tool) => [tool.name, tool])).values()),
     mongoTools: new ToolRegistry({ logger }).addMany(dataTools),
-    model: model && (await openModel(model)),
-    access,
-    timeZone,
-    chartFont: settings.MANGO_CHART_FONT,
-    logger,
   };
 }
 

@@ -5,7 +5,8 @@ import type { ToolRegistry } from "../../src/tools/registry.js";
 const READ_ONLY = { readOnlyHint: true, destructiveHint: false, openWorldHint: false };
 
 export interface Offer {
-  tools: ToolRegistry;
+  /** Under the definitions of the moment. */
+  tools(this: void): Promise<ToolRegistry>;
   policy: Policy;
   instructions: string;
   version: string;
@@ -16,8 +17,8 @@ export function mcpServer({ tools, policy, instructions, version }: Offer): McpS
   // `registerTool` would check the input itself, and refuse forms that the registry accepts.
   const { server } = mcp;
   server.registerCapabilities({ tools: {} });
-  server.setRequestHandler("tools/list", () => ({
-    tools: tools.getDefinitions().map(({ name, description, input_schema: inputSchema }) => ({
+  server.setRequestHandler("tools/list", async () => ({
+    tools: (await tools()).getDefinitions().map(({ name, description, input_schema: inputSchema }) => ({
       name,
       description,
       inputSchema,
@@ -25,7 +26,7 @@ export function mcpServer({ tools, policy, instructions, version }: Offer): McpS
     })) as ListToolsResult["tools"],
   }));
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq: { signal } }) => {
-    const result = await tools.execute(params.name, params.arguments, { signal, turn: turnContext(policy) });
+    const result = await (await tools()).execute(params.name, params.arguments, { signal, turn: turnContext(policy) });
     return { content: [{ type: "text", text: result.asText() }], isError: !result.success };
   });
   return mcp;

@@ -52,7 +52,12 @@ const MAX_PAGE_WEIGHT = 10_000;
 const BLOCK_WEIGHT = 210;
 const SPAN_WEIGHT = 40;
 
-export function drawReply(reply: Reply, { purpose, style, names }: Drawing): Page[] {
+export function drawReply(reply: Reply, drawing: Drawing): Page[] {
+  return drawWithFallbacks(reply, drawing).map(({ page }) => page);
+}
+
+/** `asText` is for a page that is refused when earlier ones are out: in another style, the pages would break elsewhere. */
+export function drawWithFallbacks(reply: Reply, { purpose, style, names }: Drawing): { page: Page; asText: () => Page[] }[] {
   const laidOut = layout(reply, { maxRows: MAX_ROWS[purpose], excerpt }).map((part) => named(part, names));
   // A message may hold one table block, so several tables are drawn as text to stay together.
   const hasSeveral = purpose === "turn" && laidOut.filter(({ kind }) => kind === "grid").length > 1;
@@ -61,16 +66,17 @@ export function drawReply(reply: Reply, { purpose, style, names }: Drawing): Pag
   const { pages: all, actions } = withQueries(reply, parts, style);
   let pages = purpose === "command" ? firstPages(all, 5) : all;
   if (reply.status === "working") pages = pages.slice(0, 1);
-  if (style === "plain") return pages.map((page) => ({ text: plainText(page), blocks: [] }));
-  return pages.map((page, index) => ({
-    text: notification(page),
-    blocks: [...page.map(block), ...(index === pages.length - 1 ? buttonBlocks(actions) : [])],
-  }));
+  return pages.map((page, index) => {
+    const asText = (): Page[] => paginate(page.flatMap(withoutGrid), fitsText).map(textPage);
+    if (style === "plain") return { page: textPage(page), asText };
+    const blocks = [...page.map(block), ...(index === pages.length - 1 ? buttonBlocks(actions) : [])];
+    return { page: { text: notification(page), blocks }, asText };
+  });
 }
 
 /** Queries that would take a message of their own lose their line breaks, or failing that go behind a button. */
 function withQueries(reply: Reply, parts: Part[], style: Style): { pages: Part[][]; actions: Action[] } {
-  const fits: Fits = style === "plain" ? (page) => plainText(page).length <= MAX_TEXT_LENGTH : fitsBlocks;
+  const fits: Fits = style === "plain" ? fitsText : fitsBlocks;
   const { actions = [], showQuery } = reply;
   const others = actions.filter(({ kind }) => kind !== "query");
   const bare = paginate(parts, fits);
@@ -136,6 +142,14 @@ function named(part: Part, names: Drawing["names"]): Part {
   if (!("spans" in part)) return part;
   const spans = part.spans.map((span) => (span.user ? { text: names.get(span.text) ?? span.text } : span));
   return { ...part, spans };
+}
+
+function textPage(parts: Part[]): Page {
+  return { text: plainText(parts), blocks: [] };
+}
+
+function fitsText(parts: Part[]): boolean {
+  return plainText(parts).length <= MAX_TEXT_LENGTH;
 }
 
 function fitsBlocks(parts: Part[]): boolean {

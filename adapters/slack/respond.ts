@@ -3,7 +3,7 @@ import type { Click } from "../../src/chat/port/platform.js";
 import type { Reply } from "../../src/chat/port/reply.js";
 import { peopleIn } from "../shared/layout.js";
 import type { Directory } from "./directory.js";
-import { drawReply, type Page, STYLES } from "./draw.js";
+import { drawWithFallbacks, type Page, STYLES } from "./draw.js";
 
 const TIMEOUT_MS = 15_000;
 
@@ -11,10 +11,14 @@ const TIMEOUT_MS = 15_000;
 export async function respond(address: Click["address"], reply: Reply, directory: Directory): Promise<void> {
   const names = await directory.names(peopleIn(reply));
   for (const style of STYLES) {
-    let isTaken = true;
-    for (const page of drawReply(reply, { purpose: "command", style, names }))
-      isTaken &&= await send(address, page);
-    if (isTaken) return;
+    const [first, ...others] = drawWithFallbacks(reply, { purpose: "command", style, names });
+    if (first && !(await send(address, first.page))) continue;
+    for (const { page, asText } of others) {
+      if (await send(address, page)) continue;
+      for (const text of asText())
+        if (!(await send(address, text))) throw new MangoError("Slack refused a part of the response.");
+    }
+    return;
   }
   throw new MangoError("Slack refused the response.");
 }

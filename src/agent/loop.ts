@@ -1,5 +1,6 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { MangoError } from "../base/errors.js";
+import { isTooDeep, TOO_DEEP } from "../base/nesting.js";
 import { inBatches, type ToolCall } from "../tools/batches.js";
 import type { ToolContext } from "../tools/context.js";
 import type { ToolRegistry } from "../tools/registry.js";
@@ -54,6 +55,9 @@ export async function runAgent(
     const stop = stopOf(message.stop_reason, calls.length > 0, isLast);
     if (stop) return emit({ type: "answered", text: stop === "refused" ? "" : textOf(message), stop });
 
+    // It could be neither sent back to the model nor stored.
+    if (calls.some(({ input }) => isTooDeep(input)))
+      throw new MangoError(`The model wrote a request that is ${TOO_DEEP}.`);
     messages.push({ role: "assistant", content: message.content });
     if (message.stop_reason === "pause_turn") continue;
 

@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
 import { createScanner } from "jsonc-parser";
 import { MangoError, messageOf } from "./errors.js";
+import { isTooDeep, TOO_DEEP } from "./nesting.js";
 
 export const MAX_FILE_MB = 50;
 
@@ -45,22 +46,23 @@ function decoded(bytes: Buffer): string {
 export function recordsIn(text: string): FileRecord[] {
   const start = arrayStart(text);
   if (start === undefined && isJson(text)) {
-    return [{ line: lineOfFirstWord(text), value: JSON.parse(text) as unknown }];
+    return [recordOf({ line: lineOfFirstWord(text), json: text })];
   }
   const pieces: Piece[] =
     start === undefined
       ? text.split(/\r\n?|\n/).map((json, index) => ({ line: index + 1, json }))
       : arrayElements(text, start);
-  return pieces
-    .filter(({ json }) => json.trim())
-    .map(({ line, json, problem }) => {
-      if (problem) return { line, problem };
-      try {
-        return { line, value: JSON.parse(json) as unknown };
-      } catch (error) {
-        return { line, problem: `not valid JSON (${messageOf(error)})` };
-      }
-    });
+  return pieces.filter(({ json }) => json.trim()).map(recordOf);
+}
+
+function recordOf({ line, json, problem }: Piece): FileRecord {
+  if (problem) return { line, problem };
+  try {
+    const value: unknown = JSON.parse(json);
+    return isTooDeep(value) ? { line, problem: TOO_DEEP } : { line, value };
+  } catch (error) {
+    return { line, problem: `not valid JSON (${messageOf(error)})` };
+  }
 }
 
 const UNREAD = "nothing from here on was read";

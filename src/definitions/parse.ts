@@ -14,6 +14,16 @@ const MAX_BYTES = 2 * 1024 * 1024;
 
 /** Throws a `MangoError` that names the file, the line and the likely fix. */
 export function readDefinitions(path: string): Definitions {
+  return parseFile(readDefinitionsText(path), path);
+}
+
+/** As `parseDefinitions`, but an empty file is taken for an accident, since it would drop every default. */
+export function parseFile(text: string, name: string): Definitions {
+  if (text.split(/[\r\n]/).some((line) => !/^(?:#|---$|$)/.test(line.trim()))) return parseDefinitions(text, name);
+  throw new MangoError(`${name} is empty, which would drop every default. To have no definitions, write {} in it.`);
+}
+
+export function readDefinitionsText(path: string): string {
   let bytes: Buffer | undefined;
   try {
     if (statSync(path).size <= MAX_BYTES) bytes = readFileSync(path);
@@ -23,7 +33,7 @@ export function readDefinitions(path: string): Definitions {
   if (!bytes) throw tooLarge(path);
   if (!isUtf8(bytes) || bytes.includes(0))
     throw new MangoError(`${path} is not UTF-8 text. Save it as UTF-8.`);
-  return parseDefinitions(bytes.toString(), path);
+  return bytes.toString();
 }
 
 /** `name` is what errors call the text. */

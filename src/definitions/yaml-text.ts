@@ -15,6 +15,7 @@ import { quote } from "../base/text.js";
 import type { Mistake } from "./schema.js";
 
 const MAX_DEPTH = 50;
+const TOO_DEEP = `Nested more than ${MAX_DEPTH} levels deep.`;
 const MAX_ALIASES = 2000;
 const QUOTE_IT = "Check the indentation, and put text that has a colon in quotes.";
 const FIXES: Partial<Record<ErrorCode, string>> = {
@@ -43,7 +44,7 @@ export class YamlText {
     readonly name: string,
   ) {
     const plain = text.replace(/^\uFEFF/, "").replaceAll(/\r\n?/g, "\n");
-    this.#document = parseDocument(plain, {
+    this.#document = parsed(plain, name, {
       lineCounter: this.#lines,
       prettyErrors: false,
       schema: "core",
@@ -59,6 +60,7 @@ export class YamlText {
       if (offset >= 0) throw this.#errorAt(offset, message);
     }
     const [fault] = [...this.#document.errors, ...this.#document.warnings];
+    if (fault?.code === "RESOURCE_EXHAUSTION") throw this.#errorAt(fault.pos[0], TOO_DEEP);
     if (fault?.code === "MULTIPLE_DOCS")
       throw this.#errorAt(fault.pos[0], "A second document starts. Remove ---.");
     if (fault) throw this.#errorAt(fault.pos[0], `${fault.message}. ${FIXES[fault.code] ?? QUOTE_IT}`);
@@ -99,7 +101,7 @@ export class YamlText {
       },
       Value: (_key, node, parents) => {
         if (node.anchor) anchors.set(node.anchor, node);
-        if (parents.length > 2 * MAX_DEPTH) refuse(node, `Nested more than ${MAX_DEPTH} levels deep.`);
+        if (parents.length > 2 * MAX_DEPTH) refuse(node, TOO_DEEP);
         if (isScalar(node) && typeof node.value === "number" && !(Math.abs(node.value) < 2 ** 53)) {
           refuse(
             node,
@@ -132,6 +134,15 @@ export class YamlText {
 
   #errorAt(offset: number, message: string): MangoError {
     return new MangoError(`${this.name}, line ${this.#lines.linePos(offset).line}: ${message}`);
+  }
+}
+
+function parsed(text: string, name: string, options: Parameters<typeof parseDocument>[1]): Document {
+  try {
+    return parseDocument(text, options);
+  } catch (error) {
+    // The library reports most overflows of the stack as a fault of the text, but not all.
+    throw error instanceof RangeError ? new MangoError(`${name}: ${TOO_DEEP}`) : error;
   }
 }
 

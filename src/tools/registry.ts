@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { describeIssues, messageOf } from "../base/errors.js";
+import { isTooDeep, TOO_DEEP } from "../base/nesting.js";
 import { isToolError, ToolExecutionError } from "../base/tool-error.js";
 import type { ResultTable } from "../results/table.js";
 import type { Hide, ToolContext, TurnContext } from "./context.js";
@@ -143,6 +144,7 @@ export class ToolRegistry {
 }
 
 async function parsedInput({ tool, validator }: Entry, input: unknown): Promise<unknown> {
+  if (isTooDeep(input)) throw new ToolExecutionError(`The input of ${tool.name} is ${TOO_DEEP}.`);
   const parsed = await validator.safeParseAsync(input);
   if (parsed.success) return parsed.data;
   throw new ToolExecutionError(`Bad input for ${tool.name}: ${describeIssues(parsed.error)}`);

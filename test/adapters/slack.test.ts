@@ -218,6 +218,31 @@ describe("drawing on Slack", () => {
     expect(await server.command("stats")).toBe(message.text);
   });
 
+  it("does not repeat a response's first page when a later one is refused", async () => {
+    const { server, inbox } = await connected(slack);
+    server.unknownBlocks.add("table");
+    inbox.commandReply = replyOf({ text: `Once ${"word ".repeat(1940)}`, tables: [countries] });
+    const shown = await server.command("stats");
+    expect([shown.match(/Once/g), shown.match(/France/g)]).toEqual([["Once"], ["France"]]);
+  });
+
+  it.each(["internal_error", "block_mismatch"])("sends simpler blocks after %s", async (code) => {
+    const { server, platform } = await connected(slack);
+    const posted = await platform.post({ channel: server.channels.public }, replyOf({ status: "working" }), "k");
+    server.fail("edit", { code }, 3);
+    await platform.edit(posted, replyOf({ tables: [countries] }));
+    expect(server.posts()).toMatchObject([{ text: expect.stringMatching(/France +12/) }]);
+  });
+
+  it("posts no second message when the one that drew internal_error went out", async () => {
+    const { server, platform } = await connected(slack);
+    const post = () => platform.post({ channel: server.channels.public }, replyOf({ text: "Hi" }), "k");
+    const wentOut = await post();
+    server.fail("post", { code: "internal_error" });
+    expect(await post()).toEqual(wentOut);
+    expect(server.posts()).toHaveLength(1);
+  });
+
   it("keeps its table and buttons when only a newer block is refused", async () => {
     const { server, platform } = await connected(slack);
     server.unknownBlocks.add("container");

@@ -39,7 +39,7 @@ async function freePort() {
 }
 
 it("serves both platforms from one process, with health, metrics and logs that hold no rows", async () => {
-  const { cwd, env, model, onSlack, onDiscord } = await start();
+  const { cwd, env, model, onSlack, onDiscord, state } = await start();
   const port = await freePort();
   const get = (path) => fetch(`http://127.0.0.1:${port}${path}`);
   const bot = spawnMango(["start"], {
@@ -65,6 +65,10 @@ it("serves both platforms from one process, with health, metrics and logs that h
   expect(bot.stderr).toMatch(/"turn":"[\da-f]{24}".*Turn finished/);
   for (const secret of ["Zelda", env.SLACK_BOT_TOKEN, env.DISCORD_TOKEN, model.apiKey])
     expect(bot.stderr).not.toContain(secret);
+
+  await state.command({ collMod: "revisions", validator: { never: { $exists: true } } });
+  expect(await (await get("/readyz")).json()).toMatchObject({ data: true, state: false });
+  await state.command({ collMod: "revisions", validator: {} });
 
   onSlack.fail("connect", "outage", Infinity);
   onSlack.dropSockets();

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { MongoClient, ObjectId } from "mongodb";
-import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { freshDb } from "../support/mongo.js";
 import { everythingIn, toolsOn, turnOf } from "./support.js";
 
@@ -129,6 +129,17 @@ describe("a server that is down", () => {
     await expect.poll(() => rowsOf(count("billing.invoices"))).toEqual([{ count: 2 }]);
     expect(await database.overview()).toContain("## billing.invoices");
     expect(await database.overview()).not.toContain(down);
+  });
+
+  it("is waited for once, and after that no read waits for it", async () => {
+    const gate = await behindGate(billing);
+    const { run } = company({}, app, gate.db);
+    const down = 'The database "billing" cannot be reached right now.';
+    expect((await run(count("billing.invoices"))).error).toBe(down);
+
+    const connect = vi.spyOn(gate.db.client, "connect").mockReturnValue(new Promise(() => {}));
+    for (const _ of [1, 2, 3]) expect((await run(count("billing.invoices"))).error).toBe(down);
+    expect(connect).toHaveBeenCalledOnce();
   });
 
   it("is not reported to the model once it is back, if it is the only one", async () => {

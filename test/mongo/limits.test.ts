@@ -100,10 +100,12 @@ describe("rows", () => {
 
 describe("the connection", () => {
   it.each([
-    ["", "secondaryPreferred"],
-    ["?readPreference=primary", "primary"],
-    ["?readPreference=nearest", "nearest"],
-  ])("with the options %j reads from %s", async (query, mode) => {
+    ["", "secondaryPreferred", 90],
+    ["?readPreference=primary", "primary", undefined],
+    ["?readPreference=nearest", "nearest", 90],
+    ["?readPreference=secondary&maxStalenessSeconds=600", "secondary", 600],
+    ["?heartbeatFrequencyMS=120000", "secondaryPreferred", 130],
+  ])("with the options %j reads from %s, at most %s s behind", async (query, mode, maxStalenessSeconds) => {
     const { db } = watched(await freshDb({ users: many(1) }), query);
     const modes = new Set();
     const collection = db.collection.bind(db);
@@ -111,12 +113,12 @@ describe("the connection", () => {
     db.collection = (name) => ({
       find: (...input) => {
         const cursor = collection(name).find(...input);
-        modes.add(cursor.readPreference.mode);
+        modes.add(cursor.readPreference);
         return cursor;
       },
     });
     await toolsOn(db).rowsOf({ operation: "find", collection: "users" });
-    expect([...modes]).toEqual([mode]);
+    expect([...modes]).toMatchObject([{ mode, maxStalenessSeconds }]);
   });
 
   it("gives a plain sentence, with the cause, when the server is gone", async () => {

@@ -98,7 +98,7 @@ export async function startMango({ on = "slack", data, databases, ...first }: an
     const platforms = await Promise.all(
       configuredPlatforms(config.settings).map((each) => each.open(logger, () => {})),
     );
-    const bot = await startBot(core, platforms, undefined, { schedulePollMs: 50 });
+    const bot = await startBot(core, platforms, undefined, { pollMs: 50 });
     let stopping;
     const stop = () => (stopping ??= bot.stop().then(() => core.close()));
     onTestFinished(stop);

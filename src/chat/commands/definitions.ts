@@ -38,7 +38,18 @@ const definitions: Handler = async ({ services: { database }, policy }, argument
   return replyOf({ tables: [tableOf("Definitions", ["Term", "Kind", "Meaning"], rows)] });
 };
 
-const metrics: Handler = async ({ services: { database }, policy }) => {
+const metrics: Handler = async (caller, argument) => {
+  const reply = await listMetrics(caller, argument);
+  const { fault } = caller.services.live;
+  if (!fault) return reply;
+  const { collections = [], fields = [], rows = [] } = caller.policy.hide;
+  const mayRead = !fault.isOfPolicy && collections.length + fields.length + rows.length === 0;
+  const cause = mayRead ? fault.cause : "Whoever runs Mango will find the cause in its log.";
+  const notice = `The latest edit of the definitions file was refused, so the last good definitions are in force. ${cause}`;
+  return { ...reply, notices: [...reply.notices, notice] };
+};
+
+const listMetrics: Handler = async ({ services: { database }, policy }) => {
   const offered = await offeredMetrics(database, policy.hide);
   if (offered.length === 0) return replyOf({ text: `There are no metrics here. ${NO_FILE}` });
   const rows = offered.map(({ name, synonyms, description = "", dimensions }) => [

@@ -25,10 +25,11 @@ const FAREWELL_MS = 1_500;
 export interface Timing {
   /** How long `stop` waits for running turns. With the farewell, this stays under the promised 25 seconds. */
   drainMs: number;
-  schedulePollMs: number;
+  /** How often it looks for due schedules and changed definitions. */
+  pollMs: number;
 }
 
-const TIMING: Timing = { drainMs: 21_000, schedulePollMs: 1_000 };
+const TIMING: Timing = { drainMs: 21_000, pollMs: 1_000 };
 
 export interface Bot {
   /** Turns that are waiting or running, in all replicas. */
@@ -45,13 +46,12 @@ export async function startBot(
   timing: Partial<Timing> = {},
 ): Promise<Bot> {
   const { logger, access } = services;
-  const { drainMs, schedulePollMs } = { ...TIMING, ...timing };
+  const { drainMs, pollMs } = { ...TIMING, ...timing };
   const names = platforms.map(({ name }) => name);
   const abandoned = new AbortController();
   setMaxListeners(0, abandoned.signal);
   const { concurrentTurns, takeoverSeconds } = access.limits;
   const shared = {
-    services,
     threads: await openThreads(services.state, () => services.turns.expiry()),
     stops: new Stops(services.turns),
     pools: {
@@ -61,14 +61,17 @@ export async function startBot(
     signal: abandoned.signal,
   };
   const desks = new Map(
-    platforms.map((platform): [string, Desk] => [platform.name, { ...shared, platform }]),
+    platforms.map((platform): [string, Desk] => [
+      platform.name,
+      { ...shared, platform, get services() { return services.live.current; } },
+    ]),
   );
 
   const queue = new Queue<TurnJob | ClickJob>(services.state, {
     platforms: names,
     leaseMs: takeoverSeconds * 1000,
     async work(job) {
-      const desk = desks.get(job.platform) as Desk;
+      const desk = { ...(desks.get(job.platform) as Desk) };
       if ("click" in job) return new Interactions(desk).click(job);
       const turn = await runJob(desk, job);
       if (!turn) return;
@@ -78,7 +81,7 @@ export async function startBot(
     mayWait: (error) => error instanceof TokenRefusedError,
     logger,
   });
-  await queue.prepare();
+  await Promise.all([queue.prepare(), services.live.watch({ state: services.state, pollMs })]);
 
   const inboxes = [...desks.values()].map((desk) => ({ desk, inbox: new ChatInbox(desk, queue) }));
   const starts = await Promise.allSettled(inboxes.map(({ desk, inbox }) => desk.platform.start(inbox)));
@@ -90,7 +93,7 @@ export async function startBot(
   await queue.start();
 
   const stopping = new AbortController();
-  const firing = fireSchedules(services, names, queue, schedulePollMs, stopping.signal);
+  const firing = fireSchedules(services, names, queue, pollMs, stopping.signal);
   const recorded = (): Promise<unknown> => Promise.all(inboxes.map(({ inbox }) => inbox.settled()));
   return {
     backlog: () => queue.size(),

@@ -30,13 +30,17 @@ export class LocalChat {
   readonly #lanes = new Lanes();
 
   constructor(
-    readonly services: ServingServices,
+    private readonly first: ServingServices,
     platform: "terminal" | "library",
     user: string,
   ) {
     const channel = { id: platform, kind: "public", external: false } as const;
     this.#asker = { platform, channel, user: { id: user, external: false } };
-    this.#policy = operatorPolicy(services.access);
+    this.#policy = operatorPolicy(first.access);
+  }
+
+  get services(): ServingServices {
+    return this.first.live.current;
   }
 
   ask(text: string, thread: string, options: LocalOptions = {}): Promise<LocalAnswer> {

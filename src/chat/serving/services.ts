@@ -1,4 +1,5 @@
 import type { Db } from "mongodb";
+import type { LiveDefinitions } from "../../definitions/live/live-definitions.js";
 import type { ChartServices } from "../answering/files.js";
 import type { CommandServices } from "../commands/services.js";
 import type { Platform } from "../port/platform.js";
@@ -8,11 +9,14 @@ import type { Pool } from "./pool.js";
 
 export interface ServingServices extends CommandServices, ChartServices {
   state: Db;
+  /** These services hold one version of the definitions. Work begins with `live.current`, and keeps it. */
+  live: LiveDefinitions<ServingServices>;
 }
 
 /** What turns on one platform are run with. */
 export interface Desk {
-  services: ServingServices;
+  /** The current ones. A copy of the desk keeps them. */
+  readonly services: ServingServices;
   platform: Platform;
   threads: Threads;
   stops: Stops;

@@ -21,17 +21,20 @@ export interface CatalogOptions {
 
 /** What is known of the databases, whole. It is read only through `under`, which applies a policy. */
 export class Catalog {
-  readonly #background = new Background();
+  readonly #background: Background;
   readonly #listings: Listings;
   readonly #schemas: Schemas;
   readonly #readers = new Map<string, VisibleReader>();
 
+  /** It takes over what `earlier` knows of the same databases, and the two close together. */
   constructor(
     readonly databases: Databases,
     private readonly options: CatalogOptions = {},
+    earlier?: Catalog,
   ) {
-    this.#listings = new Listings(databases, this.#background);
-    this.#schemas = new Schemas(this.#listings, this.#background);
+    this.#background = earlier ? earlier.#background : new Background();
+    this.#listings = earlier ? earlier.#listings : new Listings(databases, this.#background);
+    this.#schemas = earlier ? earlier.#schemas.unfiltered() : new Schemas(this.#listings, this.#background);
   }
 
   /** The same reader for every `Hide` that hides the same. */

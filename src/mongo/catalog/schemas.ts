@@ -30,6 +30,13 @@ export class Schemas {
     private readonly background: Background,
   ) {}
 
+  /** The same samples for other definitions, less those under a row filter: definitions decide what it lets through. */
+  unfiltered(): Schemas {
+    const copy = new Schemas(this.listings, this.background);
+    for (const [name, byExtent] of this.#all) copy.#all.set(name, new Map([...byExtent].filter(([key]) => key === "")));
+    return copy;
+  }
+
   of(name: string, { key, permitted }: Extent): CollectionSchema {
     const byExtent = this.#all.get(name) ?? new Map<string, CollectionSchema>();
     const schema =

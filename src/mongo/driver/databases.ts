@@ -1,6 +1,7 @@
 import type { Db } from "mongodb";
+import { Connection } from "./connection.js";
 import { FairQueue } from "./fair-queue.js";
-import { type Connection, Reader } from "./reader.js";
+import { Reader } from "./reader.js";
 
 const CONCURRENT_PROBES = 8;
 
@@ -40,7 +41,7 @@ export class Databases {
       };
       servers.set(address, queues);
       const label = others.size > 0 ? name : undefined;
-      const connection = { db: own, label, mustConnect: own.client !== db.client, isDown: false };
+      const connection = new Connection(own, label, own.client !== db.client);
       return {
         name,
         prefix,

@@ -4,12 +4,11 @@ import {
   type Db,
   type Document,
   MongoNetworkError,
-  ReadPreference,
+  type ReadPreference,
 } from "mongodb";
 import { pace } from "../../base/pace.js";
-import { isUnreachable } from "../../store/connect.js";
+import type { Connection } from "./connection.js";
 import { DECODING, decodeRows, decodeValue } from "./decoding.js";
-import { DownError } from "./failure.js";
 import type { FairQueue } from "./fair-queue.js";
 
 /** How long past its time limit a silent server may keep a read, and the read's place in the queue. */
@@ -46,33 +45,16 @@ export interface Find {
   limit: number;
 }
 
-/** One database, and what is known of its server. */
-export interface Connection {
-  db: Db;
-  /** What errors call it. Left out where there is only one database. */
-  label?: string;
-  /** Whether the client has yet to be connected. The driver tries once itself, and stays closed if that fails. */
-  mustConnect: boolean;
-  /** Whether the last read failed for want of the server. */
-  isDown: boolean;
-}
-
 /** The only code that sends anything to a data server. All of it reads, and under a time limit. */
 export class Reader {
   readonly #db: Db;
   readonly #connection: Connection;
   readonly #queue: FairQueue | undefined;
-  readonly #readPreference: ReadPreference;
 
   constructor(connection: Connection, queue?: FairQueue) {
-    const { db } = connection;
-    this.#db = db;
+    this.#db = connection.db;
     this.#connection = connection;
     this.#queue = queue;
-    // The driver's public options do not tell a chosen "primary" from its default.
-    const uri = (db.client as { s?: { url?: string } }).s?.url ?? "";
-    const isChosen = db.readPreference.mode !== "primary" || /[?&]readPreference=/i.test(uri);
-    this.#readPreference = isChosen ? db.readPreference : ReadPreference.secondaryPreferred;
   }
 
   find(collection: string, { filter = {}, projection, sort, skip, limit }: Find, caps: Caps): Promise<Rows> {
@@ -137,23 +119,15 @@ export class Reader {
     signal?.addEventListener("abort", abort);
     const timer = setTimeout(() => stop.abort(new MongoNetworkError("timed out")), maxTimeMS + GRACE_MS);
     try {
-      if (connection.mustConnect) await this.#db.client.connect();
-      connection.mustConnect = false;
-      const result = await read({
+      const options = {
         maxTimeMS,
         comment,
         ...(collation && { collation }),
         signal: stop.signal,
-        readPreference: this.#readPreference,
+        readPreference: connection.readPreference,
         enableUtf8Validation: false,
-      });
-      connection.isDown = false;
-      return result;
-    } catch (error) {
-      signal?.throwIfAborted();
-      const isClosed = error instanceof Error && error.name === "MongoTopologyClosedError";
-      connection.isDown = connection.mustConnect || isClosed || isUnreachable(error);
-      throw connection.isDown ? new DownError(connection.label, error) : error;
+      };
+      return await connection.attempt(() => read(options), signal);
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);
