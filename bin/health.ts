@@ -26,7 +26,8 @@ export async function serveHealth(port: number, core: OpenCore, platforms: Platf
 
   // Callers share one write, so that a flood of requests is not a flood of writes.
   let writing: Promise<boolean> | undefined;
-  const takesWrites = (): Promise<boolean> => (writing ??= writesTo(core.state).finally(() => (writing = undefined)));
+  const takesWrites = (): Promise<boolean> =>
+    (writing ??= writesTo(core.state).finally(() => (writing = undefined)));
 
   async function readiness(): Promise<Page> {
     const [data, state] = await Promise.all([answers(core.data), takesWrites()]);

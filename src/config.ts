@@ -30,7 +30,11 @@ export interface Config {
 }
 
 /** The settings, and the files that they name. `hide` overrides the two `MANGO_HIDE_` settings. */
-export async function readConfig(environment: Environment, hide: Hide = {}, { allowsEmptyDefinitions = false } = {}): Promise<Config> {
+export async function readConfig(
+  environment: Environment,
+  hide: Hide = {},
+  { allowsEmptyDefinitions = false } = {},
+): Promise<Config> {
   const { settings, others } = readSettings(environment);
   const {
     collections = settings.MANGO_HIDE_COLLECTIONS,

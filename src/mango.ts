@@ -49,7 +49,9 @@ export async function openCore(config: Config, assembly: Assembly): Promise<Open
     const services = await assemble(config, databases, { ...assembly, tools });
     let closing: Promise<void> | undefined;
     const close = (): Promise<void> =>
-      (closing ??= Promise.allSettled([services.live.stop(), services.database.close()]).then(() => databases.close()));
+      (closing ??= Promise.allSettled([services.live.stop(), services.database.close()]).then(() =>
+        databases.close(),
+      ));
     return { ...services, ...databases, close };
   } catch (error) {
     await databases.close();
@@ -111,7 +113,12 @@ const wired = new WeakSet<Tool>();
 
 /** Builds all that depends on the definitions, once for each version of them. Throws if the policies do not fit them. */
 async function wire(
-  { config, databases, assembly, memory }: { config: Config; databases: Databases; assembly: Assembly; memory: Memory },
+  {
+    config,
+    databases,
+    assembly,
+    memory,
+  }: { config: Config; databases: Databases; assembly: Assembly; memory: Memory },
   definitions: Definitions,
   earlier?: Defined,
 ): Promise<Defined> {

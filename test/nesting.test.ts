@@ -44,6 +44,9 @@ it.each([DEEP, DEEP.slice(0, -1)])("refuses a deep MANGO_CONFIG, closed or not: 
   await expect(readConfig({ MANGO_CONFIG: await scratchFile("config.json", json) })).rejects.toThrow(LIMIT);
 });
 
-it.each([DEEP, `${"- ".repeat(20_000)}a`, `a:\n${"- ".repeat(20_000)}a\nb: 1`])("refuses deep definitions: case %#", (text) => {
-  expect(() => parseDefinitions(text)).toThrow(LIMIT);
-});
+it.each([DEEP, `${"- ".repeat(20_000)}a`, `a:\n${"- ".repeat(20_000)}a\nb: 1`])(
+  "refuses deep definitions: case %#",
+  (text) => {
+    expect(() => parseDefinitions(text)).toThrow(LIMIT);
+  },
+);

@@ -26,7 +26,9 @@ export function mcpServer({ tools, policy, instructions, version }: Offer): McpS
     })) as ListToolsResult["tools"],
   }));
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq: { signal } }) => {
-    const result = await (await tools()).execute(params.name, params.arguments, { signal, turn: turnContext(policy) });
+    const result = await (
+      await tools()
+    ).execute(params.name, params.arguments, { signal, turn: turnContext(policy) });
     return { content: [{ type: "text", text: result.asText() }], isError: !result.success };
   });
   return mcp;

@@ -57,7 +57,10 @@ export function drawReply(reply: Reply, drawing: Drawing): Page[] {
 }
 
 /** `asText` is for a page that is refused when earlier ones are out: in another style, the pages would break elsewhere. */
-export function drawWithFallbacks(reply: Reply, { purpose, style, names }: Drawing): { page: Page; asText: () => Page[] }[] {
+export function drawWithFallbacks(
+  reply: Reply,
+  { purpose, style, names }: Drawing,
+): { page: Page; asText: () => Page[] }[] {
   const laidOut = layout(reply, { maxRows: MAX_ROWS[purpose], excerpt }).map((part) => named(part, names));
   // A message may hold one table block, so several tables are drawn as text to stay together.
   const hasSeveral = purpose === "turn" && laidOut.filter(({ kind }) => kind === "grid").length > 1;

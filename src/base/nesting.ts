@@ -14,7 +14,8 @@ export function isTooDeep(value: unknown): boolean {
 }
 
 function childrenOf(value: unknown): unknown[] {
-  if (typeof value === "object" && value !== null) return ArrayBuffer.isView(value) ? [] : Object.values(value);
+  if (typeof value === "object" && value !== null)
+    return ArrayBuffer.isView(value) ? [] : Object.values(value);
   try {
     return typeof value === "string" && /^\s*[[{]/.test(value) ? childrenOf(JSON.parse(value)) : [];
   } catch {

@@ -19,8 +19,11 @@ export function readDefinitions(path: string): Definitions {
 
 /** As `parseDefinitions`, but an empty file is taken for an accident, since it would drop every default. */
 export function parseFile(text: string, name: string): Definitions {
-  if (text.split(/[\r\n]/).some((line) => !/^(?:#|---$|$)/.test(line.trim()))) return parseDefinitions(text, name);
-  throw new MangoError(`${name} is empty, which would drop every default. To have no definitions, write {} in it.`);
+  if (text.split(/[\r\n]/).some((line) => !/^(?:#|---$|$)/.test(line.trim())))
+    return parseDefinitions(text, name);
+  throw new MangoError(
+    `${name} is empty, which would drop every default. To have no definitions, write {} in it.`,
+  );
 }
 
 export function readDefinitionsText(path: string): string {

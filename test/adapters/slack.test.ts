@@ -228,7 +228,11 @@ describe("drawing on Slack", () => {
 
   it.each(["internal_error", "block_mismatch"])("sends simpler blocks after %s", async (code) => {
     const { server, platform } = await connected(slack);
-    const posted = await platform.post({ channel: server.channels.public }, replyOf({ status: "working" }), "k");
+    const posted = await platform.post(
+      { channel: server.channels.public },
+      replyOf({ status: "working" }),
+      "k",
+    );
     server.fail("edit", { code }, 3);
     await platform.edit(posted, replyOf({ tables: [countries] }));
     expect(server.posts()).toMatchObject([{ text: expect.stringMatching(/France +12/) }]);

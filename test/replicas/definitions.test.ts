@@ -8,9 +8,12 @@ import { callMango } from "../support/command.js";
 import { says, showsCount } from "../support/model.js";
 
 /** Definitions under which only the orders of this status count. */
-const only = (status) => `collections: { orders: { defaults: { ${status}: { filter: { status: ${status} } } } } }
+const only = (
+  status,
+) => `collections: { orders: { defaults: { ${status}: { filter: { status: ${status} } } } } }
 metrics: { revenue: { collection: orders, value: { $sum: $total } } }`;
-const inForce = ({ core }) => core.live.current.database.definitions.collections.get("orders")?.defaults[0].name;
+const inForce = ({ core }) =>
+  core.live.current.database.definitions.collections.get("orders")?.defaults[0].name;
 
 function recordingLogger() {
   const lines: string[] = [];
@@ -44,15 +47,23 @@ it("applies an edit, also as a ConfigMap makes it, while a turn keeps the defini
 
 it("keeps the last good definitions over a broken, empty or missing file, and says so until it is mended", async () => {
   const [file, { lines, logger }] = [await scratchFile("mango.yml", only("open")), recordingLogger()];
-  const access = (chat) => ({ channels: { [chat.channels.other]: { hide: { fields: ["orders.country"] } } } });
+  const access = (chat) => ({
+    channels: { [chat.channels.other]: { hide: { fields: ["orders.country"] } } },
+  });
   const mango = await startMango({ env: { MANGO_DEFINITIONS: file }, logger, access });
   const { chat } = mango;
 
-  for (const [text, cause] of [["metrcs: {}", "line 1"], ["# soon\n", "is empty"], [undefined, "Cannot read"]]) {
+  for (const [text, cause] of [
+    ["metrcs: {}", "line 1"],
+    ["# soon\n", "is empty"],
+    [undefined, "Cannot read"],
+  ]) {
     await (text ? writeFile(file, text) : rm(file));
     await expect.poll(() => lines.filter((line) => line.includes(cause))).toHaveLength(1);
     expect(await chat.command("metrics")).toMatch(new RegExp(`revenue[^]*last good definitions.*${cause}`));
-    expect(await chat.command("metrics", { channel: chat.channels.other })).toMatch(/in force\. Whoever runs/);
+    expect(await chat.command("metrics", { channel: chat.channels.other })).toMatch(
+      /in force\. Whoever runs/,
+    );
     expect(inForce(mango)).toBe("open");
   }
   await writeFile(file, only("open"));
@@ -70,7 +81,9 @@ it("refuses an edit under which a policy would show more than was meant", async 
 });
 
 it("agrees among replicas on the file first seen latest, and drops one that no running bot has", async () => {
-  const [mine, theirs] = await Promise.all(["open", "shipped"].map((each) => scratchFile("mango.yml", only(each))));
+  const [mine, theirs] = await Promise.all(
+    ["open", "shipped"].map((each) => scratchFile("mango.yml", only(each))),
+  );
   const { lines, logger } = recordingLogger();
   const first = await startMango({ env: { MANGO_DEFINITIONS: mine }, logger });
   const second = await first.replica({ env: { MANGO_DEFINITIONS: theirs } });
@@ -102,6 +115,9 @@ it("refuses an empty file at start-up, except in mango init", async () => {
   const MANGO_DEFINITIONS = await scratchFile("mango.yml", "\uFEFF---\r\n \r\n");
   await expect(readConfig({ MANGO_DEFINITIONS })).rejects.toThrow("is empty");
   const { env } = await startWorld();
-  const drafted = await callMango(["init"], { cwd: await scratchFolder(), env: { ...env, MANGO_DEFINITIONS } });
+  const drafted = await callMango(["init"], {
+    cwd: await scratchFolder(),
+    env: { ...env, MANGO_DEFINITIONS },
+  });
   expect(drafted).toMatchObject({ status: 0, stdout: expect.stringContaining("orders") });
 });

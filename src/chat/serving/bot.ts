@@ -63,7 +63,13 @@ export async function startBot(
   const desks = new Map(
     platforms.map((platform): [string, Desk] => [
       platform.name,
-      { ...shared, platform, get services() { return services.live.current; } },
+      {
+        ...shared,
+        platform,
+        get services() {
+          return services.live.current;
+        },
+      },
     ]),
   );
 

@@ -110,8 +110,10 @@ export class LiveDefinitions<Built> {
     if ("cause" in version) return void (this.#faults.peer = { ...version, text });
 
     this.#inForce = version;
-    if (isOwn) this.source.logger.info("The definitions changed, and are now those of this process's own file");
-    else this.source.logger.warn("Following another replica's definitions file, which is newer than this one's");
+    if (isOwn)
+      this.source.logger.info("The definitions changed, and are now those of this process's own file");
+    else
+      this.source.logger.warn("Following another replica's definitions file, which is newer than this one's");
     this.source.onChange(version.built);
   }
 
@@ -120,7 +122,9 @@ export class LiveDefinitions<Built> {
     if (!this.#peers) return text;
     try {
       if (text !== undefined) await this.#peers.hold(text);
-      return this.#quietPolls-- > 0 ? this.#inForce.text : await this.#peers.winner().then((won) => won ?? text);
+      return this.#quietPolls-- > 0
+        ? this.#inForce.text
+        : await this.#peers.winner().then((won) => won ?? text);
     } catch (error) {
       this.#noteOutage(error);
       return this.#inForce.text;

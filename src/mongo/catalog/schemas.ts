@@ -33,7 +33,8 @@ export class Schemas {
   /** The same samples for other definitions, less those under a row filter: definitions decide what it lets through. */
   unfiltered(): Schemas {
     const copy = new Schemas(this.listings, this.background);
-    for (const [name, byExtent] of this.#all) copy.#all.set(name, new Map([...byExtent].filter(([key]) => key === "")));
+    for (const [name, byExtent] of this.#all)
+      copy.#all.set(name, new Map([...byExtent].filter(([key]) => key === "")));
     return copy;
   }
 

@@ -49,9 +49,9 @@ export class Connection {
     const ended = this.#note(() => this.db.command({ ping: 1 }, options))
       .catch(() => {})
       .finally(() => {
- clearTimeout(timer);
- this.#check = undefined;
- });
+        clearTimeout(timer);
+        this.#check = undefined;
+      });
     return Promise.race([ended, sleep(CHECK_WAIT_MS)]);
   }
 
