@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import { logCautions } from "../src/cautions.js";
-import { startBot } from "../src/chat/serving/bot.js";
 import { configuredPlatforms } from "./platforms.js";
 import { loadConfig, say, stopSignal, type ToolFlags, withCore } from "./setup.js";
 
@@ -17,13 +16,11 @@ export async function start(flags: ToolFlags): Promise<void> {
     // One turn's stray failure, in an SDK or a team's tool, must not end the others.
     process.on("unhandledRejection", (err) => logger.error({ err }, "Unhandled rejection"));
     const stopped = once(stopSignal(), "abort");
-    core.database.warm();
-    logCautions(core);
-    core.memory.warm().catch((err: unknown) => logger.warn({ err }, "Could not load memory"));
 
     const platforms = await Promise.all(configured.map((each) => each.open(logger, say)));
     const port = config.settings.MANGO_HEALTH_PORT;
     const health = port ? await (await import("./health.js")).serveHealth(port, core, platforms) : undefined;
+    const { startBot } = await import("../src/chat/serving/bot.js");
     const bot = await startBot(core, platforms, health?.count);
     health?.watch(bot);
     if (!core.model)
@@ -34,6 +31,9 @@ export async function start(flags: ToolFlags): Promise<void> {
       { platforms: platforms.map(({ name }) => name), database: core.data.databaseName },
       "Mango is ready",
     );
+    core.live.current.database.warm();
+    logCautions(core.live.current);
+    core.memory.warm().catch((err: unknown) => logger.warn({ err }, "Could not load memory"));
 
     await stopped;
     logger.info("Stopping: letting running turns finish");

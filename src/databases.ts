@@ -1,10 +1,9 @@
 import type { Db, MongoClient } from "mongodb";
 import { MangoError } from "./base/errors.js";
 import type { Config } from "./config.js";
-import { ensureSample } from "./sample/shop.js";
 import type { OtherDatabase, Settings } from "./settings.js";
 import { clientFor, connect, databaseNameOf, isSameDatabase } from "./store/connect.js";
-import { type EmbeddedOptions, openEmbedded } from "./store/embedded.js";
+import type { EmbeddedOptions } from "./store/embedded.js";
 import { STATE_OPTIONS, stateFor } from "./store/state-database.js";
 
 const STATE_NAME = "mango";
@@ -56,7 +55,7 @@ async function openData(settings: Settings, options: EmbeddedOptions, onClose: O
   const client = await openServer(settings, "MONGODB_URI", options, onClose);
   if (settings.MONGODB_URI) return client.db();
   const db = client.db(SAMPLE_NAME);
-  await ensureSample(db);
+  await (await import("./sample/shop.js")).ensureSample(db);
   // Until it is flushed, every new collection reports the same 4 KB.
   await db.admin().command({ fsync: 1 });
   return db;
@@ -93,7 +92,9 @@ async function openServer(
   onClose: OnClose,
 ): Promise<MongoClient> {
   const uri = settings[setting];
-  const embedded = uri ? undefined : await openEmbedded(settings.MANGO_DATA_DIR, options);
+  const embedded = uri
+    ? undefined
+    : await (await import("./store/embedded.js")).openEmbedded(settings.MANGO_DATA_DIR, options);
   if (embedded) onClose(() => embedded.close());
   const client = await connect(uri ?? embedded?.uri ?? "", uri ? setting : "MANGO_DATA_DIR");
   onClose(() => client.close());

@@ -20,7 +20,6 @@ import { Database } from "./mongo/database.js";
 import type { QueryResult } from "./mongo/language/query.js";
 import { mongoTools } from "./mongo/tools/tools.js";
 import { refuseSlips } from "./onboarding/check-rows.js";
-import { sampleExamples } from "./sample/examples.js";
 import type { Settings } from "./settings.js";
 import type { EmbeddedOptions } from "./store/embedded.js";
 import { ToolRegistry } from "./tools/registry.js";
@@ -186,6 +185,7 @@ function webTools({
 }
 
 async function teachSample(memory: Memory, timeZone: string): Promise<void> {
+  const { sampleExamples } = await import("./sample/examples.js");
   const at = new Date();
   await memory.merge(
     sampleExamples(timeZone).map(({ question, request }, index) => {

@@ -34,6 +34,8 @@ export interface DatabaseOptions {
   scanDocuments?: number;
   definitions?: Definitions;
   logger?: Logger;
+  /** The same data under other definitions. The two share their samples and their places on the servers, and close together. */
+  earlier?: Database | undefined;
 }
 
 const WRITES = /^(insert|update|remove|drop|create|rename|collMod|convertToCapped|anyAction)/;
@@ -54,11 +56,16 @@ export class Database {
     this.timeZone = timeZone;
     this.definitions = definitions;
     this.queryTimeoutMs = queryTimeoutMs;
-    this.#catalog = new Catalog(new Databases(db, options), {
-      ...options,
-      definitions,
-      permittedRows: permittedRows(timeZone, { maxTimeMS: queryTimeoutMs, comment: "mango" }),
-    });
+    const earlier = options.earlier && options.earlier.#catalog;
+    this.#catalog = new Catalog(
+      earlier?.databases ?? new Databases(db, options),
+      {
+        ...options,
+        definitions,
+        permittedRows: permittedRows(timeZone, { maxTimeMS: queryTimeoutMs, comment: "mango" }),
+      },
+      earlier,
+    );
     this.#ownReader = this.#catalog.under(hide);
     this.#logger = options.logger;
   }

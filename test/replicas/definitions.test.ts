@@ -80,6 +80,36 @@ it("refuses an edit under which a policy would show more than was meant", async 
   expect(await chat.command("metrics")).not.toContain("Shipped");
 });
 
+it("keeps its samples over an edit, but none that a row filter chose", async () => {
+  const data = {
+    accounts: [
+      { _id: 1, region: "EMEA" },
+      { _id: 2, region: "NA" },
+    ],
+    notes: [
+      { owner: 1, ours: true },
+      { owner: 2, theirs: true },
+    ],
+  };
+  const file = await scratchFile("mango.yml", "{}");
+  const { core, db } = await startMango({ data, env: { MANGO_DEFINITIONS: file } });
+  const hide = {
+    rows: [
+      { collections: "accounts", filter: { region: "EMEA" } },
+      { collections: "notes", filter: { _id: { $exists: true } } },
+    ],
+  };
+  const paths = (policy?) => core.live.current.database.fieldPaths("notes", policy);
+  expect([await paths(), await paths(hide)]).toEqual(Array(2).fill(expect.arrayContaining(["theirs"])));
+  await db.collection("notes").updateMany({}, { $set: { unsampled: true } });
+
+  await writeFile(file, "collections: { notes: { fields: { owner: { references: accounts } } } }");
+  await expect.poll(() => core.live.current.database.definitions.collections.size).toBe(1);
+
+  expect(await paths()).not.toContain("unsampled");
+  expect(await paths(hide)).not.toContain("theirs");
+});
+
 it("agrees among replicas on the file first seen latest, and drops one that no running bot has", async () => {
   const [mine, theirs] = await Promise.all(
     ["open", "shipped"].map((each) => scratchFile("mango.yml", only(each))),
