@@ -5,9 +5,11 @@ import {
   isNode,
   isScalar,
   isSeq,
+  Lexer,
   LineCounter,
   type Node,
   parseDocument,
+  Parser,
   visit,
 } from "yaml";
 import { MangoError, messageOf } from "../base/errors.js";
@@ -44,7 +46,8 @@ export class YamlText {
     readonly name: string,
   ) {
     const plain = text.replace(/^\uFEFF/, "").replaceAll(/\r\n?/g, "\n");
-    this.#document = parsed(plain, name, {
+    refuseDepth(plain, name);
+    this.#document = parseDocument(plain, {
       lineCounter: this.#lines,
       prettyErrors: false,
       schema: "core",
@@ -60,7 +63,6 @@ export class YamlText {
       if (offset >= 0) throw this.#errorAt(offset, message);
     }
     const [fault] = [...this.#document.errors, ...this.#document.warnings];
-    if (fault?.code === "RESOURCE_EXHAUSTION") throw this.#errorAt(fault.pos[0], TOO_DEEP);
     if (fault?.code === "MULTIPLE_DOCS")
       throw this.#errorAt(fault.pos[0], "A second document starts. Remove ---.");
     if (fault) throw this.#errorAt(fault.pos[0], `${fault.message}. ${FIXES[fault.code] ?? QUOTE_IT}`);
@@ -137,12 +139,13 @@ export class YamlText {
   }
 }
 
-function parsed(text: string, name: string, options: Parameters<typeof parseDocument>[1]): Document {
-  try {
-    return parseDocument(text, options);
-  } catch (error) {
-    // The library reports most overflows of the stack as a fault of the text, but not all.
-    throw error instanceof RangeError ? new MangoError(`${name}: ${TOO_DEEP}`) : error;
+/** The library builds a document by recursion, and an overflow of the stack there can end the process. */
+function refuseDepth(text: string, name: string): void {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    Array.from(parser.next(lexeme));
+    if (parser.stack.length <= 2 * MAX_DEPTH) continue;
+    throw new MangoError(`${name}, line ${text.slice(0, parser.offset).split("\n").length}: ${TOO_DEEP}`);
   }
 }
 
