@@ -3,9 +3,11 @@ import { z } from "zod";
 import { capitalised } from "../base/text.js";
 import { ToolExecutionError } from "../base/tool-error.js";
 import { parsePeriod, type Period, PERIOD_FORMS } from "./period.js";
-import { ORDINARY_CALENDAR, startOf, type TeamCalendar, type Unit, UNITS } from "./units.js";
+import { ISO_TEXT } from "./stored.js";
+import { fromIso } from "./text-dates.js";
+import { ORDINARY_CALENDAR, startOf, type TeamCalendar, UNITS } from "./units.js";
 
-const DATE = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?)?)?$/i;
+const YEAR_OR_MONTH = /^\d{4}(-\d\d)?$/;
 export const UTC_MARK = /Z$|\+00:?00$/;
 const PERIODS: Record<number, "year" | "month" | "day" | undefined> = { 4: "year", 7: "month", 10: "day" };
 
@@ -29,8 +31,6 @@ export class WholePeriod extends Date {
 /** Reads the dates of one request, and remembers what it took them to mean. */
 export class Calendar {
   readonly resolved = new Set<string>();
-  /** Those of the team's own settings that decided a date. */
-  readonly followed: Partial<TeamCalendar> = {};
 
   constructor(
     readonly zone: string,
@@ -48,14 +48,7 @@ export class Calendar {
     const period = typeof text === "string" ? this.period(text) : undefined;
     if (!period) throw new ToolExecutionError(`$period takes one of these forms: ${PERIOD_FORMS}.`);
     this.resolved.add(period.words);
-    if (period.followsTeam) this.#follow(period.unit);
     return new WholePeriod(period.start.getTime(), period.end);
-  }
-
-  #follow(unit: Unit): void {
-    const { weekStarts, yearStarts } = this.team;
-    if (unit === "week" && weekStarts !== 1) this.followed.weekStarts = weekStarts;
-    if ((unit === "year" || unit === "quarter") && yearStarts !== 1) this.followed.yearStarts = yearStarts;
   }
 
   local(date: Date): DateTime {
@@ -64,13 +57,13 @@ export class Calendar {
 
   /** Undefined unless the text is an ISO date that exists. */
   parse(text: string): Date | undefined {
-    const match = DATE.exec(text);
+    const match = ISO_TEXT.exec(text) ?? YEAR_OR_MONTH.exec(text);
     if (!match) return undefined;
-    const start = read(text, this.zone);
+    const start = fromIso(text, this.zone);
     if (!start.isValid) return undefined;
     const unit = PERIODS[text.length];
     if (!unit) {
-      if (!match[6]) this.resolved.add(`${text} is read in ${this.zone}.`);
+      if (!match[4]) this.resolved.add(`${text} is read in ${this.zone}.`);
       return start.toJSDate();
     }
     this.resolved.add(`${text} is that ${unit} in ${this.zone}.`);
@@ -80,9 +73,9 @@ export class Calendar {
 
   /** What an ISO date means in this zone, if it means another instant in UTC. */
   unlikeUtc(text: string): Date | undefined {
-    if (!DATE.test(text)) return undefined;
-    const here = read(text, this.zone);
-    return here.isValid && here.toMillis() !== read(text, "UTC").toMillis() ? here.toJSDate() : undefined;
+    if (!ISO_TEXT.test(text) && !YEAR_OR_MONTH.test(text)) return undefined;
+    const here = fromIso(text, this.zone);
+    return here.isValid && here.toMillis() !== fromIso(text, "UTC").toMillis() ? here.toJSDate() : undefined;
   }
 
   /** The instant that a `$time` token stands for. */
@@ -97,7 +90,6 @@ export class Calendar {
     let time = this.local(this.now).minus(ago);
     if (unit) time = time.plus({ [unit]: offset });
     if (unit && time.isValid) time = startOf(time, unit, this.team);
-    if (unit) this.#follow(unit);
     if (!time.isValid) throw new ToolExecutionError("That $time is out of range.");
 
     const words = capitalised(inWords(parsed.data));
@@ -112,10 +104,6 @@ export class Calendar {
     const text = time.toFormat(`yyyy-MM-dd'${example[10] ?? "T"}'HH:mm:ss.SSS`).padEnd(example.length, "0");
     return text.slice(0, example.length - utc.length) + utc;
   }
-}
-
-function read(text: string, zone: string): DateTime {
-  return DateTime.fromISO(text.replace(" ", "T").replace(" ", "").toUpperCase(), { zone });
 }
 
 function inWords({ ago = {}, startOf: each, offset = 0 }: z.output<typeof relativeTime>): string {

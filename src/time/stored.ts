@@ -5,8 +5,9 @@ export const STORED_NAMES = ["unix_seconds", "unix_ms", "utc_day"] as const;
 /** How a field holds time, where its values do not say. A Date, an ObjectId and ISO text need none. */
 export type StoredTime = (typeof STORED_NAMES)[number] | { text: string };
 
-const ISO_TEXT = String.raw`^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?$`;
-const NONE_TEXT = String.raw`^\s*(null|n/a|0|0000-00-00.*)?\s*$`;
+/** A day, with or without a time and an offset. The server reads these patterns too. */
+export const ISO_TEXT = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?$/i;
+const NONE_TEXT = /^\s*(null|n\/a|0|0000-00-00.*)?\s*$/i;
 
 /** Programs write year 1 for "none", and no real event is dated before this. */
 export const FIRST_REAL_TIME = new Date("0002-01-01");
@@ -17,6 +18,10 @@ const SECONDS_OF_OUR_TIME = [1e9, 4e9] as const;
 /** Whether these milliseconds are an instant, and not a way to write "none". */
 export function isRealTime(time: number): boolean {
   return time >= FIRST_REAL_TIME.getTime() && time !== 0;
+}
+
+export function isNoTime(text: string): boolean {
+  return NONE_TEXT.test(text);
 }
 
 /** The milliseconds in each unit of a Unix time. */
@@ -43,15 +48,26 @@ export function instantOf(value: unknown, stored: StoredTime | undefined, zone: 
   const instant = isMoved ? { $dateFromParts: { ...day, timezone: zone } } : "$$at";
   const isReal = { $and: [{ $gte: ["$$at", FIRST_REAL_TIME] }, { $ne: ["$$at", new Date(0)] }] };
   const any = { $let: { vars: { at: parsed(value, stored, zone) }, in: { $cond: [isReal, instant, null] } } };
-  // Dates sort after numbers, text and ids, so one comparison settles the usual case.
-  const mayBeDate = typeof value === "string" && !isMoved && (!stored || stored === "utc_day");
-  return mayBeDate ? { $cond: [{ $gt: [value, new Date(0)] }, value, any] } : any;
+  if (typeof value !== "string" || isMoved || typeof stored === "object") return any;
+  // Values sort by type first, so a comparison or two settles the usual case.
+  const scale = unixScale(stored);
+  if (!scale) return { $cond: [{ $gt: [value, new Date(0)] }, value, any] };
+  const isUsual = [
+    { $gt: [value, SECONDS_OF_OUR_TIME[1] / scale] },
+    { $lt: [value, Number(LAST_REAL_TIME) / scale] },
+  ];
+  return { $cond: [{ $and: isUsual }, { $toDate: unixMilliseconds(value, scale) }, any] };
+}
+
+/** An expression for a Unix time in milliseconds. The server makes no date of a 32-bit integer, or of digits as text. */
+export function unixMilliseconds(value: unknown, scale: number): Document {
+  return scale === 1 ? { $toDouble: value } : { $multiply: [{ $toDouble: value }, scale] };
 }
 
 /** An expression for whether a value is neither a time nor a way to write "none". */
 export function isUnreadableTime(value: unknown, stored: StoredTime | undefined, zone: string): Document {
   const text = { $convert: { input: value, to: "string", onError: "?", onNull: "" } };
-  const isNone = { $regexMatch: { input: text, regex: NONE_TEXT, options: "i" } };
+  const isNone = { $regexMatch: { input: text, regex: NONE_TEXT.source, options: "i" } };
   return { $cond: [{ $eq: [parsed(value, stored, zone), null] }, { $not: [isNone] }, false] };
 }
 
@@ -84,7 +100,7 @@ function fromUnix(value: string, scale: number | undefined): Document | null {
 
 /** The server would also guess at other text, and read 03/04/2025 as 4 March. */
 function fromIsoText(value: string, zone: string, otherwise: unknown): Document {
-  const isIso = { $regexMatch: { input: value, regex: ISO_TEXT, options: "i" } };
+  const isIso = { $regexMatch: { input: value, regex: ISO_TEXT.source, options: "i" } };
   // Text with an offset of its own is an error beside `timezone`.
   const withOffset = { $dateFromString: { dateString: value, onError: null } };
   return { $cond: [isIso, fromText(value, zone, withOffset), otherwise] };

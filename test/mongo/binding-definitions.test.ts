@@ -312,7 +312,7 @@ describe("definitions on two sides", () => {
   });
 
   it.each([
-    ["unix-unit", [{ $set: { at: { $ifNull: ["$issuedAt", "$$NOW"] } } }, ...inMarch]],
+    ["unix-unit", [{ $set: { at: { $first: [["$issuedAt", "$$NOW"]] } } }, ...inMarch]],
     [
       "mixed-type-key",
       [

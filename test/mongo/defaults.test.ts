@@ -265,19 +265,3 @@ describe("inherit", () => {
     expect((await run({ operation: "count", collection: "users" })).error).toContain("cannot be applied");
   });
 });
-
-it("gives a query another meaning only when a definition that it rests on changes", async () => {
-  const meaningUnder = async (file, hide?) =>
-    (await open(file).database.check({ operation: "count", collection: "billing.refunds" }, hide)).meaning;
-  const meaning = await meaningUnder(FILE);
-
-  expect(await meaningUnder(FILE.replace("without test", "no test").replace("live", "sold"))).toBe(meaning);
-  expect(
-    await meaningUnder(FILE, {
-      fields: ["*.isTest"],
-      rows: [{ collections: "accounts", filter: { slug: "a" } }],
-    }),
-  ).toBe(meaning);
-  expect(await meaningUnder(FILE.replace("$ne: true", "$exists: false"))).not.toBe(meaning);
-  expect(await meaningUnder("rules: [Be brief.]")).toBeUndefined();
-});

@@ -8,7 +8,7 @@ import { bindColumn } from "./values/columns.js";
 import type { Bound, Frame } from "./values/frame.js";
 import { boundOf, formsOf, isOrdering } from "./values/literal.js";
 import { keyAcrossTypes } from "./values/references.js";
-import { besideDates } from "./values/stored-time.js";
+import { besideDates, instantIn } from "./values/stored-time.js";
 
 /** Each comparison, and what it is with its operands swapped. */
 const MIRRORS = new Map(
@@ -23,6 +23,7 @@ const MIRRORS = new Map(
     $cmp: "$cmp",
   }),
 );
+const LAST_DATE = new Date(8.64e15);
 const SERVER_TYPES = new Map(
   Object.entries({ String: ["string"], Date: ["date"], ObjectId: ["objectId"], Decimal128: ["decimal"] }),
 );
@@ -37,12 +38,12 @@ export function bindComparison(operator: string, operands: Bound[], frame: Frame
   const [left, right] = operands as [Bound, Bound];
   const asWritten = { [operator]: [left.value, right.value] };
   const isSwapped = isLiteral(left.value);
-  const [subject, { value: given }] = isSwapped ? [right, left] : [left, right];
+  const [written, { value: given }] = isSwapped ? [right, left] : [left, right];
   const other = operator === "$in" && !isSwapped ? quotedItems(given) : given;
   const isList = operator === "$in" && !isSwapped && Array.isArray(other);
   const literals: unknown[] = isList ? other : [other];
   // A test for null, or a lower bound, keeps missing values out.
-  if (literals.includes(null)) findings.test(subject.shape);
+  if (literals.includes(null)) findings.test(written.shape);
   else if (isOrdering(operator)) findings.test((operator.startsWith("$gt") ? left : right).shape);
   if (!literals.every(isLiteral) || (operator === "$in" && !isSwapped && !isList)) {
     const isEmptyArray = Array.isArray(other) && other.length === 0;
@@ -53,10 +54,11 @@ export function bindComparison(operator: string, operands: Bound[], frame: Frame
   const isOrdered = isOrdering(operator) || operator === "$cmp";
   const facing = (isSwapped && MIRRORS.get(operator)) || operator;
   const manner = { isNegated: operator === "$ne", isInExpression: true };
-  const tested = operator === "$in" && isSwapped ? itemsOf(subject.shape) : subject.shape;
-  const forms = literals.flatMap((literal) =>
+  const tested = operator === "$in" && isSwapped ? itemsOf(written.shape) : written.shape;
+  const all = literals.flatMap((literal) =>
     formsOf(unquoted(literal), tested, isOrdered ? facing : "$eq", frame, manner),
   );
+  const [subject, forms] = withTextRead(written, all, facing, frame);
   const [first] = forms;
   if (!first) return asWritten;
   const hasSpans = forms.some(({ end }) => end);
@@ -77,6 +79,17 @@ export function bindComparison(operator: string, operands: Bound[], frame: Frame
   return { $let: { vars: { compared: subject.value }, in: test("$$compared") } };
 }
 
+/** If text is compared with dates: its instant, and only those dates. What is no date meets no upper bound. */
+function withTextRead(subject: Bound, forms: Form[], operator: string, { findings }: Frame): [Bound, Form[]] {
+  if (!forms.some(({ isForText }) => isForText)) return [subject, forms];
+  const read = (value: unknown): Document => instantIn({ ...subject, value }, findings);
+  const instant = isArray(subject.shape)
+    ? { $map: { input: subject.value, in: read("$$this") } }
+    : read(subject.value);
+  const value = operator.startsWith("$lt") ? { $ifNull: [instant, LAST_DATE] } : instant;
+  return [{ ...subject, value }, forms.filter((form) => form.isForText || form.value === null)];
+}
+
 /** A comparison of two values, neither a literal, in the one type that their definitions allow. */
 function bindPair(operator: string, operands: Bound[], { findings, step }: Frame): Document {
   const [left, right] = besideDates(operands, findings) as [Bound, Bound];
@@ -84,7 +97,7 @@ function bindPair(operator: string, operands: Bound[], { findings, step }: Frame
   const isRightConverted = operator !== "$in" && String(right.value).startsWith("$$");
   const [ours, theirs] = isRightConverted ? [right, left] : [left, right];
   const isEquality = /^\$(eq|ne|in)$/.test(operator) && !isArray(ours.shape);
-  const key = isEquality ? keyAcrossTypes(ours.value, ours.shape, theirs.shape, findings) : undefined;
+  const key = isEquality ? keyAcrossTypes(ours.value, ours.shape, theirs.shape) : undefined;
   if (!key || (Array.isArray(key) && operator === "$in")) {
     findings.account.pairs.push({ operator, left: left.shape, right: right.shape, step });
     return { [operator]: [left.value, right.value] };
@@ -98,12 +111,12 @@ function bindPair(operator: string, operands: Bound[], { findings, step }: Frame
 
 /** `$in` with a column of an attached list. */
 export function bindInColumn(
-  subject: Bound,
+  given: Bound,
   column: { $column: unknown },
   frame: Frame,
   written: unknown,
 ): Document {
-  const forms = bindColumn(column, subject.shape, frame, written);
+  const [subject, forms] = withTextRead(given, bindColumn(column, given.shape, frame, written), "$eq", frame);
   const values = forms.filter(({ end }) => !end).map(({ value }) => value);
   const days = forms.filter(({ end }) => end).map((form) => equalTo(subject.value, form));
   return anyOf([{ $in: [subject.value, { $literal: values }] }, ...days]);
@@ -121,7 +134,7 @@ export function bindAmong(operands: Bound[], frame: Frame): unknown[] {
     const [form, another] = isLiteral(item)
       ? formsOf(unquoted(item), itemsOf(others), "$eq", frame, { isInExpression: true })
       : [];
-    return form && !another ? quoted(form.value) : item;
+    return form && !another && !form.isForText ? quoted(form.value) : item;
   };
   return operands.map(({ value }) => {
     const items = quotedItems(value);

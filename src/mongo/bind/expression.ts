@@ -8,6 +8,7 @@ import type { Operation } from "../lineage/account.js";
 import {
   at,
   built,
+  child,
   computed,
   constant,
   either,
@@ -16,6 +17,8 @@ import {
   list,
   marked,
   type Shape,
+  storedIn,
+  typesOf,
   UNKNOWN,
 } from "../lineage/shape.js";
 import { bindComparison, bindInColumn, isComparison, isLiteral } from "./comparison.js";
@@ -24,7 +27,7 @@ import { bindSort } from "./sort.js";
 import { isColumn, misplacedColumn } from "./values/columns.js";
 import { checkConstant, type Findings } from "./values/findings.js";
 import { type Bound, type Frame, withVariables } from "./values/frame.js";
-import { asInstant } from "./values/stored-time.js";
+import { branchesAsDates, instantIn } from "./values/stored-time.js";
 
 /** Binds an operator's argument, and gives the shape of the operator's result. */
 type Binder = (argument: unknown, frame: Frame) => Bound;
@@ -71,7 +74,6 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
   if (operator === "$column") throw misplacedColumn();
   if (operator === "$segment")
     throw new ToolExecutionError("$segment works in a filter, not in an expression.");
-  if (operator === "$instant") return asInstant(bindExpression(argument, frame), findings);
   if (isComparison(operator, argument)) {
     const [subject, other] = argument;
     if (operator === "$in" && isColumn(other))
@@ -85,6 +87,14 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
   }
   const operation: Operation = { operator, written: asWritten(argument), operands: [], isAccumulator, step };
   findings.account.operations.push(operation);
+  if (operator === "$instant") {
+    const time = bindExpression(argument, frame);
+    operation.operands = [time.shape];
+    return {
+      value: instantIn(time, findings),
+      shape: [{ kind: "computed", type: "Date", origin: operation }],
+    };
+  }
   const { value, shape } =
     SPECIAL.get(operator)?.(argument, { ...frame, operation }) ??
     bindOperator(
@@ -181,6 +191,22 @@ function bindLet(argument: unknown, frame: Frame): Bound {
   return { value: { ...options, vars: variables.value, in: body.value }, shape: body.shape };
 }
 
+function bindCond(argument: unknown, frame: Frame): Bound {
+  const options = Array.isArray(argument) ? undefined : documentIn(argument, "$cond");
+  const names = ["if", "then", "else"].filter((name) => options && name in options);
+  const operands = (options ? names.map((name): unknown => options[name]) : listOf(argument)).map((operand) =>
+    bindExpression(operand, frame),
+  );
+  const branches = branchesAsDates(operands.slice(1), frame.findings);
+  const values = [...operands.slice(0, 1), ...branches].map(({ value }) => value);
+  return {
+    value: options
+      ? { ...options, ...Object.fromEntries(names.map((name, place) => [name, values[place]])) }
+      : values,
+    shape: either(...branches.map(({ shape }) => shape)),
+  };
+}
+
 function bindSwitch(argument: unknown, frame: Frame): Bound {
   const { value, shape } = bindExpression(documentIn(argument, "$switch"), frame);
   return { value, shape: either(at(shape, "branches.then"), at(shape, "default")) };
@@ -191,11 +217,20 @@ function bindGetField(argument: unknown, frame: Frame): Bound {
   const options: Document = isLong ? argument : { field: argument };
   const { value, shapes } = bindFields(options, frame);
   const input = shapes.get("input") ?? frame.current;
+  // A stored key with dots in it is no path, so only its type is followed.
+  const dotted = String(options.field).includes(".") ? storedIn(child(input, options.field)) : [];
+  const types = dotted.every(({ isHidden }) => !isHidden) ? typesOf(dotted) : [];
+  if (types.length > 0 && !types.includes("Object")) {
+    const shape = either(...types.map(computed));
+    return { value: isLong ? value : value.field, shape: isArray(dotted) ? list(shape) : shape };
+  }
   const isFixed = typeof options.field === "string" && !/[$.]/.test(options.field);
   if (!isFixed) frame.findings.open(input);
+  // What is looked up by a stored value rests on that value.
+  const origin = frame.operation && Object.assign(frame.operation, { operands: [shapes.get("field") ?? []] });
   return {
     value: isLong ? value : value.field,
-    shape: isFixed ? frame.findings.read(input, options.field) : UNKNOWN,
+    shape: isFixed ? frame.findings.read(input, options.field) : [{ kind: "computed", origin }],
   };
 }
 
@@ -212,15 +247,13 @@ const extremes = named((of, findings) => {
   findings.inspect(of("input"));
   return list(of("input"));
 });
-const condByName = named((of) => either(of("then"), of("else")));
-const condByPlace = positional(([, ...branches]) => either(...branches));
 
 const SPECIAL = new Map<string, Binder>([
   [
     "$literal",
     (value) => ({ value, shape: typeof value === "object" ? UNKNOWN : constant(value, typeOf(value)) }),
   ],
-  ["$cond", (argument, frame) => (Array.isArray(argument) ? condByPlace : condByName)(argument, frame)],
+  ["$cond", bindCond],
   ["$switch", bindSwitch],
   ["$let", bindLet],
   ["$getField", bindGetField],

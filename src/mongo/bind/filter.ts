@@ -19,6 +19,7 @@ import { misplacedColumn } from "./values/columns.js";
 import { segmentFilter } from "./values/computed.js";
 import { type Frame, frameOf } from "./values/frame.js";
 import { isOrdering } from "./values/literal.js";
+import { openEndsOf } from "./values/time-text.js";
 
 const GEO = new Set(["$near", "$nearSphere", "$geoWithin", "$geoIntersects", "$within"]);
 const PLAIN = /^\$(type|size|regex|options|mod|bits(All|Any)(Set|Clear)|(max|min)Distance)$/;
@@ -71,7 +72,10 @@ function bindOperators(operators: Document, subject: Subject): Document[] {
     if (!own || Object.keys(own).some((key) => together.has(key))) apart.push(clause);
     else for (const [key, value] of Object.entries(own)) together.set(key, value);
   }
-  return together.size > 0 ? [{ [subject.path]: Object.fromEntries(together) }, ...apart] : apart;
+  const joined = Object.fromEntries(together);
+  return together.size > 0
+    ? [{ [subject.path]: { ...joined, ...openEndsOf(joined, subject) } }, ...apart]
+    : apart;
 }
 
 function bindOperator(operator: string, operand: unknown, subject: Subject): Document {
@@ -136,10 +140,10 @@ function anyItem(condition: Document, { path, shape, frame }: Subject): Document
       forReader: `The query searched ${path} as a list, which it is not, so nothing could match.`,
     });
   if (!isOperators(condition) || Object.keys(condition).some((key) => LOGIC.has(key))) {
-    return { [path]: { $elemMatch: bindFilter(condition, frameOf(items, frame)) } };
+    return { [path]: { $elemMatch: bindFilter(condition, { ...frameOf(items, frame), isInItem: true }) } };
   }
   // A condition on the item itself cannot hold an $or, so each alternative gets its own $elemMatch.
-  const item = { path, shape: items, frame };
+  const item = { path, shape: items, frame: { ...frame, isInItem: true } };
   let choices: Document[] = [{}];
   for (const clause of bindOperators(condition, item)) {
     const alternatives = ((clause.$or ?? [clause]) as Document[]).map((one) => operatorsIn(one, item));

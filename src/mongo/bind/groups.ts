@@ -10,7 +10,7 @@ import { bindSort } from "./sort.js";
 import { checkConstant, checkedPath } from "./values/findings.js";
 import type { Bound, Frame } from "./values/frame.js";
 import { formsOf } from "./values/literal.js";
-import { inStoredUnits } from "./values/stored-time.js";
+import { inStoredUnits, instantIn } from "./values/stored-time.js";
 
 /** An expression that documents are grouped or partitioned by. */
 function bindKey(expression: unknown, frame: Frame): Bound {
@@ -65,7 +65,9 @@ export function bindBucket(options: Document, frame: Frame): Bound {
   const value: Document = { ...options, groupBy: key.value, ...(output && { output: output.value }) };
   let id = built(Object.entries({ min: key.shape, max: key.shape }));
   if (Array.isArray(options.boundaries)) {
-    value.boundaries = options.boundaries.map((bound) => formsOf(bound, key.shape, "$cmp", frame)[0]?.value);
+    const forms = options.boundaries.map((bound) => formsOf(bound, key.shape, "$cmp", frame)[0]);
+    value.boundaries = forms.map((form) => form?.value);
+    if (forms.some((form) => form?.isForText)) value.groupBy = instantIn(key, frame.findings);
     const meaning = meaningOf(key.shape);
     id = meaning?.definition.stored ? marked(UNKNOWN, { meaning }) : UNKNOWN;
   }
@@ -96,7 +98,7 @@ export function bindWindows(options: Document, frame: Frame): Bound {
     shape = withNamed(shape, path, bound.shape);
     return {
       ...(bound.value as Document),
-      ...(window && { window: inStoredUnits(window, "range", sorted, frame.findings) }),
+      ...(window && { window: inStoredUnits(window, "range", sorted) }),
     };
   });
   return { value: { ...bindPartition(options, frame), output }, shape };
@@ -122,6 +124,6 @@ export function bindDensify(options: Document, frame: Frame): Bound {
     );
     value.range = { ...options.range, bounds };
   }
-  value.range = inStoredUnits(value.range, "step", field, frame.findings);
+  value.range = inStoredUnits(value.range, "step", field);
   return { value, shape: frame.current };
 }

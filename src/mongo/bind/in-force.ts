@@ -7,18 +7,14 @@ import { fieldBeside, scalarPathTo, soleStored } from "../lineage/origin.js";
 import { at, type Feed, isArray, meaningOf, type Shape } from "../lineage/shape.js";
 import type { Planned } from "./values/computed.js";
 import type { Findings } from "./values/findings.js";
+import { refuseOtherText } from "./values/stored-time.js";
 
 /** Set if a `$lookup` follows a reference with `asOf`. Throws if the documents no longer say when they are from. */
-export function asOfAlong(
-  { from, localField, foreignField }: Document,
-  current: Shape,
-  findings: Findings,
-): TracedStage["asOf"] {
+export function asOfAlong({ from, localField, foreignField }: Document, current: Shape): TracedStage["asOf"] {
   const key = at(current, localField);
   const meaning = meaningOf(key);
   const { collection, field, asOf, as } = meaning?.definition.reference ?? {};
   if (!meaning || !asOf || collection !== from || field !== foreignField) return undefined;
-  findings.meanings.set(`asOf ${meaning.name}`, asOf);
 
   const place = soleStored(key);
   const time = place && fieldBeside(place, asOf.at);
@@ -43,7 +39,7 @@ export function inForceAt(
 ): Planned[] {
   if (!lookup?.asOf) return [];
   const timeAt = (path: string) => {
-    findings.rely("stored", findings.read(root, path));
+    refuseOtherText(findings.read(root, path));
     return { path, stored: dataset.storedTime(path) };
   };
   const { from, until } = lookup.asOf;

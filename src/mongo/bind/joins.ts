@@ -26,7 +26,7 @@ export function planLookup(given: Planned, current: Shape, findings: Findings): 
   const { localField, foreignField, ...rest } = options;
   if (typeof localField !== "string" || typeof foreignField !== "string") return [given];
   const local = at(current, checkedPath(localField));
-  const planned = { ...given, asOf: asOfAlong(options, current, findings) };
+  const planned = { ...given, asOf: asOfAlong(options, current) };
   const foreign = at(findings.root(options.from), checkedPath(foreignField));
   if (!planned.asOf && storedIn(foreign).some(({ computedAt }) => computedAt)) {
     // The server matches a foreignField before any stage could compute it.
@@ -41,7 +41,7 @@ export function planLookup(given: Planned, current: Shape, findings: Findings): 
       },
     ];
   }
-  const key = keyAcrossTypes(`$${localField}`, local, foreign, findings);
+  const key = keyAcrossTypes(`$${localField}`, local, foreign);
   const hasSeveral = (planned.defined ?? planned.asOf) && (Array.isArray(key) || isArray(local));
   if (!key && !hasSeveral) return [planned];
   // The join overwrites its own output field, so no later stage has to come between it and its $unwind.
@@ -108,12 +108,12 @@ export function bindGraphLookup(options: Document, frame: Frame): BoundStage {
   if (typeof start.value === "string" && !start.value.startsWith("$")) {
     start.value = formsOf(start.value, right, "$eq", frame).map((form) => form.value);
   } else {
-    const key = keyAcrossTypes(options.startWith, start.shape, right, findings);
+    const key = keyAcrossTypes(options.startWith, start.shape, right);
     if (key) start = bindExpression(key, frame);
     findings.account.pairs.push({ operator: "$graphLookup", left: start.shape, right, step });
   }
   const left = foreignKey(root, options.connectFromField, findings);
-  if (options.maxDepth !== 0 && keyAcrossTypes("$$this", left, right, findings)) {
+  if (options.maxDepth !== 0 && keyAcrossTypes("$$this", left, right)) {
     throw new ToolExecutionError(
       `$graphLookup cannot follow ${quote(options.connectFromField)} to ${quote(options.connectToField)} past its first step, since they are stored as different types. Use one $lookup for each level.`,
     );

@@ -28,8 +28,8 @@ import {
   storedBehind,
 } from "../lineage/origin.js";
 import { meaningOf, type Shape, typesOf } from "../lineage/shape.js";
+import { isUtcDay } from "../lineage/time.js";
 import type { BoundQuery } from "./query.js";
-import { isUtcDay } from "./values/stored-time.js";
 
 /** How many operators a value is followed back through. */
 const MAX_STEPS = 20;

@@ -10,6 +10,7 @@ import { bindColumn, isColumn } from "./values/columns.js";
 import { isFieldName } from "./values/findings.js";
 import type { Frame } from "./values/frame.js";
 import { boundOf, formsOf, isOrdering, reportMismatch } from "./values/literal.js";
+import { inArrays, timeTextWithin } from "./values/time-text.js";
 
 export function ordered(operator: string, operand: unknown, subject: Subject): Document {
   const forms = formsFor(operand, subject, operator);
@@ -17,6 +18,7 @@ export function ordered(operator: string, operand: unknown, subject: Subject): D
   const areRivals = forms.filter(({ value }) => isNumeric(typeOf(value))).length > 1;
   return anyOf(
     forms.map((form) => {
+      if (form.isForText) return timeTextWithin([boundOf(operator, form)], subject);
       const kind = typeOf(form.value) === "Decimal128" ? "decimal" : ["double", "int", "long"];
       return {
         [subject.path]: {
@@ -39,14 +41,15 @@ export function equalsAny(
 
 export function among(operand: unknown, operator: string, subject: Subject): Document {
   if (isColumn(operand))
-    return equalsForms(bindColumn(operand, subject.shape, subject.frame), subject, "$in");
+    return equalsForms(inArrays(bindColumn(operand, subject.shape, subject.frame), subject), subject, "$in");
   return equalsAny(arrayIn(operand, operator), subject, "$in");
 }
 
 function equalsForms(forms: Form[], subject: Subject, style: "implicit" | "$eq" | "$in"): Document {
   const { path } = subject;
-  const values = forms.filter(({ end }) => !end).map(({ value }) => value);
-  const spans = forms.filter(({ end }) => end).map((form) => during(form, subject));
+  const isSpan = ({ end, isForText }: Form): unknown => end ?? isForText;
+  const values = forms.filter((form) => !isSpan(form)).map(({ value }) => value);
+  const spans = forms.filter(isSpan).map((form) => during(form, subject));
   if (values.length === 0 && spans.length > 0) return anyOf(spans);
   const [only] = values;
   const condition =
@@ -56,7 +59,7 @@ function equalsForms(forms: Form[], subject: Subject, style: "implicit" | "$eq" 
 
 function formsFor(operand: unknown, subject: Subject, operator: string): Form[] {
   const { path, shape, frame } = subject;
-  if (isColumn(operand) && operator === "$eq") return bindColumn(operand, shape, frame);
+  if (isColumn(operand) && operator === "$eq") return inArrays(bindColumn(operand, shape, frame), subject);
   const entries = [...entriesWithin(operand)];
   if (entries.some(([, value]) => isDocument(value))) frame.findings.open(shape);
   const code = isReference(operand, frame) ? operand : entries.find(([key]) => isOperator(key))?.[0];
@@ -81,8 +84,10 @@ function formsFor(operand: unknown, subject: Subject, operator: string): Form[] 
   }
   if (Array.isArray(operand) || isDocument(operand)) return [{ value: bindWhole(operand, shape, frame) }];
   if (typeOf(operand) === "BSONRegExp") checkPattern(operand, subject);
-  const forms = formsOf(operand, shape, operator, frame, { isNegated: subject.isNegated });
-  return forms.filter(({ value }, index) => forms.findIndex((other) => other.value === value) === index);
+  const forms = inArrays(formsOf(operand, shape, operator, frame, { isNegated: subject.isNegated }), subject);
+  return forms.filter(
+    ({ value, isForText }, index) => isForText || forms.findIndex((other) => other.value === value) === index,
+  );
 }
 
 /** Whether it has some of the visible fields that the stored documents have, and not all. */
@@ -109,11 +114,14 @@ function bindWhole(literal: unknown, shape: Shape, frame: Frame): unknown {
   if (isDocument(literal))
     return mapValues(literal, (item, key) => bindWhole(item, frame.findings.read(shape, key), frame));
   const forms = formsOf(literal, shape, "$eq", frame);
-  return forms.length === 1 ? forms[0]?.value : literal;
+  return forms.length === 1 && !forms[0]?.isForText ? forms[0]?.value : literal;
 }
 
 /** In an array, two bounds could each be met by a different item unless they are tied to one. */
-function during({ value, end }: Form, { path, frame }: Subject): Document {
+function during(form: Form, subject: Subject): Document {
+  const { value, end, isForText } = form;
+  const { path, frame } = subject;
+  if (isForText) return timeTextWithin([["$gte", value], boundOf("$lte", form)], subject);
   const span = { $gte: value, $lt: end };
   const array = prefixesOf(path).findLast((prefix) => isArray(at(frame.current, prefix)));
   if (!array) return { [path]: span };

@@ -15,11 +15,18 @@ import {
   typesOf,
   UNKNOWN,
 } from "../lineage/shape.js";
+import { isTimeText, unixScaleOf } from "../lineage/time.js";
 import { bindAmong, isLiteral } from "./comparison.js";
 import type { Bound, Frame } from "./values/frame.js";
 import { interpret, reportMismatch } from "./values/literal.js";
 import { keyAcrossTypes } from "./values/references.js";
-import { besideDates, isDateArgument, unixScaleOf, withStoredTime } from "./values/stored-time.js";
+import {
+  asDate,
+  besideDates,
+  branchesAsDates,
+  isDateArgument,
+  withStoredTime,
+} from "./values/stored-time.js";
 
 export const words = (text: string): string[] => text.split(" ");
 
@@ -124,7 +131,7 @@ function withLikeKeys(operands: Bound[], { findings, step }: Frame): Bound[] {
   return operands.map((operand) => {
     if (!first || operand === first || [first, operand].some(({ shape }) => storedIn(shape).length === 0))
       return operand;
-    const key = keyAcrossTypes(operand.value, operand.shape, first.shape, findings);
+    const key = keyAcrossTypes(operand.value, operand.shape, first.shape);
     if (isDocument(key)) {
       findings.inspect(operand.shape);
       return { value: key, shape: first.shape };
@@ -138,21 +145,24 @@ function withLikeKeys(operands: Bound[], { findings, step }: Frame): Bound[] {
 function withDates(operator: string, operands: Bound[], { findings }: Frame): Bound[] {
   const date = computed("Date");
   const isText = (value: unknown): boolean => typeof value === "string" && isLiteral(value);
-  const asDate = (text: unknown): unknown => {
+  const dateIn = (text: unknown): unknown => {
     const [form] = interpret(text, date, "$cmp", findings).forms;
     if (!form) reportMismatch(text, date, findings);
     return form?.value;
   };
+  if (operator === "$ifNull") return branchesAsDates(operands, findings);
+  if (operator === "$subtract" && operands.some(({ shape }) => isTimeText(shape)))
+    operands = operands.map((operand) => asDate(operand, findings));
   if (/^\$(subtract|min|max)$/.test(operator)) {
     const hasTime = operands.some(({ shape }) => typesOf(shape).join() === "Date" || unixScaleOf(shape));
     const read = (operand: Bound): Bound =>
-      isText(operand.value) ? { value: asDate(operand.value), shape: date } : operand;
+      isText(operand.value) ? { value: dateIn(operand.value), shape: date } : operand;
     return hasTime ? besideDates(operands.map(read), findings) : operands;
   }
   return operands.map(({ value, shape }) => {
     if (!operator.startsWith("$date") || !isDocument(value)) return { value, shape };
     return {
-      value: mapValues(value, (item, key) => (isDateArgument(key) && isText(item) ? asDate(item) : item)),
+      value: mapValues(value, (item, key) => (isDateArgument(key) && isText(item) ? dateIn(item) : item)),
       shape,
     };
   });

@@ -1,12 +1,12 @@
 import { isDocument } from "../../base/documents.js";
+import { unixMilliseconds } from "../../time/stored.js";
 import { namedValuesIn } from "../lineage/origin.js";
 import { at, either, isArray, meaningOf, type Shape, storedIn, typesOf } from "../lineage/shape.js";
+import { unixScaleOf } from "../lineage/time.js";
 import type { BoundStage, PipelineBinder, StagesBinder } from "./pipeline.js";
 import type { Planned } from "./values/computed.js";
-import type { Findings } from "./values/findings.js";
 import { type Frame, frameOf } from "./values/frame.js";
 import { keyAcrossTypes } from "./values/references.js";
-import { unixScaleOf } from "./values/stored-time.js";
 
 export function bindUnion(
   argument: unknown,
@@ -17,7 +17,7 @@ export function bindUnion(
   const { findings, current } = frame;
   const options = isDocument(argument) ? argument : { coll: argument };
   const inner = bindInner(options.pipeline ?? [], findings.enter(options.coll), frame);
-  const { within, after } = conversionsFor(current, inner.shape, findings);
+  const { within, after } = conversionsFor(current, inner.shape);
   const aligned = bindMore(within, frameOf(inner.shape, { ...frame, step: inner.last }));
   const pipeline = [...inner.value, ...aligned.value];
   const value = options.pipeline || pipeline.length > 0 ? { ...options, pipeline } : argument;
@@ -28,11 +28,7 @@ export function bindUnion(
  * The stages that give a time or a key one form, where the two sides are defined to keep it in different ones.
  * Those `within` end the union's own pipeline, and those `after` follow the union.
  */
-function conversionsFor(
-  ours: Shape,
-  theirs: Shape,
-  findings: Findings,
-): { within: Planned[]; after: Planned[] } {
+function conversionsFor(ours: Shape, theirs: Shape): { within: Planned[]; after: Planned[] } {
   const [within, after]: [Planned[], Planned[]] = [[], []];
   const isTime = (value: Shape): boolean =>
     unixScaleOf(value) !== undefined || typesOf(value).join() === "Date";
@@ -46,14 +42,13 @@ function conversionsFor(
     if (isTime(here) && isTime(there) && scale !== unixScaleOf(there)) {
       if (unixScaleOf(there)) within.push({ stage: { $set: { [path]: { $toDate: field } } } });
       if (!scale) continue;
-      findings.rely("stored", here);
       const time = {
-        $cond: [{ $eq: [{ $type: field }, "date"] }, field, { $multiply: [{ $toDouble: field }, scale] }],
+        $cond: [{ $eq: [{ $type: field }, "date"] }, field, unixMilliseconds(field, scale)],
       };
       after.push({ stage: { $set: { [path]: { $toDate: time } } } });
       continue;
     }
-    const key = keyAcrossTypes(field, there, here, findings);
+    const key = keyAcrossTypes(field, there, here);
     const meaning = [here, there].map(meaningOf).find((each) => each?.definition.reference);
     if (isDocument(key))
       within.push({ stage: { $set: { [path]: key } }, defines: meaning && { path, meaning } });

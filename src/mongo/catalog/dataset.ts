@@ -6,7 +6,7 @@ import type { StoredTime } from "../../time/stored.js";
 import { joinPath, prefixesOf } from "../language/values.js";
 import { withoutIndexes } from "../visibility/globs.js";
 import type { Visibility } from "../visibility/visibility.js";
-import { ANY_KEY, type Field, fieldAt, pathsIn } from "./schema.js";
+import { ANY_KEY, dottedKeysIn, type Field, fieldAt, pathsIn } from "./schema.js";
 import {
   type Reads,
   readsHidden,
@@ -64,6 +64,9 @@ export class Dataset {
     // An alias does not take the place of a stored field.
     for (const [path, { kind }] of this.computed)
       if (kind === "inForce" && schema?.children.has(path)) this.computed.delete(path);
+    for (const [path, expression] of schema ? dottedKeysIn(schema) : [])
+      if (this.#visible.has(path) && !this.computed.has(path))
+        this.computed.set(path, { kind: "expression", expression });
     this.definition = visibleDefinition(this);
   }
 

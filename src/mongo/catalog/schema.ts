@@ -118,3 +118,19 @@ export function childOf(field: Field | undefined, key: string): Field | undefine
 export function fieldAt(root: Field, path: string): Field | undefined {
   return path.split(".").reduce<Field | undefined>(childOf, root);
 }
+
+/** The keys such as "http.status", which no path reaches, each by the path that it looks like, with an expression that reads it. */
+export function dottedKeysIn(field: Field, parent = ""): [path: string, expression: Document][] {
+  return [...field.children].flatMap(([key, child]): [string, Document][] => {
+    const path = joinPath(parent, key);
+    if (!key.includes("."))
+      return child.types.includes("Array") || key === ANY_KEY ? [] : dottedKeysIn(child, path);
+    // It is copied to that path, which must be valid and hold nothing else.
+    const isFree = !/(^|\.)(\$|\.|$)/.test(path);
+    const isPlain =
+      child.children.size === 0 && ![...field.children.keys()].some((other) => key.startsWith(`${other}.`));
+    return isFree && isPlain
+      ? [[path, { $getField: { field: key, input: parent ? `$${parent}` : "$$CURRENT" } }]]
+      : [];
+  });
+}

@@ -39,6 +39,8 @@ export interface Operation {
 export interface Form {
   value: unknown;
   end?: unknown;
+  /** Set if these are dates and the subject is text, which must be read as an instant first. */
+  isForText?: boolean;
 }
 
 /** A test of a value against one literal. */

@@ -125,13 +125,14 @@ function restOfPath({ feed, path }: Stored, shape: Shape): string | undefined {
   return base && path.slice(base.path ? base.path.length + 1 : 0);
 }
 
-/** The visible fields that a query has made or that a definition names, by path, shallowest first. */
+/** The visible fields that a query has made or whose meaning is known, by path, shallowest first. */
 export function namedValuesIn(document: Shape): Map<string, Shape> {
   const found = new Map([["", document]]);
   for (const [parent, shape] of found) {
     const defined = storedBases(shape).flatMap(({ dataset, path }) => {
       const prefix = path && `${path}.`;
-      const inside = [...dataset.definition.fields.keys()].filter((name) => name.startsWith(prefix));
+      const days = dataset.fields.flatMap(([name, { dates }]) => (dates?.areDays ? name : []));
+      const inside = [...dataset.definition.fields.keys(), ...days].filter((name) => name.startsWith(prefix));
       return inside.map((name) => name.slice(prefix.length).split(".")[0] ?? "");
     });
     for (const key of found.size > MAX_SEARCHED

@@ -19,8 +19,6 @@ export interface Feed {
 export interface Meaning {
   name: string;
   definition: FieldDefinition;
-  /** Whether its `stored` comes from the sample, and not from the file. */
-  isInferred?: boolean;
 }
 
 /** What stays known of a value as it is moved and renamed. */
@@ -224,7 +222,6 @@ function storedChild(parent: Stored, key: string): Shape {
   const meaning = definition && {
     name: `${dataset.name}.${path}`,
     definition,
-    isInferred: definition !== defined,
   };
   const computedAt = parent.computedAt ?? (dataset.computed.has(path) ? path : undefined);
   const named = [

@@ -1,10 +1,8 @@
 import type { Document } from "mongodb";
 import { entriesWithin } from "../../base/documents.js";
-import { hashOf } from "../../base/hash.js";
 import { lastNameOf, quote } from "../../base/text.js";
 import type { Warning } from "../../results/table.js";
 import type { BoundQuery } from "../bind/query.js";
-import type { Findings } from "../bind/values/findings.js";
 import { Placeholder } from "../language/query.js";
 import type { Visibility } from "../visibility/visibility.js";
 import type { FiltersByCollection } from "./apply.js";
@@ -22,8 +20,6 @@ export interface Disclosure {
   dates: string[];
   clashes: Clash[];
   warnings: Warning[];
-  /** A hash of the definitions that the query rests on. It is the same under every policy. */
-  meaning: string | undefined;
 }
 
 /** Throws if one of the filters cannot be bound. */
@@ -94,7 +90,6 @@ export async function disclosureOf(restrictions: Restrictions, bound: BoundQuery
     dates: visible.flatMap((condition) => [...condition.findings.calendar.resolved]),
     clashes: visible.flatMap((condition) => clashOf(condition, bound) ?? []),
     warnings: [...lacks.flatMap((lack) => lack?.warning ?? []), ...broken.flat()],
-    meaning: meaningOf(rules, findings),
   };
 }
 
@@ -126,17 +121,4 @@ function mayName(
     .filter((path) => visibility.hidesField(collection, path));
   const names = [...paths, ...(visibility.hidesCollection(collection) ? [collection] : [])];
   return !names.some((hidden) => words.includes(lastNameOf(hidden).toLowerCase()));
-}
-
-function meaningOf(rules: DefaultsRule[], findings: Findings): string | undefined {
-  const parts = [
-    ...findings.meanings,
-    ...rules.flatMap(({ collection, own, parents }) => [
-      ...own.flatMap(({ declared, findings: used }) => [[collection, declared.filter], ...used.meanings]),
-      ...parents.map(({ path, reference }) => [collection, path, reference.collection, reference.field]),
-    ]),
-  ];
-  return parts.length > 0
-    ? hashOf([...new Set(parts.map((part) => JSON.stringify(part)))].sort(), 16)
-    : undefined;
 }

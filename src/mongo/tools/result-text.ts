@@ -3,6 +3,7 @@ import { type Binary, type BSONRegExp, type Document, UUID } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { shorten } from "../../base/text.js";
 import type { ColumnKind } from "../../results/table.js";
+import { storedInstant } from "../../time/text-dates.js";
 import { RESULT_BUDGET } from "../../tools/result.js";
 import type { QueryResult } from "../language/query.js";
 import { typeOf } from "../language/values.js";
@@ -22,7 +23,7 @@ export function resultText(
     ...kinds.flatMap(labelLine),
   ];
   const room = RESULT_BUDGET - preface.join("\n").length - 300;
-  const { text, count } = tableText(withDates(rows, kinds), zone, room);
+  const { text, count } = tableText(withDates(rows, kinds, zone), zone, room);
   let summary = `${rows.length} ${rows.length === 1 ? "row" : "rows"}`;
   if (truncated) summary += ", cut at the limit: more matched, so do not count or total these";
   if (count < rows.length) summary += `. Only the first ${count} fit here`;
@@ -37,21 +38,25 @@ function labelLine([column, { labels = [] }]: [string, ColumnKind]): string[] {
 }
 
 /** The rows with their Unix times and days as the reader sees them, so that the model works out no date itself. */
-function withDates(rows: Document[], kinds: QueryResult["kinds"]): Document[] {
+function withDates(rows: Document[], kinds: QueryResult["kinds"], zone: string): Document[] {
   return kinds.reduce(
-    (all, [column, { stored }]) => (stored ? (datedAt(all, column.split("."), stored) as Document[]) : all),
+    (all, [column, { stored }]) =>
+      stored ? (datedAt(all, column.split("."), stored, zone) as Document[]) : all,
     rows,
   );
 }
 
-function datedAt(value: unknown, keys: string[], stored: ColumnKind["stored"]): unknown {
-  if (Array.isArray(value)) return value.map((item) => datedAt(item, keys, stored));
+function datedAt(value: unknown, keys: string[], stored: ColumnKind["stored"], zone: string): unknown {
+  if (Array.isArray(value)) return value.map((item) => datedAt(item, keys, stored, zone));
   const [key, ...rest] = keys;
   if (key !== undefined)
-    return isDocument(value) && key in value ? { ...value, [key]: datedAt(value[key], rest, stored) } : value;
+    return isDocument(value) && key in value
+      ? { ...value, [key]: datedAt(value[key], rest, stored, zone) }
+      : value;
   if (stored === "utc_day")
     return value instanceof Date ? dateText(value, "UTC").replace(/T00:00:00Z$/, "") : value;
-  return typeof value === "number" ? new Date(stored === "unix_ms" ? value : value * 1000) : value;
+  const instant = storedInstant(value, stored, zone);
+  return instant === undefined ? value : instant;
 }
 
 /** A header and one tab-separated line a row, for as many rows as fit. An empty cell is a missing field. */

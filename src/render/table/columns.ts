@@ -1,3 +1,4 @@
+import { storedInstant } from "../../time/text-dates.js";
 import type { Grain } from "../../time/units.js";
 import { wallClockOf, withoutZeroTime } from "./cell.js";
 import { amountText, formatOf, isId, lastWord } from "./number.js";
@@ -16,7 +17,7 @@ export interface Column {
   name: string;
   heading: string;
   kind: CellKind;
-  /** Exact, except that Unix times have become dates. */
+  /** Exact, except that Unix times and dates in a declared format have become dates. */
   cells: Cell[];
   isNumeric: boolean;
   /** Whether it tells rows apart, rather than measures them. */
@@ -32,9 +33,9 @@ export function columnOf(table: Table, index: number): Column {
   const name = table.columns[index] ?? "";
   const { kind, formats } = withCurrency(table.kinds?.[index] ?? {}, table);
   const stored = table.rows.map((row) => row[index] ?? null);
-  const isUnixTime = kind.stored === "unix_seconds" || kind.stored === "unix_ms";
-  const cells = withoutMilliseconds(isUnixTime ? asDates(stored, kind, table.timeZone) : stored);
-  const isNumeric = (table.numeric[index] ?? false) && !isUnixTime && !kind.labels;
+  const isEncodedTime = kind.stored !== undefined && kind.stored !== "utc_day";
+  const cells = withoutMilliseconds(isEncodedTime ? asDates(stored, kind, table.timeZone) : stored);
+  const isNumeric = (table.numeric[index] ?? false) && !isEncodedTime && !kind.labels;
   const numbers = cells.filter((cell) => typeof cell === "number" || (isNumeric && cell !== null));
   return {
     name,
@@ -68,9 +69,10 @@ function headingOf(name: string, { role, grain }: CellKind): string {
 
 function asDates(cells: Cell[], { stored }: CellKind, timeZone = "UTC"): Cell[] {
   const clock = wallClockOf(timeZone);
-  return cells.map((cell) =>
-    typeof cell === "number" ? clock(new Date(stored === "unix_seconds" ? cell * 1000 : cell)) : cell,
-  );
+  return cells.map((cell) => {
+    const instant = storedInstant(cell, stored, timeZone);
+    return instant === undefined ? cell : instant && clock(instant);
+  });
 }
 
 function withoutMilliseconds(cells: Cell[]): Cell[] {

@@ -37,7 +37,6 @@ export function segmentFilter(name: unknown, dataset: Dataset, findings: Finding
       didYouMean(String(name), names) || (names.length > 0 ? ` It has: ${names.join(", ")}.` : "");
     throw new ToolExecutionError(`${dataset.name} has no segment ${quote(String(name))}.${advice}`);
   }
-  findings.meanings.set(`segment ${dataset.name}.${segment.name}`, segment.filter);
   if (segment.description) findings.explain(segment.name, segment.description);
   return decode(segment.filter, findings.calendar) as Document;
 }
@@ -49,6 +48,9 @@ export function computedFieldsOf(feed: Feed, findings: Findings): Planned[] {
   const plan = (path: string, trail: string[]): void => {
     const computed = dataset.computed.get(path);
     if (!computed || planned.has(path)) return;
+    // Expressions have no ring, but one may read the document that it is put in.
+    if (trail.includes(path) && trail.every((each) => dataset.computed.get(each)?.kind === "expression"))
+      return;
     if (trail.includes(path)) throw restsOnItself(`${dataset.name}.${path}`);
     for (const input of computedAmong(inputsOf(computed, dataset), dataset)) plan(input, [...trail, path]);
     const meaning = meaningFor(path, computed, dataset, findings);
@@ -87,7 +89,7 @@ function inputsOf(computed: Computed, { visibility }: Dataset): string[] {
   return [rollupKey(computed.rollup, visibility.definitions)];
 }
 
-/** Records that the query rests on a computed field. An alias has no meaning of its own. */
+/** Notes what a computed field stands for. An alias has no meaning of its own. */
 function meaningFor(
   path: string,
   computed: Computed,
@@ -104,10 +106,6 @@ function meaningFor(
     throw new ToolExecutionError(
       `${name} is defined inside the array ${quote(array)}, but a computed field has one value for each document. Define it outside the array, with $map or $sum.`,
     );
-  findings.meanings.set(
-    `${computed.kind} ${name}`,
-    computed.kind === "expression" ? computed.expression : computed,
-  );
   if (definition?.description) findings.explain(path, definition.description);
   return definition && { name, definition };
 }

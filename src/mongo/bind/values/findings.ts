@@ -12,7 +12,6 @@ import { Account, type TracedStage } from "../../lineage/account.js";
 import { type Sampled, sampled, storedBehind } from "../../lineage/origin.js";
 import {
   at,
-  meaningOf,
   nameOf,
   type Feed,
   feedOf,
@@ -52,8 +51,6 @@ export class Findings {
   readonly tested = new Set<string>();
   /** The fields that a condition or a group's key rests on, as `collection.path`. */
   readonly selectors = new Set<string>();
-  /** Each definition that changed the bound query, as JSON, by a name such as "segment accounts.large". */
-  readonly meanings = new Map<string, unknown>();
   /** What the segments and computed fields that it uses stand for, as short sentences. */
   readonly basis = new Set<string>();
   readonly columns: BoundColumn[] = [];
@@ -131,19 +128,8 @@ export class Findings {
       ...groupings.flatMap(({ parts }) => [...parts.values()]),
     ];
     for (const place of storedBehind(selecting.flat())) this.selectors.add(nameOf(place));
-    const { followed } = this.calendar;
-    if (Object.keys(followed).length > 0) this.meanings.set("calendar", followed);
     // From here on it is rows and warnings that lead to paths, and they have their own limits.
     this.room.steps = Infinity;
-  }
-
-  /** Records that one key of a field's definition has changed the query. */
-  rely(key: "values" | "stored" | "reference", field: Shape): void {
-    const meaning = meaningOf(field);
-    if (!meaning || (key === "stored" && meaning.isInferred)) return;
-    const { values = [], stored, reference } = meaning.definition;
-    const used = { values: [...values], stored, reference: [reference?.collection, reference?.field] };
-    this.meanings.set(`${key} ${meaning.name}`, used[key]);
   }
 
   explain(name: string, description: string): void {

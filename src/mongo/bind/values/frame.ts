@@ -1,5 +1,5 @@
 import type { Operation, TracedStage } from "../../lineage/account.js";
-import { computed, type Shape } from "../../lineage/shape.js";
+import { computed, constant, type Shape } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 
 /** What an expression can refer to. */
@@ -10,6 +10,8 @@ export interface Frame {
   step: TracedStage;
   /** The operator whose own options are being bound. */
   operation?: Operation;
+  /** Set inside an `$elemMatch`, where a filter cannot compute. */
+  isInItem?: boolean;
 }
 
 export interface Bound {
@@ -19,7 +21,7 @@ export interface Bound {
 
 const CONSTANTS = new Map([
   ["NOW", computed("Date")],
-  ...["REMOVE", "KEEP", "PRUNE", "DESCEND"].map((name) => [name, computed("Null")] as const),
+  ...["REMOVE", "KEEP", "PRUNE", "DESCEND"].map((name) => [name, constant(null, "Null")] as const),
 ]);
 
 export function frameOf(current: Shape, outer: Pick<Frame, "findings" | "step"> & Partial<Frame>): Frame {

@@ -34,7 +34,6 @@ export function keysLabelled(
       (findings.wantedLabels.get(reference) ?? new Set<string>()).add(text),
     );
   if (!keys || (keys.length === 0 && fitsKey)) return undefined;
-  findings.meanings.set(`label ${reference.collection}`, label);
   if (keys.length !== 1) {
     const claim = `${keys.length || "No"} documents of ${reference.collection} have the ${label} ${quote(text)}`;
     const sentence = keys.length > 0 ? `${claim}, and the filter takes them all.` : `${claim}.`;

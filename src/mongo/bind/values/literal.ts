@@ -6,11 +6,12 @@ import { longOf, OBJECT_ID } from "../../language/decode.js";
 import { isNumeric, NUMBER_TEXT, typeOf } from "../../language/values.js";
 import type { Form } from "../../lineage/account.js";
 import { isUnknown, meaningOf, type Shape, storedIn, subjectOf, typesOf } from "../../lineage/shape.js";
-import { unixGuessOf } from "../../lineage/unix.js";
+import { isTimeText, isUnsortedTimeText, isUtcDay, unixScaleOf, unixGuessOf } from "../../lineage/time.js";
 import type { Findings } from "./findings.js";
 import type { Frame } from "./frame.js";
 import { keysLabelled } from "./labels.js";
-import { isUtcDay, mapForm, onUtcClock, unixScaleOf } from "./stored-time.js";
+import { asPointer } from "./references.js";
+import { idsDuring, mapForm, onUtcClock, refuseOtherText } from "./stored-time.js";
 
 const FULL_DATE = /^\d{4}-\d\d-\d\d/;
 const ANY_DATE = /^(19|20)\d\d$|^\d{4}-\d\d/;
@@ -35,7 +36,7 @@ export function formsOf(
 ): Form[] {
   const { literal, forms } = interpret(given, subject, operator, findings);
   const mayBeLabel =
-    operator === "$eq" && typeof given === "string" && given !== "" && literal.value === given;
+    operator === "$eq" && typeof given === "string" && given !== "" && !(literal.value instanceof Date);
   const keys = mayBeLabel ? keysLabelled(given, subject, forms.length > 0, findings) : undefined;
   if (keys) {
     const keyForms = keys.flatMap((key) => interpret(key, subject, operator, findings).forms);
@@ -56,14 +57,13 @@ export function interpret(
   findings: Findings,
 ): { literal: Form; forms: Form[] } {
   const { calendar } = findings;
-  const value = codeOf(given, shape, findings);
+  const value = asPointer(codeOf(given, shape), shape);
   const own = typeOf(value);
   const stored = typesOf(shape);
   const scale = unixScaleOf(shape);
   const isDateLike = own === "Date" || (own === "String" && !/^\d{5,}(\.\d+)?$/.test(String(value)));
   const instant = scale && isDateLike ? dateOf(value, findings) : undefined;
   if (scale && instant) {
-    findings.rely("stored", shape);
     const writers =
       stored.join() === "String" ? [String] : stored.includes("String") ? [Number, String] : [Number];
     const literal = asForm(instant);
@@ -76,18 +76,20 @@ export function interpret(
   const types = [...new Set([...stored, ...likelyTypes(value, shape)])];
   if (types.length === 0 || !BINDABLE.has(own)) return { literal: asForm(value), forms: [asForm(value)] };
   const isOrdered = operator !== "$eq";
-  const asDate = types.includes("Date") && (own === "String" || own === "Date" || types.length === 1);
-  const date = asDate ? dateOf(value, findings) : undefined;
+  const isOnly = (type: string): boolean => types.join() === type;
+  // Text that is written against text stays text, unless the stored text would not sort by time.
+  const takesDate =
+    types.includes("Date") || isUnsortedTimeText(shape) || (isOnly("ObjectId") && own === "String");
+  const mayBeDate = own === "Date" || (takesDate && own === "String") || isOnly("Date");
+  const date = mayBeDate ? dateOf(value, findings) : undefined;
+  if (date && isOnly("String")) refuseOtherText(shape, true);
   const literal = asForm(date ?? value);
-  const dateText = storedIn(shape).find(({ field }) => field?.dateText)?.field?.dateText;
   const forms = types.flatMap((type): Form[] => {
-    if (type === "Date" && date && isUtcDay(shape)) {
-      findings.rely("stored", shape);
+    if (type === "Date" && date && isUtcDay(shape))
       return [mapForm(literal, (moment) => onUtcClock(moment, calendar))];
-    }
     if (type === "Date") return date ? [literal] : [];
-    if (type === "String" && literal.value instanceof Date && dateText)
-      return [mapForm(literal, (moment) => calendar.writeLike(moment, dateText))];
+    if (type === "ObjectId" && date) return stored.includes(type) ? [idsDuring(literal)] : [];
+    if (type === "String" && date && isTimeText(shape)) return [{ ...literal, isForText: true }];
     // Digits as text do not sort as numbers do, so only equality carries over.
     if (isOrdered && isNumeric(own) && type === "String") return [];
     if (isOrdered && own === "String" && isNumeric(type) && stored.includes("String")) return [];
@@ -98,7 +100,7 @@ export function interpret(
 }
 
 /** The stored code that a label stands for. A code that is also another's label stays a code. */
-function codeOf(literal: unknown, shape: Shape, findings: Findings): unknown {
+function codeOf(literal: unknown, shape: Shape): unknown {
   const labels = meaningOf(shape)?.definition.values;
   if (!labels || typeof literal !== "string" || labels.has(literal)) return literal;
   const pairs = [...labels];
@@ -106,7 +108,6 @@ function codeOf(literal: unknown, shape: Shape, findings: Findings): unknown {
     pairs.find(([, label]) => label === literal) ??
     pairs.find(([, label]) => label.toLowerCase() === literal.toLowerCase()) ??
     [];
-  if (code !== undefined) findings.rely("values", shape);
   return code ?? literal;
 }
 
@@ -128,7 +129,7 @@ export function reportMismatch(literal: unknown, shape: Shape, findings: Finding
     findings.warnings.push({
       code: "unix-unit",
       subject,
-      forModel: `${subject} is stored as ${types}, and looks like Unix ${unix.name}, so a date cannot be compared with it. In ${unix.name}, this date is ${to ? `from ${from} up to ${to}` : from}.`,
+      forModel: `${subject} is stored as ${types}, and looks like Unix ${unix.name}, so a date cannot be compared with it. In ${unix.name}, this date is ${to ? `from ${from} up to ${to}` : from}. As a date, it is {"$toDate":{"$multiply":[…,${unix.scale}]}}.`,
       forReader: `${subject} holds Unix ${unix.name}, which the query compared with a date, so its period was not applied as meant.`,
     });
   } else if (labels.length > 0 && typeof literal === "string") {

@@ -1,6 +1,6 @@
 import type { ObjectId } from "mongodb";
 import { isCredential, isOpaque } from "../../../base/credentials.js";
-import { isRealTime } from "../../../time/stored.js";
+import { ISO_TEXT, isNoTime, isRealTime } from "../../../time/stored.js";
 import { OBJECT_ID } from "../../language/decode.js";
 import { NUMBER_TEXT, typeOf } from "../../language/values.js";
 
@@ -13,7 +13,6 @@ const MAX_IDS = 4;
 /** The types that say nothing of whether a field is a key. */
 const NO_KEYS = new Set(["Null", "Array", "Object"]);
 const DAY_MS = 86_400_000;
-const DATE_TEXT = /^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|\+00:?00)?)?$/;
 
 /** What the sampled values at one path have in common. */
 export interface ValueFacts {
@@ -27,6 +26,10 @@ export interface ValueFacts {
   isOpaque?: boolean;
   /** One of its strings, if they are dates. */
   dateText?: string;
+  /** Whether some of those have an offset other than UTC's, or only some have one, so that they do not sort by time. */
+  hasOffsets?: boolean;
+  /** A few of the strings among them that are no date, such as "NULL". */
+  otherTexts?: string[];
   /** Whether its strings are numbers. */
   isNumberText?: boolean;
   /** Groups of short strings that differ only in case, outer spaces or Unicode form. */
@@ -90,7 +93,6 @@ function keyOf(value: unknown): unknown {
 function stringFacts(counts: Map<string, number>, total: number): ValueFacts {
   const distinct = [...counts.keys()];
   const filled = distinct.filter(Boolean);
-  const dateTexts = filled.filter((text) => DATE_TEXT.test(text));
   const secret = new Set(filled.filter(isCredential));
   const timesOf = (texts: string[]): number => texts.reduce((sum, text) => sum + (counts.get(text) ?? 0), 0);
   const areMost = (texts: string[]): boolean => texts.length > 0 && timesOf(texts) * 2 > timesOf(filled);
@@ -104,10 +106,21 @@ function stringFacts(counts: Map<string, number>, total: number): ValueFacts {
     isCategory: isFew && total > 0 && total >= distinct.length * 1.5,
     ...(secret.size > 0 && { credentials: areMost([...secret]) ? "most" : "some" }),
     isOpaque: areMost(filled.filter(isOpaque)),
-    dateText: dateTexts.length * 2 >= filled.length ? dateTexts[0] : undefined,
+    ...dateTextFacts(filled),
     isNumberText: allAre(NUMBER_TEXT),
     isHexId: allAre(OBJECT_ID),
     spellings: spellingsOf(short),
+  };
+}
+
+function dateTextFacts(texts: string[]): Pick<ValueFacts, "dateText" | "hasOffsets" | "otherTexts"> {
+  const dates = texts.filter((text) => ISO_TEXT.test(text) && !isNoTime(text));
+  if (dates.length === 0 || dates.length * 2 < texts.filter((text) => !isNoTime(text)).length) return {};
+  const offsets = new Set(dates.map((text) => ISO_TEXT.exec(text)?.[4]?.replace(/^\+00(:?00)?$/, "Z")));
+  return {
+    dateText: dates[0],
+    hasOffsets: offsets.size > 1 || !(offsets.has("Z") || offsets.has(undefined)),
+    otherTexts: texts.filter((text) => text.length <= MAX_VALUE_LENGTH && !ISO_TEXT.test(text)).slice(0, 3),
   };
 }
 

@@ -1,11 +1,13 @@
 import type { Document } from "mongodb";
+import { narrowlyMissed } from "../../../base/narrow-miss.js";
 import { inAnyCase } from "../../../base/operators.js";
 import { didYouMean, nearest, pathVariants } from "../../../base/suggest.js";
 import { quote } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
 import { unlessRefused } from "../../driver/failure.js";
 import { MAX_PROBES } from "../../driver/probe.js";
-import { type Sampled, sampled, soleStored } from "../../lineage/origin.js";
+import type { Account } from "../../lineage/account.js";
+import { isSame, type Sampled, sampled, soleStored } from "../../lineage/origin.js";
 import { nameOf, pathsOf } from "../../lineage/shape.js";
 import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
 
@@ -30,6 +32,11 @@ export function absentFields(evidence: Evidence): Warning[] {
       const sentence = `${name} has no documents.`;
       return { code: "no-documents", subject: name, forModel: sentence, forReader: sentence };
     }
+    if (place.dataset.fields.some(([other]) => other === place.path)) {
+      const sentence = `${nameOf(place)} has a key with a dot in its name, which a path cannot reach.`;
+      const forModel = `${sentence} Read it with $getField, in $expr.`;
+      return { code: "absent-field", subject: nameOf(place), forModel, forReader: sentence };
+    }
     const sentence = `No ${isCertain ? "" : "sampled "}document of ${name} has the field ${quote(place.path)}.`;
     return { code: "absent-field", subject: nameOf(place), forModel: sentence + advice, forReader: sentence };
   });
@@ -51,11 +58,13 @@ function isProvenByRows(path: string, { account, isBlank }: Evidence): boolean {
 
 /** Text that a stored field is expected to equal, and that no document has. */
 export function absentValues(evidence: Evidence): Promise<Warning[]> {
-  const { prepared, isBlank, request } = evidence;
+  const { account, prepared, isBlank, request } = evidence;
   const sought = ignoresCase(request) && !isBlank ? [] : prepared.findings.sought.filter(({ text }) => text);
   const asked = new Set(sought.map(({ text }) => text));
-  const doubted = sought.filter(({ place: { field }, text }) => {
+  const doubted = sought.filter(({ place, text }) => {
+    const { field } = place;
     if (field.values.includes(text)) return false;
+    if (isOneOfCases(place, text, account) && !narrowlyMissed(text, field.values)) return false;
     // A query that also asks for the stored spelling was only being careful.
     const near = field.values.some((value) => asked.has(value)) ? nearest(text, field.values) : [];
     if (near.length > 0 && near.every((value) => asked.has(value))) return false;
@@ -64,6 +73,17 @@ export function absentValues(evidence: Evidence): Promise<Warning[]> {
     );
   });
   return warnOfEach(doubted.slice(0, MAX_PROBES), ({ place, text }) => absentValue(evidence, place, text));
+}
+
+/** A `$switch`, or a computed field, may provide for values that the data does not have yet. */
+function isOneOfCases(place: Sampled, text: string, { conditions }: Account): boolean {
+  const tests = conditions.filter(({ subject }) => subject.some((other) => isSame(other, place)));
+  return tests
+    .filter(({ literal }) => String(literal.value) === text)
+    .every(({ step, isInExpression }) => {
+      const hasOthers = tests.filter((other) => other.step === step).length > 1;
+      return isInExpression && step.name !== "$match" && (hasOthers || !step.written);
+    });
 }
 
 async function absentValue({ reader }: Evidence, place: Sampled, text: string): Promise<Warning | undefined> {

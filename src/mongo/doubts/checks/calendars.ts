@@ -1,7 +1,6 @@
 import { Info } from "luxon";
 import type { Warning } from "../../../results/table.js";
 import { Calendar } from "../../../time/calendar.js";
-import { isUtcDay } from "../../bind/values/stored-time.js";
 import { boundsOn } from "../../lineage/bounds.js";
 import {
   dateIn,
@@ -13,8 +12,9 @@ import {
   weekStartOf,
   zoneOf,
 } from "../../lineage/date-parts.js";
-import { operationsBehind, sampled, storedBehind } from "../../lineage/origin.js";
+import { operationsBehind, storedBehind } from "../../lineage/origin.js";
 import { at, subjectOf } from "../../lineage/shape.js";
+import { isUtcDay } from "../../lineage/time.js";
 import { type Evidence, warnOfEach } from "./check.js";
 
 /** Around New Year, a day's ISO week can belong to another year than the day itself. */
@@ -98,8 +98,7 @@ export function densifyInZone({ account, calendar, look }: Evidence): Promise<Wa
     const { field, range } = written.$densify;
     const dates = at(input, field);
     const maker = operationsBehind(dates).find(({ operator }) => /^\$date(Trunc|From)/.test(operator));
-    const areUtcDays =
-      isUtcDay(dates) || sampled(dates)?.field.dates?.areDays || (maker && isUtcDay(dateIn(maker)));
+    const areUtcDays = isUtcDay(dates) || (maker && isUtcDay(dateIn(maker)));
     const zone = areUtcDays ? "UTC" : maker ? zoneOf(maker) : calendar.zone;
     if (!zone || zone === "UTC") return undefined;
     const found = await look(step, [written, { $group: { _id: `$${field}` } }]);

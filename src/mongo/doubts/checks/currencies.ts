@@ -5,7 +5,7 @@ import { namesCurrency } from "../../catalog/hints.js";
 import type { Field } from "../../catalog/schema.js";
 import { isNumeric } from "../../language/values.js";
 import type { Account, Operation } from "../../lineage/account.js";
-import { fieldBeside, isSame, pathTo, scalarPathTo, storedBehind } from "../../lineage/origin.js";
+import { ancestryOf, fieldBeside, isSame, pathTo, scalarPathTo, storedBehind } from "../../lineage/origin.js";
 import { nameOf, type Shape, type Stored } from "../../lineage/shape.js";
 import {
   type Evidence,
@@ -30,23 +30,38 @@ const NOT_MONEY = new Set(
 const RATE = new Set(["rate", "rates", "fx", "exchange"]);
 const CODES = new Set("usd eur gbp jpy chf cad aud cny inr brl sek nok dkk pln".split(" "));
 
-/** Amounts that are added up although the currency beside them varies. */
-export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
-  const { account, isBlank } = evidence;
+/** An amount that is added up with no regard for the currency beside it. */
+export interface UnconvertedSum {
+  total: Operation;
+  amount: Stored;
+  currency: Stored;
+}
+
+/** However many currencies the sample has. After a union, one total has an entry for each side. */
+export function unconvertedSums(account: Account): UnconvertedSum[] {
   const ofArrays = account.operations.filter(
     (operation) => !operation.isAccumulator && isSumOrAverage(operation),
   );
-  return warnOfEach(isBlank ? [] : [...totalsIn(account), ...ofArrays], async (total) => {
-    const { step, operator, operands } = total;
-    const inputs = storedBehind(operands.flat(), (origin) => origin.operator !== "$size");
-    const amounts = inputs.filter(isMoney);
-    const [amount] = amounts;
-    // After a union, each side may have one currency of its own.
-    const currencies = amounts.flatMap((each) => currencyOf(each) ?? []);
-    const codes = codesIn(currencies.flatMap(({ field }) => field ?? []));
-    const currency = codes.length > 1 ? currencies[0] : undefined;
-    if (!amount || !currency || inputs.some(isRate) || isAllowedFor(currency, total, account))
-      return undefined;
+  return [...totalsIn(account), ...ofArrays].flatMap((total) => {
+    const parts = ancestryOf(total.operands.flat(), (origin) => origin.operator !== "$size");
+    const inputs = parts.filter((part) => part.kind === "stored");
+    if (inputs.some(isRate) || parts.some(({ meaning }) => meaning?.definition.currency)) return [];
+    return inputs.filter(isMoney).flatMap((amount) => {
+      const currency = currencyOf(amount);
+      return currency && !isAllowedFor(currency, total, account) ? { total, amount, currency } : [];
+    });
+  });
+}
+
+/** Amounts that are added up although the currency beside them varies. */
+export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
+  const { account, isBlank } = evidence;
+  const sums = isBlank ? [] : unconvertedSums(account);
+  const firsts = sums.filter((sum) => sums.find(({ total }) => total === sum.total) === sum);
+  return warnOfEach(firsts, async ({ total, amount, currency }) => {
+    const { step, operator } = total;
+    const codes = codesIn(sums.flatMap((sum) => (sum.total === total && sum.currency.field) || []));
+    if (codes.length < 2) return undefined;
     // Other conditions, or the groups themselves, may leave one currency in each figure.
     const path = pathTo(currency, step.input);
     const stages = [
@@ -70,12 +85,15 @@ export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
   });
 }
 
-/** A field whose name or definition gives its currency has only that one. */
+/** A name such as `totalUsd` gives the currency. A format such as USD says only how the amount is drawn. */
 function isMoney({ path, field, meaning }: Stored): boolean {
   const words = wordsOf(path);
-  if (!field?.types.some(isNumeric) || meaning?.definition.format) return false;
+  const { format } = meaning?.definition ?? {};
+  const isAmount = format ? /^[A-Z]{3}$/.test(format) : words.some((word) => MONEY.has(word));
   return (
-    words.some((word) => MONEY.has(word)) && !words.some((word) => CODES.has(word) || NOT_MONEY.has(word))
+    isAmount &&
+    field?.types.some(isNumeric) === true &&
+    !words.some((word) => CODES.has(word) || NOT_MONEY.has(word))
   );
 }
 

@@ -3,7 +3,6 @@ import type { Document } from "mongodb";
 import type { Warning } from "../../../results/table.js";
 import { Calendar } from "../../../time/calendar.js";
 import { startOf } from "../../../time/units.js";
-import { isUtcDay } from "../../bind/values/stored-time.js";
 import { type Account, type Grouping, type Operation, stepsBefore } from "../../lineage/account.js";
 import { boundsOn } from "../../lineage/bounds.js";
 import {
@@ -25,6 +24,7 @@ import {
   storedBehind,
 } from "../../lineage/origin.js";
 import { nameOf, type Shape, type Stored } from "../../lineage/shape.js";
+import { isUtcDay } from "../../lineage/time.js";
 import { type Evidence, PROBE_ROWS, totalsIn, warnOfEach } from "./check.js";
 
 type Unit = ReturnType<typeof calendarUnit>;
@@ -103,8 +103,7 @@ function averagesIn(account: Account): Operation[] {
 
 function periodsOf({ parts }: Grouping): Periods | undefined {
   const isDay = (shape: Shape): boolean => {
-    const { dates, dateText } = sampled(shape)?.field ?? {};
-    return isUtcDay(shape) || dates?.areDays === true || dateText?.length === 10;
+    return isUtcDay(shape) || sampled(shape)?.field.dateText?.length === 10;
   };
   const timed = [...parts].filter(([, shape]) => periodMaker(shape) || isDay(shape));
   const makers = timed.flatMap(([, shape]) => periodMaker(shape) ?? []);

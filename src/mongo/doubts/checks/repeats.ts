@@ -44,10 +44,10 @@ interface Cause {
 export function repeatedAmounts(evidence: Evidence): Promise<Warning[]> {
   const { account, isBlank } = evidence;
   const terms = totalsIn(account).flatMap((total) =>
-    termsOf(total.operands.flat()).map((term) => ({ total, term })),
+    termsOf(total.operands.flat(), isItemAt(total.step)).map((term) => ({ total, term })),
   );
   return warnOfEach(isBlank ? [] : terms, async ({ total, term }) => {
-    const amounts = amountsIn(term);
+    const amounts = amountsIn(term, isItemAt(total.step));
     const causes = amounts.map((amount) => causeOf(amount, total.step, account));
     const [[amount], [cause]] = [amounts, causes];
     // A parent's value times an item's is the item's own.
@@ -73,20 +73,29 @@ export function repeatedAmounts(evidence: Evidence): Promise<Warning[]> {
   });
 }
 
+/** Whether an operation made a part of an array that was then unwound. Each item has its own, whatever it is made from. */
+function isItemAt(step: TracedStage): (origin: Operation) => boolean {
+  const arrays = stepsBefore(step).flatMap(({ unwound = [] }) => unwound);
+  const made = new Set(operationsBehind(arrays, () => false));
+  return (origin) => made.has(origin);
+}
+
 /** The parts that are added up to make a value. Each is repeated, or not, whatever the others are. */
-function termsOf(value: Shape): Shape[] {
+function termsOf(value: Shape, isItem: (origin: Operation) => boolean): Shape[] {
   const terms = new Set([value]);
   for (const term of terms) {
-    const { operator, operands = [] } = originOf(term) ?? {};
+    const origin = originOf(term);
     // A difference, such as the time from an order to each parcel, belongs to the item.
-    if (operator === "$add") for (const operand of operands) terms.add(operand);
+    if (origin?.operator !== "$add" || isItem(origin)) continue;
+    terms.delete(term);
+    for (const operand of origin.operands) terms.add(operand);
   }
-  return [...terms].filter((term) => originOf(term)?.operator !== "$add");
+  return [...terms];
 }
 
 /** The stored values and earlier totals that go into a term. None if it is a share, which is meant to be repeated. */
-function amountsIn(term: Shape): Variant[] {
-  const isPerRow = (origin: Operation): boolean => !origin.isAccumulator;
+function amountsIn(term: Shape, isItem: (origin: Operation) => boolean): Variant[] {
+  const isPerRow = (origin: Operation): boolean => !origin.isAccumulator && !isItem(origin);
   const isShare = operationsBehind(term, isPerRow).some(
     ({ operator, operands: [, divisor = []] }) => operator === "$divide" && constantOf(divisor) === undefined,
   );
@@ -94,7 +103,7 @@ function amountsIn(term: Shape): Variant[] {
   return ancestryOf(term, isPerRow).filter(
     (variant) =>
       (variant.kind === "stored" && variant.field) ||
-      (variant.kind === "computed" && variant.origin?.isAccumulator),
+      (variant.kind === "computed" && variant.origin && !isPerRow(variant.origin)),
   );
 }
 

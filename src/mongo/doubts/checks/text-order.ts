@@ -1,18 +1,20 @@
 import { isDeepStrictEqual } from "node:util";
 import { quote } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
+import { textFormatsOf } from "../../../time/text-dates.js";
 import { isNumeric } from "../../language/values.js";
 import { isGrouping } from "../../lineage/account.js";
-import { type Sampled, sampled, scalarPathTo, soleVariant } from "../../lineage/origin.js";
+import { isSame, pathTo, type Sampled, sampled, scalarPathTo, soleVariant } from "../../lineage/origin.js";
 import { nameOf, subjectOf, typesOf } from "../../lineage/shape.js";
+import { isTimeText, isUnsortedTimeText } from "../../lineage/time.js";
 import { type Evidence, valuesAt } from "./check.js";
 import { orderedValues } from "./types.js";
 
 const ISO_START = /^\d{4}-\d\d(-\d\d([T ].*)?)?$/;
-const YEAR_LAST = /^\d\d?[/.-]\d\d?[/.-]\d{4}\b/;
 
 /** Numbers and dates that are stored as text, and then sorted or put in a range. */
-export function textOrder({ account, request }: Evidence): Warning[] {
+export function textOrder(evidence: Evidence): Warning[] {
+  const { account, request } = evidence;
   const ranges = account.conditions.flatMap(({ subject, operator, literal: { value } }) => {
     const place = sampled(subject);
     if (!place || operator === "$eq" || operator === "$regex" || value instanceof Date) return [];
@@ -27,20 +29,43 @@ export function textOrder({ account, request }: Evidence): Warning[] {
   });
   const sorts = orderedValues(account).flatMap((shape) => {
     const place = sampled(shape);
-    return place && typesOf(shape).join() === "String"
-      ? letterByLetter(place, request.collation?.numericOrdering)
-      : [];
+    if (!place || typesOf(shape).join() !== "String") return [];
+    return isTimeText(shape)
+      ? outOfTimeOrder(place, evidence)
+      : letterByLetter(place, request.collation?.numericOrdering);
   });
   return [...ranges, ...sorts];
+}
+
+/** Dates in text that have offsets or another format, or that have a word such as "NULL" among them. */
+function outOfTimeOrder(place: Sampled, { account, prepared, rows }: Evidence): Warning[] {
+  const name = nameOf(place);
+  const column = pathTo(place, prepared.shape);
+  const isBounded = account.conditions.some(({ subject }) => subject.some((other) => isSame(other, place)));
+  const texts = [
+    ...(column ? valuesAt(rows, column) : []),
+    ...(isBounded ? [] : (place.field.otherTexts ?? [])),
+  ];
+  const word = texts.find((text) => typeof text === "string" && /^\D/.test(text));
+  if (!isUnsortedTimeText([place]) && word === undefined) return [];
+  const claim = isUnsortedTimeText([place])
+    ? `${name} holds dates as text, which is ordered letter by letter and not by time.`
+    : `${name} holds ${quote(word as string)} among its dates, which is text too and sorts after all of them.`;
+  return [
+    { code: "text-order", subject: name, forModel: `${claim} Order by its $toDate.`, forReader: claim },
+  ];
 }
 
 function letterByLetter(place: Sampled, isNumericOrder = false): Warning[] {
   const { values, isNumberText } = place.field;
   // Codes and padded numbers are all of one width, and sort rightly.
   const widths = new Set(values.filter(Boolean).map((text) => text.split(".")[0]?.length));
-  const areDates = values.every((text) => !text || YEAR_LAST.test(text));
+  const [format] = textFormatsOf(values);
+  const areDates = format !== undefined;
   if (widths.size === 0 || !(areDates || (isNumberText && widths.size > 1 && !isNumericOrder))) return [];
-  const [kind, remedy] = areDates ? ["dates", "$dateFromString"] : ["numbers", "$toDecimal"];
+  const [kind, remedy] = areDates
+    ? ["dates", `$dateFromString, or define it as stored: { text: "${format}" }`]
+    : ["numbers", "$toDecimal"];
   const claim = `${nameOf(place)} holds ${kind} as text, which is ordered letter by letter`;
   return [
     {

@@ -12,7 +12,7 @@ import {
   subjectOf,
   typesOf,
 } from "../../lineage/shape.js";
-import { unixGuessOf } from "../../lineage/unix.js";
+import { unixGuessOf } from "../../lineage/time.js";
 import { type Evidence, isSumOrAverage } from "./check.js";
 
 /** The values that are sorted, put in buckets, or whose least or greatest is taken. */

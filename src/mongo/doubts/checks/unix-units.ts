@@ -1,11 +1,18 @@
 import type { Warning } from "../../../results/table.js";
-import { unixScaleOf } from "../../bind/values/stored-time.js";
 import { unixUnit } from "../../catalog/hints.js";
 import { isNumeric, typeOf } from "../../language/values.js";
 import type { Operation } from "../../lineage/account.js";
-import { constantOf, optionOf, originOf, soleStored, storedBehind } from "../../lineage/origin.js";
-import { at, type Shape, type Stored, subjectOf, typesOf, type Variant } from "../../lineage/shape.js";
-import { unixGuessOf, type UnixUnit, unixUnitOf } from "../../lineage/unix.js";
+import { constantOf, optionOf, originOf, storedBehind } from "../../lineage/origin.js";
+import {
+  at,
+  type Shape,
+  type Stored,
+  storedIn,
+  subjectOf,
+  typesOf,
+  type Variant,
+} from "../../lineage/shape.js";
+import { unixScaleOf, unixGuessOf, type UnixUnit, unixUnitOf } from "../../lineage/time.js";
 import type { Evidence } from "./check.js";
 
 const KEEPS_UNIT = /^\$(to(Long|Double|Int|Decimal)|convert|floor|ceil|round|trunc|avg)$/;
@@ -143,7 +150,7 @@ function inputOf(operation: Operation): Shape {
 
 /** The milliseconds in each unit of a number that stands for an instant. */
 function scaleOf(shape: Shape, depth = 0): number | undefined {
-  if (soleStored(shape)) return unixGuessOf(shape)?.scale;
+  if (storedIn(shape).length > 0) return unixGuessOf(shape)?.scale;
   const origin = originOf(shape);
   if (!origin || depth > 20 || typesOf(shape).includes("Date")) return undefined;
   const { operator, operands } = origin;

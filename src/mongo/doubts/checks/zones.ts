@@ -2,11 +2,11 @@ import { isDocument } from "../../../base/documents.js";
 import { quote } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
 import { UTC_MARK } from "../../../time/calendar.js";
-import { isUtcDay, unixScaleOf } from "../../bind/values/stored-time.js";
 import type { Operation } from "../../lineage/account.js";
 import { dateIn, IN_A_ZONE } from "../../lineage/date-parts.js";
-import { optionOf, sampled } from "../../lineage/origin.js";
+import { optionOf, sampled, storedBehind } from "../../lineage/origin.js";
 import { nameOf, storedIn } from "../../lineage/shape.js";
+import { isTimeText, isUtcDay, unixScaleOf } from "../../lineage/time.js";
 import { type Evidence } from "./check.js";
 
 /** Dates that are taken apart, built or compared as text in UTC, when the team is in another zone. */
@@ -53,6 +53,7 @@ function hasTimesOfDay(operation: Operation): boolean {
   if (isUtcDay(date)) return false;
   return (
     unixScaleOf(date) !== undefined ||
+    storedBehind(date, ({ operator }) => operator === "$toDate").some((place) => isTimeText([place])) ||
     storedIn(date).some(({ field }) => field?.dates && !field.dates.areDays)
   );
 }
