@@ -39,6 +39,8 @@ export const CREDENTIAL = new RegExp(
   ].join("|"),
 );
 const SHORTEST = 8;
+/** Testing every short name of every row would slow a large result. */
+const SHORTEST_AS_KEY = 20;
 /** Random bytes, written out. */
 const OPAQUE = /^(?=.*\d)(?=.*[a-z])[\w./+$=-]{8,}$/i;
 
@@ -57,18 +59,23 @@ export function suggestsCredential(key: string, hasSibling: (key: string) => boo
 
 /** Replaces each text that holds a credential, in place and at any depth. It needs no sample. */
 export function scrubCredentials(within: unknown): void {
-  if (!Array.isArray(within) && !isDocument(within)) return;
-  const items = within as Record<string, unknown>;
-  const has = (key: string): boolean => key in items;
-  for (const key in items) {
-    const value = items[key];
-    if (isCredential(key)) delete items[key];
-    else if (typeof value === "object") scrubCredentials(value);
-    else if (
-      typeof value === "string" &&
-      (isCredential(value) || (suggestsCredential(key, has) && isOpaque(value)))
-    )
-      items[key] = WITHHELD;
+  if (Array.isArray(within)) {
+    for (const [at, item] of within.entries()) {
+      if (typeof item === "object") scrubCredentials(item);
+      else if (typeof item === "string" && isCredential(item)) within[at] = WITHHELD;
+    }
+  } else if (isDocument(within)) {
+    for (const key in within) {
+      const value: unknown = within[key];
+      if (key.length >= SHORTEST_AS_KEY && isCredential(key)) delete within[key];
+      else if (typeof value === "object") scrubCredentials(value);
+      else if (typeof value !== "string") continue;
+      else if (
+        isCredential(value) ||
+        (suggestsCredential(key, (other) => other in within) && isOpaque(value))
+      )
+        within[key] = WITHHELD;
+    }
   }
 }
 

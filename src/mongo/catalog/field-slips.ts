@@ -156,7 +156,8 @@ export class FieldSlips {
     if (!nearest) return [];
 
     const names = (await whole.names()).filter((each) => mayConcern(glob, each));
-    await whole.survey(names);
+    // Not a survey: this may be running in one of its few lanes, and would wait for itself.
+    for (const each of names) await whole.glance([each]);
     if (matches(glob, (await whole.sampled(names)).flatMap(pathsOf)).length > 0) return [];
     const unsampled = visibility.literalPaths(name).filter((path) => matches(glob, [`${name}.${path}`])[0]);
     if ([...(await whole.findPaths(name, unsampled, THOROUGH)).values()].includes(true)) return [];
