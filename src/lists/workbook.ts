@@ -2,14 +2,22 @@ import { Unzip, UnzipInflate, zipSync } from "fflate";
 import readWorkbook from "read-excel-file/universal";
 import { MangoError } from "../base/errors.js";
 import type { AttachedList } from "../tools/attached-list.js";
-import { listOf, refuseLargeList, unreadable } from "./list.js";
+import {
+  listOf,
+  MAX_COLUMNS,
+  MAX_LIST_ROWS,
+  refuseLargeList,
+  tooManyColumns,
+  tooManyRows,
+  unreadable,
+} from "./list.js";
 
 /** A list takes about ten times the room as a sheet's XML that it takes as CSV. */
 const MAX_UNPACKED_MB = 50;
 /** Deflate packs at most a thousand bytes into one, which bounds what a slice can add. */
 const SLICE_BYTES = 8192;
 
-/** The first sheet of an .xlsx file that holds anything. */
+/** The first visible sheet of an .xlsx file that holds anything. */
 export async function workbookList(name: string, content: Uint8Array): Promise<AttachedList> {
   const sheets = await sheetsOf(name, content).catch((error: unknown) => {
     throw error instanceof MangoError ? error : unreadable(name, "it is damaged, or is no .xlsx workbook");
@@ -46,7 +54,24 @@ function unpacked(name: string, content: Uint8Array): Record<string, Uint8Array>
   archive.register(UnzipInflate);
   for (let at = 0; at < content.length; at += SLICE_BYTES)
     archive.push(content.subarray(at, at + SLICE_BYTES), at + SLICE_BYTES >= content.length);
-  return Object.fromEntries([...parts].map(([path, chunks]) => [path, Buffer.concat(chunks)]));
+  return Object.fromEntries(
+    [...parts].map(([path, chunks]) => [path, readable(name, Buffer.concat(chunks).toString())]),
+  );
+}
+
+/** The library would read hidden sheets too, and fill in every empty cell up to the furthest value. */
+function readable(name: string, xml: string): Uint8Array {
+  let [rows, columns] = [0, 0];
+  for (const [, letters = "", row] of xml.matchAll(/\sr="([A-Z]{1,3})(\d+)"[^<>/]*></g)) {
+    rows = Math.max(rows, Number(row));
+    columns = Math.max(
+      columns,
+      letters.split("").reduce((sum, letter) => sum * 26 + Number.parseInt(letter, 36) - 9, 0),
+    );
+  }
+  if (rows * columns > MAX_LIST_ROWS * MAX_COLUMNS)
+    throw columns > MAX_COLUMNS ? tooManyColumns(name) : tooManyRows(name);
+  return Buffer.from(xml.replaceAll(/<(?:\w+:)?sheet\s[^<>]*state="(?:hidden|veryHidden)"[^<>]*\/>/g, ""));
 }
 
 /** A sheet shows 15 digits of a fraction, and stores 0.1 as 0.10000000000000001. */

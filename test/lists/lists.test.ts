@@ -167,7 +167,7 @@ describe("a workbook", () => {
       ["ann@a.no", 0.1 + 0.2, DAY],
       ["bob@b.de", 1.234, { date: 46_351.4375 }],
     ];
-    const list = await readList("", workbook({ Empty: [], Leads: rows, Old: [["x"]] }));
+    const list = await readList("", workbook({ Empty: [], Hidden: [["x"]], Leads: rows, Old: [["x"]] }));
     expect([list.columns, ...list.rows]).toEqual([
       ["Email", "Share", "Seen"],
       ["ann@a.no", "0.3", "2026-11-25"],
@@ -180,6 +180,10 @@ describe("a workbook", () => {
     ["unpacks to over 50 MB", bomb],
     ["over 5 MB", () => workbook({ A: Array.from({ length: 200 }, (_, n) => [n, "x".repeat(30_000)]) })],
     ["over 500 columns", () => workbook({ A: [0, 1].map((row) => Array.from({ length: 501 }, () => row)) })],
+    [
+      "over 500 columns",
+      () => workbook({ A: Object.assign([["a"]], { 1_000_000: Object.assign([], { 16_000: "z" }) }) }),
+    ],
     ["damaged", () => workbook({ A: [["a"]] }).subarray(0, 200)],
     ["no rows", () => workbook({ A: [] })],
   ])("is refused with the cause: %s", async (cause, content) => {

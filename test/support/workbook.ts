@@ -3,7 +3,7 @@ import { zipSync } from "fflate";
 const letters = (column) =>
   column < 0 ? "" : letters(Math.floor(column / 26) - 1) + String.fromCharCode(65 + (column % 26));
 
-/** An .xlsx file from rows by sheet name. A cell is text, a number, or `{ date }` in days since 1900. */
+/** An .xlsx file from rows by sheet name. A cell is text, a number, or `{ date }` in days since 1900. The sheet "Hidden" is hidden. */
 export function workbook(sheets: Record<string, any[][]>) {
   const strings = new Map();
   const cell = (value, address) => {
@@ -25,7 +25,7 @@ export function workbook(sheets: Record<string, any[][]>) {
         `<worksheet><sheetData>${rows.map(row).join("")}</sheetData></worksheet>`,
       ]),
     ),
-    "xl/workbook.xml": `<workbook xmlns:r="${relations}"><sheets>${names.map((name, at) => `<sheet name="${name}" r:id="r${at}"/>`).join("")}</sheets></workbook>`,
+    "xl/workbook.xml": `<workbook xmlns:r="${relations}"><sheets>${names.map((name, at) => `<sheet name="${name}" r:id="r${at}"${name === "Hidden" ? ' state="hidden"' : ""}/>`).join("")}</sheets></workbook>`,
     "xl/_rels/workbook.xml.rels": `<Relationships>${names.map((_, at) => relation(`r${at}`, "worksheet", `worksheets/${at}`)).join("")}${relation("s", "styles", "styles")}${relation("t", "sharedStrings", "sharedStrings")}</Relationships>`,
     "xl/styles.xml": '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
     "xl/sharedStrings.xml": `<sst>${[...strings.keys()].map((text) => `<si><t>${text}</t></si>`).join("")}</sst>`,
