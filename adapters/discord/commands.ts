@@ -20,7 +20,7 @@ import {
 import { MangoError } from "../../src/base/errors.js";
 import { COMMANDS } from "../../src/chat/commands/list.js";
 import type { Click, Inbox } from "../../src/chat/port/platform.js";
-import { failure, type Reply } from "../../src/chat/port/reply.js";
+import { type Attachment, failure, type Reply } from "../../src/chat/port/reply.js";
 import { actionOf } from "../shared/draw-buttons.js";
 import { typedText } from "../shared/typed-text.js";
 import { explained, isRefusal } from "./api.js";
@@ -66,11 +66,12 @@ export async function answerInteraction(
   if (!(await acknowledge(use, rest, { type, data: { flags: MessageFlags.Ephemeral } }))) return;
   // A command's first page replaces its placeholder.
   let hasPlaceholder = true;
-  const respond = async (reply: Reply): Promise<void> => {
+  const respond = async (reply: Reply, attachments: Attachment[] = []): Promise<void> => {
+    const files = attachments.map(({ name, content }) => ({ name, data: content }));
     for (const page of drawPages(reply, "command")) {
       const route = Routes.webhookMessage(use.application_id, use.token);
       await (hasPlaceholder
-        ? rest.patch(route, { body: bodyOf(page), auth: false })
+        ? rest.patch(route, { body: bodyOf(page), files, auth: false })
         : followUp(use, rest, page));
       hasPlaceholder = false;
     }

@@ -2,7 +2,7 @@ import { MangoError } from "../../base/errors.js";
 import type { Cell } from "../../render/table/table.js";
 import type { Asker, Policy } from "../access/policy.js";
 import type { Platform } from "../port/platform.js";
-import type { Reply, ReplyTable } from "../port/reply.js";
+import type { Attachment, Reply, ReplyTable } from "../port/reply.js";
 import type { CommandServices } from "./services.js";
 
 /** Who gives a command, and where. */
@@ -16,6 +16,8 @@ export interface Caller {
   platform?: Platform;
   /** Runs slow work once the command's reply is out, and shows its reply to the caller alone. */
   followUp?: (work: (signal: AbortSignal) => Promise<Reply>) => void;
+  /** Adds files to the command's reply, where the platform allows that. */
+  attach?: (files: Attachment[]) => void;
   /** What a command starts with here. */
   prefix: string;
 }

@@ -112,8 +112,8 @@ export interface Command {
   user: Person;
   /** What follows `/mango`, such as "stats orders". */
   text: string;
-  /** Shows a reply to this person alone. It may be called twice. */
-  respond(reply: Reply): Promise<void>;
+  /** Shows a reply to this person alone. It may be called twice. Slack has no files in such a reply, and drops them. */
+  respond(reply: Reply, files?: Attachment[]): Promise<void>;
 }
 
 /** Plain JSON: it is stored, and another process may act on it. */
