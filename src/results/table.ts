@@ -21,6 +21,8 @@ export interface Show {
   /** By column: a currency code, "percent", "integer", "id" or one of `DURATIONS`. */
   formats?: Record<string, string>;
   reusable?: boolean;
+  /** Says that the rows need no comment, so that the turn may end without another model call. */
+  final?: boolean;
 }
 
 /** A path that a query reads, with its stored types at the time. */

@@ -19,6 +19,8 @@ export interface Question {
   lists?: AttachedList[] | undefined;
   /** Fails rather than ask the model. */
   replayOnly?: boolean;
+  /** The titles of an answer that the asker says was not what they meant. The question then goes to the model. */
+  misread?: string[] | undefined;
 }
 
 /** A schedule that the model offered to set up. Nothing runs until the asker confirms it. */
@@ -56,6 +58,8 @@ export interface Outcome {
   /** Set on a failure that is no fault of the question: an outage, or a spent budget. */
   passing?: true | undefined;
   proposal?: Proposal | undefined;
+  /** The words that sent it to the model, which then only asked for these metrics. */
+  unknownWords?: { words: string[]; metrics: string[] } | undefined;
   /** The notes that the model proposed. */
   notes: { id: string; text: string }[];
 }

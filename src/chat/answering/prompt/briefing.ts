@@ -28,7 +28,7 @@ const VIA: Record<Remark["via"], string> = {
 
 /** The model's first request for a question. `stale` holds the calls in it whose values may be out of date. */
 export async function promptFor(
-  { text, conversation, policy, lists = [] }: Question,
+  { text, conversation, policy, lists = [], misread }: Question,
   { recall, live }: Known,
   now: Date,
   obstacle: Obstacle | undefined,
@@ -69,6 +69,9 @@ export async function promptFor(
       wrong.map((example) => wrongText(example, { recall, live })),
     ),
     obstacleLine(obstacle),
+    misread
+      ? `The asker did not mean the answer ${misread.map(quoted).join(", ")}. Find what they did mean, or ask.`
+      : "",
     section("earlier_messages_between_people", remarks.map(remarkText)),
     section("attached_lists", lists.map(listText)),
     ...(conversation.unread?.map((sentence) => `The asker is told: ${quoted(sentence)}`) ?? []),
