@@ -5,6 +5,7 @@ import { openQuotas } from "./chat/access/quotas.js";
 import { patientTool } from "./chat/answering/patience.js";
 import { proposeSchedule } from "./chat/schedules/propose.js";
 import { openSchedules } from "./chat/schedules/schedules.js";
+import { adoptPlans } from "./chat/schedules/upgrades.js";
 import type { ServingServices } from "./chat/serving/services.js";
 import { openTurns } from "./chat/turns/turns.js";
 import type { Config } from "./config.js";
@@ -46,6 +47,7 @@ export async function openCore(config: Config, assembly: Assembly): Promise<Open
   const databases = await openDatabases(config, assembly);
   try {
     const services = await assemble(config, databases, { ...assembly, tools });
+    await adoptPlans(services);
     let closing: Promise<void> | undefined;
     const close = (): Promise<void> =>
       (closing ??= Promise.allSettled([services.live.stop(), services.database.close()]).then(() =>

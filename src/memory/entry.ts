@@ -33,6 +33,8 @@ export interface SavedCall {
 export interface Baseline {
   /** A mark for each warning that it drew, and for each value that it looked for in vain. */
   doubts?: string[] | undefined;
+  /** The marks of the doubts that its last result left for `keep` to accept. */
+  unsettled?: string[] | undefined;
   /** The `meaningOf` its queries. */
   meaning?: string | undefined;
   /** The `drawnMarks` of the paths that it read. */
@@ -93,6 +95,10 @@ export interface Example extends Lesson, Voted {
   replacedBy?: string | undefined;
   /** Whether its last replay in its own scope was refused for its result. */
   isDoubted?: boolean | undefined;
+  /** The marks of the doubts that a teacher has ruled harmless. */
+  accepted?: string[] | undefined;
+  /** The `surveyOf` the data when it was approved. */
+  survey?: string | undefined;
   reasons?: Reason[] | undefined;
 }
 

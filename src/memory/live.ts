@@ -2,7 +2,9 @@ import type { Document } from "mongodb";
 import { entriesWithin } from "../base/documents.js";
 import { inAnyCase } from "../base/operators.js";
 import { isToolError } from "../base/tool-error.js";
+import { type Field, fieldAt } from "../mongo/catalog/schema.js";
 import type { Database } from "../mongo/database.js";
+import { plainly } from "../mongo/driver/failure.js";
 import { mongoTools } from "../mongo/tools/tools.js";
 import type { PathRead } from "../results/table.js";
 import { isUnreachable } from "../store/connect.js";
@@ -26,6 +28,8 @@ type Calls = Pick<Lesson, "calls">;
 export interface Fit {
   misfit?: Obstacle | undefined;
   reads: PathRead[];
+  /** The paths that it reads and that no document has. */
+  lost?: Place[];
   meaning?: string | undefined;
   drawn?: string[];
   sought: Sought[];
@@ -35,7 +39,7 @@ export interface Fit {
 
 /** Holds saved calls against the data as one asker may see it now. It keeps what it looks up, so it lasts one turn. */
 export class Live {
-  readonly #fields = new Map<string, Promise<string[]>>();
+  readonly #known = new Map<string, Promise<unknown>>();
 
   constructor(
     readonly database: Database,
@@ -75,11 +79,13 @@ export class Live {
   async fitOf({ calls }: Calls): Promise<Fit> {
     try {
       const checked = await Promise.all(calls.map((call) => this.#check(call)));
-      const missing = [...new Set(checked.flatMap((each) => each.missing))].join(", ");
+      const lost = checked.flatMap((each) => each.lost ?? []);
+      const missing = [...new Set(lost.map(({ collection, path }) => `${collection}.${path}`))].join(", ");
       const reads = checked.flatMap((each) => each.reads);
       return {
         misfit: missing ? { code: "missing", detail: missing } : undefined,
         reads,
+        lost,
         drawn: drawnMarks(this.database.definitions, reads),
         meaning: meaningOf(calls, this.database.definitions),
         sought: checked.flatMap(({ sought }) => sought),
@@ -144,29 +150,64 @@ export class Live {
     };
   }
 
+  fieldsOf(collection: string): Promise<string[]> {
+    return this.#once(
+      ["fields", collection],
+      async () => (await unlessRefused(this.database.fieldPaths(collection, this.hide))) ?? [],
+    );
+  }
+
+  async sampleAt({ collection, path }: Place): Promise<Field | undefined> {
+    const dataset = await unlessRefused(plainly(() => this.database.reader(this.hide).dataset(collection)));
+    return dataset?.schema && fieldAt(dataset.schema, path);
+  }
+
+  /** None of a view or a time series, which would have to be read whole to find them. */
+  newestOf(collection: string, limit: number): Promise<Document[]> {
+    return this.#once(["newest", collection, limit], async () => {
+      const type = await plainly(() => this.database.reader(this.hide).typeOf(collection));
+      const request = { operation: "find", collection, sort: { _id: -1 }, limit };
+      return (type === "collection" && (await this.query(request))) || [];
+    });
+  }
+
+  /** The texts and numbers that are stored at a path, as text. Undefined if there are more than `most`. */
+  valuesAt({ collection, path }: Place, most: number): Promise<string[] | undefined> {
+    return this.#once(["values", collection, path, most], async () => {
+      const rows = await this.query({
+        operation: "distinct",
+        collection,
+        distinct_field: path,
+        limit: most + 1,
+      });
+      if (!rows || rows.length > most) return undefined;
+      return [...entriesWithin(rows)].flatMap(([, value]) =>
+        typeof value === "number" || (typeof value === "string" && value) ? String(value) : [],
+      );
+    });
+  }
+
+  #once<Result>(names: unknown[], work: () => Promise<Result>): Promise<Result> {
+    const key = JSON.stringify(names);
+    if (!this.#known.has(key)) this.#known.set(key, work());
+    return this.#known.get(key) as Promise<Result>;
+  }
+
   #isFromOtherRows({ rows }: Lesson): boolean {
     const mark = rowsMark(this.hide);
     return mark !== undefined && mark !== rows;
-  }
-
-  fieldsOf(collection: string): Promise<string[]> {
-    const fields =
-      this.#fields.get(collection) ??
-      unlessRefused(this.database.fieldPaths(collection, this.hide)).then((paths) => paths ?? []);
-    this.#fields.set(collection, fields);
-    return fields;
   }
 
   #requestsOf(call: SavedCall): Promise<unknown[] | undefined> {
     return this.tools.readsOf(call.tool, inputOf(call), this.hide);
   }
 
-  async #check(call: SavedCall): Promise<Fit & { missing: string[] }> {
+  async #check(call: SavedCall): Promise<Fit> {
     const requests = ((await this.#requestsOf(call)) ?? []) as Document[];
     const checks = await Promise.all(requests.map((request) => this.database.check(request, this.hide)));
     return {
       reads: checks.flatMap(({ reads }) => reads),
-      missing: checks.flatMap(({ missing }) => missing),
+      lost: checks.flatMap(({ lost }) => lost),
       unplaced: inputOf(call).collection ? checks.flatMap(({ unplaced }) => unplaced) : [],
       sought: checks.flatMap((check, at) => soughtIn(requests[at] as Document, check)),
     };

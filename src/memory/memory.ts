@@ -25,7 +25,17 @@ import { MEMORY_UPGRADES, PENDING_MEANING } from "./upgrades.js";
 
 const REASONS_KEPT = 10;
 /** What a newer lesson replaces even by leaving it out. */
-const RELEARNED = ["obstacle", "frozen", "corrects", "meaning", "doubts", "isDoubted", "rows"];
+const RELEARNED = [
+  "obstacle",
+  "frozen",
+  "corrects",
+  "meaning",
+  "doubts",
+  "isDoubted",
+  "unsettled",
+  "survey",
+  "rows",
+];
 
 /** Opens the examples and notes in a state database. */
 export async function openMemory(stateDb: Db): Promise<Memory> {

@@ -1,4 +1,4 @@
-const WORDING = {
+const IN_WORDS_OR_VOTES = {
   // Found in the turn that gave the answer.
   history: () => "it depends on earlier messages",
   list: () => "it depends on an attached list",
@@ -25,15 +25,23 @@ const WORDING = {
   note_removed: () => "a note or rule that it followed has been removed",
   // Found when it is asked.
   in_thread: () => "earlier messages here may change its meaning; ask it in a new thread or a channel",
+} satisfies Record<string, (detail: string) => string>;
+
+const IN_DATA = {
   changed: (change: string) => change,
   missing: (fields: string) => `it reads ${fields}, which I cannot find`,
   refused: (cause: string) => `its query is refused (${cause})`,
   failed: (cause: string) => `its query failed (${cause})`,
   warned: (warning: string) => `it draws a warning that it did not have when approved (${warning})`,
-  doubted: () => "its last replay drew a new warning or a doubtful zero",
+  spoiled: (sentence: string) => `the data would spoil it (${sentence})`,
+  new_value: (value: string) => `its query lists some values of a field, and ${value} is new`,
+  renamed: (change: string) => change,
+  doubted: () => "its last replay was in doubt",
   zero: (value: string) => `it finds nothing, and I cannot tell whether ${value} is still stored`,
   value_gone: (value: string) => `it looks for ${value}, which is no longer stored`,
 } satisfies Record<string, (detail: string) => string>;
+
+const WORDING = { ...IN_WORDS_OR_VOTES, ...IN_DATA };
 
 export type ObstacleCode = keyof typeof WORDING;
 export const OBSTACLE_CODES = Object.keys(WORDING) as ObstacleCode[];
@@ -47,4 +55,9 @@ export interface Obstacle {
 /** A clause, such as "it has a thumbs-down". */
 export function obstacleText({ code, detail = "" }: Obstacle): string {
   return WORDING[code](detail);
+}
+
+/** Whether it says how the data has moved away from a saved query. */
+export function isAboutData({ code }: Obstacle): boolean {
+  return code in IN_DATA;
 }

@@ -38,6 +38,8 @@ export interface ColumnKind {
   role?: "key" | "total" | "figure";
   /** Set on a "figure" that adds up, such as the sums of a top ten. */
   isSum?: true;
+  /** Set on a "figure" that is 0 where there is no row, as a distinct count is. */
+  isCount?: boolean;
   /** What to call it, where its name is not for reading. */
   heading?: string;
   /** The stored field's own name, where the query gave it another. */

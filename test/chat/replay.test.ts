@@ -162,20 +162,48 @@ describe("when the data changes", () => {
     expect((await ask(OPEN)).text).toBe(FROM_MODEL);
   });
 
-  it("a warning costs the replay only if it is new", async () => {
+  it("a new warning costs the replay, and any warning the badge until it is kept", async () => {
     const { db, ask, teach, command, lastRequest } = await startChat();
-    const pipeline = [{ $group: { _id: null, revenue: { $sum: "$total" } } }];
-    const sums = [shows({ operation: "aggregate", collection: "orders", pipeline })];
-    await teach("Revenue?", sums);
-    await db.collection("orders").insertOne({ total: Number.NaN });
-    expect((await ask("Revenue?")).text).toBe(FROM_MODEL);
+    const largest = [shows({ operation: "find", collection: "orders", sort: { total: -1 }, limit: 1 })];
+    await teach("Largest?", largest);
+    await db
+      .collection("orders")
+      .insertOne({ status: "open", country: "NO", total: 40, placedAt: new Date() });
+    expect((await ask("Largest?")).text).toBe(FROM_MODEL);
     expect(lastRequest()).toContain("did not have when approved");
     expect(await command("memory")).toContain("does not replay: its last replay");
-    await teach("Revenue?", sums);
-    expect(await ask("Revenue?")).toMatchObject({
-      verified: {},
-      tables: [{ warnings: [expect.any(String)] }],
-    });
+
+    const saved = await teach("Largest?", largest);
+    expect(saved).toContain("no badge while it draws a warning");
+    const warned = { tables: [{ warnings: [expect.any(String)] }] };
+    const reply = await ask("Largest?");
+    expect([reply, reply.verified]).toMatchObject([warned, undefined]);
+    expect(await command("review")).toMatch(/Largest.*draws a warning/);
+    await command(`keep ${idIn(saved)}`);
+    expect(await ask("Largest?")).toMatchObject({ ...warned, verified: {} });
+  });
+
+  it("a value that its list never heard of goes to the model, unless the question gave the list", async () => {
+    const { db, ask, teach, command, lastRequest } = await startChat();
+    const listing = [showsCount("orders", { status: { $in: ["open", "shipped"] } })];
+    const id = idIn(await teach("Backlog?", listing));
+    await teach("Open or shipped orders?", listing);
+    await db.collection("orders").insertOne({ status: "held" });
+    expect((await ask("Backlog?")).text).toBe(FROM_MODEL);
+    expect(lastRequest()).toContain('"held" in orders.status is new');
+    expect((await ask("Open or shipped orders?")).verified).toBeDefined();
+    await command(`keep ${id}`);
+    expect((await ask("Backlog?")).verified).toBeDefined();
+  });
+
+  it("a field that newer documents have under another name goes to the model, and a mere new field does not", async () => {
+    const { db, ask, teach, lastRequest } = await startChat();
+    await teach(OPEN, [shows(open)]);
+    await db.collection("orders").insertMany([{ status: "open", source: "web" }, { source: "app" }]);
+    expect((await ask(OPEN)).verified).toBeDefined();
+    await db.collection("orders").insertMany([{ step: "open" }, { step: "open" }]);
+    expect((await ask(OPEN)).text).toBe(FROM_MODEL);
+    expect(lastRequest()).toContain("orders.status seems to be called step");
   });
 });
 

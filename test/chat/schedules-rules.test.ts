@@ -1,12 +1,16 @@
+import { DateTime } from "luxon";
 import { Decimal128 } from "mongodb";
 import { describe, expect, it } from "vitest";
 import { failure, replyTableOf } from "../../src/chat/port/reply.js";
+import { openPeriodOf } from "../../src/chat/schedules/open-period.js";
+import { withoutLimits } from "../../src/chat/schedules/plans.js";
 import { concluded } from "../../src/chat/schedules/verdict.js";
 import { splitCondition } from "../../src/chat/schedules/watch/condition.js";
 import { crossings } from "../../src/chat/schedules/watch/crossings.js";
 import { newRows } from "../../src/chat/schedules/watch/new-rows.js";
 import { thresholdOf } from "../../src/chat/schedules/watch/threshold.js";
 import { plainOutcome } from "../../src/chat/turns/outcome.js";
+import { parseDefinitions } from "../../src/definitions/parse.js";
 
 const [KEY, TOTAL, FIGURE] = [{ role: "key" }, { role: "total" }, { role: "figure" }];
 
@@ -44,8 +48,8 @@ describe("a threshold", () => {
     [
       "if above 500",
       TOTAL,
-      counts(1, 500, 1501, 900, 500, 2),
-      ["", "Alert: n is 1,501, above 500.", "", "Recovered: n is 500, no longer above 500.", ""],
+      counts(1, 500, 1501, 900, 490, 2),
+      ["", "Alert: n is 1,501, above 500.", "", "Recovered: n is 490, no longer above 500.", ""],
     ],
     [
       "if above 5",
@@ -56,8 +60,8 @@ describe("a threshold", () => {
     [
       "if below 10",
       TOTAL,
-      counts(undefined, undefined, 3, 10),
-      ["Alert: n is 0, below 10.", "", "Recovered: n is 10, no longer below 10."],
+      counts(undefined, undefined, 3, 11),
+      ["Alert: n is 0, below 10.", "", "Recovered: n is 11, no longer below 10."],
     ],
     [
       "if below 10",
@@ -92,6 +96,43 @@ describe("a threshold", () => {
     expect(posts(condition, { n: TOTAL }, first, ...runs).map((post) => post.split(":")[0])).toEqual(
       expected,
     );
+  });
+
+  it.each([
+    ["if above 500", [1, 501, 499, 501, 499, 499, 499, 501], "Alert,,,,,Recovered,Alert"],
+    ["if below 100", [200, 99, 101, 99, 102], "Alert,,,Recovered"],
+    ["if above 0", [0, 1, 0], "Alert,Recovered"],
+  ])("%s does not post on every run as it hovers over %j", (condition, values, expected) => {
+    const [first, ...runs] = counts(...values);
+    expect(
+      posts(condition, { n: TOTAL }, first, ...runs)
+        .map((post) => post.split(":")[0])
+        .join(),
+    ).toBe(expected);
+  });
+
+  it.each([
+    ["day", "2026-05-01", "2026-05-02"],
+    ["hour", "2026-05-01T08:00", "2026-05-01T09:00"],
+  ])("finds no unfinished %s low", (grain, over, begun) => {
+    const kinds = { _id: { ...KEY, grain, partial: [begun] }, n: TOTAL };
+    const [first, ...runs] = groups({ [over]: 9 }, { [over]: 9, [begun]: 1 }, { [over]: 2, [begun]: 1 });
+    expect(posts("if below 5", kinds, first, ...runs)).toEqual([
+      "",
+      expect.stringMatching(/^Alert: [^-].* is 2, below 5.$/),
+    ]);
+  });
+
+  it("takes a metric with parts for its own figure, unless a part is named", () => {
+    const rows = [{ activation: 0.5, "activation.signups": 8, "activation.open": null }];
+    const kinds = { activation: FIGURE, "activation.signups": TOTAL, "activation.open": TOTAL };
+    const columnFor = (condition) => thresholdFor(condition, rows, kinds).column;
+    expect(["if below 1", "if signups below 9", "if activation.open above 1"].map(columnFor)).toEqual(
+      Object.keys(kinds),
+    );
+    expect(posts("if signups below 9", kinds, rows, rows)[0]).toMatch(/^Alert.* is 8, below 9/);
+    const open = thresholdFor("if open below 1", rows, kinds);
+    expect(crossings(open, [], tableOf(rows, kinds), { keepsNull: true }).news).toBeUndefined();
   });
 
   it("compares a metric with its previous period", () => {
@@ -147,6 +188,57 @@ describe("a threshold", () => {
 
   it("takes the column that is named", () => {
     expect(thresholdFor("if High above 5", [{ low: 1, high: 9 }]).column).toBe("high");
+  });
+});
+
+const planOf = (input): any => ({
+  calls: [{ tool: input.metrics ? "query_metrics" : "run_mql", input: JSON.stringify(input) }],
+});
+
+it.each([
+  ["Which jobs failed?", { sort: { at: 1 }, limit: 20 }, { sort: { at: 1 } }],
+  ["Show 5 failed jobs", { limit: 5 }, {}],
+  [
+    "Failures in the last 2 hours",
+    { pipeline: [{ $sort: { at: 1 } }, { $limit: 50 }] },
+    { pipeline: [{ $sort: { at: 1 } }] },
+  ],
+  ["Our top queues", { sort: { n: -1 }, limit: 10 }, undefined],
+  ["The 3 busiest queues", { pipeline: [{ $sortByCount: "$queue" }, { $limit: 3 }] }, undefined],
+  ["Recent mean", { pipeline: [{ $limit: 100 }, { $group: { _id: null } }] }, undefined],
+])("a watch on %j runs %j as %j", (question, input, lifted) => {
+  expect(withoutLimits(planOf(input), question)).toEqual(planOf(lifted ?? input));
+});
+
+describe("a total over an unfinished period", () => {
+  const definitions = parseDefinitions(`metrics:
+  sales: { collection: orders, value: { $sum: 1 }, time: at }
+  seats: { collection: plans, value: { $sum: 1 }, active: [from, until] }`);
+  const sales = (period) => ({ metrics: ["sales"], period });
+  const today = { filter: { at: { $gte: { $time: { startOf: "day" } } } } };
+  const openAt = (time, cron, input, test = "below") => {
+    const threshold: any = { test, table: 0, isTotal: true, column: input.metrics?.[0] ?? "count" };
+    const now = DateTime.fromISO(`2026-05-12T${time}`, { zone: "Asia/Tokyo" });
+    return openPeriodOf(planOf(input), threshold, { cron, label: "" }, now, definitions);
+  };
+
+  it.each([
+    ["00:05", "0 * * * *", sales("today"), "2026-05-12"],
+    ["23:00", "0 * * * *", today, "2026-05-12"],
+    ["09:00", "0 9 * * *", sales("today"), "2026-05-12"],
+    ["17:00", "0 17 * * *", sales("today"), undefined],
+    ["17:00", "0 17 * * *", sales("this month"), "2026-05-01..2026-05-31"],
+    ["00:05", "0 * * * *", sales("yesterday"), undefined],
+    ["00:05", "0 * * * *", sales("last 24 hours"), undefined],
+    ["00:05", "0 * * * *", { metrics: ["seats"], period: "today" }, undefined],
+  ])("at %s, on %j, %j waits for the end of %s", (time, cron, input, name) => {
+    expect(openAt(time, cron, input)?.seen.name).toBe(name);
+  });
+
+  it("is compared with an earlier one once it is under way", () => {
+    expect(
+      ["00:05", "09:00"].map((time) => openAt(time, "0 * * * *", sales("today"), "down").isEarly),
+    ).toEqual([true, false]);
   });
 });
 

@@ -25,8 +25,8 @@ it("posts each crossing once among replicas and across a restart, and keeps no r
   await restart();
   await orders.insertOne({ status: "open" });
   expect(await fire()).toEqual([]);
-  await orders.deleteMany({ country: null });
-  expect(await fire()).toEqual(post(/^Recovered[^]*is 2, no longer above 2/));
+  await orders.deleteMany({ country: { $ne: "FR" } });
+  expect(await fire()).toEqual(post(/^Recovered[^]*is 1, no longer above 2/));
 
   const silent = await turns.find({ "run.silent": true }).toArray();
   expect(silent.map(({ outcome, run }) => [outcome.reply.tables, outcome.past, run.changes])).toEqual([
@@ -82,6 +82,51 @@ it("fires below a threshold when nothing came in at all", async () => {
   await verify(aggregate(facet, { $project: { n: { $first: "$big.n" } } }), "Big ones?");
   await chat.command("watch hourly Big ones? if below 10");
   expect(await fire()).toEqual([...post(/is 0, below 10/), ...post(/is 0, below 10/)]);
+});
+
+it("finds a day low only once it is over", async () => {
+  const { chat, schedules, verify, fire } = await start();
+  await verify(showsCount("orders", { placedAt: { $gte: { $time: { startOf: "day" } } } }), "Orders today?");
+  expect(await chat.command("watch hourly Orders today? if below 2")).toContain("when its period is over");
+  expect(await fire()).toEqual([]);
+  await schedules.updateOne(
+    {},
+    { $set: { openPeriod: { name: "2026-01-05", end: new Date("2026-01-06") } } },
+  );
+  expect(await fire()).toEqual(post(/^Alert[^]*has ended \(2026-01-05\)[^]*is 1, below 2/));
+  expect(await fire()).toEqual([]);
+});
+
+it("takes a distinct count whose group has vanished for 0, and sees past a limit", async () => {
+  const { chat, orders, verify, fire } = await start();
+  const sizes = { $project: { kinds: { $size: "$all" } } };
+  await verify(aggregate({ $group: { _id: "$country", all: { $addToSet: "$status" } } }, sizes), "Kinds?");
+  await verify(aggregate({ $match: { status: "open" } }, { $limit: 2 }));
+  for (const watch of ["Kinds? if below 1", OPEN]) await chat.command(`watch hourly ${watch}`);
+  await fire();
+  await orders.insertOne({ status: "open", country: "FR", total: 77 });
+  expect(await fire()).toEqual(post(/1 new, 2 still open[^]*77/));
+  await orders.deleteMany({ country: "DE" });
+  expect(await fire()).toEqual(post(/^Alert[^]*DE is 0, below 1/));
+});
+
+it("is unsure once, and gives no all-clear, after a new state or a renamed field", async () => {
+  const { chat, orders, verify, fire } = await start();
+  const command = "watch hourly Backlog? if above 2";
+  await verify(showsCount("orders", { status: { $in: ["open", "shipped"] } }), "Backlog?");
+  await chat.command(command);
+  expect(await fire()).toEqual(post(/^Alert/));
+
+  await orders.updateOne({ total: 10 }, { $set: { status: "held" } });
+  expect([await fire(), await fire()]).toEqual([post(/^Unsure[^]*"held" in orders.status is new/), []]);
+  expect(await chat.command(command)).toContain("counts as harmless");
+  await orders.deleteOne({ total: 25 });
+  expect(await fire()).toEqual(post(/^Recovered/));
+
+  await orders.insertMany([{ status: "open" }, { status: "open" }]);
+  expect(await fire()).toEqual(post(/^Alert/));
+  await orders.updateMany({}, { $rename: { status: "phase" } });
+  expect([await fire(), await fire()]).toEqual([post(/^Unsure[^]*seems to be called phase/), []]);
 });
 
 it("posts only new rows, clears when their field is gone, and goes on", async () => {
@@ -162,16 +207,16 @@ it("gives no all-clear for a group that has only dropped out of a top few", asyn
   expect(posts.join()).not.toContain("no longer");
 });
 
-it("doubts a recovery, and then a silence, as values change their spelling one by one", async () => {
+it("is unsure once as values change their spelling one by one", async () => {
   const { chat, orders, verify, fire } = await start();
   await verify(showsCount("orders", { status: "open" }));
   await chat.command(`watch hourly ${OPEN} if above 1`);
   await fire();
   const respell = () => orders.updateOne({ status: "open" }, { $set: { status: "OPEN" } });
   await respell();
-  expect(await fire()).toEqual(post(/no longer above 1[^]*may be false/));
+  expect(await fire()).toEqual(post(/^Unsure[^]*open/));
   await respell();
-  expect([await fire(), await fire()]).toEqual([post(/may be false/), []]);
+  expect([await fire(), await fire()]).toEqual([[], []]);
 });
 
 it("counts growth past the row limit", async () => {
@@ -192,7 +237,7 @@ it("says that an all-clear may be false when the value is now spelt another way"
   await chat.command("watch hourly backlog if above 1");
   await fire();
   await orders.updateMany({ status: "open" }, { $set: { status: "OPEN" } });
-  expect(await fire()).toEqual([...post(/may be false[^]*OPEN/), ...post(/may be false[^]*OPEN/)]);
+  expect(await fire()).toEqual([...post(/^Unsure[^]*open/), ...post(/^Unsure[^]*open/)]);
   expect(await fire()).toEqual([]);
 });
 

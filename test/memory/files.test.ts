@@ -106,10 +106,12 @@ it("gives an example of format 1 slots, and a baseline at its first replay", asy
     old("Void orders now?", { operation: "count", filter: { status: "void" } }),
   ]);
   for (let times = 0; times < 2; times++) {
-    expect(await ask("The largest?")).toMatchObject({
-      verified: {},
+    const reply = await ask("The largest?");
+    expect(reply).toMatchObject({
+      text: expect.stringContaining("not verified while it draws a warning"),
       tables: [{ warnings: [expect.any(String)] }],
     });
+    expect(reply.verified).toBeUndefined();
   }
   expect(await ask("Shipped orders?")).toMatchObject({ verified: {}, tables: [{ rows: [[1]] }] });
   expect((await ask("Void orders now?")).text).toBe(FROM_MODEL);

@@ -3,9 +3,9 @@ import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
 import { FORMAT } from "../../src/store/format.js";
 import { scratchFolder, startMango } from "../support/bot.js";
+import { callMango } from "../support/command.js";
 import { says } from "../support/model.js";
 import { freshDb, uriOf } from "../support/mongo.js";
-import { runMango } from "../support/process.js";
 import { entriesIn, FORMAT_1, idsOf, restoreMessages, restoreRelease } from "./restore.js";
 
 const EXPORT = fileURLToPath(new URL("format-1-export.jsonl", import.meta.url));
@@ -64,12 +64,12 @@ it("imports a released export whole, with the same ids and votes", async () => {
   const { chat, model, env } = await startMango();
   const options = { env, cwd: await scratchFolder() };
 
-  expect(await runMango(["train", EXPORT], options)).toMatchObject({ status: 0 });
+  expect(await callMango(["train", EXPORT], options)).toMatchObject({ status: 0 });
 
   const kept = entriesIn(readFileSync(EXPORT, "utf8")).map(
     ({ format: _format, obstacle: _obstacle, ...entry }) => entry,
   );
-  expect(entriesIn((await runMango(["export"], options)).stdout)).toMatchObject(kept);
+  expect(entriesIn((await callMango(["export"], options)).stdout)).toMatchObject(kept);
   expect((await chat.ask("Which orders are open?")).text).toMatch(/DE[^]*Verified/);
   model.script(says("That depends on what lately means."));
   expect((await chat.ask("How many orders lately?")).text).toContain("That depends");

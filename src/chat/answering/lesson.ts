@@ -11,7 +11,8 @@ import {
   isStated,
   isTimeless,
 } from "../../memory/query/sources.js";
-import { baselineOf, doubtsOf } from "../../memory/replay/check.js";
+import { baselineOf } from "../../memory/replay/check.js";
+import { doubtsOf } from "../../memory/replay/doubts.js";
 import { sourcesFor, varyingWords } from "../../memory/replay/patterns.js";
 import { SAVE_NOTE, SEARCH_EXAMPLES } from "../../memory/tools.js";
 import { termsOf } from "../../search/terms.js";

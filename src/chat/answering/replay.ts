@@ -1,7 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Baseline, type Example, inputOf, type SavedCall } from "../../memory/entry.js";
 import { awaitsBaseline } from "../../memory/holds.js";
 import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
-import { baselineOf, doubtsOf, newDoubt } from "../../memory/replay/check.js";
+import { baselineOf } from "../../memory/replay/check.js";
+import { type Doubt, doubtsInData, doubtsOf, type Verdict, verdictOn } from "../../memory/replay/doubts.js";
+import { surveyOf } from "../../memory/replay/survey.js";
 import { UNTITLED } from "../../results/table.js";
 import { literal } from "../port/reply.js";
 import type { Known } from "../teaching/services.js";
@@ -32,29 +35,60 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
   const outcome = { ...attempt.answered({ ...plan.label, notices }), lesson };
   if (!example) return { outcome };
 
+  const inData = await attempt.patiently(() => doubtsInData(found.lesson, example.survey, fit, live));
+  const isPattern = plan.kind === "pattern";
+  const approved = isPattern ? { ...example, doubts: example.doubts ?? [] } : example;
+  const verdict = verdictOn(approved, [...doubts, ...inData], tables);
+  const { obstacle, warning } = verdict;
   // Its thumbs-up saves the lesson, and only a thumbs-down reaches the example that it came from.
   const replayed = { id: example._id, isOwn: false };
-  if (plan.kind === "pattern") {
+  const unbadged = (text: string): Outcome => ({
+    ...attempt.answered({ text: literal(text), notices }),
+    lesson,
+    replayed,
+  });
+  const shown = warning ? unbadged(warnedText(example._id)) : { ...outcome, replayed };
+  if (isPattern) {
     const isFalseZero = found.doubtsZero && tables.some(({ isEmpty }) => isEmpty);
-    const obstacle = isFalseZero
-      ? { code: "copied" as const }
-      : newDoubt({ doubts: example.doubts ?? [] }, doubts, tables);
-    const past = outcome.past && { ...outcome.past, pattern: example._id };
-    return obstacle ? { obstacle } : { outcome: { ...outcome, past, replayed } };
+    if (isFalseZero || obstacle) return { obstacle: obstacle ?? { code: "copied" } };
+    return { outcome: { ...shown, past: shown.past && { ...shown.past, pattern: example._id } } };
   }
-  const obstacle = newDoubt(example, doubts, tables);
+
   const isOwn = example.scope === recall.scope.write;
-  // Recorded for the review. Another scope may see other data, so its result says nothing here.
-  if (isOwn && Boolean(obstacle) !== Boolean(example.isDoubted)) {
-    await attempt.services.memory.change([example._id], { $set: { isDoubted: Boolean(obstacle) } });
-  }
-  if (obstacle) {
-    const text = literal(`This query was approved, but its result is in doubt: ${obstacleText(obstacle)}.`);
-    return { obstacle, outcome: { ...attempt.answered({ text, notices }), lesson, replayed } };
-  }
+  // Another scope may see other data, so its result says nothing here.
+  if (isOwn)
+    await record(attempt, example, verdict, [
+      ...doubts.filter((each) => obstacle || each.warning),
+      ...inData,
+    ]);
+  if (obstacle)
+    return {
+      obstacle,
+      outcome: unbadged(`This query was approved, but its result is in doubt: ${obstacleText(obstacle)}.`),
+    };
   if (!example.doubts) await setBaseline(attempt, example, baseline);
-  if (!plan.label.verified) return { outcome: { ...outcome, replayed } };
+  if (isOwn && example.survey === undefined) {
+    const survey = await attempt.patiently(() => surveyOf(example, fit, live));
+    await attempt.services.memory.change([example._id], { $set: { survey } });
+  }
+  if (warning || !plan.label.verified) return { outcome: shown };
   return { outcome: { ...outcome, lesson: undefined, replayed: { ...replayed, isOwn } } };
+}
+
+function warnedText(id: string): string {
+  return `Live result of an approved query. It is not verified while it draws a warning, unless a teacher keeps it (${id}).`;
+}
+
+/** Leaves the doubts for the review to list, and for `keep` to accept. */
+async function record(
+  { services }: Attempt,
+  example: Example,
+  { obstacle }: Verdict,
+  doubts: Doubt[],
+): Promise<void> {
+  const $set = { isDoubted: obstacle !== undefined, unsettled: doubts.map(({ mark }) => mark) };
+  if (!isDeepStrictEqual($set, { isDoubted: example.isDoubted ?? false, unsettled: example.unsettled ?? [] }))
+    await services.memory.change([example._id], { $set });
 }
 
 /** An example that never ran here, such as an imported one, takes its first replay as approved. */

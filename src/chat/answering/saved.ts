@@ -1,95 +1,78 @@
 import { holdOn } from "../../memory/holds.js";
 import { obstacleText } from "../../memory/obstacle.js";
-import { checkBefore, doubtsOf, newDoubt } from "../../memory/replay/check.js";
+import { checkBefore } from "../../memory/replay/check.js";
+import { type Doubt, doubtsInData, doubtsOf, verdictOn, warningsOf } from "../../memory/replay/doubts.js";
 import type { ResultTable } from "../../results/table.js";
 import type { Policy } from "../access/policy.js";
-import { type Known, memoryUnder } from "../teaching/services.js";
+import { memoryUnder } from "../teaching/services.js";
 import { NEW_CONVERSATION } from "../turns/history.js";
 import type { Outcome, Question } from "../turns/outcome.js";
 import { Attempt } from "./attempt.js";
 import type { AnswerPlan } from "./plan.js";
 import { runCalls } from "./replay.js";
 import type { AnsweringServices } from "./services.js";
-import { isRedefined, labelOf, WAYS } from "./ways.js";
+import { isRedefined, WAYS } from "./ways.js";
 
-/** The obstacles that arise with time, and say nothing against the query that was approved. */
-const HOLDS = new Set<unknown>([
-  "note",
-  "rule",
-  "note_removed",
-  "defined",
-  "changed",
-  "missing",
-  "disputed",
-  "corrected",
-]);
 const UNVOUCHED = { text: "Live result of the query that this was set up with." };
 
-/**
- * How a question is answered with no model, or why not as a clause. Undefined if only the model knows it.
- * `ignoreHolds` gives a verified question's queries even if notes or the data have changed since.
- */
+/** How a question is answered with no model, or why not as a clause. Undefined if only the model knows it. */
 export async function planFor(
   services: AnsweringServices,
   question: Pick<Question, "text" | "policy" | "platform">,
-  { ignoreHolds = false } = {},
 ): Promise<AnswerPlan | { obstacle: string } | undefined> {
   const known = await memoryUnder(services, question.policy);
   for (const way of WAYS) {
     const found = await way(question, known);
-    if (!found) continue;
-    if ("plan" in found) return found.plan;
-    const { example, obstacle } = found;
-    if (!ignoreHolds || example.obstacle || !HOLDS.has(obstacle.code))
-      return { obstacle: obstacleText(obstacle) };
-    const label = labelOf(example, question.platform, services.timeZone);
-    return { kind: "verified", calls: known.live.callsOf(example), example: example._id, label };
+    if (found) return "plan" in found ? found.plan : { obstacle: obstacleText(found.obstacle) };
   }
   return undefined;
 }
 
+export interface PlanResult {
+  outcome: Outcome;
+  tables: ResultTable[];
+  /** Its warnings, and what the data has against it, apart from what a teacher has accepted. */
+  doubts: Doubt[];
+}
+
 /**
  * Runs a plan as it is, whatever memory has learned since. It has its badge only while a replay would.
- * Throws if the database stays out of reach.
+ * `survey` is that of the data when the plan was saved. Throws if the database stays out of reach.
  */
 export async function runPlan(
   services: AnsweringServices,
   plan: AnswerPlan,
   asked: Pick<Question, "id" | "policy"> & Partial<Question>,
-  { signal }: { signal: AbortSignal },
-): Promise<{ outcome: Outcome; tables: ResultTable[] }> {
-  const attempt = new Attempt(
-    services,
-    { text: "", platform: "", conversation: NEW_CONVERSATION, ...asked },
-    signal,
-  );
+  { signal, survey }: { signal: AbortSignal; survey?: string | undefined },
+): Promise<PlanResult> {
+  const question = { text: "", platform: "", conversation: NEW_CONVERSATION, ...asked };
+  const attempt = new Attempt(services, question, signal);
   attempt.begin(plan.kind === "metric" ? "metric" : "memory");
   const error = await runCalls(attempt, plan.calls);
   const tables = attempt.transcript.shownTables();
-  if (error) return { outcome: attempt.failed(error), tables };
-  if (!plan.example) return { outcome: attempt.answered(plan.label), tables };
+  if (error) return { outcome: attempt.failed(error), tables, doubts: [] };
 
-  const known = await memoryUnder(services, asked.policy, attempt.context);
-  const isVouched = await earnsBadge(plan, tables, known);
-  const isOwn =
-    isVouched &&
-    plan.kind === "verified" &&
-    known.recall.peek(plan.example)?.scope === asked.policy.scope.write;
+  const { recall, live } = await memoryUnder(services, asked.policy, attempt.context);
+  const entry = recall.peek(plan.example ?? "");
+  const example = entry?.kind === "example" ? entry : undefined;
+  const fit = await live.fitOf(plan);
+  const inData = await doubtsInData(
+    { ...plan, question: question.text },
+    example?.survey ?? survey,
+    fit,
+    live,
+  );
+  const doubts = [...warningsOf(tables), ...inData].filter(({ mark }) => !example?.accepted?.includes(mark));
+  if (!plan.example) return { outcome: attempt.answered(plan.label), tables, doubts };
+
+  const checked = example && doubts.length === 0 && (await checkBefore(example, recall, live)).fit;
+  const isVouched =
+    checked &&
+    !isRedefined(example, checked) &&
+    !verdictOn(example, await doubtsOf(fit, tables, live), tables).obstacle;
+  const isOwn = isVouched === true && plan.kind === "verified" && example?.scope === asked.policy.scope.write;
   const outcome = attempt.answered(isVouched ? plan.label : UNVOUCHED);
-  return { outcome: { ...outcome, replayed: { id: plan.example, isOwn } }, tables };
-}
-
-async function earnsBadge(
-  plan: AnswerPlan,
-  tables: ResultTable[],
-  { recall, live }: Known,
-): Promise<boolean> {
-  const example = recall.peek(plan.example ?? "");
-  if (example?.kind !== "example") return false;
-  const checked = await checkBefore(example, recall, live);
-  if (!checked.fit || isRedefined(example, checked.fit)) return false;
-  const fit = plan.kind === "verified" ? checked.fit : await live.fitOf(plan);
-  return !newDoubt(example, await doubtsOf(fit, tables, live), tables);
+  return { outcome: { ...outcome, replayed: { id: plan.example, isOwn } }, tables, doubts };
 }
 
 export type PlanStanding = "sound" | "withdrawn" | "gone" | "replaced" | "disputed" | "held";

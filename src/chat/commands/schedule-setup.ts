@@ -67,14 +67,10 @@ export async function setUp(caller: Caller, order: Order): Promise<{ schedule: S
   return { schedule, reply: replyOf({ text: paragraphs.join("\n\n"), tables, people: [schedule.owner.id] }) };
 }
 
-async function prepareWatch(
-  { services }: Caller,
-  question: Question,
-  { condition }: Order,
-): Promise<Prepared> {
+async function prepareWatch({ services }: Caller, question: Question, order: Order): Promise<Prepared> {
   const { setup, now } = await setUpWatch(
     { services, question, signal: AbortSignal.timeout(SETUP_MS) },
-    condition,
+    order,
   );
   const { threshold } = setup;
   if (!threshold)
@@ -85,11 +81,15 @@ async function prepareWatch(
     };
   const against = isRelative(threshold) ? ` on the previous ${threshold.earlier ? "period" : "run"}` : "";
   const event = literal(`${threshold.column} is ${thresholdText(threshold)}${against}`);
+  const wait =
+    threshold.test === "below" && setup.openPeriod ? " A low total counts only when its period is over." : "";
   const isZero = threshold.isTotal && now.tables[threshold.table]?.rows.length === 0;
   return {
     setup,
     now,
-    about: [`I will post here once when ${event}, and once when that ends. It is now${isZero ? " 0." : ":"}`],
+    about: [
+      `I will post here once when ${event}, and once when that ends.${wait} It is now${isZero ? " 0." : ":"}`,
+    ],
   };
 }
 
@@ -140,12 +140,20 @@ async function renew(caller: Caller, schedule: Schedule, setup: Setup): Promise<
     JSON.parse(JSON.stringify([plan?.calls, plan?.example, threshold]));
   const hasNewQuery = schedule.plan !== undefined && !isDeepStrictEqual(essence(schedule), essence(setup));
   if (hasNewQuery) await schedules.setUpAgain(schedule._id, setup);
+  const { unsure = [], accepted = [] } = schedule;
+  const accepts = !hasNewQuery && unsure.length > 0;
+  if (accepts) await schedules.change(schedule._id, { accepted: [...new Set([...accepted, ...unsure])] });
   const ownership = await resumeAsOwned(caller, schedule);
   const state = schedule.paused
     ? "This channel had it paused, and it is now on again."
     : "This channel already had it.";
   return [
-    [state, ...(hasNewQuery ? ["It now runs the query that is verified today."] : []), ownership].join(" "),
+    [
+      state,
+      ...(hasNewQuery ? ["It now runs the query that is verified today."] : []),
+      ...(accepts ? ["What made it unsure now counts as harmless."] : []),
+      ownership,
+    ].join(" "),
   ];
 }
 

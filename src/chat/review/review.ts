@@ -8,7 +8,7 @@ import { staleWatches } from "../schedules/audit.js";
 import type { ScheduleServices } from "../schedules/services.js";
 import { type Known, memoryUnder } from "../teaching/services.js";
 import type { Turn } from "../turns/turns.js";
-import { replayStateOf } from "./state.js";
+import { replayStateOf, UNBADGED } from "./state.js";
 
 const DAYS = 30;
 const TURNS_READ = 5_000;
@@ -97,16 +97,17 @@ async function exampleFindings(
   { prefix, asker }: Reviewer,
 ): Promise<Finding[]> {
   const { _id: id, question } = example;
-  const { obstacle, isRedefined } = await replayStateOf(example, known);
+  const { obstacle, unbadged } = await replayStateOf(example, known);
   const askAgain = "Ask it again, and approve the new answer.";
+  const keep = `${prefix}keep ${id}`;
+  const orKeep = `${askAgain} If it is right as it is: ${keep}`;
   if (!obstacle) {
-    const problem = "a definition that it rests on has changed";
-    return isRedefined ? [{ kind: "held_back", id, question, problem, advice: askAgain }] : [];
+    const advice = unbadged === "warned" ? orKeep : askAgain;
+    return unbadged ? [{ kind: "held_back", id, question, problem: UNBADGED[unbadged], advice }] : [];
   }
   const finding = (kind: Finding["kind"], advice: string): Finding[] => [
     { kind, id, question, problem: obstacleText(obstacle), advice },
   ];
-  const keep = `${prefix}keep ${id}`;
   const { code, detail } = obstacle;
   switch (code) {
     case "withdrawn": {
@@ -137,7 +138,8 @@ async function exampleFindings(
     case "rule":
     case "defined":
     case "note_removed":
-      return finding("held_back", `${askAgain} If nothing has changed: ${keep}`);
+    case "doubted":
+      return finding("held_back", orKeep);
     default:
       // One that could never be replayed is only a guide, and its approval said so.
       return example.obstacle || needsContext(example) ? [] : finding("held_back", askAgain);

@@ -1,23 +1,32 @@
 import { type Entry, type Example, isVerified, thumbsUp } from "../../memory/entry.js";
 import { unlessDown } from "../../memory/live.js";
 import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
-import { checkBefore, doubtAhead } from "../../memory/replay/check.js";
+import { checkBefore } from "../../memory/replay/check.js";
+import { doubtAhead, isWarned } from "../../memory/replay/doubts.js";
 import { isRedefined } from "../answering/ways.js";
 import type { Known } from "../teaching/services.js";
 
 /** Whether an example replays now. With an obstacle, it does not. */
 export interface ReplayState {
   obstacle?: Obstacle | undefined;
-  /** It replays, but without the badge. */
-  isRedefined?: boolean;
+  /** Why it replays without the badge, if it does. */
+  unbadged?: "redefined" | "warned" | undefined;
 }
+
+export const UNBADGED = {
+  redefined: "a definition that it rests on has changed",
+  warned: "it draws a warning",
+};
 
 export async function replayStateOf(example: Example, { recall, live }: Known): Promise<ReplayState> {
   const checked = await unlessDown(checkBefore(example, recall, live));
   if (!checked) return { obstacle: { code: "refused", detail: "its database cannot be reached right now" } };
   if (!checked.fit) return checked;
   const obstacle = await unlessDown(doubtAhead(example, checked.fit, live));
-  return { obstacle, isRedefined: isRedefined(example, checked.fit) };
+  return {
+    obstacle,
+    unbadged: isRedefined(example, checked.fit) ? "redefined" : isWarned(example) ? "warned" : undefined,
+  };
 }
 
 /** An entry's state in two or three words, and whether it replays. */
@@ -37,7 +46,7 @@ export async function stateOf(entry: Entry, known: Known): Promise<{ name: strin
   const code = state.obstacle?.code;
   const name =
     isApproved && (code === "withdrawn" || code === "replaced" || code === "disputed") ? code : own;
-  const replays = state.isRedefined ? "replays without its badge, since a definition changed" : "replays";
+  const replays = state.unbadged ? `replays without its badge, since ${UNBADGED[state.unbadged]}` : "replays";
   return {
     name: `${name} example`,
     replays: state.obstacle ? `does not replay: ${obstacleText(state.obstacle)}` : replays,

@@ -1,4 +1,5 @@
 import { isDocument } from "../../base/documents.js";
+import { numbersIn } from "../../english/numbers.js";
 import { inputOf } from "../../memory/entry.js";
 import type { AnswerPlan } from "../answering/plan.js";
 
@@ -80,6 +81,30 @@ function keepingId(input: Input): Input | undefined {
   return { ...input, pipeline };
 }
 
+const RANKING =
+  /\b(?:top|bottom|most|least|fewest|best|worst|first|last(?! (?:\S+ )?(?:minute|hour|day|week|month|quarter|year))|(?:high|low|larg|bigg|small|long|short|lat|new|old|slow|fast|earli|cheap)est)\b/i;
+
+/** Lifts a limit that only kept the answer short, behind which a watch would miss its news. A ranking keeps its own. */
+export function withoutLimits(plan: AnswerPlan, question: string): AnswerPlan {
+  const calls = plan.calls.map((call) => {
+    const { limit, ...input } = inputOf(call);
+    const stages = (Array.isArray(input.pipeline) ? input.pipeline : []) as Input[];
+    const isSorted =
+      call.tool !== RUN_MQL || input.sort || stages.some(({ $sort, $sortByCount }) => $sort ?? $sortByCount);
+    const isAsked = (rows: unknown): boolean =>
+      isSorted &&
+      (rows === 1 || RANKING.test(question) || numbersIn(question).some(({ value }) => value === rows));
+    const regrouped = stages.findLastIndex(
+      (stage) => !Object.keys(stage).every((name) => KEEPS_DOCUMENTS.has(name)),
+    );
+    const pipeline = stages.filter(({ $limit }, at) => !$limit || at < regrouped || isAsked($limit));
+    if (pipeline.length === stages.length && (limit === undefined || isAsked(limit))) return call;
+    const lifted = { ...input, ...(isAsked(limit) && { limit }), ...(stages.length > 0 && { pipeline }) };
+    return { ...call, input: JSON.stringify(lifted) };
+  });
+  return { ...plan, calls };
+}
+
 /** Whether a query of the plan asks for only this many rows, as a top five does. */
 export function isLimitedTo({ calls }: AnswerPlan, rows: number): boolean {
   return calls.map(inputOf).some(({ limit, pipeline }) => {
@@ -94,7 +119,7 @@ export function countingPlan(plan: AnswerPlan): AnswerPlan | undefined {
     const counting = call.tool === RUN_MQL && countOf(inputOf(call));
     return counting ? [{ ...call, input: JSON.stringify(counting) }] : [];
   });
-  return calls.length === plan.calls.length ? { ...plan, calls } : undefined;
+  return calls.length === plan.calls.length ? { ...plan, calls, example: undefined } : undefined;
 }
 
 function countOf({

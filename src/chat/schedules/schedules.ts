@@ -1,30 +1,24 @@
-import type { Collection, Db } from "mongodb";
+import type { Collection, Db, Filter } from "mongodb";
 import { MangoError } from "../../base/errors.js";
 import { hashOf } from "../../base/hash.js";
 import { foldQuestion } from "../../memory/entry.js";
 import { isDuplicateKey } from "../../store/connect.js";
 import { FORMAT } from "../../store/format.js";
-import { upgrade, type UpgradeStep } from "../../store/upgrade.js";
+import { upgrade } from "../../store/upgrade.js";
 import type { Asker } from "../access/policy.js";
 import type { AnswerPlan } from "../answering/plan.js";
 import type { Channel, Person } from "../port/platform.js";
 import type { RunRecord, Seen, Standing } from "../turns/run-record.js";
 import type { Order } from "./order.js";
+import { SCHEDULE_UPGRADES } from "./upgrades.js";
 import type { Threshold } from "./watch/threshold.js";
 import { nextRuns, type When } from "./when.js";
 
 const PER_CHANNEL = 25;
-const UPGRADES: UpgradeStep[] = [
-  {
-    to: 2,
-    stages: [{ $set: { seat: "$slot", revision: 0 } }, { $unset: "slot" }],
-    dropIndexes: ["platform_1_channel.id_1_slot_1"],
-  },
-];
 
 /** What is settled when a schedule is set up. */
 export interface Setup extends Partial<Seen> {
-  /** A watch's queries. One from format 1 gets them at its next run. */
+  /** A watch's queries. */
   plan?: AnswerPlan;
   threshold?: Threshold;
   /** Whether a report's question is several, separated by semicolons. */
@@ -48,7 +42,7 @@ export interface Schedule extends When, Standing, Omit<Setup, keyof Seen>, Omit<
 
 export async function openSchedules(state: Db, timeZone: string): Promise<Schedules> {
   const collection = state.collection<Schedule>("schedules");
-  await upgrade(collection, UPGRADES);
+  await upgrade(collection, SCHEDULE_UPGRADES);
   await collection.createIndexes([
     { key: { platform: 1, "channel.id": 1, seat: 1 }, unique: true },
     { key: { nextRunAt: 1 } },
@@ -100,8 +94,8 @@ export class Schedules {
   }
 
   /** In every channel, paused ones included. */
-  watches(): Promise<Schedule[]> {
-    return this.collection.find({ kind: "watch" }).toArray();
+  watches(filter: Filter<Schedule> = {}): Promise<Schedule[]> {
+    return this.collection.find({ ...filter, kind: "watch" }).toArray();
   }
 
   /** Undefined once it is removed or paused. */
@@ -122,14 +116,22 @@ export class Schedules {
 
   async change(
     id: string,
-    changes: Partial<Pick<Schedule, "paused" | "plan" | "owner" | "nextRunAt">>,
+    changes: Partial<Pick<Schedule, "paused" | "plan" | "owner" | "nextRunAt" | "accepted">>,
   ): Promise<void> {
     await this.collection.updateOne({ _id: id }, { $set: changes });
   }
 
   /** Gives a watch other queries, and forgets what the old ones found. */
   async setUpAgain(id: string, setup: Setup): Promise<void> {
-    const unseen = { seen: "", rowKeys: [], rowTotal: 0, readings: [], wasEmpty: false, isDoubted: false };
+    const unseen = {
+      seen: "",
+      rowKeys: [],
+      rowTotal: 0,
+      readings: [],
+      openPeriod: null,
+      unsure: [],
+      accepted: [],
+    };
     await this.collection.updateOne({ _id: id }, { $set: { ...unseen, ...setup }, $inc: { revision: 1 } });
   }
 
@@ -159,7 +161,7 @@ export class Schedules {
     const now = new Date();
     const $or = [{ nextRunAt: { $lte: now } }, { timeZone: { $ne: this.timeZone } }];
     const filter = { platform: { $in: platforms }, paused: { $exists: false }, $or };
-    const projection = { rowKeys: 0, readings: 0 };
+    const projection = { rowKeys: 0, readings: 0, survey: 0 };
     for (const schedule of await this.collection.find(filter, { projection }).toArray()) {
       const { _id, nextRunAt } = schedule;
       if (nextRunAt <= now) await fire(schedule);

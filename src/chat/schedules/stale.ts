@@ -1,65 +1,32 @@
-import { entriesWithin } from "../../base/documents.js";
-import { inAnyCase } from "../../base/operators.js";
-import { quote } from "../../base/text.js";
+import { capitalised } from "../../base/text.js";
 import { inputOf } from "../../memory/entry.js";
-import type { Sought } from "../../memory/sought.js";
+import { obstacleText } from "../../memory/obstacle.js";
+import type { Doubt } from "../../memory/replay/doubts.js";
 import type { ResultTable } from "../../results/table.js";
-import { turnContext } from "../access/policy.js";
 import type { AnswerPlan } from "../answering/plan.js";
-import { memoryUnder } from "../teaching/services.js";
-import { isOfMetrics, RUN_MQL } from "./plans.js";
+import { isOfMetrics } from "./plans.js";
 import type { Watching } from "./services.js";
 
-const MAX_SOUGHT = 10;
 /**
  * The warnings which say that a query misses rows because the data is now written differently.
  * A value or a field that is merely absent is not among them: that is what a true all-clear looks like.
  */
-const STALE_QUERY = new Set(["misspelt-value", "spellings", "type-mismatch", "unlike-types", "unix-unit"]);
+const STALE_QUERY = new Set([
+  "misspelt-value",
+  "spellings",
+  "type-mismatch",
+  "unlike-types",
+  "unix-unit",
+  "two-shapes",
+]);
 
-/** Sentences on why a result may be missing rows that it would once have found. */
-export function staleWarnings(results: ResultTable[]): string[] {
-  return results.flatMap(({ warnings }) =>
-    warnings.filter(({ code }) => STALE_QUERY.has(code)).map(({ forReader }) => forReader),
-  );
+export function makesUnsure({ warning }: Doubt): boolean {
+  return !warning || STALE_QUERY.has(warning);
 }
 
-/** The same from the data itself, since warnings go by a sample that may be older than the change. */
-export async function respeltValues(watching: Watching, plan: AnswerPlan): Promise<string[]> {
-  const { services, question, signal } = watching;
-  const { live } = await memoryUnder(services, question.policy, { signal });
-  const sought = (await live.fitOf(plan)).sought.filter(({ condition }) => typeof condition === "string");
-  const sentences = new Set<string>();
-  for (const each of sought.slice(0, MAX_SOUGHT)) {
-    const other = (await spellingsOf(watching, each)).find(
-      (spelling) => !sought.some(({ text }) => text === spelling),
-    );
-    if (other)
-      sentences.add(
-        `The query looks for ${quote(each.text)}, but ${each.collection}.${each.path} has ${quote(other)}.`,
-      );
-  }
-  return [...sentences];
-}
-
-async function spellingsOf(
-  { services: { tools }, question, signal }: Watching,
-  { collection, path, text }: Sought,
-): Promise<string[]> {
-  const condition = inAnyCase(text);
-  const filter = { [path]: condition };
-  const turn = { ...turnContext(question.policy, question.id), asker: question.asker };
-  const result = await tools.execute(
-    RUN_MQL,
-    { operation: "distinct", collection, distinct_field: path, filter },
-    { signal, turn },
-  );
-  const values = [...entriesWithin(tools.tablesOf(RUN_MQL, result).map(({ rows }) => rows))].map(
-    ([, value]) => value,
-  );
-  return values.filter(
-    (value): value is string => typeof value === "string" && new RegExp(condition.$regex, "i").test(value),
-  );
+export function sentenceOf({ obstacle }: Doubt): string {
+  const isSentence = obstacle.code === "warned" || obstacle.code === "spoiled";
+  return isSentence ? (obstacle.detail ?? "") : `${capitalised(obstacleText(obstacle))}.`;
 }
 
 /**

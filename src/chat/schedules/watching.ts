@@ -1,28 +1,47 @@
+import { DateTime } from "luxon";
 import { MangoError } from "../../base/errors.js";
+import type { Doubt } from "../../memory/replay/doubts.js";
+import { surveyOf } from "../../memory/replay/survey.js";
 import { identityOf } from "../../tools/context.js";
 import type { AnswerPlan } from "../answering/plan.js";
-import { planFor, runPlan, standingOf } from "../answering/saved.js";
+import { planFor, type PlanResult, runPlan, standingOf } from "../answering/saved.js";
 import { literal, type Reply, type ReplyTable } from "../port/reply.js";
+import { memoryUnder } from "../teaching/services.js";
 import { failedOutcome, type Outcome, type Question } from "../turns/outcome.js";
-import type { Seen } from "../turns/run-record.js";
-import { countingPlan, isLimitedTo, withIds, withoutComparison, withPreviousPeriod } from "./plans.js";
+import { type OpenPeriod, openPeriodOf } from "./open-period.js";
+import type { Order } from "./order.js";
+import {
+  countingPlan,
+  isLimitedTo,
+  isOfMetrics,
+  withIds,
+  withoutComparison,
+  withoutLimits,
+  withPreviousPeriod,
+} from "./plans.js";
 import type { Schedule, Setup } from "./schedules.js";
 import type { ScheduleServices, Watching } from "./services.js";
-import { lossOf, respeltValues, staleWarnings } from "./stale.js";
+import { lossOf, makesUnsure, sentenceOf } from "./stale.js";
 import type { Run } from "./verdict.js";
 import { type Change, withoutId } from "./watch/change.js";
-import { type Trigger, FORMS, isRelative } from "./watch/condition.js";
-import { crossings } from "./watch/crossings.js";
+import { FORMS, isRelative } from "./watch/condition.js";
+import { type Circumstances, crossings } from "./watch/crossings.js";
 import { newRows } from "./watch/new-rows.js";
-import { thresholdOf } from "./watch/threshold.js";
+import { isZeroIfAbsent, type Threshold, thresholdOf } from "./watch/threshold.js";
+import type { When } from "./when.js";
+
+const DOUBTS_TOLD = 3;
+const WHILE_UNSURE =
+  "Until that is mended I give no all-clear, and may miss an alert. If it does no harm, give the same watch command again.";
 
 export const HOW_TO_VERIFY = "Ask it in a new thread and give the answer a thumbs-up.";
 
 /** Runs a watch's question once, to see that it can be watched. Throws a `MangoError` if it cannot. */
 export async function setUpWatch(
-  { services, question, signal }: Watching,
-  condition: Trigger | undefined,
+  watching: Watching,
+  { condition, when }: Order,
 ): Promise<{ setup: Setup; now: Reply }> {
+  const { services, question, signal } = watching;
   const found = await planFor(services, question);
   if (!found || "obstacle" in found) {
     const obstacle = found ? `it cannot be replayed: ${found.obstacle}` : "it is not verified";
@@ -36,75 +55,131 @@ export async function setUpWatch(
     : isRelative(condition)
       ? withPreviousPeriod(found)
       : found;
-  const { outcome, tables } = await runPlan(services, plan, question, { signal });
+  const { outcome, tables } = await runPlan(services, withoutLimits(plan, question.text), question, {
+    signal,
+  });
   const now = outcome.reply;
   if (now.status === "failed")
     throw new MangoError(`I cannot watch that, since its query fails. ${now.text}`);
-  if (!condition) return { setup: { plan }, now };
+  const survey = await surveyFor(watching, plan);
+  if (!condition) return { setup: { plan, survey }, now };
 
   const threshold = thresholdOf(condition, now.tables, tables);
   const { readings = [] } = crossings(threshold, undefined, now.tables[threshold.table] as ReplyTable).seen;
   // Only the owner sees this run, so the channel has yet to hear of what has crossed.
   const untold = readings.map((reading) => ({ ...reading, isCrossed: false }));
-  return { setup: { plan, threshold, readings: untold, readUnder: identityOf(question.policy.hide) }, now };
+  const openPeriod = openPeriodNow(services, plan, threshold, when)?.seen ?? null;
+  const readUnder = identityOf(question.policy.hide);
+  return { setup: { plan, survey, threshold, readings: untold, readUnder, openPeriod }, now };
 }
 
 /** Runs the queries that the watch was set up with, and says what has changed. It never calls the model. */
 export async function runWatch(watching: Watching, watch: Schedule): Promise<Run> {
   const { services, question, signal } = watching;
-  const plan = await soundPlan(services, watch, question);
-  if ("obstacle" in plan) {
-    const outcome = failedOutcome(`I cannot replay it: ${plan.obstacle}.`);
+  const own = await soundPlan(services, watch, question);
+  if ("obstacle" in own) {
+    const outcome = failedOutcome(`I cannot replay it: ${own.obstacle}.`);
     return { outcome, finding: { kind: "blocked", reason: "it has no verified answer any more" } };
   }
-  if (!watch.plan) await services.schedules.change(watch._id, { plan });
+  const { threshold, survey, accepted = [] } = watch;
+  const whole = withoutLimits(own, question.text);
+  const open = threshold && openPeriodNow(services, whole, threshold, watch);
+  const ended = watch.openPeriod && watch.openPeriod.end <= new Date() ? watch.openPeriod : undefined;
+  // A total is known to be low only once its period is over, so the first run after that looks back.
+  const closing = ended && threshold?.test === "below" ? open?.over(ended.name) : undefined;
+  const { plan, added } = threshold ? { plan: closing ?? whole, added: [] } : withIds(whole);
 
-  const running = watch.threshold ? { plan, added: [] } : withIds(plan);
-  const { outcome: ran, tables: results } = await runPlan(services, running.plan, question, { signal });
-  if (ran.passing) return { outcome: ran, finding: { kind: "outage" } };
-  const hasFailed = ran.reply.status === "failed";
-  const isEmpty = results.every((result) => result.isEmpty);
-  const loss = hasFailed || isEmpty ? await lossOf(watching, plan, results) : undefined;
-  if (loss || hasFailed) return { outcome: loss ? failedOutcome(loss) : ran, finding: { kind: "failed" } };
+  const ran = await runPlan(services, plan, question, { signal, survey });
+  const failure = await failureOf(watching, plan, ran);
+  if (failure) return failure;
+  const { reply } = ran.outcome;
+  const tables = reply.tables.map((table, index) => (added[index] ? withoutId(table) : table));
+  const doubts = ran.doubts.filter(makesUnsure).filter(({ mark }) => !accepted.includes(mark));
+  const isUnsure = doubts.length > 0;
+  const change = threshold
+    ? crossingsOf(watching, watch, asItIs(threshold, ran), plan, tables, {
+        isUnsure,
+        isEarly: !closing && open?.isEarly,
+        hasRestarted: ended !== undefined,
+        ended: closing && ended?.name,
+      })
+    : newRows(
+        watch,
+        tables,
+        tables.some(({ truncated }) => truncated) ? await matchedRows(watching, plan) : undefined,
+        reply.tables,
+      );
 
-  const tables = ran.reply.tables.map((table, index) => (running.added[index] ? withoutId(table) : table));
-  const change = await changeIn(watching, watch, plan, tables, ran.reply.tables);
-  // The data is searched when things first look well, and not on every quiet run.
-  const looksWell = (change.news && change.isRelief) || (isEmpty && !watch.wasEmpty);
-  const warned = staleWarnings(results);
-  const doubts = warned.length === 0 && looksWell ? await respeltValues(watching, plan) : warned;
-  return told(watch, change, { ...ran, reply: { ...ran.reply, tables } }, doubts);
+  const trusted = isUnsure && change.needsSureData ? { needsSureData: true, seen: {} } : change;
+  const seen = {
+    ...trusted.seen,
+    ...(threshold && { openPeriod: open?.seen ?? null }),
+    ...(survey === undefined && { survey: await surveyFor(watching, plan) }),
+  };
+  return told(watch, { ...trusted, seen }, { ...ran.outcome, reply: { ...reply, tables } }, doubts);
 }
 
-/** A watch's own plan, unless its example was withdrawn. One from format 1 has none yet, and takes its example's. */
+/** A watch's own plan, unless its example was withdrawn. */
 export async function soundPlan(
   services: ScheduleServices,
   { plan }: Schedule,
   question: Question,
 ): Promise<AnswerPlan | { obstacle: string }> {
-  const withdrawn = { obstacle: "its verified answer was withdrawn, or is not allowed here" };
-  if (!plan) return (await planFor(services, question, { ignoreHolds: true })) ?? withdrawn;
-  const standing = await standingOf(services, plan, question.policy);
-  return standing === "withdrawn" || standing === "gone" ? withdrawn : plan;
+  const standing = plan && (await standingOf(services, plan, question.policy));
+  return plan && standing !== "withdrawn" && standing !== "gone"
+    ? plan
+    : { obstacle: "its verified answer was withdrawn, or is not allowed here" };
 }
 
-async function changeIn(
+async function failureOf(
   watching: Watching,
+  plan: AnswerPlan,
+  { outcome, tables }: PlanResult,
+): Promise<Run | undefined> {
+  if (outcome.passing) return { outcome, finding: { kind: "outage" } };
+  const hasFailed = outcome.reply.status === "failed";
+  const loss =
+    hasFailed || tables.every(({ isEmpty }) => isEmpty) ? await lossOf(watching, plan, tables) : undefined;
+  return loss || hasFailed
+    ? { outcome: loss ? failedOutcome(loss) : outcome, finding: { kind: "failed" } }
+    : undefined;
+}
+
+async function surveyFor({ services, question, signal }: Watching, plan: AnswerPlan): Promise<string> {
+  const { live } = await memoryUnder(services, question.policy, { signal });
+  return surveyOf({ ...plan, question: question.text }, await live.fitOf(plan), live);
+}
+
+function openPeriodNow(
+  { timeZone, database }: ScheduleServices,
+  plan: AnswerPlan,
+  threshold: Threshold,
+  when: When,
+): OpenPeriod | undefined {
+  return openPeriodOf(plan, threshold, when, DateTime.now().setZone(timeZone), database.definitions);
+}
+
+/** What a column means is known from each run, and may be more than was known at set-up. */
+function asItIs(threshold: Threshold, { tables }: PlanResult): Threshold {
+  const kind = tables[threshold.table]?.kinds.get(threshold.column) ?? {};
+  return { ...threshold, isTotal: threshold.isTotal || isZeroIfAbsent(kind) };
+}
+
+function crossingsOf(
+  { question }: Watching,
   watch: Schedule,
+  threshold: Threshold,
   plan: AnswerPlan,
   tables: ReplyTable[],
-  tablesWithIds: ReplyTable[],
-): Promise<Change> {
-  const { threshold, readings = [] } = watch;
-  if (!threshold) {
-    const isCut = tables.some(({ truncated }) => truncated);
-    return newRows(watch, tables, isCut ? await matchedRows(watching, plan) : undefined, tablesWithIds);
-  }
+  circumstances: Circumstances,
+): Change {
   const table = tables[threshold.table] as ReplyTable;
-  const readUnder = identityOf(watching.question.policy.hide);
-  const change = crossings(threshold, readings, table, {
+  const readUnder = identityOf(question.policy.hide);
+  const change = crossings(threshold, watch.readings ?? [], table, {
+    ...circumstances,
     isSamePolicy: readUnder === watch.readUnder,
     isCut: table.truncated || isLimitedTo(plan, table.rows.length),
+    keepsNull: isOfMetrics(plan),
   });
   return { ...change, seen: { ...change.seen, readUnder } };
 }
@@ -120,31 +195,32 @@ async function matchedRows(
   return tables.reduce((total, { rows }) => total + Number(rows[0]?.count ?? 0), 0);
 }
 
-/** A watch that is quiet only because its query went stale would never be heard from again, so it says so once. */
-function told(watch: Seen, { news, isRelief, seen: found }: Change, outcome: Outcome, doubts: string[]): Run {
-  const isEmpty = outcome.reply.tables.every((table) => table.isEmpty);
-  const seen = {
-    ...found,
-    wasEmpty: isEmpty,
-    isDoubted: isEmpty && (doubts.length > 0 || watch.isDoubted === true),
-  };
-  const mayBeFalse = doubts.length > 0 && (news ? isRelief : seen.isDoubted && !watch.isDoubted);
-  if (!news && !mayBeFalse) {
+/** A watch that is quiet only because its query went stale would never be heard from again, so it says each doubt once. */
+function told(
+  { unsure = [] }: Schedule,
+  { news, seen: found }: Change,
+  outcome: Outcome,
+  doubts: Doubt[],
+): Run {
+  const seen = { ...found, unsure: doubts.map(({ mark }) => mark) };
+  const { reply } = outcome;
+  if (doubts.length > 0) {
+    const isNew = news !== undefined || seen.unsure.some((mark) => !unsure.includes(mark));
+    const sentences = [...new Set(doubts.map(sentenceOf))].slice(0, DOUBTS_TOLD).join(" ");
+    const text = [news?.text, literal(sentences), WHILE_UNSURE].filter(Boolean).join("\n\n");
     return {
-      outcome,
-      finding: { kind: "ran", heading: undefined, summary: isEmpty ? "no rows" : "unchanged", seen },
+      outcome: { ...outcome, reply: { ...reply, text, tables: news?.tables ?? [] } },
+      finding: { kind: "ran", heading: isNew ? "Unsure" : undefined, summary: "unsure", seen },
     };
   }
-  const { heading = "Cleared", text = "It finds no rows.", tables = outcome.reply.tables } = news ?? {};
-  const caution = mayBeFalse ? `\n\nThis all-clear may be false. ${literal(doubts.join(" "))}` : "";
-  const isAlert = heading === "Alert" || heading === "Watch";
+  if (!news) {
+    const summary = reply.tables.every(({ isEmpty }) => isEmpty) ? "no rows" : "unchanged";
+    return { outcome, finding: { kind: "ran", heading: undefined, summary, seen } };
+  }
+  const { heading, text, tables } = news;
+  const summary = heading === "Alert" || heading === "Watch" ? "alerted" : "cleared";
   return {
-    outcome: { ...outcome, reply: { ...outcome.reply, tables, text: text + caution } },
-    finding: {
-      kind: "ran",
-      heading: mayBeFalse && !isAlert ? "Unsure" : heading,
-      summary: isAlert ? "alerted" : "cleared",
-      seen,
-    },
+    outcome: { ...outcome, reply: { ...reply, tables, text } },
+    finding: { kind: "ran", heading, summary, seen },
   };
 }

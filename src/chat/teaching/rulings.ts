@@ -75,6 +75,10 @@ async function keepExample(judge: Judge, example: Example, known: Known): Promis
       notes: notes.map(({ _id }) => _id),
       rules: rules.map(({ _id }) => _id),
       terms: unusedTerms(example, known.live.database.definitions),
+      accepted: [
+        ...new Set([example.accepted, example.doubts, example.unsettled].flatMap((marks) => marks ?? [])),
+      ],
+      isDoubted: false,
     };
     return settle(judge, lesson, `Kept the answer to ${excerpt(example.question)}`);
   }

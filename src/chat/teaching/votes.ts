@@ -1,6 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Example, exampleId, isVerified, type Vote } from "../../memory/entry.js";
+import { unlessDown } from "../../memory/live.js";
 import { obstacleText } from "../../memory/obstacle.js";
+import { isWarned } from "../../memory/replay/doubts.js";
+import { surveyOf } from "../../memory/replay/survey.js";
 import { admit, operatorPolicy, type Policy } from "../access/policy.js";
 import type { Action, Reply } from "../port/reply.js";
 import type { Outcome } from "../turns/outcome.js";
@@ -118,8 +121,18 @@ async function report(voted: Voted, cast: Vote["vote"] | undefined): Promise<Tau
       "Thanks. This was verified elsewhere, and only there does a thumbs-up count, so my memory is unchanged.",
     );
   }
-  if (cast === "up" && outcome.lesson) await services.memory.prefer(example);
+  if (cast === "up" && outcome.lesson) {
+    await services.memory.prefer(example);
+    await unlessDown(takeSurvey(voted, example, known));
+  }
   return together([await approval(voted, id, await memoryUnder(services, policy)), ...notes]);
+}
+
+/** Taken only now, since it costs queries and most answers get no vote. */
+async function takeSurvey({ services }: Voted, example: Example, { live }: Known): Promise<void> {
+  if (example.obstacle && !example.corrects) return;
+  const survey = await surveyOf(example, await live.fitOf(example), live);
+  await services.memory.change([example._id], { $set: { survey } });
 }
 
 /** The channel's policy of this moment, if it still admits the asker. */
@@ -163,13 +176,12 @@ async function approval(voted: Voted, id: string, known: Known): Promise<Taught>
     ? `It will ${standing ? "not" : "guide later answers, but not"} be replayed: ${obstacleText(obstacle)}.`
     : `The same question now runs on live data with no model call.${words ? ` These words can vary: ${words}.` : ""}`;
   const replaced = outcome.lesson ? recall.replacedBy(example) : [];
+  const saved = `Saved to memory (${id}). ${use}`;
+  const caveat = standing
+    ? "To settle that"
+    : !obstacle && isWarned(example) && "It has no badge while it draws a warning. If that does no harm";
   return together([
-    standing
-      ? told(`Saved to memory (${id}). ${use} To settle that: ${prefix}keep ${id}`, [
-          "It is right",
-          `keep ${id}`,
-        ])
-      : told(`Saved to memory (${id}). ${use}`),
+    caveat ? told(`${saved} ${caveat}: ${prefix}keep ${id}`, ["It is right", `keep ${id}`]) : told(saved),
     ...replacedNotice(replaced, platform).map((notice) => told(notice)),
     ...(await correctionOffer(voted, example, known)),
   ]);

@@ -5,6 +5,8 @@ export interface WatchedFigure {
   label: string;
   value: number | null;
   isCrossed: boolean;
+  /** How many runs in a row it has been back within its threshold, though only just. */
+  runsBack?: number;
   /** A day or a month leaves a moving window without having fallen to 0. */
   isPeriod?: boolean;
 }
@@ -13,16 +15,20 @@ export interface WatchedFigure {
 export interface Seen {
   /** A hash of the whole result; empty while it is clear. */
   seen: string;
-  /** A hash of each row's id or group key. Format 1 kept only `seen`. */
+  /** A hash of each row's id or group key. */
   rowKeys?: string[];
   /** How many rows matched, those past the row limit included. */
   rowTotal?: number;
   /** The groups that a threshold needs to know again, and the identity of the policy that they were read under. */
   readings?: WatchedFigure[];
   readUnder?: string;
-  wasEmpty?: boolean;
-  /** Whether the channel was told that its all-clear may be false. */
-  isDoubted?: boolean;
+  /** The unfinished period that its last run read, by the name that it has once it is over. */
+  openPeriod?: { name: string; end: Date } | null;
+  /** The `surveyOf` the data when it was set up. */
+  survey?: string;
+  /** The marks of the doubts that the channel has been told of, and of those that were then ruled harmless. */
+  unsure?: string[];
+  accepted?: string[];
 }
 
 /** How a schedule has fared so far. */

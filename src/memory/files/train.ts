@@ -11,6 +11,7 @@ import { Live } from "../live.js";
 import type { Memory } from "../memory.js";
 import { obstacleText } from "../obstacle.js";
 import type { Recall } from "../recall.js";
+import { surveyOf } from "../replay/survey.js";
 import { unusedTerms } from "../terms.js";
 
 const BATCH = 500;
@@ -107,7 +108,8 @@ async function checked(
 ): Promise<Imported> {
   const { line, entry, isFresh } = imported;
   if (entry.kind === "note") return imported;
-  const { misfit, reads, meaning, drawn } = await live.fitOf(entry);
+  const fit = await live.fitOf(entry);
+  const { misfit, reads, meaning, drawn } = fit;
   if (misfit) warnings.push({ line, problem: obstacleText(misfit) });
   if (!isFresh) return imported;
   const rules = (await sentencesAbout(entry, recall, live)).rules.map(({ _id }) => _id);
@@ -119,6 +121,7 @@ async function checked(
       meaning,
       drawn,
       rules,
+      survey: misfit ? undefined : await surveyOf(entry, fit, live),
       terms: unusedTerms(entry, live.database.definitions),
       rows: rowsMark(live.hide),
     },

@@ -46,7 +46,11 @@ export function kindsOf({ shape, findings }: BoundQuery, rows: Document[]): Map<
     const { values, stored } = meaningOf(value)?.definition ?? {};
     const role = roleOf(value, account, rows.length);
     const kind: ColumnKind = {
-      ...(role === "someTotals" ? { role: "figure", isSum: true } : { role }),
+      ...(role === "someTotals"
+        ? { role: "figure", isSum: true }
+        : role === "distinct"
+          ? { role: "figure", isCount: true }
+          : { role }),
       heading: path === "_id" ? headingOf(value) : undefined,
       format: formatOf(value),
       labels: values && [...values],
@@ -71,7 +75,11 @@ function isKey(value: Shape): boolean {
   );
 }
 
-function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["role"] | "someTotals" {
+function roleOf(
+  value: Shape,
+  account: Account,
+  rowCount: number,
+): ColumnKind["role"] | "someTotals" | "distinct" {
   if (isKey(value)) return "key";
   // The greatest or the first of some totals is no total.
   if (value.some((variant) => variant.isKey === false))
@@ -79,7 +87,7 @@ function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["r
   const listing = listingSizedBy(value, account);
   // Distinct counts do not add up over groups.
   const isWhole = listing && account.groupingAt(listing.step)?.written === null;
-  if (listing?.operator === "$addToSet" && !isWhole) return "figure";
+  const isDistinct = listing?.operator === "$addToSet" && !isWhole;
   const total = listing ?? totalIn(value);
   if (!total)
     return operationsBehind(value).some(({ isAccumulator }) => isAccumulator) ? "figure" : undefined;
@@ -92,6 +100,7 @@ function roleOf(value: Shape, account: Account, rowCount: number): ColumnKind["r
   const isCut =
     isRanked &&
     later.some(({ name, written }) => name === "$limit" && written?.$limit <= Math.max(rowCount, TOP_FEW));
+  if (isDistinct) return isFiltered || isCut ? "figure" : "distinct";
   return isFiltered || isCut ? "someTotals" : "total";
 }
 

@@ -14,6 +14,7 @@ export interface Checked {
   reads: PathRead[];
   /** The paths that it reads and that no document was found to have, as `collection.path`. */
   missing: string[];
+  lost: { collection: string; path: string }[];
   comparisons: Comparison[];
   /** The texts that it tests for equality with something that no stored field explains. */
   unplaced: string[];
@@ -45,6 +46,7 @@ export async function check(input: unknown, reading: QueryContext): Promise<Chec
     collections: [...findings.datasets.keys()],
     reads: readsOf(plan),
     missing: [...new Set(lacking.map(nameOf))],
+    lost: lacking.map(({ dataset, path }) => ({ collection: dataset.name, path })),
     ...comparisonsIn(findings.account),
   };
 }

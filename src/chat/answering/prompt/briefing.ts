@@ -2,7 +2,7 @@ import { DateTime } from "luxon";
 import type { Prompt } from "../../../agent/prompt.js";
 import { clip } from "../../../base/text.js";
 import { type Example, inputOf, type SavedCall } from "../../../memory/entry.js";
-import { type Obstacle, obstacleText } from "../../../memory/obstacle.js";
+import { isAboutData, type Obstacle, obstacleText } from "../../../memory/obstacle.js";
 import type { Recall } from "../../../memory/recall.js";
 import { exampleText, summarise } from "../../../memory/tools.js";
 import type { AttachedList } from "../../../tools/attached-list.js";
@@ -116,10 +116,7 @@ function wrongText(example: Example, { recall, live }: Known): string {
 
 /** Only what the model can act on: how the data has moved away from a saved answer. */
 function obstacleLine(obstacle: Obstacle | undefined): string {
-  const isAboutData = ["warned", "value_gone", "zero", "failed", "changed", "missing", "refused"].includes(
-    obstacle?.code ?? "",
-  );
-  if (!obstacle || !isAboutData) return "";
+  if (!obstacle || !isAboutData(obstacle)) return "";
   return `The saved answer to this question was not replayed. Check it against the data: ${quoted(obstacleText(obstacle))}`;
 }
 

@@ -10,18 +10,20 @@ export interface Change {
     text: string;
     tables: ReplyTable[];
   };
-  /** Whether some of it is good news, which a query that has gone stale would also bring. */
-  isRelief: boolean;
+  /** Whether it is news that a query which has gone stale would also bring, such as an all-clear. */
+  needsSureData?: boolean;
   seen: Partial<Seen>;
 }
 
-/** The table with only some of its rows. A chart of those alone would mislead. */
+/** The table with only some of its rows. A chart or a total beside those alone would mislead. */
 export function narrowed(
-  { chart: _chart, ...table }: ReplyTable,
+  { chart: _chart, total: _total, trends: _trends, ...table }: ReplyTable,
   keep: (row: number) => boolean,
 ): ReplyTable {
-  const rows = table.rows.filter((_, row) => keep(row));
-  return { ...table, rows, rowCount: rows.length };
+  const kept = <Item>(items: Item[]): Item[] => items.filter((_, row) => keep(row));
+  const kinds = table.kinds?.map((kind) => (kind.links ? { ...kind, links: kept(kind.links) } : kind));
+  const rows = kept(table.rows);
+  return { ...table, rows, rowCount: rows.length, ...(kinds && { kinds }) };
 }
 
 export function withoutId(table: ReplyTable): ReplyTable {

@@ -1,5 +1,5 @@
 import { clip } from "../../../base/text.js";
-import { columnsOf, textsOf } from "../../../render/table/columns.js";
+import { columnsOf, partialRows, textsOf } from "../../../render/table/columns.js";
 import { amountText, changeText } from "../../../render/table/number.js";
 import type { Cell } from "../../../render/table/table.js";
 import { UNTITLED } from "../../../results/table.js";
@@ -17,65 +17,104 @@ const MAX_READINGS = 20_000;
 const WHOLE = "";
 /** Keeps an exact 20% from falling short by a rounding error. */
 const SLACK = 1 - 1e-12;
+/** A figure that hovers at its threshold would post on every run. It has recovered this far past it, or after so many runs. */
+const [MARGIN, RUNS_TO_RECOVER] = [0.02, 3];
 
 interface Group extends Omit<WatchedFigure, "isCrossed"> {
   row?: number;
   earlier?: number | null | undefined;
+  /** Whether its period is unfinished, so that a low total may yet grow. */
+  isEarly?: boolean | undefined;
 }
 
-/**
- * Which groups have crossed the threshold, or come back, since `before`. At set-up there is no `before`.
- * After a change of policy, a group that is absent may be hidden, and so is forgotten.
- */
+export interface Circumstances {
+  /** After a change of policy, a group that is absent may be hidden, and so is forgotten. */
+  isSamePolicy?: boolean;
+  isCut?: boolean;
+  /** The query may be missing documents, so only a figure that is high all the same is news. */
+  isUnsure?: boolean;
+  isEarly?: boolean | undefined;
+  /** A new period has begun since the last run. `ended` names the old one, if the table is of that. */
+  hasRestarted?: boolean;
+  ended?: string | undefined;
+  /** A metric gives 0 where it means 0, so its null is no figure. */
+  keepsNull?: boolean;
+}
+
+/** Which groups have crossed the threshold, or come back, since `before`. At set-up there is no `before`. */
 export function crossings(
   threshold: Threshold,
   before: WatchedFigure[] | undefined,
   table: ReplyTable,
-  { isSamePolicy = true, isCut = table.truncated } = {},
+  circumstances: Circumstances = {},
 ): Change {
+  const { isSamePolicy = true, isCut = table.truncated, isUnsure, hasRestarted, ended } = circumstances;
   const known = new Map(before?.map((reading) => [reading.key, reading]));
-  const present = groupsIn(table, threshold);
+  const present = groupsIn(table, threshold, circumstances);
   const nameable = [...known.values()].filter(({ key }) => isSamePolicy || key === WHOLE);
   const groups = [...present, ...absentGroups(threshold, present, nameable, isCut)].map((group) => {
     const last = known.get(group.key);
     const lastValue = last ? last.value : before && threshold.isTotal ? 0 : null;
     // A figure from under another policy may count rows that are now hidden.
-    const earlier = threshold.earlier ? group.earlier : isSamePolicy ? lastValue : null;
-    const judged = { ...group, earlier, wasCrossed: last?.isCrossed ?? false };
-    return { ...judged, isCrossed: isBeyond(threshold, judged) };
+    const earlier = threshold.earlier ? group.earlier : isSamePolicy && !hasRestarted ? lastValue : null;
+    const judged = { isEarly: circumstances.isEarly, ...group, earlier };
+    return { ...judged, wasCrossed: last?.isCrossed ?? false, ...stateOf(threshold, judged, last, isUnsure) };
   });
 
   const readings = groups
     .filter((group) => group.isCrossed || isNeededLater(threshold, group))
     .slice(0, MAX_READINGS)
-    .map(({ key, label, value, isCrossed, isPeriod }) => ({
+    .map(({ key, label, value, isCrossed, isPeriod, runsBack }) => ({
       key,
       label,
       value,
       isCrossed,
       ...(isPeriod && { isPeriod }),
+      ...(runsBack && { runsBack }),
     }));
   const crossed = groups.filter(({ isCrossed, wasCrossed }) => isCrossed && !wasCrossed);
   const back = groups.filter(({ isCrossed, wasCrossed }) => wasCrossed && !isCrossed);
   const changed = [...crossed, ...back];
-  if (changed.length === 0) return { isRelief: false, seen: { readings } };
+  if (changed.length === 0) return { needsSureData: true, seen: { readings } };
 
   const lines = changed.slice(0, LISTED).map((group) => lineOf(threshold, group, table.title));
   if (changed.length > LISTED) lines.push(`And ${changed.length - LISTED} more.`);
+  const list = lines.map((line) => `${lines.length > 1 ? "- " : ""}${literal(line)}`).join("\n");
   const rows = new Set(changed.map(({ row }) => row));
   const hasRecovered = !isRelative(threshold) && back.every(({ value }) => value !== null);
   return {
     news: {
       heading: crossed.length > 0 ? "Alert" : hasRecovered ? "Recovered" : "Cleared",
-      text: lines.map((line) => `${lines.length > 1 ? "- " : ""}${literal(line)}`).join("\n"),
+      text: ended ? `For the period that has ended (${ended.replace("..", " to ")}):\n${list}` : list,
       tables: [narrowed(table, (row) => rows.has(row))],
     },
-    isRelief: back.length > 0,
     seen: { readings },
   };
 }
 
-function groupsIn(table: ReplyTable, { column, earlier, isTotal }: Threshold): Group[] {
+function stateOf(
+  threshold: Threshold,
+  group: Group,
+  last: WatchedFigure | undefined,
+  isUnsure = false,
+): Pick<WatchedFigure, "isCrossed" | "runsBack"> {
+  const { test, limit } = threshold;
+  if (!last?.isCrossed) {
+    const mayBeShort = (isUnsure || group.isEarly) && (test === "below" || test === "down");
+    return { isCrossed: !mayBeShort && isBeyond(threshold, group) };
+  }
+  if (isUnsure || isBeyond(threshold, group)) return { isCrossed: true };
+  const margin = Math.abs(limit) * MARGIN * (test === "below" ? 1 : -1);
+  const runsBack = (last.runsBack ?? 0) + 1;
+  const hovers = runsBack < RUNS_TO_RECOVER && isBeyond({ ...threshold, limit: limit + margin }, group);
+  return hovers ? { isCrossed: true, runsBack } : { isCrossed: false };
+}
+
+function groupsIn(
+  table: ReplyTable,
+  { column, earlier, isTotal }: Threshold,
+  { keepsNull }: Circumstances,
+): Group[] {
   const columns = columnsOf(table);
   const keys = keyColumns(columns).filter(({ name }) => name !== column && name !== earlier);
   const named = columns.filter(
@@ -85,8 +124,10 @@ function groupsIn(table: ReplyTable, { column, earlier, isTotal }: Threshold): G
   const [values, earliers] = [column, earlier].map(
     (wanted) => columns.find(({ name }) => name === wanted)?.cells,
   );
-  const figureOf = (cell: Cell | undefined): number | null => (cell == null && isTotal ? 0 : numberOf(cell));
-  const isPeriod = keys.some(({ kind }) => kind.grain);
+  const figureOf = (cell: Cell | undefined): number | null =>
+    cell == null && isTotal && !keepsNull ? 0 : numberOf(cell);
+  const periods = keys.filter(({ kind }) => kind.grain).map(partialRows);
+  const isPeriod = periods.length > 0;
   return rowKeys(keys, table.rows.length).map((key, row) => ({
     key: keys.length === 0 && row === 0 ? WHOLE : key,
     label: clip(labels.map((texts) => texts[row]).join(", "), LABEL_CHARS),
@@ -94,6 +135,7 @@ function groupsIn(table: ReplyTable, { column, earlier, isTotal }: Threshold): G
     earlier: figureOf(earliers?.[row]),
     row,
     isPeriod,
+    ...(isPeriod && { isEarly: isTotal && periods.some((partial) => partial[row]) }),
   }));
 }
 

@@ -13,7 +13,7 @@ export function newRows(before: Seen, tables: ReplyTable[], matched?: number, wi
   if (tables.every(({ isEmpty }) => isEmpty)) {
     const seen = { seen: "", rowKeys: [], rowTotal: 0 };
     const news = { heading: "Cleared", text: "It finds no rows now.", tables } as const;
-    return { ...(before.seen && { news }), isRelief: true, seen };
+    return { ...(before.seen && { news }), needsSureData: true, seen };
   }
 
   const keyed = tables.map((table, index) =>
@@ -29,7 +29,7 @@ export function newRows(before: Seen, tables: ReplyTable[], matched?: number, wi
   const hasSlid = totalBefore > known.size && total < totalBefore;
   const unknown = hasSlid ? 0 : keys.filter((key) => !known.has(key)).length;
   const fresh = Math.max(unknown, total - totalBefore);
-  if (fresh === 0) return { isRelief: false, seen };
+  if (fresh === 0) return { seen };
 
   const shown = tables.flatMap((table, index) => {
     const { keys: own = [], isSummary } = keyed[index] ?? {};
@@ -41,7 +41,7 @@ export function newRows(before: Seen, tables: ReplyTable[], matched?: number, wi
   const isFigures = keyed.every(({ isSummary }) => isSummary);
   const pastLimit = shown.length === 0 ? " The new ones are past the row limit, so I cannot list them." : "";
   const text = isFigures ? "" : `${counts.join(", ")}.${pastLimit}`;
-  return { news: { heading: "Watch", text, tables: shown }, isRelief: false, seen };
+  return { news: { heading: "Watch", text, tables: shown }, needsSureData: isFigures, seen };
 }
 
 /** Figures with no key, such as a count, are known by their values, so any change in them is news. */
@@ -63,7 +63,7 @@ function keysOf(table: ReplyTable, index: number): { keys: string[]; isSummary: 
   };
 }
 
-/** As format 1 computed it, so that an upgrade does not repeat a watch's last alert. */
+/** Watches store it, so a change here would repeat their last alert. */
 function hashOfRows(tables: ReplyTable[]): string {
   return hashOf(
     tables.map(({ rows }) => rows.map((row) => JSON.stringify(row)).sort()),

@@ -1,4 +1,5 @@
 import { MangoError } from "../../../base/errors.js";
+import { isWithin } from "../../../base/paths.js";
 import { columnsOf } from "../../../render/table/columns.js";
 import { findColumn } from "../../../render/table/table.js";
 import type { ColumnKind, ResultTable } from "../../../results/table.js";
@@ -30,10 +31,11 @@ export function thresholdOf(condition: Trigger, tables: ReplyTable[], results: R
   const all = tables.flatMap((table, index) => figuresIn(table, results[index], index));
   const figures = all.filter(({ kind }) => !kind.earlierOf);
   const { test, amount, isPercent, column: named } = condition;
-  const fitting = figures.filter(
-    ({ column }) => !named || findColumn([column.toLowerCase()], named.toLowerCase()) === 0,
-  );
-  const [figure, another] = fitting;
+  const names = figures.map(({ column }) => column.toLowerCase());
+  // A metric with parts is the subject, unless one of those is named.
+  const whole = names.find((name) => names.every((other) => isWithin(other, name)));
+  const wanted = named ? names[findColumn(names, named.toLowerCase())] : whole;
+  const [figure, another] = figures.filter(({ column }) => column.toLowerCase() === wanted);
   if (!figure || another) throw misfit(condition, figures);
 
   const { table, column, kind } = figure;
@@ -52,10 +54,14 @@ export function thresholdOf(condition: Trigger, tables: ReplyTable[], results: R
     limit: isPercent ? Number(`${amount}e-2`) : amount,
     table,
     column,
-    isTotal: kind.role === "total",
+    isTotal: isZeroIfAbsent(kind),
     format: kind.format,
     earlier: all.find((other) => other.table === table && other.kind.earlierOf === column)?.column,
   };
+}
+
+export function isZeroIfAbsent({ role, isCount }: ColumnKind): boolean {
+  return role === "total" || isCount === true;
 }
 
 /** A result with no rows, or one empty row, has no columns, but its query still says which it would have. */
