@@ -10,6 +10,7 @@ import { LocalChat } from "./chat/serving/local-chat.js";
 import { checkedHide, readConfig } from "./config.js";
 import { readDefinitions } from "./definitions/parse.js";
 import { openCore } from "./mango.js";
+import { definitionTools } from "./memory/describe.js";
 import type { Memory } from "./memory/memory.js";
 import { memoryTools } from "./memory/tools.js";
 import { metricTools } from "./metrics/tools.js";
@@ -101,7 +102,7 @@ export interface MongoToolOptions {
   hide?: Hide;
   /** Further databases, by the name that their collections go under. */
   databases?: Record<string, Db>;
-  /** The path of a definitions file. Metrics in it add the two metric tools. */
+  /** The path of a definitions file. It adds `describe_definitions`, and its metrics add the metric tools. */
   definitionsFile?: string;
   /** For bare and relative dates. Default: `MANGO_TIMEZONE`, else UTC. */
   timeZone?: string;
@@ -124,6 +125,6 @@ export function buildMongoTools(
   return [
     ...mongoTools(database),
     ...metricTools(database),
-    ...(memory ? memoryTools(memory, database) : []),
+    ...(memory ? memoryTools(memory, database) : definitionTools(database)),
   ];
 }

@@ -1,6 +1,7 @@
 import { operatorPolicy } from "../../src/chat/access/policy.js";
 import { standingFor } from "../../src/chat/answering/prompt/standing.js";
 import type { ServingServices } from "../../src/chat/serving/services.js";
+import { DESCRIBE_DEFINITIONS } from "../../src/memory/describe.js";
 import { SEARCH_EXAMPLES } from "../../src/memory/tools.js";
 import { ToolRegistry } from "../../src/tools/registry.js";
 import type { Offer } from "./server.js";
@@ -27,6 +28,7 @@ export async function offerOf(services: ServingServices): Promise<Omit<Offer, "v
 
 function toolsOf({ mongoTools, tools: all, logger }: ServingServices): ToolRegistry {
   const search = all.get(SEARCH_EXAMPLES);
-  const tools = new ToolRegistry({ logger }).addMany(mongoTools.list());
+  const describe = all.get(DESCRIBE_DEFINITIONS);
+  const tools = new ToolRegistry({ logger }).addMany([...mongoTools.list(), ...(describe ? [describe] : [])]);
   return search ? tools.add({ ...search, description: SEARCH_DESCRIPTION }) : tools;
 }

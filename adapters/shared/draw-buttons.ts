@@ -9,7 +9,14 @@ export interface Button {
   isDanger: boolean;
 }
 
-const LABELS = { query: "Show query", stop: "Stop", up: "👍", down: "👎", csv: "CSV" };
+const LABELS = {
+  query: "Show query",
+  stop: "Stop",
+  up: "👍",
+  down: "👎",
+  csv: "CSV",
+  reask: "Not what I meant",
+};
 const MAX_LABEL_LENGTH = 75;
 
 /** An action whose code is longer than a platform takes gets no button: half a command is another command. */
@@ -23,6 +30,10 @@ function buttonOf(action: Action): Button {
     const label = clip(oneLine(action.label), MAX_LABEL_LENGTH) || "Run";
     return { label, code: `command:${action.command}`, isDanger: false };
   }
+  if (action.kind === "ask") {
+    const { turn, text } = action;
+    return { label: clip(oneLine(text), MAX_LABEL_LENGTH), code: `ask:${turn}:${text}`, isDanger: false };
+  }
   const { kind, turn = "" } = action;
   return { label: LABELS[kind], code: `${kind}:${turn}`, isDanger: kind === "stop" };
 }
@@ -31,6 +42,7 @@ function buttonOf(action: Action): Button {
 export function actionOf(code: string): Action | undefined {
   const [, kind = "", rest = ""] = /^(\w+):(.*)$/s.exec(code) ?? [];
   if (kind === "command") return { kind, label: "", command: rest };
+  if (kind === "ask") return { kind, turn: rest.split(":")[0] ?? "", text: rest.replace(/^[^:]*:?/, "") };
   return isBuiltIn(kind) ? { kind, ...(rest && { turn: rest }) } : undefined;
 }
 

@@ -61,8 +61,6 @@ class Session {
   }
 
   async #ask(question: string): Promise<string> {
-    // Follow-ups need a model. Without one, history would only keep verified questions from being replayed.
-    if (!this.terminal.services.model) this.#thread = randomUUID();
     this.#last = undefined;
     this.#running = new AbortController();
     try {

@@ -56,7 +56,7 @@ export async function firstRequest(rig: Rig): Promise<Figure[]> {
   const coverage = missing.length > 0 ? `without ${missing.join(", ")}` : `${collections.length} collections`;
   return [
     atMost("First request in Slack, characters", sizeOf(plain[0] as ModelRequest), 13_000, whole),
-    atMost("The same with ten metrics", sizeOf(defined[0] as ModelRequest), 15_000, whole),
+    atMost("The same with ten metrics", sizeOf(defined[0] as ModelRequest), 17_000, whole),
     atMost("Model calls with ten metrics", defined.length, 2, whole),
     atLeast("Stored paths in the first request", stored - missing.length, stored, whole, coverage),
     atMost(

@@ -32,6 +32,8 @@ export type AgentEvent =
 export interface Agent {
   model: Model;
   tools: ToolRegistry;
+  /** Whether the results of a round are the whole answer, so that the model is not called again. */
+  isFinal?: (round: number) => boolean;
 }
 
 type Emit = (event: AgentEvent) => void;
@@ -62,6 +64,7 @@ export async function runAgent(
     if (message.stop_reason === "pause_turn") continue;
 
     const results = await runCalls(agent.tools, calls, round, context, emit);
+    if (agent.isFinal?.(round)) return emit({ type: "answered", text: "", stop: "complete" });
     const closing = round === MAX_ROUNDS ? [textBlock(LAST_ROUND)] : [];
     messages.push({ role: "user", content: [...results, ...closing] });
   }

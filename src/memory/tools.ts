@@ -2,14 +2,17 @@ import { z } from "zod";
 import { metricTools } from "../metrics/tools.js";
 import type { Database } from "../mongo/database.js";
 import { mongoTools } from "../mongo/tools/tools.js";
+import type { ToolContext } from "../tools/context.js";
 import { ToolRegistry } from "../tools/registry.js";
 import { type Tool, tool } from "../tools/tool.js";
+import { definitionTools } from "./describe.js";
 import { type Example, inputOf, NOTE_LIMIT, SHARED_SCOPE } from "./entry.js";
 import { isOutranked } from "./holds.js";
 import { Live, unlessDown } from "./live.js";
 import type { Memory } from "./memory.js";
 import { type Obstacle, obstacleText } from "./obstacle.js";
 import { pointsTo } from "./query/pointing.js";
+import type { Recall } from "./recall.js";
 
 export const SAVE_NOTE = "save_text_memory";
 export const SEARCH_EXAMPLES = "search_saved_correct_tool_uses";
@@ -27,7 +30,19 @@ export interface ExampleSummary {
 
 export function memoryTools(memory: Memory, database: Database): Tool[] {
   const dataTools = new ToolRegistry().addMany([...mongoTools(database), ...metricTools(database)]);
+  const recallFor = async (context: ToolContext): Promise<{ live: Live; recall: Recall }> => {
+    const live = new Live(
+      database,
+      dataTools,
+      context.turn?.hide ?? database.reader().visibility.hide,
+      context,
+    );
+    return { live, recall: await memory.recall(context.turn?.scope ?? SHARED_SCOPE, live.permits) };
+  };
   return [
+    ...definitionTools(database, async (topic, context) =>
+      (await recallFor(context)).recall.notesFor(topic).map(({ text }) => text),
+    ),
     tool({
       name: SEARCH_EXAMPLES,
       description: "Verified questions and their queries. Already run for the current question.",
@@ -39,13 +54,7 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
       reads: () => [],
       showsValues: false,
       handler: async ({ question, limit }, context) => {
-        const live = new Live(
-          database,
-          dataTools,
-          context.turn?.hide ?? database.reader().visibility.hide,
-          context,
-        );
-        const recall = await memory.recall(context.turn?.scope ?? SHARED_SCOPE, live.permits);
+        const { live, recall } = await recallFor(context);
         const examples = await recall.similarExamples(question, limit ?? 3);
         return { examples: await Promise.all(examples.map((example) => summarise(example, live))) };
       },

@@ -1,15 +1,12 @@
-import { clip } from "../base/text.js";
 import type { Definitions } from "../definitions/definitions.js";
-import { inputsOf, type Measure, type Metric } from "../definitions/metric.js";
+import { type Measure, type Metric } from "../definitions/metric.js";
 import { Dataset } from "../mongo/catalog/dataset.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
 import { DownError, plainly } from "../mongo/driver/failure.js";
 import type { Hide } from "../tools/context.js";
 import { pathFor, type Place, placesOn, routeOf } from "./compile/routes.js";
-import { dimensionsOf, isDated, measuresOf, placesNeededBy } from "./measures.js";
-
-const MAX_DESCRIPTION = 200;
+import { dimensionsOf, measuresOf, placesNeededBy } from "./measures.js";
 
 /** What one policy lets a metric read. It goes by names, and samples nothing. */
 export class VisibleMetrics {
@@ -69,25 +66,4 @@ export class VisibleMetrics {
 
 export function offeredMetrics(database: Database, hide?: Hide): Promise<Metric[]> {
   return plainly(() => new VisibleMetrics(database.reader(hide), database.definitions).offered());
-}
-
-/** The list of metrics for the cached part of the prompt. Empty if none is offered. */
-export async function metricsPrompt(database: Database, hide?: Hide): Promise<string> {
-  const { definitions } = database;
-  const lines = (await offeredMetrics(database, hide)).map((metric) => {
-    const measures = measuresOf([metric], definitions);
-    const facts = [
-      metric.kind !== "measure" ? inputsOf(metric).join("/") : metric.collection,
-      metric.synonyms.length > 0 && `also ${metric.synonyms.join(", ")}`,
-      metric.dimensions.length > 0 && `by ${metric.dimensions.join(", ")}`,
-      isDated(metric, definitions)
-        ? measures.every(({ active }) => active) && "at a period's end"
-        : "no period",
-    ];
-    return `${metric.name} (${facts.filter(Boolean).join("; ")}) ${clip(metric.description ?? "", MAX_DESCRIPTION)}`.trim();
-  });
-  if (lines.length === 0) return "";
-  return ["The team's metrics. Prefer query_metrics to your own query wherever one fits:", ...lines].join(
-    "\n",
-  );
 }

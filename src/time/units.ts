@@ -33,3 +33,7 @@ export function shifted(start: DateTime, unit: Unit, count: number): DateTime {
 export function isClockUnit(unit: Unit): boolean {
   return unit === "minute" || unit === "hour";
 }
+
+export function isOrdinary({ yearStarts, weekStarts }: TeamCalendar): boolean {
+  return yearStarts === 1 && weekStarts === 1;
+}

@@ -31,7 +31,7 @@ it("serves the definitions under the default policy, with no key, and kills a ca
   await memory.remember("The launch is on Friday.", { scope: "slack:CPRIVATE" });
   const access = {
     hide: { collections: ["salaries"], fields: ["*.email"] },
-    rows: { accounts: { region: "EMEA" } },
+    rows: { accounts: { region: "EMEA" }, big: {} },
   };
   const client = new Client({ name: "test", version: "1" });
   const faults = [];
@@ -68,6 +68,9 @@ it("serves the definitions under the default policy, with no key, and kills a ca
     [],
   );
 
+  const { text: defined } = await call("describe_definitions", {});
+  expect(defined).toMatch(/A logo is an account[^]*Seats are sold in fives[^]*Seats sold/);
+  expect(defined).not.toMatch(/payroll|launch/);
   expect((await call("query_metrics", { metrics: ["seats"] })).text).toMatch(/^5$/m);
   const found = await call("run_mql", { operation: "find", collection: "accounts", projection: { _id: 0 } });
   expect(found).toEqual({ text: expect.stringContaining("EMEA\t5"), isError: false });

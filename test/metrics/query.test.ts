@@ -1,7 +1,6 @@
 import { ObjectId } from "mongodb";
 import { describe, expect, it } from "vitest";
-import { metricsPrompt } from "../../src/metrics/offered.js";
-import { matchMetricQuestion } from "../../src/metrics/question.js";
+import { metricsPrompt } from "../../src/chat/answering/prompt/metrics.js";
 import { termsOf } from "../../src/metrics/terms.js";
 import { watched } from "../mongo/support.js";
 import { freshDb } from "../support/mongo.js";
@@ -277,7 +276,7 @@ it.each([
   [{ metrics: ["customers"], period: "today" }, "takes no period"],
   [{ metrics: ["refunds"] }, 'needs "refunded", which no document of orders has'],
   [{ metrics: ["latest"] }, "not a number"],
-  [{ period: "since March" }, "is not a period"],
+  [{ period: "before March" }, "is not a period"],
   [{ compare: "year" }, "needs a period"],
   [{ period: "1900..2026", grain: "day" }, "more than 10000 days"],
   [{ filter: { $where: "true" } }, "not allowed"],
@@ -295,7 +294,7 @@ describe("under a policy", () => {
       await errorOf({ metrics: ["nothing"] }, hide),
       await errorOf({ metrics: ["revenue"], by: ["regio"] }, hide).then((text) => text.replace("regio", "")),
     ];
-    expect(told[0]).toContain("revenue (orders; also sales; by channel) Order totals");
+    expect(told[0]).toContain("revenue (orders; dated at; also sales; by channel) Order totals");
     expect(told.join()).not.toMatch(/profit|margin|cost|region|seats|isTest/);
     expect(await errorOf({ metrics: ["profit_rate"] }, hide)).toContain('No metric named "profit_rate"');
     expect(await errorOf({ metrics: ["revenue"], by: ["customer.region"] }, hide)).toContain(
@@ -304,9 +303,6 @@ describe("under a policy", () => {
     expect(await errorOf({ metrics: ["revenue"], filter: { $segment: "customer.small" } }, hide)).not.toMatch(
       /^$|seats/,
     );
-    expect(await matchMetricQuestion(database, "profit", {})).toBeDefined();
-    expect(await matchMetricQuestion(database, "profit", hide)).toBeUndefined();
-    expect(await matchMetricQuestion(database, "revenue by region", hide)).toBeUndefined();
   });
 
   it("still applies a default on a hidden field", async () => {

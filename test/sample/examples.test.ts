@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
 import { replyTableOf } from "../../src/chat/port/reply.js";
-import { matchMetricQuestion, sampleMetricQuestions } from "../../src/metrics/question.js";
+import { readQuestion } from "../../src/metrics/reading/read.js";
+import { sampleQuestions } from "../../src/metrics/reading/suggestions.js";
 import { tableOf } from "../../src/mongo/run/table.js";
 import { checkDefinitions } from "../../src/onboarding/check-definitions.js";
 import { chartObstacle } from "../../src/render/chart/chart.js";
@@ -72,9 +73,9 @@ it("counts whole weeks and months on the team's clocks", async () => {
 });
 
 it("suggests revenue by region first, and answers it with no model", async () => {
-  const [question] = await sampleMetricQuestions(mango.database);
+  const [question] = await sampleQuestions(mango);
   expect(question).toBe("Revenue by region last month");
-  const rows = await mango.rowsOf(await matchMetricQuestion(mango.database, question));
+  const rows = await mango.rowsOf((await readQuestion(question, mango)).calls[0].input);
   expect(rows.map(({ region }) => region)).toEqual(["Americas", "Europe", "Asia-Pacific"]);
 });
 

@@ -2,7 +2,8 @@ import { setMaxListeners } from "node:events";
 import { ModelError } from "../../agent/model-errors.js";
 import type { Model } from "../../agent/model.js";
 import { MangoError } from "../../base/errors.js";
-import { obstacleText } from "../../memory/obstacle.js";
+import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
+import type { Miss } from "../../metrics/reading/read.js";
 import { isUnreachable } from "../../store/connect.js";
 import type { Reply } from "../port/reply.js";
 import { type Known, memoryUnder } from "../teaching/services.js";
@@ -10,11 +11,12 @@ import { hasHistory } from "../turns/history.js";
 import { failedOutcome, type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import { Attempt } from "./attempt.js";
 import { askModel } from "./by-model.js";
+import { answerByReading, missText, type Unread } from "./by-reading.js";
 import { causeOf } from "./cause.js";
 import { replay } from "./replay.js";
 import type { AnsweringServices } from "./services.js";
 import { helpReply } from "./suggestions.js";
-import { type Blocked, WAYS } from "./ways.js";
+import { VERIFIED_WAYS } from "./ways.js";
 
 export const QUESTION_LIMIT = 8_000;
 const TURN_MINUTES = 5;
@@ -25,8 +27,8 @@ export interface AnswerOptions {
   onProgress?: ((reply: Reply) => void) | undefined;
 }
 
-/** Why memory did not answer a question that it knows. `doubted` is its answer without the badge, if it has one. */
-type Declined = Blocked & { doubted?: Outcome | undefined };
+/** Why there is no answer without the model. `obstacle` is why memory did not answer a question that it knows. */
+type Declined = Unread & { obstacle?: Obstacle };
 
 /** Answers with no model where that is safe, and else through the model. */
 export async function answer(
@@ -69,44 +71,64 @@ export async function answer(
 async function tryEachWay(attempt: Attempt): Promise<Outcome> {
   const { services, question, context } = attempt;
   const known = await attempt.patiently(() => memoryUnder(services, question.policy, context));
-  const result = await withoutModel(attempt, known);
-  if (result && "reply" in result) return result;
+  const result = question.misread ? {} : await withoutModel(attempt, known);
+  if ("reply" in result) return result;
 
   const model = await modelOrRefusal(attempt, result);
-  if ("reply" in model) return result?.doubted ?? model;
-  return askModel(attempt, model, known, result?.obstacle);
+  if ("reply" in model) return result.fallback ?? model;
+  const outcome = await askModel(attempt, model, known, result.obstacle);
+  return withUnknownWords(outcome, result.miss);
 }
 
-async function withoutModel(attempt: Attempt, known: Known): Promise<Outcome | Declined | undefined> {
+async function withoutModel(attempt: Attempt, known: Known): Promise<Outcome | Declined> {
   const { question } = attempt;
-  const { conversation, lists = [] } = question;
-  if (!conversation.outsideThread && (lists.length > 0 || hasHistory(conversation))) {
-    const example = await attempt.patiently(() => known.recall.sameQuestion(question.text));
-    return example && { example, obstacle: { code: lists.length > 0 ? "list" : "in_thread" } };
+  const { conversation, lists = [], text } = question;
+  const isInThread = !conversation.outsideThread && (lists.length > 0 || hasHistory(conversation));
+  if (isInThread) {
+    const example = await attempt.patiently(() => known.recall.sameQuestion(text));
+    if (example) return { obstacle: { code: lists.length > 0 ? "list" : "in_thread" } };
+    if (lists.length > 0) return {};
   }
-  for (const way of WAYS) {
+  for (const way of isInThread ? [] : VERIFIED_WAYS) {
     const found = await attempt.patiently(() => way(question, known));
     if (!found) continue;
     // The team has its own answer to these words, so no later way may give another.
     if ("obstacle" in found) return found;
     const { outcome, obstacle } = await replay(attempt, found, known);
     if (obstacle === undefined) return outcome;
-    if (found.example && found.plan.kind === "verified")
-      return { example: found.example, obstacle, doubted: outcome };
+    if (found.plan.kind === "verified") return { obstacle, fallback: outcome };
     attempt.begin("none");
   }
-  return undefined;
+  return known.recall.correctionsOf(text).length > 0 ? {} : answerByReading(attempt, known);
+}
+
+/** Where the model only named a metric, the words that the reader lacked are synonyms for the team to add. */
+function withUnknownWords(outcome: Outcome, miss: Miss | undefined): Outcome {
+  const [call, another] = outcome.past?.exchange.calls ?? [];
+  const isPlain = call?.name === "query_metrics" && !another && outcome.reply.status === "answered";
+  if (!isPlain || !miss?.unknown.length) return outcome;
+  const metrics: string[] = [JSON.parse(call.input).metrics].flat();
+  return { ...outcome, unknownWords: { words: miss.unknown, metrics } };
 }
 
 /** The reason is not thrown, which would log it: a failed query's error may quote a stored value. */
-async function modelOrRefusal(attempt: Attempt, declined: Declined | undefined): Promise<Model | Outcome> {
+async function modelOrRefusal(
+  attempt: Attempt,
+  { obstacle: code, miss }: Declined,
+): Promise<Model | Outcome> {
   const { model, quotas, access } = attempt.services;
-  const obstacle = declined && obstacleText(declined.obstacle);
+  const obstacle = code && obstacleText(code);
   if (attempt.question.replayOnly)
     return attempt.failed(`I cannot replay it: ${obstacle ?? "it is not verified"}.`);
+  if (model && (await attempt.patiently(() => quotas.tokensLeft())) !== 0) return model;
+
   const why = obstacle ? ` My saved answer to this question cannot be replayed: ${obstacle}.` : "";
-  if (!model) return attempt.failed(`I need a model to answer this: set ANTHROPIC_API_KEY.${why}`);
-  if ((await attempt.patiently(() => quotas.tokensLeft())) !== 0) return model;
   const advice = `Until midnight I answer only verified questions; for more, ask ${access.contact}.`;
-  return attempt.failed(`Today's token budget is used up. ${advice}${why}`, true);
+  const refusal = model
+    ? attempt.failed(`Today's token budget is used up. ${advice}${why}`, true)
+    : attempt.failed(`I need a model to answer this: set ANTHROPIC_API_KEY.${why}`);
+  const help = miss && (await missText(miss, attempt));
+  return help
+    ? { ...refusal, reply: { ...refusal.reply, text: `${refusal.reply.text}\n\n${help}` } }
+    : refusal;
 }

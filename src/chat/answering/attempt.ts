@@ -1,5 +1,6 @@
 import type { AgentEvent } from "../../agent/loop.js";
 import { identityOf, type TurnContext } from "../../tools/context.js";
+import type { ToolResult } from "../../tools/result.js";
 import { urlsIn } from "../../web/links.js";
 import { turnContext } from "../access/policy.js";
 import { literal, type Reply } from "../port/reply.js";
@@ -50,6 +51,15 @@ export class Attempt {
     const isStep = event.type === "tool_started" || event.type === "tool_finished";
     if (isStep && !this.context.signal.aborted) this.onProgress?.(this.transcript.reply("working"));
   };
+
+  /** Runs a call that no model made. */
+  async run(id: string, name: string, input: unknown): Promise<ToolResult> {
+    const call = { id, name, input };
+    this.emit({ type: "tool_started", call, round: 1 });
+    const result = await this.services.tools.execute(name, input, this.context);
+    this.emit({ type: "tool_finished", call, result });
+    return result;
+  }
 
   failed(cause: string, isPassing = false): Outcome {
     const outcome = this.#outcome(this.transcript.reply("failed", { text: literal(cause) }));

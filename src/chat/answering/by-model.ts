@@ -4,6 +4,7 @@ import { pace } from "../../base/pace.js";
 import type { Obstacle } from "../../memory/obstacle.js";
 import { SAVE_NOTE } from "../../memory/tools.js";
 import { chartObstacle } from "../../render/chart/chart.js";
+import type { ResultTable } from "../../results/table.js";
 import { ToolRegistry } from "../../tools/registry.js";
 import { plainText } from "../../tools/result.js";
 import type { Tool } from "../../tools/tool.js";
@@ -15,7 +16,10 @@ import { causeOf } from "./cause.js";
 import { lessonFrom } from "./lesson.js";
 import { promptFor } from "./prompt/briefing.js";
 import { withProposal } from "./proposal.js";
-import type { Transcript } from "./transcript.js";
+import type { Called, Transcript } from "./transcript.js";
+
+/** By a result's data. */
+type ChartWarnings = Map<unknown, string[]>;
 
 /** Answers through the model. `obstacle` says why a saved answer was not replayed, if there is one. */
 export async function askModel(
@@ -26,12 +30,17 @@ export async function askModel(
 ): Promise<Outcome> {
   const { services, question, context } = attempt;
   attempt.begin("model");
+  const chartWarnings: ChartWarnings = new Map();
   const [{ prompt, stale }, tools] = await attempt.patiently(() =>
-    Promise.all([promptFor(question, known, context.turn.now, obstacle), toolsFor(attempt)]),
+    Promise.all([promptFor(question, known, context.turn.now, obstacle), toolsFor(attempt, chartWarnings)]),
   );
   const { transcript } = attempt;
+  const isFinal = (round: number): boolean =>
+    transcript.calls
+      .filter((call) => call.round === round)
+      .every((call) => needsNoComment(call, chartWarnings));
   try {
-    await runAgent({ model, tools }, prompt, context, attempt.emit);
+    await runAgent({ model, tools, isFinal }, prompt, context, attempt.emit);
   } finally {
     const { input, output } = transcript.tokens;
     await services.quotas.spend(input + output).catch((error: unknown) => causeOf(error, services.logger));
@@ -58,15 +67,25 @@ export async function askModel(
   return withProposal({ ...outcome, notes, ...taught }, question.id, succeeded);
 }
 
-async function toolsFor({ services, transcript, context: { turn } }: Attempt): Promise<ToolRegistry> {
+function needsNoComment({ tables, result }: Called, chartWarnings: ChartWarnings): boolean {
+  const isClean = ({ show, isEmpty, truncated, warnings }: ResultTable): boolean =>
+    show?.final === true && !isEmpty && !truncated && warnings.length === 0;
+  return tables.length > 0 && tables.every(isClean) && !chartWarnings.get(result?.data)?.length;
+}
+
+async function toolsFor(
+  { services, transcript, context: { turn } }: Attempt,
+  chartWarnings: ChartWarnings,
+): Promise<ToolRegistry> {
   const offered = await services.tools.offeredUnder(turn.hide, turn);
-  const tools = offered.list().map((tool) => (tool.tables ? checkingCharts(tool, transcript) : tool));
+  const tools = offered
+    .list()
+    .map((tool) => (tool.tables ? checkingCharts(tool, transcript, chartWarnings) : tool));
   return new ToolRegistry({ logger: services.logger }).addMany(tools);
 }
 
 /** Tells the model of a chart that cannot be drawn, while it can still mend it. */
-function checkingCharts(tool: Tool, transcript: Transcript): Tool {
-  const warnings = new Map<unknown, string[]>();
+function checkingCharts(tool: Tool, transcript: Transcript, warnings: ChartWarnings): Tool {
   return {
     ...tool,
     async handler(input, context) {

@@ -13,6 +13,8 @@ import type { Outcome } from "../turns/outcome.js";
 import type { Attempt } from "./attempt.js";
 import type { Found } from "./ways.js";
 
+export const HISTORY_IGNORED = "This answer takes no account of earlier messages.";
+
 /** An answer, or else why not. With both, the answer is fit to show only where the model cannot be asked. */
 export type Replayed = { outcome: Outcome; obstacle?: undefined } | { outcome?: Outcome; obstacle: Obstacle };
 
@@ -29,9 +31,7 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
   const doubts = await attempt.patiently(() => doubtsOf(fit, tables, live));
   const baseline = await attempt.patiently(() => baselineOf(found.lesson, fit, doubts, recall, live));
   const lesson = { ...found.lesson, reads: tables.flatMap(({ reads }) => reads), ...baseline };
-  const notices = hasHistory(attempt.question.conversation)
-    ? ["This answer takes no account of earlier messages."]
-    : [];
+  const notices = isHistoryExpected(attempt) ? [HISTORY_IGNORED] : [];
   const outcome = { ...attempt.answered({ ...plan.label, notices }), lesson };
   if (!example) return { outcome };
 
@@ -102,20 +102,20 @@ function setBaseline(
 }
 
 /** Runs saved calls side by side, and returns the first error, if any. */
-export async function runCalls(
-  { services, context, emit }: Attempt,
-  calls: SavedCall[],
-): Promise<string | undefined> {
-  const errors = await Promise.all(
-    calls.map(async (saved, index) => {
+export async function runCalls(attempt: Attempt, calls: SavedCall[]): Promise<string | undefined> {
+  const results = await Promise.all(
+    calls.map((saved, index) => {
+      const input = structuredClone(inputOf(saved));
+      const properties = attempt.services.tools.get(saved.tool)?.inputSchema.properties ?? {};
       // An imported query may have no `show`, and would then return only a preview's rows.
-      const input = structuredClone({ ...inputOf(saved), show: inputOf(saved).show ?? { title: UNTITLED } });
-      const call = { id: `replay_${index}`, name: saved.tool, input };
-      emit({ type: "tool_started", call, round: 1 });
-      const result = await services.tools.execute(call.name, input, context);
-      emit({ type: "tool_finished", call, result });
-      return result.error;
+      if (saved.tool === "run_mql" || Object.hasOwn(properties, "show")) input.show ??= { title: UNTITLED };
+      return attempt.run(`replay_${index}`, saved.tool, input);
     }),
   );
-  return errors.find(Boolean);
+  return results.find(({ error }) => error)?.error;
+}
+
+/** With no model, nothing but a follow-up to a metric ever takes account of earlier messages. */
+export function isHistoryExpected({ question: { conversation }, services }: Attempt): boolean {
+  return hasHistory(conversation) && (services.model !== undefined || !conversation.outsideThread);
 }

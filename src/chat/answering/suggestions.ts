@@ -1,4 +1,5 @@
-import { sampleMetricQuestions } from "../../metrics/question.js";
+import { sampleQuestions } from "../../metrics/reading/suggestions.js";
+import type { Term } from "../../metrics/terms.js";
 import type { Policy } from "../access/policy.js";
 import { literal, type Reply, replyOf } from "../port/reply.js";
 import { memoryUnder } from "../teaching/services.js";
@@ -22,13 +23,11 @@ export async function helpReply(services: AnsweringServices, { policy, platform 
 
 /** Questions to try, as Markdown. Help must not fail with a database, so it is then empty. */
 export async function suggestions(services: AnsweringServices, policy: Policy): Promise<string> {
-  const listed = (lead: string, questions: string[]): string =>
-    `${lead}\n\n${questions.map((question) => `- ${literal(question)}`).join("\n")}`;
   try {
     const { recall } = await memoryUnder(services, policy);
     const [entries, metrics] = await Promise.all([
       recall.list("", SUGGESTED * 5),
-      sampleMetricQuestions(services.database, policy.hide),
+      sampleQuestions({ database: services.database, hide: policy.hide }),
     ]);
     const verified = entries
       .flatMap((entry) =>
@@ -50,4 +49,17 @@ export async function suggestions(services: AnsweringServices, policy: Policy): 
     services.logger.warn({ err: error }, "Could not suggest questions");
     return "";
   }
+}
+
+/** `lead` is Markdown, and the items are plain text. */
+export function listed(lead: string, items: string[]): string {
+  return `${lead}\n\n${items.map((item) => `- ${literal(item)}`).join("\n")}`;
+}
+
+/** Definitions in full, as Markdown. */
+export function termsText(terms: Term[]): string {
+  const paragraphs = terms.map(({ names: [name = ""], kind, meaning, workings }) =>
+    [`**${literal(name)}** (${kind})`, literal(meaning), literal(workings)].filter(Boolean).join("\n"),
+  );
+  return paragraphs.join("\n\n");
 }

@@ -6,7 +6,7 @@ import type { Fit } from "../../memory/live.js";
 import type { Obstacle } from "../../memory/obstacle.js";
 import { checkBefore } from "../../memory/replay/check.js";
 import { matchPattern } from "../../memory/replay/patterns.js";
-import { matchMetricQuestion } from "../../metrics/question.js";
+import { type Reading, readQuestion } from "../../metrics/reading/read.js";
 import { literal } from "../port/reply.js";
 import type { Known } from "../teaching/services.js";
 import { vouchersOf } from "../teaching/vouchers.js";
@@ -72,10 +72,26 @@ const verifiedPattern: Way = async (asked, { recall, live }) => {
   return { plan, lesson, example, fit, doubtsZero: borrows };
 };
 
-const metricQuestion: Way = async ({ text: question }, { recall, live }) => {
-  const input = await matchMetricQuestion(live.database, question, live.hide);
-  if (!input || recall.correctionsOf(question).length > 0) return undefined;
-  const calls = [{ tool: "query_metrics", input: JSON.stringify(input) }];
+const readWords: Way = async ({ text }, known) => {
+  const reading = await readQuestion(text, { database: known.live.database, hide: known.live.hide });
+  const isPlan = reading.calls && reading.request && (await isOffered(reading, known));
+  return isPlan && known.recall.correctionsOf(text).length === 0 ? foundBy(text, reading, known) : undefined;
+};
+
+/** The ways to answer from memory, in the order that they are tried. The reader comes next, and the model last. */
+export const VERIFIED_WAYS: Way[] = [verifiedQuestion, verifiedPattern];
+/** The ways that give a plan which a schedule can keep. */
+export const WAYS: Way[] = [...VERIFIED_WAYS, readWords];
+
+export async function isOffered({ calls }: Reading, { live: { tools, hide } }: Known): Promise<boolean> {
+  const tool = tools.get(calls[0]?.tool ?? "");
+  // The reader knows only the metrics that are offered, so their own tools need no second look.
+  const isOfMetrics = tool?.name === "query_metrics" || tool?.name === "explain_change";
+  return tool !== undefined && (isOfMetrics || ((await tool.offered?.(hide)) ?? true));
+}
+
+export function foundBy(question: string, reading: Reading, { recall, live }: Known): Found {
+  const calls = reading.calls.map(({ tool, input }) => ({ tool, input: JSON.stringify(input) }));
   const lesson = {
     scope: recall.scope.write,
     question,
@@ -86,10 +102,7 @@ const metricQuestion: Way = async ({ text: question }, { recall, live }) => {
     learnedAt: new Date(),
   };
   return { plan: { kind: "metric", calls, label: { text: "" } }, lesson };
-};
-
-/** The ways to answer with no model, in the order that they are tried. The model comes after them all. */
-export const WAYS: Way[] = [verifiedQuestion, verifiedPattern, metricQuestion];
+}
 
 /** Says who vouched for a replay. Only people of the asker's own platform can be named. */
 export function labelOf(

@@ -2,9 +2,10 @@ import { didYouMean } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
 import { inWords } from "../../english/names.js";
 import { offeredMetrics } from "../../metrics/offered.js";
-import { sampleMetricQuestions } from "../../metrics/question.js";
+import { sampleQuestions } from "../../metrics/reading/suggestions.js";
 import { type Term, termsOf } from "../../metrics/terms.js";
-import { literal, replyOf } from "../port/reply.js";
+import { termsText } from "../answering/suggestions.js";
+import { replyOf } from "../port/reply.js";
 import { type CommandSpec, type Handler, tableOf, unquoted } from "./call.js";
 
 /** More terms than this are listed in a table, without how they are worked out. */
@@ -24,12 +25,7 @@ const definitions: Handler = async ({ services: { database }, policy }, argument
     const advice = didYouMean(word, [...new Set(all.flatMap(({ names }) => names))]);
     return replyOf({ text: `Nothing is defined for ${quote(word)}.${advice}` });
   }
-  if (word && terms.length <= MAX_IN_FULL) {
-    const paragraphs = terms.map(({ names: [name = ""], kind, meaning, workings }) =>
-      [`**${literal(name)}** (${kind})`, literal(meaning), literal(workings)].filter(Boolean).join("\n"),
-    );
-    return replyOf({ text: paragraphs.join("\n\n") });
-  }
+  if (word && terms.length <= MAX_IN_FULL) return replyOf({ text: termsText(terms) });
   const rows = terms.map(({ names: [name = ""], kind, meaning, workings }) => [
     name,
     kind,
@@ -57,7 +53,7 @@ const listMetrics: Handler = async ({ services: { database }, policy }) => {
     description,
     dimensions.join(", "),
   ]);
-  const notes = (await sampleMetricQuestions(database, policy.hide))
+  const notes = (await sampleQuestions({ database, hide: policy.hide }))
     .slice(0, 1)
     .map((question) => `Try: ${question}`);
   return replyOf({ tables: [tableOf("Metrics", ["Metric", "Meaning", "By"], rows, notes)] });

@@ -46,10 +46,12 @@ export interface Attachment {
 
 /**
  * A button. A "command" runs its text as if the person who clicks had typed it after `/mango`.
- * Discord has room for 90 characters of it, and draws no button for a longer one.
+ * "ask" asks its text as a follow-up to the turn, and "reask" puts the turn's own question to the model.
+ * Discord has room for 90 characters of a command, and draws no button for a longer one.
  */
 export type Action =
-  | { kind: "query" | "stop" | "up" | "down" | "csv"; turn?: string }
+  | { kind: "query" | "stop" | "up" | "down" | "csv" | "reask"; turn?: string }
+  | { kind: "ask"; turn: string; text: string }
   | { kind: "command"; label: string; command: string };
 
 /** Everything that a platform draws for a turn or a command. Plain JSON, and none of it trusted. */

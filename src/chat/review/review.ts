@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import { questionKey } from "../../english/wording.js";
+import { folded } from "../../english/words.js";
 import { type Example, needsContext, SHARED, thumbsDown } from "../../memory/entry.js";
 import { obstacleText } from "../../memory/obstacle.js";
 import { identityOf, type Scope } from "../../tools/context.js";
@@ -23,6 +24,7 @@ export const FINDINGS = {
   watch: "Watches to look at",
   failed: "Failed questions",
   frequent: "Asked often, with no verified answer",
+  synonym: "Words to add as synonyms",
   replaced: "Replaced",
 } as const;
 
@@ -69,6 +71,7 @@ export async function review(reviewer: Reviewer): Promise<Finding[]> {
       advice,
     })),
     ...(await turnFindings(turns, await memoryUnder(services, policy))),
+    ...synonymFindings(turns),
   ];
   for (const scope of others) {
     const own = await memoryFindings(reviewer, { read: [SHARED, scope], write: scope }, [scope]);
@@ -215,6 +218,21 @@ async function turnFindings(turns: Turn[], { recall }: Known): Promise<Finding[]
     }
   }
   return findings;
+}
+
+/** The words that sent questions to the model, which then only asked for metrics. */
+function synonymFindings(turns: Turn[]): Finding[] {
+  const uses = new Map<string, string[][]>();
+  for (const { words = [], metrics = [] } of turns.flatMap(({ outcome }) => outcome?.unknownWords ?? [])) {
+    for (const word of new Set(words.map(folded))) uses.set(word, [...(uses.get(word) ?? []), metrics]);
+  }
+  return [...uses].map(([word, { length: count }]) => ({
+    kind: "synonym",
+    question: word,
+    count,
+    problem: `it sent ${count} ${count === 1 ? "question" : "questions"} to the model, which asked for ${[...new Set(uses.get(word)?.flat())].join(", ")}`,
+    advice: "If it is another name for a metric or a field, add it to that one's synonyms in mango.yml.",
+  }));
 }
 
 function byQuestion(turns: Turn[]): Turn[][] {

@@ -15,6 +15,7 @@ import type { Queue } from "./queue.js";
 import type { Desk } from "./services.js";
 import {
   arrivalOf,
+  buttonJob,
   conversationOf,
   earlierTurns,
   type MessageJob,
@@ -90,7 +91,7 @@ export class ChatInbox implements Inbox {
     const { services, platform } = this.desk;
     const job = clickJob(platform.name, click);
     await this.#lanes
-      .run(job.id, () => this.queue.add(job))
+      .run(job.id, async () => (await this.#askedBy(click)) || this.queue.add(job))
       .catch((error: unknown) => platform.respond(click.address, failure(causeOf(error, services.logger))))
       .catch((err: unknown) => services.logger.warn({ err }, "A click was lost"));
   }
@@ -166,6 +167,18 @@ export class ChatInbox implements Inbox {
     const { id, channel, user, thread, sentAt } = message;
     const action = { kind: intent, turn: last?._id };
     await this.queue.add(clickJob(platform.name, { id, channel, user, thread, sentAt, action }));
+  }
+
+  /** Queues the question that a button asks. Any other click, and one that is to be refused, is left to its own job. */
+  async #askedBy(click: Click): Promise<boolean> {
+    const { services, platform } = this.desk;
+    const { action } = click;
+    if (action.kind !== "ask" && action.kind !== "reask") return false;
+    const mayAsk =
+      click.user.unknown || !("refusal" in admit(services.access, { ...click, platform: platform.name }));
+    const job = mayAsk && buttonJob(platform.name, click, await services.turns.get(action.turn ?? ""));
+    if (job && (await this.#hasRoom(job))) await this.queue.add(job);
+    return Boolean(job);
   }
 
   /** Undefined if the message is in none of Mango's conversations. */

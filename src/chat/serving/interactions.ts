@@ -64,13 +64,19 @@ export class Interactions {
   async #act(caller: Caller, { action, channel, sentAt }: ClickJob["click"]): Promise<Reply | undefined> {
     if (action.kind === "command") return this.#run(caller, action.command);
     const turn = await caller.services.turns.get(action.turn ?? "");
-    if (turn?.platform !== this.desk.platform.name || turn.channel.id !== channel.id) {
+    // A question that a button could ask has become a turn already.
+    const { kind } = action;
+    if (
+      kind === "ask" ||
+      kind === "reask" ||
+      turn?.platform !== this.desk.platform.name ||
+      turn.channel.id !== channel.id
+    ) {
       throw new MangoError("I no longer have that answer; please ask again.");
     }
-    if (action.kind === "stop") await this.#stop(caller, turn);
-    else if (action.kind === "up" || action.kind === "down")
-      await this.#voteByButton(caller, turn, action.kind);
-    else return this.#handOut(caller, turn, action.kind, sentAt);
+    if (kind === "stop") await this.#stop(caller, turn);
+    else if (kind === "up" || kind === "down") await this.#voteByButton(caller, turn, kind);
+    else return this.#handOut(caller, turn, kind, sentAt);
     return undefined;
   }
 

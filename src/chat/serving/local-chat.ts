@@ -61,7 +61,13 @@ export class LocalChat {
         async answer(turn, policy, hooks) {
           const past = await services.turns.past({ conversation });
           const question = { id, platform, asker: userKey(turn), text, policy, lists };
-          return answer(services, { ...question, conversation: { ...NEW_CONVERSATION, past } }, hooks);
+          // With no model, a terminal's one long thread would only keep verified questions from being replayed.
+          const outsideThread = platform === "terminal" && !services.model;
+          return answer(
+            services,
+            { ...question, conversation: { ...NEW_CONVERSATION, past, outsideThread } },
+            hooks,
+          );
         },
       };
 

@@ -22,7 +22,11 @@ export function messageTurn(desk: Desk, job: MessageJob): TurnKind {
       const { text, conversation, lists, record } = await contextOf(desk, job, hooks.signal);
       if (Object.keys(record).length > 0) await patiently(() => services.turns.update(turn, record), hooks);
       const question = { id: turn._id, platform: turn.platform, asker: userKey(turn), text, policy };
-      const outcome = await answer(services, { ...question, conversation, lists }, hooks);
+      const { misread } = job.button ?? {};
+      // A button is about its own reply, whatever else was said around it.
+      const heard =
+        job.button && !misread ? { ...conversation, remarks: [], hasUnread: false } : conversation;
+      const outcome = await answer(services, { ...question, conversation: heard, lists, misread }, hooks);
       const notices = [...outcome.reply.notices, ...(conversation.unread ?? [])];
       return { ...outcome, reply: { ...outcome.reply, notices } };
     },

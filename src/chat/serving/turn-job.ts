@@ -1,6 +1,6 @@
 import type { Filter } from "mongodb";
 import { hashOf } from "../../base/hash.js";
-import { type Message, POST_KEY_LENGTH } from "../port/platform.js";
+import { type Click, type Message, POST_KEY_LENGTH } from "../port/platform.js";
 import type { Schedule } from "../schedules/schedules.js";
 import { threadKey } from "../turns/threads.js";
 import type { Arrival, Turn } from "../turns/turns.js";
@@ -19,6 +19,8 @@ export interface MessageJob extends Job {
   quoted?: string | undefined;
   /** Set if it is over the rate limit, and gets this for a reply. */
   refusal?: string;
+  /** Set if a button asked it. Its conversation ends with the turns asked `until` then. */
+  button?: { until: number; misread?: string[] };
 }
 
 export interface ScheduleJob extends Job {
@@ -36,6 +38,32 @@ export function messageJob(platform: string, message: Message, solo: boolean, qu
   const job = { id: messageTurnId(platform, id), platform, sentAt, message, solo, quoted };
   // In a DM any message may follow up on the one before, in a thread or not.
   return { ...job, lane: channel.kind === "dm" ? threadKey(platform, channel) : conversationOf(job) };
+}
+
+/** The question that a button under a turn's reply asks. Undefined if the click is not on such a reply. */
+export function buttonJob(
+  platform: string,
+  { id, action, channel, user, sentAt }: Click,
+  turn: Turn | undefined,
+): MessageJob | undefined {
+  if (!turn?.posted || !turn.outcome || turn.platform !== platform || turn.channel.id !== channel.id)
+    return undefined;
+  const text = action.kind === "ask" ? action.text : turn.question;
+  const { thread } = turn.posted;
+  const message: Message = {
+    id: `click ${id}`,
+    thread,
+    channel,
+    user,
+    text,
+    sentAt,
+    addressed: true,
+    position: "inside",
+  };
+  const misread = turn.outcome.reply.tables.flatMap(({ title }) => title ?? []);
+  // The answer that was not meant is left out, so that the model's own can be approved for these words.
+  const button = action.kind === "ask" ? { until: +turn.askedAt } : { until: +turn.askedAt - 1, misread };
+  return { ...messageJob(platform, message, true, turn.conversation), button };
 }
 
 /** Every replica makes the same job for the same due time. */
@@ -71,8 +99,8 @@ export function isOutsideThread({ message: { position, channel }, quoted }: Mess
 
 /** Selects the turns that a message may follow up on. Undefined if it starts a conversation. */
 export function earlierTurns(job: MessageJob): Filter<Turn> | undefined {
-  const { id, platform, sentAt, message, quoted } = job;
-  const before = { _id: { $ne: id }, askedAt: { $lte: new Date(sentAt) } };
+  const { id, platform, sentAt, message, quoted, button } = job;
+  const before = { _id: { $ne: id }, askedAt: { $lte: new Date(button?.until ?? sentAt) } };
   if (isOutsideThread(job)) {
     const askedAt = { ...before.askedAt, $gte: new Date(sentAt - RECENT_MS) };
     return { ...before, askedAt, platform, "channel.id": message.channel.id, "run.silent": { $ne: true } };

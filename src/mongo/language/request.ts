@@ -54,6 +54,7 @@ export const showSchema = z.strictObject({
   ),
   formats: optional(z.record(z.string(), format)),
   reusable: optional(z.boolean()),
+  final: optional(z.boolean()),
 });
 
 const requestSchema = z.strictObject({

@@ -24,6 +24,7 @@ const SHOW_INPUT = {
       description: "By column: USD etc., percent (0.25 is 25%), integer, id, minutes etc.",
     },
     reusable: { type: "boolean" },
+    final: { type: "boolean" },
   },
   required: ["title"],
 };

@@ -47,7 +47,7 @@ export function mongoTools(database: Database): Tool[] {
     name: "run_mql",
     description:
       "Run a read-only query. Write dates (ISO), ids and decimals as plain strings or numbers: they get the field's stored type. A bare day is that whole day. " +
-      'Periods: {"at":{"$period":"last month"}} (today, this week, last 7 days, last 24 hours, 2026-Q1, 2026-01-01..2026-02-15). ' +
+      'Periods: {"at":{"$period":"last month"}} (today, this week, last 7 days, last 24 hours, ytd, March, nov 2025, Q3, H1, FY2026, jan to june, since 1 March, end of June, 2026-Q1, 2026-01-01..2026-02-15). ' +
       'Instants: {"$time":"now"}, {"$time":{"ago":{"days":7}}}, {"$time":{"startOf":"week","offset":-1}}. ' +
       "Gives 100 rows, or 10,000 with show.",
     inputSchema: runMqlInput(database.definitions),

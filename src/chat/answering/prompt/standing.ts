@@ -1,9 +1,11 @@
 import { DateTime } from "luxon";
 import type { Note } from "../../../memory/entry.js";
 import type { Live } from "../../../memory/live.js";
-import { metricsPrompt } from "../../../metrics/offered.js";
+import { calendarText } from "../../../metrics/terms.js";
+import { isOrdinary } from "../../../time/units.js";
 import type { Policy } from "../../access/policy.js";
 import { type MemoryServices, memoryUnder } from "../../teaching/services.js";
+import { metricsPrompt } from "./metrics.js";
 
 /** What a model should know whatever it is asked: the metrics, the rules, and the newest notes that fit. */
 export async function standingFor(services: MemoryServices, policy: Policy): Promise<string> {
@@ -13,7 +15,11 @@ export async function standingFor(services: MemoryServices, policy: Policy): Pro
 
 export async function standingText({ database, hide }: Live, notes: Note[]): Promise<string> {
   const rules = section("team_rules", database.definitions.rules.map(quoted));
-  return [await metricsPrompt(database, hide), rules, notesText(notes, database.timeZone)]
+  const { calendar } = database.definitions;
+  const year = isOrdinary(calendar)
+    ? ""
+    : `${calendarText(calendar)} Periods such as Q3 and this year follow that; 2026-Q3 does not.`;
+  return [year, await metricsPrompt(database, hide), rules, notesText(notes, database.timeZone)]
     .filter(Boolean)
     .join("\n");
 }
