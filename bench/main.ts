@@ -9,6 +9,7 @@ import { defaults } from "./measures/defaults.js";
 import { firstRequest } from "./measures/first-request.js";
 import { flood } from "./measures/flood.js";
 import { footprint } from "./measures/footprint.js";
+import { joinedFields } from "./measures/joined-fields.js";
 import { joins } from "./measures/joins.js";
 import { largeDatabase } from "./measures/large-database.js";
 import { largeTurn } from "./measures/large-turn.js";
@@ -40,6 +41,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   lists,
   metrics,
   joins,
+  "joined-fields": joinedFields,
   defaults,
   patterns,
   flood,

@@ -1,6 +1,8 @@
 import type { Document } from "mongodb";
 import { entriesWithin, isDocument } from "./documents.js";
 
+const HOLDS_PATHS = /^\$(and|n?or|not|elemMatch|all|eq|ne|n?in|[gl]te?)$/;
+
 /** The paths of the current document that an aggregation expression reads. */
 export function pathsInExpression(expression: unknown): string[] {
   if (typeof expression === "string") {
@@ -14,12 +16,21 @@ export function pathsInExpression(expression: unknown): string[] {
 
 /** The paths that a filter tests itself, leaving aside those of the segments that it names. */
 export function pathsInFilter(filter: Document): string[] {
-  return Object.entries(filter).flatMap(([key, value]) => {
-    if (key === "$expr") return pathsInExpression(value);
-    if (key.startsWith("$"))
-      return Array.isArray(value) ? value.filter(isDocument).flatMap(pathsInFilter) : [];
-    if (!isDocument(value) || !isDocument(value.$elemMatch)) return [key];
-    return [key, ...pathsInFilter(value.$elemMatch).map((path) => `${key}.${path}`)];
+  return pathsTestedBy(filter, pathsInExpression);
+}
+
+/** The same, with another way to read an `$expr`. */
+export function pathsTestedBy(
+  filter: unknown,
+  inExpression: (expression: unknown) => string[],
+  parent = "",
+): string[] {
+  if (Array.isArray(filter)) return filter.flatMap((item) => pathsTestedBy(item, inExpression, parent));
+  return Object.entries(isDocument(filter) ? filter : {}).flatMap(([key, value]) => {
+    if (key === "$expr") return inExpression(value);
+    if (key.startsWith("$")) return HOLDS_PATHS.test(key) ? pathsTestedBy(value, inExpression, parent) : [];
+    const path = parent ? `${parent}.${key}` : key;
+    return [path, ...pathsTestedBy(value, inExpression, path)];
   });
 }
 

@@ -508,6 +508,31 @@ it.each([
   expect(await codesOf(collection, [BRIEFLY_SLOW, ...pipeline], hurried)).toEqual([code]);
 });
 
+describe("with amounts that are defined", () => {
+  const perUnit = JSON.parse(
+    '{"$switch":{"branches":[{"case":{"$eq":["$currency","GBP"]},"then":2},{"case":{"$eq":["$currency","CHF"]},"then":3}],"default":1}}',
+  );
+  const parts = {
+    $concatArrays: [[{ delta: { $multiply: ["$total", 2] } }], [{ delta: { $add: ["$total", 1] } }]],
+  };
+  const split = [{ $set: { parts } }, { $unwind: "$parts" }];
+  const lookedUp = { $getField: { field: "$currency", input: { EUR: 1, JPY: 2 } } };
+
+  it.each([
+    ["payments", "amount: { format: USD }", [sum("$amount")], ["mixed-currencies"]],
+    ["payments", "amount: { format: USD, currency: USD }", [sum("$amount")], []],
+    ["payments", "home: { expression: { $abs: $amount }, currency: USD }", [sum("$home")], []],
+    ["payments", "", [sum({ $multiply: ["$amount", perUnit] })], []],
+    ["payments", "", [sum({ $multiply: ["$amount", lookedUp] })], []],
+    ["payments", "", [sum({ $cond: [{ $eq: ["$currency", "GBP"] }, 1, 0] })], ["absent-value"]],
+    ["orders", "", [...split, sum("$parts.delta")], []],
+    ["orders", "", [...split, lines, sum("$parts.delta")], ["repeated-amount"]],
+  ])("on %s with {%s}, %j draws %j", async (collection, field, pipeline, codes) => {
+    const definitions = parseDefinitions(`collections: { payments: { fields: { ${field} } } }`);
+    expect(await codesOf(collection, pipeline, toolsOn(db, { definitions }))).toEqual(codes);
+  });
+});
+
 it("sends no further query without a suspicion", async () => {
   const { db: spied, commands } = watched(db);
   const quiet = toolsOn(spied);

@@ -176,6 +176,7 @@ describe("a join across databases gives the rows that one database would", () =>
       read: (name, stages) => send(name, stages, { promoteValues: false }),
       isLarge: async () => true,
       isSlowInPlace: async () => false,
+      usedFields: () => undefined,
       mask: () => {},
       isCollated: false,
       commandBytes: COMMAND_BYTES,

@@ -1,10 +1,12 @@
 import { BSON, MongoClient } from "mongodb";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { parseDefinitions } from "../../src/definitions/parse.js";
+import { bindQuery } from "../../src/mongo/bind/query.js";
 import { carryAcross } from "../../src/mongo/joins/across.js";
 import { UNFETCHED_KEY } from "../../src/mongo/joins/carried.js";
-import { usedFields } from "../../src/mongo/joins/used-fields.js";
+import { usedFields } from "../../src/mongo/lineage/used-fields.js";
 import { tableOf } from "../../src/mongo/run/table.js";
+import { Calendar } from "../../src/time/calendar.js";
 import { freshDb } from "../support/mongo.js";
 import { everythingIn, toolsOn, watched } from "./support.js";
 
@@ -156,6 +158,7 @@ describe("a side that does not fit in a command", () => {
       },
       isLarge: async () => false,
       isSlowInPlace: async () => false,
+      usedFields: () => (pipeline === byRegion ? ["region"] : undefined),
       mask: () => {},
       isCollated: false,
       commandBytes,
@@ -194,7 +197,7 @@ it.each([
   ],
   [[{ $set: { one: { $first: "$a" } } }, { $sortByCount: "$one.region" }], ["region"]],
   [[{ $match: { a: { $size: 0 } } }, { $count: "n" }], []],
-  [[{ $sort: new Map([["a.seats", 1]]) }, { $unset: "a" }], ["seats"]],
+  [[{ $sort: [["a.seats", 1]] }, { $unset: "a" }], ["seats"]],
   [[{ $facet: { x: [{ $sortByCount: "$a.x" }], y: [{ $sortByCount: "$a.y" }] } }], ["x", "y"]],
   [[{ $facet: { x: [{ $count: "n" }], y: [{ $limit: 1 }] } }], undefined],
   [[{ $project: { a: "$a.region" } }], ["region"]],
@@ -205,7 +208,16 @@ it.each([
   [[{ $match: { "a.region": "NA" } }], undefined],
   [[{ $match: { a: { region: "NA" } } }, { $count: "n" }], undefined],
   [[{ $group: { _id: null, all: { $push: "$$ROOT" } } }], undefined],
-  [[{ $project: { r: { $map: { input: "$a", in: "$$this.region" } } } }], undefined],
-])("knows which joined fields are used by %j", (stages, fields) => {
-  expect(usedFields(stages, "a")).toEqual(fields);
+  [[{ $project: { r: { $map: { input: "$a", in: "$$this.region" } } } }], ["region"]],
+])("knows which joined fields are used by %j", async (stages, fields) => {
+  const reader = company().database.reader();
+  const datasets = new Map();
+  for (const name of ["billing.invoices", "accounts"]) datasets.set(name, await reader.dataset(name));
+  const request = {
+    operation: "aggregate",
+    collection: "billing.invoices",
+    pipeline: [toAccounts, ...stages],
+  } as const;
+  const { findings, shape } = bindQuery(request, datasets, new Calendar("UTC", new Date()));
+  expect(usedFields(findings.account, shape, "accounts")).toEqual(fields);
 });

@@ -222,6 +222,7 @@ function bindGetField(argument: unknown, frame: Frame): Bound {
   const types = dotted.every(({ isHidden }) => !isHidden) ? typesOf(dotted) : [];
   if (types.length > 0 && !types.includes("Object")) {
     const shape = either(...types.map(computed));
+    frame.findings.account.uses.push({ shape: input, isWhole: true });
     return { value: isLong ? value : value.field, shape: isArray(dotted) ? list(shape) : shape };
   }
   const isFixed = typeof options.field === "string" && !/[$.]/.test(options.field);

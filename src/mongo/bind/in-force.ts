@@ -5,8 +5,8 @@ import { inForceStages } from "../language/defined-joins.js";
 import type { TracedStage } from "../lineage/account.js";
 import { fieldBeside, scalarPathTo, soleStored } from "../lineage/origin.js";
 import { at, type Feed, isArray, meaningOf, type Shape } from "../lineage/shape.js";
-import type { Planned } from "./values/computed.js";
 import type { Findings } from "./values/findings.js";
+import type { Planned } from "./values/planned.js";
 import { refuseOtherText } from "./values/stored-time.js";
 
 /** Set if a `$lookup` follows a reference with `asOf`. Throws if the documents no longer say when they are from. */

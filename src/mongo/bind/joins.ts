@@ -9,12 +9,12 @@ import { HiddenError } from "../visibility/visibility.js";
 import { bindExpression, bindFields } from "./expression.js";
 import { bindFilter } from "./filter.js";
 import { asOfAlong } from "./in-force.js";
-import type { BoundStage, PipelineBinder } from "./pipeline.js";
 import { withNamed } from "./projection.js";
-import { cannotJoinHere, computedFieldsOf, type Planned, withComputedInline } from "./values/computed.js";
+import { cannotJoinHere, computedFieldsOf, withComputedInline } from "./values/computed.js";
 import { checkedPath, type Findings } from "./values/findings.js";
 import { type Bound, type Frame, frameOf, withVariables } from "./values/frame.js";
 import { formsOf } from "./values/literal.js";
+import type { BoundStage, PipelineBinder, Planned } from "./values/planned.js";
 import { keyAcrossTypes } from "./values/references.js";
 
 const NUMBER = computed("Number");
@@ -71,6 +71,7 @@ export function bindLookup(options: Document, frame: Frame, bindInner: PipelineB
   const inner = bindInner(options.pipeline ?? [], feed, withVariables(frame, variables.shapes), step);
   if (options.pipeline || inner.value.length > 0) value.pipeline = inner.value;
   step.join = { feed, last: inner.last };
+  findings.account.join(feed, inner.shape);
   return { value, shape: withNamed(current, options.as, list(inner.shape)) };
 }
 

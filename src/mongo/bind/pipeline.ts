@@ -38,24 +38,13 @@ import { bindGeoNear, bindGraphLookup, bindLookup, planLookup } from "./joins.js
 import { bindAddFields, bindProjection, withNamed, without } from "./projection.js";
 import { bindSort } from "./sort.js";
 import { bindUnion } from "./unions.js";
-import { type Planned, withComputedFields } from "./values/computed.js";
+import { withComputedFields } from "./values/computed.js";
 import { mayHoldHidden } from "./values/findings.js";
 import { type Bound, type Frame, frameOf, withVariables } from "./values/frame.js";
+import type { BoundPipeline, BoundStage, Planned } from "./values/planned.js";
 
 /** Binds a stage's argument, and gives the shape of the documents that leave it. */
 type StageBinder = (argument: unknown, frame: Frame, name: string) => BoundStage;
-
-/** `after` are the stages that must follow it. */
-export type BoundStage = Bound & { after?: Planned[] };
-
-export type PipelineBinder = typeof bindPipeline;
-export type StagesBinder = typeof bindStages;
-
-export interface BoundPipeline {
-  value: Document[];
-  shape: Shape;
-  last: TracedStage;
-}
 
 const SUMMARIES = new Set(["$group", "$count", "$sortByCount", "$project", "$bucket", "$bucketAuto"]);
 

@@ -10,9 +10,10 @@ import { built, itemsOf, marked, type Shape, type Feed } from "../lineage/shape.
 import { countAt } from "./groups.js";
 import { bindPipeline, bindStages } from "./pipeline.js";
 import { bindProjection, isFindSlice } from "./projection.js";
-import { needsJoin, type Planned, withComputedFields } from "./values/computed.js";
+import { needsJoin, withComputedFields } from "./values/computed.js";
 import { Findings, type Gap } from "./values/findings.js";
 import { type Frame, frameOf } from "./values/frame.js";
+import type { Planned } from "./values/planned.js";
 
 export interface BoundQuery {
   query: Query;

@@ -3,9 +3,8 @@ import { unixMilliseconds } from "../../time/stored.js";
 import { namedValuesIn } from "../lineage/origin.js";
 import { at, either, isArray, meaningOf, type Shape, storedIn, typesOf } from "../lineage/shape.js";
 import { unixScaleOf } from "../lineage/time.js";
-import type { BoundStage, PipelineBinder, StagesBinder } from "./pipeline.js";
-import type { Planned } from "./values/computed.js";
 import { type Frame, frameOf } from "./values/frame.js";
+import type { BoundStage, PipelineBinder, Planned, StagesBinder } from "./values/planned.js";
 import { keyAcrossTypes } from "./values/references.js";
 
 export function bindUnion(
@@ -16,9 +15,11 @@ export function bindUnion(
 ): BoundStage {
   const { findings, current } = frame;
   const options = isDocument(argument) ? argument : { coll: argument };
-  const inner = bindInner(options.pipeline ?? [], findings.enter(options.coll), frame);
+  const feed = findings.enter(options.coll);
+  const inner = bindInner(options.pipeline ?? [], feed, frame);
   const { within, after } = conversionsFor(current, inner.shape);
   const aligned = bindMore(within, frameOf(inner.shape, { ...frame, step: inner.last }));
+  findings.account.join(feed, aligned.shape);
   const pipeline = [...inner.value, ...aligned.value];
   const value = options.pipeline || pipeline.length > 0 ? { ...options, pipeline } : argument;
   return { value, shape: either(current, aligned.shape), after };

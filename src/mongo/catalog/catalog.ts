@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { MangoError } from "../../base/errors.js";
 import { type Definitions, NO_DEFINITIONS } from "../../definitions/definitions.js";
@@ -9,6 +10,9 @@ import { Background } from "./listing/background.js";
 import { Listings } from "./listing/listings.js";
 import { Schemas } from "./schemas.js";
 import { type PermittedRows, VisibleReader } from "./visible-reader.js";
+
+/** Each person may have a policy of their own. */
+const MAX_READERS = 1000;
 
 export interface CatalogOptions {
   definitions?: Definitions;
@@ -24,7 +28,7 @@ export class Catalog {
   readonly #background: Background;
   readonly #listings: Listings;
   readonly #schemas: Schemas;
-  readonly #readers = new Map<string, VisibleReader>();
+  readonly #readers = new LRUCache<string, VisibleReader>({ max: MAX_READERS });
 
   /** It takes over what `earlier` knows of the same databases, and the two close together. */
   constructor(

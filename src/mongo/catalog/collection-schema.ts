@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Document } from "mongodb";
 import { isToolError } from "../../base/tool-error.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
@@ -30,7 +31,7 @@ export class CollectionSchema {
   /** The ids of documents that showed a type which the sample had missed. */
   #witnesses: unknown[] = [];
   /** The paths that queries named and the sample lacks. */
-  readonly #named = new Map<string, Field>();
+  readonly #named = new LRUCache<string, Field>({ max: MAX_NAMED });
   #isWanted = false;
 
   constructor(
@@ -72,8 +73,7 @@ export class CollectionSchema {
   /** Adds a path's types, from documents that have it. */
   keepPath(path: string, documents: Document[]): void {
     const found = schemaAlong(path, documents);
-    const [oldest = ""] = this.#named.keys();
-    if (this.#named.set(path, found).size > MAX_NAMED) this.#named.delete(oldest);
+    this.#named.set(path, found);
     const { current } = this.#cached;
     if (!current?.schema) return;
     const schema = graft(current.schema, found);

@@ -9,9 +9,9 @@ import { type FilterTest, testsIn } from "../visibility/filter-tests.js";
 import { matchesOf, withoutIndexes } from "../visibility/globs.js";
 import { choicesOf, mayConcern, mendingsOf } from "../visibility/near-globs.js";
 import type { Slip } from "../visibility/slip.js";
+import type { Collections } from "./collections.js";
 import type { Dataset } from "./dataset.js";
 import { ANY_KEY, fieldAt } from "./schema.js";
-import type { VisibleReader } from "./visible-reader.js";
 
 /** For a search that decides whether Mango starts, or whether a collection is withheld. */
 const THOROUGH = { maxTimeMS: 3000 };
@@ -34,7 +34,7 @@ export class FieldSlips {
   readonly #audits = new Map<string, Audit>();
   readonly #pending = new Map<string, Promise<Slip[]>>();
 
-  constructor(private readonly reader: VisibleReader) {}
+  constructor(private readonly reader: Collections) {}
 
   /** For start-up, which can wait for a longer search than a question. `withNarrowing` adds those that show less. */
   async search(name: string, withNarrowing: boolean): Promise<Slip[]> {

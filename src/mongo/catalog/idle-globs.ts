@@ -1,16 +1,13 @@
 import type { Hide } from "../../tools/context.js";
 import { matchesOf, splitPhrases } from "../visibility/globs.js";
 import type { Visibility } from "../visibility/visibility.js";
-import type { VisibleReader } from "./visible-reader.js";
+import type { Collections } from "./collections.js";
 
 type Kind = "collections" | "fields";
 const KINDS: Kind[] = ["collections", "fields"];
 
 /** The globs that match nothing, which is what a misspelt one does in silence. */
-export async function idleGlobs(
-  hide: Hide,
-  catalog: { under(hide: Hide): VisibleReader },
-): Promise<string[]> {
+export async function idleGlobs(hide: Hide, catalog: { under(hide: Hide): Collections }): Promise<string[]> {
   const whole = catalog.under({ secrets: false });
   const rows = (hide.rows ?? []).map(({ collections }) => collections);
   const entries = { collections: [...(hide.collections ?? []), ...rows], fields: hide.fields ?? [] };
@@ -25,7 +22,7 @@ export async function idleGlobs(
 }
 
 /** Tells a visibility which of its globs' spaces are part of a name. */
-export async function settlePhrases(visibility: Visibility, whole: () => VisibleReader): Promise<void> {
+export async function settlePhrases(visibility: Visibility, whole: () => Collections): Promise<void> {
   const [collections = [], fields = []] = KINDS.map((kind) =>
     (visibility.hide[kind] ?? []).flatMap((entry) => splitPhrases(entry, () => false).phrases),
   );
@@ -39,7 +36,7 @@ export async function settlePhrases(visibility: Visibility, whole: () => Visible
 
 /** Tests whether a glob, taken whole, matches a collection, or a field that is sampled or defined. */
 async function matcher(
-  whole: VisibleReader,
+  whole: Collections,
   needsFields: boolean,
 ): Promise<(kind: Kind, glob: string) => boolean> {
   const collections = await whole.names();

@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { unlessRefused } from "../driver/failure.js";
+import type { Collections } from "./collections.js";
 import type { Dataset } from "./dataset.js";
-import type { VisibleReader } from "./visible-reader.js";
 
 export interface Index {
   name: string;
@@ -10,7 +10,7 @@ export interface Index {
 }
 
 /** Undefined for a view, or a user who may not list them. */
-async function allIndexes(reader: VisibleReader, name: string): Promise<Index[] | undefined> {
+async function allIndexes(reader: Collections, name: string): Promise<Index[] | undefined> {
   const indexes = await unlessRefused(reader.indexes(name, { maxTimeMS: 5000 }));
   return indexes?.map(({ name: indexName, key, weights = {}, unique }) => {
     const { _fts: _text, _ftsx: _rest, ...plain } = key as Document;
@@ -24,7 +24,7 @@ function coversHidden(dataset: Dataset, path: string): boolean {
   return (parent !== "" && dataset.hides(parent)) || dataset.hidesWithin(parent);
 }
 
-export async function visibleIndexes(reader: VisibleReader, dataset: Dataset): Promise<Index[]> {
+export async function visibleIndexes(reader: Collections, dataset: Dataset): Promise<Index[]> {
   const indexes = (await allIndexes(reader, dataset.name)) ?? [];
   return indexes.filter(
     ({ key }) => !Object.keys(key).some((path) => dataset.hides(path.replace(/\.\$\*\*$/, ""))),
@@ -33,7 +33,7 @@ export async function visibleIndexes(reader: VisibleReader, dataset: Dataset): P
 
 /** Whether a text or geo search, which names no field, could match on a hidden one. */
 export async function searchesHidden(
-  reader: VisibleReader,
+  reader: Collections,
   dataset: Dataset,
   kind: "text" | "geo",
 ): Promise<boolean> {
@@ -50,7 +50,7 @@ export async function searchesHidden(
 
 /** Whether an index that starts with a key in use could return rows in the order of a hidden field. */
 export async function leadsToHiddenOrder(
-  reader: VisibleReader,
+  reader: Collections,
   dataset: Dataset,
   isUsed: (key: string) => boolean,
 ): Promise<boolean> {

@@ -1,19 +1,15 @@
 import type { Document } from "mongodb";
-import { isDocument, mapValues } from "../../base/documents.js";
+import { mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import { type Access, accessesIn, together } from "../driver/explained.js";
 import { unlessRefused } from "../driver/failure.js";
 import type { Caps } from "../driver/reader.js";
-import { partsOf } from "../language/stages.js";
+import { joinIn } from "../language/stages.js";
+import type { Collections, DatabaseRead } from "./collections.js";
 import { indexText, visibleIndexes } from "./indexes.js";
-import type { VisibleReader } from "./visible-reader.js";
 
-/** A pipeline as the server of a collection gets it. */
-export interface DatabaseRead {
-  collection: string;
-  pipeline: Document[];
-}
+export type { DatabaseRead };
 
 /** One of the reads that a step comes to: its own, or a join's. */
 interface Read extends DatabaseRead {
@@ -28,7 +24,7 @@ export class LargeScanError extends ToolExecutionError {}
 
 /** How the server would read each collection, by name. Nothing is run. */
 export async function plansOf(
-  reader: VisibleReader,
+  reader: Collections,
   steps: DatabaseRead[],
   caps: Caps,
 ): Promise<Map<string, Access>> {
@@ -43,7 +39,7 @@ export async function plansOf(
 }
 
 export async function refuseLargeScans(
-  reader: VisibleReader,
+  reader: Collections,
   step: DatabaseRead,
   limit: number,
   caps: Caps,
@@ -61,13 +57,13 @@ export async function refuseLargeScans(
 }
 
 /** The documents that a full scan would go through, whoever may see them. Never to be shown under a row filter. */
-export async function storedSize(reader: VisibleReader, name: string, { signal }: Caps): Promise<number> {
+export async function storedSize(reader: Collections, name: string, { signal }: Caps): Promise<number> {
   const view = await reader.viewOf(name);
   if (view) return storedSize(reader, view.collection, { signal, maxTimeMS: PLANNING_MS });
   return (await unlessRefused(reader.whole.count(name, { signal, maxTimeMS: PLANNING_MS }))) ?? Infinity;
 }
 
-async function accessOf(reader: VisibleReader, read: Read, { signal, collation }: Caps): Promise<Access> {
+async function accessOf(reader: Collections, read: Read, { signal, collation }: Caps): Promise<Access> {
   const { collection, pipeline, variables } = read;
   const explaining = reader.explain(collection, pipeline, variables, {
     signal,
@@ -85,7 +81,7 @@ async function accessOf(reader: VisibleReader, read: Read, { signal, collation }
 }
 
 /** The server does not plan a join until it runs, so each is planned as a query for one key. */
-async function readsOf(reader: VisibleReader, read: Read): Promise<Read[]> {
+async function readsOf(reader: Collections, read: Read): Promise<Read[]> {
   const { collection } = await reader.locate(read.collection);
   const prefix = read.collection.slice(0, -collection.length);
   const inherited: Document[] = [];
@@ -97,11 +93,10 @@ async function readsOf(reader: VisibleReader, read: Read): Promise<Read[]> {
 
 function joinsIn(pipeline: Document[], prefix: string, outer: Document): Read[] {
   return pipeline.flatMap((stage): Read[] => {
-    const [name, argument] = partsOf(stage);
-    const options: Document = isDocument(argument) ? argument : { coll: argument };
-    if (name === "$facet") return Object.values(options).flatMap((branch) => joinsIn(branch, prefix, outer));
-    const from: unknown = name === "$unionWith" ? options.coll : options.from;
-    if (!/^\$(lookup|graphLookup|unionWith)$/.test(name) || typeof from !== "string") return [];
+    if (stage.$facet)
+      return Object.values(stage.$facet as Document).flatMap((branch) => joinsIn(branch, prefix, outer));
+    const { from, options } = joinIn(stage) ?? {};
+    if (!options || typeof from !== "string") return [];
     const key: string | undefined = options.foreignField ?? options.connectToField;
     return [
       {

@@ -2,9 +2,9 @@ import type { Document } from "mongodb";
 import type { DataStore } from "../driver/databases.js";
 import { serverCode } from "../driver/failure.js";
 import type { Caps, Find, Rows } from "../driver/reader.js";
+import type { Collections } from "./collections.js";
 import type { Listings, Location } from "./listing/listings.js";
 import { refuseLargeScans } from "./plan.js";
-import type { VisibleReader } from "./visible-reader.js";
 
 const MASK_NESTING = 150;
 /** Overflow, and what Atlas sends in its place. */
@@ -15,7 +15,7 @@ const nestingLimits = new WeakMap<DataStore, boolean | undefined>();
 /** Reads for the query path, whose pipelines already hold their row filters and masks. Each waits for a place on the server. */
 export class Queries {
   constructor(
-    private readonly reader: VisibleReader,
+    private readonly reader: Collections,
     private readonly listings: Listings,
     /** The most documents that a full scan may go through. */
     readonly scanDocuments: number | undefined,

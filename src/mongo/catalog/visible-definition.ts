@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
-import { entriesWithin, isDocument, present } from "../../base/documents.js";
-import { isWithin } from "../../base/paths.js";
+import { entriesWithin, present } from "../../base/documents.js";
+import { isWithin, pathsTestedBy } from "../../base/paths.js";
 import { type Computed, computedFields, rollupKey } from "../../definitions/computed.js";
 import type {
   CollectionDefinition,
@@ -107,7 +107,10 @@ function isUndatableFor(dataset: Masked, { collection, asOf }: Reference, follow
 /** Follows segments and computed fields to the stored fields behind them. */
 export function readsHidden(dataset: Masked, reads: Reads, followed = new Set<string>()): boolean {
   const { filter, expression } = reads;
-  if (hidesAny(dataset, [...filterPaths(filter, ""), ...expressionPaths(expression)], followed)) return true;
+  if (
+    hidesAny(dataset, [...pathsTestedBy(filter, expressionPaths), ...expressionPaths(expression)], followed)
+  )
+    return true;
   return [...entriesWithin([filter, expression])].some(([key, value]) => {
     if (key !== "$segment") return REFLECTION.has(key) && dataset.hiddenPaths.length > 0;
     const segment = definitionOf(dataset)?.segments.find(({ name }) => name === value);
@@ -143,16 +146,6 @@ function isFirstVisit(followed: Set<string>, name: string): boolean {
 
 function definitionOf({ name, visibility }: Masked): CollectionDefinition | undefined {
   return visibility.definitions.collections.get(name);
-}
-
-function filterPaths(filter: unknown, parent: string): string[] {
-  if (Array.isArray(filter)) return filter.flatMap((item) => filterPaths(item, parent));
-  if (!isDocument(filter)) return [];
-  return Object.entries(filter).flatMap(([key, value]) => {
-    if (key === "$expr") return expressionPaths(value);
-    if (key.startsWith("$")) return filterPaths(value, parent);
-    return [joinPath(parent, key), ...filterPaths(value, joinPath(parent, key))];
-  });
 }
 
 /** A variable is not traced: `$$item.cost` counts as `cost` inside each path that the expression names. */

@@ -11,10 +11,10 @@ import type { Caps, Find, Reader, Rows } from "../driver/reader.js";
 import { type Listing } from "../visibility/views.js";
 import { HiddenError, type Visibility } from "../visibility/visibility.js";
 import type { CollectionSchema } from "./collection-schema.js";
+import type { Collections, DatabaseRead } from "./collections.js";
 import { Dataset } from "./dataset.js";
 import { settlePhrases } from "./idle-globs.js";
 import type { Listings } from "./listing/listings.js";
-import type { DatabaseRead } from "./plan.js";
 import { Queries } from "./queries.js";
 import { bothOf } from "./sampling/sample.js";
 import type { Extent, Schemas } from "./schemas.js";
@@ -39,7 +39,7 @@ interface Shared {
 const WITNESSES = 20;
 
 /** The way to the data for everything above the driver, under one visibility and by the names that tools use. */
-export class VisibleReader {
+export class VisibleReader implements Collections {
   readonly queries: Queries;
   readonly withholding: Withholding;
   readonly #shared: Shared;

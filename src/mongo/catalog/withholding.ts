@@ -6,9 +6,9 @@ import { DownError } from "../driver/failure.js";
 import { nameSlips, type Slip, slipText } from "../visibility/slip.js";
 import { type Listing, ruleNames } from "../visibility/views.js";
 import { HiddenError } from "../visibility/visibility.js";
+import type { Collections } from "./collections.js";
 import type { Dataset } from "./dataset.js";
 import { FieldSlips } from "./field-slips.js";
-import type { VisibleReader } from "./visible-reader.js";
 
 const AT_ONCE = 4;
 
@@ -20,7 +20,7 @@ export class Withholding {
   readonly #logged = new Set<string>();
 
   constructor(
-    private readonly reader: VisibleReader,
+    private readonly reader: Collections,
     private readonly logger: Logger | undefined,
   ) {
     this.#fields = new FieldSlips(reader);

@@ -9,7 +9,6 @@ import { rollupIn } from "./rollup.js";
 import type { Sides, Upstream } from "./sides.js";
 import { inPlace, stepsOf, usesOuterVariables } from "./steps.js";
 import { KEYS } from "./table.js";
-import { usedFields } from "./used-fields.js";
 
 /** Where a pipeline stands within the command. */
 interface Place {
@@ -49,25 +48,25 @@ export function carryAcross(collection: string, pipeline: Document[], sides: Sid
   };
 
   /** Undefined for a join that its server runs as well itself. */
-  const carriedLookup = async (
-    join: Join,
-    later: Document[],
-    upstream: Upstream,
-  ): Promise<Document | undefined> => {
+  const carriedLookup = async (join: Join, upstream: Upstream): Promise<Document | undefined> => {
     const { from, options } = join;
     const dated = datedJoinIn(options);
     if (dated) {
-      const fields = dated.own.length > 0 ? usedFields(dated.own, "") : usedFields(later, options.as);
-      await refuseUnsettled(options, dated, fields, fetcher.otherSide(from));
+      await refuseUnsettled(
+        options,
+        dated,
+        dated.own.length > 0 ? undefined : sides.usedFields(from),
+        fetcher.otherSide(from),
+      );
       if (options.localField !== SEVERAL_KEYS && !usesOuterVariables(dated.own, []))
-        return fetcher.inForce(options, dated, later, upstream);
+        return fetcher.inForce(options, dated, upstream);
       if (isAcross(join)) throw correlatedJoin(from);
       return undefined;
     }
     const rollup = rollupIn(options);
     if (rollup) return fetcher.rollup(options, rollup, upstream);
     const isCarried = isAcross(join) || (await sides.isSlowInPlace(options));
-    return isCarried ? fetcher.lookup(options, later, upstream) : undefined;
+    return isCarried ? fetcher.lookup(options, upstream) : undefined;
   };
 
   const joinStage = async (join: Join, later: Document[], here: Place): Promise<Document> => {
@@ -75,7 +74,7 @@ export function carryAcross(collection: string, pipeline: Document[], sides: Sid
     if (isAcross(join) && name === "$unionWith")
       return { $unionWith: { coll: home.collection, pipeline: await fetcher.union(join, later, here) } };
     try {
-      const carried = name === "$lookup" && (await carriedLookup(join, later, here.upstreamOf([])));
+      const carried = name === "$lookup" && (await carriedLookup(join, here.upstreamOf([])));
       if (carried) return carried;
     } catch (error) {
       if (isAcross(join) || !(error instanceof TooLargeError)) throw error;

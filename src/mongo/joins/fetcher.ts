@@ -13,7 +13,6 @@ import { TooLargeError, tooLargeToJoin } from "./refusals.js";
 import { rolledUp, type RollupJoin } from "./rollup.js";
 import type { Sides, Upstream } from "./sides.js";
 import { joinTable } from "./table.js";
-import { usedFields } from "./used-fields.js";
 
 /** For fewer documents than this, a rollup reads only what refers to them. */
 const FEW_DOCUMENTS = 5000;
@@ -40,13 +39,16 @@ export class Fetcher {
     const filter: Document | undefined = later[0]?.$match;
     const isPortable = filter && !hasText(filter, /^\$\$/) && !hasOperator(filter, "$rand", "$sampleRate");
     const stages = [...(options.pipeline ?? []), ...(isPortable ? [{ $match: filter }] : [])];
-    return this.#load(from, constantRows(await this.#maskedRows(from, stages, usedFields(later, "")), place));
+    return this.#load(
+      from,
+      constantRows(await this.#maskedRows(from, stages, this.sides.usedFields(from)), place),
+    );
   }
 
   /** The stage that stands in for a `$lookup`. */
-  async lookup(options: Document, later: Document[], upstream: Upstream): Promise<Document> {
+  async lookup(options: Document, upstream: Upstream): Promise<Document> {
     const { from, localField, foreignField, as, pipeline = [] } = options;
-    const fields = usedFields(later, as);
+    const fields = this.sides.usedFields(from);
     const stageFor = (joined: unknown): Document => this.#load(from, setStage(as, joined));
     if (isOnComputedField(options)) return stageFor(await this.#joinedThere(options, fields, upstream));
     if (localField === undefined)
@@ -74,16 +76,11 @@ export class Fetcher {
   }
 
   /** The stage that stands in for a dated join. */
-  async inForce(
-    options: Document,
-    dated: DatedJoin,
-    later: Document[],
-    upstream: Upstream,
-  ): Promise<Document> {
+  async inForce(options: Document, dated: DatedJoin, upstream: Upstream): Promise<Document> {
     const { from, as, localField } = options;
     const join = { from, as, key: localKeys(localField) };
     return this.#wholeOrByKey(join, upstream, await this.sides.isLarge(from), (side) =>
-      documentInForce(options, dated, usedFields(later, as), side),
+      documentInForce(options, dated, this.sides.usedFields(from), side),
     );
   }
 

@@ -13,6 +13,8 @@ export interface Sides {
   read(collection: string, pipeline: Document[], bytes: number): Promise<Document[] | undefined>;
   /** Whether it has so many documents that fetching some of them by key should be tried first. */
   isLarge(collection: string): Promise<boolean>;
+  /** The top-level fields that the query uses of what it joins from the collection. Undefined if it may use any. */
+  usedFields(collection: string): string[] | undefined;
   /** Deletes hidden fields from documents of the collection. */
   mask(collection: string, documents: Document[]): void;
   /** Whether the server could run this `$lookup` itself, but far more slowly than with its other side carried. */

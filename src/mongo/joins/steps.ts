@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
-import type { DatabaseRead } from "../catalog/plan.js";
+import type { DatabaseRead } from "../catalog/collections.js";
 import { datedJoinIn } from "../language/defined-joins.js";
 import { isOnComputedField } from "../language/stage-facts.js";
 import { COMPUTED_KEY, type Join, joinIn } from "../language/stages.js";

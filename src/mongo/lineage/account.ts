@@ -80,6 +80,31 @@ export interface Ordering {
   step: TracedStage;
 }
 
+export interface ColumnOperand {
+  $column: unknown;
+  /** How its numbers or dates are written, where they could be read in two ways. */
+  notation?: unknown;
+}
+
+/** A column of an attached list, as a query compared it with a value. */
+export interface BoundColumn {
+  name: string;
+  operand: ColumnOperand;
+  /** Each distinct value of the column, with what it was searched as. */
+  values: Map<string, Form[]>;
+  subject: Shape;
+  /** The subject as the request has it, if that is an expression. */
+  written?: unknown;
+  step: TracedStage;
+}
+
+/** The documents that a `$lookup` or a `$unionWith` brings, and the first of the uses that come after it. */
+export interface Joined {
+  feed: Feed;
+  output: Shape;
+  firstUse: number;
+}
+
 /** What a query does with which values. The binder writes it, and warnings and column kinds are read from it. */
 export class Account {
   readonly steps: TracedStage[] = [];
@@ -88,6 +113,14 @@ export class Account {
   readonly pairs: Pair[] = [];
   readonly groupings: Grouping[] = [];
   readonly orderings: Ordering[] = [];
+  readonly columns: BoundColumn[] = [];
+  readonly joins: Joined[] = [];
+  /** Each value that a path names, and each that is compared, sorted, computed with or opened as a whole. */
+  readonly uses: { shape: Shape; isWhole: boolean }[] = [];
+
+  join(feed: Feed, output: Shape): void {
+    this.joins.push({ feed, output, firstUse: this.uses.length });
+  }
 
   add(step: TracedStage): TracedStage {
     this.steps.push(step);

@@ -3,6 +3,7 @@ import type { VisibleReader } from "../catalog/visible-reader.js";
 import { unlessRefused } from "../driver/failure.js";
 import { COMMAND_BYTES, type Sides } from "../joins/sides.js";
 import { hasText } from "../language/stage-facts.js";
+import { usedFields } from "../lineage/used-fields.js";
 import type { Compiled } from "./compile.js";
 import { maskRows } from "./mask.js";
 import type { Lane, ReadyQuery } from "./ready-query.js";
@@ -31,6 +32,7 @@ export function sidesOf(plan: ReadyQuery, { collation, restrictedNames }: Compil
       const isCounted = (await whole.typeOf(collection)) === "collection";
       return isCounted && ((await unlessRefused(whole.count(collection, whole.probeCaps))) ?? 0) > LARGE;
     },
+    usedFields: (collection) => usedFields(findings.account, plan.shape, collection),
     mask(collection, documents) {
       const root = findings.root(collection);
       if (visibility.fieldPattern) maskRows(documents, root, root);

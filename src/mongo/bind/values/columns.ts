@@ -11,7 +11,7 @@ import {
 } from "../../../lists/notation.js";
 import type { AttachedList } from "../../../tools/attached-list.js";
 import { isNumeric } from "../../language/values.js";
-import type { Form, TracedStage } from "../../lineage/account.js";
+import type { ColumnOperand, Form } from "../../lineage/account.js";
 import { type Shape, storedIn, typesOf } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 import type { Frame } from "./frame.js";
@@ -19,24 +19,6 @@ import { interpret } from "./literal.js";
 
 /** Each whole day is a condition of its own, and the server tries them one by one. */
 const MAX_DAYS = 400;
-
-interface ColumnOperand {
-  $column: unknown;
-  /** How its numbers or dates are written, where they could be read in two ways. */
-  notation?: unknown;
-}
-
-/** A column of an attached list, as a query compared it with a value. */
-export interface BoundColumn {
-  name: string;
-  operand: ColumnOperand;
-  /** Each distinct value of the column, with what it was searched as. */
-  values: Map<string, Form[]>;
-  subject: Shape;
-  /** The subject as the request has it, if that is an expression. */
-  written?: unknown;
-  step: TracedStage;
-}
 
 export function isColumn(operand: unknown): operand is ColumnOperand {
   return isDocument(operand) && "$column" in operand;
@@ -76,7 +58,7 @@ export function bindColumn(
   for (const sentence of dates) findings.calendar.resolved.add(sentence);
   if (operand.notation)
     findings.calendar.resolved.add(`The column ${name} is read as ${notationOf(operand, list)}.`);
-  findings.columns.push({ name, operand, values, subject, written, step });
+  findings.account.columns.push({ name, operand, values, subject, written, step });
   findings.test(subject);
   return [...values.values()].flat();
 }

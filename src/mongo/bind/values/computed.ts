@@ -11,21 +11,12 @@ import { fieldAt } from "../../catalog/schema.js";
 import { decode } from "../../language/decode.js";
 import { LEADING, partsOf } from "../../language/stages.js";
 import { conditionsOf, listOf, LOGIC, prefixesOf } from "../../language/values.js";
-import type { TracedStage } from "../../lineage/account.js";
 import type { Meaning, Feed } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 import { joinFor, otherSideOf } from "./joined-fields.js";
+import type { Planned } from "./planned.js";
 
 const MAX_INLINED = 200;
-
-/** A stage to bind. `written` is the request's stage that it completes, and `defines` the field that it adds. */
-export interface Planned extends Pick<TracedStage, "defined" | "asOf"> {
-  stage: Document;
-  written?: Document;
-  defines?: { path: string; meaning?: Meaning };
-  /** Set if Mango wrote it whole, so that it needs no binding. It leaves the documents' shape as it is. */
-  isBound?: boolean;
-}
 
 /** The filter that `{"$segment": name}` stands for, decoded. */
 export function segmentFilter(name: unknown, dataset: Dataset, findings: Findings): Document {

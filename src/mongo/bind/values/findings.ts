@@ -25,7 +25,6 @@ import {
   storedWithin,
 } from "../../lineage/shape.js";
 import { HiddenError } from "../../visibility/visibility.js";
-import type { BoundColumn } from "./columns.js";
 
 const MAX_PATH = 1000;
 
@@ -53,7 +52,6 @@ export class Findings {
   readonly selectors = new Set<string>();
   /** What the segments and computed fields that it uses stand for, as short sentences. */
   readonly basis = new Set<string>();
-  readonly columns: BoundColumn[] = [];
   readonly feeds: Feed[] = [];
   /** The collections that a computed field reads, and that are not among the datasets yet. */
   readonly wantedDatasets = new Set<string>();
@@ -143,6 +141,7 @@ export class Findings {
     if (hidden) throw hiddenField(hidden);
     const shape = this.#withoutUncomputed(found);
     const places = storedIn(shape);
+    this.account.uses.push({ shape, isWhole: false });
     for (const place of places) if (place.field && place.path) this.reads.add(place);
     // A query could take a credential apart, so that the rows no longer show it as one. The server masks it first.
     for (const place of places)
@@ -178,11 +177,13 @@ export class Findings {
 
   /** For a value that is compared, sorted or computed with. */
   inspect(shape: Shape): void {
+    this.account.uses.push({ shape, isWhole: true });
     for (const place of storedWithin(shape)) if (mayHoldHidden(place)) this.inspected.push(place);
   }
 
   /** For a value that is treated as a document, whatever the sample says that it is. */
   open(shape: Shape): void {
+    this.account.uses.push({ shape, isWhole: true });
     for (const place of storedWithin(shape))
       if (place.dataset.visibility.fieldPattern) this.inspected.push(place);
   }

@@ -1,9 +1,8 @@
 import { BSON } from "mongodb";
 import { shorten } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
-import type { BoundColumn } from "../../bind/values/columns.js";
 import { isNumeric, typeOf } from "../../language/values.js";
-import type { Form } from "../../lineage/account.js";
+import type { BoundColumn, Form } from "../../lineage/account.js";
 import { pathTo, soleStored, soleVariant, storedBehind } from "../../lineage/origin.js";
 import { itemsOf, subjectOf } from "../../lineage/shape.js";
 import { type Evidence, ignoresCase, valuesAt, warnOfEach } from "./check.js";
@@ -13,8 +12,8 @@ const CASELESS = { locale: "en", strength: 2 };
 
 /** The values of an attached list that matched nothing. Only the reader is told which they are. */
 export function unmatchedValues(evidence: Evidence): Promise<Warning[]> {
-  const { request, prepared } = evidence;
-  return warnOfEach(prepared.findings.columns, async (column) => {
+  const { account, request } = evidence;
+  return warnOfEach(account.columns, async (column) => {
     const { name, values } = column;
     const field = subjectOf(storedBehind(column.subject), "the data");
     const warning = { code: "unmatched", subject: `${name} ${field}` };
