@@ -54,7 +54,7 @@ export function testsIn(whole: Document, definition: CollectionDefinition | unde
 
   /** `isNegated` is undefined where there is no telling, and a slip is then taken to show more. */
   function* inExpression(expression: unknown, isNegated: boolean | undefined): Generator<FilterTest> {
-    const [[operator = "", operand] = []] = isDocument(expression) ? Object.entries(expression) : [];
+    const [operator, operand] = Object.entries(isDocument(expression) ? expression : {})[0] ?? [""];
     const operands = listOf(operand);
     const [path, ...others] = pathsInExpression(expression);
     if (/^\$(and|or|not)$/.test(operator) && isNegated !== undefined) {
