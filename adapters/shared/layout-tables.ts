@@ -83,7 +83,11 @@ function show(table: ReplyTable, style: TableStyle): Shown {
   const whole = { rows: rowCount, total: rowCount, clipped: false, dropped: [] };
   if (rowCount === 0) {
     const title = label(table.title ?? "");
-    return { ...whole, part: paragraph(`${title && `${title}: `}No rows.`), isFigure: true };
+    return {
+      ...whole,
+      part: paragraph(`${title && `${title}: `}${table.emptyText ?? "No rows."}`),
+      isFigure: true,
+    };
   }
   if (rows.length === 0) return { ...whole, part: paragraph(""), rows: 0 };
   if (columns.length === 0) return { ...whole, part: paragraph("The rows have no fields.") };
@@ -171,6 +175,7 @@ function line(field: Field, room: number): Span[] {
       ? [{ text: clip(field.text, room) || field.link, url: field.link }]
       : inert(clip(field.text, room), { bold: true })),
     ...inert(field.change ? ` (${field.change})` : ""),
+    ...inert(field.remark ? ` · ${field.remark}` : ""),
   ];
 }
 

@@ -91,7 +91,7 @@ class Session {
         ? this.terminal.saveCsvs(this.#last)
         : drawReply(queriesOf(this.#last.reply), screen.look);
     }
-    const drawn = drawReply(await chat.command(text), { ...screen.look, allRows: true });
+    const drawn = await this.terminal.command(text);
     return word === "help" || word === "" ? `${drawn}\n\n${KEYS}` : drawn;
   }
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
@@ -57,6 +58,15 @@ export class Terminal {
     const paths = files.map((path) => `${path.endsWith(".png") ? "Chart" : "CSV"}: ${path}`);
     const shown: Reply = withQueries ? { ...reply, showQuery: "inline" } : reply;
     return [drawReply(shown, this.screen.look), ...paths].join("\n");
+  }
+
+  /** Runs a command, and draws all of its rows. */
+  async command(text: string): Promise<string> {
+    const files: Attachment[] = [];
+    const reply = await this.chat.command(text, (some) => files.push(...some));
+    const paths = await Promise.all(files.map((file) => this.#save(randomUUID(), file)));
+    const drawn = drawReply(reply, { ...this.screen.look, allRows: true });
+    return [drawn, ...paths.map((path) => `Chart: ${path}`)].join("\n");
   }
 
   /** Writes each of an answer's tables to a CSV, and says where. */

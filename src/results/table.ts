@@ -60,6 +60,8 @@ export interface ColumnKind {
   earlierOf?: string;
   /** The period that a compared figure is of, such as "October 2026" or, in a series, "a year earlier". */
   periodName?: string;
+  /** Words that follow a lone row's figure, such as "behind by $300". */
+  remark?: string;
   /** For each row, the address that its value links to. `linkTo` makes them. */
   links?: (string | null)[];
 }
@@ -117,6 +119,8 @@ export interface ResultTable {
   truncated: boolean;
   /** Whether nothing was found: there are no rows, or only a count of zero. */
   isEmpty: boolean;
+  /** What to say in place of "No rows." */
+  emptyText?: string;
   show?: Show;
   /** The query as mongosh text. */
   query: string;

@@ -28,6 +28,7 @@ export interface ReplyTable extends Table {
   warnings?: string[];
   /** Whether nothing was found: there are no rows, or only a count of zero. */
   isEmpty?: boolean;
+  emptyText?: string;
   /** The chart that was asked for. It is drawn as an attachment. */
   chart?: ChartSpec;
   trends?: Trend[];
@@ -80,7 +81,7 @@ export function replyOf(parts: Partial<Reply>): Reply {
 
 /** A tool's result as a reply holds it. The cells stay exact: formatting happens when they are drawn. */
 export function replyTableOf(result: ResultTable, timeZone: string): ReplyTable {
-  const { show, truncated, query, dates, basis, details = [], trends, isEmpty } = result;
+  const { show, truncated, query, dates, basis, details = [], trends, isEmpty, emptyText } = result;
   const table = tabulateKinds(result, timeZone);
   const warnings = result.warnings.map(({ forReader }) => forReader);
   return {
@@ -96,6 +97,7 @@ export function replyTableOf(result: ResultTable, timeZone: string): ReplyTable 
     ...(details.length > 0 && { details }),
     warnings,
     isEmpty,
+    ...(emptyText && { emptyText }),
     ...(show?.chart && { chart: show.chart }),
     ...(trends && { trends }),
   };

@@ -95,15 +95,19 @@ export class Interactions {
     work: (caller: Caller) => Promise<Reply | undefined>,
   ): Promise<void> {
     const { logger } = this.desk.services;
+    const files: Attachment[] = [];
     const respond = async (replying: Promise<Reply | undefined>): Promise<void> => {
       const reply = await replying.catch((error: unknown) => failureOf(error, logger));
       if (reply)
-        await interaction.respond(reply).catch((err: unknown) => logger.warn({ err }, "Could not respond"));
+        await interaction
+          .respond(reply, files.splice(0))
+          .catch((err: unknown) => logger.warn({ err }, "Could not respond"));
     };
     const caller = await this.#callerOf(interaction);
     if ("refusal" in caller) return respond(Promise.resolve(failure(caller.refusal)));
     const followUps: FollowUp[] = [];
-    await respond(work({ ...caller, followUp: (each) => void followUps.push(each) }));
+    const attach: Caller["attach"] = (some) => void files.push(...some);
+    await respond(work({ ...caller, attach, followUp: (each) => void followUps.push(each) }));
     for (const followUp of followUps)
       void respond(this.desk.pools.questions.run(() => followUp(this.desk.signal)));
   }

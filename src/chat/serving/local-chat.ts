@@ -5,6 +5,7 @@ import type { AttachedList } from "../../tools/attached-list.js";
 import { type Asker, operatorPolicy, type Policy, userKey } from "../access/policy.js";
 import { answer, type AnswerOptions, QUESTION_LIMIT } from "../answering/answer.js";
 import { suggestions } from "../answering/suggestions.js";
+import type { Caller } from "../commands/call.js";
 import { runCommand } from "../commands/run.js";
 import { type Reply, replyOf } from "../port/reply.js";
 import { castVote, withVoteNotices } from "../teaching/votes.js";
@@ -93,9 +94,9 @@ export class LocalChat {
     return (await this.services.turns.get(id))?.taught;
   }
 
-  command(text: string): Promise<Reply> {
+  command(text: string, attach?: Caller["attach"]): Promise<Reply> {
     return runCommand(
-      { services: this.services, policy: this.#policy, user: userKey(this.#asker), prefix: "/" },
+      { services: this.services, policy: this.#policy, user: userKey(this.#asker), prefix: "/", attach },
       text,
     );
   }

@@ -23,6 +23,7 @@ export interface Field {
   link?: string | null;
   /** How it differs from the earlier period's figure. */
   change?: string;
+  remark?: string;
 }
 
 export function readableRows(table: Table): Readable {
@@ -99,11 +100,12 @@ export function readableFields(table: Table): Field[] {
   return columns
     .filter(({ kind }) => !columns.some(({ name }) => name === kind.earlierOf))
     .map((column) => {
-      const link = column.kind.links?.[0];
+      const { links: [link] = [], remark } = column.kind;
       const field = {
         label: column.heading,
         text: markedTexts(column)[0] ?? NO_VALUE,
         ...(link && { link }),
+        ...(remark && { remark }),
       };
       const earlier = columns.find(({ kind }) => kind.earlierOf === column.name);
       if (!earlier || earlier.cells[0] === null) return field;
