@@ -14,7 +14,7 @@ import {
 } from "yaml";
 import { MangoError, messageOf } from "../base/errors.js";
 import { quote } from "../base/text.js";
-import type { Mistake } from "./schema.js";
+import type { At, Mistake } from "./schema.js";
 
 const MAX_DEPTH = 50;
 const TOO_DEEP = `Nested more than ${MAX_DEPTH} levels deep.`;
@@ -74,8 +74,16 @@ export class YamlText {
     }
   }
 
-  /** Names the line of the deepest key on the way that is in the text. */
   errorFor({ at, message }: Mistake): MangoError {
+    return this.#errorAt(this.#offsetOf(at), at.length > 0 ? `${at.join(".")}: ${message}` : message);
+  }
+
+  lineOf(at: At): number {
+    return this.#lines.linePos(this.#offsetOf(at)).line;
+  }
+
+  /** Of the deepest key on the way that is in the text. */
+  #offsetOf(at: At): number {
     let node: unknown = this.#document.contents;
     let offset = startOf(node);
     for (const key of at) {
@@ -85,7 +93,7 @@ export class YamlText {
       if (!mark) break;
       offset = startOf(mark);
     }
-    return this.#errorAt(offset, at.length > 0 ? `${at.join(".")}: ${message}` : message);
+    return offset;
   }
 
   /** Valid YAML that does not say what its writer meant. */
