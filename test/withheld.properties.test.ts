@@ -41,6 +41,7 @@ const TOOLS: [string, object][] = [
   ["collection_stats", { collection: oneOf("accounts", "invoices", "payroll", "costs") }],
   ["inspect_field", { collection, field }],
   ["query_metrics", { metrics: metric.map((name) => [name]), by, period: oneOf(undefined, "2026-02") }],
+  ["describe_definitions", { term: oneOf(undefined, "revenue", "pay", "account") }],
   ["explain_change", { metric, period: "2026-02" }],
   [
     "search_saved_correct_tool_uses",
@@ -185,6 +186,7 @@ it("gives the same output from two databases that differ only in withheld data",
     ...COMMAND_LINES.map(([name, rest = oneOf("")]) => ["command", rest.map((words) => `${name} ${words}`)]),
     ...QUESTIONS.map((text) => ["question", oneOf(text)]),
   ];
+  let shown = "";
   for (const [way, inputs] of ways) {
     const sampled = new Map(
       fc.sample(inputs, { seed: 24, numRuns: 10 }).map((each) => [JSON.stringify(each), each]),
@@ -194,7 +196,11 @@ it("gives the same output from two databases that differ only in withheld data",
         worlds.map(async (world) => withoutClock(await world[way](input))),
       );
       expect({ label, output: second }).toEqual({ label, output: first });
-      expect(first).not.toContain("Bravo");
+      shown += first;
     }
   }
+  expect(shown).not.toContain("Bravo");
+  // Refusing everything would be equal too.
+  for (const permitted of ["Alpha", '"revenue":35', "How many accounts are there?"])
+    expect(shown).toContain(permitted);
 });

@@ -19,8 +19,10 @@ import {
   thumbsUp,
   type Vote,
 } from "./entry.js";
+import type { Live } from "./live.js";
 import { Mirror, type StoredEntry } from "./mirror.js";
-import { type Permits, Recall } from "./recall.js";
+import { Recall } from "./recall.js";
+import { namingWithheldRows } from "./row-names.js";
 import { MEMORY_UPGRADES, PENDING_MEANING } from "./upgrades.js";
 
 const REASONS_KEPT = 10;
@@ -56,19 +58,16 @@ export class Memory {
     return convertEach(this.collection, PENDING_MEANING.filter, PENDING_MEANING.update(definitions));
   }
 
-  /** Memory as one asker may know it, with all that any process has learned so far. */
-  /** `screen` picks those of the shared notes and reasons that may not be shown. */
-  async recall(
-    scope: Scope,
-    permits: Permits,
-    screen?: (texts: string[]) => Promise<Set<string>>,
-  ): Promise<Recall> {
+  /** Memory as one asker may know it, with all that any process has learned so far. "unchecked" must not be shown. */
+  async recall(scope: Scope, live: Live | "unchecked"): Promise<Recall> {
     await this.mirror.catchUp();
-    if (!screen) return new Recall(this.mirror, scope, permits);
+    if (live === "unchecked") return new Recall(this.mirror, scope, () => Promise.resolve(true));
+    const { permits, database, hide } = live;
+    if (!hide.rows?.length) return new Recall(this.mirror, scope, permits);
     const texts = [...this.mirror.entries.values()]
       .flatMap((entry): (Note | Reason)[] => (entry.kind === "note" ? [entry] : (entry.reasons ?? [])))
       .flatMap((words) => (words.scope === SHARED ? [words.text] : []));
-    return new Recall(this.mirror, scope, permits, await screen(texts));
+    return new Recall(this.mirror, scope, permits, await namingWithheldRows(texts, database, hide));
   }
 
   /** Saves a note that counts at once, vouched for by `user`. */

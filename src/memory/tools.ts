@@ -37,7 +37,7 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
       context.turn?.hide ?? database.reader().visibility.hide,
       context,
     );
-    return { live, recall: await memory.recall(context.turn?.scope ?? SHARED_SCOPE, live.permits) };
+    return { live, recall: await memory.recall(context.turn?.scope ?? SHARED_SCOPE, live) };
   };
   return [
     ...definitionTools(database, async (topic, context) =>

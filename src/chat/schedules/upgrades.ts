@@ -31,7 +31,7 @@ async function planOf(
   if ("refusal" in policy) return undefined;
   const { live } = await memoryUnder(services, policy);
   // Each run applies the policy. To do so here would need the data, which may be out of reach at start-up.
-  const recall = await services.memory.recall(policy.scope, () => Promise.resolve(true));
+  const recall = await services.memory.recall(policy.scope, "unchecked");
   const example = await recall.sameQuestion(question);
   if (!example || example.obstacle) return undefined;
   const label = labelOf(example, platform, services.timeZone);

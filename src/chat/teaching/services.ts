@@ -1,7 +1,6 @@
 import { Live } from "../../memory/live.js";
 import type { Memory } from "../../memory/memory.js";
 import type { Recall } from "../../memory/recall.js";
-import { namingWithheldRows } from "../../memory/row-names.js";
 import type { Database } from "../../mongo/database.js";
 import type { ToolContext } from "../../tools/context.js";
 import type { ToolRegistry } from "../../tools/registry.js";
@@ -32,8 +31,5 @@ export async function memoryUnder(
   context?: ToolContext,
 ): Promise<Known> {
   const live = new Live(database, tools, hide, context);
-  const screen = hide.rows?.length
-    ? (texts: string[]) => namingWithheldRows(texts, database, hide)
-    : undefined;
-  return { recall: await memory.recall(scope, live.permits, screen), live };
+  return { recall: await memory.recall(scope, live), live };
 }

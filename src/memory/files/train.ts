@@ -78,7 +78,7 @@ export async function train(
 }
 
 async function everything(memory: Memory): Promise<Recall> {
-  return memory.recall({ read: await memory.scopes(), write: "" }, () => Promise.resolve(true));
+  return memory.recall({ read: await memory.scopes(), write: "" }, "unchecked");
 }
 
 function read(line: number, record: Document, now: Date, definitions: Definitions): Imported {
