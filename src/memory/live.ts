@@ -35,6 +35,8 @@ export interface Fit {
   sought: Sought[];
   /** Texts that it looks for, and that cannot be looked up by themselves. */
   unplaced?: string[];
+  /** Its literals that fix a date. Undefined if it was refused. */
+  fixedDates?: string[];
 }
 
 /** Holds saved calls against the data as one asker may see it now. It keeps what it looks up, so it lasts one turn. */
@@ -89,6 +91,7 @@ export class Live {
         drawn: drawnMarks(this.database.definitions, reads),
         meaning: meaningOf(calls, this.database.definitions),
         sought: checked.flatMap(({ sought }) => sought),
+        fixedDates: checked.flatMap(({ fixedDates = [] }) => fixedDates),
         unplaced: checked.flatMap(({ unplaced = [] }) => unplaced),
       };
     } catch (error) {
@@ -208,6 +211,7 @@ export class Live {
     return {
       reads: checks.flatMap(({ reads }) => reads),
       lost: checks.flatMap(({ lost }) => lost),
+      fixedDates: checks.flatMap(({ fixedDates }) => fixedDates),
       unplaced: inputOf(call).collection ? checks.flatMap(({ unplaced }) => unplaced) : [],
       sought: checks.flatMap((check, at) => soughtIn(requests[at] as Document, check)),
     };

@@ -31,6 +31,8 @@ export class WholePeriod extends Date {
 /** Reads the dates of one request, and remembers what it took them to mean. */
 export class Calendar {
   readonly resolved = new Set<string>();
+  /** The literals that were read as a fixed date, as text. */
+  readonly fixed = new Set<string>();
 
   constructor(
     readonly zone: string,
@@ -61,6 +63,7 @@ export class Calendar {
     if (!match) return undefined;
     const start = fromIso(text, this.zone);
     if (!start.isValid) return undefined;
+    this.fixed.add(text);
     const unit = PERIODS[text.length];
     if (!unit) {
       if (!match[4]) this.resolved.add(`${text} is read in ${this.zone}.`);

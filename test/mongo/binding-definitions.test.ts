@@ -155,11 +155,7 @@ describe("a filter", () => {
     expect(moving).toMatchObject({
       dates: ["Last month is 2026-03-01 to 2026-03-31 (America/New_York)."],
       basis: ["Large: 100 seats or more."],
-      hasLiteralDate: false,
     });
-    expect(
-      (await resultOf("accounts", [{ $match: { renews: { $period: "2026-Q1" } } }])).hasLiteralDate,
-    ).toBe(true);
   });
 
   it("tests stored fields before any is computed, so that an index can serve", async () => {

@@ -271,7 +271,6 @@ describe("dates in a time zone", () => {
     expect(result.data).toMatchObject({
       rows: [{ _id: 2 }, { _id: 3 }],
       request: { filter },
-      hasLiteralDate: false,
       dates: [
         "The start of yesterday is 2024-03-31 00:00 (Europe/Oslo).",
         "The start of this week is 2024-04-01 00:00 (Europe/Oslo).",

@@ -1,7 +1,6 @@
 import { MongoClient } from "mongodb";
 import { beforeAll, describe, expect, it } from "vitest";
 import { Database } from "../../src/mongo/database.js";
-import { hasLiteralDate } from "../../src/mongo/language/literal-date.js";
 import { freshDb, uriOf } from "../support/mongo.js";
 import { fixtureDb, fixtureHide, watched } from "./support.js";
 
@@ -57,23 +56,51 @@ describe("check", () => {
     ]);
     expect(await database.changedSince(reads)).toBeUndefined();
   });
+});
+
+describe("the fixed dates of a request", () => {
+  let films;
+  beforeAll(async () => {
+    const film = (name, price, season, due) => ({
+      name,
+      price,
+      season,
+      due,
+      term: `Fall ${season}`,
+      at: new Date(),
+      ts: 1.7e9,
+      size: 4 * price,
+      code: `ORD-${season}0131-0000${price}`,
+      views: { "2024-01-05": 1 },
+    });
+    films = new Database(
+      await freshDb({
+        films: [film("May", 5, 2023, "May"), film("Ada", 1999, 2024, "June"), film("Bo", 3, 2024, "July")],
+      }),
+    );
+  });
 
   it.each([
-    [{ createdAt: { $gte: "2024-01-01" } }, true],
-    [{ createdAt: { $gte: { $date: "2024-01-01T00:00:00Z" } } }, true],
-    [{ createdAt: { $gte: 1_704_067_200_000 } }, true],
-    [{ note: { $regex: "^2024-01" } }, true],
-    [{ month: "March" }, true],
-    [{ fiscalYear: { $in: [2000] } }, true],
-    [{ season: { $gt: 2024 } }, true],
-    [{ $expr: { $eq: [{ $year: "$createdAt" }, 2024] } }, true],
-    [{ $expr: { $eq: [{ $month: "$createdAt" }, 12] } }, true],
-    [{ userId: { $gte: "65a000000000000000000001" } }, true],
-    [{ createdAt: { $gte: { $time: { ago: { days: 2000 } } } } }, false],
-    [{ $expr: { $eq: [{ $year: "$createdAt" }, { $year: "$$NOW" }] } }, false],
-    [{ userId: "65a000000000000000002024", note: "ORD-20240131-00001" }, false],
-  ])("finds a literal date in %j: %s", (filter, expected) => {
-    expect(hasLiteralDate(count("orders", filter))).toBe(expected);
+    [{ at: { $gte: "2024-01-01" } }, ["2024-01-01"]],
+    [{ at: { $gte: { $date: "2024-01-01T00:00:00Z" } } }, ["2024-01-01T00:00:00Z"]],
+    [{ at: { $gte: 1_704_067_200_000 } }, ["1704067200000"]],
+    [{ ts: { $gte: 1_704_067_200 } }, ["1704067200"]],
+    [{ name: { $regex: "^2024-01" } }, ["^2024-01"]],
+    [{ due: "March" }, ["March"]],
+    [{ term: "Fall 2024" }, ["Fall 2024"]],
+    [{ fiscalYear: { $in: [2000] } }, ["2000"]],
+    [{ season: { $gt: 2024 } }, ["2024"]],
+    [{ "views.2024-01-05": 1 }, ["2024-01-05"]],
+    [{ $expr: { $eq: [{ $year: "$at" }, 2024] } }, ["2024"]],
+    [{ $expr: { $eq: [{ $month: "$at" }, 12] } }, ["12"]],
+    [{ $expr: { $gt: [{ $subtract: [2025, "$season"] }, 1] } }, ["2025"]],
+    [{ _id: { $gte: "65a000000000000000000001" } }, ["65a000000000000000000001"]],
+    [{ at: { $gte: { $time: { ago: { days: 2000 } } } } }, []],
+    [{ $expr: { $eq: [{ $year: "$at" }, { $year: "$$NOW" }] } }, []],
+    [{ _id: "65a000000000000000002024", code: "ORD-20240131-00001" }, []],
+    [{ name: "May", price: 1999, size: { $gt: 1.7e9 } }, []],
+  ])("in %j are %j", async (filter, dates) => {
+    expect([...new Set((await films.check(count("films", filter))).fixedDates)]).toEqual(dates);
   });
 });
 

@@ -47,7 +47,6 @@ it("runs it, and gives it what that release gave", async () => {
     counted: {
       rows: [{ count: 0 }],
       warnings: [expect.stringContaining('Did you mean "open"')],
-      hasLiteralDate: false,
     },
     listed: { total: 1, names: ["orders"] },
     searched: { names: ["orders"] },

@@ -81,7 +81,7 @@ export async function useTools(db: Db, state: Db) {
   const warnings: string[] | undefined = counted.data?.warnings;
   return {
     note: note.text,
-    counted: { rows: counted.data?.rows, warnings, hasLiteralDate: counted.data?.hasLiteralDate },
+    counted: { rows: counted.data?.rows, warnings },
     listed: await data("list_collections", {}),
     searched: await data("search_collections", { pattern: "ord*" }),
     described: await data("describe_collection", { collection: "orders" }),

@@ -33,7 +33,7 @@ async function answerTo(words) {
 
 it.each(examples)("answers $question with rows that can be replayed", async ({ question }) => {
   const answer = await answerTo(question);
-  expect(answer).toMatchObject({ hasLiteralDate: false, truncated: false, doubts: [] });
+  expect(answer).toMatchObject({ truncated: false, doubts: [] });
   expect(answer.rows.length).toBeGreaterThan(0);
 });
 

@@ -38,7 +38,8 @@ export async function lessonFrom(
   const draft = draftOf(attempt);
   if (!draft) return {};
   const sources = [...proposed, ...(await sourcesFor(draft, recall, live))];
-  const staleness = stalenessOf(attempt, draft, sources, stale);
+  const checked = await live.fitOf(draft);
+  const staleness = stalenessOf(attempt, draft, sources, stale, checked.fixedDates);
   const own = question.lists?.length ? "list" : (staleness ?? shortfallOf(attempt));
   const code = own !== "list" && hasHistory(question.conversation) ? "history" : own;
   const opening = code === "history" ? openingOf(question.conversation, question.policy) : undefined;
@@ -55,7 +56,7 @@ export async function lessonFrom(
   };
 
   const mayReplay = !own && (!code || opening !== undefined);
-  const fit = mayReplay ? await live.fitOf(learned) : { reads: [], sought: [] };
+  const fit = mayReplay ? checked : { reads: [], sought: [] };
   const doubts = mayReplay ? await doubtsOf(fit, transcript.shownTables(), live) : undefined;
   const baseline = await baselineOf(learned, fit, doubts, recall, live);
   const lesson = {
@@ -115,12 +116,13 @@ function stalenessOf(
   lesson: Lesson,
   known: ValueSource[],
   stale: SavedCall[],
+  fixedDates: string[] | undefined,
 ): ObstacleCode | undefined {
   const { transcript, services, question } = attempt;
   const inputs = lesson.calls.map(inputOf);
   const words = [...lesson.earlier, lesson.question].join("\n");
   if (transcript.shownTables().some(({ show }) => show?.reusable === false)) return "momentary";
-  if (inputs.some((input) => hasUnstatedDate(input, words))) return "fixed_date";
+  if (inputs.some((input) => hasUnstatedDate(input, words, fixedDates))) return "fixed_date";
   const pointer = pointsTo(words, inputs);
   if (pointer) return pointer;
 

@@ -1,10 +1,9 @@
 import type { Document } from "mongodb";
+import { entriesWithin } from "../../base/documents.js";
 import { lastNameOf } from "../../base/text.js";
 import type { Definitions } from "../../definitions/definitions.js";
 import { numbersIn } from "../../english/numbers.js";
 import { phrasesIn } from "../../english/words.js";
-import { hasLiteralDate } from "../../mongo/language/literal-date.js";
-import type { Request } from "../../mongo/language/request.js";
 import { type Literal, literalsOf, replacedAt } from "./literals.js";
 import { daysOf, isRolling, periodOf, singlePeriodsIn, wholePeriodsIn } from "./periods.js";
 
@@ -126,8 +125,11 @@ function isStatedDate({ value, operator, role }: Literal, text: string): boolean
   return (starts && !isUpper) || ends || follows;
 }
 
-/** Whether an input holds a date that its question does not state in full, and that may have meant "now". */
-export function hasUnstatedDate(input: Document, question: string): boolean {
+/**
+ * Whether an input holds a date that its question does not state in full, and that may have meant "now".
+ * Without the binder's `fixedDates`, anything with four digits may be one.
+ */
+export function hasUnstatedDate(input: Document, question: string, fixedDates?: string[]): boolean {
   // In "this year against 2025", no rule can tell which of the dates stands for which words.
   const mayBeRelative = RELATIVE_WORDS.test(question.replaceAll(/\b(?:last names?|prior to)\b/gi, ""));
   const literals = literalsOf(input);
@@ -153,9 +155,15 @@ export function hasUnstatedDate(input: Document, question: string): boolean {
       isStated(literal, question) &&
       !lacksEnd(literal),
   );
-  const { period, filter, ...rest } = stated.reduce((each, { at }) => {
-    const wrapper = at.lastIndexOf("$date");
-    return replacedAt(each, wrapper < 0 ? at : at.slice(0, wrapper), null);
-  }, input);
-  return hasLiteralDate({ ...rest, filter: { $and: [filter ?? {}, { period }] } } as unknown as Request);
+  const rest = stated.reduce<Document>((each, { at }) => replacedAt(each, at, null), {
+    ...input,
+    show: null,
+    limit: null,
+  });
+  const isFixed = (text: string): boolean => fixedDates?.includes(text) ?? /\d{4}/.test(text);
+  return [...entriesWithin(rest)].some(([key, value]) => {
+    if (key === "$period" || key === "period") return /^\s*\d/.test(String(value));
+    const texts = typeof value === "string" || typeof value === "number" ? [key, String(value)] : [key];
+    return texts.some((text) => isFixed(text) || text.split(".").slice(1).some(isFixed));
+  });
 }

@@ -21,7 +21,12 @@ export async function checkBefore(
     (await holdOn(example, recall, live));
   if (obstacle) return { obstacle };
   const fit = await live.fitSince(example);
-  return fit.misfit ? { obstacle: fit.misfit } : { fit };
+  if (fit.misfit) return { obstacle: fit.misfit };
+  // An imported example had no turn in which its dates were judged.
+  const isDated =
+    !example.doubts &&
+    example.calls.some((call) => hasUnstatedDate(inputOf(call), example.question, fit.fixedDates));
+  return isDated ? { obstacle: { code: "fixed_date" } } : { fit };
 }
 
 /** Checks what a turn would have checked, since an imported example had no turn. */
@@ -30,9 +35,7 @@ function faultOf(example: Example, { tools }: Live): Obstacle | undefined {
   const inputs = example.calls.map(inputOf);
   if (inputs.some(({ show }) => show?.reusable === false)) return { code: "momentary" };
   const code = pointsTo(example.question, inputs);
-  if (code) return { code };
-  const isDated = !example.doubts && inputs.some((input) => hasUnstatedDate(input, example.question));
-  return isDated ? { code: "fixed_date" } : undefined;
+  return code && { code };
 }
 
 /** What an approval at this moment would record. */

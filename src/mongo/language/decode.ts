@@ -89,6 +89,7 @@ function dateOf(argument: unknown, calendar: Calendar): Date | undefined {
   if (typeof argument === "string") return calendar.parse(argument);
   const inner = decode(argument, calendar);
   if (inner instanceof Date) return inner;
+  calendar.fixed.add(String(inner));
   const date = new Date(inner instanceof Long ? inner.toNumber() : typeof inner === "number" ? inner : NaN);
   return Number.isNaN(date.getTime()) ? undefined : date;
 }

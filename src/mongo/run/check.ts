@@ -3,6 +3,7 @@ import { isDocument } from "../../base/documents.js";
 import type { PathRead } from "../../results/table.js";
 import { parseRequest } from "../language/request.js";
 import type { Account } from "../lineage/account.js";
+import { datesInDisguise } from "../lineage/fixed-dates.js";
 import { originOf, storedBehind } from "../lineage/origin.js";
 import { nameOf } from "../lineage/shape.js";
 import { prepare, type QueryContext, readsOf } from "./prepare.js";
@@ -18,6 +19,8 @@ export interface Checked {
   comparisons: Comparison[];
   /** The texts that it tests for equality with something that no stored field explains. */
   unplaced: string[];
+  /** Its literals and keys that fix a day, a month, a year or an instant, as text. A `$period` is not among them. */
+  fixedDates: string[];
 }
 
 /** A value, or a pattern, that a stored field is tested for. Dates, flags and blanks are left out. */
@@ -47,6 +50,7 @@ export async function check(input: unknown, reading: QueryContext): Promise<Chec
     reads: readsOf(plan),
     missing: [...new Set(lacking.map(nameOf))],
     lost: lacking.map(({ dataset, path }) => ({ collection: dataset.name, path })),
+    fixedDates: [...findings.calendar.fixed, ...datesInDisguise(findings.account)],
     ...comparisonsIn(findings.account),
   };
 }

@@ -173,7 +173,13 @@ function asForm(value: unknown): Form {
 
 function dateOf(literal: unknown, { calendar }: Findings): Date | undefined {
   if (literal instanceof Date) return literal;
-  if (typeof literal === "string") return calendar.parse(literal.replace(SHELL_CALL, "$1"));
+  const date =
+    typeof literal === "string" ? calendar.parse(literal.replace(SHELL_CALL, "$1")) : unixDateOf(literal);
+  if (date) calendar.fixed.add(String(literal));
+  return date;
+}
+
+function unixDateOf(literal: unknown): Date | undefined {
   const number = literal instanceof Long ? literal.toNumber() : literal;
   // Smaller numbers are more likely a year or a day than an instant in 1970.
   if (typeof number !== "number" || !(number >= 1e8 && number < 1e14)) return undefined;
