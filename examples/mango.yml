@@ -30,6 +30,7 @@ collections:
         format: USD
   customers:
     description: One for each person who has signed up, whether or not they have ordered.
+    label: name
     fields:
       source: { description: How they first came to the shop }
   payments:
@@ -38,6 +39,7 @@ collections:
       orderId: { references: orders, as: order }
       amount: { format: USD }
   products:
+    label: name
     fields:
       price: { format: USD }
   reviews:
@@ -73,6 +75,7 @@ metrics:
     dimensions: [region, channel, shipping.country, customer.source]
   units_sold:
     description: Items ordered, by the date of the order.
+    synonyms: [items sold]
     collection: orders
     unwind: items
     value: { $sum: $items.quantity }
@@ -84,6 +87,12 @@ metrics:
     collection: customers
     value: { $sum: 1 }
     time: signedUpAt
+    dimensions: [source, address.country]
+  customers:
+    description: People who have signed up, whether or not they have ordered.
+    collection: customers
+    value: { $sum: 1 }
+    active: [signedUpAt]
     dimensions: [source, address.country]
   payment_failure_rate:
     description: The share of attempts to pay that failed.

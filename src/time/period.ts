@@ -120,7 +120,9 @@ function range(text: string, clock: Clock): Bounds | undefined {
   if (!opening && !fixedFirst) return undefined;
   const fixedLast = closing ? undefined : namedBounds(to, clock);
   const first =
-    opening && fixedLast ? latestBegun(opening, fixedLast.end.minus(1)) : (fixedFirst ?? namedBounds(from, clock));
+    opening && fixedLast
+      ? latestBegun(opening, fixedLast.end.minus(1))
+      : (fixedFirst ?? namedBounds(from, clock));
   if (!first) return undefined;
   const last = closing ? latestBegun(closing, first.start.plus({ years: 1 }).minus(1)) : fixedLast;
   if (!last || last.end <= first.start || isClockUnit(first.unit) || isClockUnit(last.unit)) return undefined;

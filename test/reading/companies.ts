@@ -28,6 +28,7 @@ const shop = {
     }),
     customers: rows(6, {
       _id: numbers(6),
+      name: ["Ada", "Ben", "Carla", "Dev", "Emil", "Farah"],
       signedUpAt: at,
       source: ["search", "referral"],
       address: inCountries("France", "Japan"),

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, vi } from "vitest";
 import { replyTableOf } from "../../src/chat/port/reply.js";
 import { readQuestion } from "../../src/metrics/reading/read.js";
 import { sampleQuestions } from "../../src/metrics/reading/suggestions.js";
@@ -19,10 +19,12 @@ const examples = sampleExamples(timeZone);
 let shop;
 let mango;
 beforeAll(async () => {
+  vi.useFakeTimers({ toFake: ["Date"], now, shouldAdvanceTime: true });
   shop = await freshDb();
   await ensureSample(shop, now);
   mango = metricsOn(shop, readFileSync(SAMPLE_DEFINITIONS_FILE, "utf8"), { timeZone, now });
 });
+afterAll(() => void vi.useRealTimers());
 
 async function answerTo(words) {
   const { request } = examples.find(({ question }) => question.includes(words));
@@ -84,4 +86,20 @@ it("has definitions that pass mango check, and a revenue that agrees with its ve
   const verified = (await answerTo("revenue by month")).rows.map(({ Revenue }) => Number(Revenue));
   const rows = await mango.rowsOf({ metrics: ["revenue"], period: "last 12 months", grain: "month" });
   expect(rows.map(({ revenue }) => revenue)).toEqual(verified);
+});
+
+it.each([
+  "how many orders did we get yesterday?",
+  "top 5 products by units sold",
+  "sales this month vs last month",
+  "weekly signups from France",
+  "how many customers do we have",
+  "top 10 customers by revenue",
+  "AOV by country this year",
+  "Europe revenue in November",
+  "payment failure rate excluding card",
+  "stock by category",
+])("answers a newcomer's %j with no model", async (question) => {
+  const { calls } = await readQuestion(question, mango);
+  expect((await mango.rowsOf(calls[0].input)).length).toBeGreaterThan(0);
 });

@@ -26,12 +26,12 @@ export async function answerByReading(attempt: Attempt, known: Known): Promise<O
   const asking = askingOf(attempt);
   const reading = await attempt.patiently(() => readQuestion(question.text, asking));
   if (!reading.calls) return { miss: reading };
-  if (!standsHere(reading, attempt, asking) || !(await attempt.patiently(() => isOffered(reading, known))))
-    return {};
+  if (!standsHere(reading, attempt, asking)) return {};
+  if (!(await attempt.patiently(() => isOffered(reading, known)))) return { miss: { unknown: [] } };
 
   const outcome = await run(attempt, reading, known);
   if (!("reply" in outcome)) return outcome;
-  const isOpen = reading.bearing === "open" && (asking.earlier !== undefined || isHistoryExpected(attempt));
+  const isOpen = reading.bearing === "open" && isHistoryExpected(attempt);
   const followUps = await attempt.patiently(() => likelyFollowUps(reading, asking));
   const actions: Action[] = [
     ...followUps.map((text) => ({ kind: "ask" as const, turn: question.id, text })),
@@ -127,6 +127,10 @@ export async function missText(miss: Miss, attempt: Attempt): Promise<string> {
   const words = new Intl.ListFormat("en-GB", { type: "disjunction" }).format(
     miss.unknown.slice(0, 3).map(quote),
   );
-  const problem = words ? `I did not understand ${words}.` : "I could not read it in just one way.";
-  return listed(`${literal(problem)} These need no model:`, nearest);
+  const problem = words
+    ? `I did not understand ${words}. `
+    : miss.lexed
+      ? "I could not read it in just one way. "
+      : "";
+  return listed(`${literal(problem)}These need no model:`, nearest);
 }

@@ -63,7 +63,7 @@ async function questionsOn(
         by && `${name} by ${by}${when}`,
         figure.isDated && `${name} by month`,
       ];
-      return period && !split
+      return said.some(({ kind }) => kind === "figure" || kind === "period") && !split
         ? [plain, broken, series]
         : at % 2 === 0 || split
           ? [broken, plain, series]
