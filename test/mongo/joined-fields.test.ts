@@ -250,10 +250,55 @@ describe.each(["invoices", "billing.invoices"])("with %s", (invoices) => {
     ).toEqual([]);
   });
 
+  it("plans them without running them", async () => {
+    const { error } = await tools.tools.execute("explain_query", { operation: "count", collection: "accounts", filter: { paid: 1 } });
+    expect(error).toBeUndefined();
+  });
+
   it("tells the model of them", async () => {
     const overview = await tools.database.overview();
     expect(overview).toContain(`bills computed = {"$count":{}} over its ${invoices}`);
     expect(overview).toContain("in force at issuedAt; read its fields as rate.<field>");
     expect(overview).toContain("(a filter also takes its name)");
+  });
+});
+
+describe("on untidy keys", () => {
+  let tools;
+  beforeAll(async () => {
+    const many = Array.from({ length: 5001 }, (_, at) => ({ _id: at + 10 }));
+    const db = await freshDb({
+      teams: [{ _id: 1 }, { _id: 2 }, ...many],
+      goals: [1, "1", 2].map((team, _id) => ({ _id, team, minute: 10 * (_id + 1), path: `teams/${team}`, on: day("01-01") })),
+      seasons: [{ team: 1, from: "soon" }],
+    });
+    const definitions = parseDefinitions(`
+collections:
+  teams:
+    fields:
+      usual: { rollup: { from: goals, via: team, value: { $avg: $minute } } }
+      scored: { rollup: { from: goals, via: parsed, value: { $sum: 1 } } }
+  goals:
+    fields:
+      team: { references: teams }
+      parsed: { expression: { $toInt: { $substr: [$path, 6, 9] } }, references: teams }
+      _id: { as: season, references: { collection: seasons, field: team, asOf: { at: on, from: from } } }
+`);
+    tools = toolsOn(db, { definitions });
+  });
+
+  it("rolls up keys of several types, and a computed one, for few documents and for many", async () => {
+    const few = await tools.aggregate("teams", { $limit: 3 }, { $project: { usual: 1, scored: 1 } });
+    expect(few.data.rows).toEqual([
+      { _id: 1, usual: 15, scored: 2 },
+      { _id: 2, usual: 30, scored: 1 },
+      { _id: 10, usual: null, scored: 0 },
+    ]);
+    expect(await tools.idsOf("teams", { scored: { $gt: 0 } })).toEqual([1, 2]);
+  });
+
+  it("refuses a start that is no date", async () => {
+    const { error } = await tools.aggregate("goals", { $project: { from: "$season.from" } });
+    expect(error).toMatch('seasons with the team "1" has a start or an end that is no date');
   });
 });

@@ -65,15 +65,16 @@ async function unmatchedIn(...search: Parameters<typeof storedValues>): Promise<
 
 /** Those of the column's values that the field holds, whatever else the query asks. */
 async function storedValues(
-  { operand, subject, written, step }: BoundColumn,
+  { operand, subject, values, written, step }: BoundColumn,
   { probe, look, request: { ignore_defaults, collation } }: Evidence,
   options: { isPatient: boolean },
 ): Promise<unknown[] | undefined> {
+  const isForText = [...values.values()].flat().some((form) => form.isForText);
   const stagesOn = (path: string): BSON.Document[] => [
     { $match: { [path]: { $in: operand } } },
     { $project: { value: `$${path}` } },
     { $unwind: "$value" },
-    { $group: { _id: null, values: { $addToSet: "$value" } } },
+    { $group: { _id: null, values: { $addToSet: isForText ? { $instant: "$value" } : "$value" } } },
   ];
   const place = soleStored(subject);
   const value = soleVariant(itemsOf(subject));
