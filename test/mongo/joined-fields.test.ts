@@ -251,7 +251,11 @@ describe.each(["invoices", "billing.invoices"])("with %s", (invoices) => {
   });
 
   it("plans them without running them", async () => {
-    const { error } = await tools.tools.execute("explain_query", { operation: "count", collection: "accounts", filter: { paid: 1 } });
+    const { error } = await tools.tools.execute("explain_query", {
+      operation: "count",
+      collection: "accounts",
+      filter: { paid: 1 },
+    });
     expect(error).toBeUndefined();
   });
 
@@ -269,7 +273,13 @@ describe("on untidy keys", () => {
     const many = Array.from({ length: 5001 }, (_, at) => ({ _id: at + 10 }));
     const db = await freshDb({
       teams: [{ _id: 1 }, { _id: 2 }, ...many],
-      goals: [1, "1", 2].map((team, _id) => ({ _id, team, minute: 10 * (_id + 1), path: `teams/${team}`, on: day("01-01") })),
+      goals: [1, "1", 2].map((team, _id) => ({
+        _id,
+        team,
+        minute: 10 * (_id + 1),
+        path: `teams/${team}`,
+        on: day("01-01"),
+      })),
       seasons: [{ team: 1, from: "soon" }],
     });
     const definitions = parseDefinitions(`

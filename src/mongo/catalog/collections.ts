@@ -26,7 +26,7 @@ export interface Collections {
   glance(names: string[]): Promise<void>;
   sampled(names: string[]): Promise<Dataset[]>;
   findPaths(name: string, paths: string[], caps?: Caps): Promise<Map<string, boolean | undefined>>;
-  find(name: string, find: Find, caps: Caps): Promise<Rows>;
+  probe(name: string, find: Find, caps?: Caps): Promise<Document[] | undefined>;
   aggregate(name: string, pipeline: Document[], caps: Caps): Promise<Rows>;
   count(name: string, caps: Caps): Promise<number>;
   indexes(name: string, caps: Caps): Promise<Document[]>;

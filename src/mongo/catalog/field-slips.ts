@@ -71,9 +71,7 @@ export class FieldSlips {
     }
     const filter = { $or: [...byId.values()].map(($and) => ({ $and })) };
     const find = { filter, projection: { _id: 1 }, limit: byId.size };
-    return (
-      (await unlessRefused(this.reader.whole.find(dataset.name, find, THOROUGH)))?.rows.length === byId.size
-    );
+    return (await this.reader.whole.probe(dataset.name, find, THOROUGH))?.length === byId.size;
   }
 
   #isNamed(name: string, withNarrowing: boolean): boolean {
@@ -166,10 +164,8 @@ export class FieldSlips {
 
   /** A document that meets the condition. Null if there is none, and undefined if that was not settled in time. */
   async #holder(name: string, filter: Document, caps: Caps): Promise<Document | null | undefined> {
-    const found = await unlessRefused(
-      this.reader.whole.find(name, { filter, projection: { _id: 1 }, limit: 1 }, caps),
-    );
-    return found && (found.rows[0] ?? null);
+    const found = await this.reader.whole.probe(name, { filter, projection: { _id: 1 }, limit: 1 }, caps);
+    return found && (found[0] ?? null);
   }
 
   /** One slip leaves either the start or the end of a text whole, so the server can narrow the search. */

@@ -200,16 +200,21 @@ export class VisibleReader implements Collections {
     return this.#scrubbed(await this.#findStored(name, find, caps));
   }
 
+  /** As `find`, for asking whether something is stored. Undefined if that could not be settled in time. */
+  async probe(name: string, find: Find, caps = this.probeCaps): Promise<Document[] | undefined> {
+    return (await unlessRefused(this.find(name, find, caps)))?.rows;
+  }
+
   async #findStored(name: string, find: Find, caps: Caps): Promise<Rows> {
     const filter = bothOf(await this.#permitted(name), find.filter);
-    return this.#probe(name, (reader, own) => reader.find(own, { ...find, filter }, caps));
+    return this.#onServer(name, (reader, own) => reader.find(own, { ...find, filter }, caps));
   }
 
   /** As `find`. The row filter covers this collection only, so the pipeline must join no other. */
   async aggregate(name: string, pipeline: Document[], caps: Caps): Promise<Rows> {
     const permitted = await this.#permitted(name);
     const stages = permitted ? [{ $match: permitted }, ...pipeline] : pipeline;
-    return this.#scrubbed(await this.#probe(name, (reader, own) => reader.aggregate(own, stages, caps)));
+    return this.#scrubbed(await this.#onServer(name, (reader, own) => reader.aggregate(own, stages, caps)));
   }
 
   /** How many permitted documents there are. */
@@ -217,13 +222,15 @@ export class VisibleReader implements Collections {
     const permitted = await this.#permitted(name);
     // A plain collection's count is stored. Any other is a query.
     if (!permitted && (await this.typeOf(name)) !== "view")
-      return this.#probe(name, async (reader, own) => Number((await reader.command({ count: own }, caps)).n));
+      return this.#onServer(name, async (reader, own) =>
+        Number((await reader.command({ count: own }, caps)).n),
+      );
     const { rows } = await this.queries.aggregate(name, [{ $match: permitted ?? {} }, { $count: "n" }], caps);
     return Number(rows[0]?.n ?? 0);
   }
 
   indexes(name: string, caps: Caps): Promise<Document[]> {
-    return this.#probe(name, (reader, own) => reader.indexes(own, caps));
+    return this.#onServer(name, (reader, own) => reader.indexes(own, caps));
   }
 
   /** The server's plan, which quotes the pipeline and so must not be shown as it is. Nothing is run. */
@@ -233,7 +240,7 @@ export class VisibleReader implements Collections {
     variables: Document | undefined,
     { collation, ...caps }: Caps,
   ): Promise<Document> {
-    return this.#probe(name, (reader, own) => {
+    return this.#onServer(name, (reader, own) => {
       const explain = {
         aggregate: own,
         pipeline,
@@ -245,7 +252,7 @@ export class VisibleReader implements Collections {
     });
   }
 
-  async #probe<Result>(
+  async #onServer<Result>(
     name: string,
     read: (reader: Reader, collection: string) => Promise<Result>,
   ): Promise<Result> {

@@ -3,7 +3,6 @@ import type { PathRead } from "../../results/table.js";
 import { endOf } from "../catalog/sampling/sample.js";
 import { fieldAt, inferSchema } from "../catalog/schema.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
-import { unlessRefused } from "../driver/failure.js";
 
 const FRESH_DOCUMENTS = 100;
 const CAPS = { maxTimeMS: 1000, bytes: 2 ** 22 };
@@ -91,14 +90,13 @@ function hasNewType(now: string[], was: string[]): boolean {
 }
 
 /** One document that matches, or none. Undefined if that could not be settled quickly. */
-async function firstWith(
+function firstWith(
   filter: Document,
   collection: string,
   reads: PathRead[],
   reader: VisibleReader,
 ): Promise<Document[] | undefined> {
-  const find = { filter, projection: topFieldsOf(reads), limit: 1 };
-  return (await unlessRefused(reader.find(collection, find, CAPS)))?.rows;
+  return reader.probe(collection, { filter, projection: topFieldsOf(reads), limit: 1 }, CAPS);
 }
 
 /** The oldest and the newest, where a migration or a new writer shows first. */
@@ -109,8 +107,7 @@ async function freshDocuments(
 ): Promise<Document[]> {
   if ((await reader.typeOf(collection)) !== "collection") {
     // Without an index on _id, sorting would read everything.
-    const found = await unlessRefused(reader.find(collection, { projection, limit: FRESH_DOCUMENTS }, CAPS));
-    return found?.rows ?? [];
+    return (await reader.probe(collection, { projection, limit: FRESH_DOCUMENTS }, CAPS)) ?? [];
   }
   const ends = ([1, -1] as const).map((order) =>
     endOf(reader, collection, order, FRESH_DOCUMENTS, projection),

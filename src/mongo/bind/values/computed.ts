@@ -12,6 +12,7 @@ import { decode } from "../../language/decode.js";
 import { LEADING, partsOf } from "../../language/stages.js";
 import { conditionsOf, listOf, LOGIC, prefixesOf } from "../../language/values.js";
 import type { Meaning, Feed } from "../../lineage/shape.js";
+import { allOf } from "./clauses.js";
 import type { Findings } from "./findings.js";
 import { joinFor, otherSideOf } from "./joined-fields.js";
 import type { Planned } from "./planned.js";
@@ -120,8 +121,8 @@ export function withComputedFields(stages: Planned[], feed: Feed, findings: Find
   const [early, late] = [stages.slice(0, cut), stages.slice(cut)];
   const clauses = isDocument(late[0]?.stage.$match) ? conditionsOf(late[0].stage.$match) : [];
   if (clauses.some(isStored) && late[0]) {
-    early.push({ stage: { $match: joined(clauses.filter(isStored)) } });
-    late[0] = { ...late[0], stage: { $match: joined(clauses.filter((clause) => !isStored(clause))) } };
+    early.push({ stage: { $match: allOf(clauses.filter(isStored)) } });
+    late[0] = { ...late[0], stage: { $match: allOf(clauses.filter((clause) => !isStored(clause))) } };
   }
   return [...early, ...computedFieldsOf(feed, findings), ...late];
 }
@@ -157,10 +158,6 @@ export function cannotJoinHere(): ToolExecutionError {
   );
 }
 
-function joined(clauses: Document[]): Document {
-  return clauses.length === 1 && clauses[0] ? clauses[0] : { $and: clauses };
-}
-
 /** A decoded filter on stored fields alone, for where no stage can come before it. */
 export function withComputedInline(filter: Document, dataset: Dataset, findings: Findings): Document {
   let room = MAX_INLINED;
@@ -188,7 +185,7 @@ export function withComputedInline(filter: Document, dataset: Dataset, findings:
       const subject = inExpression(`$${key}`);
       return subject === `$${key}` ? { [key]: value } : { $expr: asExpression(subject, value, key, dataset) };
     });
-    return joined(clauses);
+    return allOf(clauses);
   };
   return inFilter(filter) as Document;
 }
@@ -214,5 +211,5 @@ function asExpression(subject: unknown, condition: unknown, path: string, datase
       );
     },
   );
-  return joined(tests);
+  return tests.length === 1 && tests[0] ? tests[0] : { $and: tests };
 }

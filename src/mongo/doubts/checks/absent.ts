@@ -4,7 +4,6 @@ import { inAnyCase } from "../../../base/operators.js";
 import { didYouMean, nearest, pathVariants } from "../../../base/suggest.js";
 import { quote } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
-import { unlessRefused } from "../../driver/failure.js";
 import { MAX_PROBES } from "../../driver/probe.js";
 import type { Account } from "../../lineage/account.js";
 import { isSame, type Sampled, sampled, soleStored } from "../../lineage/origin.js";
@@ -88,14 +87,9 @@ function isOneOfCases(place: Sampled, text: string, { conditions }: Account): bo
 
 async function absentValue({ reader }: Evidence, place: Sampled, text: string): Promise<Warning | undefined> {
   const { dataset, path, field } = place;
-  const find = async (condition: unknown): Promise<Document[] | undefined> => {
-    const query = {
-      filter: { [path]: condition },
-      projection: { [path]: 1, _id: path === "_id" ? 1 : 0 },
-      limit: 1,
-    };
-    return (await unlessRefused(reader.find(dataset.name, query, reader.probeCaps)))?.rows;
-  };
+  const projection = { [path]: 1, _id: path === "_id" ? 1 : 0 };
+  const find = (condition: unknown): Promise<Document[] | undefined> =>
+    reader.probe(dataset.name, { filter: { [path]: condition }, projection, limit: 1 });
   const exact = await find(text);
   if (exact?.length) return undefined;
 
