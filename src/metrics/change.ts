@@ -1,138 +1,234 @@
 import type { Document } from "mongodb";
 import { capitalised, shorten } from "../base/text.js";
 import { ToolExecutionError } from "../base/tool-error.js";
-import { inputsOf, type Measure, type Metric } from "../definitions/metric.js";
+import { inWords } from "../english/names.js";
 import type { Running } from "../mongo/run/run.js";
 import { valueText } from "../mongo/tools/result-text.js";
 import type { ColumnKind } from "../results/table.js";
-import { earlierSpan, spanOf, stepFor } from "../time/spans.js";
-import { type About, aboutOf, comparedWith, datesOf, dimensionKind, labelled, metricKind } from "./about.js";
-import { changeOf, type Driver, driversOf, type Movement, type Nature, type Part } from "./drivers.js";
-import { type Figures, figuresOf, NO_DAY } from "./figures.js";
-import type { ChangeInput } from "./input.js";
-import { figureOf, inWords, isAdditive, isTotal, measuresOf, type Values } from "./measures.js";
-import type { Plan, Planner } from "./plan.js";
+import type { Span } from "../time/spans.js";
+import { plan } from "./kinds/plan.js";
+import { dimensionInWords, metricOf, traitsOf } from "./kinds/traits.js";
+import { LIMITS, Evaluation } from "./passes/evaluation.js";
+import type { Ask } from "./plan/ask.js";
+import type { ChangeInput } from "./plan/input.js";
+import { leavesOf, type Node, readsOf } from "./plan/nodes.js";
+import type { Planner } from "./planner.js";
+import { calculated } from "./series/arithmetic.js";
+import { changeOf, type Driver, driversOf, type Movement, type Part } from "./series/drivers.js";
+import { type About, aboutOf } from "./table/about.js";
+import { figureInWords, figureKind, labelled } from "./table/columns.js";
+import { Dimensions } from "./table/dimensions.js";
+import { evaluate, type Figures } from "./table/evaluate.js";
+import { comparedNames, datesOf, earlierRows, type When, whenOf, wholeSpan } from "./table/periods.js";
 
-const WEIGHT = "#documents";
+/** One of a formula's metrics. `effect` is how far the formula would have moved if only this one had. */
+export interface Input extends Movement {
+  metric: string;
+  change: number | null;
+  effect: number | null;
+}
 
 export interface ChangeResult extends Movement {
   drivers: Driver[];
+  /** Whether the first driver accounts for the change. */
+  standsOut: boolean;
+  /** For a formula, its metrics, from the one that moved it most. */
+  metrics?: Input[];
   /** Where the change lies, or that nothing stands out. */
   finding: string;
   warnings: string[];
-  /** The whole and then the drivers, with labels in place of codes. */
+  /** The whole and then the drivers, as a reader names them. */
   rows: Document[];
   about: About;
 }
 
-/** The plan for the whole, and one for each dimension. */
-export async function planChange(input: ChangeInput, planner: Planner): Promise<[Plan, Map<string, Plan>]> {
-  const [metric] = (await planner.metricsNamed([input.metric])) as [Metric];
-  const request = { metrics: [metric.name], period: input.period, filter: input.filter };
-  const whole = await planner.plan(request);
-  const by = input.by ?? metric.dimensions;
-  const base = measuresOf([metric], planner.definitions).at(-1) as Measure;
-  const weights = isTotal(metric) ? [] : [{ ...base, name: WEIGHT, distinct: undefined, value: { $sum: 1 } }];
-  const plans = new Map<string, Plan>();
-  for (const path of by) plans.set(path, await planner.plan({ ...request, by: [path] }, weights));
-  return [whole, plans];
+type Pair = [before: Node, after: Node];
+
+/** The ask for the whole, and then one for each dimension. */
+export async function checkChange(
+  input: ChangeInput,
+  planner: Planner,
+): Promise<{ asks: [Ask, ...Ask[]]; when: When }> {
+  const { metric: figure, filter } = input;
+  const { dimensions } = await planner.metricFor(figure);
+  const when = whenOf(
+    [figure],
+    { period: input.period, compare: input.compare ?? "previous" },
+    planner.definitions,
+    planner.now,
+  );
+  const asks: [Ask, ...Ask[]] = [await planner.ask([figure], { filter })];
+  for (const path of input.by ?? dimensions) {
+    try {
+      asks.push(await planner.ask([figure], { filter, by: [path] }));
+    } catch (error) {
+      // A target need not have all the dimensions of its metric.
+      if (input.by || !figure.includes(".") || !(error instanceof ToolExecutionError)) throw error;
+    }
+  }
+  return { asks, when };
 }
 
 export async function explainChange(
   input: ChangeInput,
   planner: Planner,
   running: Running,
+  limits = LIMITS,
 ): Promise<ChangeResult> {
-  const [plan, plans] = await planChange(input, planner);
-  const { definitions, now, period } = plan;
-  if (!period) throw new ToolExecutionError("explain_change needs a period.");
-  const [metric] = plan.metrics as [Metric];
-  const span = spanOf(period, now);
-  const earlier = earlierSpan(span, stepFor(input.compare ?? "previous", undefined, period), now);
-  const [total, ...split] = (await Promise.all(
-    [plan, ...plans.values()].map((each) =>
-      Promise.all([
-        figuresOf(each, { span: earlier }, running),
-        figuresOf(each, { span, diagnose: true, isCompared: each === plan }, running),
-      ]),
-    ),
-  )) as [Pair, ...Pair[]];
+  const { definitions, now } = planner;
+  const figure = input.metric;
+  const { asks, when } = await checkChange(input, planner);
+  const [ask, ...splits] = asks;
+  const evaluation = new Evaluation(running, planner, now, undefined, limits);
+  evaluation.watchesLater = typeof when.compare === "string";
+  const spans: (Span | undefined)[] = [...earlierRows([wholeSpan(when)], when), wholeSpan(when)];
+  const pairFor = (each: Ask): Pair => spans.map((span) => plan(figure, { ...each, rows: [span] })) as Pair;
+  const { nature } = traitsOf(figure, definitions);
 
-  const figure = (values: Values | undefined): number | null => figureOf(metric, values, definitions);
-  const below = metric.kind !== "measure" ? definitions.metrics.get(inputsOf(metric)[1] ?? "") : undefined;
-  const weight = (values: Values | undefined): number =>
-    Math.abs((below && isTotal(below) ? figureOf(below, values, definitions) : values?.get(WEIGHT)) ?? 0);
-  const none = figure(undefined);
-  const { before, after } = partsOf(total, figure, weight)[0] ?? { before: none, after: none };
-  const nature: Nature = isAdditive(metric) ? "sum" : isTotal(metric) ? "count" : "rate";
-  const parts = new Map(
-    [...plans.keys()].map((path, at) => [path, partsOf(split[at] as Pair, figure, weight)]),
+  const whole = pairFor(ask);
+  const split = await Promise.all(
+    (splits.length > 0 ? splits : [ask]).map(async (each, at) => {
+      const pair = pairFor(each);
+      const weights = nature === "rate" && splits.length > 0 ? pair.map(weightOf) : [];
+      const dimensions = new Dimensions(each, readsOf(pair), planner, evaluation);
+      // The whole comes out of the first dimension's pass.
+      const figures = await evaluate(
+        [...pair, ...weights, ...(at === 0 ? whole : [])],
+        dimensions.groups,
+        evaluation,
+      );
+      const { values, identities } = dimensions.groups;
+      const order = [...values.keys()].sort((a, b) =>
+        (identities[a] as string) < (identities[b] as string) ? -1 : 1,
+      );
+      const parts = order.map((group): Part => {
+        const [was = 0, is = 0] = weights.map((node) => Math.abs(figures.series(node, group)[0] ?? 0));
+        return { value: values[group]?.[0], ...movementOf(pair, figures, group), weights: [was, is] };
+      });
+      return { path: each.by[0] ?? "", dimensions, figures, parts };
+    }),
   );
-  const { drivers, standsOut, omitted } = driversOf({ before, after }, parts, nature);
+  const { figures } = split[0] as (typeof split)[number];
+  const { before, after } = movementOf(whole, figures);
+  const found = driversOf({ before, after }, new Map(split.map(({ path, parts }) => [path, parts])), nature);
 
-  const kinds = new Map(
-    [...plans].map(([path, { passes }]) => [path, passes[0] && dimensionKind(passes[0], 0, definitions)]),
-  );
-  const rows = drivers.map((driver) => ({
+  const paths = split.map(({ path }) => path);
+  const rows: Driver[] = found.drivers.map((driver) => ({
     ...driver,
-    value: labelled(driver.value, kinds.get(driver.dimension)),
+    dimension: dimensionInWords(driver.dimension, paths),
   }));
-  const finding =
-    plans.size > 0
-      ? findingOf(changeOf({ before, after }), standsOut ? rows[0] : undefined)
-      : "The metric has no dimensions to look in.";
+  for (const { path, dimensions } of splits.length > 0 ? split : []) {
+    const own = [...found.drivers.keys()].filter((at) => found.drivers[at]?.dimension === path);
+    const { values, kind } = await dimensions.column(
+      0,
+      own.map((at) => found.drivers[at]?.value),
+    );
+    for (const [place, at] of own.entries()) {
+      (found.drivers[at] as Driver).value = values[place];
+      (rows[at] as Driver).value = labelled(values[place], kind);
+    }
+  }
+  const change = changeOf({ before, after });
+  const metrics = metricOf(figure, definitions).kind === "formula" ? inputsOf(whole, figures) : undefined;
+  const finding = [
+    splits.length > 0
+      ? findingOf(change, found.standsOut ? rows[0] : undefined)
+      : "The metric has no dimensions to look in.",
+    ...(metrics ? [inputsText(metrics)] : []),
+  ].join(" ");
   const cautions = [
-    ...(nature === "sum" ? [] : [`The groups of ${inWords(metric.name)} do not add up to the whole.`]),
-    ...(omitted > 0 ? [`${omitted} values that moved less are left out.`] : []),
+    ...(nature === "sum" ? [] : [`The groups of ${inWords(figure)} do not add up to the whole.`]),
+    ...(found.omitted > 0 ? [`${found.omitted} values that moved less are left out.`] : []),
   ];
-  const all = {
-    dimension: "all",
-    value: capitalised(inWords(metric.name)),
+  const all = { dimension: "all", value: figureInWords(figure), before, after, change };
+  // Each dimension covers the whole, so the rows of this table never add up.
+  const kind: ColumnKind = { ...figureKind(figure, definitions), role: "figure", isCount: false };
+  const [later = "After", earlier = "Before"] = comparedNames(when);
+  const workings = aboutOf({
+    figures: [figure],
+    ask,
+    reads: readsOf(asks.flatMap(pairFor)),
+    evaluation,
+    groups: split.map(({ dimensions }) => dimensions.groups),
+  });
+  const about: About = {
+    ...workings,
+    kinds: [
+      ...["dimension", "value"].map((column): [string, ColumnKind] => [
+        column,
+        { role: "key", heading: capitalised(column) },
+      ]),
+      ["before", { ...kind, heading: earlier }],
+      ["after", { ...kind, heading: later }],
+      ["change", { ...kind, heading: "Change" }],
+    ],
+    dates: datesOf([figure], when, definitions, figureInWords),
+    basis: [finding, ...cautions, ...workings.basis],
+    isEmpty: whole.every((node) => figures.isEmpty(node)),
+  };
+  const warnings = [...about.warnings.map(({ forModel }) => forModel), ...cautions];
+  const { drivers, standsOut } = found;
+  return {
     before,
     after,
-    change: changeOf({ before, after }),
+    drivers,
+    standsOut,
+    ...(metrics && { metrics }),
+    finding,
+    warnings,
+    rows: [all, ...rows],
+    about,
   };
-  // Each dimension covers the whole, so the rows of this table never add up.
-  const kind: ColumnKind = { ...metricKind(metric, definitions), role: "figure" };
-  const about = aboutOf(
-    plan,
-    [total, ...split].flatMap(([then, later]) => [...later.results, ...then.results]),
-    {
-      kinds: Object.keys(all).map((column) => [
-        column,
-        {
-          ...(column === "dimension" || column === "value" ? { role: "key" } : kind),
-          heading: capitalised(column),
-        },
-      ]),
-      dates: [...datesOf(plan, span), comparedWith(earlier, span, plan)],
-      basis: [finding, ...cautions],
-      isEmpty: total.every(({ groups }) => groups.size === 0),
-      show: input.show,
-      hasLater: total[1].hasLater,
-    },
-  );
-  const warnings = [...about.warnings.map(({ forModel }) => forModel), ...cautions];
-  return { before, after, drivers, finding, warnings, rows: [all, ...rows], about };
 }
 
-type Pair = [before: Figures, after: Figures];
+function movementOf(pair: Pair, figures: Figures, group?: number): Movement {
+  const [before = null, after = null] = pair.map((node) => figures.series(node, group)[0]);
+  return { before, after };
+}
 
-function partsOf(
-  pair: Pair,
-  figure: (values: Values | undefined) => number | null,
-  weight: (values: Values | undefined) => number,
-): Part[] {
-  const groups = new Map(pair.flatMap((figures) => [...figures.groups]));
-  return [...groups.keys()].sort().map((key) => {
-    const [before, after] = pair.map((figures) => figures.groups.get(key)?.periods.get(NO_DAY));
-    return {
-      value: groups.get(key)?.by[0],
-      before: figure(before),
-      after: figure(after),
-      weights: [weight(before), weight(after)],
-    };
-  });
+/** How much a rate rests on: what lies below its line, or else its documents. */
+function weightOf(node: Node): Node {
+  const last = leavesOf(node).at(-1) as ReturnType<typeof leavesOf>[number];
+  const counted = (leaf: Node): Node => {
+    if (leaf.kind === "snapshot") return { ...leaf, input: counted(leaf.input) as typeof leaf.input };
+    const isTotal = leaf.kind !== "aggregate" || leaf.value.kind === "sum" || leaf.value.kind === "distinct";
+    return isTotal ? leaf : { ...leaf, value: { kind: "sum", of: 1 } };
+  };
+  if (node.kind !== "formula" || typeof node.formula !== "object" || node.formula.operator !== "/")
+    return counted(last);
+  const below = typeof node.formula.right === "string" && node.inputs[node.formula.right];
+  return below ? counted(below) : { ...node, formula: node.formula.right };
+}
+
+function inputsOf([earlier, later]: Pair, figures: Figures): Input[] | undefined {
+  if (earlier.kind !== "formula" || later.kind !== "formula") return undefined;
+  const movements = new Map(
+    Object.entries(earlier.inputs).map(([name, node]) => [
+      name,
+      movementOf([node, later.inputs[name] as Node], figures),
+    ]),
+  );
+  const withOnly = (moved?: string): number | null =>
+    calculated(earlier.formula, (name) => movements.get(name)?.[name === moved ? "after" : "before"] ?? null);
+  return [...movements]
+    .map(([metric, movement]) => ({
+      metric,
+      ...movement,
+      change: changeOf(movement),
+      effect: changeOf({ before: withOnly(), after: withOnly(metric) }),
+    }))
+    .sort((a, b) => Math.abs(b.effect ?? 0) - Math.abs(a.effect ?? 0));
+}
+
+function inputsText(inputs: Input[]): string {
+  const text = (figure: number | null): string =>
+    figure?.toLocaleString("en-US", { maximumFractionDigits: Math.abs(figure) < 10 ? 4 : 2 }) ?? "none";
+  const moved = inputs.filter(({ before, after }) => before !== after);
+  const clauses = moved.map(
+    ({ metric, before, after }) => `${inWords(metric)} went from ${text(before)} to ${text(after)}`,
+  );
+  if (moved.length === 0) return "None of its metrics moved.";
+  return `${capitalised(clauses.join("; "))}.${moved.length > 1 && moved[0]?.effect ? ` ${figureInWords(moved[0].metric)} moved it most.` : ""}`;
 }
 
 function findingOf(change: number | null, leader: Driver | undefined): string {
@@ -145,5 +241,5 @@ function findingOf(change: number | null, leader: Driver | undefined): string {
   // An average can move with the mix of its groups, while their own figures hold or go the other way.
   const isMix = (leader.change ?? 0) * change <= 0;
   const how = isMix ? ", whose share of the whole changed" : "";
-  return `The ${change < 0 ? "fall" : "rise"} lies most in ${text} (${inWords(dimension)})${how}. That is where it lies, not its cause.`;
+  return `The ${change < 0 ? "fall" : "rise"} lies most in ${text} (${dimension})${how}. That is where it lies, not its cause.`;
 }

@@ -1,12 +1,56 @@
+import { DateTime } from "luxon";
+import { isToolError } from "../base/tool-error.js";
 import type { Definitions } from "../definitions/definitions.js";
-import { type Measure, type Metric } from "../definitions/metric.js";
+import type { Metric } from "../definitions/metric.js";
 import { Dataset } from "../mongo/catalog/dataset.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
 import { DownError, plainly } from "../mongo/driver/failure.js";
 import type { Hide } from "../tools/context.js";
-import { pathFor, type Place, placesOn, routeOf } from "./compile/routes.js";
-import { dimensionsOf, measuresOf, placesNeededBy } from "./measures.js";
+import { emptyAsk, plan } from "./kinds/plan.js";
+import { collectionsOf, dimensionsOf } from "./kinds/traits.js";
+import { type Read, readsOf } from "./plan/nodes.js";
+import { placesNeededBy } from "./plan/places.js";
+import { type Place, placesOn, routeOf } from "./plan/routes.js";
+
+/** What a figure reads under any policy, and what each of its dimensions reads besides. */
+interface Needs {
+  reads: Read[];
+  places: Place[];
+  dimensions: Map<string, Place[]>;
+}
+
+const needs = new WeakMap<Definitions, Map<string, Needs>>();
+
+/** Permissions are read from the plan, so a new kind of metric needs no rule of its own. */
+export function needsOf(figure: string, metric: Metric, definitions: Definitions): Needs {
+  const known = needs.get(definitions) ?? new Map<string, Needs>();
+  needs.set(definitions, known);
+  if (known.has(figure)) return known.get(figure) as Needs;
+  const by = dimensionsOf(metric, definitions);
+  const ask = {
+    ...emptyAsk(definitions, DateTime.now()),
+    by,
+    collections: collectionsOf(metric, definitions),
+  };
+  let reads: Read[] = [];
+  try {
+    reads = readsOf([plan(figure, ask)]);
+  } catch (error) {
+    // It stays on offer where its collections are, so that asking for it tells what is wrong.
+    if (!isToolError(error)) throw error;
+  }
+  const places = [
+    ...ask.collections.map((collection) => ({ collection, path: "" })),
+    ...reads.flatMap((read) => placesNeededBy(read, definitions)),
+  ];
+  const placesOf = (at: number): Place[] =>
+    reads.flatMap(({ source }) =>
+      source.by[at] ? placesOn(routeOf(definitions, source.collection, source.by[at])) : [],
+    );
+  known.set(figure, { reads, places, dimensions: new Map(by.map((path, at) => [path, placesOf(at)])) });
+  return known.get(figure) as Needs;
+}
 
 /** What one policy lets a metric read. It goes by names, and samples nothing. */
 export class VisibleMetrics {
@@ -30,37 +74,38 @@ export class VisibleMetrics {
     return outline;
   }
 
+  /** A place with an empty path is the collection itself. */
   async sees(places: Place[]): Promise<boolean> {
     for (const { collection, path } of places) {
       const dataset = await this.outline(collection);
-      if (!dataset || dataset.hides(path)) return false;
+      if (!dataset || (path && dataset.hides(path))) return false;
     }
     return true;
   }
 
-  /** Those of the metrics that read nothing hidden, each with only the dimensions that read nothing hidden. */
-  async offered(metrics: Iterable<Metric> = this.definitions.metrics.values()): Promise<Metric[]> {
-    const { definitions } = this;
-    const offered: Metric[] = [];
-    for (const metric of metrics) {
-      const measures = measuresOf([metric], definitions);
-      if ((await Promise.all(measures.map((measure) => this.#seesAllOf(measure)))).includes(false)) continue;
-      const dimensions: string[] = [];
-      for (const path of dimensionsOf(metric, definitions)) {
-        const places = measures.flatMap((measure) =>
-          placesOn(routeOf(definitions, measure.collection, pathFor(definitions, measure, measures, path))),
-        );
-        if (await this.sees(places)) dimensions.push(path);
-      }
-      offered.push({ ...metric, dimensions });
+  /** Whether a metric, or one of its parts, reads nothing hidden. */
+  async allows(figure: string, metric: Metric): Promise<boolean> {
+    const { reads, places } = needsOf(figure, metric, this.definitions);
+    for (const { source, values } of reads) {
+      const dataset = await this.outline(source.collection);
+      if (values.some(({ of }) => dataset?.readsHidden({ expression: of }))) return false;
     }
-    return offered;
+    return this.sees(places);
   }
 
-  async #seesAllOf(measure: Measure): Promise<boolean> {
-    const dataset = await this.outline(measure.collection);
-    if (!dataset || dataset.readsHidden({ expression: measure.value })) return false;
-    return this.sees(placesNeededBy(measure, this.definitions));
+  /** Those of the metrics that read nothing hidden, each with only the dimensions and the target that read nothing hidden. */
+  async offered(metrics: Iterable<Metric> = this.definitions.metrics.values()): Promise<Metric[]> {
+    const offered: Metric[] = [];
+    for (const metric of metrics) {
+      if (!(await this.allows(metric.name, metric))) continue;
+      const dimensions: string[] = [];
+      for (const [path, places] of needsOf(metric.name, metric, this.definitions).dimensions)
+        if (await this.sees(places)) dimensions.push(path);
+      const { target, ...rest } = metric;
+      const hasTarget = target && (await this.allows(`${metric.name}.target`, metric));
+      offered.push({ ...rest, ...(hasTarget && { target }), dimensions });
+    }
+    return offered;
   }
 }
 

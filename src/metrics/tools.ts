@@ -1,14 +1,22 @@
+import { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { mapValues } from "../base/documents.js";
+import { SharedWork } from "../base/shared-work.js";
+import { inWords } from "../english/names.js";
 import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
+import { toJson } from "../mongo/language/request.js";
+import type { Running } from "../mongo/run/run.js";
 import { tableText } from "../mongo/tools/result-text.js";
-import type { Hide, ToolContext } from "../tools/context.js";
+import { type Hide, identityOf, type ToolContext } from "../tools/context.js";
 import { RESULT_BUDGET } from "../tools/result.js";
 import type { Tool } from "../tools/tool.js";
-import { type About, labelled, resultTableOf } from "./about.js";
-import { type ChangeResult, explainChange, planChange } from "./change.js";
-import { requestsOf } from "./figures.js";
+import { type ChangeResult, checkChange, explainChange } from "./change.js";
+import { layOut } from "./emit/source.js";
+import { plan } from "./kinds/plan.js";
+import { offeredMetrics } from "./offered.js";
+import { LIMITS } from "./passes/evaluation.js";
+import type { Ask } from "./plan/ask.js";
 import {
   CHANGE_SCHEMA,
   type ChangeInput,
@@ -16,11 +24,13 @@ import {
   METRICS_SCHEMA,
   type MetricsInput,
   metricsInput,
-} from "./input.js";
-import { inWords } from "./measures.js";
-import { offeredMetrics } from "./offered.js";
-import { Planner } from "./plan.js";
-import { type MetricsResult, queryMetrics } from "./query.js";
+} from "./plan/input.js";
+import { readsOf, timePathsOf } from "./plan/nodes.js";
+import { Planner } from "./planner.js";
+import { checkQuery, queryMetrics } from "./query.js";
+import { type About, resultTableOf } from "./table/about.js";
+import { labelled } from "./table/columns.js";
+import type { MetricsResult } from "./table/table.js";
 
 /** A call may run several queries, one after another. */
 const QUERIES_IN_A_ROW = 3;
@@ -29,9 +39,24 @@ const FIXED_WORKINGS =
 const SAMPLING_MS = 30_000;
 
 /** `query_metrics` and `explain_change`, or none if the definitions have no metric. */
-export function metricTools(database: Database): Tool[] {
+export function metricTools(database: Database, limits = LIMITS): Tool[] {
   if (database.definitions.metrics.size === 0) return [];
-  const plannerFor = ({ turn }: ToolContext): Planner => new Planner(database, turn?.hide, turn?.now);
+  const crowd = new SharedWork<{ about: About }>();
+  /** Askers who may see the same, and ask the same in the same hour, share the work. Each keeps their own `show`. */
+  const served = async <Input extends { show?: About["show"] }, Result extends { about: About }>(
+    work: (input: Input, planner: Planner, running: Running, limits: typeof LIMITS) => Promise<Result>,
+    { show, ...input }: Input,
+    { turn, signal }: ToolContext,
+  ): Promise<Result> => {
+    const hour = DateTime.fromJSDate(turn?.now ?? new Date(), { zone: database.timeZone }).startOf("hour");
+    const key = JSON.stringify([turn?.hide && identityOf(turn.hide), +hour, toJson(input)]);
+    const result = await crowd.run(key, signal, (own) =>
+      database.serve({ turn, signal: own }, (running) =>
+        work(input as Input, new Planner(database, turn?.hide, turn?.now), running, limits),
+      ),
+    );
+    return { ...(result as Result), about: { ...result.about, ...(show && { show }) } };
+  };
   const shared = {
     parallelSafe: true,
     replayable: true,
@@ -45,13 +70,16 @@ export function metricTools(database: Database): Tool[] {
     ...shared,
     name: "query_metrics",
     description:
-      "The team's metrics. period: as $period. by and filter take any field, through references too (account.region). compare adds <metric>_before; with a grain, previous is the row before. limit keeps the largest groups.",
+      "The team's metrics, or their parts (metric.part). period: as $period. by and filter take any field, through references too (account.region). compare adds <metric>_before; with a grain, previous is the row before. limit keeps the largest groups.",
     inputSchema: METRICS_SCHEMA,
     validator: metricsInput,
     progress: ({ metrics }) => `Working out ${metrics.map(inWords).join(", ")}`,
-    handler: (input, context) =>
-      database.serve(context, (running) => queryMetrics(input, plannerFor(context), running)),
-    reads: (input, hide) => plainly(async () => requestsOf(await new Planner(database, hide).plan(input))),
+    handler: (input, context) => served(queryMetrics, input, context),
+    reads: (input, hide) =>
+      plainly(async () => {
+        const planner = new Planner(database, hide);
+        return requestsOf(input, [(await checkQuery(input, planner)).ask], planner);
+      }),
   };
 
   const change: Tool<ChangeInput, ChangeResult> = {
@@ -62,18 +90,57 @@ export function metricTools(database: Database): Tool[] {
     inputSchema: CHANGE_SCHEMA,
     validator: changeInput,
     progress: ({ metric }) => `Looking at the change in ${inWords(metric)}`,
-    handler: (input, context) =>
-      database.serve(context, (running) => explainChange(input, plannerFor(context), running)),
+    handler: (input, context) => served(explainChange, input, context),
     reads: (input, hide) =>
       plainly(async () => {
-        const [whole, plans] = await planChange(input, new Planner(database, hide));
-        return [whole, ...plans.values()].flatMap(requestsOf);
+        const planner = new Planner(database, hide);
+        return requestsOf(
+          { ...input, metrics: [input.metric] },
+          (await checkChange(input, planner)).asks,
+          planner,
+        );
       }),
   };
   return [query, change];
 }
 
-function textOf(rows: Document[], { kinds: pairs, warnings, dates, basis }: About, zone: string): string {
+/** What a call reads, as `run_mql` requests that are the same at any moment. They are checked, and never run. */
+function requestsOf(
+  { metrics, period, ignore_defaults }: MetricsInput,
+  asks: Ask[],
+  planner: Planner,
+): Document[] {
+  return readsOf(asks.flatMap((ask) => metrics.map((figure) => plan(figure, ask)))).map(
+    ({ source, dating, values }) => {
+      const dated = timePathsOf(dating).map((path) => ({
+        [path]: period ? { $period: period } : { $exists: true },
+      }));
+      const conditions = [...source.conditions, ...source.asked, ...dated];
+      const { stages, columns } = layOut(
+        {
+          ...source,
+          conditions,
+          columns: [...source.by.map((path) => `$${path}`), ...values.map(({ of }) => of)],
+        },
+        planner,
+        false,
+      );
+      const pipeline = [...stages, { $group: { _id: columns } }];
+      return {
+        operation: "aggregate",
+        collection: source.collection,
+        pipeline,
+        ...(ignore_defaults && { ignore_defaults }),
+      };
+    },
+  );
+}
+
+function textOf(
+  rows: Document[],
+  { kinds: pairs, warnings, dates, basis, total }: About,
+  zone: string,
+): string {
   const kinds = new Map(pairs);
   const partial = kinds.get("period")?.partial ?? [];
   const preface = [
@@ -82,6 +149,7 @@ function textOf(rows: Document[], { kinds: pairs, warnings, dates, basis }: Abou
     ...dates,
     ...(partial.length > 0 ? [`Unfinished or cut periods: ${partial.slice(0, 5).join(", ")}.`] : []),
     ...basis,
+    ...(total ? [`Without by: ${JSON.stringify(total)}.`] : []),
   ].join("\n");
   const readable = rows.map((row) => mapValues(row, (value, column) => labelled(value, kinds.get(column))));
   const { text, count } = tableText(readable, zone, RESULT_BUDGET - preface.length - 200);

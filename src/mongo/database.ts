@@ -160,7 +160,7 @@ export class Database {
     const comment = turn ? `mango ${turn.id}` : "mango";
     const caps = { maxTimeMS: this.queryTimeoutMs, signal, comment, asker: turn?.asker };
     const reading = this.#reading(turn?.hide, turn?.now);
-    return plainly(() => work({ ...reading, lists: turn?.lists, caps }));
+    return plainly(() => work({ ...reading, lists: turn?.lists, isUnattended: turn?.isUnattended, caps }));
   }
 
   #reading(hide: Hide | undefined, now = new Date()): QueryContext {

@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import { quote, shorten } from "../base/text.js";
 import type { Metric } from "../definitions/metric.js";
 import { inWords } from "../english/names.js";
-import { isDated } from "../metrics/measures.js";
+import { isDated } from "../metrics/kinds/traits.js";
 import { offeredMetrics } from "../metrics/offered.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
 import type { Database } from "../mongo/database.js";

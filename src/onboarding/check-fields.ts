@@ -1,8 +1,9 @@
 import { pathsInExpression, pathsInFilter } from "../base/paths.js";
 import { didYouMean, pathVariants } from "../base/suggest.js";
 import type { Definitions, FieldDefinition } from "../definitions/definitions.js";
-import type { Place } from "../metrics/compile/routes.js";
-import { placesNeededBy, storedPlaces } from "../metrics/measures.js";
+import { needsOf } from "../metrics/offered.js";
+import { storedPlaces } from "../metrics/plan/places.js";
+import type { Place } from "../metrics/plan/routes.js";
 import { unixUnit } from "../mongo/catalog/hints.js";
 import { bestMatches, sampleKeys } from "../mongo/catalog/key-matches.js";
 import { fieldAt } from "../mongo/catalog/schema.js";
@@ -92,7 +93,8 @@ function namedPaths(definitions: Definitions): Map<string, Set<string>> {
   for (const metric of definitions.metrics.values()) {
     if (metric.kind !== "measure") continue;
     add(metric.collection, []);
-    for (const { collection, path } of placesNeededBy(metric, definitions)) add(collection, [path]);
+    for (const { collection, path } of needsOf(metric.name, metric, definitions).places)
+      add(collection, path ? [path] : []);
   }
   return named;
 }

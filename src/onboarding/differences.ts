@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Document } from "mongodb";
 import { shorten } from "../base/text.js";
 import type { Metric } from "../definitions/metric.js";
-import { isDated } from "../metrics/measures.js";
+import { isDated } from "../metrics/kinds/traits.js";
 import { offeredMetrics } from "../metrics/offered.js";
 import { valueText } from "../mongo/tools/result-text.js";
 import type { ResultTable } from "../results/table.js";

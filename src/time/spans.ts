@@ -1,9 +1,13 @@
 import { DateTime } from "luxon";
 import { ToolExecutionError } from "../base/tool-error.js";
+import type { Length, Window } from "./lengths.js";
 import type { Period } from "./period.js";
-import { type Grain, shifted, startOf, type TeamCalendar, type Unit } from "./units.js";
+import { FIRST_REAL_TIME } from "./stored.js";
+import { type Grain, isClockUnit, shifted, startOf, type TeamCalendar } from "./units.js";
 
-const MAX_PERIODS = 10_000;
+export const MAX_PERIODS = 10_000;
+/** The ends of all time, as milliseconds. */
+export const [BEGINNING, END] = [FIRST_REAL_TIME.getTime(), Date.parse("9999-12-31")];
 
 /** From `start` up to but not including `end`, in the team's zone. */
 export interface Span {
@@ -11,74 +15,91 @@ export interface Span {
   end: DateTime;
 }
 
-/** How far back the figures to compare with lie. */
-export interface Shift {
-  unit: Unit;
-  count: number;
-}
-
-/** One day, week, month, quarter or year of a series. */
+/** One hour, day, week, month, quarter or year of a series. */
 export interface Bucket extends Span {
-  day: string;
+  /** Its first day as `YYYY-MM-DD`, or its hour as `YYYY-MM-DDTHH:00`. */
+  name: string;
 }
-
-export const dayOf = (time: DateTime): string => time.toISODate() ?? "";
 
 export const earliest = (a: DateTime, b: DateTime): DateTime => (b < a ? b : a);
+export const latest = (a: DateTime, b: DateTime): DateTime => (b > a ? b : a);
 
-export function spanOf({ start, end }: Period, { zone }: DateTime): Span {
+export function spanOf({ start, end }: Pick<Period, "start" | "end">, { zone }: DateTime): Span {
   return { start: DateTime.fromJSDate(start, { zone }), end: DateTime.fromJSDate(end, { zone }) };
 }
 
-/** The whole buckets that the span touches. */
+export function allTime(now: DateTime): Span {
+  return spanOf({ start: new Date(BEGINNING), end: new Date(END) }, now);
+}
+
+export function periodsIn({ start, end }: Span, grain: Grain): number {
+  return end.diff(start).as(`${grain}s`);
+}
+
+/** The whole buckets that the span touches. The hour that the clocks repeat is one bucket. */
 export function bucketsIn(span: Span, grain: Grain, team: TeamCalendar): Bucket[] {
-  requireFewPeriods(span, grain);
+  if (periodsIn(span, grain) > MAX_PERIODS) {
+    throw new ToolExecutionError(
+      `${span.start.toISODate()} to ${span.end.toISODate()} has more than ${MAX_PERIODS} ${grain}s. Give a shorter period or a longer grain.`,
+    );
+  }
   const buckets: Bucket[] = [];
   for (let start = startOf(span.start, grain, team); start < span.end;) {
     const end = shifted(start, grain, 1);
-    buckets.push({ start, end, day: dayOf(start) });
+    const name = `${start.toISODate()}${grain === "hour" ? `T${String(start.hour).padStart(2, "0")}:00` : ""}`;
+    const last = buckets.at(-1);
+    if (last?.name === name) last.end = end;
+    else buckets.push({ start, end, name });
     start = end;
   }
   return buckets;
-}
-
-export function requireFewPeriods({ start, end }: Span, grain: Grain): void {
-  if (end.diff(start).as(`${grain}s`) <= MAX_PERIODS) return;
-  throw new ToolExecutionError(
-    `${dayOf(start)} to ${dayOf(end)} has more than ${MAX_PERIODS} ${grain}s. Give a shorter period or a longer grain.`,
-  );
 }
 
 export function isUnfinished({ start, end }: Span, now: DateTime): boolean {
   return start <= now && now < end;
 }
 
-/** With a grain, each row is compared with the one before it. A year is 52 weeks, so that whole weeks line up. */
-export function stepFor(
-  compare: "previous" | "year",
-  grain: Grain | undefined,
-  period: Shift | undefined,
-): Shift {
-  if (compare === "previous" && grain) return { unit: grain, count: 1 };
-  if (compare === "previous" && period) return period;
-  return grain === "week" ? { unit: "week", count: 52 } : { unit: "year", count: 1 };
+/** The span as far as it has passed, the present instant included. Undefined if it has not begun. */
+export function soFar({ start, end }: Span, now: DateTime): Span | undefined {
+  return start > now ? undefined : { start, end: earliest(end, now.plus(1)) };
 }
 
-/** The span to compare with. For an unfinished one, it is as much of the earlier one as has passed. */
-export function earlierSpan(span: Span, step: Shift, now: DateTime): Span {
-  return { start: back(span.start, step), end: back(isUnfinished(span, now) ? now : span.end, step) };
+/** Whole months stay whole. Otherwise each day keeps its number, or is its month's last if that has fewer. */
+export function movedBack({ start, end }: Span, { unit, count }: Length): Span {
+  const back = (time: DateTime): DateTime =>
+    isMidnight(time) && !isClockUnit(unit) ? shifted(time, unit, -count) : time.minus({ [unit]: count });
+  const first = +start > BEGINNING ? back(start) : start;
+  if (!/month|quarter|year/.test(unit) || (isMonthStart(start) && isMonthStart(end)))
+    return { start: first, end: back(end) };
+  const last = isMidnight(end) ? shifted(end, "day", -1) : end;
+  const moved = back(last);
+  // By noon on 30 March, the same part of February is all of it.
+  return { start: first, end: isMidnight(end) || moved.day !== last.day ? shifted(moved, "day", 1) : moved };
 }
 
-/** The first day of the bucket to compare with. 29 February has none a year earlier. */
-export function earlierDay({ start }: Bucket, { unit, count }: Shift): string | undefined {
-  const moved = shifted(start, unit, -count);
-  return unit === "year" && moved.day !== start.day ? undefined : dayOf(moved);
+/** What a window covers for a row that ends at `end`. */
+export function windowTo(end: DateTime, window: Window, team: TeamCalendar): Span {
+  if (window.kind === "all") return { start: allTime(end).start, end };
+  const last = end.minus(1);
+  if (window.kind === "toDate") return { start: startOf(last, window.unit, team), end };
+  return { start: shifted(shifted(last, "day", 1), window.length.unit, -window.length.count), end };
 }
 
-function back(time: DateTime, { unit, count }: Shift): DateTime {
-  const moved = time.minus({ [unit]: count });
-  if (unit === "minute" || unit === "hour") return moved;
-  // By 30 March, the same part of February is all of it.
-  if (unit !== "day" && unit !== "week" && moved.day !== time.day) return shifted(moved, "day", 1);
-  return time.equals(time.startOf("day")) ? moved.startOf("day") : moved;
+/** The days that a span covers, counting a part of a day by its length. */
+export function daysIn({ start, end }: Span): number {
+  return end > start ? dayNumber(end) - dayNumber(start) : 0;
+}
+
+function dayNumber(time: DateTime): number {
+  const midnight = time.startOf("day");
+  const part = +time === +midnight ? 0 : (+time - +midnight) / (+shifted(time, "day", 1) - +midnight);
+  return Date.UTC(time.year, time.month - 1, time.day) / 86_400_000 + part;
+}
+
+function isMidnight(time: DateTime): boolean {
+  return +time === +time.startOf("day");
+}
+
+function isMonthStart(time: DateTime): boolean {
+  return time.day === 1 && isMidnight(time);
 }

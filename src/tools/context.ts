@@ -41,6 +41,8 @@ export interface TurnContext {
   asker?: string | undefined;
   /** Whether the asker could set up a schedule here. */
   canSchedule?: boolean | undefined;
+  /** Set for a replay or a watch, whose results no model looks over. */
+  isUnattended?: boolean | undefined;
   /** The moment that relative dates are resolved against. */
   now: Date;
   /** The exact URLs that may be fetched: those that people typed, and those that a search returned. */

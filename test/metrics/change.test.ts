@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { driversOf } from "../../src/metrics/drivers.js";
+import { driversOf } from "../../src/metrics/series/drivers.js";
 import { freshDb } from "../support/mongo.js";
 import { metricsOn } from "./support.js";
 
@@ -82,7 +82,7 @@ it("finds where a sum's change lies, with parts that add up and small values fol
     after: 50.5,
     change: -101,
   });
-  expect(finding).toBe("The fall lies most in EMEA (account region). That is where it lies, not its cause.");
+  expect(finding).toBe("The fall lies most in EMEA (region). That is where it lies, not its cause.");
   for (const dimension of ["method", "accountId", "account.region"]) {
     expect(
       sumOf(

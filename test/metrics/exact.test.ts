@@ -179,9 +179,9 @@ it.each(SETTINGS)("gives the figures that plain JavaScript does, in %s", async (
       const { metrics, by, grain, range } = request;
       fc.pre(range !== undefined || grain !== "day");
       const some = chosen(request).filter(
-        ({ at }) => !range || (at && dayOf(at) >= range[0] && dayOf(at) <= range[1]),
+        ({ at }) => at && (!range || (dayOf(at) >= range[0] && dayOf(at) <= range[1])),
       );
-      const periodOf = ({ at }) => (grain && at ? firstDay(dayOf(at), grain, calendar) : null);
+      const periodOf = ({ at }) => (grain ? firstDay(dayOf(at), grain, calendar) : null);
       const dated = some
         .flatMap(({ at }) => at ?? [])
         .sort((a, b) => a - b)

@@ -5,8 +5,8 @@ import type { Definitions } from "../../definitions/definitions.js";
 import { inputsOf, type Metric, splitFigure } from "../../definitions/metric.js";
 import { inWords, plural, singular, wordsOf } from "../../english/names.js";
 import { nameKey } from "../../english/tokens.js";
-import { type Hop, type Place, placesOn, routeOf } from "../compile/routes.js";
 import type { VisibleMetrics } from "../offered.js";
+import { type Hop, type Place, placesOn, routeOf } from "../plan/routes.js";
 
 /** A dimension or a segment, as one metric reaches it. */
 export interface Facet {

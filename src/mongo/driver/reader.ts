@@ -16,6 +16,12 @@ const GRACE_MS = 15_000;
 /** Decoding and writing out more rows than this takes long enough to hold up other people's questions. */
 const MANY_ROWS = 1000;
 
+/** How many rows of a stream are decoded at once. */
+const STREAM_BATCH = 10_000;
+
+/** Takes a query's rows in batches. It is called anew if the query starts over, and gives the function that takes them. */
+export type Sink = () => (rows: Document[]) => Promise<void>;
+
 export interface Caps {
   maxTimeMS: number;
   rows?: number;
@@ -30,6 +36,8 @@ export interface Caps {
   mayScan?: boolean;
   /** Whose read it is, so that the queue is fair. It is not sent. */
   asker?: string;
+  /** Hands an aggregate's rows over as they come, so that none is kept. */
+  begin?: Sink;
 }
 
 export interface Rows {
@@ -66,6 +74,7 @@ export class Reader {
   }
 
   aggregate(collection: string, pipeline: Document[], caps: Caps): Promise<Rows> {
+    if (caps.begin) return this.#stream(collection, pipeline, caps, caps.begin());
     // One more than can come, so that the first batch also ends the cursor.
     const batchSize = (caps.rows ?? 1000) + 2;
     return this.#send(caps, (options) => {
@@ -92,6 +101,41 @@ export class Reader {
 
   indexes(collection: string, caps: Caps): Promise<Document[]> {
     return this.#send(caps, (options) => this.#db.collection(collection).listIndexes(options).toArray());
+  }
+
+  /** Each batch waits for a place of its own, since whoever takes the rows may need one to look them up. */
+  async #stream(collection: string, pipeline: Document[], caps: Caps, take: ReturnType<Sink>): Promise<Rows> {
+    const stop = new AbortController();
+    let cursor: AbstractCursor<unknown> | undefined;
+    const next = (): Promise<Uint8Array[]> =>
+      this.#send(caps, async ({ signal, ...options }) => {
+        signal?.addEventListener("abort", () => stop.abort(signal.reason));
+        const all = {
+          ...options,
+          signal: stop.signal,
+          batchSize: STREAM_BATCH,
+          allowDiskUse: true,
+          raw: true,
+        };
+        cursor ??= this.#db.collection(collection).aggregate(pipeline, all);
+        const first = await cursor.next();
+        return (first ? [first, ...cursor.readBufferedDocuments()] : []) as Uint8Array[];
+      });
+    try {
+      for (let batch = await next(); batch.length > 0;) {
+        // The server works on the next batch meanwhile. Its failure is thrown where it is awaited.
+        const coming = cursor?.id?.isZero() === false ? next() : Promise.resolve([]);
+        coming.catch(() => undefined);
+        if (batch.length > MANY_ROWS) await pace();
+        await take(decodeRows(batch));
+        batch = await coming;
+      }
+    } catch (error) {
+      stop.abort(error);
+      await cursor?.close().catch(() => undefined);
+      throw error;
+    }
+    return { rows: [], truncated: false };
   }
 
   #command(command: Document, caps: Caps, raw: boolean): Promise<Document> {

@@ -2,16 +2,14 @@ import type { Document } from "mongodb";
 import type { Reference } from "../../definitions/definitions.js";
 import { bindQuery } from "../bind/query.js";
 import { bindTrustedFilter } from "../bind/trusted.js";
-import { convert } from "../bind/values/literal.js";
+import { keyForms, keyIdentity } from "../bind/values/keys.js";
 import type { Rows } from "../driver/reader.js";
 import { allOf, narrowed } from "../language/stage-facts.js";
-import { isNumeric, typeOf } from "../language/values.js";
 import { cannotApply, type Default, type Restrictions, type Rule } from "./restrictions.js";
 import { shielded } from "./shield.js";
 
 /** This many ObjectIds fit in a command, each with its text in both cases. */
 const MAX_KEYS = 150_000;
-const KEY_TYPES = ["ObjectId", "UUID", "Number"];
 /** `{$ne: null}` would not do: it takes an empty array for set, and an array of documents with one gap for unset. */
 const IS_SET = { $type: ["number", "string", "objectId", "binData", "date", "bool", "object", "timestamp"] };
 
@@ -33,6 +31,8 @@ export class Filters {
     private readonly idsMatching: (joined: Default) => Promise<Document> = () => {
       throw cannotApply("A default", "It reads another collection.");
     },
+    /** Changes the stages that apply a collection's defaults. `name` tells one such reading from another. */
+    private readonly screened?: (name: string, collection: string, stages: Document[]) => Promise<Document[]>,
   ) {}
 
   /** A document is kept only if each of its references that is set leads to one that is kept. */
@@ -80,14 +80,14 @@ export class Filters {
     if (reference.field === "_id" || leftOut.length === 0) return leftOut;
     // A key that is not an id may belong to a document that is kept as well, such as a deleted one's successor.
     const among = await this.#test(reference.collection, reference.field, { $in: leftOut });
-    const shared = new Set((await this.#keysOf(reference, rows, [kept, among])).map(identityOf));
-    return leftOut.filter((key) => !shared.has(identityOf(key)));
+    const shared = new Set((await this.#keysOf(reference, rows, [kept, among])).map(keyIdentity));
+    return leftOut.filter((key) => !shared.has(keyIdentity(key)));
   }
 
   /** Several references may lead to one rule, whose keys are then read only once. */
   #once(rule: Rule, { field }: Reference, read: () => Promise<unknown[]>): Promise<unknown[]> {
     const byField = this.#keys.get(rule) ?? new Map<string, Promise<unknown[]>>();
-    const keys = byField.get(field) ?? read().then((found) => found.flatMap(formsOf));
+    const keys = byField.get(field) ?? read().then((found) => found.flatMap((key) => keyForms(key)));
     this.#keys.set(rule, byField.set(field, keys));
     return keys;
   }
@@ -101,7 +101,10 @@ export class Filters {
 
   /** The keys of the documents that the row filters permit, and that match the other filters. */
   async #keysOf({ collection, field }: Reference, rows: Document[], filters: Document[]): Promise<unknown[]> {
-    const chosen = narrowed([], filters);
+    const stages = narrowed([], filters);
+    const chosen =
+      (filters.length > 0 && (await this.screened?.(`${field} ${filters.length}`, collection, stages))) ||
+      stages;
     const pipeline = [
       ...narrowed(rows.length > 0 ? shielded(chosen) : chosen, rows),
       ...(await this.#keyStages(collection, field)),
@@ -128,22 +131,4 @@ export class Filters {
     const { collections } = this.restrictions.reader.visibility.definitions;
     return collections.get(collection)?.fields.get(path)?.expression !== undefined;
   }
-}
-
-/** A key in each type that it may be stored as. No sample can promise that a field has only one. */
-function formsOf(key: unknown): unknown[] {
-  const type = typeOf(key);
-  if (type === "String")
-    return [key, ...KEY_TYPES.flatMap((other) => convert(key, other)).filter((form) => isSpelt(form, key))];
-  if (isNumeric(type)) return [key, String(key)];
-  return KEY_TYPES.includes(type) ? [key, String(key), String(key).toUpperCase()] : [key];
-}
-
-/** "007" and "7" are two keys, and only one of them is the number 7. */
-function isSpelt(form: unknown, text: unknown): boolean {
-  return String(form) === String(text).toLowerCase();
-}
-
-function identityOf(key: unknown): string {
-  return isNumeric(typeOf(key)) ? String(key) : `${typeOf(key)} ${JSON.stringify(key)}`;
 }

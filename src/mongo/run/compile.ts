@@ -23,7 +23,7 @@ export interface Compiled {
 }
 
 /** Reads the keys that the query's collections inherit, and nothing else. */
-export async function compile(plan: ReadyQuery, { reader, caps }: Lane): Promise<Compiled> {
+export async function compile(plan: ReadyQuery, { reader, caps, screen }: Lane): Promise<Compiled> {
   const { request, query, findings, disclosure } = plan;
   const { collection } = query;
   const collation = request.collation ?? findings.datasets.get(collection)?.collation;
@@ -34,6 +34,7 @@ export async function compile(plan: ReadyQuery, { reader, caps }: Lane): Promise
       // The operator asked for this scan, and no change to the query could avoid it.
       reader.aggregate(name, pipeline, { ...caps, ...rowCaps, mayScan: true }),
     (joined) => plan.idsMatching(joined, { reader, caps }),
+    screen && ((...read) => screen.aroundKeys(...read)),
   );
   for (const name of disclosure.shown.keys()) {
     // A collation holds for every collection of a query, and must not change what their filters let through.
@@ -51,11 +52,15 @@ export async function compile(plan: ReadyQuery, { reader, caps }: Lane): Promise
   );
   // Masks are placed first, so that the filters come ahead of them and can test hidden fields.
   const masked = inFixedOrder(collection, maskPipeline(plan.pipeline, collection, plan), orders);
-  const unshielded = restricted(collection, masked, defaults);
+  const chosen = restricted(collection, masked, defaults);
+  const unshielded = (await screen?.around(collection, chosen)) ?? chosen;
   const pipeline = restricted(collection, rows.size > 0 ? shielded(unshielded) : unshielded, rows);
   const filter = allOf(query.filter, defaults.get(collection) ?? []);
   const isPlain =
-    !query.pipeline && findings.inspected.length === 0 && !(rows.size + orders.size > 0 && canFail(filter));
+    unshielded === chosen &&
+    !query.pipeline &&
+    findings.inspected.length === 0 &&
+    !(rows.size + orders.size > 0 && canFail(filter));
   return {
     pipeline,
     plainFilter: isPlain ? allOf(filter, rows.get(collection) ?? []) : undefined,

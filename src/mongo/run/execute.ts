@@ -1,7 +1,7 @@
 import { BSON, type Document } from "mongodb";
 import { scrubCredentials } from "../../base/credentials.js";
 import { serverCode } from "../driver/failure.js";
-import type { Caps, Rows } from "../driver/reader.js";
+import type { Caps, Rows, Sink } from "../driver/reader.js";
 import { carryAcross } from "../joins/across.js";
 import { UNFETCHED_KEY } from "../joins/carried.js";
 import { keysKeptChanging } from "../joins/refusals.js";
@@ -18,19 +18,29 @@ const JOIN_ATTEMPTS = 3;
 export interface RowCaps {
   rows: number;
   bytes: number;
+  begin?: Sink;
 }
 
 /** Runs a query under its masks, defaults and row filters. */
 export async function execute(plan: ReadyQuery, lane: Lane, rowCaps: RowCaps): Promise<Rows> {
   const { findings, shape, request } = plan;
-  const caps = { ...lane.caps, ...rowCaps, collation: request.collation };
-  const result = await fetchRows(plan, await compile(plan, lane), lane, caps);
-  if (plan.restrictions.reader.visibility.fieldPattern) {
+  const { visibility } = plan.restrictions.reader;
+  const masked = (rows: Document[]): Document[] => {
     const roots = [...findings.datasets.keys()].flatMap((name) => findings.root(name));
-    maskRows(result.rows, shape, roots);
+    if (visibility.fieldPattern) maskRows(rows, shape, roots);
+    if (visibility.hidesSecrets) scrubCredentials(rows);
+    return rows;
+  };
+  const caps = { ...lane.caps, ...rowCaps, collation: request.collation };
+  const { begin } = rowCaps;
+  if (begin) {
+    caps.begin = () => {
+      const take = begin();
+      return (rows) => take(masked(rows));
+    };
   }
-  if (plan.restrictions.reader.visibility.hidesSecrets) scrubCredentials(result.rows);
-  return result;
+  const { rows, truncated } = await fetchRows(plan, await compile(plan, lane), lane, caps);
+  return { rows: masked(rows), truncated };
 }
 
 async function fetchRows(
@@ -47,7 +57,7 @@ async function fetchRows(
   // One row past the cap shows whether any were cut.
   const limit = Math.min(query.limit ?? Infinity, caps.rows + 1);
   const aggregate = (): Promise<Rows> => {
-    const stages = [...pipeline, { $limit: limit }];
+    const stages = limit < Infinity ? [...pipeline, { $limit: limit }] : pipeline;
     return stages.some((stage) => joinIn(stage) ?? stage.$facet)
       ? withJoins(plan, { ...compiled, pipeline: stages }, lane, caps)
       : lane.reader.aggregate(collection, stages, caps);

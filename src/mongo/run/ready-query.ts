@@ -5,11 +5,14 @@ import type { Locate } from "../joins/sides.js";
 import type { Request } from "../language/request.js";
 import type { Disclosure } from "../restrict/disclosure.js";
 import type { Default, Restrictions } from "../restrict/restrictions.js";
+import type { Screen } from "../spoilers/screen.js";
 
 /** Where a query's reads go, and under which caps. */
 export interface Lane {
   reader: Pick<Reader, "find" | "aggregate"> & Partial<Pick<Reader, "distinct">>;
   caps: Caps;
+  /** Set where no model will look the result over. */
+  screen?: Screen | undefined;
 }
 
 /** A query that is ready to run. No row has been read for it yet, other than to learn a type or a label's key. */

@@ -11,6 +11,8 @@ import { stepsOf } from "../joins/steps.js";
 import { hasLiteralDate } from "../language/literal-date.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest, type Request } from "../language/request.js";
+import { Screen } from "../spoilers/screen.js";
+import { warningOf } from "../spoilers/spoiler.js";
 import { compile } from "./compile.js";
 import { driftOf } from "./drift.js";
 import { foundNothing } from "./emptiness.js";
@@ -23,34 +25,30 @@ const DEFAULT_ROWS = 100;
 const MAX_ROWS = 10_000;
 const MAX_DATES = 8;
 const MAX_BYTES = 8 * 2 ** 20;
-const MAX_BYTES_FOR_CODE = 64 * 2 ** 20;
 
 type Fetched = Rows & { spareRows?: Document[] };
 
 export interface Running extends QueryContext {
   caps: Caps;
-}
-
-/** For code that writes its own queries, and reads their rows itself. */
-export interface RunOptions {
-  /** Replaces the cap on rows. */
-  rows?: number;
-  /** False skips the checks of the result, and their probes. */
-  diagnose?: boolean;
+  /** No model will look the result over, so the query also counts what would spoil it. */
+  isUnattended?: boolean | undefined;
 }
 
 /** The one query path: parse, guard, bind, restrict rows, mask, run, diagnose. */
 export async function runQuery(
   input: unknown,
   running: Running,
-  { rows: cap, diagnose = true }: RunOptions = {},
+  { diagnose = true } = {},
 ): Promise<QueryResult> {
   const request = parseRequest(input);
   const { reader } = running;
-  const rowCaps = cap ? { rows: cap, bytes: MAX_BYTES_FOR_CODE } : rowCapsOf(request);
+  const rowCaps = rowCapsOf(request);
   let plan = await prepare(request, running);
-  const fetch = (): Promise<Fetched> =>
-    run(plan, running, rowCaps, diagnose ? limitThatMayCutATie(plan) : undefined);
+  let screen: Screen | undefined;
+  const fetch = (): Promise<Fetched> => {
+    if (running.isUnattended) screen = new Screen(plan.findings, plan.restrictions, running.caps, false);
+    return fetchWith(plan, running, rowCaps, screen, diagnose ? limitThatMayCutATie(plan) : undefined);
+  };
   let result = await fetch();
   // Literals that were bound to types which have since changed match nothing.
   if (diagnose && isBlank(result.rows) && (await driftOf(readsOf(plan), reader))) {
@@ -62,6 +60,7 @@ export async function runQuery(
   const probe = (other: Request, options?: { isPatient: boolean }) => probeRows(other, running, options);
   const found = [
     ...disclosure.warnings,
+    ...(screen?.spoilers ?? []).map(warningOf),
     ...(diagnose ? await warningsOf({ request, prepared: plan, rows, spareRows, reader, probe }) : []),
   ];
   return {
@@ -97,16 +96,19 @@ function rowCapsOf({ show, limit }: Request): RowCaps {
 }
 
 /** With `kept`, the query's own limit, it also fetches the row that comes next, to show whether a tie was cut. */
-async function run(
+export async function fetchWith(
   plan: ReadyQuery,
   { reader, caps }: Running,
   rowCaps: RowCaps,
+  screen?: Screen,
   kept?: number,
 ): Promise<Fetched> {
-  const lane = { reader: reader.queries, caps };
+  const lane = { reader: reader.queries, caps, screen };
+  const fetch = (query: ReadyQuery): Promise<Rows> =>
+    screen?.run(() => execute(query, lane, rowCaps)) ?? execute(query, lane, rowCaps);
   try {
-    if (kept === undefined || kept >= rowCaps.rows) return await execute(plan, lane, rowCaps);
-    const { rows, truncated } = await execute(withLimit(plan, kept + 1), lane, rowCaps);
+    if (kept === undefined || kept >= rowCaps.rows) return await fetch(plan);
+    const { rows, truncated } = await fetch(withLimit(plan, kept + 1));
     return {
       rows: rows.slice(0, kept),
       truncated: truncated && rows.length < kept,

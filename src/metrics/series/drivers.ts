@@ -1,4 +1,4 @@
-import { tidy } from "./figures.js";
+import { tidy } from "./arithmetic.js";
 
 /** The most values of one dimension that get a row of their own. */
 const MAX_VALUES = 8;

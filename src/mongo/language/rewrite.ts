@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
-import { conditionsOf } from "../../mongo/language/values.js";
+import { conditionsOf } from "./values.js";
 
 type Rename = (path: string) => string;
 

@@ -1,12 +1,11 @@
 import type { Document } from "mongodb";
 import { z } from "zod";
-import { isDocument } from "../base/documents.js";
-import { showSchema } from "../mongo/language/request.js";
-import { GRAINS } from "../time/units.js";
-import type { InputSchema } from "../tools/tool.js";
+import { isDocument } from "../../base/documents.js";
+import { showSchema } from "../../mongo/language/request.js";
+import { GRAINS } from "../../time/units.js";
+import type { InputSchema } from "../../tools/tool.js";
 
 export const MAX_ROWS = 10_000;
-const COMPARISONS = ["previous", "year"] as const;
 
 const names = (most: number): z.ZodType<string[]> =>
   z.preprocess(
@@ -17,13 +16,13 @@ const names = (most: number): z.ZodType<string[]> =>
       .transform((list) => [...new Set(list)]),
   );
 
+const period = z.union([z.string().max(100), z.int().transform(String)]);
 const shared = {
-  compare: z.enum(COMPARISONS).optional(),
+  compare: period.optional(),
   by: names(12).optional(),
   filter: z.custom<Document>(isDocument, "must be an object").optional(),
   show: showSchema.optional(),
 };
-const period = z.union([z.string().max(100), z.int().transform(String)]);
 
 /** Models send null or an empty value for what they mean to leave out, and sometimes JSON as text. */
 function tidied(input: unknown): unknown {
@@ -50,6 +49,8 @@ export const metricsInput = z.preprocess(
     grain: z.enum(GRAINS).optional(),
     ignore_defaults: names(100).optional(),
     limit: z.int().positive().optional(),
+    order: z.enum(["highest", "lowest"]).optional(),
+    behind: z.union([z.boolean(), z.literal("stalled")]).optional(),
     ...shared,
   }),
 );
@@ -66,7 +67,7 @@ const text = { type: "string" };
 const texts = { type: "array", items: text };
 const common = {
   period: text,
-  compare: { enum: COMPARISONS },
+  compare: { ...text, description: "previous, year or a period" },
   by: texts,
   filter: { type: "object" },
   show: { type: "object", description: "As in run_mql" },
@@ -80,6 +81,11 @@ export const METRICS_SCHEMA: InputSchema = {
     ...common,
     ignore_defaults: texts,
     limit: { type: "integer" },
+    order: { enum: ["lowest"] },
+    behind: {
+      enum: [true, "stalled"],
+      description: "Lists who is behind one figure, or who stalled at a step",
+    },
   },
   required: ["metrics"],
 };

@@ -1,0 +1,139 @@
+import type { DateTime } from "luxon";
+import type { Document } from "mongodb";
+import { pathsInExpression } from "../../base/paths.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
+import { fieldAt } from "../../mongo/catalog/schema.js";
+import { serverCode } from "../../mongo/driver/failure.js";
+import type { Running } from "../../mongo/run/run.js";
+import { currencyBeside, readSoundly, type SoundOptions, type SoundReport } from "../../mongo/run/sound.js";
+import type { Spoiler } from "../../mongo/spoilers/spoiler.js";
+import { isKey } from "../../mongo/spoilers/uses.js";
+import { type Known, layOut, REPEATED, type Selection } from "../emit/source.js";
+import { ratesIn } from "../emit/values.js";
+import type { Dating, Range } from "../plan/nodes.js";
+import { type Place, routeOf } from "../plan/routes.js";
+import { type Dimension, tooMany } from "../series/groups.js";
+
+/** How much one request may hold in memory. Each is more than ten million documents bring, in the usual questions. */
+export const LIMITS = { groups: 2_000_000, figures: 10_000_000, entities: 10_000_000 };
+
+/** One request's way to the data, and the record of what it read. */
+export class Evaluation {
+  /** By the query's text, since a look-up runs the same one for each batch of keys. */
+  readonly reports = new Map<string, SoundReport>();
+  /** What was found and allowed for. */
+  readonly mended = new Map<string, Spoiler>();
+  /** Whether to look for documents dated after now, and whether one was counted. */
+  watchesLater = false;
+  hasLater = false;
+  readonly #currencies = new Map<string, Promise<Place | undefined>>();
+  #figures = 0;
+
+  constructor(
+    readonly running: Running,
+    readonly known: Known,
+    readonly now: DateTime,
+    private readonly ignoreDefaults?: string[],
+    readonly limits = LIMITS,
+  ) {}
+
+  /** Runs a pipeline on the one query path, and hands its rows over in batches. */
+  async read(collection: string, pipeline: Document[], options: SoundOptions): Promise<void> {
+    const request = { operation: "aggregate", collection, pipeline, ignore_defaults: this.ignoreDefaults };
+    try {
+      const report = await readSoundly(request, this.running, options);
+      this.reports.set(JSON.stringify(request), report);
+      for (const spoiler of report.spoilers) this.note(spoiler);
+    } catch (error) {
+      throw hasFailedWith(REPEATED, error) ? repeatedKey() : error;
+    }
+  }
+
+  /** The path of the currency that an amount is in, unless it is converted or has none. */
+  async currencyOf(
+    { collection, unwind }: Pick<Selection, "collection" | "unwind">,
+    amount: unknown,
+  ): Promise<string | undefined> {
+    const paths = pathsInExpression(amount);
+    if (paths.length === 0 || ratesIn(amount, collection, this.known).length > 0) return undefined;
+    const { stages, columns } = layOut(
+      { collection, unwind, conditions: [], columns: [amount] },
+      this.known,
+      false,
+    );
+    const request = {
+      operation: "aggregate",
+      collection,
+      pipeline: [...stages, { $group: { _id: null, sum: { $sum: columns[0] } } }],
+    };
+    const key = JSON.stringify(request);
+    if (!this.#currencies.has(key)) this.#currencies.set(key, currencyBeside(request, this.running));
+    const place = await this.#currencies.get(key);
+    const route = paths
+      .map((path) => routeOf(this.known.definitions, collection, path))
+      .find((each) => each.collection === place?.collection);
+    return place && route && [...route.hops.slice(-1).map(({ name }) => name), place.path].join(".");
+  }
+
+  note(spoiler: Spoiler): void {
+    this.mended.set(spoiler.found, spoiler);
+  }
+
+  readonly grow = (): void => {
+    if (++this.#figures > this.limits.figures) throw tooMany("figures", this.limits.figures);
+  };
+
+  /** Roughly how many documents a collection has in a range. It decides only how they are read. */
+  async sizeOf(collection: string, dating?: Dating, range?: Range): Promise<number> {
+    const { whole } = this.running.reader;
+    // A view would have to be run to be counted.
+    if ((await whole.typeOf(collection)) === "view") return Infinity;
+    const count = await whole.count(collection, this.running.caps);
+    const sampled = dating?.kind === "event" ? sampledRange(this.known, collection, dating.at) : undefined;
+    if (!sampled || !range) return count;
+    const shared = Math.min(range[1], sampled[1]) - Math.max(range[0], sampled[0]);
+    return (count * Math.max(0, shared)) / (sampled[1] - sampled[0]);
+  }
+}
+
+/** From the first to the last of a field's sampled times. */
+export function sampledRange(known: Known, collection: string, path: string): Range | undefined {
+  const dataset = known.dataset(collection);
+  const { dates, numbers } = (dataset?.schema && fieldAt(dataset.schema, path)) ?? {};
+  if (dates) return [+dates.first, +dates.last + 1];
+  const scale = dataset?.storedTime(path) === "unix_seconds" ? 1000 : 1;
+  return numbers && [numbers.least * scale, numbers.greatest * scale + 1];
+}
+
+/** How the values at these places, which are one dimension, are told apart. */
+export function dimensionOf(path: string, places: Place[], known: Known): Dimension {
+  const datasets = places.flatMap((place) => {
+    const dataset = known.dataset(place.collection);
+    return dataset ? [{ dataset, path: place.path }] : [];
+  });
+  const strengths = datasets.map(({ dataset: { collation } }) =>
+    collation && !collation.caseLevel ? (collation.strength ?? 3) : 3,
+  );
+  const strength = Math.min(3, ...strengths);
+  const isExact = datasets.some(
+    ({ dataset, path: own }) => isKey(dataset, own) || dataset.definition.fields.get(own)?.values,
+  );
+  return {
+    path,
+    ignores: strength === 1 ? "accents" : isExact && strength > 2 ? "nothing" : "case",
+    isCollated: strength < 3,
+    usual: datasets.flatMap(
+      ({ dataset: { schema }, path: own }) => (schema && fieldAt(schema, own)?.values) ?? [],
+    ),
+  };
+}
+
+export function hasFailedWith(text: string, error: unknown): boolean {
+  return serverCode(error) !== undefined && (error as Error).message.includes(text);
+}
+
+export function repeatedKey(): ToolExecutionError {
+  return new ToolExecutionError(
+    "The metric cannot go through that reference: a key matches several documents, so one would be counted twice or more.",
+  );
+}

@@ -1,0 +1,219 @@
+import type { Document } from "mongodb";
+import { ToolExecutionError } from "../../base/tool-error.js";
+import { fieldAt } from "../../mongo/catalog/schema.js";
+import type { SoundOptions } from "../../mongo/run/sound.js";
+import { counted, WithheldError } from "../../mongo/spoilers/spoiler.js";
+import { type Deferred, failing, layOut, type Selection } from "../emit/source.js";
+import { lacksRate, ratesIn } from "../emit/values.js";
+import { type Dating, hullOf, type Ranges } from "../plan/nodes.js";
+import { routeOf } from "../plan/routes.js";
+import { hasFailedWith, type Evaluation } from "./evaluation.js";
+import { FarSide, holdsForNone, MOST_HELD } from "./far-side.js";
+
+const NO_RATE = "mango-missing-rate";
+/** The most keys that are sent along with a query. */
+const MOST_SENT = 100_000;
+/** A side this small is read first, whatever the size of the other. */
+const SMALL = 5000;
+/** Reading a document in a scan costs about this much of looking one up by its key. */
+const SCAN_COST = 0.2;
+
+/** The documents of a source, and the values that are worked out from them. */
+export interface Wanted extends Selection {
+  dating: Dating;
+  ranges: Ranges;
+  /** The dimensions that figures are split by. */
+  by?: string[];
+  /** The amounts that figures are made of. They must be in one currency, and lack no rate. */
+  amounts: unknown[];
+  /** False leaves every join to the server. */
+  mayDefer?: boolean;
+}
+
+/** Takes one row, with the deferred columns at their places in `far`. */
+export type Take = (row: Document, far: unknown[]) => void;
+
+interface Join {
+  /** The name of its key in a row. */
+  name: string;
+  side: FarSide;
+  places: number[];
+  /** Which rows are dropped: those whose key is found, those whose key is not, or none. */
+  drops?: "found" | "missing";
+  ready?: Promise<unknown>;
+}
+
+/** One pass over a collection. It chooses how to follow each reference from the sizes of the two sides. */
+export class Scan {
+  /** What each row must hold for the look-ups, by name. */
+  readonly keys = new Map<string, string>();
+  /** Each column as an expression, or undefined if it is deferred. */
+  readonly columns: unknown[];
+  readonly #stages: Document[];
+  readonly #deferred: Deferred[];
+  readonly #rateTests: unknown[];
+  /** The paths of the currencies that no dimension tells apart, and that no filter keeps to one. */
+  readonly #currencies: string[] = [];
+  readonly #joins: Join[] = [];
+  readonly #sent: NonNullable<SoundOptions["keys"]> = [];
+
+  static async open(wanted: Wanted, evaluation: Evaluation): Promise<Scan> {
+    const scan = new Scan(wanted, evaluation);
+    for (const amount of wanted.amounts) {
+      const path = await evaluation.currencyOf(wanted, amount);
+      const isSettled =
+        !path ||
+        wanted.by?.includes(path) ||
+        wanted.conditions.some((each) => typeof each[path] === "string");
+      if (!isSettled && !scan.#currencies.includes(path)) scan.#currencies.push(path);
+    }
+    for (const deferred of scan.#deferred) await scan.#follow(deferred);
+    return scan;
+  }
+
+  private constructor(
+    private readonly wanted: Wanted,
+    private readonly evaluation: Evaluation,
+  ) {
+    const { collection, columns, amounts, mayDefer } = wanted;
+    // A rate that is deferred is missed when it is looked up.
+    const deferred = layOut(wanted, evaluation.known, mayDefer).deferred.map(({ hop }) => `${hop.name}.`);
+    const isNear = (rate: string): boolean => !deferred.some((start) => rate.startsWith(start));
+    const near = amounts.filter((amount) => ratesIn(amount, collection, evaluation.known).every(isNear));
+    const tests = near.flatMap((amount) => lacksRate(amount, collection, evaluation.known) ?? []);
+    const layout = layOut({ ...wanted, columns: [...columns, ...tests] }, evaluation.known, mayDefer);
+    this.columns = layout.columns.slice(0, wanted.columns.length);
+    this.#rateTests = layout.columns.slice(wanted.columns.length).filter(Boolean);
+    this.#stages = layout.stages;
+    this.#deferred = layout.deferred;
+  }
+
+  /** `begin` is called again if the query has to start over. `keysIn` gives the part of a row that holds `keys`. */
+  async run(tail: Document[], begin: () => Take, keysIn = (row: Document): Document => row): Promise<void> {
+    const { evaluation, wanted } = this;
+    const check = this.#rateTests.length > 0 ? [failing({ $or: this.#rateTests }, NO_RATE)] : [];
+    const takeAll = async (rows: Document[], take: Take): Promise<void> => {
+      const found: (unknown[] | undefined)[][] = [];
+      for (const { name, side, ready } of this.#joins) {
+        await ready;
+        found.push(await side.lookUp(rows.map((row) => oneKey(keysIn(row)[name]))));
+      }
+      const far: unknown[] = [];
+      for (const [at, row] of rows.entries()) {
+        const isKept = this.#joins.every(({ places, drops }, join) => {
+          const values = found[join]?.[at];
+          for (const [column, place] of places.entries()) far[place] = values?.[column] ?? null;
+          return drops !== (values ? "found" : "missing");
+        });
+        if (isKept) take(row, far);
+      }
+    };
+    try {
+      await evaluation.read(wanted.collection, [...this.#stages, ...check, ...tail], {
+        keys: this.#sent,
+        dated: this.#dated(),
+        currencies: this.#currencies.filter(
+          (path) => routeOf(evaluation.known.definitions, wanted.collection, path).hops.length === 0,
+        ),
+        begin: () => {
+          const take = begin();
+          return (rows) => takeAll(rows, take);
+        },
+      });
+    } catch (error) {
+      throw hasFailedWith(NO_RATE, error) ? await this.#missingRates() : error;
+    }
+  }
+
+  async #follow({ hop, places, ...selection }: Deferred): Promise<void> {
+    const { evaluation, wanted } = this;
+    const [near, size] = await Promise.all([
+      evaluation.sizeOf(wanted.collection, wanted.dating, hullOf(wanted.ranges)),
+      evaluation.sizeOf(selection.collection),
+    ]);
+    const isWorthAScan = size <= SMALL || size * SCAN_COST <= near;
+    const currencies = this.#currencies.flatMap((path) =>
+      path.startsWith(`${hop.name}.`) ? [path.slice(hop.name.length + 1)] : [],
+    );
+    const name = `key${this.keys.size}`;
+    const join = (own: Selection, ownPlaces: number[], drops?: Join["drops"]): Join => ({
+      name,
+      side: new FarSide(own, hop.reference.field, evaluation, ownPlaces.length > 0 ? currencies : []),
+      places: ownPlaces,
+      drops,
+    });
+    const { conditions } = selection;
+    // A key that matches nothing meets such a filter, so it is the documents that fail it which are looked for.
+    const isExclusion = conditions.length > 0 && conditions.every(holdsForNone);
+    const failures = { ...selection, conditions: [{ $nor: [{ $and: conditions }] }], columns: [] };
+    const joins = isExclusion
+      ? [
+          join(failures, [], "found"),
+          ...(places.length > 0 ? [join({ ...selection, conditions: [] }, places)] : []),
+        ]
+      : [join(selection, places, conditions.length > 0 ? "missing" : undefined)];
+
+    for (const each of joins) {
+      if (isWorthAScan && each.drops === "missing") {
+        const keys = await each.side.hold(size <= MOST_HELD ? MOST_HELD : MOST_SENT, true);
+        const canSend =
+          keys &&
+          keys.length <= MOST_SENT &&
+          !evaluation.known.dataset(wanted.collection)?.computedAt(hop.path);
+        if (canSend) this.#sent.push({ path: hop.path, values: keys });
+        // The keys choose documents, and not the items of one.
+        if (canSend && places.length === 0 && !wanted.unwind) return;
+      } else if (isWorthAScan && size <= MOST_HELD) {
+        // It is read while the server groups, and its failure is thrown where it is awaited.
+        each.ready = each.side.hold(MOST_HELD);
+        each.ready.catch(() => undefined);
+      }
+    }
+    this.keys.set(name, `$${hop.path}`);
+    this.#joins.push(...joins);
+  }
+
+  /** The time field whose undated documents are counted. With a period, only where few are: else each would be read for nothing. */
+  #dated(): string | undefined {
+    const { dating, collection, conditions } = this.wanted;
+    const dataset = this.evaluation.known.dataset(collection);
+    const field = dating.kind === "event" && dataset?.schema && fieldAt(dataset.schema, dating.at);
+    if (!field) return undefined;
+    const datedShare = (holders: bigint): number => holders.toString(2).replaceAll("0", "").length;
+    const share = datedShare(field.holders) / datedShare(dataset.schema.holders);
+    const isAllTime = conditions.some(({ $expr }) => $expr?.$gt?.[0]?.$instant);
+    return isAllTime || share > (dataset.isWhole ? 0.5 : 0.99) ? dating.at : undefined;
+  }
+
+  async #missingRates(): Promise<WithheldError> {
+    const { collection, amounts } = this.wanted;
+    let count = 0;
+    await this.evaluation.read(
+      collection,
+      [...this.#stages, { $match: { $expr: { $or: this.#rateTests } } }, { $count: "count" }],
+      {
+        keys: this.#sent,
+        begin: () => async (rows) => void (count = rows[0]?.count),
+      },
+    );
+    return missingRates(
+      collection,
+      amounts.flatMap((amount) => ratesIn(amount, collection, this.evaluation.known))[0] ?? "",
+      count,
+    );
+  }
+}
+
+export function missingRates(collection: string, path: string, count: number): WithheldError {
+  const found = `${counted(count, "document")} of ${collection} ${count === 1 ? "has" : "have"} no ${path}`;
+  return new WithheldError([
+    { code: "missing-rate", collection, path, found, remedy: "Add the missing rates" },
+  ]);
+}
+
+function oneKey(key: unknown): unknown {
+  if (!Array.isArray(key)) return key;
+  throw new ToolExecutionError(
+    "Some documents hold a list of keys in that reference, so one would be counted twice or more.",
+  );
+}

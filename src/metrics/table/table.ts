@@ -1,0 +1,193 @@
+import type { Document } from "mongodb";
+import { capitalised, quote } from "../../base/text.js";
+import { ToolExecutionError } from "../../base/tool-error.js";
+import { splitFigure } from "../../definitions/metric.js";
+import { inWords } from "../../english/names.js";
+import type { ColumnKind } from "../../results/table.js";
+import { metricOf, traitsOf } from "../kinds/traits.js";
+import type { Evaluation } from "../passes/evaluation.js";
+import { MAX_ROWS } from "../plan/input.js";
+import { type Node, readsOf } from "../plan/nodes.js";
+import { type Groups, WHOLE } from "../series/groups.js";
+import { type About, aboutOf } from "./about.js";
+import { absentValues } from "./absent.js";
+import { displayOf, figureInWords, figureKind } from "./columns.js";
+import { Dimensions, type Reachable } from "./dimensions.js";
+import { evaluate } from "./evaluate.js";
+import { comparedNames, datesOf, type TimeRow } from "./periods.js";
+import { ranked, type Ranking } from "./ranking.js";
+import { type Evaluated, evaluateTable, figuresOf, nodeFor, type Request } from "./table-plan.js";
+
+export interface MetricsResult {
+  rows: Document[];
+  /** With `by`, each metric without it. */
+  total?: Document;
+  warnings: string[];
+  about: About;
+}
+
+/** Works a request out, and lays its figures out as rows. */
+export async function tableFor(
+  request: Request,
+  reachable: Reachable,
+  evaluation: Evaluation,
+): Promise<MetricsResult> {
+  const { input, ask, when } = request;
+  const reads = readsOf(input.metrics.map((figure) => nodeFor(request, figure, ask)));
+  const dimensions = new Dimensions(ask, reads, reachable, evaluation);
+  const { groups } = dimensions;
+  const currencies = await currenciesOf(request, evaluation);
+  evaluation.watchesLater = when.compare === "previous" || when.compare === "year";
+  // Amounts in several currencies have no total.
+  const table = await evaluateTable(
+    request,
+    groups,
+    evaluation,
+    (figure) => !currencies.get(splitFigure(figure)[0])?.currencyIn,
+  );
+  const { figures, nodes, shown } = table;
+  const ranking = await rank(request, table, groups, evaluation);
+
+  const timeRows = shown.map((row) => table.rows[row] as TimeRow);
+  const kinds = figureKinds(request, timeRows, currencies);
+  const names = [...kinds.keys()].filter((name) => nodes.has(name));
+  const columns = await dimensions.columnsFor(ranking.kept);
+  const series = ranking.kept.map((group) =>
+    names.map((name) => figures.series(nodes.get(name) as Node, group)),
+  );
+  const rows = shown.flatMap((row) =>
+    series.map((own, place): Document =>
+      Object.fromEntries([
+        ...(when.grain ? [["period", table.rows[row]?.name]] : []),
+        ...columns.map(({ path, values }) => [path, values[place]]),
+        ...names.map((name, at) => [name, own[at]?.[row] ?? null]),
+      ]),
+    ),
+  );
+  for (const { path, kind, links } of columns) {
+    if (kinds.has(path))
+      throw new ToolExecutionError(`Two columns would be named ${quote(path)}. Ask for them apart.`);
+    kinds.set(path, { ...kind, ...(links && { links: shown.flatMap(() => links) }) });
+  }
+  const totals = [...table.totals].flatMap(([name, node]) =>
+    kinds.has(name) ? [[name, figures.series(node)[0] ?? null]] : [],
+  );
+  const total = totals.length > 0 && { total: Object.fromEntries(totals) as Document };
+
+  const cut = cutText(request, ranking);
+  const workings = aboutOf({ figures: input.metrics, ask, reads, evaluation, groups: [groups] });
+  const display = input.behind ? undefined : displayOf(input.metrics, { ...ask, rows: timeRows });
+  const isEmpty =
+    rows.length === 0 ||
+    figuresOf(request, timeRows).every((name) => figures.isEmpty(nodes.get(name) as Node));
+  const about: About = {
+    ...workings,
+    ...(input.show && { show: input.show }),
+    ...(display && { display }),
+    ...total,
+    isEmpty,
+    kinds: [...kinds],
+    dates: datesOf(input.metrics, when, ask.definitions, figureInWords),
+    basis: [...workings.basis, ...cut],
+    warnings: [...workings.warnings, ...(isEmpty ? await absentValues(reads, evaluation) : [])],
+  };
+  return { rows, ...total, warnings: [...about.warnings.map(({ forModel }) => forModel), ...cut], about };
+}
+
+type Currency = Pick<ColumnKind, "currencyIn" | "format">;
+
+/** For each metric of amounts that are not converted: the column that has their currency, or the one that a filter keeps to. */
+async function currenciesOf(request: Request, evaluation: Evaluation): Promise<Map<string, Currency>> {
+  const currencies = new Map<string, Currency>();
+  for (const figure of request.input.metrics) {
+    for (const { source, values } of readsOf([nodeFor(request, figure, request.ask)])) {
+      for (const { of } of values.filter(({ kind }) => kind !== "distinct")) {
+        const path = await evaluation.currencyOf(source, of);
+        const currencyIn = path && request.ask.by[source.by.indexOf(path)];
+        const code: unknown =
+          path && [...source.conditions, ...source.asked].find((each) => path in each)?.[path];
+        if (currencyIn) currencies.set(splitFigure(figure)[0], { currencyIn });
+        else if (typeof code === "string" && /^[a-z]{3}$/i.test(code))
+          currencies.set(splitFigure(figure)[0], { format: code.toUpperCase() });
+      }
+    }
+  }
+  return currencies;
+}
+
+async function rank(
+  request: Request,
+  { rows, nodes, figures, shown }: Evaluated,
+  groups: Groups,
+  evaluation: Evaluation,
+): Promise<Ranking> {
+  const { input, ask, when } = request;
+  if (ask.by.length === 0) return { kept: [WHOLE], omitted: 0, tied: 0 };
+  const room = Math.max(1, Math.min(input.limit ?? MAX_ROWS, Math.floor(MAX_ROWS / (shown.length || 1))));
+  const [first = ""] = input.metrics;
+  let sizeOf = (group: number): number | null => {
+    const series = figures.series(nodes.get(first) as Node, group);
+    return shown.reduce<number | null>(
+      (sum, row) => (series[row] == null ? sum : (sum ?? 0) + series[row]),
+      null,
+    );
+  };
+  const { nature, timing } = traitsOf(first, ask.definitions);
+  // A distinct count or a ratio over the whole span is not the sum of its periods.
+  if (when.grain && groups.values.length > room && (nature !== "sum" || timing !== "flow")) {
+    const [start, end] = [rows[shown[0] ?? 0]?.start, rows[shown.at(-1) ?? 0]?.end];
+    const node = nodeFor(request, first, { ...ask, rows: [start && end && { start, end }] });
+    const whole = await evaluate([node], groups, evaluation);
+    sizeOf = (group) => whole.series(node, group)[0] ?? null;
+  }
+  // Those behind a loss are listed from the largest loss, and those who add nothing are not behind it.
+  const listed = input.behind
+    ? (group: number): number | undefined => Math.abs(sizeOf(group) ?? 0) || undefined
+    : sizeOf;
+  return ranked(groups, listed, room, input.order === "lowest");
+}
+
+function cutText({ input: { order, metrics } }: Request, { kept, omitted, tied }: Ranking): string[] {
+  if (omitted === 0) return [];
+  const end = order === "lowest" ? "smallest" : "largest";
+  return [
+    `Only the ${kept.length} ${end} of ${kept.length + omitted} groups by ${inWords(metrics[0] ?? "")}: ${omitted} left out.`,
+    ...(tied > 0
+      ? [`${tied} of those ${tied === 1 ? "has" : "have"} the same figure as the last one shown.`]
+      : []),
+  ];
+}
+
+function figureKinds(
+  request: Request,
+  rows: TimeRow[],
+  currencies: Map<string, Currency>,
+): Map<string, ColumnKind> {
+  const { input, ask, when } = request;
+  const { definitions } = ask;
+  const { grain } = when;
+  const partial = rows.flatMap(({ name, isPartial }) => (isPartial && name ? [name] : []));
+  const kinds = new Map<string, ColumnKind>(
+    grain ? [["period", { role: "key", heading: capitalised(grain), grain, partial }]] : [],
+  );
+  const [later, earlier] = comparedNames(when);
+  for (const figure of figuresOf(request, rows)) {
+    const [metric] = splitFigure(figure);
+    const isAlone =
+      input.metrics[0] === metric && input.metrics.every((each) => splitFigure(each)[0] === metric);
+    let kind = figureKind(figure, definitions, isAlone);
+    const isShare =
+      nodeFor({ ...request, input: { ...input, behind: false } }, figure, ask).kind === "formula";
+    // Behind a share lies what is above its line, which has another unit.
+    if (input.behind && isShare && traitsOf(figure, definitions).nature === "rate")
+      kind = { role: "total", heading: `Adds to ${inWords(figure)}` };
+    const isMoney = kind.format
+      ? /^[A-Z]{3}$/.test(kind.format)
+      : metricOf(figure, definitions).kind !== "formula";
+    if (isMoney) kind = { ...kind, ...currencies.get(metric) };
+    kinds.set(figure, { ...kind, ...(later && { periodName: later }) });
+    if (when.compare)
+      kinds.set(`${figure}_before`, { ...kind, earlierOf: figure, ...(earlier && { periodName: earlier }) });
+  }
+  return kinds;
+}

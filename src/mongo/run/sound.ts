@@ -1,0 +1,115 @@
+import type { Document } from "mongodb";
+import type { PathRead, Warning } from "../../results/table.js";
+import { keyForms } from "../bind/values/keys.js";
+import type { Dataset } from "../catalog/dataset.js";
+import { fieldAt } from "../catalog/schema.js";
+import { unconvertedSums } from "../doubts/checks/currencies.js";
+import type { Sink } from "../driver/reader.js";
+import { toMongosh } from "../language/mongosh.js";
+import { Placeholder } from "../language/query.js";
+import { parseRequest } from "../language/request.js";
+import { Screen } from "../spoilers/screen.js";
+import { type Spoiler, WithheldError } from "../spoilers/spoiler.js";
+import type { Use } from "../spoilers/uses.js";
+import { prepare, readsOf } from "./prepare.js";
+import type { ReadyQuery } from "./ready-query.js";
+import { fetchWith, type Running } from "./run.js";
+import { shownQuery } from "./shown.js";
+
+/** A label that does not exist, or a date against a plain number: such a condition never means what it says. */
+const UNBOUND = new Set(["absent-value", "unix-unit", "code-as-data"]);
+
+export interface SoundOptions {
+  /** Only the documents that hold one of these keys. A request could not carry so many. */
+  keys?: { path: string; values: unknown[] }[];
+  /** A time field whose absence is counted. */
+  dated?: string;
+  /** The fields that must hold one currency throughout. */
+  currencies?: string[];
+  begin: Sink;
+}
+
+/** What a read rests on. */
+export interface SoundReport {
+  /** As mongosh text. */
+  query: string;
+  /** The defaults that apply, and what the segments and computed fields stand for. */
+  defaults: string[];
+  details: string[];
+  warnings: Warning[];
+  reads: PathRead[];
+  /** What was found and allowed for. */
+  spoilers: Spoiler[];
+}
+
+/** The query path for code that reads the rows itself. They are right, or it throws a `WithheldError`. */
+export async function readSoundly(
+  input: unknown,
+  running: Running,
+  { keys = [], dated, currencies = [], begin }: SoundOptions,
+): Promise<SoundReport> {
+  const ready = await prepare(parseRequest(input), running);
+  const { findings, disclosure, query } = ready;
+  const unbound = findings.warnings.filter(({ code }) => UNBOUND.has(code));
+  if (unbound.length > 0) throw new WithheldError(unbound.map(asSpoiler));
+
+  const dataset = findings.datasets.get(query.collection) as Dataset;
+  const uses: Use[] = keys.map(({ path }) => ({ dataset, path, role: "key" }));
+  const isDate = dated && !dataset.computedAt(dated) && !typesAt(dataset, dated).includes("ObjectId");
+  if (isDate && (await running.reader.whole.typeOf(dataset.name)) !== "timeseries")
+    uses.push({ dataset, path: dated, role: "time", stored: dataset.storedTime(dated), isNeeded: true });
+  uses.push(...currencies.map((path): Use => ({ dataset, path, role: "currency" })));
+  const screen = new Screen(findings, ready.restrictions, running.caps, true, uses);
+  const chosen = among(ready, keys, ({ path, values }) => {
+    const types = typesAt(dataset, path);
+    return values.flatMap((key) => keyForms(key, types.length > 0 ? types : undefined));
+  });
+  await fetchWith(chosen, running, { rows: Infinity, bytes: Infinity, begin }, screen);
+
+  const isMended = ({ subject }: Warning): boolean =>
+    screen.spoilers.some(({ collection, path }) => subject === `${collection}.${path}`);
+  const shown = among(
+    ready,
+    keys,
+    ({ path }) => new Placeholder(`KEYS_FOR_${path.toUpperCase().replaceAll(/\W+/g, "_")}`),
+  );
+  return {
+    query: toMongosh(shownQuery({ ...shown, query: { ...query, pipeline: shown.pipeline } })),
+    defaults: disclosure.basis.filter((sentence) => !findings.basis.has(sentence)),
+    details: [...findings.basis, ...disclosure.dates],
+    warnings: [
+      ...findings.warnings.filter((warning) => !isMended(warning)),
+      ...disclosure.warnings,
+      ...disclosure.clashes.flatMap(({ isHarmless, ...warning }) => (isHarmless ? [] : warning)),
+    ],
+    reads: readsOf(ready),
+    spoilers: screen.spoilers,
+  };
+}
+
+/** The field that gives the currency of the amounts which a request adds up, unless it converts them. */
+export async function currencyBeside(
+  input: unknown,
+  running: Running,
+): Promise<{ collection: string; path: string } | undefined> {
+  const [sum] = unconvertedSums((await prepare(parseRequest(input), running)).findings.account);
+  return sum && { collection: sum.currency.dataset.name, path: sum.currency.path };
+}
+
+type Keys = NonNullable<SoundOptions["keys"]>;
+
+function among(ready: ReadyQuery, keys: Keys, listOf: (each: Keys[number]) => unknown): ReadyQuery {
+  const stages = keys.map((each): Document => ({ $match: { [each.path]: { $in: listOf(each) } } }));
+  // The plan has checked that these fields are visible, so a mask need not go ahead of them.
+  for (const stage of stages) ready.findings.blindStages.add(stage);
+  return { ...ready, pipeline: [...stages, ...ready.pipeline] };
+}
+
+function typesAt({ schema }: Dataset, path: string): string[] {
+  return (schema && fieldAt(schema, path))?.types.filter((type) => type !== "Null" && type !== "Array") ?? [];
+}
+
+function asSpoiler({ subject, forModel, forReader }: Warning): Spoiler {
+  const [found = "", remedy = ""] = [forReader, forModel].map((sentence) => sentence.replace(/\.$/, ""));
+  return { code: "unbound", collection: "", path: subject, found, remedy };
+}
