@@ -4,6 +4,7 @@ import { Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../src/base/errors.js";
 import { allDatabases } from "./measures/all-databases.js";
 import { charts } from "./measures/charts.js";
+import { check } from "./measures/check.js";
 import { crowd } from "./measures/crowd.js";
 import { defaults } from "./measures/defaults.js";
 import { firstRequest } from "./measures/first-request.js";
@@ -39,6 +40,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   retrieval,
   charts,
   lists,
+  check,
   metrics,
   joins,
   "joined-fields": joinedFields,

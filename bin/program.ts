@@ -38,6 +38,7 @@ program
 program
   .command("check")
   .description("run every definition, verified question and watch on live data")
+  .option("--all", "read every document, and not only the newest of each collection")
   .option("--against <file>", "list the figures that differ under this definitions file")
   .action(async (flags) => (await import("./check.js")).check(flags));
 

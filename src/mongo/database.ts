@@ -50,6 +50,9 @@ export class Database {
   readonly #logger: Logger | undefined;
   readonly #briefings = new WeakMap<VisibleReader, Briefing>();
 
+  /** The same data and policy under other definitions. */
+  readonly withDefinitions: (definitions: Definitions) => Database;
+
   constructor(db: Db, options: DatabaseOptions = {}) {
     const { hide = {}, timeZone = "UTC", queryTimeoutMs = 30_000, definitions = NO_DEFINITIONS } = options;
     if (!IANAZone.isValidZone(timeZone)) throw new RangeError(`"${timeZone}" is not a time zone.`);
@@ -68,6 +71,7 @@ export class Database {
     );
     this.#ownReader = this.#catalog.under(hide);
     this.#logger = options.logger;
+    this.withDefinitions = (other) => new Database(db, { ...options, definitions: other, earlier: this });
   }
 
   /** For start-up: throws for a server that is too old, or a name that could mean two collections. */

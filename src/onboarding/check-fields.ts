@@ -1,47 +1,28 @@
-import { pathsInExpression, pathsInFilter } from "../base/paths.js";
 import { didYouMean, pathVariants } from "../base/suggest.js";
-import type { Definitions, FieldDefinition } from "../definitions/definitions.js";
-import { needsOf } from "../metrics/offered.js";
-import { storedPlaces } from "../metrics/plan/places.js";
-import type { Place } from "../metrics/plan/routes.js";
-import { unixUnit } from "../mongo/catalog/hints.js";
-import { bestMatches, sampleKeys } from "../mongo/catalog/key-matches.js";
+import type { FieldDefinition } from "../definitions/definitions.js";
+import { bestMatches, type KeyField, sampleKeys } from "../mongo/catalog/key-matches.js";
 import { fieldAt } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
-import { DownError, plainly } from "../mongo/driver/failure.js";
-import { isNumeric } from "../mongo/language/values.js";
-import { unixScale } from "../time/stored.js";
+import { plainly } from "../mongo/driver/failure.js";
 import { SEARCH } from "./fields.js";
+import { broken, type Finding, unlessDown, warning } from "./finding.js";
+import { namedFields } from "./named-fields.js";
 
 const LEAST_SHARE = 0.5;
-
-/** Something that `mango check` reports. What is broken cannot run. The rest runs, but may mislead. */
-export interface Finding {
-  isBroken: boolean;
-  subject: string;
-  problem: string;
-}
-
-export const warning = (subject: string, problem: string): Finding => ({ isBroken: false, subject, problem });
-export const broken = (subject: string, problem: string): Finding => ({ isBroken: true, subject, problem });
-
-/** A database that is down fails its own checks, and the others go on. */
-export async function unlessDown(subject: string, check: () => Promise<Finding[]>): Promise<Finding[]> {
-  try {
-    return await check();
-  } catch (error) {
-    if (!(error instanceof DownError)) throw error;
-    return [broken(subject, error.message)];
-  }
-}
 
 /** The collections and fields that the definitions name and the data lacks. */
 export function lackingFields(database: Database): Promise<Finding[]> {
   return plainly(async () => {
     const findings: Finding[] = [];
-    for (const [collection, paths] of namedPaths(database.definitions)) {
-      findings.push(...(await unlessDown(collection, () => lackingIn(database, collection, paths))));
+    const named = namedFields(database.definitions);
+    for (const collection of new Set(named.map((field) => field.collection))) {
+      const own = named.filter((field) => field.collection === collection);
+      const paths = new Set(own.map(({ path }) => path).filter(Boolean));
+      for (const finding of await unlessDown(collection, () => lackingIn(database, collection, paths))) {
+        const first = own.find(({ path }) => finding.subject === `${collection}.${path}`) ?? own[0];
+        findings.push({ ...finding, at: first?.at });
+      }
     }
     return findings;
   });
@@ -70,67 +51,41 @@ export async function lackingIn(
   });
 }
 
-function namedPaths(definitions: Definitions): Map<string, Set<string>> {
-  const named = new Map<string, Set<string>>();
-  const add = (collection: string, paths: string[]): void => {
-    const stored = paths
-      .flatMap((path) => storedPlaces({ collection, path }, definitions))
-      .map(({ path }) => path);
-    const known = named.get(collection) ?? new Set();
-    for (const path of stored) known.add(path);
-    named.set(collection, known);
-  };
-  for (const [collection, { defaults, segments, fields }] of definitions.collections) {
-    add(
-      collection,
-      [...defaults, ...segments].flatMap(({ filter }) => pathsInFilter(filter)),
-    );
-    for (const [path, { expression, reference }] of fields) {
-      add(collection, expression === undefined ? [path] : pathsInExpression(expression));
-      if (reference) add(reference.collection, [reference.field]);
-    }
-  }
-  for (const metric of definitions.metrics.values()) {
-    if (metric.kind !== "measure") continue;
-    add(metric.collection, []);
-    for (const { collection, path } of needsOf(metric.name, metric, definitions).places)
-      add(collection, path ? [path] : []);
-  }
-  return named;
-}
-
-/** Whether the data bears out what is said of a stored field: how it holds dates, and what it refers to. */
-export async function* doubtField(
+/** Whether a sample bears out what is said of a stored field: that it holds days, and what else holds its values. */
+export async function doubtField(
   reader: VisibleReader,
-  place: Place,
+  place: KeyField,
   definition: FieldDefinition,
-): AsyncGenerator<Finding> {
-  const { stored, reference, expression } = definition;
+): Promise<Finding[]> {
+  const { stored, reference, sameAs } = definition;
   const { schema } = await reader.dataset(place.collection);
   const field = schema && fieldAt(schema, place.path);
-  const subject = `${place.collection}.${place.path}`;
-  if (expression !== undefined) return;
-  if (field && unixScale(stored)) {
-    const likely = unixUnit(field, "time");
-    const others = field.types.filter((type) => !isNumeric(type) && type !== "Null" && type !== "Array");
-    if (others.length > 0)
-      yield warning(subject, `It is said to be ${stored}, but holds ${others.join(" and ")}.`);
-    else if (likely && likely !== stored)
-      yield warning(subject, `It is said to be ${stored}, but looks like ${likely}.`);
-  }
-  if (stored === "utc_day" && field?.dates?.areDays === false) {
-    yield warning(subject, "It is said to be utc_day, but not all of its dates are at midnight UTC.");
-  }
-  if (!reference || !(await reader.typeOf(reference.collection))) return;
+  const doubt = (key: string, problem: string): Finding[] => [
+    warning(`${place.collection}.${place.path}`, problem, [
+      "collections",
+      place.collection,
+      "fields",
+      place.path,
+      key,
+    ]),
+  ];
+  if (stored === "utc_day" && field?.dates?.areDays === false)
+    return doubt("stored", "It is said to be utc_day, but not all of its dates are at midnight UTC.");
+
+  const [key, other] = reference ? ["references", reference] : ["sameAs", sameAs];
+  if (!other || !(await reader.typeOf(other.collection))) return [];
+  // Only a query can work out a computed field.
+  if ((await reader.outline(other.collection))?.computed.has(other.field)) return [];
   const keys = await sampleKeys(reader, place, SEARCH);
-  const targets = [{ collection: reference.collection, path: reference.field }];
-  const [found] = await bestMatches(reader, [{ keys, targets }], SEARCH);
-  const matched = found?.held.length ?? 0;
-  if (!found) yield warning(subject, `Its keys could not be looked up in ${reference.collection} in time.`);
-  else if (matched < keys.length * LEAST_SHARE) {
-    yield warning(
-      subject,
-      `Only ${matched} of ${keys.length} sampled keys match ${reference.collection}.${reference.field}.`,
-    );
-  }
+  const [found] = await bestMatches(
+    reader,
+    [{ keys, targets: [{ collection: other.collection, path: other.field }] }],
+    SEARCH,
+  );
+  if (!found) return doubt(key, `Its keys could not be looked up in ${other.collection} in time.`);
+  if (found.held.length >= keys.length * LEAST_SHARE) return [];
+  return doubt(
+    key,
+    `Only ${found.held.length} of ${keys.length} sampled keys match ${other.collection}.${other.field}.`,
+  );
 }

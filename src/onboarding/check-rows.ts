@@ -6,7 +6,8 @@ import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
 import { testsIn } from "../mongo/visibility/filter-tests.js";
 import { slipText } from "../mongo/visibility/slip.js";
-import { broken, type Finding, lackingIn, warning } from "./check-fields.js";
+import { lackingIn } from "./check-fields.js";
+import { broken, type Finding, warning } from "./finding.js";
 import { runCalls, type Team } from "./verified.js";
 
 const COUNT = { maxTimeMS: 30_000 };

@@ -2,7 +2,7 @@ import { quote } from "../base/text.js";
 import { checkWatches } from "../chat/schedules/audit.js";
 import type { ScheduleServices } from "../chat/schedules/services.js";
 import { driftText } from "../mongo/run/drift.js";
-import { broken, type Finding, warning } from "./check-fields.js";
+import { broken, type Finding, warning } from "./finding.js";
 import { runCalls, type Team, type Verified } from "./verified.js";
 
 export async function checkQuestion(team: Team, verified: Verified): Promise<Finding[]> {

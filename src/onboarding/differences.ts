@@ -6,8 +6,7 @@ import { isDated } from "../metrics/kinds/traits.js";
 import { offeredMetrics } from "../metrics/offered.js";
 import { valueText } from "../mongo/tools/result-text.js";
 import type { ResultTable } from "../results/table.js";
-import type { Checked } from "./check-definitions.js";
-import { runCalls, type Team, type Verified, verifiedQuestions } from "./verified.js";
+import { type Checked, runCalls, type Team, type Verified, verifiedQuestions } from "./verified.js";
 
 /** Sums of doubles differ in their last digits with the order of addition. */
 const SIGNIFICANT_DIGITS = 12;

@@ -4,10 +4,11 @@ import type { Dataset } from "../mongo/catalog/dataset.js";
 import { codesOf, isFlag, unixUnit } from "../mongo/catalog/hints.js";
 import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
+import { textFormatsOf } from "../time/text-dates.js";
 import { isPlain, nameableFields } from "./fields.js";
 import { findReferences, type FoundReference } from "./find-references.js";
 import { amountsIn, guessSums, type Money, moneyIn } from "./guess-money.js";
-import { findDatedReferences, guessSnapshot, guessTime, textFormats } from "./guess-time.js";
+import { findDatedReferences, guessSnapshot, guessTime } from "./guess-time.js";
 import { guessAliases, guessDefault, guessDimensions, guessLabel, nounOf } from "./guesses.js";
 
 const HEAD = `## Mango's definitions, drafted from a sample of the data. See docs/definitions.md.
@@ -111,7 +112,7 @@ class Draft {
         const lines = this.#reference(dataset, reference, aliases.get(path));
         return section(path, reference.asOf ? commented(lines) : lines);
       }
-      const [format, other] = textFormats(field).map((text) => `stored: ${yaml({ text })}`);
+      const [format, other] = textFormatsOf(field.values).map((text) => `stored: ${yaml({ text })}`);
       if (format)
         return section(path, other ? [`# ${format}`, `## Or, if the month comes first: ${other}`] : [format]);
       const unit = unixUnit(field, path);
@@ -121,7 +122,7 @@ class Draft {
         return section(path, [
           `# values: { ${codes.map((code) => `${code}: label for ${code}`).join(", ")} }`,
         ]);
-      return field.dates?.areDays ? section(path, ["# stored: utc_day"]) : [];
+      return [];
     });
     const amounts = amountsIn(dataset, this.money.get(dataset)).flatMap(({ name, path, scale, currency }) =>
       scale

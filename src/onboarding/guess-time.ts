@@ -1,44 +1,18 @@
-import { DateTime } from "luxon";
 import { wordsOf } from "../english/names.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
 import { namesCurrency, unixUnit } from "../mongo/catalog/hints.js";
 import type { Field } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
+import { ISO_TEXT } from "../time/stored.js";
+import { textFormatsOf } from "../time/text-dates.js";
 import { plainFields } from "./fields.js";
 import { borneOut, type FoundReference, stemOf } from "./find-references.js";
 
-export const NO_TIME = /^\s*(?:null|n\/a|0000-00-00.*)?\s*$/i;
-
-/** Layouts as MongoDB writes them. The day-first one of each pair comes first. */
-const DAY_FORMATS =
-  "%d/%m/%Y;%m/%d/%Y;%d-%m-%Y;%m-%d-%Y;%d.%m.%Y;%Y/%m/%d;%d %b %Y;%d-%b-%Y;%b %d, %Y;%d %B %Y;%B %d, %Y";
-const FORMATS = DAY_FORMATS.split(";").flatMap((day) => [day, `${day} %H:%M`, `${day} %H:%M:%S`]);
-const IN_LUXON: Record<string, string> = {
-  d: "d",
-  m: "M",
-  Y: "yyyy",
-  b: "LLL",
-  B: "LLLL",
-  H: "H",
-  M: "mm",
-  S: "ss",
-};
-
-/** The layouts that read all of a field's sampled text. There are two if no day in it is above 12. */
-export function textFormats({ values }: Field): string[] {
-  const texts = values.filter((text) => !NO_TIME.test(text));
-  if (texts.length === 0 || !texts.every((text) => /\b\d{4}\b/.test(text))) return [];
-  const fitting = FORMATS.filter((format) => {
-    const layout = format.replaceAll(/%(.)/g, (_, letter: string) => IN_LUXON[letter] ?? "");
-    return texts.every((text) => DateTime.fromFormat(text, layout, { zone: "UTC", locale: "en-US" }).isValid);
-  });
-  // "May" is both a short name and a full one.
-  return /%b/.test(fitting[0] ?? "") ? fitting.slice(0, 1) : fitting;
-}
-
 export function holdsTime(field: Field, path: string): boolean {
-  const isIso = field.values.some((text) => /^\d{4}-\d\d-\d\d(?:$|[T ]\d\d:)/.test(text));
-  return Boolean(field.types.includes("Date") || isIso || unixUnit(field, path) || textFormats(field)[0]);
+  const isIso = field.values.some((text) => ISO_TEXT.test(text));
+  return Boolean(
+    field.types.includes("Date") || isIso || unixUnit(field, path) || textFormatsOf(field.values)[0],
+  );
 }
 
 function timesIn(dataset: Dataset): [path: string, field: Field][] {

@@ -4,9 +4,10 @@ import { singular, wordsOf } from "../english/names.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
 import { codesOf, isFlag } from "../mongo/catalog/hints.js";
 import type { Field } from "../mongo/catalog/schema.js";
+import { isNoTime } from "../time/stored.js";
 import { isFree, plainFields } from "./fields.js";
 import type { FoundReference } from "./find-references.js";
-import { holdsTime, NO_TIME } from "./guess-time.js";
+import { holdsTime } from "./guess-time.js";
 
 const MAX_DIMENSIONS = 4;
 const TRIAL = /^(?:test|testing|sandbox|staging|dev|development|demo)$/i;
@@ -41,7 +42,7 @@ function keeping(field: Field, path: string, marksKept: boolean): unknown {
   const answers = field.values.filter((value) => (marksKept ? NO : YES).test(value));
   if (answers.length > 0) return { $nin: answers };
   if (marksKept || !holdsTime(field, path)) return undefined;
-  const blanks = field.values.filter((value) => NO_TIME.test(value));
+  const blanks = field.values.filter(isNoTime);
   return blanks.length > 0 ? { $in: [null, ...blanks] } : null;
 }
 

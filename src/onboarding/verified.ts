@@ -3,9 +3,16 @@ import type { Access } from "../chat/access/access.js";
 import { hideIn } from "../chat/access/policy.js";
 import { type Example, isVerified, SHARED_SCOPE, wordingOf } from "../memory/entry.js";
 import type { Memory } from "../memory/memory.js";
+import type { Database } from "../mongo/database.js";
 import { type ResultTable, UNTITLED } from "../results/table.js";
 import type { Hide, ToolContext } from "../tools/context.js";
-import type { Checked } from "./check-definitions.js";
+import type { ToolRegistry } from "../tools/registry.js";
+
+/** The database, and its own tools. */
+export interface Checked {
+  database: Database;
+  mongoTools: ToolRegistry;
+}
 
 export interface Team extends Checked {
   memory: Memory;

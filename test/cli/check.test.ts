@@ -50,8 +50,14 @@ it("lists the figures that a change of definitions moves, and fails once a verif
   ]);
   expect(reviewed.status).toBe(0);
 
+  expect(reviewed.stderr).toContain("[2/7] metric revenue");
+
+  await writeFile(join(cwd, "mango.yml"), metrics("piadAt"));
   await db.collection("orders").updateMany({}, { $rename: { note: "remark" } });
-  const failed = await callMango(["check"], { cwd, env });
+  const failed = await callMango(["check", "--all"], { cwd, env });
+  expect(failed.stdout).toContain(
+    'orders.piadAt: No document has this field. Did you mean "paidAt"? (mango.yml, line 4)',
+  );
   expect(failed).toMatchObject({
     status: 1,
     stdout: expect.stringMatching(/Broken +question "How many.*orders\.note/),

@@ -40,7 +40,7 @@ await db.createCollection("emea", { viewOn: "accounts", pipeline: [{ $match: { r
 const on = (definitions, hide) =>
   metricsOn(db, definitions, { others: new Map([["billing", billing]]), hide });
 const check = async (definitions, hide) =>
-  (await checkDefinitions(on(definitions, hide))).map(
+  (await checkDefinitions(on(definitions, hide).database)).findings.map(
     ({ isBroken, subject, problem }) => `${isBroken ? "BROKEN " : ""}${subject}: ${problem}`,
   );
 
@@ -110,10 +110,8 @@ describe("mango init", () => {
       (await metricsOn(tricky, edited).rowsOf({ metrics: [name], ...more }))[0][name];
 
     it("leaves out test data, however it is marked, and dates by text", async () => {
-      expect(await figure("charges")).toBe(1800);
-      expect(uncommented.metrics.get("charges")).toMatchObject({ time: "created" });
-      expect(await figure("orders")).toBe(20);
-      expect(uncommented.metrics.get("orders")).toMatchObject({ time: "placedAt" });
+      expect(await figure("charges", { period: "2025-03" })).toBe(1800);
+      expect(await figure("orders", { period: "2025-03" })).toBe(20);
       expect(fieldsOf("charges")).toMatchObject({ created: { stored: { text: "%d/%m/%Y" } } });
       expect(fieldsOf("charges").due?.stored).toBeUndefined();
     });
@@ -183,10 +181,16 @@ describe("mango check", () => {
       /^accounts.status: Stored codes have no label: 3\./,
     ],
     [inAccounts({ segments: { s: { filter: { region: "Mars" } } } }), /^segment s of accounts: No document/],
-    [inAccounts({ defaults: { d: { filter: { createdAt: { $period: "soon" } } } } }), /^BROKEN accounts: /],
+    [
+      inAccounts({ defaults: { d: { filter: { createdAt: { $period: "soon" } } } } }),
+      /^BROKEN default d: .*\$period/,
+    ],
     [inAccounts({ fields: { x: { expression: { $divide: ["$region", 2] } } } }), /^BROKEN accounts.x: /],
     [inInvoices({ accountId: { references: "accounts" } }), /accountId: Only 0 of 60 sampled keys match/],
-    [inInvoices({ issuedAt: { stored: "unix_ms" } }), /looks like unix_seconds/],
+    [
+      inInvoices({ issuedAt: { stored: "unix_ms" } }),
+      /^BROKEN billing.invoices.issuedAt: .*stored: unix_seconds/,
+    ],
     [{ metrics: { m: { ...count, time: "madeAt" } } }, /^BROKEN metric m: .*"madeAt"/],
     [{ metrics: { m: { ...count, dimensions: ["regio"] } } }, /^BROKEN metric m by regio: /],
     [
@@ -201,13 +205,29 @@ describe("mango check", () => {
     expect(await check(definitions)).toContainEqual(expect.stringMatching(finding));
   });
 
-  it("reports days that the team's time zone would shift", async () => {
-    const stays = await freshDb({ stays: [{ on: new Date("2026-03-01") }] });
-    const metrics = { m: { collection: "stays", value: { $sum: 1 }, time: "on" } };
-    const findings = await checkDefinitions(metricsOn(stays, { metrics }, { timeZone: "America/Chicago" }));
-    expect(findings.map(({ problem }) => problem)).toContainEqual(
-      expect.stringContaining('"stored: utc_day"'),
-    );
+  it("reads only the newest documents of a large collection, and follows their references to any", async () => {
+    const sales = times(40, (at) => ({
+      _id: at,
+      shop: 0,
+      total: at === 3 ? "many" : 1,
+      at: new Date(1.7e12),
+    }));
+    const large = await freshDb({ sales, shops: times(40, (_id) => ({ _id, city: "Oslo" })) });
+    const { database } = metricsOn(large, {
+      collections: { sales: { fields: { shop: { references: "shops" } } }, shops: {} },
+      metrics: {
+        sold: { collection: "sales", value: { $sum: "$total" }, time: "at", dimensions: ["shop.city"] },
+        doubled: { formula: "2 * sold" },
+      },
+    });
+    const steps = [];
+    const recent = await checkDefinitions(database, { newest: 10, onProgress: (step) => steps.push(step) });
+    expect(recent).toEqual({ findings: [], partial: ["sales", "shops"] });
+    expect(steps).toEqual(["sales", "shops", "metric sold", "metric doubled"]);
+    expect((await checkDefinitions(database)).findings).toMatchObject([
+      { isBroken: true, problem: expect.stringMatching(/No figure.*total/), at: ["metrics", "sold"] },
+      { isBroken: true, problem: "As for metric sold." },
+    ]);
   });
 
   it.each([
@@ -237,8 +257,8 @@ describe("mango check", () => {
       collections: { "billing.invoices": {}, accounts: { fields: { status: { values: { 1: "trial" } } } } },
       metrics: { m: { ...count, collection: "billing.invoices" } },
     };
-    const findings = await checkDefinitions(
-      metricsOn(db, definitions, { others: new Map([["billing", client.db("billing")]]) }),
+    const { findings } = await checkDefinitions(
+      metricsOn(db, definitions, { others: new Map([["billing", client.db("billing")]]) }).database,
     );
     expect(findings.map(({ subject, problem }) => `${subject}: ${problem}`)).toEqual([
       expect.stringMatching(/^billing.invoices: .*"billing" cannot be reached/),

@@ -82,7 +82,7 @@ it("suggests revenue by region first, and answers it with no model", async () =>
 });
 
 it("has definitions that pass mango check, and a revenue that agrees with its verified question", async () => {
-  expect(await checkDefinitions(mango)).toEqual([]);
+  expect((await checkDefinitions(mango.database)).findings).toEqual([]);
   const verified = (await answerTo("revenue by month")).rows.map(({ Revenue }) => Number(Revenue));
   const rows = await mango.rowsOf({ metrics: ["revenue"], period: "last 12 months", grain: "month" });
   expect(rows.map(({ revenue }) => revenue)).toEqual(verified);
