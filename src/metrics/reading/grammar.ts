@@ -142,7 +142,7 @@ export const GRAMMAR: Rule[] = [
   rule("and and? by? dimension|unit", (draft, matched) => draft.last === "by" && splitBy(draft, matched)),
   rule("dimension by figure", (draft, matched) => withFigure(splitBy(draft, matched), matched.figure)),
   rule("figure split", (draft, { figure }) => withFigure(draft, figure)),
-  rule("top|bottom count? dimension", (draft, matched) => splitBy(ranked(draft, matched), matched)),
+  rule("whoIs|list? top|bottom count? dimension", (draft, matched) => splitBy(ranked(draft, matched), matched)),
   rule("count top|bottom dimension", (draft, matched) => splitBy(ranked(draft, matched), matched)),
   rule("top|bottom count", ranked),
   rule("by top|bottom count? dimension", (draft, matched) => splitBy(ranked(draft, matched), matched)),

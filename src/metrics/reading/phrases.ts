@@ -57,6 +57,7 @@ const PHRASES = {
   has: "has, have, had, with, got, is, was, are, were, brought in, generated, made",
   who: "who, who has, who have",
   list: "list, list of, a list of, who are, who were",
+  whoIs: "who is, who was, which is, which are, which was, which were",
   whichOnes: "who, which ones, who are they, who were they, list them",
   why: `why, why is, why was, why are, why were, why did, why has, why have, how come, explain, what drove, what caused,
     what is driving, what is behind, what happened to`,
