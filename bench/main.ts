@@ -21,6 +21,7 @@ import { modelCalls } from "./measures/model-calls.js";
 import { patterns } from "./measures/patterns.js";
 import { peer } from "./measures/peer.js";
 import { queries } from "./measures/queries.js";
+import { reading } from "./measures/reading.js";
 import { retrieval } from "./measures/retrieval.js";
 import { openDataset } from "./support/dataset.js";
 import { type Figure, TABLE_HEAD, tableRow } from "./support/figures.js";
@@ -38,6 +39,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   "large-database": largeDatabase,
   "large-turn": largeTurn,
   retrieval,
+  reading,
   charts,
   lists,
   check,

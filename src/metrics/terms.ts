@@ -54,14 +54,15 @@ export function termsOf(database: Database, hide?: Hide): Promise<Term[]> {
   const visible = new VisibleMetrics(database.reader(hide), definitions);
   return plainly(async () => {
     const metrics = await visible.offered();
-    const isOffered = (name = ""): boolean => metrics.some((metric) => metric.name === splitFigure(name)[0]);
+    const isOffered = (name: string): boolean =>
+      metrics.some((metric) => metric.name === splitFigure(name)[0]);
     const datasets = await Promise.all(
       [...definitions.collections.keys()].map((name) => visible.outline(name)),
     );
     const scorecard = definitions.scorecard.filter(isOffered).join(", ");
     const { calendar, rules } = definitions;
     return [
-      ...metrics.map((metric) => metricTerm(metric, isOffered(metric.target?.metric), definitions)),
+      ...metrics.map((metric) => metricTerm(metric, definitions)),
       ...datasets.flatMap((dataset) => (dataset ? collectionTerms(dataset) : [])),
       ...rules.map((rule, at) => plainTerm(`rule ${at + 1}`, "rule", rule)),
       ...(isOrdinary(calendar)
@@ -105,9 +106,8 @@ export function calendarText({ yearStarts, weekStarts }: TeamCalendar): string {
   return `Years and quarters count from ${MONTHS[yearStarts - 1]}, and weeks start on ${WEEKDAYS[weekStarts - 1]}.${fiscal}`;
 }
 
-function metricTerm(metric: Metric, showsTarget: boolean, { metrics }: Definitions): Term {
-  const { name, synonyms, description, dimensions, format } = metric;
-  const target = showsTarget ? metric.target : undefined;
+function metricTerm(metric: Metric, { metrics }: Definitions): Term {
+  const { name, synonyms, description, dimensions, format, target } = metric;
   const parts = [...partsOf(metric, metrics), ...(target ? TARGET_PARTS : [])];
   return {
     names: [name, ...synonyms],

@@ -60,8 +60,19 @@ it("offers the nearest questions that would work, and the likeliest follow-ups",
   expect(miss.unknown).toEqual(["net"]);
   expect((await nearestQuestions(miss, market.askingUnder({})))[0]).toBe("Revenue by method October");
   const followUpsOf = async (wording) => likelyFollowUps(await market.read(wording), market.askingUnder({}));
-  expect(await followUpsOf("revenue last month")).toEqual(["By region", "Why?", "By month"]);
-  expect(await followUpsOf("open tickets by priority")).toEqual(["Top 10 by account", "Top 10 by agent"]);
+  expect(await followUpsOf("revenue last month")).toEqual([
+    "By region",
+    "Why?",
+    "By month",
+    "Who is behind this?",
+  ]);
+  expect(await followUpsOf("open tickets by priority")).toEqual([
+    "Top 10 by account",
+    "Who is behind this?",
+    "Top 10 by agent",
+  ]);
+  expect(await followUpsOf("MRR bridge")).toEqual(expect.arrayContaining(["Who churned?", "Who upgraded?"]));
+  expect(await followUpsOf("activation")).toContain("Who stalled at logins?");
 });
 
 it("looks a value up among many, and loads none of the others", async () => {

@@ -5,6 +5,7 @@ import { Database } from "../../src/mongo/database.js";
 import { freshDb } from "../support/mongo.js";
 
 const NOW = new Date("2026-12-15T10:00:00Z");
+const FIRST_WRITTEN = { shop: 123, market: 120, carrier: 106 };
 
 /** The reader over a company's data. `a >> b` asks b as a follow-up to a. */
 export async function readerOf({ definitions, data }) {
@@ -33,7 +34,7 @@ export function shorthandOf({ calls }) {
       const { metric, metrics = [metric], by, period, grain, compare, limit, order, filter, behind } = input;
       if (tool !== "query_metrics" && tool !== "explain_change") return `${tool} ${JSON.stringify(input)}`;
       return [
-        metric ? "why" : behind && "behind",
+        metric ? "why" : behind && (behind === true ? "behind" : behind),
         metrics.join(),
         by && `by ${by.join()}`,
         period && `@${period}`,
@@ -48,13 +49,13 @@ export function shorthandOf({ calls }) {
     .join("; ");
 }
 
-/** The labels are model-labelled. Every third wording was kept aside while the reader was built. */
+/** The labels are model-labelled. Of the first `FIRST_WRITTEN`, every third was kept aside while the reader was built. */
 export function wordingsOf(company) {
   const lines = readFileSync(new URL(`wordings/${company}.txt`, import.meta.url), "utf8")
     .trim()
     .split("\n");
   return lines.map((line, at) => {
     const [wording, label] = line.split(" => ");
-    return { wording, label, isKeptAside: at % 3 === 2 };
+    return { wording, label, isKeptAside: at % 3 === 2 && at < FIRST_WRITTEN[company] };
   });
 }

@@ -40,7 +40,15 @@ export function callsOf(request: Request): Call[] {
         }),
       ];
     case "behind":
-      return [call("query_metrics", { metrics: names, period, filter, behind: true, show })];
+      return [
+        call("query_metrics", {
+          metrics: names,
+          period,
+          filter,
+          behind: figures[0]?.isStalled ? "stalled" : true,
+          show,
+        }),
+      ];
     case "target":
       return figures.map((figure) => {
         const own = period ?? (grain ? "this year" : `this ${figure.metric.target?.per}`);
@@ -78,7 +86,7 @@ function chartOf({ figures, by, grain, chart }: Request, compare: string | undef
   const [first, second, ...more] = [...(grain ? ["period"] : []), ...by.map(({ path }) => path)];
   const names = figures.map(({ name }) => name);
   // One axis cannot carry both dollars and counts.
-  const areAlike = new Set(figures.map(({ metric, isCount }) => `${metric.format} ${isCount}`)).size === 1;
+  const areAlike = new Set(figures.map(({ format, isCount }) => `${format} ${isCount}`)).size === 1;
   if (!first || more.length > 0 || !areAlike || figures.some(({ hasParts }) => hasParts)) return undefined;
   if (second && names.length > 1) return undefined;
   const kind = chart && chart !== "any" ? chart : grain ? "line" : "bar";
@@ -104,7 +112,9 @@ export function titleOf(request: Request, period = request.period?.name): string
       .map(({ facet, values, isSeveral }) => LIST.format(isSeveral ? values : [values[0] ?? facet.words]))
       .join(", ");
   const parts = [
-    ranking || (aim === "why" && "change in") || (aim === "behind" && "behind"),
+    ranking ||
+      (aim === "why" && "change in") ||
+      (aim === "behind" && (figures[0]?.isStalled ? "stalled at" : "who is behind")),
     subject,
     aim === "target" && "against target",
     valuesOf(false) && `for ${valuesOf(false)}`,

@@ -11,8 +11,8 @@ export interface Choice {
   isExcluded?: boolean;
   /** Whether `values` are different ones, and not spellings of one. */
   isSeveral?: boolean;
-  /** Its words may well mean something else, as "shipped" or "average" may. */
-  isDoubtful?: boolean;
+  /** Its word may well mean something else, as "shipped" or "growth" may; or two values are spelt alike. */
+  doubt?: "word" | "twins" | undefined;
 }
 
 /** What a question compares its period with. */
@@ -39,7 +39,7 @@ export interface Draft {
   /** Whether it opens as a follow-up does, with "and" or "what about". */
   isFollowUp?: boolean;
   /** An opening word that decides what may follow: after "compare", "to" means "versus". */
-  wrapper?: "compare" | "how" | "that";
+  wrapper?: "compare" | "how" | "that" | "is";
   /** Whether it says "only", and so narrows an earlier question. */
   narrows?: boolean;
   /** The tests that its figures must pass, such as being counts after "how many". */

@@ -1,14 +1,18 @@
+import type { Definitions } from "../../definitions/definitions.js";
 import {
   baseOf,
   type Measure,
   measuresWithin,
   type Metric,
   metricsWithin,
+  MOVEMENTS,
   partsOf,
+  splitFigure,
   TARGET_PARTS,
 } from "../../definitions/metric.js";
 import { inWords, wordsOf } from "../../english/names.js";
 import type { Length } from "../../time/lengths.js";
+import { traitsOf } from "../kinds/traits.js";
 
 type Metrics = ReadonlyMap<string, Metric>;
 
@@ -18,6 +22,7 @@ export interface Figure {
   name: string;
   metric: Metric;
   measures: Measure[];
+  format: string | undefined;
   isDated: boolean;
   /** Whether it is read at a moment, as customers are, and not added up over a period. */
   isLevel: boolean;
@@ -29,8 +34,12 @@ export interface Figure {
   isTotal: boolean;
   /** Whether it is shown with its parts, in a display of its own. */
   hasParts: boolean;
+  /** Whether it reads the metric's target. */
+  isOfTarget: boolean;
   /** How far back it reaches, if it is a rolling figure. */
   window?: Length | undefined;
+  /** For a funnel's step: it stands for those who took this step and not the next. */
+  isStalled?: true;
 }
 
 /** A sum of one of these counts things. Any other sum may be money, whether or not it has a format. */
@@ -53,32 +62,32 @@ const DEEDS = new Map([
   ["reactivation", ["reactivated", "came back"]],
 ]);
 
-export function figuresOf(metric: Metric, metrics: Metrics): Figure[] {
+export function figuresOf(metric: Metric, definitions: Definitions): Figure[] {
+  const { metrics } = definitions;
   const base = baseOf(metric, metrics);
   const measures = measuresWithin([metric], metrics);
   const parts = partsOf(metric, metrics);
   const window = metric.kind === "variant" ? metric.window : undefined;
-  const isPlain = base.kind === "measure";
-  const whole: Figure = {
-    name: metric.name,
-    metric,
-    measures,
-    isDated: measures.every(({ time, active, snapshot }) => time ?? active ?? snapshot),
-    isLevel: parts.length === 0 && (window !== undefined || measures.every(({ time }) => !time)),
-    isCount: isPlain && counts(base),
-    countsDoers: !isPlain || base.distinct !== undefined || DEEDS.has(metric.name),
-    isTotal: isPlain && (base.distinct !== undefined || ["$sum", "$count"].includes(accumulatorOf(base))),
-    hasParts: parts.length > 0,
-    window: window?.kind === "trailing" ? window.length : undefined,
-  };
-  const partOf = (part: string): Figure => ({
-    ...whole,
-    name: `${metric.name}.${part}`,
-    isCount: base.kind === "funnel",
-    isTotal: base.kind === "funnel",
-    hasParts: false,
+  return [undefined, ...parts, ...(metric.target ? TARGET_PARTS : [])].map((part) => {
+    const name = part ? `${metric.name}.${part}` : metric.name;
+    const { nature, timing, format } = traitsOf(name, definitions);
+    return {
+      name,
+      metric,
+      measures,
+      format,
+      isDated: timing !== "now",
+      isLevel: timing !== "flow",
+      isCount: part
+        ? base.kind === "funnel"
+        : base.kind === "measure" && !format?.match(/^[A-Z]{3}$/) && counts(base),
+      countsDoers: base.kind !== "measure" || base.distinct !== undefined || DEEDS.has(metric.name),
+      isTotal: nature !== "rate",
+      isOfTarget: TARGET_PARTS.some((each) => each === part),
+      hasParts: !part && parts.length > 0,
+      window: window?.kind === "trailing" ? window.length : undefined,
+    };
   });
-  return [whole, ...[...parts, ...(metric.target ? TARGET_PARTS : [])].map(partOf)];
 }
 
 function accumulatorOf({ value = {} }: Measure): string {
@@ -98,17 +107,19 @@ export function givenNamesOf({ name, synonyms }: Metric): string[] {
 }
 
 /** The names that follow from what it is. A name that the team gave to any metric outranks them. */
-export function impliedNamesOf({ name, metric }: Figure, metrics: Metrics): string[] {
+export function impliedNamesOf({ name, metric, format }: Figure, metrics: Metrics): string[] {
   const given = givenNamesOf(metric);
   const after = (...words: string[]): string[] =>
     given.flatMap((own) => words.map((word) => `${own} ${word}`));
   const before = (...words: string[]): string[] =>
     given.flatMap((own) => words.map((word) => `${word} ${own}`));
   const part = name.slice(metric.name.length + 1);
-  if (part) return [...after(inWords(part)), ...(PART_NAMES.get(part) ?? [])];
-
   const inner = "metric" in metric && metrics.get(metric.metric);
   const innerNames = inner ? givenNamesOf(inner) : [];
+  const isMovement = metric.kind === "movements" && MOVEMENTS.some((each) => each === part);
+  const moved = isMovement ? innerNames.map((own) => `${part === "churn" ? "churned" : part} ${own}`) : [];
+  if (part) return [...after(inWords(part)), ...moved, ...(PART_NAMES.get(part) ?? [])];
+
   if (metric.kind === "movements")
     return innerNames.flatMap((own) => ["bridge", "movements", "waterfall"].map((word) => `${own} ${word}`));
   if (metric.kind === "variant" && metric.window?.kind === "trailing" && !metric.filter && !metric.offset) {
@@ -122,7 +133,7 @@ export function impliedNamesOf({ name, metric }: Figure, metrics: Metrics): stri
     return accumulatorOf(metric) === "$avg" ? before("average", "avg") : [];
   }
   const kindNames = KIND_NAMES[metric.kind] ?? [];
-  return [...kindNames, ...after(...kindNames)];
+  return [...kindNames, ...after(...kindNames), ...(format === "percent" ? after("rate") : [])];
 }
 
 /** What those behind it did: "churned" for `churned_customers`. */
@@ -138,6 +149,21 @@ export function deedsOf({ name, metric, isCount, isLevel }: Figure): string[] {
         ? (DEEDS.get(own) ?? [])
         : [];
   });
+}
+
+/** The steps of a funnel at which some may stall, with the words for that. */
+export function stallsOf(figure: Figure, metrics: Metrics): [Figure, string[]][] {
+  const [, part = ""] = splitFigure(figure.name);
+  const step =
+    figure.metric.kind === "funnel" && figure.metric.steps.slice(0, -1).includes(part) && metrics.get(part);
+  if (!step) return [];
+  const verbs = ["stalled at", "stalled after", "dropped off after", "stopped after"];
+  return [
+    [
+      { ...figure, isStalled: true },
+      givenNamesOf(step).flatMap((own) => verbs.map((verb) => `${verb} ${own}`)),
+    ],
+  ];
 }
 
 /** Whether the team built the first on the second, as `revenue_ytd` is on `revenue`. */

@@ -21,7 +21,12 @@ export async function draftOf(
   clock: Clock,
 ): Promise<Draft | undefined> {
   const isMetricCall = tool === "query_metrics" || tool === "explain_change";
-  if (!isMetricCall || !Object.keys(input).every((key) => KNOWN_ARGUMENTS.has(key))) return undefined;
+  if (
+    !isMetricCall ||
+    input.behind === "stalled" ||
+    !Object.keys(input).every((key) => KNOWN_ARGUMENTS.has(key))
+  )
+    return undefined;
   const names: string[] = [input.metrics ?? input.metric].flat();
   const hasTarget = TARGET_PARTS.every((part) => names.includes(`${names[0]}.${part}`));
   const figures = allOf(

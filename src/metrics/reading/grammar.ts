@@ -38,7 +38,8 @@ function chosen(draft: Draft, { choice, dimension, noun, except }: Matched): Cho
   if (!choice || (dimension && dimension.path !== choice.facet.path)) return undefined;
   if (noun !== undefined && !choice.facet.nouns.includes(noun)) return undefined;
   const continues = draft.last === "choice" && draft.choices.at(-1)?.isExcluded;
-  return { ...choice, isExcluded: except ?? continues };
+  const doubt = dimension && choice.doubt === "word" ? undefined : choice.doubt;
+  return { ...choice, doubt, isExcluded: except ?? continues };
 }
 
 function withChoice(draft: Draft, matched: Matched): Maybe {
@@ -70,6 +71,10 @@ function withAnotherValue(draft: Draft, matched: Matched): Maybe {
   );
 }
 
+function counting(draft: Draft, matched: Matched): Maybe {
+  return demand(withFigure(draft, matched.deed), nounOf(matched), { kind: "count" });
+}
+
 function baselineOf({ period, unitBefore, unitLastYear, yearEarlier }: Matched): Baseline {
   if (period) return { kind: "period", period };
   if (unitLastYear ?? yearEarlier ?? unitBefore === "year") return { kind: "year", unit: unitLastYear };
@@ -95,6 +100,7 @@ export const GRAMMAR: Rule[] = [
   rule("instead", (draft) => ({ ...draft, isFollowUp: true })),
   rule("that", (draft) => draft.figures.length === 0 && { ...draft, isFollowUp: true, wrapper: "that" }),
   rule("how", (draft) => hasSaidNothing(draft) && { ...draft, wrapper: "how" }),
+  rule("is", (draft) => hasSaidNothing(draft) && { ...draft, wrapper: "is" }),
   rule("faring", (draft) => draft.wrapper === "how" && draft),
   rule("gained", (draft) => demand(draft, { kind: "gained" })),
   rule(
@@ -131,9 +137,8 @@ export const GRAMMAR: Rule[] = [
   // "Order numbers" may be their ids.
   rule("figure numbers", (draft, { figure }) => !figure?.isCount && withFigure(draft, figure)),
   rule("figure tally", (draft, { figure }) => demand(withFigure(draft, figure), { kind: "count" })),
-  rule("howMany noun? has? deed", (draft, matched) =>
-    demand(withFigure(draft, matched.deed), nounOf(matched), { kind: "count" }),
-  ),
+  rule("howMany noun? has? deed", counting),
+  rule("noun deed", counting),
 
   // Breakdowns and rankings
   rule("by|downBy dimension|unit", splitBy),
@@ -141,8 +146,15 @@ export const GRAMMAR: Rule[] = [
   rule("per dimension|unit", (draft, matched) => !matched.dimension?.isRecord && splitBy(draft, matched)),
   rule("and and? by? dimension|unit", (draft, matched) => draft.last === "by" && splitBy(draft, matched)),
   rule("dimension by figure", (draft, matched) => withFigure(splitBy(draft, matched), matched.figure)),
+  // "Retention by signup month"
+  rule("by figure unit", (draft, matched) => {
+    const metric = draft.figures[0]?.metric;
+    return metric?.kind === "retention" && metric.cohort === matched.figure?.name && splitBy(draft, matched);
+  }),
   rule("figure split", (draft, { figure }) => withFigure(draft, figure)),
-  rule("whoIs|list? top|bottom count? dimension", (draft, matched) => splitBy(ranked(draft, matched), matched)),
+  rule("whoIs|list? top|bottom count? dimension", (draft, matched) =>
+    splitBy(ranked(draft, matched), matched),
+  ),
   rule("count top|bottom dimension", (draft, matched) => splitBy(ranked(draft, matched), matched)),
   rule("top|bottom count", ranked),
   rule("by top|bottom count? dimension", (draft, matched) => splitBy(ranked(draft, matched), matched)),

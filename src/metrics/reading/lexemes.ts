@@ -1,14 +1,16 @@
 import type { DateTime } from "luxon";
 import { isToolError } from "../../base/tool-error.js";
+import { monthOf } from "../../english/dates.js";
 import { countOf } from "../../english/numbers.js";
 import { stemOf, type Token, tokenize, withoutPossessives } from "../../english/tokens.js";
+import type { Mention } from "../../english/words.js";
 import type { Running } from "../../mongo/run/run.js";
 import type { ChartSpec } from "../../results/table.js";
 import { type Period, periodsIn } from "../../time/period.js";
 import { type Unit, UNITS } from "../../time/units.js";
 import type { Choice } from "./draft.js";
 import { type Figure, isBuiltOn } from "./figures.js";
-import { isEnglish, type Role, ROLES } from "./phrases.js";
+import { mayMeanMore, type Role, ROLES } from "./phrases.js";
 import type { Facet, Scope } from "./scope.js";
 import { sampledValues, storedValues } from "./values.js";
 import type { Vocabulary } from "./vocabulary.js";
@@ -101,7 +103,7 @@ export async function lex(
   const lexemes = [
     ...englishIn(phrases),
     ...periodsAmong(text, tokens, now, vocabulary),
-    ...figuresIn(phrases, vocabulary),
+    ...figuresIn(phrases, vocabulary, inherited),
   ];
   const scopes = new Map<Figure, Scope>();
   const addScopes = async (): Promise<void> => {
@@ -122,7 +124,7 @@ export async function lex(
     return meant ? [{ at, meant }] : [];
   });
   const mended = slip ? phrasesOf(tokens, slip) : [];
-  lexemes.push(...figuresIn(mended, vocabulary));
+  lexemes.push(...figuresIn(mended, vocabulary, inherited));
   await addScopes();
   lexemes.push(...facetsIn([...phrases, ...mended], scopes));
   if (unknown.length <= MOST_UNKNOWN) {
@@ -183,18 +185,31 @@ function englishIn(phrases: Phrase[]): Lexeme[] {
 }
 
 function periodsAmong(text: string, tokens: Token[], now: DateTime, { definitions }: Vocabulary): Lexeme[] {
-  return periodsIn(withoutPossessives(text), now, definitions.calendar).map(({ start, end, value }) => ({
-    kind: "period",
-    meaning: value,
-    from: tokens.findIndex((token) => token.start >= start),
-    to: tokens.findLastIndex((token) => token.end <= end) + 1,
-  }));
+  // "Nov 25" may be a day, or a month of 2025.
+  const isTwofold = ({ start, end }: Mention<Period>): boolean => {
+    const [, month = "", number] = /^(\w+) (\d\d)$/.exec(text.slice(start, end)) ?? [];
+    return monthOf(month) !== undefined && [0, 1].includes((now.year % 100) - Number(number));
+  };
+  return periodsIn(withoutPossessives(text), now, definitions.calendar)
+    .filter((each) => !isTwofold(each))
+    .map(({ start, end, value }) => ({
+      kind: "period",
+      meaning: value,
+      from: tokens.findIndex((token) => token.start >= start),
+      to: tokens.findLastIndex((token) => token.end <= end) + 1,
+    }));
 }
 
-function figuresIn(phrases: Phrase[], { names, deeds }: Vocabulary): Lexeme[] {
+function figuresIn(phrases: Phrase[], { names, deeds }: Vocabulary, inherited: Figure[]): Lexeme[] {
+  // "Who churned?" is about the answer before it if that has such a part, and else about a whole metric.
+  const likeliest = (all: Figure[] = []): Figure[] =>
+    [
+      all.filter(({ metric }) => inherited.some((figure) => figure.metric === metric)),
+      all.filter(({ name, metric }) => name === metric.name),
+    ].find((some) => some.length > 0) ?? all;
   return phrases.flatMap(({ from, to, name }) => [
     ...(names.get(name) ?? []).map((meaning): Lexeme => ({ kind: "figure", meaning, from, to })),
-    ...(deeds.get(name) ?? []).map((meaning): Lexeme => ({ kind: "deed", meaning, from, to })),
+    ...likeliest(deeds.get(name)).map((meaning): Lexeme => ({ kind: "deed", meaning, from, to })),
   ]);
 }
 
@@ -245,13 +260,14 @@ async function valuesIn(
     return phrases.flatMap((phrase): Lexeme[] => {
       const { from, to, spelling, name } = phrase;
       const rivals = values?.get(keyOf(phrase)) ?? (facet.isRecord ? [] : (values?.get(name) ?? []));
-      const isPlainWord = isEnglish(spelling);
+      const isPlainWord = mayMeanMore(spelling);
       return rivals.flatMap(({ spellings, namesDate }) => {
         // "in" is never India, and "IN" is.
         const isCode = /^[A-Z]{1,3}$/.test(tokens[from]?.typed ?? "") && to === from + 1 && !isShouted;
         if (isPlainWord && spelling.length <= 2 && !isCode) return [];
-        const isDoubtful = rivals.length > 1 || namesDate || (isPlainWord && !isCode);
-        return [{ kind: "choice", meaning: { facet, values: spellings, isDoubtful }, from, to }];
+        const doubt =
+          rivals.length > 1 ? "twins" : namesDate || (isPlainWord && !isCode) ? "word" : undefined;
+        return [{ kind: "choice", meaning: { facet, values: spellings, doubt }, from, to }];
       });
     });
   });

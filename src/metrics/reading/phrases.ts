@@ -11,6 +11,7 @@ const PHRASES = {
     may i see, do you know, i want, i need, i would like, i d like, to see, to know, let me see, let me know, remind me,
     what does, where are we on`,
   how: "how is, how was, how are, how were, hows, how do, how does, how did, how has, how have",
+  is: "is, are, was, were",
   faring: "do, doing, done, going, look, perform, performing, performed",
   numbers: "numbers",
   filler: `please, pls, plz, thanks, do we have, did we have, have we had, we have, we had, are there, is there,
@@ -58,7 +59,8 @@ const PHRASES = {
   who: "who, who has, who have",
   list: "list, list of, a list of, who are, who were",
   whoIs: "who is, who was, which is, which are, which was, which were",
-  whichOnes: "who, which ones, who are they, who were they, list them",
+  whichOnes:
+    "who, which ones, who are they, who were they, list them, who is behind this, who is behind that",
   why: `why, why is, why was, why are, why were, why did, why has, why have, how come, explain, what drove, what caused,
     what is driving, what is behind, what happened to`,
   moved: `drop, dropped, drop in, fall, fell, fallen, fall in, decline, declined, decline in, dip, dipped, dip in, down,
@@ -81,6 +83,9 @@ export type Role = keyof typeof PHRASES;
 /** Words that change what is asked. A stored value that is spelt like one is not taken for it without more. */
 const LOADED = `a all am an any are average avg be before after between can do gross he if is last late max me mean median min
   more most net never new next no none nor old one other first same since to under until us was we yes`;
+/** After a metric these name another figure, as in "MRR growth". */
+const DERIVED = `actual budget change churn conversion forecast gap goal growth margin mix percent profit rate ratio retention share target
+  value volume`;
 
 export const ROLES = new Map<string, Role[]>();
 for (const [role, phrases] of Object.entries(PHRASES) as [Role, string][]) {
@@ -89,7 +94,12 @@ for (const [role, phrases] of Object.entries(PHRASES) as [Role, string][]) {
 ROLES.set(",", ["and", "filler"]);
 
 const LOADED_WORDS = new Set(LOADED.split(/\s+/));
+const DERIVED_WORDS = new Set(DERIVED.split(/\s+/));
 
 export function isEnglish(phrase: string): boolean {
   return ROLES.has(phrase) || LOADED_WORDS.has(phrase);
+}
+
+export function mayMeanMore(phrase: string): boolean {
+  return isEnglish(phrase) || DERIVED_WORDS.has(phrase);
 }

@@ -74,11 +74,12 @@ export async function readQuestion(question: string, asking: Asking): Promise<Re
   }
   const name = RECORD.exec(text)?.[1];
   const { metrics } = asking.database.definitions;
+  // After an answer, "tell me about Acme" asks for Acme's record, and not for that answer's share of it.
   const read =
     metrics.size > 0
-      ? await readMetrics(text, name ? { ...asking, earlier: undefined } : asking)
+      ? await readMetrics(text, /^tell me about/i.test(text) ? { ...asking, earlier: undefined } : asking)
       : { unknown: [] };
-  if (read.calls || !name || isOnlyEnglish(name)) return read;
+  if (read.calls || !name || isOnlyEnglish(name) || /^(?:our|my) /i.test(name)) return read;
   return {
     calls: [{ tool: "find_record", input: { name: name.replace(/^["“](.*)["”]$/, "$1") } }],
     bearing: "alone",
@@ -129,13 +130,19 @@ function onlyReading(
       !isWhole &&
       !said.isFollowUp &&
       !earlier?.figures.every(({ metric }) => metric.target);
-    const follows = !asksOfAll && (said.isFollowUp === true || !isWhole);
+    // "Who churned?" asks about the period in view.
+    const drillsIn =
+      said.aim === "behind" &&
+      earlier !== undefined &&
+      said.period === undefined &&
+      said.demands.length === 0;
+    const follows = !asksOfAll && (said.isFollowUp === true || !isWhole || drillsIn);
     const own = asksOfAll ? { ...said, figures: targetedIn(vocabulary) } : said;
     const draft = follows ? earlier && followedUp(earlier, said, clock) : own;
     const request =
       draft && !(asksOfAll && draft.figures.length > MOST_TARGETS) && requestOf(draft, lexed.scopes, clock);
     if (!request) continue;
-    if (request.choices.some(({ isDoubtful }) => isDoubtful)) return undefined;
+    if (request.choices.some(({ doubt }) => doubt)) return undefined;
     const calls = callsOf(request);
     const isOpen = earlier ? mayInherit(earlier, said) : true;
     const bearing = follows ? "follows" : isOpen && request.figures.length > 0 ? "open" : "alone";

@@ -29,6 +29,11 @@ export function requestOf(
   const meetsAll = draft.demands.every((demand) =>
     figures.every((figure, at) => meets(demand, figure, scopes[at])),
   );
+  scopes.push(
+    ...figures.flatMap(
+      ({ isOfTarget }, at) => ((isOfTarget || aim === "target") && scopes[at]?.target) || [],
+    ),
+  );
   const mine = draft.demands.flatMap((demand) =>
     demand.kind === "mine" ? [mineIn(scopes, demand.word)] : [],
   );
@@ -94,7 +99,7 @@ function merged(choices: (Choice | undefined)[], scopes: Scope[]): Choice[] | un
       facet,
       values: [...new Set([...(known?.values ?? []), ...choice.values])],
       isSeveral: choice.isSeveral ?? (known !== undefined && facet.kind === "dimension"),
-      isDoubtful: known?.isDoubtful || choice.isDoubtful,
+      doubt: known?.doubt ?? choice.doubt,
     });
   }
   return [...byFacet.values()];
@@ -127,6 +132,7 @@ function suitsItsAim(
   draft: Draft,
 ): boolean {
   const [first, second] = figures;
+  if ((first?.isStalled && aim !== "behind") || (draft.wrapper === "is" && aim !== "target")) return false;
   const isBare = by.length === 0 && !compare && !chart;
   switch (aim) {
     case undefined:
@@ -134,7 +140,7 @@ function suitsItsAim(
     case "why":
       return first !== undefined && !second && period !== undefined && !grain && !chart;
     case "behind":
-      return first !== undefined && !second && !first.hasParts && isBare && !grain;
+      return first !== undefined && !second && !first.hasParts && !first.isOfTarget && isBare && !grain;
     case "target":
       return (
         first !== undefined &&

@@ -39,11 +39,14 @@ export interface Scope {
   nouns: string[];
   /** The verbs that only repeat its date, as "placed" does for `placedAt`. */
   dateVerbs: string[];
+  /** That of its target, which is set for only some of its dimensions. */
+  target?: Scope;
 }
 
 const NAME_FIELD = /^(name|title|label|full_?name|display_?name)$/i;
 /** These say enough alone: "by reason" for `cancelReason`. */
 const HEAD_NOUNS = new Set("reason method type source channel category tier country city".split(" "));
+const KEY_ENDING = /_id$|Id$/;
 const CREATION = ["created", "opened", "raised"];
 
 /** `metric.dimensions` holds only those that the policy shows. */
@@ -93,11 +96,19 @@ export async function scopeOf(
 
   const counted =
     home.distinct && definitions.collections.get(home.collection)?.fields.get(home.distinct)?.reference;
+  const target = definitions.metrics.get(metric.target?.metric ?? "");
   const verbs = homes.map(({ time = "" }) => wordsOf(lastNameOf(time))[0] ?? "");
   const [verb = ""] = new Set(verbs).size === 1 ? verbs : [];
   return {
     facets: [...facets.values()],
-    nouns: keysOf(nounsOf(definitions, counted ? counted.collection : home.collection)),
+    ...(target && { target: await scopeOf({ ...target, target: undefined }, definitions, visible) }),
+    nouns: keysOf(
+      counted
+        ? nounsOf(definitions, counted.collection)
+        : home.distinct
+          ? [lastNameOf(home.distinct).replace(KEY_ENDING, "")]
+          : nounsOf(definitions, home.collection),
+    ),
     dateVerbs: CREATION.includes(verb) ? CREATION : verb.endsWith("ed") ? [verb] : [],
   };
 }
@@ -171,7 +182,7 @@ function dimensionOf(definitions: Definitions, home: string, written: string): F
 }
 
 function nounsOf({ collections }: Definitions, collection: string, hop?: Hop): string[] {
-  const alias = hop ? [lastNameOf(hop.name).replace(/_id$|Id$/, "")] : [];
+  const alias = hop ? [lastNameOf(hop.name).replace(KEY_ENDING, "")] : [];
   return [...alias, singular(lastNameOf(collection)), ...(collections.get(collection)?.synonyms ?? [])];
 }
 

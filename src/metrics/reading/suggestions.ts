@@ -7,7 +7,7 @@ import { type Asking, type Miss, type Reading, readQuestion } from "./read.js";
 import { type Vocabulary, vocabularyOf } from "./vocabulary.js";
 
 const SUGGESTED = 3;
-const FOLLOW_UPS = 3;
+const FOLLOW_UPS = 4;
 
 /** A few questions that are answered with no model, for people to try. */
 export async function sampleQuestions(asking: Asking): Promise<string[]> {
@@ -52,6 +52,7 @@ async function questionsOn(
 ): Promise<string[]> {
   const period = said.find((lexeme) => lexeme.kind === "period")?.meaning.name;
   const split = said.find((lexeme) => lexeme.kind === "dimension")?.meaning.words;
+  const isNamed = said.some(({ kind }) => kind === "figure" || kind === "period");
   const shapes = await Promise.all(
     figures.slice(0, SUGGESTED).map(async (figure, at) => {
       const name = capitalised(inWords(figure.name));
@@ -63,11 +64,8 @@ async function questionsOn(
         by && `${name} by ${by}${when}`,
         figure.isDated && `${name} by month`,
       ];
-      return said.some(({ kind }) => kind === "figure" || kind === "period") && !split
-        ? [plain, broken, series]
-        : at % 2 === 0 || split
-          ? [broken, plain, series]
-          : [series, plain, broken];
+      if (isNamed && !split) return [plain, broken, series];
+      return at % 2 === 0 || split ? [broken, plain, series] : [series, plain, broken];
     }),
   );
   const inTurn = [0, 1, 2].flatMap((round) => shapes.map((questions) => questions.filter(Boolean)[round]));
@@ -86,12 +84,23 @@ export async function likelyFollowUps(
   const used = [...by, ...choices.map(({ facet }) => facet)].map(({ id }) => id);
   const [split, secondSplit] = facets
     .filter(({ kind, id }) => kind === "dimension" && !used.includes(id))
+    // Of many small groups, those with the highest rate say little.
+    .filter(({ isRecord }) => !isRecord || (figure.isTotal && !grain))
     .map(({ words, isRecord }) => (isRecord ? `Top 10 by ${words}` : `By ${words}`));
   const isPlain = !aim && !figure.hasParts;
+  const { metric } = figure;
+  const drillIns =
+    metric.kind === "funnel"
+      ? metric.steps.slice(0, -1).map((step) => `Who stalled at ${inWords(step)}?`)
+      : metric.kind === "movements"
+        ? ["Who churned?", "Who upgraded?"]
+        : [];
   const candidates = [
+    ...(figure.hasParts ? drillIns : []),
     split,
-    isPlain && !grain && (period ? "Why?" : undefined),
+    isPlain && !grain && period && "Why?",
     !grain && aim !== "behind" && "By month",
+    isPlain && "Who is behind this?",
     isPlain && compare !== "year" && (period ?? grain) && "Vs last year",
     secondSplit,
   ];

@@ -8,7 +8,7 @@ import type { VisibleReader } from "../../mongo/catalog/visible-reader.js";
 import type { Database } from "../../mongo/database.js";
 import type { Hide } from "../../tools/context.js";
 import { offeredMetrics, VisibleMetrics } from "../offered.js";
-import { deedsOf, type Figure, figuresOf, givenNamesOf, impliedNamesOf } from "./figures.js";
+import { deedsOf, type Figure, figuresOf, givenNamesOf, impliedNamesOf, stallsOf } from "./figures.js";
 import { type Scope, scopeOf } from "./scope.js";
 
 /** In a shorter name, one slip too often makes another word, as "players" is beside "payers". */
@@ -45,13 +45,13 @@ export class Vocabulary {
     readonly metrics: Metric[],
     collections: string[],
   ) {
-    const all = metrics.flatMap((metric) => figuresOf(metric, definitions.metrics));
+    const all = metrics.flatMap((metric) => figuresOf(metric, definitions));
     for (const figure of all) this.figures.set(figure.name, figure);
     const wholes = all.filter(({ name, metric }) => name === metric.name);
     addBelow(this.names, wholes, ({ metric }) => givenNamesOf(metric));
     addBelow(this.names, all, (figure) => impliedNamesOf(figure, definitions.metrics));
-    addBelow(this.deeds, wholes, deedsOf);
-    addBelow(this.deeds, all, deedsOf);
+    const stalls = new Map(all.flatMap((figure) => stallsOf(figure, definitions.metrics)));
+    addBelow(this.deeds, [...all, ...stalls.keys()], (figure) => stalls.get(figure) ?? deedsOf(figure));
     for (const name of metrics.flatMap((metric) => [...givenNamesOf(metric), ...metric.dimensions])) {
       for (const word of wordsOf(name))
         if (word.length >= LEAST_LETTERS_FOR_A_SLIP) this.#longWords.add(word);

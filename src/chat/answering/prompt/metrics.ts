@@ -14,8 +14,7 @@ const LEAD =
 export async function metricsPrompt(database: Database, hide?: Hide): Promise<string> {
   const metrics = await offeredMetrics(database, hide);
   const lines = metrics.map((metric) => {
-    const hasTarget = metrics.some(({ name }) => name === metric.target?.metric);
-    const parts = [...partsOf(metric, database.definitions.metrics), ...(hasTarget ? TARGET_PARTS : [])];
+    const parts = [...partsOf(metric, database.definitions.metrics), ...(metric.target ? TARGET_PARTS : [])];
     const facts = [
       ...factsOf(metric),
       metric.synonyms.length > 0 && `also ${metric.synonyms.join(", ")}`,
