@@ -20,7 +20,7 @@ import type { Rig } from "../support/rig.js";
 const VALUES_TRIED = 2;
 
 type Kind = "same" | "others" | "substituted";
-type Tally = Record<Kind, { asked: number; replayed: number; wrong: number }>;
+type Tally = Record<Kind, { asked: number; replayed: number; unbadged: number; wrong: number }>;
 
 /**
  * Teaches each question alone, then asks it again, asks the others of its database, and asks it with other values.
@@ -31,7 +31,7 @@ export async function patterns(rig: Rig): Promise<Figure[]> {
   const all = folder
     ? await questionsIn(folder)
     : rig.dataset.questions.map((each) => ({ ...each, db: "shop" }));
-  const none = (): Tally[Kind] => ({ asked: 0, replayed: 0, wrong: 0 });
+  const none = (): Tally[Kind] => ({ asked: 0, replayed: 0, unbadged: 0, wrong: 0 });
   const tally: Tally = { same: none(), others: none(), substituted: none() };
   for (const name of new Set(all.map(({ db }) => db))) {
     const db = rig.mongod.client.db(name);
@@ -52,9 +52,9 @@ export async function patterns(rig: Rig): Promise<Figure[]> {
     ).finally(() => core.close());
   }
 
-  const share = (measure: string, { asked, replayed }: Tally[Kind]): Figure => ({
+  const share = (measure: string, { asked, replayed, unbadged }: Tally[Kind]): Figure => ({
     measure: `Answered with no model call: ${measure}`,
-    figure: `${percent(replayed / (asked || 1))} (${whole(replayed)} of ${whole(asked)})`,
+    figure: `${percent(replayed / (asked || 1))} (${whole(replayed)} of ${whole(asked)}, ${whole(unbadged)} without the badge)`,
   });
   const total = (count: "replayed" | "wrong"): number =>
     Object.values(tally).reduce((sum, each) => sum + each[count], 0);
@@ -77,10 +77,12 @@ async function teachAndAsk(
   const policy = operatorPolicy(core.access);
   async function ask(kind: Kind, { question: text, request }: Question, taught: string): Promise<void> {
     const question = { id: randomUUID(), platform: "terminal", text, policy, conversation: NEW_CONVERSATION };
-    const { reply } = await answer(core, { ...question, replayOnly: true });
+    const { reply, isUnsure } = await answer(core, { ...question, replayOnly: true });
     tally[kind].asked++;
-    if (reply.status !== "answered") return;
+    // An unsure replay is shown only because the model may not be asked here.
+    if (reply.status !== "answered" || isUnsure) return;
     tally[kind].replayed++;
+    if (!reply.verified) tally[kind].unbadged++;
     const { data } = await core.tools.execute("run_mql", { ...request, show: { title: "Gold" } });
     const [table] = reply.tables;
     // A set's members, and rows that tie, come in no fixed order: the same query is the same answer.

@@ -1,4 +1,5 @@
 import type { Collection, Db, Filter } from "mongodb";
+import pRetry from "p-retry";
 import { MangoError } from "../../base/errors.js";
 import { hashOf } from "../../base/hash.js";
 import { foldQuestion } from "../../memory/entry.js";
@@ -57,36 +58,38 @@ export class Schedules {
   ) {}
 
   /** If the channel already has the same one, that is returned as it is. */
-  async add(asker: Asker, order: Order, setup: Setup): Promise<{ schedule: Schedule; isNew: boolean }> {
+  add(asker: Asker, order: Order, setup: Setup): Promise<{ schedule: Schedule; isNew: boolean }> {
+    // Each failure is another command that took the seat or the id first, and there are only so many seats.
+    return pRetry(() => this.#addOnce(asker, order, setup), {
+      retries: PER_CHANNEL,
+      minTimeout: 0,
+      shouldRetry: ({ error }) => isDuplicateKey(error),
+    });
+  }
+
+  async #addOnce(asker: Asker, order: Order, setup: Setup): Promise<{ schedule: Schedule; isNew: boolean }> {
     const { platform, channel, user: owner } = asker;
     const { when, ...ordered } = order;
-    for (;;) {
-      const others = await this.inChannel(asker);
-      const same = others.find((other) => isSame(other, order));
-      if (same) return { schedule: same, isNew: false };
-      const schedule: Schedule = {
-        _id: freeId(asker, order, others),
-        format: FORMAT,
-        ...when,
-        ...ordered,
-        platform,
-        channel,
-        owner,
-        seat: freeSeat(others),
-        ...this.#next(when),
-        revision: 0,
-        failures: 0,
-        seen: "",
-        ...setup,
-      };
-      try {
-        await this.collection.insertOne(schedule);
-        return { schedule, isNew: true };
-      } catch (error) {
-        // Another command took the seat or the id first.
-        if (!isDuplicateKey(error)) throw error;
-      }
-    }
+    const others = await this.inChannel(asker);
+    const same = others.find((other) => isSame(other, order));
+    if (same) return { schedule: same, isNew: false };
+    const schedule: Schedule = {
+      _id: freeId(asker, order, others),
+      format: FORMAT,
+      ...when,
+      ...ordered,
+      platform,
+      channel,
+      owner,
+      seat: freeSeat(others),
+      ...this.#next(when),
+      revision: 0,
+      failures: 0,
+      seen: "",
+      ...setup,
+    };
+    await this.collection.insertOne(schedule);
+    return { schedule, isNew: true };
   }
 
   inChannel({ platform, channel }: Pick<Asker, "platform" | "channel">): Promise<Schedule[]> {

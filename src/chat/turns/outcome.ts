@@ -55,6 +55,8 @@ export interface Outcome {
   opening?: string | undefined;
   /** The example that was replayed, and whether a thumbs-up here vouches for it. */
   replayed?: { id: string; isOwn: boolean } | undefined;
+  /** Set where the data spoils a figure: a replay that is in doubt, or a metric that is withheld. */
+  isUnsure?: true | undefined;
   /** Set on a failure that is no fault of the question: an outage, or a spent budget. */
   passing?: true | undefined;
   proposal?: Proposal | undefined;
