@@ -105,6 +105,8 @@ export interface Warning {
   forModel: string;
   /** One plain sentence. */
   forReader: string;
+  /** Set where it was counted in the documents that were read, and so is more than a suspicion. */
+  spoils?: true;
 }
 
 /** The rows that a tool's result puts before the reader. */

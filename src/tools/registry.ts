@@ -135,7 +135,7 @@ export class ToolRegistry {
       context.signal?.throwIfAborted();
       if (isToolError(error)) {
         if (error.fatal) throw error;
-        return ToolResult.failed(messageOf(error));
+        return ToolResult.failed(messageOf(error), error);
       }
       this.#logger?.error({ err: error, tool: name, turn: context.turn?.id }, "A tool threw");
       return ToolResult.failed(`The tool ${name} failed unexpectedly.`);

@@ -2,6 +2,7 @@ export const RESULT_BUDGET = 12_000;
 
 export class ToolResult<Data = any> {
   readonly #text: string;
+  #cause: Error | undefined;
 
   private constructor(
     readonly success: boolean,
@@ -16,8 +17,15 @@ export class ToolResult<Data = any> {
     return new ToolResult(true, data, undefined, withinBudget(text, budget));
   }
 
-  static failed(error: string): ToolResult<never> {
-    return new ToolResult<never>(false, undefined, error, withinBudget(error, RESULT_BUDGET));
+  static failed(error: string, cause?: Error): ToolResult<never> {
+    const result = new ToolResult<never>(false, undefined, error, withinBudget(error, RESULT_BUDGET));
+    result.#cause = cause;
+    return result;
+  }
+
+  /** The `ToolExecutionError` that it failed with, if any. */
+  get cause(): Error | undefined {
+    return this.#cause;
   }
 
   /** What the model reads. */

@@ -183,6 +183,30 @@ describe("when the data changes", () => {
     expect(await ask("Largest?")).toMatchObject({ ...warned, verified: {} });
   });
 
+  it("one odd document among many makes a replay unsure, and its clean twin does not", async () => {
+    const order = (more = {}) => ({ status: "paid", total: 1, currency: "USD", ...more });
+    const { db, ask, teach, reopen } = await startChat({
+      data: { orders: Array.from({ length: 3000 }, (_, n) => order({ _id: n * 2 })) },
+    });
+    const pipeline = [{ $match: { status: "paid" } }, { $group: { _id: null, sum: { $sum: "$total" } } }];
+    await teach("Takings?", [shows({ operation: "aggregate", collection: "orders", pipeline })]);
+    const keyless = await reopen(NO_KEY);
+    await keyless.ask("Takings?");
+    const orders = db.collection<any>("orders");
+    for (const odd of [{ status: "Paid" }, { total: "500" }, { total: Number.NaN }, { currency: "JPY" }]) {
+      await orders.replaceOne({ _id: 3001 }, order(odd), { upsert: true });
+      expect([odd, (await ask("Takings?")).text]).toEqual([odd, FROM_MODEL]);
+      const { verified, text } = await keyless.ask("Takings?");
+      expect([verified, text]).toEqual([undefined, expect.stringContaining("in doubt")]);
+    }
+    await orders.replaceOne({ _id: 3001 }, order({ status: "void", total: "n/a", currency: "JPY" }));
+    expect(await keyless.ask("Takings?")).toMatchObject({
+      text: "Live result of a verified query.",
+      verified: {},
+      tables: [{ rows: [[3000]] }],
+    });
+  });
+
   it("a value that its list never heard of goes to the model, unless the question gave the list", async () => {
     const { db, ask, teach, command, lastRequest } = await startChat();
     const listing = [showsCount("orders", { status: { $in: ["open", "shipped"] } })];

@@ -207,16 +207,69 @@ it("gives no all-clear for a group that has only dropped out of a top few", asyn
   expect(posts.join()).not.toContain("no longer");
 });
 
-it("is unsure once as values change their spelling one by one", async () => {
-  const { chat, orders, verify, fire } = await start();
-  await verify(showsCount("orders", { status: "open" }));
-  await chat.command(`watch hourly ${OPEN} if above 1`);
-  await fire();
-  const respell = () => orders.updateOne({ status: "open" }, { $set: { status: "OPEN" } });
-  await respell();
-  expect(await fire()).toEqual(post(/^Unsure[^]*open/));
-  await respell();
-  expect([await fire(), await fire()]).toEqual([[], []]);
+it("is unsure once of each document that its query cannot count, and goes on when they are mended", async () => {
+  const job = (more = {}) => ({ status: "failed", total: 1, at: new Date(), ...more });
+  const { chat, orders, verify, fire } = await start({ data: { orders: [job(), job()] } });
+  const $match = { status: "failed", at: { $gte: { $time: { ago: { days: 1 } } } } };
+  await verify(
+    aggregate({ $match }, { $group: { _id: null, n: { $sum: "$total" } } }),
+    "Failed in the last day?",
+  );
+  await chat.command("watch hourly Failed in the last day? if above 5");
+  for (const odd of [{ status: "FAILED" }, { total: "700" }, { total: Number.NaN }, { at: Date.now() }]) {
+    const { insertedId: _id } = await orders.insertOne(job(odd));
+    expect([odd, await fire(), await fire()]).toEqual([odd, post(`^Unsure[^]*${Object.keys(odd)[0]}`), []]);
+    await orders.deleteOne({ _id });
+  }
+  expect(await fire()).toEqual([]);
+  await orders.insertOne(job({ total: 9 }));
+  expect(await fire()).toEqual(post(/^Alert[^]*is 11/));
+});
+
+it("is unsure of a metric that is withheld, of which a report says why, and neither pauses", async () => {
+  const { chat, model, orders, fire } = await start(SALES);
+  await chat.command("watch hourly revenue if above 100");
+  await chat.command("schedule hourly revenue");
+  await orders.insertOne({ total: Number.NaN, placedAt: new Date("2026-01-01") });
+  const why = post(/Scheduled[^]*No figure is given[^]*total/);
+  expect((await fire()).sort()).toEqual([...post(/^Unsure[^]*total/), ...why]);
+  expect([await fire(), await fire()]).toEqual([why, why]);
+  expect(model.requests).toEqual([]);
+});
+
+it("watches and reports on a metric's parts, a figure that is null, and hours", async () => {
+  const hour = new Date(Math.floor(Date.now() / 3_600_000 - 3) * 3_600_000);
+  const joinedAt = new Date("2026-01-01");
+  const data = {
+    people: [
+      { _id: 1, joinedAt },
+      { _id: 2, joinedAt },
+    ],
+    orders: [{ by: 1, total: 5, placedAt: new Date("2026-01-05") }],
+  };
+  const definitions = {
+    collections: { orders: { fields: { by: { references: "people" } } } },
+    metrics: {
+      ...SALES.definitions.metrics,
+      signups: { collection: "people", value: { $sum: 1 }, time: "joinedAt" },
+      activation: { funnel: { of: "people", steps: ["signups", "revenue"], within: "14 days" } },
+    },
+  };
+  const { chat, model, orders, fire } = await start({ data, definitions });
+  for (const watch of [
+    "activation in January 2026 if activation.signups above 1",
+    "activation in March 2026 if below 10%",
+    "hourly revenue last 24 hours if above 50",
+  ])
+    expect(await chat.command(`watch daily 9am ${watch}`)).toContain("Watching");
+  await chat.command("schedule daily 9am activation in January 2026");
+  await orders.insertOne({ by: 1, total: 60, placedAt: hour });
+  expect((await fire()).sort()).toEqual([
+    ...post(/^Alert: activation in January[^]*is 2, above 1/),
+    ...post(/^Alert: hourly[^]*:00 is \$60\.00/),
+    ...post(/^Scheduled[^]*50%/),
+  ]);
+  expect(model.requests).toEqual([]);
 });
 
 it("counts growth past the row limit", async () => {
@@ -229,7 +282,7 @@ it("counts growth past the row limit", async () => {
   expect(await fire()).toEqual(post(/1 new, 10,002 still open/));
 });
 
-it("says that an all-clear may be false when the value is now spelt another way", async () => {
+it("gives no all-clear when a value is spelt another way, which a metric takes as it is meant", async () => {
   const backlog = { collection: "orders", filter: { status: "open" }, value: { $sum: 1 } };
   const { chat, orders, verify, fire } = await start({ definitions: { metrics: { backlog } } });
   await verify(find({ status: "open" }));
@@ -237,8 +290,7 @@ it("says that an all-clear may be false when the value is now spelt another way"
   await chat.command("watch hourly backlog if above 1");
   await fire();
   await orders.updateMany({ status: "open" }, { $set: { status: "OPEN" } });
-  expect(await fire()).toEqual([...post(/^Unsure[^]*open/), ...post(/^Unsure[^]*open/)]);
-  expect(await fire()).toEqual([]);
+  expect([await fire(), await fire()]).toEqual([post(/^Unsure: Which[^]*OPEN/), []]);
 });
 
 it("takes a stock of 0 for a finding whatever the filter holds, and a count of 0 for none", async () => {

@@ -89,6 +89,7 @@ async function withoutModel(attempt: Attempt, known: Known): Promise<Outcome | D
     if (example) return { obstacle: { code: lists.length > 0 ? "list" : "in_thread" } };
     if (lists.length > 0) return {};
   }
+  let fallback: Outcome | undefined;
   for (const way of isInThread ? [] : VERIFIED_WAYS) {
     const found = await attempt.patiently(() => way(question, known));
     if (!found) continue;
@@ -97,9 +98,11 @@ async function withoutModel(attempt: Attempt, known: Known): Promise<Outcome | D
     const { outcome, obstacle } = await replay(attempt, found, known);
     if (obstacle === undefined) return outcome;
     if (found.plan.kind === "verified") return { obstacle, fallback: outcome };
+    fallback = outcome;
     attempt.begin("none");
   }
-  return known.recall.correctionsOf(text).length > 0 ? {} : answerByReading(attempt, known);
+  const read = known.recall.correctionsOf(text).length > 0 ? {} : await answerByReading(attempt, known);
+  return "reply" in read ? read : { fallback, ...read };
 }
 
 /** Where the model only named a metric, the words that the reader lacked are synonyms for the team to add. */

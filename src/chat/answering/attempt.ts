@@ -1,4 +1,5 @@
 import type { AgentEvent } from "../../agent/loop.js";
+import { type Spoiler, WithheldError } from "../../mongo/spoilers/spoiler.js";
 import { identityOf, type TurnContext } from "../../tools/context.js";
 import type { ToolResult } from "../../tools/result.js";
 import { urlsIn } from "../../web/links.js";
@@ -56,14 +57,24 @@ export class Attempt {
   async run(id: string, name: string, input: unknown): Promise<ToolResult> {
     const call = { id, name, input };
     this.emit({ type: "tool_started", call, round: 1 });
-    const result = await this.services.tools.execute(name, input, this.context);
+    const result = await this.services.tools.execute(name, input, {
+      ...this.context,
+      turn: { ...this.context.turn, isUnattended: true },
+    });
     this.emit({ type: "tool_finished", call, result });
     return result;
   }
 
   failed(cause: string, isPassing = false): Outcome {
     const outcome = this.#outcome(this.transcript.reply("failed", { text: literal(cause) }));
+    if (!isPassing && this.withheld().length > 0) return { ...outcome, isUnsure: true };
     return isPassing ? { ...outcome, passing: true } : outcome;
+  }
+
+  /** Why a metric that no model asked for gave no figure, if that is so. */
+  withheld(): Spoiler[] {
+    const causes = this.#source === "model" ? [] : this.transcript.calls.map(({ result }) => result?.cause);
+    return causes.flatMap((cause) => (cause instanceof WithheldError ? cause.spoilers : []));
   }
 
   answered(parts: Partial<Reply>): Outcome {

@@ -30,7 +30,7 @@ export async function answerByReading(attempt: Attempt, known: Known): Promise<O
   if (!(await attempt.patiently(() => isOffered(reading, known)))) return { miss: { unknown: [] } };
 
   const outcome = await run(attempt, reading, known);
-  if (!("reply" in outcome)) return outcome;
+  if (!("reply" in outcome) || outcome.isUnsure) return outcome;
   const isOpen = reading.bearing === "open" && isHistoryExpected(attempt);
   const followUps = await attempt.patiently(() => likelyFollowUps(reading, asking));
   const actions: Action[] = [
@@ -74,7 +74,11 @@ function standsHere(
 async function run(attempt: Attempt, reading: Reading, known: Known): Promise<Outcome | Unread> {
   const { question, services } = attempt;
   const { calls, request, bearing } = reading;
-  const failed = (cause: string): Unread => ({ fallback: attempt.failed(cause) });
+  const failed = (cause: string): Outcome | Unread => {
+    const fallback = attempt.failed(cause);
+    // A figure that is withheld would be as wrong from the model.
+    return fallback.isUnsure ? fallback : { fallback };
+  };
   // A vote can save only words that stand alone, with calls that may run again.
   if (bearing !== "follows" && request && calls.every(({ tool }) => services.tools.get(tool)?.replayable)) {
     const { outcome, obstacle } = await replay(attempt, foundBy(question.text, reading, known), known);

@@ -3,8 +3,8 @@ import { type Baseline, type Example, inputOf, type SavedCall } from "../../memo
 import { awaitsBaseline } from "../../memory/holds.js";
 import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
 import { baselineOf } from "../../memory/replay/check.js";
-import { type Doubt, doubtsInData, doubtsOf, type Verdict, verdictOn } from "../../memory/replay/doubts.js";
-import { surveyOf } from "../../memory/replay/survey.js";
+import { type Doubt, doubtsOf, type Verdict, verdictOn } from "../../memory/replay/doubts.js";
+import { noveltiesSince, surveyOf } from "../../memory/replay/survey.js";
 import { UNTITLED } from "../../results/table.js";
 import { literal } from "../port/reply.js";
 import type { Known } from "../teaching/services.js";
@@ -23,6 +23,8 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
   const { plan, example } = found;
   attempt.begin(plan.kind === "metric" ? "metric" : "memory");
   const error = await runCalls(attempt, plan.calls);
+  if (error && attempt.withheld().length > 0)
+    return { obstacle: { code: "spoiled", detail: error }, outcome: attempt.failed(error) };
   if (error) return { obstacle: { code: "failed", detail: error } };
 
   const tables = attempt.transcript.shownTables();
@@ -35,7 +37,7 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
   const outcome = { ...attempt.answered({ ...plan.label, notices }), lesson };
   if (!example) return { outcome };
 
-  const inData = await attempt.patiently(() => doubtsInData(found.lesson, example.survey, fit, live));
+  const inData = await attempt.patiently(() => noveltiesSince(example.survey, found.lesson, fit, live));
   const isPattern = plan.kind === "pattern";
   const approved = isPattern ? { ...example, doubts: example.doubts ?? [] } : example;
   const verdict = verdictOn(approved, [...doubts, ...inData], tables);
@@ -48,9 +50,16 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
     replayed,
   });
   const shown = warning ? unbadged(warnedText(example._id)) : { ...outcome, replayed };
+  const unsure = (why: Obstacle): Replayed => ({
+    obstacle: why,
+    outcome: {
+      ...unbadged(`This query was approved, but its result is in doubt: ${obstacleText(why)}.`),
+      isUnsure: true,
+    },
+  });
   if (isPattern) {
-    const isFalseZero = found.doubtsZero && tables.some(({ isEmpty }) => isEmpty);
-    if (isFalseZero || obstacle) return { obstacle: obstacle ?? { code: "copied" } };
+    if (found.doubtsZero && tables.some(({ isEmpty }) => isEmpty)) return { obstacle: { code: "copied" } };
+    if (obstacle) return unsure(obstacle);
     return { outcome: { ...shown, past: shown.past && { ...shown.past, pattern: example._id } } };
   }
 
@@ -58,14 +67,10 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
   // Another scope may see other data, so its result says nothing here.
   if (isOwn)
     await record(attempt, example, verdict, [
-      ...doubts.filter((each) => obstacle || each.warning),
+      ...doubts.filter((each) => obstacle ?? each.warning),
       ...inData,
     ]);
-  if (obstacle)
-    return {
-      obstacle,
-      outcome: unbadged(`This query was approved, but its result is in doubt: ${obstacleText(obstacle)}.`),
-    };
+  if (obstacle) return unsure(obstacle);
   if (!example.doubts) await setBaseline(attempt, example, baseline);
   if (isOwn && example.survey === undefined) {
     const survey = await attempt.patiently(() => surveyOf(example, fit, live));

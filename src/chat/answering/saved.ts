@@ -1,7 +1,9 @@
 import { holdOn } from "../../memory/holds.js";
 import { obstacleText } from "../../memory/obstacle.js";
 import { checkBefore } from "../../memory/replay/check.js";
-import { type Doubt, doubtsInData, doubtsOf, verdictOn, warningsOf } from "../../memory/replay/doubts.js";
+import { type Doubt, doubtsOf, verdictOn, warningsOf } from "../../memory/replay/doubts.js";
+import { noveltiesSince } from "../../memory/replay/survey.js";
+import { warningOf } from "../../mongo/spoilers/spoiler.js";
 import type { ResultTable } from "../../results/table.js";
 import type { Policy } from "../access/policy.js";
 import { memoryUnder } from "../teaching/services.js";
@@ -50,15 +52,20 @@ export async function runPlan(
   attempt.begin(plan.kind === "metric" ? "metric" : "memory");
   const error = await runCalls(attempt, plan.calls);
   const tables = attempt.transcript.shownTables();
-  if (error) return { outcome: attempt.failed(error), tables, doubts: [] };
+  if (error)
+    return {
+      outcome: attempt.failed(error),
+      tables,
+      doubts: warningsOf([{ warnings: attempt.withheld().map(warningOf) }]),
+    };
 
   const { recall, live } = await memoryUnder(services, asked.policy, attempt.context);
   const entry = recall.peek(plan.example ?? "");
   const example = entry?.kind === "example" ? entry : undefined;
   const fit = await live.fitOf(plan);
-  const inData = await doubtsInData(
-    { ...plan, question: question.text },
+  const inData = await noveltiesSince(
     example?.survey ?? survey,
+    { ...plan, question: question.text },
     fit,
     live,
   );

@@ -141,7 +141,8 @@ async function renew(caller: Caller, schedule: Schedule, setup: Setup): Promise<
   const hasNewQuery = schedule.plan !== undefined && !isDeepStrictEqual(essence(schedule), essence(setup));
   if (hasNewQuery) await schedules.setUpAgain(schedule._id, setup);
   const { unsure = [], accepted = [] } = schedule;
-  const accepts = !hasNewQuery && unsure.length > 0;
+  // With no survey, its query could not be run just now.
+  const accepts = !hasNewQuery && setup.survey !== undefined && unsure.length > 0;
   if (accepts) await schedules.change(schedule._id, { accepted: [...new Set([...accepted, ...unsure])] });
   const ownership = await resumeAsOwned(caller, schedule);
   const state = schedule.paused

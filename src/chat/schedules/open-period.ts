@@ -1,8 +1,9 @@
 import { DateTime } from "luxon";
-import { type Definitions } from "../../definitions/definitions.js";
-import { metricsWithin, splitFigure } from "../../definitions/metric.js";
+import type { Definitions } from "../../definitions/definitions.js";
+import { splitFigure } from "../../definitions/metric.js";
 import { inputOf } from "../../memory/entry.js";
 import { type Literal, literalsOf, type Path, replacedAt } from "../../memory/query/literals.js";
+import { traitsOf } from "../../metrics/kinds/traits.js";
 import { boundsText, parsePeriod, type Period } from "../../time/period.js";
 import { isClockUnit } from "../../time/units.js";
 import type { AnswerPlan } from "../answering/plan.js";
@@ -79,12 +80,7 @@ function nameOnceOver({ start, end, unit }: Period, { zone }: DateTime): string 
 }
 
 /** A stock, or a trailing window, is whole at every moment. */
-function isLevel({ column }: Threshold, asked: unknown, { metrics }: Definitions): boolean {
-  const metric = asked ? metrics.get(splitFigure(column)[0]) : undefined;
-  if (!metric || metric.kind === "movements") return false;
-  const within = metricsWithin([metric], metrics);
-  return (
-    within.some((each) => each.kind === "variant" && each.window && each.window.kind !== "toDate") ||
-    !within.some((each) => each.kind === "measure" && each.time)
-  );
+function isLevel({ column }: Threshold, asked: unknown, definitions: Definitions): boolean {
+  const isMetric = asked !== undefined && definitions.metrics.has(splitFigure(column)[0]);
+  return isMetric && traitsOf(column, definitions).timing !== "flow";
 }

@@ -64,7 +64,9 @@ async function answerPart(
 }
 
 /** A model whose query failed may still end its turn well, with an apology. */
-function hasFailed({ reply, queries }: Outcome): boolean {
+function hasFailed({ reply, queries, isUnsure }: Outcome): boolean {
+  // To say why a figure is withheld is no failure, and must not pause the report.
+  if (isUnsure) return false;
   const last = queries.at(-1);
   return (
     reply.status === "failed" ||

@@ -5,7 +5,7 @@ import { surveyOf } from "../../memory/replay/survey.js";
 import { identityOf } from "../../tools/context.js";
 import type { AnswerPlan } from "../answering/plan.js";
 import { planFor, type PlanResult, runPlan, standingOf } from "../answering/saved.js";
-import { literal, type Reply, type ReplyTable } from "../port/reply.js";
+import { literal, type Reply, replyOf, type ReplyTable } from "../port/reply.js";
 import { memoryUnder } from "../teaching/services.js";
 import { failedOutcome, type Outcome, type Question } from "../turns/outcome.js";
 import { type OpenPeriod, openPeriodOf } from "./open-period.js";
@@ -31,8 +31,8 @@ import { isZeroIfAbsent, type Threshold, thresholdOf } from "./watch/threshold.j
 import type { When } from "./when.js";
 
 const DOUBTS_TOLD = 3;
-const WHILE_UNSURE =
-  "Until that is mended I give no all-clear, and may miss an alert. If it does no harm, give the same watch command again.";
+const WHILE_UNSURE = "Until that is mended I give no all-clear, and may miss an alert.";
+const TO_ACCEPT = "If it does no harm, give the same watch command again.";
 
 export const HOW_TO_VERIFY = "Ask it in a new thread and give the answer a thumbs-up.";
 
@@ -90,6 +90,8 @@ export async function runWatch(watching: Watching, watch: Schedule): Promise<Run
   const { plan, added } = threshold ? { plan: closing ?? whole, added: [] } : withIds(whole);
 
   const ran = await runPlan(services, plan, question, { signal, survey });
+  if (ran.outcome.isUnsure)
+    return told(watch, { seen: {} }, { ...ran.outcome, reply: replyOf({}) }, ran.doubts);
   const failure = await failureOf(watching, plan, ran);
   if (failure) return failure;
   const { reply } = ran.outcome;
@@ -207,7 +209,13 @@ function told(
   if (doubts.length > 0) {
     const isNew = news !== undefined || seen.unsure.some((mark) => !unsure.includes(mark));
     const sentences = [...new Set(doubts.map(sentenceOf))].slice(0, DOUBTS_TOLD).join(" ");
-    const text = [news?.text, literal(sentences), WHILE_UNSURE].filter(Boolean).join("\n\n");
+    const text = [
+      news?.text,
+      literal(sentences),
+      outcome.isUnsure ? WHILE_UNSURE : `${WHILE_UNSURE} ${TO_ACCEPT}`,
+    ]
+      .filter(Boolean)
+      .join("\n\n");
     return {
       outcome: { ...outcome, reply: { ...reply, text, tables: news?.tables ?? [] } },
       finding: { kind: "ran", heading: isNew ? "Unsure" : undefined, summary: "unsure", seen },

@@ -1,18 +1,17 @@
 import { hashOf } from "../../base/hash.js";
 import { quote } from "../../base/text.js";
 import type { ResultTable } from "../../results/table.js";
-import type { Example, Lesson } from "../entry.js";
+import type { Example } from "../entry.js";
 import type { Fit, Live } from "../live.js";
 import type { Obstacle } from "../obstacle.js";
 import type { Sought } from "../sought.js";
-import { noveltiesSince } from "./survey.js";
 
 /** Something about a result that calls it into question. */
 export interface Doubt {
   /** The same whenever the same fault recurs. */
   mark: string;
   obstacle: Obstacle;
-  /** For a warning: its code. */
+  /** For a warning that is only a suspicion: its code. */
   warning?: string;
 }
 
@@ -48,37 +47,15 @@ export async function doubtsOf(
   ];
 }
 
-export function warningsOf(tables: ResultTable[]): Doubt[] {
+export function warningsOf(tables: Pick<ResultTable, "warnings">[]): Doubt[] {
   return tables.flatMap(({ warnings }) =>
-    warnings.map(({ code, subject, forReader }): Doubt => ({
-      mark: hashOf([code, subject], 12),
-      obstacle: { code: "warned", detail: forReader },
-      warning: code,
-    })),
+    warnings.map(({ code, subject, forReader, spoils }): Doubt => {
+      const mark = hashOf([code, subject], 12);
+      return spoils || code === "withheld"
+        ? { mark, obstacle: { code: "spoiled", detail: forReader } }
+        : { mark, obstacle: { code: "warned", detail: forReader }, warning: code };
+    }),
   );
-}
-
-/** What the stored documents have against fixed queries, although their result shows no sign of it. */
-export async function doubtsInData(
-  asked: Pick<Lesson, "question" | "calls">,
-  survey: string | undefined,
-  fit: Fit,
-  live: Live,
-): Promise<Doubt[]> {
-  const doubts = survey === undefined ? [] : await noveltiesSince(survey, asked, fit, live);
-  for (const each of fit.sought.filter(({ condition }) => typeof condition === "string")) {
-    const stored = await live.spellingAt(each, each.text);
-    if (
-      stored !== each.text &&
-      (await live.valuesAt(each, 200))?.some(
-        (value) => value !== each.text && value.toLowerCase() === each.text.toLowerCase(),
-      )
-    ) {
-      const detail = `${each.collection}.${each.path} has another spelling of ${quote(each.text)}.`;
-      doubts.push({ mark: hashOf(detail, 12), obstacle: { code: "spoiled", detail } });
-    }
-  }
-  return doubts;
 }
 
 /** Holds a result's doubts against those that its example was approved with. Only `keep` excuses a warning. */

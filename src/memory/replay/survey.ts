@@ -35,7 +35,13 @@ export async function surveyOf(asked: Asked, fit: Fit, live: Live): Promise<stri
 }
 
 /** How the data has moved on since a survey, in ways that its queries cannot have allowed for. */
-export async function noveltiesSince(survey: string, asked: Asked, fit: Fit, live: Live): Promise<Doubt[]> {
+export async function noveltiesSince(
+  survey: string | undefined,
+  asked: Asked,
+  fit: Fit,
+  live: Live,
+): Promise<Doubt[]> {
+  if (survey === undefined) return [];
   const marks = new Set(survey.split(" "));
   const wasThere = (...names: unknown[]): boolean => marks.has(markOf(...names));
   const doubts: Doubt[] = [];

@@ -51,7 +51,13 @@ export function undisclosed({ code, takenAs }: Spoiler): Spoiler {
 
 /** For a query that is fixed, and so cannot allow for what was found. */
 export function warningOf({ code, collection, path, found, remedy }: Spoiler): Warning {
-  return { code, subject: `${collection}.${path}`, forModel: `${found}. ${remedy}.`, forReader: `${found}.` };
+  return {
+    code,
+    subject: `${collection}.${path}`,
+    forModel: `${found}. ${remedy}.`,
+    forReader: `${found}.`,
+    spoils: true,
+  };
 }
 
 export function counted(count: number, one: string, many = `${one}s`): string {
