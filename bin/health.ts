@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { Db } from "mongodb";
 import { collectDefaultMetrics, Counter, Gauge, Histogram, register } from "prom-client";
+import { inTime } from "../src/base/abortable.js";
 import { MangoError, messageOf } from "../src/base/errors.js";
 import type { Platform } from "../src/chat/port/platform.js";
 import type { Bot } from "../src/chat/serving/bot.js";
@@ -59,22 +60,21 @@ export async function serveHealth(port: number, core: OpenCore, platforms: Platf
 }
 
 function answers(db: Db): Promise<boolean> {
-  return db.command({ ping: 1 }, { timeoutMS: PING_MS, readPreference: "nearest" }).then(
-    () => true,
-    () => false,
-  );
+  return succeeds(db.command({ ping: 1 }, { readPreference: "nearest" }));
 }
 
 /** A database that is locked, or whose disk is full, still answers a ping. */
 function writesTo(state: Db): Promise<boolean> {
   const update = { $set: { format: FORMAT, checkedAt: new Date() } };
-  return state
-    .collection<{ _id: string }>("revisions")
-    .updateOne({ _id: "readiness" }, update, { upsert: true, timeoutMS: PING_MS })
-    .then(
-      () => true,
-      () => false,
-    );
+  const revisions = state.collection<{ _id: string }>("revisions");
+  return succeeds(revisions.updateOne({ _id: "readiness" }, update, { upsert: true, maxTimeMS: PING_MS }));
+}
+
+function succeeds(check: Promise<unknown>): Promise<boolean> {
+  return inTime(check, PING_MS).then(
+    () => true,
+    () => false,
+  );
 }
 
 function defineMetrics(servingBot: () => Bot | undefined): (turn: Turn) => void {

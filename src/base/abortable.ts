@@ -7,3 +7,8 @@ export function abortable<Result>(work: Promise<Result>, signal: AbortSignal): P
     void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
   });
 }
+
+/** The driver's own `timeoutMS` does not end a write that the server holds up, as under `fsyncLock`. */
+export function inTime<Result>(work: Promise<Result>, ms: number): Promise<Result> {
+  return abortable(work, AbortSignal.timeout(ms));
+}

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { dirname } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
+import { startMongod } from "../../bench/support/data.js";
 import { discord, slack } from "../adapters/harness.js";
 import { scratchFile, scratchFolder, startWorld } from "../support/bot.js";
 import { callMango } from "../support/command.js";
@@ -39,12 +40,14 @@ async function freePort() {
 }
 
 it("serves both platforms from one process, with health, metrics and logs that hold no rows", async () => {
-  const { cwd, env, model, onSlack, onDiscord, state } = await start();
+  // A server of its own, since locking the shared one would hold up every other test.
+  const [{ cwd, env, model, onSlack, onDiscord }, own] = await Promise.all([start(), startMongod()]);
+  onTestFinished(() => own.stop());
   const port = await freePort();
   const get = (path) => fetch(`http://127.0.0.1:${port}${path}`);
   const bot = spawnMango(["start"], {
     cwd,
-    env: { ...env, MANGO_HEALTH_PORT: port, MANGO_LOG_LEVEL: "debug" },
+    env: { ...env, MANGO_STATE_URI: `${own.uri}state`, MANGO_HEALTH_PORT: port, MANGO_LOG_LEVEL: "debug" },
   });
   onTestFinished(() => void bot.child.kill("SIGKILL"));
   await bot.printed("Mango is ready");
@@ -66,9 +69,11 @@ it("serves both platforms from one process, with health, metrics and logs that h
   for (const secret of ["Zelda", env.SLACK_BOT_TOKEN, env.DISCORD_TOKEN, model.apiKey])
     expect(bot.stderr).not.toContain(secret);
 
-  await state.command({ collMod: "revisions", validator: { never: { $exists: true } } });
-  expect(await (await get("/readyz")).json()).toMatchObject({ data: true, state: false });
-  await state.command({ collMod: "revisions", validator: {} });
+  await own.client.db("admin").command({ fsync: 1, lock: true });
+  const [ready, listed] = await Promise.all([get("/readyz"), onSlack.command("collections")]);
+  expect([ready.status, await ready.json()]).toMatchObject([503, { data: true, state: false }]);
+  expect(listed).toContain("people");
+  await own.client.db("admin").command({ fsyncUnlock: 1 });
 
   onSlack.fail("connect", "outage", Infinity);
   onSlack.dropSockets();

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { DateTime } from "luxon";
 import type { Collection, Db } from "mongodb";
+import { inTime } from "../../base/abortable.js";
 import { FORMAT } from "../../store/format.js";
 import type { Access } from "./access.js";
 
@@ -53,9 +54,10 @@ export class Quotas {
   /** Most commands need no state database, so they still run while it is down. */
   async admitsCommand(user: string): Promise<boolean> {
     const turn = randomUUID();
-    const counter = await this.#count(`commands:${user}`, { turn, at: Date.now() }, BRIEF_MS).catch(
-      () => undefined,
-    );
+    const counter = await inTime(
+      this.#count(`commands:${user}`, { turn, at: Date.now() }, BRIEF_MS),
+      BRIEF_MS,
+    ).catch(() => undefined);
     return counter?.asked?.some((each) => each.turn === turn) ?? true;
   }
 
@@ -95,7 +97,7 @@ export class Quotas {
     return new Quotas(this.counters, { ...this.limits, dailyTokens: undefined }, this.timeZone);
   }
 
-  async #count(_id: string, use: Use, timeoutMS?: number): Promise<Partial<Counter>> {
+  async #count(_id: string, use: Use, maxTimeMS?: number): Promise<Partial<Counter>> {
     const recent = (uses: string): object => ({
       $filter: { input: { $ifNull: [uses, []] }, cond: { $gt: ["$$this.at", use.at - MINUTE_MS] } },
     });
@@ -120,7 +122,7 @@ export class Quotas {
         },
         { $set: { refused: added("$refused", 1, isIn("$asked")) } },
       ],
-      { upsert: true, returnDocument: "after", timeoutMS },
+      { upsert: true, returnDocument: "after", maxTimeMS },
     );
     return counter ?? {};
   }

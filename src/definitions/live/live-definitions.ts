@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Db } from "mongodb";
 import type { Logger } from "pino";
-import { abortable } from "../../base/abortable.js";
+import { inTime } from "../../base/abortable.js";
 import { MangoError, messageOf } from "../../base/errors.js";
 import { repeat } from "../../base/repeat.js";
 import { type Definitions, NO_DEFINITIONS } from "../definitions.js";
@@ -79,9 +79,11 @@ export class LiveDefinitions<Built> {
 
   async stop(): Promise<void> {
     this.#stopped.abort();
-    // A poll may be waiting for a database that is down.
-    await abortable(this.#loops, AbortSignal.timeout(POLL_MS)).catch(() => {});
-    await this.#peers?.leave().catch(this.#report);
+    // Either may be held up by a database that is down or locked.
+    await inTime(
+      this.#loops.then(() => this.#peers?.leave()),
+      POLL_MS,
+    ).catch(this.#noteOutage);
   }
 
   async #readOwn(): Promise<void> {

@@ -51,7 +51,7 @@ export class Peers {
   }
 
   async leave(): Promise<void> {
-    await this.#holdings.deleteOne({ _id: this.#id }, { timeoutMS: 1000 });
+    await this.#holdings.deleteOne({ _id: this.#id });
   }
 
   /** The text of the file that wins. Undefined if no running bot has one. */
