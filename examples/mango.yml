@@ -1,6 +1,8 @@
 # yaml-language-server: $schema=../mango.schema.json
 # The sample shop's definitions. `mango init` drafts a file like this for your own database.
 
+scorecard: [revenue, orders, average_order_value, signups, payment_failure_rate, stock]
+
 collections:
   orders:
     description: One for each order placed in the shop.
@@ -46,6 +48,12 @@ collections:
     fields:
       productId: { references: products, as: product }
       customerId: { references: customers, as: customer }
+  targets:
+    description: The revenue that is planned for each region and month.
+    fields:
+      month: { stored: utc_day }
+      region: { sameAs: { collection: orders, field: region } }
+      amount: { format: USD }
 
 metrics:
   revenue:
@@ -56,6 +64,7 @@ metrics:
     time: placedAt
     format: USD
     dimensions: [region, channel, shipping.country, customer.source]
+    target: { metric: planned_revenue, per: month }
   orders:
     description: Orders placed.
     collection: orders
@@ -106,3 +115,22 @@ metrics:
     collection: products
     value: { $sum: $inStock }
     dimensions: [category]
+  planned_revenue:
+    collection: targets
+    value: { $sum: $amount }
+    time: month
+    dimensions: [region]
+  reviews:
+    description: Reviews written.
+    collection: reviews
+    value: { $sum: 1 }
+    time: createdAt
+    dimensions: [rating]
+  onboarding:
+    description: New customers who order, and then review, within three weeks.
+    synonyms: [funnel]
+    funnel: { of: customers, steps: [signups, orders, reviews], within: 21 days }
+  retention:
+    description: The share of each month's new customers who order in a later month.
+    synonyms: [cohorts]
+    retention: { of: customers, cohort: signups, activity: orders }

@@ -25,6 +25,7 @@ const LAYERS = [
   ["src/memory/query"],
   ["src/metrics/reading"],
   ["src/metrics"],
+  ["src/metrics/unusual"],
   ["src/metrics/table"],
   ["src/metrics/journeys"],
   ["src/metrics/passes"],

@@ -42,6 +42,15 @@ const TOOLS: [string, object][] = [
   ["inspect_field", { collection, field }],
   ["query_metrics", { metrics: metric.map((name) => [name]), by, period: oneOf(undefined, "2026-02") }],
   ["describe_definitions", { term: oneOf(undefined, "revenue", "pay", "account") }],
+  [
+    "find_unusual",
+    {
+      metrics: oneOf(undefined, ["revenue"], ["pay"]),
+      period: "2026-02",
+      filter: oneOf({}, { "account.region": "NA" }),
+    },
+  ],
+  ["show_scorecard", { period: oneOf(undefined, "2026-02") }],
   ["explain_change", { metric, period: "2026-02" }],
   [
     "search_saved_correct_tool_uses",
@@ -59,6 +68,7 @@ const COMMAND_LINES: [string, fc.Arbitrary<string>?][] = [
   ["definitions", oneOf("", "revenue", "pay")],
   ["memory", oneOf("", "newest", "accounts")],
   ["review"],
+  ["scorecard", oneOf("2026-02")],
   ["schedules"],
 ];
 

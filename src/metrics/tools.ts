@@ -31,6 +31,7 @@ import { checkQuery, queryMetrics } from "./query.js";
 import { type About, resultTableOf } from "./table/about.js";
 import { labelled } from "./table/columns.js";
 import type { MetricsResult } from "./table/table.js";
+import { withOverviews } from "./unusual/tools.js";
 
 /** A call may run several queries, one after another. */
 const QUERIES_IN_A_ROW = 3;
@@ -38,7 +39,7 @@ const FIXED_WORKINGS =
   "A metric's query cannot be rewritten. Unless a filter or another of this tool's arguments mends it, tell the reader and do not retry.";
 const SAMPLING_MS = 30_000;
 
-/** `query_metrics` and `explain_change`, or none if the definitions have no metric. */
+/** The tools that work out metrics, or none if the definitions have no metric. */
 export function metricTools(database: Database, limits = LIMITS): Tool[] {
   if (database.definitions.metrics.size === 0) return [];
   const crowd = new SharedWork<{ about: About }>();
@@ -101,7 +102,8 @@ export function metricTools(database: Database, limits = LIMITS): Tool[] {
         );
       }),
   };
-  return [query, change];
+  const { paced, overviews } = withOverviews(database, { query, change, offeredMetrics });
+  return [paced, change, ...overviews];
 }
 
 /** What a call reads, as `run_mql` requests that are the same at any moment. They are checked, and never run. */

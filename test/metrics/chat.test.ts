@@ -56,11 +56,12 @@ it("answers a metric question with no model, unless earlier messages may change 
 it.each([
   ["query_metrics", { metrics: ["revenue"], period: "last month" }],
   ["explain_change", { metric: "revenue", period: "last month" }],
+  ["show_scorecard", { period: "last month" }],
 ])(
   "replays an approved call of %s on live data, and drops its badge when the metric changes",
   async (tool, input) => {
     const { ask, chat, db, model, open } = await start();
-    const question = "How did we do?";
+    const question = "Was it a good month?";
     model.script(calls([tool, { ...input, show: { title: "Revenue" } }]), says("Badly."));
     await chat.vote((await ask(question)).turn, "up");
     await db.collection("orders").insertOne({ at: monthsAgo(1), region: "NA", state: 1, total: 1000 });
@@ -74,6 +75,15 @@ it.each([
     expect((await later.ask(question)).reply.verified).toBeUndefined();
   },
 );
+
+it("gives the scorecard as a command, with its picture where there is room for one", async () => {
+  const { chat } = await start();
+  const files = [];
+  const { tables } = await chat.command("scorecard last month", (some) => files.push(...some));
+  expect(tables[0].rows).toEqual([[65, 150]]);
+  expect(files.map(({ kind }) => kind)).toEqual(["chart"]);
+  expect((await chat.command("scorecard never")).text).toContain("is not a period");
+});
 
 it("says what a term means", async () => {
   const { chat } = await start();

@@ -4,6 +4,7 @@ import { DEFINITION_COMMANDS } from "./definitions.js";
 import { help } from "./help.js";
 import { MEMORY_COMMANDS } from "./memory.js";
 import { SCHEDULE_COMMANDS } from "./schedules.js";
+import { SCORECARD_COMMAND } from "./scorecard.js";
 import { usage } from "./usage.js";
 
 /** A new command goes last: on Discord, those that find no room in the menu go under `/mango more`. */
@@ -14,4 +15,5 @@ export const COMMANDS: CommandSpec[] = [
   ...MEMORY_COMMANDS,
   ...SCHEDULE_COMMANDS,
   { name: "usage", description: "Questions, tokens and votes", arguments: [], run: usage },
+  SCORECARD_COMMAND,
 ];

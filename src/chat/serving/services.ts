@@ -1,13 +1,12 @@
 import type { Db } from "mongodb";
 import type { LiveDefinitions } from "../../definitions/live/live-definitions.js";
-import type { ChartServices } from "../answering/files.js";
 import type { CommandServices } from "../commands/services.js";
 import type { Platform } from "../port/platform.js";
 import type { Stops } from "../turns/stops.js";
 import type { Threads } from "../turns/threads.js";
 import type { Pool } from "./pool.js";
 
-export interface ServingServices extends CommandServices, ChartServices {
+export interface ServingServices extends CommandServices {
   state: Db;
   /** These services hold one version of the definitions. Work begins with `live.current`, and keeps it. */
   live: LiveDefinitions<ServingServices>;

@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import { z } from "zod";
 import { isDocument } from "../../base/documents.js";
 import { showSchema } from "../../mongo/language/request.js";
-import { GRAINS } from "../../time/units.js";
+import { type Grain, GRAINS } from "../../time/units.js";
 import type { InputSchema } from "../../tools/tool.js";
 
 export const MAX_ROWS = 10_000;
@@ -54,13 +54,34 @@ export const metricsInput = z.preprocess(
     ...shared,
   }),
 );
-export type MetricsInput = z.output<typeof metricsInput>;
+export type MetricsInput = z.output<typeof metricsInput> & {
+  /** For the scorecard: a series of some of the metrics, which shares the table's passes. */
+  trend?: { metrics: string[]; period: string; grain: Grain };
+};
 
 export const changeInput = z.preprocess(
   tidied,
   z.strictObject({ metric: z.string().max(255), period, ...shared }),
 );
 export type ChangeInput = z.output<typeof changeInput>;
+
+export const unusualInput = z.preprocess(
+  tidied,
+  z.strictObject({
+    metrics: names(20).optional(),
+    period: period.optional(),
+    grain: z.enum(GRAINS).optional(),
+    filter: shared.filter,
+    show: shared.show,
+  }),
+);
+export type UnusualInput = z.output<typeof unusualInput>;
+
+export const scorecardInput = z.preprocess(
+  tidied,
+  z.strictObject({ period: period.optional(), show: shared.show }),
+);
+export type ScorecardInput = z.output<typeof scorecardInput>;
 
 // Written by hand, since the model pays for each character.
 const text = { type: "string" };
@@ -95,3 +116,10 @@ export const CHANGE_SCHEMA: InputSchema = {
   properties: { metric: text, ...common },
   required: ["metric", "period"],
 };
+
+export const UNUSUAL_SCHEMA: InputSchema = {
+  type: "object",
+  properties: { metrics: texts, period: text, grain: text, filter: common.filter },
+};
+
+export const SCORECARD_SCHEMA: InputSchema = { type: "object", properties: { period: text } };

@@ -10,7 +10,7 @@ import { nodeBehind } from "./behind.js";
 import { withParts } from "./columns.js";
 import { evaluate, type Figures } from "./evaluate.js";
 import { foundSpan, likelySpan, seekersFor } from "./extent.js";
-import { earlierRows, rowsIn, type TimeRow, type When, wholeSpan } from "./periods.js";
+import { earlierRows, rowsIn, type TimeRow, type When, whenOf, wholeSpan } from "./periods.js";
 
 /** A request that has been checked. */
 export interface Request {
@@ -25,6 +25,8 @@ interface TablePlan {
   nodes: Map<string, Node>;
   /** The same with no `by`, over the whole period. */
   totals: Map<string, Node>;
+  /** For the request's `trend`. */
+  trend?: { rows: TimeRow[]; nodes: Map<string, Node> };
 }
 
 /** `shown` are the places of the rows that the table has. */
@@ -68,6 +70,18 @@ function planTable(request: Request, rows: TimeRow[], hasTotal: (figure: string)
     rows,
     nodes: nodesFor(figures, ask, rows, when),
     totals: nodesFor(totalled, { ...ask, by: [] }, [wholeSpan(when)], whole),
+    trend: planTrend(request),
+  };
+}
+
+function planTrend({ input: { trend, metrics }, ask }: Request): TablePlan["trend"] {
+  if (!trend) return undefined;
+  const figures = trend.metrics.filter((figure) => metrics.includes(figure));
+  const when = whenOf(figures, trend, ask.definitions, ask.now);
+  const rows = rowsIn(wholeSpan(when), when);
+  return {
+    rows,
+    nodes: new Map(figures.map((figure) => [figure, plan(figure, { ...ask, rows, grain: trend.grain })])),
   };
 }
 
@@ -85,7 +99,7 @@ export async function evaluateTable(
     return {
       ...table,
       figures: await evaluate(
-        [...table.nodes.values(), ...table.totals.values(), ...more],
+        [...table.nodes.values(), ...table.totals.values(), ...(table.trend?.nodes.values() ?? []), ...more],
         groups,
         evaluation,
       ),

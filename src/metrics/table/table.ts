@@ -22,6 +22,8 @@ export interface MetricsResult {
   rows: Document[];
   /** With `by`, each metric without it. */
   total?: Document;
+  /** The rows of the request's `trend`. */
+  trend?: Document[];
   warnings: string[];
   about: About;
 }
@@ -74,6 +76,21 @@ export async function tableFor(
   );
   const total = totals.length > 0 && { total: Object.fromEntries(totals) as Document };
 
+  const { rows: trendRows, nodes: trendNodes = [] } = table.trend ?? {};
+  const trend = trendRows && {
+    trend: ranking.kept.flatMap((group, place) => {
+      const keys = columns.map(({ path, values }) => [path, values[place]]);
+      const own = [...trendNodes].map(([name, node]) => ({ name, values: figures.series(node, group) }));
+      return trendRows.map((row, at): Document =>
+        Object.fromEntries([
+          ["period", row.name],
+          ...keys,
+          ...own.map(({ name, values }) => [name, values[at] ?? null]),
+        ]),
+      );
+    }),
+  };
+
   const cut = cutText(request, ranking);
   const workings = aboutOf({ figures: input.metrics, ask, reads, evaluation, groups: [groups] });
   const display = input.behind ? undefined : displayOf(input.metrics, { ...ask, rows: timeRows });
@@ -91,7 +108,13 @@ export async function tableFor(
     basis: [...workings.basis, ...cut],
     warnings: [...workings.warnings, ...(isEmpty ? await absentValues(reads, evaluation) : [])],
   };
-  return { rows, ...total, warnings: [...about.warnings.map(({ forModel }) => forModel), ...cut], about };
+  return {
+    rows,
+    ...total,
+    ...trend,
+    warnings: [...about.warnings.map(({ forModel }) => forModel), ...cut],
+    about,
+  };
 }
 
 type Currency = Pick<ColumnKind, "currencyIn" | "format">;

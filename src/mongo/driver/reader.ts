@@ -198,6 +198,7 @@ async function rawRows(
   const rows: Uint8Array[] = [];
   let bytes = 0;
   for await (const first of cursor) {
+    if (cursor.bufferedCount() > MANY_ROWS) await pace();
     for (const raw of [first, ...cursor.readBufferedDocuments()] as Uint8Array[]) {
       bytes += raw.length;
       // The first row is kept whatever its size, which the server holds to 16 MB.
