@@ -1,15 +1,12 @@
+import { DAY, dayIn, daysBetween, firstDay, rounded, seeded, sum } from "./plain.js";
 import fc from "fast-check";
 import { Decimal128, ObjectId } from "mongodb";
 import { beforeAll, expect, it } from "vitest";
 import { freshDb } from "../support/mongo.js";
 import { metricsOn } from "./support.js";
 
-// The expected figures are worked out here from days as text, with Intl and no code of Mango's.
-const DAY = 86_400_000;
 const now = new Date("2019-03-20T15:30:00Z");
-let seed = 11;
-const random = () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
-const pick = (options) => options[Math.floor(random() * options.length)];
+const { random, pick } = seeded(11);
 /** Often within hours of a New Year, a month's start or a change of the clocks. */
 const moment = () =>
   Math.round(
@@ -73,7 +70,6 @@ const definitionsWith = (calendar) => ({
 });
 
 const centsOf = (some) => some.flatMap(({ cents }) => cents ?? []);
-const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const mean = (numbers) => (numbers.length > 0 ? sum(numbers) / numbers.length : null);
 const distinct = (values) => new Set(values.filter(Boolean)).size;
 const FIGURES = {
@@ -113,19 +109,6 @@ const RANGES = [
   ["2018-12-25", "2019-02-20"],
 ];
 
-const plusDays = (day, days) => new Date(Date.parse(day) + days * DAY).toISOString().slice(0, 10);
-function firstDay(day, grain, { weekStarts, yearStarts }) {
-  const date = new Date(day);
-  if (grain === "day") return day;
-  if (grain === "week")
-    return plusDays(day, -((date.getUTCDay() - ["sunday", "monday"].indexOf(weekStarts) + 7) % 7));
-  const months = (date.getUTCMonth() + 13 - yearStarts) % { month: 1, quarter: 3, year: 12 }[grain];
-  return new Date(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() - months)).toISOString().slice(0, 10);
-}
-
-const rounded = (row) =>
-  JSON.stringify(row, (_key, value) => (typeof value === "number" ? Number(value.toPrecision(10)) : value));
-
 let db;
 let billing;
 beforeAll(async () => {
@@ -153,10 +136,8 @@ function setUp(timeZone, calendar) {
     timeZone,
     others: new Map([["billing", billing]]),
   });
-  const format = new Intl.DateTimeFormat("sv", { timeZone });
-  const days = new Map();
   return {
-    dayOf: (time) => days.get(time) ?? days.set(time, format.format(time)).get(time),
+    dayOf: dayIn(timeZone),
     ask: ({ filter: [filter], range, lifted, ...rest }) =>
       rowsOf({ ...rest, filter, period: range?.join(".."), ignore_defaults: lifted ? ["real"] : [] }),
   };
@@ -165,11 +146,6 @@ function setUp(timeZone, calendar) {
 const chosen = ({ filter: [, matches], lifted }) =>
   sales.filter((sale) => (lifted || !sale.account?.isTest) && matches(sale));
 const keyOf = (sale, by) => JSON.stringify(by.map((path) => [path, DIMENSIONS[path](sale)]));
-function daysBetween(first, last) {
-  return Array.from({ length: (Date.parse(last) - Date.parse(first)) / DAY + 1 }, (_, at) =>
-    plusDays(first, at),
-  );
-}
 
 it.each(SETTINGS)("gives the figures that plain JavaScript does, in %s", async (timeZone, calendar) => {
   const { ask, dayOf } = setUp(timeZone, calendar);
