@@ -14,7 +14,11 @@ export function parseFormula(text: string): Formula {
   if (text.length > MAX_LENGTH) throw new MangoError(`Is over ${MAX_LENGTH} characters. Split it in two.`);
   try {
     // The parser knows no name with a dot, and `retention.1` is no JavaScript.
-    return formulaOf(jsep(text.replaceAll(/(?<=[\p{L}_][\p{L}\d_]*)\./gu, "$")) as jsep.CoreExpression);
+    const formula = formulaOf(
+      jsep(text.replaceAll(/(?<=[\p{L}_][\p{L}\d_]*)\./gu, "$")) as jsep.CoreExpression,
+    );
+    if (namesIn(formula).length === 0) throw new MangoError("It names no metric.");
+    return formula;
   } catch (error) {
     throw error instanceof MangoError ? error : new MangoError(`${messageOf(error)}. ${ALLOWED}`);
   }

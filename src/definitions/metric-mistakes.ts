@@ -1,11 +1,12 @@
 import { messageOf } from "../base/errors.js";
+import { segmentsIn } from "../base/paths.js";
 import { didYouMean } from "../base/suggest.js";
-import { quote } from "../base/text.js";
+import { lastNameOf, quote } from "../base/text.js";
 import { inputMistakes } from "./input-mistakes.js";
 import { hasPart, inputsOf, type Metric, partsOf, splitFigure, TARGET_PARTS } from "./metric.js";
-import { accumulatorMistakes, filterMistakes, unsafeIn } from "./query-mistakes.js";
+import { accumulatorMistakes, filterMistakes } from "./query-mistakes.js";
 import { type Link, ringIn } from "./rings.js";
-import type { At, DefinitionsFile, Mistake, WrittenMetric } from "./schema.js";
+import type { At, DefinitionsFile, Mistake, WrittenCollection, WrittenMetric } from "./schema.js";
 import { metricOf } from "./written-metric.js";
 
 type Key = keyof WrittenMetric;
@@ -91,7 +92,11 @@ function* ownMistakes(name: string, written: WrittenMetric, file: DefinitionsFil
     yield { at: [...at, key], message: `A ${kind} takes no ${key}. ${fix}` };
   }
   if (written.window && written.at) yield { at: [...at, "at"], message: "Has both window and at. Keep one." };
-  if (kind === "metric") yield* unsafeIn(written.filter, [...at, "filter"]);
+  if (kind === "metric")
+    yield* filterMistakes(written.filter ?? {}, { segments: segmentsNamedIn(written.filter, file) }, [
+      ...at,
+      "filter",
+    ]);
   if (allowed !== OF_DOCUMENTS) return;
 
   if (!written.collection) yield { at, message: 'Needs a collection, as in "collection: orders".' };
@@ -102,4 +107,14 @@ function* ownMistakes(name: string, written: WrittenMetric, file: DefinitionsFil
     "filter",
   ]);
   if (written.value) yield* accumulatorMistakes(written.value, [...at, "value"]);
+}
+
+/** A variant's filter may name a segment of any collection that its metric reaches, as in `account.large`. */
+function segmentsNamedIn(
+  filter: WrittenMetric["filter"],
+  { collections }: DefinitionsFile,
+): WrittenCollection["segments"] {
+  const all = Object.assign({}, ...Object.values(collections ?? {}).map((each) => each?.segments));
+  const reached = segmentsIn(filter ?? {}).filter((name) => Object.hasOwn(all, lastNameOf(name)));
+  return { ...all, ...Object.fromEntries(reached.map((name) => [name, all[lastNameOf(name)]])) };
 }

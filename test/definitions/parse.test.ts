@@ -163,6 +163,45 @@ it("refuses definitions that would double with each step when written out", () =
   expect(() => parseDefinitions(inA("fields:", ...fields))).toThrow("more than 300 expressions");
 });
 
+const METRICS = `collections:
+  invoices: { fields: { buyer: { references: accounts }, seller: { references: accounts } } }
+metrics:
+  revenue: { collection: invoices, value: { $sum: $total }, time: at }
+  seats: { collection: plans, value: { $sum: $seats }, active: [from, until] }
+  open: { collection: tickets, value: { $sum: 1 } }
+  flow: { funnel: { of: accounts, steps: [revenue, again] } }
+  again: { metric: revenue, filter: { isRepeat: true } }
+`;
+
+it.each([
+  ["{ formula: m / revenue }", "A ring of metrics: m → m"],
+  ["{ formula: revenu / 2 }", 'Did you mean "revenue"?'],
+  ["{ formula: flow.agian / flow.revenue }", 'flow has no part "agian". Did you mean "again"?'],
+  ["{ formula: revenue.target }", "It has no parts"],
+  ["{ formula: (revenue }", "A formula has only"],
+  ['{ formula: "process.exit(1)" }', "A formula has only"],
+  ["{ formula: revenue ** 2 }", "A formula has only"],
+  ["{ formula: 1 / 2 }", "names no metric"],
+  ["{ formula: revenue, filter: { a: 1 } }", "takes no filter"],
+  ["{ metric: revenue, at: start }", "revenue counts what happens in a period"],
+  ["{ metric: open, offset: 1 year }", "open is a figure for now"],
+  ["{ metric: revenue, offset: a while }", "Must be a length of time"],
+  ["{ metric: revenue, window: 3 hours }", "Must be a length such as 28 days"],
+  ["{ metric: revenue, filter: { a: { $gtee: 1 } } }", 'Did you mean "$gte"?'],
+  ["{ collection: c, value: { $sum: 1 }, time: at, window: year }", "as in { metric: m, window: year }"],
+  ["{ collection: c, value: { $percentile: {} } }", "Write percentile:"],
+  ["{ collection: c, percentile: { of: a, p: 101 } }", "from 0 to 100"],
+  ["{ collection: c, value: { $sum: 1 }, time: at, snapshot: at }", "Has both time and snapshot"],
+  ["{ metric: revenue, target: { metric: seats, per: month } }", "seats must be a $sum with a time"],
+  ["{ funnel: { of: accounts, steps: [revenue, seats] } }", "seats must be a metric of events"],
+  ["{ funnel: { of: acounts, steps: [revenue, again] } }", 'Did you mean "accounts"?'],
+  ["{ movements: { of: accounts, metric: revenue } }", "must be a $sum with active"],
+  ["{ movements: { of: accounts, metric: seats } }", 'does not refer to "accounts"'],
+])("names the line and the cause of the mistake in %s", (metric, cause) => {
+  expect(() => parseDefinitions(`${METRICS}  m: ${metric}`)).toThrow("mango.yml, line 9");
+  expect(() => parseDefinitions(`${METRICS}  m: ${metric}`)).toThrow(cause);
+});
+
 it("ships the JSON Schema that the parser follows", () => {
   const shipped = JSON.parse(readFileSync(new URL("../../mango.schema.json", import.meta.url), "utf8"));
   expect(shipped).toEqual(

@@ -1,8 +1,8 @@
-import { DAY, dayIn, daysBetween, firstDay, rounded, seeded, sum } from "./plain.js";
 import fc from "fast-check";
 import { Decimal128, ObjectId } from "mongodb";
 import { beforeAll, expect, it } from "vitest";
 import { freshDb } from "../support/mongo.js";
+import { DAY, dayIn, daysBetween, firstDay, rounded, seeded, sum } from "./plain.js";
 import { metricsOn } from "./support.js";
 
 const now = new Date("2019-03-20T15:30:00Z");

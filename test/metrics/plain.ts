@@ -17,13 +17,16 @@ export function plusMonths(day, months) {
 }
 
 export function daysBetween(first, last) {
-  return Array.from({ length: (Date.parse(last) - Date.parse(first)) / DAY + 1 }, (_, at) => plusDays(first, at));
+  return Array.from({ length: (Date.parse(last) - Date.parse(first)) / DAY + 1 }, (_, at) =>
+    plusDays(first, at),
+  );
 }
 
 export function firstDay(day, grain, { weekStarts, yearStarts }) {
   const date = new Date(day);
   if (grain === "day") return day;
-  if (grain === "week") return plusDays(day, -((date.getUTCDay() - ["sunday", "monday"].indexOf(weekStarts) + 7) % 7));
+  if (grain === "week")
+    return plusDays(day, -((date.getUTCDay() - ["sunday", "monday"].indexOf(weekStarts) + 7) % 7));
   const months = (date.getUTCMonth() + 13 - yearStarts) % { month: 1, quarter: 3, year: 12 }[grain];
   return new Date(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() - months)).toISOString().slice(0, 10);
 }

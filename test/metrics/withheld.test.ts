@@ -33,7 +33,11 @@ const CLEAN = {
     { org: 2, from: new Date("2025-01-05T10:00Z"), until: new Date("2025-02-05T10:00Z") },
   ],
 };
-const definitionsWith = ({ ofOrders = "{}", ofAccounts = "{ isTest: { $ne: true }, kind: { $ne: demo } }", top = "" } = {}) => `
+const definitionsWith = ({
+  ofOrders = "{}",
+  ofAccounts = "{ isTest: { $ne: true }, kind: { $ne: demo } }",
+  top = "",
+} = {}) => `
 ${top}
 collections:
   accounts: { defaults: { real: { filter: ${ofAccounts} } } }
@@ -99,26 +103,109 @@ describe("clean data", async () => {
 });
 
 it.each([
-  ["a number as text", orders({ amount: "50000" }, { amount: " 0.5" }), march("revenue"), 50_040.5, "2 values of orders.amount are stored as text"],
-  ["the same inside a computed field", orders({ amount: "5", currency: "EUR" }), march("converted"), 50, "stored as text"],
+  [
+    "a number as text",
+    orders({ amount: "50000" }, { amount: " 0.5" }),
+    march("revenue"),
+    50_040.5,
+    "2 values of orders.amount are stored as text",
+  ],
+  [
+    "the same inside a computed field",
+    orders({ amount: "5", currency: "EUR" }),
+    march("converted"),
+    50,
+    "stored as text",
+  ],
   ["the same in a bound", orders({ amount: "500" }), march("large"), 1, "stored as text"],
   ["the same under $max", orders({ amount: "9" }), march("largest"), 10, "stored as text"],
-  ["the same in a list", orders({ items: [{ price: "3", quantity: 2 }, { price: 1, quantity: 1 }] }), march("goods"), 23, "items.price"],
-  ["the same behind a reference", { accounts: [{ _id: "x", seats: "6" }], ...orders({ accountId: "x" }) }, march("seats"), 30, "accounts.seats"],
-  ["a date as text", orders({ at: "2025-03-31 23:30" }, { at: "2025-03-01" }), march("revenue"), 60, "2 values of orders.at"],
-  ["an offset", orders({ at: "2025-02-28T22:00:00-05:00" }, { at: "2025-04-01T05:00:00+02:00" }), march("revenue"), 50, "1 value of orders.at"],
+  [
+    "the same in a list",
+    orders({
+      items: [
+        { price: "3", quantity: 2 },
+        { price: 1, quantity: 1 },
+      ],
+    }),
+    march("goods"),
+    23,
+    "items.price",
+  ],
+  [
+    "the same behind a reference",
+    { accounts: [{ _id: "x", seats: "6" }], ...orders({ accountId: "x" }) },
+    march("seats"),
+    30,
+    "accounts.seats",
+  ],
+  [
+    "a date as text",
+    orders({ at: "2025-03-31 23:30" }, { at: "2025-03-01" }),
+    march("revenue"),
+    60,
+    "2 values of orders.at",
+  ],
+  [
+    "an offset",
+    orders({ at: "2025-02-28T22:00:00-05:00" }, { at: "2025-04-01T05:00:00+02:00" }),
+    march("revenue"),
+    50,
+    "1 value of orders.at",
+  ],
   ["another case", orders({ state: "Paid" }, { state: "pAID " }), march("revenue"), 60, 'written "Paid"'],
   ["another case in an exclusion", orders({ state: "CANCELED" }), march("booked"), 60, 'written "CANCELED"'],
-  ["another case in a value", orders({ state: "PAID" }, { state: "PAID" }), march("paid_share"), 0.6, 'written "PAID"'],
-  ["another case in an inherited default", { accounts: [{ _id: "x", kind: "Demo" }], ...orders({ accountId: "x" }) }, march("revenue"), 40, 'written "Demo"'],
-  ["a flag as text", { accounts: [{ _id: "x", isTest: "true" }], ...orders({ accountId: "x" }) }, march("revenue"), 40, "accounts.isTest"],
+  [
+    "another case in a value",
+    orders({ state: "PAID" }, { state: "PAID" }),
+    march("paid_share"),
+    0.6,
+    'written "PAID"',
+  ],
+  [
+    "another case in an inherited default",
+    { accounts: [{ _id: "x", kind: "Demo" }], ...orders({ accountId: "x" }) },
+    march("revenue"),
+    40,
+    'written "Demo"',
+  ],
+  [
+    "a flag as text",
+    { accounts: [{ _id: "x", isTest: "true" }], ...orders({ accountId: "x" }) },
+    march("revenue"),
+    40,
+    "accounts.isTest",
+  ],
   ["a key as text", orders({ accountId: String(ids[0]) }), march("buyers"), 1, "another type"],
-  ["no date", orders({ at: null }, { at: undefined }), { metrics: ["revenue"] }, 50, "2 documents of orders have no at, and left out"],
-  ["a subscription that never ended", {}, { metrics: ["churned"] }, 1, "1 document of subscriptions has no until"],
-  ["year 1 and Unix 0 for an event", orders({ at: new Date("0001-01-01") }, { at: new Date(0) }), { metrics: ["revenue"] }, 50, "taken as missing"],
+  [
+    "no date",
+    orders({ at: null }, { at: undefined }),
+    { metrics: ["revenue"] },
+    50,
+    "2 documents of orders have no at: left out",
+  ],
+  [
+    "a subscription that never ended",
+    {},
+    { metrics: ["churned"] },
+    1,
+    "1 document of subscriptions has no until",
+  ],
+  [
+    "year 1 and Unix 0 for an event",
+    orders({ at: new Date("0001-01-01") }, { at: new Date(0) }),
+    { metrics: ["revenue"] },
+    50,
+    "taken as missing",
+  ],
   [
     "every way to write no end",
-    { subscriptions: [new Date("0001-01-01"), new Date(0), 0, "", "NULL", "n/a"].map((until, at) => ({ org: 3 + at, from: new Date("2025-01-05T10:00Z"), until })) },
+    {
+      subscriptions: [new Date("0001-01-01"), new Date(0), 0, "", "NULL", "n/a"].map((until, at) => ({
+        org: 3 + at,
+        from: new Date("2025-01-05T10:00Z"),
+        until,
+      })),
+    },
     march("customers"),
     7,
     "6 values of subscriptions.until",
@@ -133,7 +220,11 @@ it.each([
 it.each([
   ["NaN", orders({ amount: NaN }), "1 value of orders.amount is not a number (NaN)"],
   ["a decimal NaN", orders({ amount: Decimal128.fromString("NaN") }), "not a number"],
-  ["text that is no number", orders({ amount: "1,250" }, { amount: "ten" }), '2 values of orders.amount are not a number (such as "1,250")'],
+  [
+    "text that is no number",
+    orders({ amount: "1,250" }, { amount: "ten" }),
+    '2 values of orders.amount are not a number (such as "1,250")',
+  ],
   ["a list of amounts", orders({ amount: [1, 2] }), "not a number"],
   ["a date of doubtful order", orders({ at: "03/04/2025" }), 'stored: { text: "%d/%m/%Y" }'],
   ["a day that does not exist", orders({ at: "2025-02-30" }), "not readable as a date"],
@@ -144,14 +235,23 @@ it.each([
 
 it("withholds nothing for an odd value in a document that it does not read", async () => {
   const shop = await shopWith(
-    orders({ amount: NaN, state: "open" }, { amount: "ten", at: new Date("2024-01-01T10:00Z") }, { at: "2019-01-01" }, { state: "Open" }, { state: "unpaid" }, { state: "said" }),
+    orders(
+      { amount: NaN, state: "open" },
+      { amount: "ten", at: new Date("2024-01-01T10:00Z") },
+      { at: "2019-01-01" },
+      { state: "Open" },
+      { state: "unpaid" },
+      { state: "said" },
+    ),
   );
   const { rows, about } = await shop.query(march("revenue"));
-  expect([rows, about.basis.join()]).toEqual([[{ revenue: 40 }], expect.not.stringContaining("orders.")]);
+  expect([rows, about.basis.join()]).toEqual([[{ revenue: 40 }], expect.not.stringContaining("of orders")]);
 });
 
 it("keeps the other metrics when one is withheld", async () => {
-  const { rows, about } = await (await shopWith(orders({ amount: NaN }))).query({ metrics: ["revenue", "orders"], period: "2025-03" });
+  const { rows, about } = await (
+    await shopWith(orders({ amount: NaN }))
+  ).query({ metrics: ["revenue", "orders"], period: "2025-03" });
   expect(rows).toEqual([{ revenue: null, orders: 9 }]);
   expect(about.warnings).toMatchObject([{ code: "withheld", subject: "revenue" }]);
 });
@@ -159,17 +259,30 @@ it("keeps the other metrics when one is withheld", async () => {
 it("gives a figure for each currency and no total, unless the value converts", async () => {
   const shop = await shopWith(orders({ currency: "EUR", amount: 7 }));
   const { rows, total, about } = await shop.query(march("revenue"));
-  expect([rows, total]).toEqual([[{ currency: "USD", revenue: 40 }, { currency: "EUR", revenue: 7 }], undefined]);
+  expect([rows, total]).toEqual([
+    [
+      { currency: "USD", revenue: 40 },
+      { currency: "EUR", revenue: 7 },
+    ],
+    undefined,
+  ]);
   expect(new Map(about.kinds).get("revenue").currencyIn).toBe("currency");
   expect(about.basis[0]).toContain("1 document in EUR, 4 documents in USD");
   expect(await shop.query(march("converted"))).toMatchObject({ rows: [{ converted: 54 }], warnings: [] });
 
   const euros = await shop.query(march("revenue", { filter: { currency: "EUR" } }));
   expect([euros.rows, new Map(euros.about.kinds).get("revenue").format]).toEqual([[{ revenue: 7 }], "EUR"]);
-  expect((await shop.call("explain_change", { metric: "revenue", period: "2025-03" })).error).toContain("several currencies");
+  expect((await shop.call("explain_change", { metric: "revenue", period: "2025-03" })).error).toContain(
+    "several currencies",
+  );
 
-  const declared = definitionsWith().replace("      dollars:", "      amount: { currency: USD }\n      dollars:");
-  expect(await (await shopWith(orders({ currency: "EUR", amount: 7 }), declared)).rowsOf(march("revenue"))).toEqual([{ revenue: 47 }]);
+  const declared = definitionsWith().replace(
+    "      dollars:",
+    "      amount: { currency: USD }\n      dollars:",
+  );
+  expect(
+    await (await shopWith(orders({ currency: "EUR", amount: 7 }), declared)).rowsOf(march("revenue")),
+  ).toEqual([{ revenue: 47 }]);
 });
 
 describe("a narrow miss", async () => {
@@ -206,7 +319,9 @@ describe("a narrow miss", async () => {
   });
 
   it("does not name a hidden field", async () => {
-    const error = await shopOf({ ofOrders: "{ state: { $ne: cancelled } }" }).errorOf(march("orders"), { fields: ["orders.state"] });
+    const error = await shopOf({ ofOrders: "{ state: { $ne: cancelled } }" }).errorOf(march("orders"), {
+      fields: ["orders.state"],
+    });
     expect(error).toContain("A default that is not spelt out here");
     expect(error).not.toMatch(/state|cancel/);
   });
@@ -216,7 +331,9 @@ it("withholds a figure whose reference matches nothing, and keeps single orphans
   const broken = await freshDb({ ...CLEAN, orders: [order({ accountId: "Account$1" })] });
   const input = march("revenue", { by: ["account.region"] });
   for (const definitions of [definitionsWith(), definitionsWith().replace(", inherit: true", "")])
-    expect(await metricsOn(broken, definitions, { now }).errorOf(input)).toContain("orders.accountId matches a _id of accounts");
+    expect(await metricsOn(broken, definitions, { now }).errorOf(input)).toContain(
+      "orders.accountId matches a _id of accounts",
+    );
   expect(await (await shopWith(orders({ accountId: new ObjectId() }))).rowsOf(input)).toEqual([
     { "account.region": "EMEA", revenue: 40 },
     { "account.region": null, revenue: 10 },
@@ -225,18 +342,32 @@ it("withholds a figure whose reference matches nothing, and keeps single orphans
 
 it("takes spellings that differ in case as one group, also for a distinct count, but never keys", async () => {
   const shop = await shopWith(orders({ city: "OSLO" }, { city: "oslo", accountId: ids[1] }));
-  const { rows, about } = await shop.query({ metrics: ["revenue", "buyers"], period: "2025-03", by: ["city"] });
+  const { rows, about } = await shop.query({
+    metrics: ["revenue", "buyers"],
+    period: "2025-03",
+    by: ["city"],
+  });
   expect(rows).toEqual([{ city: "Oslo", revenue: 60, buyers: 2 }]);
   expect(about.basis.join()).toContain("differ only in case");
 
-  const keyed = await shopWith({ accounts: [{ _id: "ab" }, { _id: "AB" }], ...orders({ accountId: "ab" }, { accountId: "AB" }) });
+  const keyed = await shopWith({
+    accounts: [{ _id: "ab" }, { _id: "AB" }],
+    ...orders({ accountId: "ab" }, { accountId: "AB" }),
+  });
   expect(await keyed.rowsOf(march("revenue", { by: ["account"] }))).toHaveLength(3);
   expect(await keyed.rowsOf(march("revenue", { filter: { accountId: "ab" } }))).toEqual([{ revenue: 10 }]);
 });
 
 it("never folds case in a row filter, and counts nothing in rows that may not be seen", async () => {
-  const shop = await shopWith(orders({ city: "OSLO" }, { city: "Lima", amount: NaN }, { city: "Lima", state: "Paid" }));
-  const hide = { rows: [{ collections: "orders", filter: { city: "Oslo" } }, { collections: "*", filter: {} }] };
+  const shop = await shopWith(
+    orders({ city: "OSLO" }, { city: "Lima", amount: NaN }, { city: "Lima", state: "Paid" }),
+  );
+  const hide = {
+    rows: [
+      { collections: "orders", filter: { city: "Oslo" } },
+      { collections: "*", filter: {} },
+    ],
+  };
   const { rows, about } = await shop.query(march("revenue", { filter: { city: "Oslo" } }), hide);
   expect([rows, about.basis.join()]).toEqual([[{ revenue: 40 }], expect.not.stringContaining("written")]);
 });
@@ -244,8 +375,13 @@ it("never folds case in a row filter, and counts nothing in rows that may not be
 it("merges groups under the collection's own collation", async () => {
   const db = await freshDb({ accounts: CLEAN.accounts });
   await db.createCollection("orders", { collation: { locale: "en", strength: 2 } });
-  await db.collection("orders").insertMany([order({ at: new Date("2025-02-10T15:00Z") }), order({ city: "OSLO", amount: 12 })]);
-  const { drivers } = await metricsOn(db, definitionsWith(), { now }).explain({ metric: "revenue", period: "2025-03" });
+  await db
+    .collection("orders")
+    .insertMany([order({ at: new Date("2025-02-10T15:00Z") }), order({ city: "OSLO", amount: 12 })]);
+  const { drivers } = await metricsOn(db, definitionsWith(), { now }).explain({
+    metric: "revenue",
+    period: "2025-03",
+  });
   expect(drivers).toMatchObject([{ before: 10, after: 12 }]);
 });
 
@@ -256,14 +392,20 @@ it.each([
   ["ObjectIds", (day) => ObjectId.createFromTime(Date.parse(`${day}T22:00-05:00`) / 1000), "{}"],
   ["Unix seconds", (day) => Date.parse(`${day}T22:00-05:00`) / 1000, "{ stored: unix_seconds }"],
 ])("dates %s in the team's zone", async (_form, store, field) => {
-  const visits = ["2025-02-01", "2025-02-28", "2025-03-01", "2025-03-31", "2025-03-31", "2025-04-01"].map((day) => ({ on: store(day) }));
+  const visits = ["2025-02-01", "2025-02-28", "2025-03-01", "2025-03-31", "2025-03-31", "2025-04-01"].map(
+    (day) => ({ on: store(day) }),
+  );
   const shop = metricsOn(
     await freshDb({ visits }),
     `collections: { visits: { fields: { on: ${field} } } }\nmetrics: { visits: { collection: visits, value: { $sum: 1 }, time: on } }`,
     { now, timeZone },
   );
-  expect(await shop.rowsOf(march("visits", { compare: "previous" }))).toEqual([{ visits: 3, visits_before: 2 }]);
-  expect((await shop.rowsOf({ metrics: ["visits"], grain: "month" })).map(({ visits: count }) => count)).toEqual([2, 3, 1]);
+  expect(await shop.rowsOf(march("visits", { compare: "previous" }))).toEqual([
+    { visits: 3, visits_before: 2 },
+  ]);
+  expect(
+    (await shop.rowsOf({ metrics: ["visits"], grain: "month" })).map(({ visits: count }) => count),
+  ).toEqual([2, 3, 1]);
 });
 
 it.each([
@@ -275,9 +417,18 @@ it.each([
   [orders({ state: "open", amount: "5" }), undefined],
 ])("tells a fixed query of %j, and leaves its rows as they are", async (strays, code) => {
   const { mongoTools } = await shopWith(strays);
-  const pipeline = [{ $match: { state: "paid", at: { $period: "2025-03" } } }, { $group: { _id: null, total: { $sum: "$amount" } } }];
+  const pipeline = [
+    { $match: { state: "paid", at: { $period: "2025-03" } } },
+    { $group: { _id: null, total: { $sum: "$amount" } } },
+  ];
   const run = async (isUnattended) =>
-    (await mongoTools.execute("run_mql", { operation: "aggregate", collection: "orders", pipeline }, { turn: { id: "test", now, hide: {}, isUnattended } })).data;
+    (
+      await mongoTools.execute(
+        "run_mql",
+        { operation: "aggregate", collection: "orders", pipeline },
+        { turn: { id: "test", now, hide: {}, isUnattended } },
+      )
+    ).data;
   const [attended, fixed] = [await run(false), await run(true)];
   expect(fixed.rows).toEqual(attended.rows);
   expect(fixed.doubts[0]?.code).toBe(code);

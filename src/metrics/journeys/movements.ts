@@ -23,7 +23,11 @@ export async function followMovements(
       if (opening !== 0) credit("opening", row, opening);
       if (closing !== 0) credit("closing", row, closing);
       if (opening !== closing)
-        credit(movementOf(opening, closing, firstPaid < start), row, closing - opening);
+        credit(
+          movementOf(opening, closing, firstPaid < start),
+          row,
+          tidy(closing - opening, Math.abs(opening) + Math.abs(closing)),
+        );
     }
   };
 }

@@ -9,7 +9,7 @@ import type { ColumnKind, ResultTable, Warning } from "../../results/table.js";
 import { dimensionInWords, dimensionsOf, metricOf, traitsOf } from "../kinds/traits.js";
 import type { Evaluation } from "../passes/evaluation.js";
 import type { Ask } from "../plan/ask.js";
-import type { Read } from "../plan/nodes.js";
+import { type Read, readsOf } from "../plan/nodes.js";
 import { pathsTestedBy } from "../plan/places.js";
 import { routeOf } from "../plan/routes.js";
 import type { Groups } from "../series/groups.js";
@@ -61,7 +61,7 @@ export function aboutOf({
       description ? [sentence(`${figureInWords(name)}: ${description}`)] : [],
     ),
     ...reports.flatMap(({ defaults }) => defaults),
-    ...[...evaluation.mended.values()].map(({ found, takenAs }) => `${found}, and ${takenAs}.`),
+    ...[...evaluation.mended.values()].map(({ found, takenAs }) => `${found}: ${takenAs}.`),
     ...groups.flatMap(({ merged }) =>
       [...merged].map(
         ([path, [shown, other]]) =>
@@ -84,7 +84,10 @@ export function aboutOf({
     ...(evaluation.hasLater
       ? [{ code: "later-dates", subject: "period", forModel: LATER_DATES, forReader: LATER_DATES }]
       : []),
-    ...reads.flatMap((read) => [...overlapsIn(read, definitions), ...repeatsIn(read)]),
+    ...figures.flatMap((figure) =>
+      readsOf([ask.plan(figure, ask)]).flatMap((read) => overlapsIn(figure, read, definitions)),
+    ),
+    ...reads.flatMap(repeatsIn),
     ...metrics.flatMap((metric) => lopsidedSplits(metric, ask)),
     ...reports
       .flatMap((report) => report.warnings)
@@ -125,10 +128,10 @@ function concernsAsker({ code, subject }: Warning, reads: Read[], definitions: D
 }
 
 /** Asking a metric of paid invoices about failed ones gives a zero that is not the answer. */
-function overlapsIn({ source }: Read, definitions: Definitions): Warning[] {
-  const { metric, collection, conditions } = source;
+function overlapsIn(figure: string, { source }: Read, definitions: Definitions): Warning[] {
+  const { collection, conditions } = source;
   const pathsOf = (condition: Document): string[] => pathsTestedBy(condition, collection, definitions);
-  const { dimensions } = metricOf(metric, definitions);
+  const dimensions = dimensionsOf(metricOf(figure, definitions), definitions);
   const asked = [
     ...source.by.filter((path) => !dimensions.includes(path)),
     ...source.asked
@@ -140,9 +143,9 @@ function overlapsIn({ source }: Read, definitions: Definitions): Warning[] {
     if (!path) return [];
     return {
       code: "metric-tested",
-      subject: `${metric} ${path}`,
-      forModel: `${metric} counts only ${JSON.stringify(condition)}, whatever is asked of ${path}. For other values, use run_mql.`,
-      forReader: `${figureInWords(metric)} counts only some values of ${path}, which this question asks about.`,
+      subject: `${figure} ${path}`,
+      forModel: `${figure} counts only ${JSON.stringify(condition)}, whatever is asked of ${path}. For other values, use run_mql.`,
+      forReader: `${figureInWords(figure)} counts only some values of ${path}, which this question asks about.`,
     };
   });
 }

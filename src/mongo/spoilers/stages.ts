@@ -4,7 +4,7 @@ import { isWithin, pathsInFilter } from "../../base/paths.js";
 import { fieldAt } from "../catalog/schema.js";
 import { renameInFilter } from "../language/rewrite.js";
 import { conditionsOf, prefixesOf } from "../language/values.js";
-import type { Inspection } from "./inspections.js";
+import { type Inspection, SIMILAR } from "./inspections.js";
 
 /** In the server's error when a query meets a suspect document. The number of the read follows it. */
 export const TRIPPED = "mango-suspect-";
@@ -64,12 +64,15 @@ export class InspectedRead {
     });
     const matters = this.#standalone.flatMap((condition) => {
       const tested = this.#testedIn(condition).map((each) => this.inspections.indexOf(each));
+      // No condition can tell whether such a document would have been read.
+      const needsDate = this.#testedIn(condition).some(({ use }) => use.role === "time" && use.isNeeded);
+      const codes = [/^unreadable/, SIMILAR, ...(needsDate ? ["undated", "no-time"] : [])];
       const isUnread = {
-        _found: { $elemMatch: { at: { $in: tested }, code: { $in: [/^unreadable/, "undated", "similar"] } } },
+        _found: { $elemMatch: { at: { $in: tested }, code: { $in: codes } } },
       };
       return tested.length > 0 ? [{ $or: [condition, renameInFilter(condition, stored), isUnread] }] : [];
     });
-    const isListed = { $in: ["$_found.code", ["similar", "other-spelling"]] };
+    const isListed = { $in: ["$_found.code", [SIMILAR, "other-spelling"]] };
     return [
       matchOf([...this.#standalone.map((each) => this.#widened(each)), { $or: this.#suspect }]),
       { $set: { [STORED]: "$$ROOT" } },
