@@ -299,10 +299,8 @@ it.each(Object.keys(FIGURES))("gives the %s that plain JavaScript does", async (
       expect(rounded(total)).toEqual(
         isSplit ? rounded(figures({ first: range[0], last: range[1] }, filtered)) : undefined,
       );
-      expect(warnings).toEqual(
-        filter && metrics.includes("emea_a_year_ago")
-          ? [expect.stringContaining("emea_a_year_ago counts only")]
-          : [],
+      expect(warnings.map((text) => text.split(" counts only")[0])).toEqual(
+        metrics.filter((name) => filter && name === "emea_a_year_ago"),
       );
     },
   );
