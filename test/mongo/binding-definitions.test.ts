@@ -426,7 +426,7 @@ describe("the kinds of columns", () => {
       { $project: { n: { $size: "$all" } } },
     ];
     expect((await kindsOf("invoices", payers(null))).n).toEqual({ role: "total" });
-    expect((await kindsOf("invoices", payers("$handle"))).n).toEqual({ role: "figure" });
+    expect((await kindsOf("invoices", payers("$handle"))).n).toEqual({ role: "figure", isCount: true });
   });
 
   it("do not call a sum a total once rows are chosen by it", async () => {

@@ -312,3 +312,12 @@ collections:
     expect(error).toMatch('seasons with the team "1" has a start or an end that is no date');
   });
 });
+
+it("shows a query that gives the same rows when the server runs it alone", async () => {
+  const tools = toolsOn(home, { definitions: definitionsFor("invoices") });
+  const { data } = await tools.aggregate("accounts", {
+    $project: { firstPaidAt: 1, paid: 1, usual: 1, mentions: 1 },
+  });
+  expect(data.rows[0].paid).toBe(80);
+  expect(await home.collection("accounts").aggregate(data.query.pipeline).toArray()).toEqual(data.rows);
+});
