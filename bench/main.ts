@@ -23,6 +23,8 @@ import { peer } from "./measures/peer.js";
 import { queries } from "./measures/queries.js";
 import { reading } from "./measures/reading.js";
 import { retrieval } from "./measures/retrieval.js";
+import { scorecard } from "./measures/scorecard.js";
+import { unusual } from "./measures/unusual.js";
 import { openDataset } from "./support/dataset.js";
 import { type Figure, TABLE_HEAD, tableRow } from "./support/figures.js";
 import { PEER } from "./support/peer.js";
@@ -44,6 +46,8 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   lists,
   check,
   metrics,
+  unusual,
+  scorecard,
   joins,
   "joined-fields": joinedFields,
   defaults,

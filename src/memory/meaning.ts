@@ -24,7 +24,14 @@ export function meaningOf(calls: SavedCall[], definitions: Definitions): string 
 
 /** Goes by the names that the calls hold, so it may count a definition too many, and never depends on the compiler. */
 export function factsBehind(calls: SavedCall[], definitions: Definitions): Fact[] {
-  return calls.flatMap((call) => new Reach(definitions, inputOf(call)).facts());
+  const { scorecard, metrics } = definitions;
+  // With no scorecard, the first metrics that the asker may see stand in for it, and those may be any.
+  const unnamed = { metrics: scorecard.length > 0 ? scorecard : [...metrics.keys()] };
+  return calls.flatMap((call) => {
+    const input = inputOf(call);
+    const readsScorecard = ["show_scorecard", "find_unusual"].includes(call.tool) && !input.metrics?.length;
+    return new Reach(definitions, readsScorecard ? { ...input, ...unnamed } : input).facts();
+  });
 }
 
 /** Follows one call's names to their definitions, and the names in those to theirs. */

@@ -155,6 +155,23 @@ describe("series", () => {
     expect(named.footnotes).toEqual(["The 30 largest of 300 are drawn."]);
   });
 
+  it("draws the later period alone when the earlier has no figures", () => {
+    const made = plot("bar", [{ x: "a", y: 2, z: null }], {
+      kinds: { z: { earlierOf: "y" } },
+      y: ["y", "z"],
+    });
+    expect(made.values).toEqual({ y: [2] });
+  });
+
+  it("keeps apart two records of one name", () => {
+    const rows = rowsOf(4, (y) => ({ period: `2026-0${1 + (y >> 1)}-01`, s: "Acme", y }));
+    const kinds = { period: { ...KEY, grain: "month" }, s: { ...KEY, heading: "Account" } };
+    expect(plot("line", rows, { kinds, x: "period", series: "s" }).values).toEqual({
+      Acme: [0, 2],
+      "Acme (2)": [1, 3],
+    });
+  });
+
   it("names the periods in the legend of a comparison", () => {
     const kinds = { y: { heading: "Revenue" }, z: { earlierOf: "y", periodName: "October 2026" } };
     const made = plot("bar", [{ x: "a", y: 2, z: 1 }], { kinds, y: ["y", "z"] });

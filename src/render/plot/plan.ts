@@ -8,7 +8,7 @@ import { cellText, shorten } from "../table/text-table.js";
 import { MAX_BARS, uncrowded } from "./crowded.js";
 import { partsPlot, usualChart } from "./parts.js";
 import type { ChartKind, Obstacle, Place, Plot } from "./plot.js";
-import { bySeries, isUniqueBy, largestSlices, MAX_SERIES, numbersOf } from "./series.js";
+import { bySeries, isUniqueBy, largestSlices, MAX_SERIES, numbersOf, withNamesakesApart } from "./series.js";
 import { alongAxis, scattered } from "./timeline.js";
 
 const NO_WHOLE = "These figures do not add up to a whole, so they stand side by side.";
@@ -55,7 +55,10 @@ function requestedPlot(table: ChartTable, request: ChartSpec): Plot | Obstacle {
   const lacksWhole = !addsUp && ["pie", "share", "stacked"].includes(request.kind);
   const byRow = rowPlot(table, chosen, lacksWhole ? "bar" : request.kind);
   if (lacksWhole) byRow.footnotes.push(NO_WHOLE);
-  const column = chosen.series ?? impliedSeries(byRow, chosen);
+  const column =
+    chosen.series && isMetricSeries(table)
+      ? withNamesakesApart(chosen.series, byRow.places)
+      : (chosen.series ?? impliedSeries(byRow, chosen));
   const repeats = { obstacle: `several rows have the same ${quoted(request.x)}` };
   if (column && request.kind !== "scatter" && !isUniqueBy(byRow.places, column))
     return { obstacle: `${repeats.obstacle} and ${quoted(column.heading)}` };
@@ -76,9 +79,17 @@ function requestedPlot(table: ChartTable, request: ChartSpec): Plot | Obstacle {
   return uncrowded(ordered, chosen.x, table.timeZone);
 }
 
+/** Periods by one dimension. With a second, a repeat would be another group and no namesake. */
+function isMetricSeries({ columns, kinds = [] }: Table): boolean {
+  return columns[0] === "period" && kinds.filter(({ role }) => role === "key").length === 2;
+}
+
 function chooseColumns(table: Table, { kind, x, y, series }: ChartSpec): Chosen | Obstacle {
-  const names = [...new Set(y)];
   const find = (name: string): number => findColumn(table.columns, name);
+  // An earlier period with no figures does not take the later one's chart with it.
+  const names = [...new Set(y)].filter(
+    (name) => y.length === 1 || !table.kinds?.[find(name)]?.earlierOf || table.numeric[find(name)],
+  );
   // A compound key such as `_id: {year, month}` is spread over several columns.
   const xAt =
     find(x) >= 0

@@ -17,6 +17,19 @@ export function isUniqueBy(places: Place[], { cells }: Column): boolean {
   return new Set(places.map(({ key }, row) => JSON.stringify([key, cells[row]]))).size === places.length;
 }
 
+/** Two records may share a label. A metric's groups come in the same order in every period, which tells them apart. */
+export function withNamesakesApart(column: Column, places: Place[]): Column {
+  if (!column.kind.heading) return column;
+  const counts = new Map<string, number>();
+  const cells = column.cells.map((cell, row) => {
+    const key = JSON.stringify([places[row]?.key, cell]);
+    const count = (counts.get(key) ?? 0) + 1;
+    counts.set(key, count);
+    return count > 1 ? `${cell} (${count})` : cell;
+  });
+  return { ...column, cells };
+}
+
 /** Deals a plot's one series, which has a place for each row, into a series for each value of a column. */
 export function bySeries(plot: Plot, column: Column, role: ColumnKind["role"]): Plot {
   const { values = [], format, absent = null } = plot.series[0] ?? {};
