@@ -42,6 +42,7 @@ export async function startFleet({ on, dataUri, stateUri, limits }: FleetOptions
   return {
     chat,
     model,
+    settings,
     /** Resolves once the new process takes questions. */
     replica: async (env = {}): Promise<Replica> => {
       const replica = spawnMango(["start"], { cwd, env: { ...settings, ...env } });

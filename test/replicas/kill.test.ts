@@ -5,12 +5,12 @@ import { testFleet } from "./support.js";
 
 describe.each(["slack", "discord"])("kill -9 on %s", (on) => {
   it("leaves another replica to finish the turn in the same message, and then the next in its thread", async () => {
-    const { chat, model, replica, heldStep, turns } = await testFleet(on);
+    const { chat, model, replica, survivor, heldStep, turns } = await testFleet(on);
     const first = await replica();
     const step = heldStep();
     const question = chat.mention("How many orders?");
     const placeholder = await chat.until(() => chat.replies(question)[0]);
-    await Promise.all([step.reached, replica()]);
+    await Promise.all([step.reached, survivor()]);
     model.script(says("Two orders."), says("One is open."));
 
     await kill(first);
@@ -24,7 +24,7 @@ describe.each(["slack", "discord"])("kill -9 on %s", (on) => {
   });
 
   it("between a post and its record leaves the restarted process to finish that message", async () => {
-    const { chat, model, replica, turns } = await testFleet(on);
+    const { chat, model, replica, survivor, turns } = await testFleet(on);
     const first = await replica();
     model.always(() => new Promise(() => {}));
     const question = chat.mention("How many orders?");
@@ -36,7 +36,7 @@ describe.each(["slack", "discord"])("kill -9 on %s", (on) => {
     if ("nonces" in chat) chat.nonces.clear();
 
     model.always(says("Two orders."));
-    await replica();
+    await survivor();
 
     expect((await chat.answerTo(question)).text).toContain("Two orders.");
     expect(chat.replies(question)).toHaveLength(1);

@@ -30,7 +30,7 @@ describe("a worker that stalls past its lease", () => {
   });
 
   it("puts its successor's reply back if an edit of its own was already on the way", async () => {
-    const { chat, model, replica, heldStep } = await testFleet();
+    const { chat, model, replica, survivor, heldStep } = await testFleet();
     const stalled = await replica();
     const [query, stale] = [heldStep(), heldStep()];
     const question = chat.mention("How many orders?");
@@ -47,7 +47,7 @@ describe("a worker that stalls past its lease", () => {
     const [landEdit] = await Promise.all([delayed, stale.reached]);
     stalled.child.kill("SIGSTOP");
     model.always(says("Two orders."));
-    await replica();
+    await survivor();
     const reply = await chat.answerTo(question);
 
     await landEdit();

@@ -1,4 +1,5 @@
 import { onTestFinished } from "vitest";
+import { startReplica } from "../support/bot.js";
 import { freshDb, uriOf } from "../support/mongo.js";
 import { startFleet } from "./fleet.js";
 
@@ -15,6 +16,8 @@ export async function testFleet(on = "slack", options = {}) {
   onTestFinished(() => fleet.stop());
   return {
     ...fleet,
+    /** A replica that gets no signal, and so needs no process of its own. */
+    survivor: () => startReplica(fleet.settings),
     turns: state.collection("turns"),
     jobs: state.collection("jobs"),
     /** Adds a step to the script that the model gives only when the test says what it is. */

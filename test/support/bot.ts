@@ -64,6 +64,20 @@ function structuredCopy(data) {
   );
 }
 
+/** A bot with these settings, in this process. */
+export async function startReplica(env, { logger = pino({ level: "silent" }), tools = [] } = {}) {
+  const config = await readConfig(env);
+  const core = await openCore(config, { logger, tools, attach: false, say: () => {} });
+  const platforms = await Promise.all(
+    configuredPlatforms(config.settings).map((each) => each.open(logger, () => {})),
+  );
+  const bot = await startBot(core, platforms, undefined, { pollMs: 50 });
+  let stopping;
+  const stop = () => (stopping ??= bot.stop().then(() => core.close()));
+  onTestFinished(stop);
+  return { core, stop };
+}
+
 /**
  * The whole bot in this process, on a loopback Slack or Discord.
  * `access` is the content of MANGO_CONFIG, or a function from the chat server to it.
@@ -75,34 +89,13 @@ export async function startMango({ on = "slack", data, databases, ...first }: an
     (on === "slack" ? slack : discord).server(),
   ]);
 
-  async function replica({
-    access = {},
-    definitions,
-    env = {},
-    tools = [],
-    logger = pino({ level: "silent" }),
-  }: any = {}) {
+  async function replica({ access = {}, definitions, env = {}, tools, logger }: any = {}) {
     const MANGO_CONFIG = await scratchFile(
       "config.json",
       typeof access === "function" ? access(chat) : access,
     );
-    const config = await readConfig({
-      ...world.env,
-      ...chat.env,
-      DISCORD_MESSAGE_CONTENT: "on",
-      MANGO_CONFIG,
-      ...(await definitionsEnv(definitions)),
-      ...env,
-    });
-    const core = await openCore(config, { logger, tools, attach: false, say: () => {} });
-    const platforms = await Promise.all(
-      configuredPlatforms(config.settings).map((each) => each.open(logger, () => {})),
-    );
-    const bot = await startBot(core, platforms, undefined, { pollMs: 50 });
-    let stopping;
-    const stop = () => (stopping ??= bot.stop().then(() => core.close()));
-    onTestFinished(stop);
-    return { core, stop };
+    const settings = { ...world.env, ...chat.env, DISCORD_MESSAGE_CONTENT: "on", MANGO_CONFIG };
+    return startReplica({ ...settings, ...(await definitionsEnv(definitions)), ...env }, { logger, tools });
   }
 
   let running = await replica(first);
