@@ -48,6 +48,7 @@ const LAYERS = [
   ["src/mongo/bind/values"],
   ["src/mongo/lineage"],
   ["src/mongo/catalog/briefing"],
+  ["src/mongo/catalog/references"],
   ["src/mongo/catalog"],
   ["src/mongo/catalog/listing"],
   ["src/mongo/catalog/sampling"],

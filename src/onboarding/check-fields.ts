@@ -1,6 +1,6 @@
 import { didYouMean, pathVariants } from "../base/suggest.js";
 import type { FieldDefinition } from "../definitions/definitions.js";
-import { bestMatches, type KeyField, sampleKeys } from "../mongo/catalog/key-matches.js";
+import { bestMatches, type KeyField, sampleKeys } from "../mongo/catalog/references/key-matches.js";
 import { fieldAt } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";

@@ -1,8 +1,13 @@
 import type { Reference } from "../definitions/definitions.js";
 import { singular, wordsOf } from "../english/names.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
-import { bestMatches, type Candidate, type KeyField, sampleKeys } from "../mongo/catalog/key-matches.js";
-import { References } from "../mongo/catalog/references.js";
+import {
+  bestMatches,
+  type Candidate,
+  type KeyField,
+  sampleKeys,
+} from "../mongo/catalog/references/key-matches.js";
+import { References } from "../mongo/catalog/references/references.js";
 import type { Field } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import { isNumeric } from "../mongo/language/values.js";

@@ -16,7 +16,7 @@ import { filtersOf, headOf, type ShownFilter } from "../catalog/briefing/schema-
 import type { Dataset } from "../catalog/dataset.js";
 import { type Index, indexText, visibleIndexes } from "../catalog/indexes.js";
 import { within } from "../catalog/listing/background.js";
-import type { References } from "../catalog/references.js";
+import type { References } from "../catalog/references/references.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
 import { type Running, runQuery } from "../run/run.js";
 import { valueText } from "./result-text.js";

@@ -1,7 +1,7 @@
 import { downText } from "../../driver/failure.js";
 import type { Dataset } from "../dataset.js";
 import { within } from "../listing/background.js";
-import type { References } from "../references.js";
+import type { References } from "../references/references.js";
 import type { VisibleReader } from "../visible-reader.js";
 import { entriesOf, nameText, targetOf } from "./field-text.js";
 import { likelyReferences } from "./key-matches.js";

@@ -2,7 +2,7 @@ import { clip } from "../../../base/text.js";
 import type { FieldDefinition, Reference, Rollup } from "../../../definitions/definitions.js";
 import type { Dataset } from "../dataset.js";
 import { codesOf, isFlag, unixUnit } from "../hints.js";
-import type { References } from "../references.js";
+import type { References } from "../references/references.js";
 import type { Field } from "../schema.js";
 import { visibleLabel } from "../visible-definition.js";
 

@@ -1,7 +1,7 @@
 import { typeOf } from "../../language/values.js";
 import type { Dataset } from "../dataset.js";
-import { bestMatches, type KeyField } from "../key-matches.js";
-import { type KeyMatch, References } from "../references.js";
+import { bestMatches, type KeyField } from "../references/key-matches.js";
+import { type KeyMatch, References } from "../references/references.js";
 import type { VisibleReader } from "../visible-reader.js";
 
 const CAPS = { maxTimeMS: 2000 };

@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { clip, parentOf } from "../../../base/text.js";
 import type { Dataset } from "../dataset.js";
-import type { References } from "../references.js";
+import type { References } from "../references/references.js";
 import {
   definedType,
   describedAs,

@@ -1,7 +1,7 @@
-import { BSON } from "mongodb";
+import type { Document } from "mongodb";
 import { shorten } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
-import { isNumeric, typeOf } from "../../language/values.js";
+import { keyIdentity } from "../../bind/values/keys.js";
 import type { BoundColumn, Form } from "../../lineage/account.js";
 import { pathTo, soleStored, soleVariant, storedBehind } from "../../lineage/origin.js";
 import { itemsOf, subjectOf } from "../../lineage/shape.js";
@@ -54,7 +54,7 @@ async function unmatchedIn(...search: Parameters<typeof storedValues>): Promise<
   const stored = await storedValues(...search);
   if (!stored) return undefined;
   const keyOf = (value: unknown): string =>
-    ignoresCase(request) ? identityOf(value).toLowerCase() : identityOf(value);
+    ignoresCase(request) ? keyIdentity(value).toLowerCase() : keyIdentity(value);
   const keys = new Set(stored.map(keyOf));
   const isStored = ({ value, end }: Form): boolean =>
     end === undefined
@@ -70,7 +70,7 @@ async function storedValues(
   options: { isPatient: boolean },
 ): Promise<unknown[] | undefined> {
   const isForText = [...values.values()].flat().some((form) => form.isForText);
-  const stagesOn = (path: string): BSON.Document[] => [
+  const stagesOn = (path: string): Document[] => [
     { $match: { [path]: { $in: operand } } },
     { $project: { value: `$${path}` } },
     { $unwind: "$value" },
@@ -79,7 +79,7 @@ async function storedValues(
   const place = soleStored(subject);
   const value = soleVariant(itemsOf(subject));
   const path = value && pathTo(value, step.input);
-  let rows: BSON.Document[] | undefined;
+  let rows: Document[] | undefined;
   if (place) {
     const pipeline = stagesOn(place.path);
     rows = await probe(
@@ -94,12 +94,4 @@ async function storedValues(
     );
   }
   return rows && valuesAt(rows, "values");
-}
-
-function identityOf(value: unknown): string {
-  if (typeof value === "string") return `text ${value}`;
-  if (!isNumeric(typeOf(value))) return BSON.EJSON.stringify({ value });
-  return String(value)
-    .replace(/(\.\d*?)0+$/, "$1")
-    .replace(/\.$/, "");
 }

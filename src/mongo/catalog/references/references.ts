@@ -1,6 +1,6 @@
-import { lastNameOf } from "../../base/text.js";
-import { singular, wordsOf } from "../../english/names.js";
-import type { Field } from "./schema.js";
+import { lastNameOf } from "../../../base/text.js";
+import { singular, wordsOf } from "../../../english/names.js";
+import type { Field } from "../schema.js";
 
 const KEY_WORDS = new Set(["id", "code", "key", "ref", "number", "no", "sku", "skus", "slug", "uuid"]);
 

@@ -1,12 +1,12 @@
 import { type Document, ObjectId, UUID } from "mongodb";
 import pLimit from "p-limit";
-import { isDocument } from "../../base/documents.js";
-import { isToolError } from "../../base/tool-error.js";
-import { unlessRefused } from "../driver/failure.js";
-import type { Caps } from "../driver/reader.js";
-import { OBJECT_ID } from "../language/decode.js";
-import { isNumeric, typeOf } from "../language/values.js";
-import type { VisibleReader } from "./visible-reader.js";
+import { isDocument } from "../../../base/documents.js";
+import { isToolError } from "../../../base/tool-error.js";
+import { unlessRefused } from "../../driver/failure.js";
+import type { Caps } from "../../driver/reader.js";
+import { OBJECT_ID } from "../../language/decode.js";
+import { isNumeric, typeOf } from "../../language/values.js";
+import type { VisibleReader } from "../visible-reader.js";
 
 const DOCUMENTS = 300;
 const KEYS = 100;
