@@ -5,7 +5,6 @@ import type { Measure } from "../definitions/metric.js";
 import type { At } from "../definitions/schema.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
 import { valueText } from "../mongo/tools/result-text.js";
-import { tryMetric } from "./check-metrics.js";
 import { broken, type Finding, warning } from "./finding.js";
 import type { Trial } from "./trial.js";
 
@@ -43,8 +42,8 @@ export async function checkCollection(
   const ignore_defaults = defaults.map(({ name }) => name);
   /** Undefined if it cannot be counted. */
   const isEmpty = async (subject: string, input: Document, where: At): Promise<boolean | undefined> => {
-    const outcome = await tryMetric(trial, { metrics, ignore_defaults, ...input });
-    if (outcome.error === undefined) return outcome.isEmpty;
+    const outcome = await trial.call("query_metrics", { metrics, ignore_defaults, ...input });
+    if (outcome.error === undefined) return outcome.table?.isEmpty === true;
     findings.push(broken(subject, outcome.error, [...at, ...where]));
     return undefined;
   };
@@ -88,7 +87,7 @@ async function problemsOf(
   path: string,
   { expression, rollup, values, reference }: FieldDefinition,
   own: { collection: string; ignore_defaults: string[] },
-  { tools, parts }: Trial,
+  { call, parts }: Trial,
 ): Promise<[key: string, isBroken: boolean, problem: string][]> {
   const problems: Awaited<ReturnType<typeof problemsOf>> = [];
   const run = async (
@@ -97,14 +96,13 @@ async function problemsOf(
     from: { collection: string } = own,
   ): Promise<Document[]> => {
     const pipeline = [{ $match: parts.get(from.collection) ?? {} }, ...stages];
-    const { data, error } = await tools.execute("run_mql", {
+    const { table, error } = await call("run_mql", {
       operation: "aggregate",
       ...from,
       pipeline,
-      limit: 10_000,
     });
     if (error !== undefined) problems.push([key, true, error]);
-    return data?.rows ?? [];
+    return table?.rows ?? [];
   };
   const workOut = (key: string, name: string): Promise<unknown> =>
     run(key, [{ $group: { _id: { $type: `$${name}` } } }]);

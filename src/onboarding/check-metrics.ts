@@ -1,36 +1,22 @@
-import type { Document } from "mongodb";
 import { quote } from "../base/text.js";
 import type { Metric } from "../definitions/metric.js";
 import { inWords } from "../english/names.js";
 import { broken, type Finding, warning } from "./finding.js";
 import type { Trial } from "./trial.js";
 
-/** What the engine finds as it works a metric out: the reason why it gives no figure, or its warnings. */
-export async function tryMetric(
-  { tools }: Trial,
-  input: Document,
-): Promise<{ error?: string; warnings: string[]; isEmpty: boolean }> {
-  const result = await tools.execute("query_metrics", input);
-  if (result.error !== undefined) return { error: result.error, warnings: [], isEmpty: false };
-  const [table] = tools.tablesOf("query_metrics", result);
-  return {
-    warnings: table?.warnings.map(({ forModel }) => forModel) ?? [],
-    isEmpty: table?.isEmpty === true,
-  };
-}
-
+/** Reports what the engine finds as it works the metric out: why it gives no figure, or its warnings. */
 export async function checkMetric({ name, kind, dimensions }: Metric, trial: Trial): Promise<Finding[]> {
   const [subject, at] = [`metric ${name}`, ["metrics", name]];
   const metrics = [name];
-  const { error, warnings, isEmpty } = await tryMetric(trial, { metrics });
+  const { error, table } = await trial.call("query_metrics", { metrics });
   if (error !== undefined) return [broken(subject, error, at)];
-  const findings = warnings.map((text) => warning(subject, text, at));
+  const findings = (table?.warnings ?? []).map(({ forModel }) => warning(subject, forModel, at));
   // Another kind may be empty only because of its period.
-  if (isEmpty && kind === "measure")
+  if (table?.isEmpty && kind === "measure")
     findings.push(warning(subject, "No document that was read counts towards it.", at));
 
   const errorBy = async (by: string[]): Promise<string | undefined> =>
-    (await tryMetric(trial, { metrics, by, limit: 1 })).error;
+    (await trial.call("query_metrics", { metrics, by, limit: 1 })).error;
   // One query tries every dimension. Only if it fails is each tried alone.
   if (dimensions.length === 0 || (await errorBy(dimensions)) === undefined) return findings;
   for (const [index, path] of dimensions.entries()) {

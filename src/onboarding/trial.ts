@@ -7,6 +7,7 @@ import { DownError, unlessRefused } from "../mongo/driver/failure.js";
 import { allOf } from "../mongo/language/stage-facts.js";
 import { isNumeric, typeOf } from "../mongo/language/values.js";
 import { mongoTools } from "../mongo/tools/tools.js";
+import { type ResultTable, UNTITLED } from "../results/table.js";
 import { ToolRegistry } from "../tools/registry.js";
 import { SEARCH } from "./fields.js";
 import { guessTime } from "./guess-time.js";
@@ -16,7 +17,11 @@ const RECENT_PERIOD = "last 30 days";
 
 /** The team's definitions, with each metric kept to a part of its collection. References still lead to any document. */
 export interface Trial {
-  tools: ToolRegistry;
+  /** Runs one of the data tools. */
+  call: (
+    tool: string,
+    input: Document,
+  ) => Promise<{ error?: string | undefined; table?: ResultTable | undefined }>;
   /** The filter for each collection that is not read whole. */
   parts: Map<string, Document>;
 }
@@ -40,12 +45,33 @@ export async function openTrial(
     const part = metric.kind === "measure" && parts.get(metric.collection);
     return part ? { ...metric, filter: allOf(metric.filter, [part]) } : metric;
   };
-  const tried: Definitions = {
-    ...definitions,
-    metrics: new Map(metrics.map((metric) => [metric.name, bounded(metric)])),
+  const exact = { ...definitions, metrics: new Map(metrics.map((metric) => [metric.name, bounded(metric)])) };
+  const [quickly, exactly] = [callerOn(database, withoutInheriting(exact, parts)), callerOn(database, exact)];
+  const call: Trial["call"] = async (tool, input) => {
+    const outcome = await quickly(tool, input);
+    // What went wrong may lie in a document that an inherited default leaves out.
+    const isClean = outcome.error === undefined && !outcome.table?.warnings.length;
+    return isClean || parts.size === 0 ? outcome : exactly(tool, input);
   };
-  const under = database.withDefinitions(tried);
-  return { tools: new ToolRegistry().addMany([...mongoTools(under), ...metricTools(under)]), parts };
+  return { call, parts };
+}
+
+/** To inherit a large collection's defaults, each query would read all of it. */
+function withoutInheriting(definitions: Definitions, large: Map<string, unknown>): Definitions {
+  const collections = structuredClone(definitions.collections);
+  for (const { fields } of collections.values())
+    for (const { reference } of fields.values())
+      if (reference && large.has(reference.collection)) reference.inherit = false;
+  return { ...definitions, collections };
+}
+
+function callerOn(database: Database, definitions: Definitions): Trial["call"] {
+  const under = database.withDefinitions(definitions);
+  const tools = new ToolRegistry().addMany([...mongoTools(under), ...metricTools(under)]);
+  return async (tool, input) => {
+    const result = await tools.execute(tool, { ...input, show: { title: UNTITLED } });
+    return result.error === undefined ? { table: tools.tablesOf(tool, result)[0] } : { error: result.error };
+  };
 }
 
 function unlessDown(error: unknown): undefined {

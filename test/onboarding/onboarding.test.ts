@@ -230,6 +230,22 @@ describe("mango check", () => {
     ]);
   });
 
+  it("takes no fault from a document that a large collection's default leaves out", async () => {
+    const shops = times(40, (_id) => ({ _id, isTest: _id === 0 }));
+    const large = await freshDb({
+      shops,
+      sales: shops.map(({ _id }) => ({ shop: _id, total: _id || "many" })).reverse(),
+    });
+    const { database } = metricsOn(large, {
+      collections: {
+        shops: { defaults: { real: { filter: { isTest: false } } } },
+        sales: { fields: { shop: { references: "shops", inherit: true } } },
+      },
+      metrics: { sold: { collection: "sales", value: { $sum: "$total" } } },
+    });
+    expect((await checkDefinitions(database, { newest: 10 })).findings).toEqual([]);
+  });
+
   it.each([
     ["accounts", { regoin: { $ne: "NA" } }, true, /"regoin".*"region".*show more/],
     ["accounts", { territory: { $ne: "NA" } }, true, /territory: No document.*lets every row through/],
