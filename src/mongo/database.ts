@@ -10,6 +10,7 @@ import { idleGlobs } from "./catalog/idle-globs.js";
 import type { VisibleReader } from "./catalog/visible-reader.js";
 import { Databases, type DataStore } from "./driver/databases.js";
 import { plainly } from "./driver/failure.js";
+import { KEY_LIMITS, type KeyLimits } from "./restrict/key-list.js";
 import { permittedRows } from "./restrict/permitted.js";
 import { check, type Checked } from "./run/check.js";
 import { type Drift, driftOf, driftText } from "./run/drift.js";
@@ -32,6 +33,8 @@ export interface DatabaseOptions {
   concurrentQueries?: number;
   /** Refuses a full scan of a collection that has more documents than this. Default: no limit. */
   scanDocuments?: number;
+  /** The sizes that decide how a default or a row filter is inherited. */
+  keyLimits?: Partial<KeyLimits>;
   definitions?: Definitions;
   logger?: Logger;
   /** The same data under other definitions. The two share their samples and their places on the servers, and close together. */
@@ -46,6 +49,7 @@ export class Database {
   readonly queryTimeoutMs: number;
   readonly definitions: Definitions;
   readonly #catalog: Catalog;
+  readonly #keyLimits: KeyLimits;
   readonly #ownReader: VisibleReader;
   readonly #logger: Logger | undefined;
   readonly #briefings = new WeakMap<VisibleReader, Briefing>();
@@ -59,13 +63,18 @@ export class Database {
     this.timeZone = timeZone;
     this.definitions = definitions;
     this.queryTimeoutMs = queryTimeoutMs;
+    this.#keyLimits = { ...KEY_LIMITS, ...options.keyLimits };
     const earlier = options.earlier && options.earlier.#catalog;
     this.#catalog = new Catalog(
       earlier?.databases ?? new Databases(db, options),
       {
         ...options,
         definitions,
-        permittedRows: permittedRows(timeZone, { maxTimeMS: queryTimeoutMs, comment: "mango" }),
+        permittedRows: permittedRows(
+          timeZone,
+          { maxTimeMS: queryTimeoutMs, comment: "mango" },
+          this.#keyLimits,
+        ),
       },
       earlier,
     );
@@ -168,7 +177,7 @@ export class Database {
   }
 
   #reading(hide: Hide | undefined, now = new Date()): QueryContext {
-    return { reader: this.reader(hide), timeZone: this.timeZone, now };
+    return { reader: this.reader(hide), timeZone: this.timeZone, now, keyLimits: this.#keyLimits };
   }
 
   #briefing(hide?: Hide): Briefing {

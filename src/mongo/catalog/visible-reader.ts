@@ -20,8 +20,15 @@ import { bothOf } from "./sampling/sample.js";
 import type { Extent, Schemas } from "./schemas.js";
 import { Withholding } from "./withholding.js";
 
+/** The stages that a filter is wanted for. A sample can do with some of the permitted rows. */
+export type Purpose = Document[] | "sample";
+
 /** The bound filter for the rows of a collection that a reader may see. Binding lives above the catalog. */
-export type PermittedRows = (name: string, reader: VisibleReader) => Promise<Document | undefined>;
+export type PermittedRows = (
+  name: string,
+  reader: VisibleReader,
+  purpose: Purpose,
+) => Promise<Document | undefined>;
 
 /** What all of a catalog's readers share. */
 interface Shared {
@@ -206,20 +213,20 @@ export class VisibleReader implements Collections {
   }
 
   async #findStored(name: string, find: Find, caps: Caps): Promise<Rows> {
-    const filter = bothOf(await this.#permitted(name), find.filter);
+    const filter = bothOf(await this.#permitted(name, [{ $match: find.filter ?? {} }]), find.filter);
     return this.#onServer(name, (reader, own) => reader.find(own, { ...find, filter }, caps));
   }
 
   /** As `find`. The row filter covers this collection only, so the pipeline must join no other. */
   async aggregate(name: string, pipeline: Document[], caps: Caps): Promise<Rows> {
-    const permitted = await this.#permitted(name);
+    const permitted = await this.#permitted(name, pipeline);
     const stages = permitted ? [{ $match: permitted }, ...pipeline] : pipeline;
     return this.#scrubbed(await this.#onServer(name, (reader, own) => reader.aggregate(own, stages, caps)));
   }
 
   /** How many permitted documents there are. */
   async count(name: string, caps: Caps): Promise<number> {
-    const permitted = await this.#permitted(name);
+    const permitted = await this.#permitted(name, []);
     // A plain collection's count is stored. Any other is a query.
     if (!permitted && (await this.typeOf(name)) !== "view")
       return this.#onServer(name, async (reader, own) =>
@@ -265,10 +272,10 @@ export class VisibleReader implements Collections {
     return found;
   }
 
-  async #permitted(name: string): Promise<Document | undefined> {
+  async #permitted(name: string, purpose: Purpose): Promise<Document | undefined> {
     if (!this.visibility.restrictsRows(name)) return undefined;
     await this.withholding.requireSound([name]);
-    const filter = await this.#shared.permittedRows?.(name, this);
+    const filter = await this.#shared.permittedRows?.(name, this, purpose);
     if (!filter) throw new HiddenError(`The row filter for ${quote(name)} cannot be applied.`);
     return filter;
   }
@@ -276,7 +283,7 @@ export class VisibleReader implements Collections {
   #extentOf(name: string): Extent {
     return {
       key: this.visibility.restrictsRows(name) ? this.#rowsKey : "",
-      permitted: () => this.#permitted(name),
+      permitted: () => this.#permitted(name, "sample"),
     };
   }
 

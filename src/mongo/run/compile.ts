@@ -2,9 +2,10 @@ import type { CollationOptions, Document } from "mongodb";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import type { Find } from "../driver/reader.js";
 import { collationProof } from "../language/collation.js";
-import { allOf } from "../language/stage-facts.js";
+import { allOf, mapJoins } from "../language/stage-facts.js";
 import { type FiltersByCollection, restricted } from "../restrict/apply.js";
 import { Filters } from "../restrict/filters.js";
+import { scopeOf } from "../restrict/near-side.js";
 import { canFail, shielded } from "../restrict/shield.js";
 import { fixedOrdersOf, inFixedOrder, sortOfFind } from "./fixed-order.js";
 import { maskPipeline } from "./mask.js";
@@ -23,19 +24,20 @@ export interface Compiled {
 }
 
 /** Reads the keys that the query's collections inherit, and nothing else. */
-export async function compile(plan: ReadyQuery, { reader, caps, screen }: Lane): Promise<Compiled> {
+export async function compile(
+  plan: ReadyQuery,
+  lane: Lane,
+  filters = filtersFor(plan, lane),
+): Promise<Compiled> {
   const { request, query, findings, disclosure } = plan;
   const { collection } = query;
+  const { screen } = lane;
   const collation = request.collation ?? findings.datasets.get(collection)?.collation;
   const [rows, defaults]: [FiltersByCollection, FiltersByCollection] = [new Map(), new Map()];
-  const filters = new Filters(
-    plan.restrictions,
-    (name, pipeline, rowCaps) =>
-      // The operator asked for this scan, and no change to the query could avoid it.
-      reader.aggregate(name, pipeline, { ...caps, ...rowCaps, mayScan: true }),
-    (joined) => plan.idsMatching(joined, { reader, caps }),
-    screen && ((...read) => screen.aroundKeys(...read)),
-  );
+  // Masks are placed first, so that the filters come ahead of them and can test hidden fields.
+  const unordered = maskPipeline(plan.pipeline, collection, plan);
+  const joined = new Set<string>();
+  mapJoins(unordered, ({ from, options }) => (joined.add(from), options));
   for (const name of disclosure.shown.keys()) {
     // A collation holds for every collection of a query, and must not change what their filters let through.
     const isForeign =
@@ -43,15 +45,16 @@ export async function compile(plan: ReadyQuery, { reader, caps, screen }: Lane):
     const keep = (into: FiltersByCollection, own: Document[]): void => {
       if (own.length > 0) into.set(name, isForeign ? own.map(collationProof) : own);
     };
-    keep(rows, await filters.rows(name));
-    keep(defaults, await filters.defaults(name));
+    const isReadOnce = name === collection && !joined.has(name) && !collation;
+    const scope = isReadOnce ? scopeOf((await screen?.widened(name, unordered)) ?? unordered) : [];
+    keep(rows, await filters.rows(name, scope));
+    keep(defaults, await filters.defaults(name, scope));
   }
 
   const orders = await fixedOrdersOf(plan, (name) =>
     [rows, defaults].flatMap((each) => each.get(name) ?? []),
   );
-  // Masks are placed first, so that the filters come ahead of them and can test hidden fields.
-  const masked = inFixedOrder(collection, maskPipeline(plan.pipeline, collection, plan), orders);
+  const masked = inFixedOrder(collection, unordered, orders);
   const chosen = restricted(collection, masked, defaults);
   const unshielded = (await screen?.around(collection, chosen)) ?? chosen;
   const pipeline = restricted(collection, rows.size > 0 ? shielded(unshielded) : unshielded, rows);
@@ -68,6 +71,17 @@ export async function compile(plan: ReadyQuery, { reader, caps, screen }: Lane):
     restrictedNames: new Set([...rows.keys(), ...defaults.keys()]),
     collation,
   };
+}
+
+export function filtersFor(plan: ReadyQuery, { reader, caps, screen }: Lane): Filters {
+  return new Filters(
+    plan.restrictions,
+    { reader, caps, limits: plan.keyLimits },
+    {
+      idsMatching: (joined) => plan.idsMatching(joined, { reader, caps }),
+      screened: screen && ((...read) => screen.aroundKeys(...read)),
+    },
+  );
 }
 
 export function commandTooLarge(): ToolExecutionError {

@@ -14,6 +14,7 @@ import { guard } from "../language/guard.js";
 import type { Request } from "../language/request.js";
 import { nameOf } from "../lineage/shape.js";
 import { disclosureOf } from "../restrict/disclosure.js";
+import { KEY_LIMITS, type KeyLimits } from "../restrict/key-list.js";
 import { checkLifted, Restrictions } from "../restrict/restrictions.js";
 import { HiddenError } from "../visibility/visibility.js";
 import { idsMatching } from "./joined-default.js";
@@ -27,6 +28,7 @@ export interface QueryContext {
   timeZone: string;
   now: Date;
   lists?: AttachedList[];
+  keyLimits?: KeyLimits;
 }
 
 export function calendarOf({ reader, timeZone, now }: QueryContext): Calendar {
@@ -62,6 +64,7 @@ export async function prepare(request: Request, reading: QueryContext): Promise<
     restrictions,
     disclosure: await disclosureOf(restrictions, prepared),
     locate,
+    keyLimits: reading.keyLimits ?? KEY_LIMITS,
     limitsNesting: limits.includes(true),
     idsMatching: ({ name, collection, filter }, lane) => {
       // A default is the operator's, and leaves out the same documents for everybody.

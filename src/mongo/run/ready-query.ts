@@ -4,6 +4,7 @@ import type { Caps, Reader } from "../driver/reader.js";
 import type { Locate } from "../joins/sides.js";
 import type { Request } from "../language/request.js";
 import type { Disclosure } from "../restrict/disclosure.js";
+import type { KeyLimits } from "../restrict/key-list.js";
 import type { Default, Restrictions } from "../restrict/restrictions.js";
 import type { Screen } from "../spoilers/screen.js";
 
@@ -21,6 +22,7 @@ export interface ReadyQuery extends Prepared {
   restrictions: Restrictions;
   disclosure: Disclosure;
   locate: Locate;
+  keyLimits: KeyLimits;
   /** Whether a server that it reads would refuse the usual mask as too deep. */
   limitsNesting: boolean;
   /** A filter on `_id` that stands for a default which reads another collection. */

@@ -12,8 +12,9 @@ import { hasLiteralDate } from "../language/literal-date.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest, type Request } from "../language/request.js";
 import { Screen } from "../spoilers/screen.js";
-import { warningOf } from "../spoilers/spoiler.js";
+import { type Spoiler, warningOf } from "../spoilers/spoiler.js";
 import { compile } from "./compile.js";
+import { shared } from "./crowd.js";
 import { driftOf } from "./drift.js";
 import { foundNothing } from "./emptiness.js";
 import { execute, type RowCaps } from "./execute.js";
@@ -44,10 +45,20 @@ export async function runQuery(
   const { reader } = running;
   const rowCaps = rowCapsOf(request);
   let plan = await prepare(request, running);
-  let screen: Screen | undefined;
-  const fetch = (): Promise<Fetched> => {
-    if (running.isUnattended) screen = new Screen(plan.findings, plan.restrictions, running.caps, false);
-    return fetchWith(plan, running, rowCaps, screen, diagnose ? limitThatMayCutATie(plan) : undefined);
+  const fetch = (): Promise<Fetched & { spoilers: Spoiler[] }> => {
+    const [ready, kept] = [plan, diagnose ? limitThatMayCutATie(plan) : undefined];
+    return shared(
+      ready,
+      running.caps,
+      { kept, rowCaps, isUnattended: running.isUnattended },
+      async (caps) => {
+        const screen = running.isUnattended
+          ? new Screen(ready.findings, ready.restrictions, caps, false)
+          : undefined;
+        const fetched = await fetchWith(ready, { ...running, caps }, rowCaps, screen, kept);
+        return { ...fetched, spoilers: screen?.spoilers ?? [] };
+      },
+    );
   };
   let result = await fetch();
   // Literals that were bound to types which have since changed match nothing.
@@ -55,12 +66,12 @@ export async function runQuery(
     plan = await prepare(request, running);
     result = await fetch();
   }
-  const { rows, truncated, spareRows } = result;
+  const { rows, truncated, spareRows, spoilers } = result;
   const { disclosure, findings } = plan;
   const probe = (other: Request, options?: { isPatient: boolean }) => probeRows(other, running, options);
   const found = [
     ...disclosure.warnings,
-    ...(screen?.spoilers ?? []).map(warningOf),
+    ...spoilers.map(warningOf),
     ...(diagnose ? await warningsOf({ request, prepared: plan, rows, spareRows, reader, probe }) : []),
   ];
   return {
@@ -150,7 +161,9 @@ async function probeRows(
     ? { reader: reader.queries, caps }
     : { reader: reader.whole, caps: { ...caps, ...reader.probeCaps } };
   try {
-    return (await execute(await prepare(request, running), lane, rowCapsOf(request))).rows;
+    const [plan, rowCaps] = [await prepare(request, running), rowCapsOf(request)];
+    const read = (own: Caps): Promise<Rows> => execute(plan, { ...lane, caps: own }, rowCaps);
+    return (await shared(plan, lane.caps, { isPatient, rowCaps }, read)).rows;
   } catch (error) {
     if (error instanceof ToolExecutionError || serverCode(error) !== undefined) return undefined;
     throw error;

@@ -1,4 +1,4 @@
-import type { Document } from "mongodb";
+import { BSON, type Document } from "mongodb";
 import type { VisibleReader } from "../catalog/visible-reader.js";
 import { unlessRefused } from "../driver/failure.js";
 import { COMMAND_BYTES, type Sides } from "../joins/sides.js";
@@ -12,6 +12,8 @@ import type { Lane, ReadyQuery } from "./ready-query.js";
 const LARGE = 200_000;
 /** More rows than this cannot fit in a command, however small they are. */
 const MAX_ROWS = 2_000_000;
+/** The server reads a join's pipeline anew for each document, with every key that it inherits. */
+const LONG_PIPELINE_BYTES = 50_000;
 
 /** How the joins of one query reach other databases. */
 export function sidesOf(plan: ReadyQuery, { collation, restrictedNames }: Compiled, lane: Lane): Sides {
@@ -39,9 +41,9 @@ export function sidesOf(plan: ReadyQuery, { collation, restrictedNames }: Compil
     },
     // A default gives a plain join a pipeline. Without an index, the server then scans once for each document.
     async isSlowInPlace({ from, foreignField, pipeline = [] }: Document) {
-      const isPlain =
-        foreignField && pipeline.length === 1 && pipeline[0].$match && !hasText(pipeline, /^\$\$/);
-      return isPlain && restrictedNames.has(from) && !(await isIndexed(whole, from, foreignField));
+      if (!foreignField || !restrictedNames.has(from) || hasText(pipeline, /^\$\$/)) return false;
+      if (BSON.calculateObjectSize({ pipeline }) > LONG_PIPELINE_BYTES) return true;
+      return pipeline.length === 1 && pipeline[0].$match && !(await isIndexed(whole, from, foreignField));
     },
   };
 }

@@ -7,7 +7,7 @@ import { mapJoins } from "../language/stage-facts.js";
 import { type Restrictions, rulesWithin } from "../restrict/restrictions.js";
 import { shielded } from "../restrict/shield.js";
 import { censusOf } from "./census.js";
-import { inspectionOf } from "./inspections.js";
+import { type Inspection, inspectionOf } from "./inspections.js";
 import { deadReference, type Look, missedFields, missedValues } from "./misses.js";
 import { type Spoiler, undisclosed, WithheldError } from "./spoiler.js";
 import { InspectedRead, TRIPPED } from "./stages.js";
@@ -62,11 +62,7 @@ export class Screen {
     const uses = new Map<string, Use[]>();
     for (const name of this.findings.datasets.keys())
       uses.set(name, await this.#usesIn(name, [this.findings]));
-    const own = uses.get(collection) ?? [];
-    const isOutranked = (use: Use): boolean =>
-      (this.mends && use.role === "currency") ||
-      this.more.some(({ path, role }) => path === use.path && role === use.role);
-    uses.set(collection, [...own.filter((use) => !isOutranked(use)), ...this.more]);
+    uses.set(collection, await this.#ownUses(collection));
     // A plain join would be far slower with a pipeline, so what cannot be guarded is counted beforehand.
     const unguarded: string[] = [];
     const screenAll = (): Document[] => {
@@ -97,8 +93,25 @@ export class Screen {
     return this.#screened(`${name} ${collection}`, stages, await this.#usesIn(collection, []));
   }
 
+  /** A stage that chooses every document which the query may come to read, once odd values are mended. */
+  async widened(collection: string, pipeline: Document[]): Promise<Document[]> {
+    return [new InspectedRead(pipeline, this.#inspectionsOf(await this.#ownUses(collection))).widened];
+  }
+
+  async #ownUses(collection: string): Promise<Use[]> {
+    const isOutranked = (use: Use): boolean =>
+      (this.mends && use.role === "currency") ||
+      this.more.some(({ path, role }) => path === use.path && role === use.role);
+    const own = await this.#usesIn(collection, [this.findings]);
+    return [...own.filter((use) => !isOutranked(use)), ...this.more];
+  }
+
+  #inspectionsOf(uses: Use[]): Inspection[] {
+    return uses.flatMap((use) => inspectionOf(use, this.findings.calendar.zone) ?? []);
+  }
+
   #screened(name: string, pipeline: Document[], uses: Use[]): Document[] {
-    const inspections = uses.flatMap((use) => inspectionOf(use, this.findings.calendar.zone) ?? []);
+    const inspections = this.#inspectionsOf(uses);
     if (inspections.length === 0) return pipeline;
     const entry = { ...this.#reads.get(name), read: new InspectedRead(pipeline, inspections) };
     this.#reads.set(name, entry);

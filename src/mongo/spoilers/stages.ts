@@ -41,8 +41,12 @@ export class InspectedRead {
   /** The same pipeline over plain values. */
   mended(): Document[] {
     const tested = this.#conditions.filter((condition) => this.#testedIn(condition).length > 0);
-    const widened = this.#conditions.map((condition) => this.#widened(condition));
-    return [matchOf(widened), ...this.#mends, matchOf(tested), ...this.#rest];
+    return [this.widened, ...this.#mends, matchOf(tested), ...this.#rest];
+  }
+
+  /** The documents that it reads, and those that an odd value may have kept out. */
+  get widened(): Document {
+    return matchOf(this.#conditions.map((condition) => this.#widened(condition)));
   }
 
   /** The same read with some of its inspections, if any are left. */
@@ -66,22 +70,23 @@ export class InspectedRead {
       const tested = this.#testedIn(condition).map((each) => this.inspections.indexOf(each));
       // No condition can tell whether such a document would have been read.
       const needsDate = this.#testedIn(condition).some(({ use }) => use.role === "time" && use.isNeeded);
-      const codes = [/^unreadable/, SIMILAR, ...(needsDate ? ["undated", "no-time"] : [])];
-      const isUnread = {
-        _found: { $elemMatch: { at: { $in: tested }, code: { $in: codes } } },
-      };
-      return tested.length > 0 ? [{ $or: [condition, renameInFilter(condition, stored), isUnread] }] : [];
+      const codes = [/^unreadable/, ...(needsDate ? ["undated", "no-time"] : [])];
+      const isUnread = { _all: { $elemMatch: { at: { $in: tested }, code: { $in: codes } } } };
+      // A similar value is reported, but its document is not read, so its other values do not matter.
+      const isSimilar = { "_found.at": { $in: tested }, "_found.code": SIMILAR };
+      return tested.length > 0
+        ? [{ $or: [condition, renameInFilter(condition, stored), isUnread, isSimilar] }]
+        : [];
     });
     const isListed = { $in: ["$_found.code", [SIMILAR, "other-spelling"]] };
     return [
       matchOf([...this.#standalone.map((each) => this.#widened(each)), { $or: this.#suspect }]),
       { $set: { [STORED]: "$$ROOT" } },
-      { $set: { _found: { $concatArrays: this.inspections.map(codesOf) } } },
+      { $set: { _all: { $concatArrays: this.inspections.map(codesOf) } } },
       ...this.#mends,
-      matchOf(matters),
-      { $project: { _found: 1 } },
+      { $set: { _found: "$_all" } },
       { $unwind: "$_found" },
-      { $match: { "_found.code": { $ne: null } } },
+      matchOf([{ "_found.code": { $ne: null } }, ...matters]),
       {
         $group: {
           _id: {
