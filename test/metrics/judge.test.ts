@@ -60,6 +60,16 @@ it("finds a level's fall once, and not on each day that it stays down", () => {
   expect(unusualIn(daily(values), "day", { isLevel: true })).toEqual([70]);
 });
 
+it.each([
+  [1, 0.7],
+  [0, 0.3],
+])("finds a share that leaves %i, within a range from 0 to 1", (usual, value) => {
+  const { low, high, isUnusual } = judge(daily([...repeated(56, () => usual), value]), "day", {
+    isShare: true,
+  })[56];
+  expect([isUnusual, low >= 0, high <= 1]).toEqual([true, true, true]);
+});
+
 it("gives no verdict with too little history, or with no value", () => {
   const verdicts = judge(daily([...repeated(20, () => 100), null]), "day");
   expect(verdicts.flatMap((verdict, day) => (verdict ? day : []))).toEqual([17, 18, 19]);

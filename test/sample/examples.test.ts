@@ -81,6 +81,13 @@ it("suggests revenue by region first, and answers it with no model", async () =>
   expect(rows.map(({ region }) => region)).toEqual(["Americas", "Europe", "Asia-Pacific"]);
 });
 
+it("has one incident to find, and names where it lies", async () => {
+  const { data } = await mango.call("find_unusual", {});
+  const rates = data.unusual.filter(({ driver }) => driver?.value === "card");
+  expect(rates.length).toBeGreaterThan(0);
+  expect(new Set(data.unusual.map(({ metric }) => metric))).toEqual(new Set(["payment_failure_rate"]));
+});
+
 it("has definitions that pass mango check, and a revenue that agrees with its verified question", async () => {
   expect((await checkDefinitions(mango.database)).findings).toEqual([]);
   const verified = (await answerTo("revenue by month")).rows.map(({ Revenue }) => Number(Revenue));

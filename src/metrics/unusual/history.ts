@@ -60,22 +60,17 @@ export function judged(
   const finished = readings.filter((reading) => reading.period < current);
   // A cohort's figure goes on changing after its own row is over.
   const isSettled = !restsOn(metric, source, (each) => each.kind === "retention");
-  const verdicts = isSettled
-    ? judge(finished, grain, { isLevel: traitsOf(metric, definitions).timing === "level" })
-    : [];
-  const isShare = kind.format === "percent" && finished.every(({ value }) => (value ?? 0) <= 1);
-  return readings.map((reading, at) => {
-    const verdict = verdicts[at];
-    return {
-      ...reading,
-      verdict:
-        verdict && isShare
-          ? { ...verdict, expected: Math.min(1, verdict.expected), high: Math.min(1, verdict.high) }
-          : verdict,
-      isFinished: at < finished.length,
-      isAsked: reading.period >= first,
-    };
-  });
+  const nature = {
+    isLevel: traitsOf(metric, definitions).timing === "level",
+    isShare: kind.format === "percent",
+  };
+  const verdicts = isSettled ? judge(finished, grain, nature) : [];
+  return readings.map((reading, at) => ({
+    ...reading,
+    verdict: verdicts[at],
+    isFinished: at < finished.length,
+    isAsked: reading.period >= first,
+  }));
 }
 
 export function unusualIn(series: Judged[]): Judged[] {

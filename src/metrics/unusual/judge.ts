@@ -44,7 +44,13 @@ const HOUR_MS = 3_600_000;
  * Judges each row by the rows before it alone. One with no value, or too little before it, has no verdict.
  * A level, such as MRR, stays where it was, so what is judged is its step from the row before.
  */
-export function judge(readings: Reading[], grain: Grain, { isLevel = false } = {}): (Verdict | undefined)[] {
+export function judge(
+  readings: Reading[],
+  grain: Grain,
+  { isLevel = false, isShare = false } = {},
+): (Verdict | undefined)[] {
+  if (isShare)
+    return withinWhole(readings, verdictsOf(readings, grain, isLevel ? "steps" : "values", isShare));
   if (isLevel) return verdictsOf(readings, grain, "steps");
   // Roots suit amounts, which stop at zero. From its first negative value on, a series is taken as it is.
   const negative = readings.findIndex(({ value }) => value !== null && value < 0);
@@ -57,18 +63,39 @@ function verdictsOf(
   readings: Reading[],
   grain: Grain,
   judged: "roots" | "values" | "steps",
+  isShare = false,
 ): (Verdict | undefined)[] {
   const habit = new Habit(
     grain === "hour" ? BY_HOUR : grain === "day" ? BY_DAY : BY_LONGER,
     judged === "roots",
+    !isShare,
   );
   let last: number | undefined;
   return readings.map(({ period, value }) => {
-    // The zeros before a metric's first event are no history.
-    if (value === null || (value === 0 && last === undefined)) return undefined;
+    // The zeros before a metric's first event are no history. A share of 0% had documents behind it.
+    if (value === null || (value === 0 && last === undefined && !isShare)) return undefined;
     const start = judged === "steps" ? last : 0;
     last = value;
     return start === undefined ? undefined : habit.judge(value - start, slotOf(period, grain), start);
+  });
+}
+
+/** A share's range stops at 0% and at 100%, until a figure shows that it can pass them. */
+function withinWhole(readings: Reading[], verdicts: (Verdict | undefined)[]): (Verdict | undefined)[] {
+  let [least, most] = [0, 1];
+  const within = (number: number): number => Math.min(most, Math.max(least, number));
+  return verdicts.map((verdict, at) => {
+    const value = readings[at]?.value ?? 0;
+    if (value < 0) least = -Infinity;
+    if (value > 1) most = Infinity;
+    return (
+      verdict && {
+        ...verdict,
+        expected: within(verdict.expected),
+        low: within(verdict.low),
+        high: within(verdict.high),
+      }
+    );
   });
 }
 
@@ -86,11 +113,12 @@ class Habit {
   readonly #errors: Recent;
   readonly #distances: Recent;
   readonly #sizes: Recent;
-  #isWhole = true;
 
   constructor(
     private readonly setting: Setting,
     private readonly takesRoots: boolean,
+    /** Whether it may be a count. The first fraction ends that. */
+    private mayCount: boolean,
   ) {
     this.#leads = new Recent(setting.trend);
     this.#errors = new Recent(setting.spread);
@@ -141,7 +169,7 @@ class Habit {
     if (verdict?.isUnusual) like.unusual.push(value);
     else {
       Object.assign(like, { usual: [...like.usual.slice(1 - LIKE_ROWS), value], unusual: [] });
-      this.#isWhole &&= Number.isInteger(value);
+      this.mayCount &&= Number.isInteger(value);
     }
     return verdict;
   }
@@ -161,6 +189,6 @@ class Habit {
   #eventSize(): number {
     const zeros = this.#sizes.shareBelow(Number.MIN_VALUE);
     if (zeros >= 0.15 && zeros < 1) return this.#sizes.quantile((1 + zeros) / 2);
-    return this.#isWhole ? 1 : 0;
+    return this.mayCount ? 1 : 0;
   }
 }
