@@ -1,5 +1,13 @@
 import { expect, it } from "vitest";
-import { foundNothing } from "../../src/mongo/run/emptiness.js";
+import { bindQuery } from "../../src/mongo/bind/query.js";
+import { Dataset } from "../../src/mongo/catalog/dataset.js";
+import { foundNothing } from "../../src/mongo/lineage/emptiness.js";
+import { Visibility } from "../../src/mongo/visibility/visibility.js";
+import { Calendar } from "../../src/time/calendar.js";
+
+const datasets = new Map([["x", new Dataset("x", undefined, new Visibility({}), ["x"])]]);
+const isNothing = (request, rows) =>
+  foundNothing(rows, bindQuery(request, datasets, new Calendar("UTC", new Date(0))).shape);
 
 const tally = { $group: { _id: "all", n: { $sum: { $cond: ["$late", 1, 0] } } } };
 
@@ -33,16 +41,22 @@ it.each([
     false,
   ],
   [
+    "a shortest list of zero",
+    [{ $group: { _id: null, n: { $min: { $size: "$tags" } } } }],
+    [{ _id: null, n: 0 }],
+    false,
+  ],
+  [
     "a group with a tally of zero",
     [{ $group: { ...tally.$group, _id: "$team" } }],
     [{ _id: "Oslo", n: 0 }],
     false,
   ],
 ])("knows whether %s is nothing", (_what, pipeline, rows, isEmpty) => {
-  expect(foundNothing({ operation: "aggregate", collection: "x", pipeline }, rows)).toBe(isEmpty);
+  expect(isNothing({ operation: "aggregate", collection: "x", pipeline }, rows)).toBe(isEmpty);
 });
 
 it("takes a count of zero for nothing, and a stored zero for something", () => {
-  expect(foundNothing({ operation: "count", collection: "x" }, [{ count: 0 }])).toBe(true);
-  expect(foundNothing({ operation: "find", collection: "x" }, [{ count: 0 }])).toBe(false);
+  expect(isNothing({ operation: "count", collection: "x" }, [{ count: 0 }])).toBe(true);
+  expect(isNothing({ operation: "find", collection: "x" }, [{ count: 0 }])).toBe(false);
 });

@@ -9,8 +9,6 @@ import { joinIn } from "../language/stages.js";
 import type { Collections, DatabaseRead } from "./collections.js";
 import { indexText, visibleIndexes } from "./indexes.js";
 
-export type { DatabaseRead };
-
 /** One of the reads that a step comes to: its own, or a join's. */
 interface Read extends DatabaseRead {
   /** Set for a join: a stand-in for each of its variables. */

@@ -56,6 +56,4 @@ export interface QueryResult {
   /** What the columns hold, by dotted path in a row. */
   kinds: [path: string, kind: ColumnKind][];
   reads: PathRead[];
-  /** Whether the request names a fixed day, month, year or instant, in any form. */
-  hasLiteralDate: boolean;
 }

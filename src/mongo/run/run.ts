@@ -1,22 +1,21 @@
 import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import { kindsOf } from "../bind/kinds.js";
+import type { DatabaseRead } from "../catalog/collections.js";
 import { indexText, visibleIndexes } from "../catalog/indexes.js";
-import type { DatabaseRead } from "../catalog/plan.js";
 import { isBlank, warningsOf } from "../doubts/diagnose.js";
 import { limitThatMayCutATie } from "../doubts/rankings.js";
 import { serverCode, TIMED_OUT } from "../driver/failure.js";
 import type { Caps, Rows } from "../driver/reader.js";
 import { stepsOf } from "../joins/steps.js";
-import { hasLiteralDate } from "../language/literal-date.js";
 import type { QueryResult } from "../language/query.js";
 import { parseRequest, type Request } from "../language/request.js";
+import { foundNothing } from "../lineage/emptiness.js";
 import { Screen } from "../spoilers/screen.js";
 import { type Spoiler, warningOf } from "../spoilers/spoiler.js";
 import { compile } from "./compile.js";
 import { shared } from "./crowd.js";
 import { driftOf } from "./drift.js";
-import { foundNothing } from "./emptiness.js";
 import { execute, type RowCaps } from "./execute.js";
 import { prepare, type QueryContext, readsOf } from "./prepare.js";
 import type { ReadyQuery } from "./ready-query.js";
@@ -77,7 +76,7 @@ export async function runQuery(
   return {
     rows,
     truncated,
-    isEmpty: foundNothing(plan.query, rows),
+    isEmpty: foundNothing(rows, plan.shape),
     request,
     query: shownQuery(plan),
     ...(request.show && { show: request.show }),
@@ -90,7 +89,6 @@ export async function runQuery(
     basis: disclosure.basis,
     kinds: [...kindsOf(plan, rows)],
     reads: readsOf(plan),
-    hasLiteralDate: hasLiteralDate(request),
   };
 }
 
