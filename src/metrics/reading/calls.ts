@@ -100,7 +100,7 @@ function chartOf({ figures, by, grain, chart }: Request, compare: string | undef
 }
 
 /** Says all that was read, so that a misreading shows. */
-export function titleOf(request: Request, period = request.period?.name): string {
+function titleOf(request: Request, period = request.period?.name): string {
   const { aim, figures, by, choices, grain, rank, versus } = request;
   const subject = LIST.format(figures.map(({ name }) => inWords(name)));
   const splits = [...(rank ? [] : by.map(({ words }) => words)), ...(grain ? [grain] : [])];

@@ -76,7 +76,7 @@ function choicesIn(filter: unknown, facets: Facet[]): (Choice | undefined)[] {
         (kind === "segment") === isSegment && filterPath === (isSegment ? condition : key),
     );
     if (!facet || isSegment) return facet && { facet, values: [] };
-    const [[operator = "", operand] = [], another] = Object.entries(
+    const [[operator, operand] = [""], another] = Object.entries(
       isDocument(condition) ? condition : ({ $in: condition } as Document),
     );
     const values: unknown[] = [operand].flat();
