@@ -32,7 +32,9 @@ oauth_config:
       - mpim:history
       - mpim:read
       - reactions:read
+      - usergroups:read
       - users:read
+      - users:read.email
 settings:
   event_subscriptions:
     bot_events:

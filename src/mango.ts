@@ -85,7 +85,6 @@ async function assemble(config: Config, databases: Databases, assembly: Assembly
     quotas,
     schedules,
     model: model && (await openModel(model)),
-    access,
     timeZone,
     chartFont: settings.MANGO_CHART_FONT,
     logger,
@@ -107,7 +106,7 @@ async function assemble(config: Config, databases: Databases, assembly: Assembly
   return services;
 }
 
-type Defined = Pick<ServingServices, "database" | "tools" | "mongoTools">;
+type Defined = Pick<ServingServices, "database" | "tools" | "mongoTools" | "access">;
 
 /** The tools that `wire` registered. Any other in a registry was added by a program. */
 const wired = new WeakSet<Tool>();
@@ -123,7 +122,8 @@ async function wire(
   definitions: Definitions,
   earlier?: Defined,
 ): Promise<Defined> {
-  const { settings, access } = config;
+  const { settings } = config;
+  const access = { ...config.access, definitions };
   const { data, others } = databases;
   const { logger, tools: ownTools = [], reportsSlips } = assembly;
   const timeZone = settings.MANGO_TIMEZONE;
@@ -152,6 +152,7 @@ async function wire(
   for (const tool of tools) wired.add(tool);
   tools.push(...(earlier?.tools.list().filter((tool) => !wired.has(tool)) ?? []));
   return {
+    access,
     database,
     tools: new ToolRegistry({ logger }).addMany(new Map(tools.map((tool) => [tool.name, tool])).values()),
     mongoTools: new ToolRegistry({ logger }).addMany(dataTools),

@@ -1,4 +1,5 @@
 import {
+  type APIGuildMember,
   type Channel as SdkChannel,
   ChannelType,
   type Client,
@@ -23,6 +24,7 @@ export interface Room {
 /** Facts about channels and people. The gateway keeps channels current, so few need a request. */
 export class Directory {
   readonly #members = new Recent(60_000, (user) => this.#isMember(user));
+  readonly #roles = new Recent(60_000, (user) => this.#rolesOf(user));
 
   constructor(
     private readonly client: Client,
@@ -51,6 +53,12 @@ export class Directory {
     if (channel.kind === "dm") return { id, external: !(await this.#isMember(id)) };
     const guild = this.guildOf(channel);
     return (await this.#isMember(id, guild ? [guild] : undefined)) ? { id, external: false } : undefined;
+  }
+
+  /** A role in any of the allowed servers counts everywhere. */
+  async rolesAmong(user: string, among: string[]): Promise<string[]> {
+    const roles = await this.#roles.get(user);
+    return among.filter((id) => roles.includes(id));
   }
 
   guildOf({ id }: Channel): string | undefined {
@@ -82,6 +90,20 @@ export class Directory {
     }
     const threaded = found.type === ChannelType.GuildText || found.type === ChannelType.GuildAnnouncement;
     return { shape: threaded ? "channel" : "stream", channel: { id, kind, external: false } };
+  }
+
+  async #rolesOf(user: string): Promise<string[]> {
+    const roles = this.guildIds.map(async (guild) => {
+      try {
+        const member = (await this.client.rest.get(Routes.guildMember(guild, user))) as APIGuildMember;
+        // The role of everyone has the server's own id, and is not listed.
+        return [guild, ...member.roles];
+      } catch (error) {
+        if (isRefusal(error, Code.UnknownMember)) return [];
+        throw error;
+      }
+    });
+    return (await Promise.all(roles)).flat();
   }
 
   async #isMember(user: string, guildIds = this.guildIds): Promise<boolean> {

@@ -138,6 +138,7 @@ export function discordPlatform(
     download: (file, maxBytes) => history.download(file, maxBytes).catch(explain("the download")),
     channel: async (id) =>
       (await call("to describe the channel", directory.room(id, { fresh: true }))).channel,
+    groupsOf: (id, among) => call("to list the person's roles", directory.rolesAmong(id, among)),
     person: (id, channel) => call("to describe the person", directory.currentPerson(id, channel)),
   };
 }

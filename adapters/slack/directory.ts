@@ -1,5 +1,6 @@
 import type { ConversationsInfoResponse, UsersInfoResponse, WebClient } from "@slack/web-api";
 import type { Logger } from "pino";
+import { present } from "../../src/base/documents.js";
 import { messageOf } from "../../src/base/errors.js";
 import { type Channel, type Person, PlaceGoneError } from "../../src/chat/port/platform.js";
 import { Recent } from "../shared/recent.js";
@@ -113,12 +114,14 @@ export async function currentPerson(
 }
 
 function personOf(id: string, user: User, channel: Channel, self: Identity): Person {
-  if (user.is_restricted || user.is_ultra_restricted) return { id, external: true, guest: true };
+  const profile = present({ email: user.profile?.email, name: user.real_name });
+  if (user.is_restricted || user.is_ultra_restricted) return { id, external: true, guest: true, ...profile };
   const enterprise = user.enterprise_user?.enterprise_id;
   const isColleague =
     (user.team_id !== undefined && user.team_id === self.teamId) ||
     (enterprise !== undefined && enterprise === self.enterpriseId);
-  return { id, external: channel.external && !isColleague };
+  // Another organisation decides what its people's profiles say.
+  return channel.external && !isColleague ? { id, external: true } : { id, external: false, ...profile };
 }
 
 function guessedChannel(id: string, conversation: Conversation | undefined, said: Said): Channel {

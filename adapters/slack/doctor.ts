@@ -11,6 +11,8 @@ const SCOPES = {
   "files:write": "attach charts and CSV files",
   "reactions:read": "see votes",
   "users:read": "name people and tell bots, guests and outsiders apart",
+  "users:read.email": "know the asker's email, for $me",
+  "usergroups:read": "use user groups as members of groups",
   "channels:history": "follow threads in public channels",
   "groups:history": "follow threads in private channels",
   "im:history": "hear DMs",
@@ -20,6 +22,9 @@ const SCOPES = {
   "im:read": "tell whether a DM is shared",
   "mpim:read": "tell whether a group DM is shared",
 };
+
+/** An app from an older manifest lacks these, and everything else works. */
+const OPTIONAL = new Set(["files:read", "users:read.email", "usergroups:read"]);
 
 const NETWORK_FIX = "Check that this machine can reach Slack, and SLACK_API_URL if it is set.";
 
@@ -52,8 +57,7 @@ function checkScopes(granted: string[] | undefined): Finding {
   const missing = Object.entries(SCOPES).filter(([scope]) => !granted.includes(scope));
   if (missing.length === 0) return { subject, state: "ok", detail: "All are granted." };
   const detail = `Missing ${missing.map(([scope, use]) => `${scope} (to ${use})`).join(", ")}.`;
-  // An app from the older manifest lacks only this one, and everything else works.
-  const state = missing.every(([scope]) => scope === "files:read") ? "warning" : "failed";
+  const state = missing.every(([scope]) => OPTIONAL.has(scope)) ? "warning" : "failed";
   return { subject, state, detail, fix };
 }
 

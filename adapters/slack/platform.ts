@@ -14,6 +14,7 @@ import { placeOf } from "./ids.js";
 import { reportInteractions } from "./interactions.js";
 import { Publisher } from "./publisher.js";
 import { respond } from "./respond.js";
+import { userGroups } from "./user-groups.js";
 
 const UPLOAD_TIMEOUT_MS = 120_000;
 
@@ -105,6 +106,7 @@ export function slackPlatform(settings: SlackSettings, logger: Logger): Platform
         "to describe the channel",
         patiently(() => currentChannel(client, id), stopped.signal),
       ),
+    groupsOf: userGroups(client),
     person: (id, channel) =>
       call(
         "to describe the person",

@@ -8,7 +8,7 @@ import type { At, Mistake, WrittenCollection } from "./schema.js";
 const words = (text: string): string[] => text.split(" ").map((word) => `$${word}`);
 const ACCUMULATORS = words("sum avg min max count median stdDevPop stdDevSamp");
 const FILTER_OPERATORS = words(
-  "and or nor not eq ne gt gte lt lte in nin all size exists type regex options mod elemMatch period segment comment " +
+  "and or nor not eq ne gt gte lt lte in nin all size exists type regex options mod elemMatch period segment me comment " +
     "bitsAllSet bitsAnySet bitsAllClear bitsAnyClear",
 );
 /** What is inside these follows a grammar of its own, which the query path checks. */
@@ -50,6 +50,9 @@ function* operatorMistakes(value: unknown, segments: object, at: At): Generator<
     if (key === "$segment" && !Object.hasOwn(segments, item)) {
       const message = `This collection has no segment ${JSON.stringify(item)}.${didYouMean(String(item), Object.keys(segments))}`;
       yield { at: here, message };
+    } else if (key === "$me") {
+      if (typeof item !== "string" || Object.keys(value).length > 1)
+        yield { at: here, message: "Write $me alone, with an attribute's name, as in { $me: email }." };
     } else if (key.startsWith("$") && !FILTER_OPERATORS.includes(key)) {
       const message = `${quote(key)} is not an operator of a filter.${didYouMean(key, [...FILTER_OPERATORS, ...OPAQUE])}`;
       yield { at: here, message };

@@ -162,8 +162,8 @@ export function wordingOf(entry: Entry): string {
 
 /** Examples store it, so it stays the same when an entry of `{}` opens a further collection. */
 export function rowsMark({ rows = [] }: Hide): string | undefined {
-  const filters = rows.flatMap(({ collections, filter }) =>
-    Object.keys(filter).length > 0 ? [{ collections, filter }] : [],
+  const filters = rows.flatMap(({ collections, filter, me }) =>
+    Object.keys(filter).length > 0 ? [{ collections, filter, ...(me && { me }) }] : [],
   );
   return filters.length > 0 ? hashOf(filters, ID_LENGTH) : undefined;
 }

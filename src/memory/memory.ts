@@ -64,9 +64,12 @@ export class Memory {
     if (live === "unchecked") return new Recall(this.mirror, scope, () => Promise.resolve(true));
     const { permits, database, hide } = live;
     if (!hide.rows?.length) return new Recall(this.mirror, scope, permits);
+    // People in one channel may have different rows, and then its own notes are screened too.
+    const isPersonal = hide.rows.some(({ set, me }) => me ?? set?.startsWith("groups."));
+    const screened = isPersonal ? scope.read : [SHARED];
     const texts = [...this.mirror.entries.values()]
       .flatMap((entry): (Note | Reason)[] => (entry.kind === "note" ? [entry] : (entry.reasons ?? [])))
-      .flatMap((words) => (words.scope === SHARED ? [words.text] : []));
+      .flatMap((words) => (screened.includes(words.scope) ? [words.text] : []));
     return new Recall(this.mirror, scope, permits, await namingWithheldRows(texts, database, hide));
   }
 

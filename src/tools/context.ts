@@ -1,3 +1,4 @@
+import type { Attributes } from "../base/attributes.js";
 import { hashOf } from "../base/hash.js";
 import type { AttachedList } from "./attached-list.js";
 
@@ -11,6 +12,8 @@ export interface Hide {
   secrets?: boolean;
   /** Only the documents that match each `filter` are seen, in the collections that its glob names. */
   rows?: RowFilter[];
+  /** The asker's attributes, for `$me` in queries and segments. They hide nothing, so `identityOf` leaves them out. */
+  me?: Attributes;
 }
 
 export interface RowFilter {
@@ -18,6 +21,8 @@ export interface RowFilter {
   filter: Record<string, unknown>;
   /** Entries with the same name here are one set of `rows`. Each set must let a document through. */
   set?: string;
+  /** The attributes that `filter` reads with `$me`. With them, people who have other rows have another identity. */
+  me?: Attributes;
 }
 
 /** The same for two that hide the same. Whatever is kept for one of them may be shown only under its identity. */

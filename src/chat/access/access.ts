@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Definitions } from "../../definitions/definitions.js";
 import { globsOf } from "../../mongo/visibility/hide-list.js";
 import type { RowFilter } from "../../tools/context.js";
 
@@ -29,6 +30,24 @@ const channelRules = z.strictObject({
   teachers: ids.optional(),
 });
 
+const PERSON_ID = /^(?:[UW][A-Z\d]+|\d+)$/;
+const MEMBER_ID = /^(?:[UWS][A-Z\d]+|\d+)$/;
+
+const plain = z.union([z.string().min(1), z.number(), z.boolean()]);
+const attributes = z.record(
+  z.string().min(1),
+  z.union([plain, z.array(plain).min(1)], "expected a text, a number, true, false or a list of them"),
+);
+
+const groupRules = channelRules.pick({ hide: true, reveal: true, rows: true }).extend({
+  /** People, Slack user groups and Discord roles. */
+  people: z.array(
+    z
+      .string('expected an id in quotes, such as "U0123ABCD"')
+      .regex(MEMBER_ID, "expected the id of a person, a user group or a role, and not its name"),
+  ),
+});
+
 /** The `MANGO_CONFIG` file. A list that is left out allows everyone, except under `outsiders`. */
 const configFile = z.strictObject({
   contact: z.string().trim().min(1).default("whoever runs Mango for your team"),
@@ -44,6 +63,13 @@ const configFile = z.strictObject({
         code === "invalid_key" ? `expected a channel's id, such as "C0123ABCD", and not its name` : undefined,
     })
     .default({}),
+  people: z
+    .record(z.string().regex(PERSON_ID), attributes, {
+      error: ({ code }) =>
+        code === "invalid_key" ? `expected a person's id, such as "U0123ABCD", and not their name` : undefined,
+    })
+    .default({}),
+  groups: z.record(z.string().min(1), groupRules).default({}),
   /** Spellings that are meant, so that they are never taken for a slip. */
   confirmed: z.array(z.string()).default([]),
   showQuery: z.enum(["collapsed", "inline"]).default("collapsed"),
@@ -67,15 +93,21 @@ export const accessSchema = configFile.transform(({ hide, rows: filters, ...rest
   hide: { ...hide, rows: filters },
 }));
 
-export type Access = z.output<typeof accessSchema>;
+export type Access = z.output<typeof accessSchema> & {
+  /** Those in force, since a row filter may name a segment that uses `$me`. */
+  definitions?: Definitions;
+};
 
 /** A `reveal` that lifts nothing is a mistake that would otherwise pass in silence. */
-export function idleReveals({ hide, channels }: Access): string[] {
-  return Object.entries(channels).flatMap(([id, { reveal }]) =>
+export function idleReveals({ hide, channels, groups }: Access): string[] {
+  const all = Object.entries({ channels, groups }).flatMap(([key, each]) =>
+    Object.entries<Access["groups" | "channels"][string]>(each).map(([id, { reveal }]) => ({ at: `${key}.${id}`, reveal })),
+  );
+  return all.flatMap(({ at, reveal }) =>
     (["collections", "fields"] as const).flatMap((kind) =>
       reveal[kind]
         .filter((glob) => !hide[kind].includes(glob))
-        .map((glob) => `channels.${id}.reveal.${kind}: "${glob}" is not one of the globs hidden by default`),
+        .map((glob) => `${at}.reveal.${kind}: "${glob}" is not one of the globs hidden by default`),
     ),
   );
 }

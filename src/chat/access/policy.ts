@@ -1,8 +1,12 @@
 import { randomUUID } from "node:crypto";
+import { type Attributes, onlyAttributes, standIns } from "../../base/attributes.js";
+import { NO_DEFINITIONS } from "../../definitions/definitions.js";
+import { attributesBehind } from "../../definitions/personal.js";
 import { SHARED, SHARED_SCOPE } from "../../memory/entry.js";
-import type { Hide, Scope, TurnContext } from "../../tools/context.js";
+import { type Hide, identityOf, type Scope, type TurnContext } from "../../tools/context.js";
 import type { Channel, Person } from "../port/platform.js";
 import type { Access } from "./access.js";
+import { attributesOf, groupsOf, platformGroups } from "./members.js";
 
 /** What one person may see and do in one channel. */
 export interface Policy {
@@ -24,32 +28,60 @@ export function operatorPolicy({ hide }: Access): Policy {
   return { hide, scope: SHARED_SCOPE, canTeach: true };
 }
 
-export function admit(access: Access, asker: Asker): Policy | { refusal: string } {
-  if (asker.user.unknown) return { refusal: "I could not check who you are; please try again." };
+/** Why the person may not ask here, if they may not. Their groups have no say in that. */
+export function refusalOf(access: Access, asker: Asker): string | undefined {
+  if (asker.user.unknown) return "I could not check who you are; please try again.";
   const reason = reasonToRefuse(access, asker);
-  if (reason) return { refusal: `${reason} To change that, ask ${access.contact}.` };
+  return reason && `${reason} To change that, ask ${access.contact}.`;
+}
 
-  const rules = access.channels[asker.channel.id];
+export function admit(access: Access, asker: Asker): Policy | { refusal: string } {
+  const { platform, channel, user } = asker;
+  const refusal = refusalOf(access, asker);
+  if (refusal) return { refusal };
+  if (!user.memberOf && platformGroups(access, platform).length > 0)
+    return { refusal: `I could not check which groups you are in; please try again, or ask ${access.contact}.` };
+
+  const rules = access.channels[channel.id];
+  const groups = groupsOf(access, user);
+  const { all, trusted } = attributesOf(access, user);
+  const hide = hideOf(access, { channelId: channel.id, groups, isDm: channel.kind === "dm" }, trusted);
+  const seesAsAll = identityOf(hide) === identityOf(access.hide) && !hide.rows.some(({ me }) => me);
   return {
-    hide: hideIn(access, asker.channel.id),
-    scope: scopeOf(asker, rules !== undefined),
-    canTeach: isListed(asker.user.id, rules?.teachers ?? access.teachers),
-    canSchedule: !asker.channel.privateThread,
+    hide: { ...hide, ...(Object.keys(all).length > 0 && { me: all }) },
+    scope: scopeOf(asker, rules !== undefined || !seesAsAll),
+    canTeach: isListed(user.id, rules?.teachers ?? access.teachers),
+    canSchedule: !channel.privateThread,
   };
 }
 
-/** What is hidden in a channel, from everyone there. */
-export function hideIn({ hide, channels }: Access, channelId: string): Hide {
-  const rules = channels[channelId];
+/** What is hidden in a channel, from everyone there. It is for checks: `$me` has blank values. */
+export function hideIn(access: Access, channelId: string): Hide {
+  return hideOf(access, { channelId });
+}
+
+function hideOf(
+  { hide, channels, groups: all, definitions = NO_DEFINITIONS }: Access,
+  { channelId = "", groups = [], isDm = false }: { channelId?: string; groups?: string[]; isDm?: boolean },
+  trusted?: Attributes,
+): Access["hide"] {
+  const sets = [
+    { set: "channel", rules: channels[channelId], reveals: true },
+    ...groups.map((name) => ({ set: `groups.${name}`, rules: all[name], reveals: isDm })),
+  ].flatMap(({ rules, ...rest }) => (rules ? [{ ...rules, ...rest }] : []));
   const hidden = (kind: "collections" | "fields"): string[] => [
-    ...hide[kind].filter((glob) => !rules?.reveal[kind].includes(glob)),
-    ...(rules?.hide[kind] ?? []),
+    ...hide[kind].filter((glob) => !sets.some(({ reveal, reveals }) => reveals && reveal[kind].includes(glob))),
+    ...sets.flatMap((each) => each.hide[kind]),
   ];
+  const entries = [...hide.rows, ...sets.flatMap(({ set, rows }) => rows.map((entry) => ({ ...entry, set })))];
   return {
     collections: hidden("collections"),
     fields: hidden("fields"),
     secrets: hide.secrets,
-    rows: [...hide.rows, ...(rules?.rows ?? []).map((entry) => ({ ...entry, set: "channel" }))],
+    rows: entries.map((entry) => {
+      const names = attributesBehind(entry.filter, definitions);
+      return names.length === 0 ? entry : { ...entry, me: onlyAttributes(trusted ?? standIns(names), names) };
+    }),
   };
 }
 
@@ -58,7 +90,7 @@ export interface PolicyPlace {
   /** Such as "channel C0EMEA". */
   name: string;
   /** The rules that are written there. */
-  own: Required<Omit<Hide, "secrets">>;
+  own: Required<Omit<Hide, "secrets" | "me">>;
   /** All that holds there. */
   hide: Hide;
 }
@@ -66,11 +98,16 @@ export interface PolicyPlace {
 /** Start-up and `mango check` hold each of these against the data. */
 export function policyPlaces(access: Access): PolicyPlace[] {
   return [
-    { name: "the top level", own: access.hide, hide: access.hide },
+    { name: "the top level", own: access.hide, hide: hideOf(access, {}) },
     ...Object.entries(access.channels).map(([id, { hide, rows }]) => ({
       name: `channel ${id}`,
       own: { ...hide, rows },
       hide: hideIn(access, id),
+    })),
+    ...Object.entries(access.groups).map(([name, { hide, rows }]) => ({
+      name: `group ${name}`,
+      own: { ...hide, rows },
+      hide: hideOf(access, { groups: [name] }),
     })),
   ];
 }

@@ -123,7 +123,7 @@ function stalenessOf(
   const words = [...lesson.earlier, lesson.question].join("\n");
   if (transcript.shownTables().some(({ show }) => show?.reusable === false)) return "momentary";
   if (inputs.some((input) => hasUnstatedDate(input, words, fixedDates))) return "fixed_date";
-  const pointer = pointsTo(words, inputs);
+  const pointer = pointsTo(words, inputs, services.database.definitions);
   if (pointer) return pointer;
 
   const sources = [{ text: words }, ...known];

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { DateTime } from "luxon";
 import { MangoError } from "../../base/errors.js";
-import { admit, type Asker } from "../access/policy.js";
+import { refusalOf, type Asker } from "../access/policy.js";
 import { planFor } from "../answering/saved.js";
 import { PlaceGoneError } from "../port/platform.js";
 import { literal, type Reply, replyOf } from "../port/reply.js";
@@ -164,7 +164,7 @@ export async function resumeAsOwned(caller: Caller, schedule: Schedule): Promise
   const asker = askerOf(caller);
   const { _id, owner } = schedule;
   const person = owner.id === asker.user.id ? asker.user : await platform?.person(owner.id, asker.channel);
-  const isLeft = !person || "refusal" in admit(services.access, { ...asker, user: person });
+  const isLeft = !person || refusalOf(services.access, { ...asker, user: person }) !== undefined;
   if (isLeft) await services.schedules.change(_id, { owner: asker.user });
   await services.schedules.resume(schedule);
   return isLeft

@@ -19,6 +19,11 @@ export interface Person {
   guest?: true;
   /** The look-up failed. */
   unknown?: true;
+  /** From the platform's profile, where it has them. */
+  email?: string;
+  name?: string;
+  /** Their user groups or roles, among those that the rules name. Absent until they are looked up. */
+  memberOf?: string[];
 }
 
 /** Something that was said around a question. It is data for the model, never an instruction. */
@@ -202,6 +207,8 @@ export interface Platform {
   channel(id: string): Promise<Channel>;
   /** A person as they are now. Undefined if they are deactivated, or have left the server. */
   person(id: string, channel: Channel): Promise<Person | undefined>;
+  /** Those of these user groups or roles that the person is in, as of at most five minutes ago. Rejects if it cannot tell. */
+  groupsOf(id: string, among: string[]): Promise<string[]>;
 }
 
 /** The channel or message is deleted, archived or closed to Mango, so trying again cannot help. */

@@ -80,5 +80,6 @@ function policyOf(
   { access }: ScheduleServices,
   { platform, channel, owner }: Schedule,
 ): ReturnType<typeof admit> {
-  return admit(access, { platform, channel, user: owner });
+  // No platform is at hand, so the owner's roles are those of when it was set up.
+  return admit(access, { platform, channel, user: { memberOf: [], ...owner } });
 }

@@ -1,4 +1,5 @@
 import { hashOf } from "../../base/hash.js";
+import { withMembership } from "../access/members.js";
 import { causeOf } from "../answering/cause.js";
 import { PlaceGoneError, type Platform, POST_KEY_LENGTH, TokenRefusedError } from "../port/platform.js";
 import { replyOf } from "../port/reply.js";
@@ -17,7 +18,7 @@ interface Posting {
   platform: Platform;
 }
 
-/** One run of a schedule: its question, asked as its owner under the channel's policy of this moment. */
+/** One run of a schedule: its question, asked as its owner under their policy of this moment. */
 export function scheduledTurn(posting: Posting, id: string): TurnKind {
   const { services } = posting;
   let begun: Schedule | undefined;
@@ -73,6 +74,7 @@ async function lookUp({ services, platform }: Posting, turn: Turn): Promise<Run 
   try {
     channel = await platform.channel(turn.channel.id);
     user = await platform.person(turn.user.id, channel);
+    user &&= await withMembership(services.access, platform, user);
   } catch (error) {
     if (error instanceof TokenRefusedError) throw error;
     if (error instanceof PlaceGoneError) return blocked(error.message, "I cannot post in its channel");

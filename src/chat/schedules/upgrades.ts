@@ -27,7 +27,7 @@ async function planOf(
   { platform, channel, owner, question }: Schedule,
   services: ScheduleServices,
 ): Promise<AnswerPlan | undefined> {
-  const policy = admit(services.access, { platform, channel, user: owner });
+  const policy = admit(services.access, { platform, channel, user: { memberOf: [], ...owner } });
   if ("refusal" in policy) return undefined;
   const { live } = await memoryUnder(services, policy);
   // Each run applies the policy. To do so here would need the data, which may be out of reach at start-up.

@@ -1,6 +1,6 @@
 import { abortable } from "../../base/abortable.js";
 import { Lanes } from "../../base/lanes.js";
-import { admit, userKey } from "../access/policy.js";
+import { admit, refusalOf, userKey } from "../access/policy.js";
 import { causeOf } from "../answering/cause.js";
 import { patiently } from "../answering/patience.js";
 import type { Channel, Click, Command, Edit, Inbox, Message, Person, Reaction } from "../port/platform.js";
@@ -11,6 +11,7 @@ import type { StopCause, Turn } from "../turns/turns.js";
 import { redraw } from "./buttons.js";
 import { type ClickJob, clickJob } from "./click-job.js";
 import { Interactions, NOTHING_TO_STOP } from "./interactions.js";
+import { lookedUp } from "./look-up.js";
 import type { Queue } from "./queue.js";
 import type { Desk } from "./services.js";
 import {
@@ -109,7 +110,8 @@ export class ChatInbox implements Inbox {
 
   async suggestCollections(channel: Channel, user: Person, typed: string): Promise<string[]> {
     const { services, platform } = this.desk;
-    const policy = admit(services.access, { platform: platform.name, channel, user });
+    const origin = await lookedUp(this.desk, { channel, user }).catch(() => ({ channel, user }));
+    const policy = admit(services.access, { platform: platform.name, ...origin });
     if ("refusal" in policy) return [];
     const names = await services.database.collectionNames(policy.hide).catch(() => []);
     const position = (name: string): number => name.toLowerCase().indexOf(typed.toLowerCase());
@@ -149,7 +151,7 @@ export class ChatInbox implements Inbox {
     const { services, platform } = this.desk;
     const job = await this.#jobFor(message);
     // Someone who may not ask is told so only if they addressed Mango.
-    const mayAsk = !("refusal" in admit(services.access, { ...message, platform: platform.name }));
+    const mayAsk = !refusalOf(services.access, { ...message, platform: platform.name });
     if (!job || (!message.addressed && !mayAsk && !message.user.unknown)) return;
 
     const filter = earlierTurns(job);
@@ -175,7 +177,7 @@ export class ChatInbox implements Inbox {
     const { action } = click;
     if (action.kind !== "ask" && action.kind !== "reask") return false;
     const mayAsk =
-      click.user.unknown || !("refusal" in admit(services.access, { ...click, platform: platform.name }));
+      click.user.unknown || !refusalOf(services.access, { ...click, platform: platform.name });
     const job = mayAsk && buttonJob(platform.name, click, await services.turns.get(action.turn ?? ""));
     if (job && (await this.#hasRoom(job))) await this.queue.add(job);
     return Boolean(job);

@@ -13,7 +13,7 @@ import { castVote } from "../teaching/votes.js";
 import type { Turn } from "../turns/turns.js";
 import { redraw } from "./buttons.js";
 import type { ClickJob } from "./click-job.js";
-import { lookedUpAgain } from "./look-up.js";
+import { lookedUp } from "./look-up.js";
 import type { Desk } from "./services.js";
 
 export const NOTHING_TO_STOP = "There is nothing of yours to stop here.";
@@ -82,7 +82,7 @@ export class Interactions {
 
   async #callerOf(origin: Omit<Interaction, "respond">): Promise<Caller | { refusal: string }> {
     const { services, platform } = this.desk;
-    const { user, channel } = await lookedUpAgain(platform, origin).catch(() => origin);
+    const { user, channel } = await lookedUp(this.desk, origin).catch(() => origin);
     const asker = { platform: platform.name, channel, user };
     const policy = admit(services.access, asker);
     return "refusal" in policy
@@ -140,7 +140,7 @@ export class Interactions {
     const { outcome, posted, wholeTables = [] } = turn;
     if (!outcome || !posted) throw new MangoError("That answer is not finished yet.");
     if (outcome.past?.policy !== identityOf(caller.policy.hide)) {
-      throw new MangoError("What may be shown here has changed since that answer; please ask again.");
+      throw new MangoError("That answer was given under other rules than yours of this moment; please ask again.");
     }
     await this.#requireRoom(caller);
     if (what === "query") return queriesOf(outcome.reply);

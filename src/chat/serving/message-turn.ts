@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import { userKey } from "../access/policy.js";
 import { answer } from "../answering/answer.js";
 import { patiently } from "../answering/patience.js";
 import type { TurnKind } from "../turns/kind.js";
 import { failedOutcome } from "../turns/outcome.js";
 import { contextOf } from "./context.js";
-import { lookedUpAgain } from "./look-up.js";
+import { lookedUp } from "./look-up.js";
 import type { Desk } from "./services.js";
 import type { MessageJob } from "./turn-job.js";
 
@@ -14,7 +15,8 @@ export function messageTurn(desk: Desk, job: MessageJob): TurnKind {
   return {
     async prepare(turn) {
       if (job.refusal) return failedOutcome(job.refusal);
-      if (turn.user.unknown) await services.turns.update(turn, await lookedUpAgain(desk.platform, turn));
+      const origin = await lookedUp(desk, turn);
+      if (!isDeepStrictEqual(origin.user, turn.user)) await patiently(() => services.turns.update(turn, origin), desk);
       return undefined;
     },
 

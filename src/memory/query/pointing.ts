@@ -1,5 +1,7 @@
 import type { Document } from "mongodb";
 import { lastNameOf } from "../../base/text.js";
+import type { Definitions } from "../../definitions/definitions.js";
+import { attributesAskedBy } from "../../definitions/personal.js";
 import { weekdayOf } from "../../english/dates.js";
 import { singular, wordsOf } from "../../english/names.js";
 import { UNITS } from "../../time/units.js";
@@ -17,22 +19,28 @@ const PART_OF_YEAR = /^(?:q[1-4]|h[12]|w\d\d?|fy ?\d+)$/i;
 /** These end a field's name without saying what it is of. */
 const SUFFIXES = new Set(["id", "name", "number", "no", "code", "key"]);
 
+export function isFirstPerson(question: string): boolean {
+  return FIRST_PERSON.test(question.replaceAll(ASKING, ""));
+}
+
 /**
- * Whether the queries hold a fixed value for words that point to something else for another asker ("my tickets")
- * or at another time ("the latest version"). The model may have read it in a schema or a note.
+ * Whether the queries fail to follow words that point to something else for another asker ("my tickets") or at
+ * another time ("the latest version"). The model may have read a fixed value in a schema or a note.
  */
-export function pointsTo(question: string, inputs: Document[]): "personal" | "moving" | undefined {
-  const isPersonal = FIRST_PERSON.test(question.replaceAll(ASKING, ""));
+export function pointsTo(
+  question: string,
+  inputs: Document[],
+  definitions: Definitions,
+): "personal" | "moving" | undefined {
+  const usesMe = (input: Document): boolean => attributesAskedBy(input, definitions).length > 0;
+  if (isFirstPerson(question) && !inputs.some(usesMe)) return "personal";
   const pointers = [...question.matchAll(POINTER)];
-  if (!isPersonal && pointers.length === 0) return undefined;
+  if (pointers.length === 0) return undefined;
   const unstated = inputs
     .flatMap(literalsOf)
     .filter((literal) => literal.field && literal.field !== "timezone")
     .filter((literal) => !isClockBound(literal) && !isStated(literal, question));
   const json = JSON.stringify(inputs);
-  if (isPersonal && !json.includes('"$me"') && unstated.some(({ role }) => role !== "bound"))
-    return "personal";
-
   const isSorted = /"\$?sort(?:By)?"|"\$(?:max|top)"/.test(json);
   const isFixed = pointers.some(({ groups: { newest, after = "" } = {} }) => {
     const nouns = wordsOf(after).map(singular);

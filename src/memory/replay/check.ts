@@ -30,11 +30,11 @@ export async function checkBefore(
 }
 
 /** Checks what a turn would have checked, since an imported example had no turn. */
-function faultOf(example: Example, { tools }: Live): Obstacle | undefined {
+function faultOf(example: Example, { tools, database }: Live): Obstacle | undefined {
   if (example.calls.some(({ tool }) => !tools.get(tool)?.replayable)) return { code: "other_tools" };
   const inputs = example.calls.map(inputOf);
   if (inputs.some(({ show }) => show?.reusable === false)) return { code: "momentary" };
-  const code = pointsTo(example.question, inputs);
+  const code = pointsTo(example.question, inputs, database.definitions);
   return code && { code };
 }
 

@@ -30,6 +30,7 @@ export function filterText(filter: Document, labelOf: (path: string, value: unkn
     if (key.startsWith("$")) return shorten(JSON.stringify(condition), 120);
     const name = dimensionInWords(key, []).replace(/ (name|title)$/, "");
     const valueText = (value: unknown): string => {
+      if (isDocument(value) && "$me" in value) return `your ${String(value.$me)}`;
       const plain: unknown = isDocument(value)
         ? (Object.values(value)[0] ?? value)
         : (labelOf(key, value) ?? "empty");

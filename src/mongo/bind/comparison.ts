@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
+import { isAttribute } from "../language/attribute.js";
 import { listOf, typeOf } from "../language/values.js";
 import type { Form } from "../lineage/account.js";
 import { computed, either, isArray, itemsOf, typesOf } from "../lineage/shape.js";
@@ -56,7 +57,7 @@ export function bindComparison(operator: string, operands: Bound[], frame: Frame
   const manner = { isNegated: operator === "$ne", isInExpression: true };
   const tested = operator === "$in" && isSwapped ? itemsOf(written.shape) : written.shape;
   const all = literals.flatMap((literal) =>
-    formsOf(unquoted(literal), tested, isOrdered ? facing : "$eq", frame, manner),
+    formsOf(isAttribute(literal) ? literal : unquoted(literal), tested, isOrdered ? facing : "$eq", frame, manner),
   );
   const [subject, forms] = withTextRead(written, all, facing, frame);
   const [first] = forms;

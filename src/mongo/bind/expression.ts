@@ -2,6 +2,7 @@ import type { Document } from "mongodb";
 import { isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
+import { isAttribute, misplacedAttribute } from "../language/attribute.js";
 import { asWritten } from "../language/decode.js";
 import { documentIn, listOf, prefixesOf, typeOf } from "../language/values.js";
 import type { Operation } from "../lineage/account.js";
@@ -60,6 +61,7 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
       shape: list(either(...items.map(({ shape }) => shape))),
     };
   }
+  if (isAttribute(expression)) throw misplacedAttribute();
   if (!isDocument(expression)) return { value: expression, shape: constant(expression, typeOf(expression)) };
 
   const keys = Object.keys(expression);
@@ -82,7 +84,7 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
         shape: UNKNOWN,
       };
     if (argument.every(isLiteral)) checkConstant(subject, operator, frame.current, findings);
-    const operands = argument.map((operand) => bindExpression(operand, frame));
+    const operands = argument.map((operand) => bindCompared(operand, frame));
     return { value: bindComparison(operator, operands, frame), shape: UNKNOWN };
   }
   const operation: Operation = { operator, written: asWritten(argument), operands: [], isAccumulator, step };
@@ -104,6 +106,14 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
       frame,
     );
   return { value: { [operator]: value }, shape };
+}
+
+/** A side of a comparison, which is the only place in an expression for the asker's attributes. */
+function bindCompared(operand: unknown, frame: Frame): Bound {
+  if (isAttribute(operand)) return { value: operand, shape: computed(typeOf(operand.$literal)) };
+  if (!Array.isArray(operand) || !operand.some(isAttribute)) return bindExpression(operand, frame);
+  const items = operand.map((item) => bindCompared(item, frame));
+  return { value: items.map(({ value }) => value), shape: list(either(...items.map(({ shape }) => shape))) };
 }
 
 /** Each field is an expression. `special` binds those that are not, or that have another frame. */

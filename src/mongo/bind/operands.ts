@@ -2,6 +2,7 @@ import { BSONRegExp, type Document } from "mongodb";
 import { entriesWithin, isDocument, mapValues } from "../../base/documents.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
+import { isAttribute, misplacedAttribute } from "../language/attribute.js";
 import { isNumeric, joinPath, prefixesOf, typeOf } from "../language/values.js";
 import type { Form } from "../lineage/account.js";
 import { at, isArray, type Shape, storedIn, subjectOf, typesOf } from "../lineage/shape.js";
@@ -42,7 +43,7 @@ export function equalsAny(
 export function among(operand: unknown, operator: string, subject: Subject): Document {
   if (isColumn(operand))
     return equalsForms(inArrays(bindColumn(operand, subject.shape, subject.frame), subject), subject, "$in");
-  return equalsAny(arrayIn(operand, operator), subject, "$in");
+  return equalsAny(isAttribute(operand) ? [operand] : arrayIn(operand, operator), subject, "$in");
 }
 
 function equalsForms(forms: Form[], subject: Subject, style: "implicit" | "$eq" | "$in"): Document {
@@ -60,7 +61,8 @@ function equalsForms(forms: Form[], subject: Subject, style: "implicit" | "$eq" 
 function formsFor(operand: unknown, subject: Subject, operator: string): Form[] {
   const { path, shape, frame } = subject;
   if (isColumn(operand) && operator === "$eq") return inArrays(bindColumn(operand, shape, frame), subject);
-  const entries = [...entriesWithin(operand)];
+  const entries = isAttribute(operand) ? [] : [...entriesWithin(operand)];
+  if (entries.some(([, value]) => isAttribute(value))) throw misplacedAttribute();
   if (entries.some(([, value]) => isDocument(value))) frame.findings.open(shape);
   const code = isReference(operand, frame) ? operand : entries.find(([key]) => isOperator(key))?.[0];
   if (code) {
@@ -74,7 +76,8 @@ function formsFor(operand: unknown, subject: Subject, operator: string): Form[] 
     });
     return [{ value: operand }];
   }
-  if (isDocument(operand) && isPartOf(operand, shape)) {
+  const isWhole = Array.isArray(operand) || (isDocument(operand) && !isAttribute(operand));
+  if (isWhole && isDocument(operand) && isPartOf(operand, shape)) {
     frame.findings.ifEmpty.push({
       code: "part-of-document",
       subject: path,
@@ -82,7 +85,7 @@ function formsFor(operand: unknown, subject: Subject, operator: string): Form[] 
       forReader: `The query compared all of ${path} with only a part of it, so nothing could match.`,
     });
   }
-  if (Array.isArray(operand) || isDocument(operand)) return [{ value: bindWhole(operand, shape, frame) }];
+  if (isWhole) return [{ value: bindWhole(operand, shape, frame) }];
   if (typeOf(operand) === "BSONRegExp") checkPattern(operand, subject);
   const forms = inArrays(formsOf(operand, shape, operator, frame, { isNegated: subject.isNegated }), subject);
   return forms.filter(

@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
+import type { Attributes } from "../../base/attributes.js";
 import type { Calendar } from "../../time/calendar.js";
 import type { AttachedList } from "../../tools/attached-list.js";
 import type { Dataset } from "../catalog/dataset.js";
-import { decode } from "../language/decode.js";
 import type { Query } from "../language/query.js";
 import type { Request } from "../language/request.js";
 import { prefixesOf } from "../language/values.js";
@@ -33,13 +33,12 @@ export function bindQuery(
   request: Request,
   datasets: Map<string, Dataset>,
   calendar: Calendar,
-  lists: AttachedList[] = [],
-  labels?: Findings["labels"],
+  { lists, labels, me }: { lists?: AttachedList[]; labels?: Findings["labels"]; me?: Attributes } = {},
 ): BoundQuery {
   // A computed field is added where its collection is read, so binding repeats until it finds no new one.
   const computes = new Map<string, Set<string>>();
   for (;;) {
-    const findings = new Findings(datasets, calendar, lists, computes, labels);
+    const findings = new Findings(datasets, calendar, lists, computes, labels, me);
     const feed = findings.enter(request.collection);
     const bound = (request.pipeline ? bindAggregate : bindSimple)(request, feed, findings);
     findings.finish();
@@ -55,7 +54,7 @@ function bindAggregate(
   findings: Findings,
 ): BoundQuery {
   const stages = [
-    ...(decode(pipeline, findings.calendar) as Document[]),
+    ...(findings.decode(pipeline) as Document[]),
     ...(limit ? [{ $limit: limit }] : []),
   ];
   const { value, shape } = bindPipeline(stages, feed, { findings });
@@ -67,7 +66,7 @@ function bindSimple(request: Request, feed: Feed, findings: Findings): BoundQuer
   const { operation, collection, filter, sort, limit, skip } = request;
   const stages: Planned[] = [];
   if (filter)
-    stages.push({ stage: { $match: decode(filter, findings.calendar) }, written: { $match: filter } });
+    stages.push({ stage: { $match: findings.decode(filter) }, written: { $match: filter } });
   for (const stage of [sort && { $sort: sort }, skip && { $skip: skip }])
     if (stage) stages.push({ stage, written: stage });
   // With the limit ahead of it, a join is worked out only for the rows that are returned.
@@ -90,7 +89,7 @@ function bindSimple(request: Request, feed: Feed, findings: Findings): BoundQuer
   if (limit) query.limit = limit;
   if (limit && operation === "find" && !isJoining) frameFor("$limit", { $limit: limit });
   if (request.projection) {
-    const projection = decode(request.projection, findings.calendar) as Document;
+    const projection = findings.decode(request.projection) as Document;
     const projected = bindProjection(projection, frameFor("$project"), true);
     query.projection = projected.value as Document;
     pipeline.push(...projectionStages(query.projection));

@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
+import type { Attributes } from "../../base/attributes.js";
 import { Calendar } from "../../time/calendar.js";
 import type { Dataset } from "../catalog/dataset.js";
-import { decode } from "../language/decode.js";
 import { bindFilter } from "./filter.js";
 import { bindQuery } from "./query.js";
 import { withComputedInline } from "./values/computed.js";
@@ -16,11 +16,13 @@ export function bindTrustedFilter(
   filter: Document,
   dataset: Dataset,
   { zone, now, team }: Calendar,
+  me?: Attributes,
 ): { filter: Document; findings: Findings } {
-  const findings = new Findings(new Map([[dataset.name, dataset]]), new Calendar(zone, now, team));
+  const datasets = new Map([[dataset.name, dataset]]);
+  const findings = new Findings(datasets, new Calendar(zone, now, team), [], new Map(), new Map(), me);
   const feed = findings.enter(dataset.name);
   const frame = frameOf(feed.root, { findings, step: findings.start(feed) });
-  const stored = withComputedInline(decode(filter, findings.calendar) as Document, dataset, findings);
+  const stored = withComputedInline(findings.decode(filter) as Document, dataset, findings);
   const bound = bindFilter(stored, frame);
   findings.finish();
   return { filter: bound, findings };
@@ -31,7 +33,8 @@ export function findingsOfJoined(
   filter: Document,
   dataset: Dataset,
   { zone, now, team }: Calendar,
+  me?: Attributes,
 ): Findings {
   const request = { operation: "count", collection: dataset.name, filter } as const;
-  return bindQuery(request, new Map([[dataset.name, dataset]]), new Calendar(zone, now, team)).findings;
+  return bindQuery(request, new Map([[dataset.name, dataset]]), new Calendar(zone, now, team), { me }).findings;
 }

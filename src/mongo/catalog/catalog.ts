@@ -41,8 +41,8 @@ export class Catalog {
     this.#schemas = earlier ? earlier.#schemas.unfiltered() : new Schemas(this.#listings, this.#background);
   }
 
-  /** The same reader for every `Hide` that hides the same. */
-  under(hide: Hide): VisibleReader {
+  /** The same reader for every `Hide` that hides the same. Askers share it, so it keeps the attributes of none. */
+  under({ me: _asker, ...hide }: Hide): VisibleReader {
     const key = identityOf(hide);
     let reader = this.#readers.get(key);
     if (!reader) {

@@ -6,6 +6,8 @@ import { type Background, within } from "./listing/background.js";
 import type { Listings } from "./listing/listings.js";
 
 const AT_ONCE = 3;
+/** Each person may have rows of their own. Past this many samples of a collection, the longest unused is dropped. */
+const MAX_EXTENTS = 200;
 /** How long a survey waits for views, after which they are sampled in the background. */
 const VIEWS_WAIT_MS = 1500;
 
@@ -47,7 +49,9 @@ export class Schemas {
         const { type = "collection", collation } = (await this.listings.around(name)).get(name) ?? {};
         return { reader: store.direct, collection, type, collation, permitted: await permitted() };
       });
+    byExtent.delete(key);
     this.#all.set(name, byExtent.set(key, schema));
+    if (byExtent.size > MAX_EXTENTS) byExtent.delete([...byExtent.keys()].find(Boolean) as string);
     return schema;
   }
 

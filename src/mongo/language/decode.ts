@@ -1,13 +1,18 @@
 import { BSON, BSONRegExp, Decimal128, type Document, Long, ObjectId, UUID } from "mongodb";
+import type { Attributes } from "../../base/attributes.js";
 import { isDocument, mapValues } from "../../base/documents.js";
 import { shorten } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import type { Calendar } from "../../time/calendar.js";
+import { decodeAttribute, misplacedAttribute } from "./attribute.js";
 
 /** Returns undefined, or throws, for a malformed argument. */
 type Decoder = (argument: unknown, calendar: Calendar) => unknown;
 
 export const OBJECT_ID = /^[\da-f]{24}$/i;
+
+/** A field's name, or a comparison. */
+const TAKES_VALUE = /^[^$]|^\$(eq|ne|n?in|all|[gl]te?)$/;
 
 const viaDriver =
   (key: string): Decoder =>
@@ -36,21 +41,25 @@ export function asWritten(value: unknown): unknown {
   return typeof value === "object" && value !== null ? (written.get(value) ?? value) : value;
 }
 
-/** Turns Extended JSON, `$time` and `$period` into driver values, refusing whatever it would have to guess at. */
-export function decode(value: unknown, calendar: Calendar): unknown {
-  const decoded = decodeOne(value, calendar);
+/** Turns Extended JSON, `$time`, `$period` and `$me` into driver values, refusing whatever it would have to guess at. */
+export function decode(value: unknown, calendar: Calendar, me: Attributes = {}, parent = ""): unknown {
+  const decoded = decodeOne(value, calendar, me, parent);
   if (typeof decoded === "object" && decoded !== null) written.set(decoded, value);
   return decoded;
 }
 
-function decodeOne(value: unknown, calendar: Calendar): unknown {
+function decodeOne(value: unknown, calendar: Calendar, me: Attributes, parent: string): unknown {
   if (typeof value === "number") return exact(value);
-  if (Array.isArray(value)) return value.map((item) => decode(item, calendar));
+  if (Array.isArray(value)) return value.map((item) => decode(item, calendar, me, parent));
   if (!isDocument(value)) return value;
+  if ("$me" in value) {
+    if (!TAKES_VALUE.test(parent)) throw misplacedAttribute();
+    return decodeAttribute(value, me);
+  }
 
   const keys = Object.keys(value);
   const key = keys.find((name) => DECODERS.has(name));
-  if (!key) return withPlainRegex(mapValues(value, (item) => decode(item, calendar)));
+  if (!key) return withPlainRegex(mapValues(value, (item, name) => decode(item, calendar, me, name)));
   if (keys.length > 1) {
     const place = key === "$period" ? "field" : "$gte";
     throw new ToolExecutionError(`${key} must be alone in its object, as in {"${place}":{"${key}":…}}.`);

@@ -52,6 +52,8 @@ export interface Condition {
   /** The literal as it was meant: a date, where it was read as one, and a code in place of a label. */
   literal: Form;
   isInExpression: boolean;
+  /** Whether the literal came from `$me`. Nobody typed it, and it differs for the next asker. */
+  isAskers?: boolean;
   step: TracedStage;
 }
 

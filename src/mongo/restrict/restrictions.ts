@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import type { Attributes } from "../../base/attributes.js";
 import { didYouMean } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
@@ -9,6 +10,7 @@ import { needsJoin } from "../bind/values/computed.js";
 import type { Findings } from "../bind/values/findings.js";
 import type { Dataset } from "../catalog/dataset.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
+import { MissingAttributeError } from "../language/attribute.js";
 import type { RowRule } from "../visibility/row-sets.js";
 import { HiddenError } from "../visibility/visibility.js";
 
@@ -55,6 +57,8 @@ export class Restrictions {
     readonly reader: VisibleReader,
     readonly calendar: Calendar,
     private readonly ignored: string[] = [],
+    /** For defaults. A row filter has only the attributes that its policy gives it. */
+    private readonly me: Attributes = {},
   ) {}
 
   async rowsOf(collection: string): Promise<Rule | undefined> {
@@ -71,7 +75,9 @@ export class Restrictions {
     const bind = async (): Promise<Rule> => {
       const { collection, filters, required } = written;
       const dataset = await this.#unmasked(collection, "A row filter");
-      const own = filters.map((filter) => this.#bind(filter, dataset, "A row filter"));
+      const { rows = [] } = this.reader.visibility.hide;
+      const trusted = Object.fromEntries(rows.flatMap(({ me = {} }) => Object.entries(me)));
+      const own = filters.map((filter) => this.#bind(filter, dataset, trusted, "A row filter"));
       const parents: Rule["parents"] = [];
       for (const parent of written.parents)
         parents.push({ ...parent, rule: await this.#rowRule(parent.rule) });
@@ -92,10 +98,10 @@ export class Restrictions {
         const bound = needsJoin(declared.filter, dataset)
           ? {
               filter: {},
-              findings: findingsOfJoined(declared.filter, dataset, this.calendar),
+              findings: findingsOfJoined(declared.filter, dataset, this.calendar, this.me),
               joined: declared,
             }
-          : this.#bind(declared.filter, dataset, what, !declared.isHidden);
+          : this.#bind(declared.filter, dataset, this.me, what, !declared.isHidden);
         own.push({ ...bound, declared });
       }
     }
@@ -122,14 +128,14 @@ export class Restrictions {
     return whole.dataset(collection);
   }
 
-  #bind(filter: Document, dataset: Dataset, what: string, mayExplain = false): BoundFilter {
+  #bind(filter: Document, dataset: Dataset, me: Attributes, what: string, mayExplain = false): BoundFilter {
     try {
-      const condition = bindTrustedFilter(filter, dataset, this.calendar);
+      const condition = bindTrustedFilter(filter, dataset, this.calendar, me);
       const mistake = condition.findings.warnings.find(({ code }) => MISTAKES.has(code));
       if (mistake) throw new ToolExecutionError(mistake.forModel);
       return condition;
     } catch (error) {
-      if (!(error instanceof ToolExecutionError)) throw error;
+      if (!(error instanceof ToolExecutionError) || error instanceof MissingAttributeError) throw error;
       throw cannotApply(what, mayExplain ? error.message : "Ask whoever runs Mango to check it.", error);
     }
   }

@@ -57,7 +57,8 @@ export async function check(input: unknown, reading: QueryContext): Promise<Chec
 
 function comparisonsIn({ conditions, main }: Account): Pick<Checked, "comparisons" | "unplaced"> {
   const [comparisons, unplaced]: [Comparison[], string[]] = [[], []];
-  for (const { subject, operator, isNegated, literal, step } of conditions) {
+  for (const { subject, operator, isNegated, literal, isAskers, step } of conditions) {
+    if (isAskers) continue;
     const { value } = literal;
     const isBlank = value == null || value === "" || typeof value === "boolean" || value instanceof Date;
     if ((operator !== "$eq" && operator !== "$regex") || isBlank || Array.isArray(value) || isDocument(value))

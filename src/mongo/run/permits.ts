@@ -1,6 +1,8 @@
 import type { Document } from "mongodb";
+import { standIns } from "../../base/attributes.js";
 import { entriesWithin } from "../../base/documents.js";
 import { isToolError } from "../../base/tool-error.js";
+import { attributesReadBy } from "../../definitions/personal.js";
 import { bindQuery } from "../bind/query.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { DownError } from "../driver/failure.js";
@@ -32,7 +34,9 @@ async function checkAsQuery(input: unknown, reading: QueryContext): Promise<void
   const request = parseRequest(input);
   const datasets = await outlinesOf(guard(request), reading);
   await checkLifted(request.ignore_defaults ?? [], reading.reader);
-  bindQuery(request, new Map(datasets.map((dataset) => [dataset.name, dataset])), calendarOf(reading));
+  bindQuery(request, new Map(datasets.map((dataset) => [dataset.name, dataset])), calendarOf(reading), {
+    me: standIns(attributesReadBy(request, reading.reader.visibility.definitions)),
+  });
 }
 
 /** For an input that is not a query which would run. Any word in it could be a collection or a field. */

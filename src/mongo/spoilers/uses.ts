@@ -82,11 +82,14 @@ export function usesOf(collection: string, all: Findings[]): Use[] {
   for (const { dataset, path } of [...tested, ...grouped, ...operandsOf(/^\$addToSet$/)])
     if (path !== "_id" && isKey(dataset, path)) add({ dataset, path, role: "key" });
 
+  // A value's field is tidied as a whole, so one that is compared with `$me` must not count as a value at all.
+  const personal = placesIn(...conditions.flatMap(({ subject, isAskers }) => (isAskers ? [subject] : [])));
   for (const { subject, operator, literal, step } of conditions) {
     const named = literal.value as Named;
     if (operator !== "$eq" || !["string", "number", "boolean"].includes(typeof named) || named === "")
       continue;
     for (const { dataset, path } of placesIn(subject)) {
+      if (personal.some((place) => place.path === path)) continue;
       if (!isKey(dataset, path)) add({ dataset, path, role: "value", named: [], filtered: [] });
       const use = uses.get(path);
       if (use?.role !== "value") continue;

@@ -16,7 +16,7 @@ export interface RowRule {
   sets: Set<string>;
 }
 
-interface Entry extends Required<RowFilter> {
+interface Entry extends Required<Omit<RowFilter, "me">> {
   /** False for `{}`, which only opens a collection. */
   isFilter: boolean;
   covers(collection: string): boolean;

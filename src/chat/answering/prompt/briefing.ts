@@ -3,6 +3,7 @@ import type { Prompt } from "../../../agent/prompt.js";
 import { clip } from "../../../base/text.js";
 import { type Example, inputOf, type SavedCall } from "../../../memory/entry.js";
 import { isAboutData, type Obstacle, obstacleText } from "../../../memory/obstacle.js";
+import { isFirstPerson } from "../../../memory/query/pointing.js";
 import type { Recall } from "../../../memory/recall.js";
 import { exampleText, summarise } from "../../../memory/tools.js";
 import type { AttachedList } from "../../../tools/attached-list.js";
@@ -69,6 +70,7 @@ export async function promptFor(
       wrong.map((example) => wrongText(example, { recall, live })),
     ),
     obstacleLine(obstacle),
+    isFirstPerson(topic) ? askerLine(Object.keys(policy.hide.me ?? {})) : "",
     misread
       ? `The asker did not mean the answer ${misread.map(quoted).join(", ")}. Find what they did mean, or ask.`
       : "",
@@ -112,6 +114,12 @@ function wrongText(example: Example, { recall, live }: Known): string {
   return [clip(exampleText({ question, earlier, calls, frozen: false }), EXAMPLE_CHARS), ...reasons].join(
     "\n",
   );
+}
+
+/** The model gets the names of the asker's attributes, and never their values. */
+function askerLine(attributes: string[]): string {
+  if (attributes.length === 0) return "";
+  return `For "my", use a segment that has $me, or compare with {"$me":NAME}: the asker's own ${attributes.map(quoted).join(" or ")}.`;
 }
 
 /** Only what the model can act on: how the data has moved away from a saved answer. */

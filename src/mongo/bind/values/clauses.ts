@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../../base/documents.js";
 import { ToolExecutionError } from "../../../base/tool-error.js";
+import { isAttribute } from "../../language/attribute.js";
 import type { Shape } from "../../lineage/shape.js";
 import type { Frame } from "./frame.js";
 
@@ -39,7 +40,7 @@ export function anyOf(clauses: Document[]): Document {
 
 export function isOperators(value: unknown): value is Document {
   const [first = ""] = isDocument(value) ? Object.keys(value) : [];
-  return isOperator(first);
+  return isOperator(first) && !isAttribute(value);
 }
 
 /** The three keys of a DBRef are fields. */

@@ -8,7 +8,7 @@ import { type Computed, rollupKey } from "../../../definitions/computed.js";
 import { WholePeriod } from "../../../time/calendar.js";
 import type { Dataset } from "../../catalog/dataset.js";
 import { fieldAt } from "../../catalog/schema.js";
-import { decode } from "../../language/decode.js";
+import { isAttribute } from "../../language/attribute.js";
 import { LEADING, partsOf } from "../../language/stages.js";
 import { conditionsOf, listOf, LOGIC, prefixesOf } from "../../language/values.js";
 import type { Meaning, Feed } from "../../lineage/shape.js";
@@ -30,7 +30,7 @@ export function segmentFilter(name: unknown, dataset: Dataset, findings: Finding
     throw new ToolExecutionError(`${dataset.name} has no segment ${quote(String(name))}.${advice}`);
   }
   if (segment.description) findings.explain(segment.name, segment.description);
-  return decode(segment.filter, findings.calendar) as Document;
+  return findings.decode(segment.filter) as Document;
 }
 
 /** The computed fields that a collection's documents need, each after those that it reads. */
@@ -51,7 +51,7 @@ export function computedFieldsOf(feed: Feed, findings: Findings): Planned[] {
       defines: { path, meaning },
     });
     if (computed.kind === "expression") {
-      planned.set(path, [adding(decode(computed.expression, findings.calendar))]);
+      planned.set(path, [adding(findings.decode(computed.expression))]);
       return;
     }
     const other = findings.datasets.get(otherSideOf(computed));
@@ -63,7 +63,7 @@ export function computedFieldsOf(feed: Feed, findings: Findings): Planned[] {
     if (feed.id.includes(name)) throw restsOnItself(name.trim());
     const { lookup, value } = joinFor(path, computed, meaning?.definition ?? {}, other);
     const written = { $lookup: lookup };
-    const stage = decode(written, findings.calendar) as Document;
+    const stage = findings.decode(written) as Document;
     planned.set(path, [{ stage, defined: { id: feed.id + name, written } }, adding(value)]);
   };
   for (const path of feed.computes) plan(path, []);
@@ -171,7 +171,7 @@ export function withComputedInline(filter: Document, dataset: Dataset, findings:
     const computed = dataset.computed.get(field);
     if (computed?.kind !== "expression") throw cannotJoinHere();
     meaningFor(field, computed, dataset, findings);
-    const expression = inExpression(decode(computed.expression, findings.calendar));
+    const expression = inExpression(findings.decode(computed.expression));
     return path === field
       ? expression
       : { $let: { vars: { field: expression }, in: `$$field${path.slice(field.length)}` } };
@@ -195,10 +195,11 @@ function asExpression(subject: unknown, condition: unknown, path: string, datase
   const value = { $ifNull: [subject, null] };
   const labels = [...(dataset.definition.fields.get(path)?.values ?? [])];
   const literal = (item: unknown): unknown => {
+    if (isAttribute(item)) return item;
     const [code = item] = labels.find(([, label]) => label === item) ?? [];
     return code instanceof WholePeriod ? code : { $literal: code };
   };
-  const tests = Object.entries(isDocument(condition) ? condition : { $eq: condition }).map(
+  const tests = Object.entries(isDocument(condition) && !isAttribute(condition) ? condition : { $eq: condition }).map(
     ([operator, operand]) => {
       if (operator === "$eq" || operator === "$ne") return { [operator]: [value, literal(operand)] };
       if (/^\$[gl]te?$/.test(operator))

@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import type { Attributes } from "../../../base/attributes.js";
 import { capitalised, quote } from "../../../base/text.js";
 import { ToolExecutionError } from "../../../base/tool-error.js";
 import type { Reference } from "../../../definitions/definitions.js";
@@ -7,6 +8,7 @@ import type { Calendar } from "../../../time/calendar.js";
 import type { AttachedList } from "../../../tools/attached-list.js";
 import type { Dataset } from "../../catalog/dataset.js";
 import { fieldAt } from "../../catalog/schema.js";
+import { decode } from "../../language/decode.js";
 import { MAX_DEPTH } from "../../language/request.js";
 import { Account, type TracedStage } from "../../lineage/account.js";
 import { type Sampled, sampled, storedBehind } from "../../lineage/origin.js";
@@ -79,8 +81,14 @@ export class Findings {
     readonly computes = new Map<string, Set<string>>(),
     /** The keys that labels stand for, by `labelId`. */
     readonly labels = new Map<string, unknown[]>(),
+    private readonly me: Attributes = {},
   ) {
     for (const [name, dataset] of datasets) this.#roots.set(name, feedOf(dataset, this.room).root);
+  }
+
+  /** Plain JSON as driver values, for this asker at this moment. */
+  decode(value: unknown): unknown {
+    return decode(value, this.calendar, this.me);
   }
 
   /** A collection's documents, wherever they are read. */
@@ -90,8 +98,8 @@ export class Findings {
 
   /** The strings that a stored field is expected to equal. */
   get sought(): { place: Sampled; text: string }[] {
-    return this.account.conditions.flatMap(({ subject, operator, literal: { value } }) => {
-      const place = operator === "$eq" ? sampled(subject) : undefined;
+    return this.account.conditions.flatMap(({ subject, operator, isAskers, literal: { value } }) => {
+      const place = operator === "$eq" && !isAskers ? sampled(subject) : undefined;
       const { types = [] } = place?.field ?? {};
       const isText =
         typeof value === "string"

@@ -2,6 +2,7 @@ import { Binary, Decimal128, Long, ObjectId, UUID } from "mongodb";
 import { quote } from "../../../base/text.js";
 import { ToolExecutionError } from "../../../base/tool-error.js";
 import { WholePeriod } from "../../../time/calendar.js";
+import { isAttribute } from "../../language/attribute.js";
 import { longOf, OBJECT_ID } from "../../language/decode.js";
 import { isNumeric, NUMBER_TEXT, typeOf } from "../../language/values.js";
 import type { Form } from "../../lineage/account.js";
@@ -28,21 +29,23 @@ export interface Manner {
 
 /** The literal in each type that it is compared with, by what is stored and never by how it looks. */
 export function formsOf(
-  given: unknown,
+  written: unknown,
   subject: Shape,
   operator: string,
   { findings, step }: Frame,
   { isNegated = false, isInExpression = false }: Manner = {},
 ): Form[] {
-  const { literal, forms } = interpret(given, subject, operator, findings);
+  const isAskers = isAttribute(written);
+  const given = isAskers ? written.$literal : written;
+  const { literal, forms } = interpret(written, subject, operator, findings);
   const mayBeLabel =
     operator === "$eq" && typeof given === "string" && given !== "" && !(literal.value instanceof Date);
-  const keys = mayBeLabel ? keysLabelled(given, subject, forms.length > 0, findings) : undefined;
+  const keys = mayBeLabel && !isAskers ? keysLabelled(given, subject, forms.length > 0, findings) : undefined;
   if (keys) {
     const keyForms = keys.flatMap((key) => interpret(key, subject, operator, findings).forms);
     return keyForms.length > 0 ? keyForms : [literal];
   }
-  findings.account.conditions.push({ subject, operator, isNegated, literal, isInExpression, step });
+  findings.account.conditions.push({ subject, operator, isNegated, literal, isInExpression, isAskers, step });
   // Filters often allow for these as stand-ins for a missing value.
   const isBlank = given === "" || (operator === "$eq" && !given);
   if (forms.length === 0 && !isBlank) reportMismatch(given, subject, findings);
@@ -100,13 +103,14 @@ export function interpret(
 }
 
 /** The stored code that a label stands for. A code that is also another's label stays a code. */
-function codeOf(literal: unknown, shape: Shape): unknown {
+function codeOf(written: unknown, shape: Shape): unknown {
+  const literal = isAttribute(written) ? written.$literal : written;
   const labels = meaningOf(shape)?.definition.values;
   if (!labels || typeof literal !== "string" || labels.has(literal)) return literal;
   const pairs = [...labels];
   const [code] =
     pairs.find(([, label]) => label === literal) ??
-    pairs.find(([, label]) => label.toLowerCase() === literal.toLowerCase()) ??
+    pairs.find(([, label]) => !isAttribute(written) && label.toLowerCase() === literal.toLowerCase()) ??
     [];
   return code ?? literal;
 }
