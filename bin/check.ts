@@ -5,6 +5,7 @@ import { parseDefinitions, readDefinitionsText } from "../src/definitions/parse.
 import { YamlText } from "../src/definitions/yaml-text.js";
 import type { OpenCore } from "../src/mango.js";
 import { checkDefinitions } from "../src/onboarding/check-definitions.js";
+import { looseInDms } from "../src/onboarding/check-dms.js";
 import { checkRowFilters } from "../src/onboarding/check-rows.js";
 import { checkEachWatch, checkQuestion } from "../src/onboarding/check-usage.js";
 import { differences } from "../src/onboarding/differences.js";
@@ -60,7 +61,7 @@ async function report(core: OpenCore, config: Config, newest: number | undefined
   const onProgress = progressOf(collections.size + metrics.size + questions.length + 2);
   const { findings, partial } = await checkDefinitions(core.database, { newest, onProgress });
   onProgress("policies");
-  findings.push(...(await checkRowFilters(core)));
+  findings.push(...(await checkRowFilters(core)), ...looseInDms(core.access));
   for (const question of questions) {
     onProgress(question.subject);
     findings.push(...(await checkQuestion(core, question)));

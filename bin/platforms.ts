@@ -4,6 +4,7 @@ import type { Settings } from "../src/settings.js";
 
 /** A platform that has tokens. Its SDK is loaded only when one of these is called. */
 export interface Configured {
+  name: string;
   open(logger: Logger, say: (line: string) => void): Promise<Platform>;
   check(): Promise<Finding[]>;
 }
@@ -19,6 +20,7 @@ export function configuredPlatforms(settings: Settings): Configured[] {
       port: settings.PORT,
     };
     platforms.push({
+      name: "slack",
       open: async (logger) => (await import("../adapters/slack/platform.js")).slackPlatform(slack, logger),
       check: async () => (await import("../adapters/slack/doctor.js")).checkSlack(slack),
     });
@@ -31,6 +33,7 @@ export function configuredPlatforms(settings: Settings): Configured[] {
       messageContent: settings.DISCORD_MESSAGE_CONTENT,
     };
     platforms.push({
+      name: "discord",
       open: async (logger, say) =>
         (await import("../adapters/discord/platform.js")).discordPlatform(discord, logger, say),
       check: async () => (await import("../adapters/discord/doctor.js")).checkDiscord(discord),

@@ -1,4 +1,4 @@
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { messageOf } from "../src/base/errors.js";
 
 const TOOLS = ["--tools <file>", "a module whose default export is an array of your own tools"] as const;
@@ -40,7 +40,13 @@ program
   .description("run every definition, verified question and watch on live data")
   .option("--all", "read every document, and not only the newest of each collection")
   .option("--against <file>", "list the figures that differ under this definitions file")
-  .action(async (flags) => (await import("./check.js")).check(flags));
+  .option("--as <person>", "instead, show what applies to the person with this id")
+  .option("--channel <id>", "with --as: in this channel, and not in their DMs")
+  .action(async (flags) =>
+    flags.as ?? flags.channel
+      ? (await import("./check-as.js")).checkAs(flags)
+      : (await import("./check.js")).check(flags),
+  );
 
 program
   .command("train")
@@ -74,6 +80,14 @@ program
   .description("list what went wrong, and what is asked often")
   .option("--json", "print it as JSON")
   .action(async (flags) => (await import("./review.js")).reviewMemory(flags));
+
+program
+  .command("log")
+  .description("export who asked what, where and with which queries, without rows")
+  .addOption(new Option("--format <format>", "JSON Lines or CSV").choices(["jsonl", "csv"]).default("jsonl"))
+  .option("--since <when>", 'a date, or a period such as "last 7 days"')
+  .option("--output <file>", "write to this file instead of standard output")
+  .action(async (flags) => (await import("./log.js")).log(flags));
 
 program
   .command("doctor")

@@ -23,7 +23,7 @@ const LAYERS = [
   ["src/memory/replay"],
   ["src/agent", "src/memory", "src/web"],
   ["src/memory/query"],
-  ["src/metrics/reading"],
+  ["src/metrics/reading", "src/records"],
   ["src/metrics"],
   ["src/metrics/unusual"],
   ["src/metrics/table"],

@@ -21,6 +21,7 @@ import { Database } from "./mongo/database.js";
 import type { QueryResult } from "./mongo/language/query.js";
 import { mongoTools } from "./mongo/tools/tools.js";
 import { refuseSlips } from "./onboarding/check-rows.js";
+import { recordTools } from "./records/tool.js";
 import type { Settings } from "./settings.js";
 import type { EmbeddedOptions } from "./store/embedded.js";
 import { ToolRegistry } from "./tools/registry.js";
@@ -141,7 +142,8 @@ async function wire(
   });
   if (others.size > 0 && !earlier) await database.checkServers();
   if (!reportsSlips) await refuseSlips(database, access);
-  const dataTools = [...mongoTools(database), ...metricTools(database)];
+  const ofMetrics = metricTools(database);
+  const dataTools = [...mongoTools(database), ...ofMetrics, ...recordTools(database, ofMetrics)];
   const tools = [
     ...dataTools.map(patientTool),
     ...memoryTools(memory, database),

@@ -21,7 +21,7 @@ import {
 } from "./entry.js";
 import type { Live } from "./live.js";
 import { Mirror, type StoredEntry } from "./mirror.js";
-import { Recall } from "./recall.js";
+import { isFromOthers, Recall } from "./recall.js";
 import { namingWithheldRows } from "./row-names.js";
 import { MEMORY_UPGRADES, PENDING_MEANING } from "./upgrades.js";
 
@@ -64,12 +64,9 @@ export class Memory {
     if (live === "unchecked") return new Recall(this.mirror, scope, () => Promise.resolve(true));
     const { permits, database, hide } = live;
     if (!hide.rows?.length) return new Recall(this.mirror, scope, permits);
-    // People in one channel may have different rows, and then its own notes are screened too.
-    const isPersonal = hide.rows.some(({ set, me }) => me ?? set?.startsWith("groups."));
-    const screened = isPersonal ? scope.read : [SHARED];
     const texts = [...this.mirror.entries.values()]
       .flatMap((entry): (Note | Reason)[] => (entry.kind === "note" ? [entry] : (entry.reasons ?? [])))
-      .flatMap((words) => (screened.includes(words.scope) ? [words.text] : []));
+      .flatMap((words) => (isFromOthers(words, scope) ? [words.text] : []));
     return new Recall(this.mirror, scope, permits, await namingWithheldRows(texts, database, hide));
   }
 

@@ -32,7 +32,7 @@ export class Recall {
     private readonly mirror: Mirror,
     readonly scope: Scope,
     readonly permits: Permits,
-    /** The texts of the shared notes and reasons that may not be shown here. */
+    /** The texts of the notes and reasons that may not be shown here. */
     private readonly withheld = new Set<string>(),
   ) {}
 
@@ -202,9 +202,8 @@ export class Recall {
     return [...this.#inScope([id])][0];
   }
 
-  /** A channel's own words always stay. If they went missing, that would tell the writer which names are stored. */
-  #mayQuote({ scope, text }: Note | Reason): boolean {
-    return scope !== SHARED || !this.withheld.has(text);
+  #mayQuote(words: Note | Reason): boolean {
+    return !isFromOthers(words, this.scope) || !this.withheld.has(words.text);
   }
 
   #stands(example: Example): boolean {
@@ -283,4 +282,14 @@ function contextOf({ earlier }: Lesson): string {
 
 function newestFirst(a: Entry, b: Entry): number {
   return b.learnedAt.getTime() - a.learnedAt.getTime();
+}
+
+/**
+ * Whether the words may be by someone who sees other rows. The asker's own always stay: if they went missing,
+ * that would tell which names are stored.
+ */
+export function isFromOthers(words: Note | Reason, { read, person }: Scope): boolean {
+  if (words.scope === SHARED) return true;
+  const writer = "user" in words ? words.user : words.votes[0]?.user;
+  return person !== undefined && writer !== person && read.includes(words.scope);
 }

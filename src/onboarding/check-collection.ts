@@ -2,6 +2,7 @@ import type { Document } from "mongodb";
 import { shorten } from "../base/text.js";
 import type { Definitions, FieldDefinition } from "../definitions/definitions.js";
 import type { Measure } from "../definitions/metric.js";
+import { attributesBehind } from "../definitions/personal.js";
 import type { At } from "../definitions/schema.js";
 import type { Dataset } from "../mongo/catalog/dataset.js";
 import { valueText } from "../mongo/tools/result-text.js";
@@ -32,7 +33,7 @@ export function countersFor({ collections }: Definitions): Measure[] {
 }
 
 export async function checkCollection(
-  { name: collection, definition }: Dataset,
+  { name: collection, definition, visibility }: Dataset,
   trial: Trial,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
@@ -62,7 +63,9 @@ export async function checkCollection(
     ]),
   ];
   for (const [subject, input, where] of filters) {
-    if (await isEmpty(subject, input, where))
+    // Nobody is asking, so a filter with `$me` runs and finds nothing.
+    const isPersonal = attributesBehind(input, visibility.definitions).length > 0;
+    if ((await isEmpty(subject, input, where)) && !isPersonal)
       findings.push(
         warning(subject, `No document of ${collection} that was read matches it.`, [...at, ...where]),
       );

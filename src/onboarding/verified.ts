@@ -1,6 +1,8 @@
+import { standIns } from "../base/attributes.js";
 import { quote } from "../base/text.js";
 import type { Access } from "../chat/access/access.js";
 import { hideIn } from "../chat/access/policy.js";
+import { attributesReadBy } from "../definitions/personal.js";
 import { type Example, isVerified, SHARED_SCOPE, wordingOf } from "../memory/entry.js";
 import type { Memory } from "../memory/memory.js";
 import type { Database } from "../mongo/database.js";
@@ -28,14 +30,15 @@ export interface Verified {
 }
 
 /** Leaves out the calls that cannot run without their turn: a team's own tools, the web, and attached lists. */
-export async function verifiedQuestions({ memory, access, mongoTools }: Team): Promise<Verified[]> {
+export async function verifiedQuestions({ memory, access, mongoTools, database }: Team): Promise<Verified[]> {
   const verified: Verified[] = [];
   for await (const example of memory.all()) {
     if (example.kind !== "example" || !isVerified(example)) continue;
     const calls = example.calls
       .filter(({ tool, input }) => mongoTools.get(tool)?.replayable && !input.includes('"$column"'))
       .map(({ tool, input }) => ({ tool, input: JSON.parse(input) as Record<string, unknown> }));
-    const hide = hideIn(access, example.scope.slice(example.scope.indexOf(":") + 1));
+    const me = standIns(calls.flatMap(({ input }) => attributesReadBy(input, database.definitions)));
+    const hide = { ...hideIn(access, example.scope.slice(example.scope.indexOf(":") + 1)), me };
     if (calls.length > 0)
       verified.push({ subject: `question ${quote(wordingOf(example))}`, example, calls, hide });
   }

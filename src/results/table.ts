@@ -117,6 +117,8 @@ export interface ResultTable {
   display?: Display;
   /** They are drawn in place of any other chart. */
   trends?: Trend[];
+  /** Questions for the reader to choose from, which become buttons. */
+  choices?: string[];
   /** Whether more rows matched than `rows` holds. */
   truncated: boolean;
   /** Whether nothing was found: there are no rows, or only a count of zero. */

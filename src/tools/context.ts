@@ -34,6 +34,8 @@ export function identityOf({ collections = [], fields = [], secrets = true, rows
 export interface Scope {
   read: string[];
   write: string;
+  /** The asker's `userKey`, where others who read the same parts may have other rows. */
+  person?: string;
 }
 
 /** The turn that a tool is called in. The same object goes to every call of that turn. */

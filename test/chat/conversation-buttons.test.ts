@@ -154,7 +154,7 @@ it("checks a click like a message, and gives out nothing that is now hidden", as
   chat.click(reply, "👍", { user: "UCAT" });
   await chat.until(() => reply.text.includes("Only teachers"));
   await restart({ access: { hide: { fields: ["orders.total"] } } });
-  expect(await refusalOf("CSV", chat.users.ann)).toContain("has changed since that answer");
+  expect(await refusalOf("CSV", chat.users.ann)).toContain("under other rules than yours");
 
   expect(chat.files(reply)).toEqual([]);
   expect(await memory.countDocuments({ kind: "example" })).toBe(0);

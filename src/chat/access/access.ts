@@ -30,7 +30,7 @@ const channelRules = z.strictObject({
   teachers: ids.optional(),
 });
 
-const PERSON_ID = /^(?:[UW][A-Z\d]+|\d+)$/;
+export const PERSON_ID = /^(?:[UW][A-Z\d]+|\d+)$/;
 const MEMBER_ID = /^(?:[UWS][A-Z\d]+|\d+)$/;
 
 const plain = z.union([z.string().min(1), z.number(), z.boolean()]);

@@ -46,10 +46,13 @@ export function admit(access: Access, asker: Asker): Policy | { refusal: string 
   const groups = groupsOf(access, user);
   const { all, trusted } = attributesOf(access, user);
   const hide = hideOf(access, { channelId: channel.id, groups, isDm: channel.kind === "dm" }, trusted);
-  const seesAsAll = identityOf(hide) === identityOf(access.hide) && !hide.rows.some(({ me }) => me);
+  const isPersonal = identityOf(hide) !== identityOf(hideIn(access, channel.id));
   return {
     hide: { ...hide, ...(Object.keys(all).length > 0 && { me: all }) },
-    scope: scopeOf(asker, rules !== undefined || !seesAsAll),
+    scope: {
+      ...scopeOf(asker, rules !== undefined || isPersonal),
+      ...(isPersonal && channel.kind !== "dm" && { person: userKey(asker) }),
+    },
     canTeach: isListed(user.id, rules?.teachers ?? access.teachers),
     canSchedule: !channel.privateThread,
   };

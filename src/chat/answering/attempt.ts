@@ -4,7 +4,7 @@ import { identityOf, type TurnContext } from "../../tools/context.js";
 import type { ToolResult } from "../../tools/result.js";
 import { urlsIn } from "../../web/links.js";
 import { turnContext } from "../access/policy.js";
-import { literal, type Reply } from "../port/reply.js";
+import { type Action, literal, type Reply } from "../port/reply.js";
 import { exchangeOf, hasHistory } from "../turns/history.js";
 import type { Outcome, Question } from "../turns/outcome.js";
 import { patiently } from "./patience.js";
@@ -78,7 +78,11 @@ export class Attempt {
   }
 
   answered(parts: Partial<Reply>): Outcome {
-    return this.#outcome(this.transcript.reply("answered", parts));
+    const actions = this.transcript
+      .shownTables()
+      .flatMap(({ choices = [] }) => choices)
+      .map((text): Action => ({ kind: "ask", turn: this.question.id, text }));
+    return this.#outcome(this.transcript.reply("answered", { ...(actions.length > 0 && { actions }), ...parts }));
   }
 
   #outcome(reply: Reply): Outcome {

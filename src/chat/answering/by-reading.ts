@@ -34,6 +34,7 @@ export async function answerByReading(attempt: Attempt, known: Known): Promise<O
   const isOpen = reading.bearing === "open" && isHistoryExpected(attempt);
   const followUps = await attempt.patiently(() => likelyFollowUps(reading, asking));
   const actions: Action[] = [
+    ...(outcome.reply.actions ?? []),
     ...followUps.map((text) => ({ kind: "ask" as const, turn: question.id, text })),
     ...(services.model ? [{ kind: "reask" as const, turn: question.id }] : []),
   ];

@@ -1,3 +1,4 @@
+import { access } from "./access.js";
 import type { CommandSpec } from "./call.js";
 import { DATA_COMMANDS } from "./data.js";
 import { DEFINITION_COMMANDS } from "./definitions.js";
@@ -15,5 +16,6 @@ export const COMMANDS: CommandSpec[] = [
   ...MEMORY_COMMANDS,
   ...SCHEDULE_COMMANDS,
   { name: "usage", description: "Questions, tokens and votes", arguments: [], run: usage },
+  { name: "access", description: "What you may see here", arguments: [], run: access },
   SCORECARD_COMMAND,
 ];

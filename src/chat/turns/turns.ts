@@ -266,8 +266,21 @@ export class Turns {
   }
 
   async usage(since: Date, filter: Filter<Turn>): Promise<Usage> {
-    const [usage] = await this.collection.aggregate<Usage>(usagePipeline(since, filter)).toArray();
+    const [usage] = await this.usageBy(null, since, filter);
     return usage ?? { questions: 0, answered: 0, fromMemory: 0, tokens: 0, up: 0, down: 0 };
+  }
+
+  /** `key` is an expression over a turn. */
+  usageBy<Key>(key: unknown, since: Date, filter: Filter<Turn>): Promise<(Usage & { _id: Key })[]> {
+    return this.collection.aggregate<Usage & { _id: Key }>(usagePipeline(since, filter, key)).toArray();
+  }
+
+  /** Every turn since then, oldest first, without anything that was read from the data. */
+  logged(since: Date): AsyncIterable<Turn> {
+    const ofOutcome = ["source", "queries", "modelCalls", "tokens", "reply.status"].map((key) => `outcome.${key}`);
+    const paths = ["askedAt", "platform", "channel", "user.id", "question", "stopped", "durationMs", ...ofOutcome];
+    const projection = Object.fromEntries(paths.map((path) => [path, 1]));
+    return this.collection.find({ askedAt: { $gte: since } }, { projection, sort: { askedAt: 1 } });
   }
 
   #fresh(arrival: Omit<Arrival, "_id">): Omit<Turn, "_id" | "attempt"> {

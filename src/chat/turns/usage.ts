@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 
-/** Adds up the turns that `filter` selects into one `Usage`. Refusals and silent runs are not counted. */
-export function usagePipeline(since: Date, filter: Document): Document[] {
+/** Adds up the turns that `filter` selects into a `Usage` for each value of `key`, the busiest first. Refusals and silent runs are not counted. */
+export function usagePipeline(since: Date, filter: Document, key: unknown): Document[] {
   const countIf = (condition: object): object => ({ $sum: { $cond: [condition, 1, 0] } });
   const isAnswered = { $eq: ["$outcome.reply.status", "answered"] };
   const votes = (vote: string): object => {
@@ -13,7 +13,7 @@ export function usagePipeline(since: Date, filter: Document): Document[] {
     { $match: { ...filter, askedAt: { $gte: since }, ...counted } },
     {
       $group: {
-        _id: null,
+        _id: key,
         questions: { $sum: 1 },
         answered: countIf(isAnswered),
         fromMemory: countIf({ $and: [isAnswered, { $in: ["$outcome.source", ["memory", "metric"]] }] }),
@@ -22,5 +22,6 @@ export function usagePipeline(since: Date, filter: Document): Document[] {
         down: votes("down"),
       },
     },
+    { $sort: { questions: -1, _id: 1 } },
   ];
 }

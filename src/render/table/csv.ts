@@ -9,15 +9,16 @@ const TIME_WITH_MILLISECONDS = /^(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d\.\d{3})$/;
 
 /** UTF-8 with a byte order mark, without which Excel guesses a local code page. */
 export function toCsv(table: Table): Buffer {
-  const records = [table.columns, ...table.rows].map((row) => row.map(fieldOf));
-  const text = stringify(records, {
-    bom: true,
+  return Buffer.from(`\uFEFF${csvLines([table.columns, ...table.rows])}`);
+}
+
+export function csvLines(rows: Cell[][]): string {
+  return stringify(rows.map((row) => row.map(fieldOf)), {
     record_delimiter: "windows",
     // Excel also splits on these in some regions. A lone empty field would be a blank line, which readers skip.
     quoted_match: /[\r\n;\t]/,
-    quoted_empty: table.columns.length === 1 || undefined,
+    quoted_empty: rows[0]?.length === 1 || undefined,
   });
-  return Buffer.from(text);
 }
 
 function fieldOf(cell: Cell): string {
