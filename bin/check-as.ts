@@ -17,19 +17,33 @@ export async function checkAs({ as: id = "", channel }: { as?: string; channel?:
   await withCore(config, { withoutModel: true }, async (core) => {
     const asker = await askerOf(core, config.settings, id, channel);
     const policy = admit(core.access, asker);
-    const lines = "refusal" in policy ? [["Refused", policy.refusal]] : await describePolicy(core, policy, asker);
+    const lines =
+      "refusal" in policy ? [["Refused", policy.refusal]] : await describePolicy(core, policy, asker);
     console.log(harmless(`${id} in ${channel ?? "a DM"}`));
     for (const [heading, text] of lines) console.log(harmless(`  ${heading}: ${text}`));
   });
 }
 
 /** It asks the platform without listening to it, so a running bot loses no event. */
-async function askerOf({ access, logger }: OpenCore, settings: Settings, id: string, channelId = "D"): Promise<Asker> {
+async function askerOf(
+  { access, logger }: OpenCore,
+  settings: Settings,
+  id: string,
+  channelId = "D",
+): Promise<Asker> {
   const name = /^\d/.test(id) ? "discord" : "slack";
-  const assumed: Channel = { id: channelId, kind: channelId.startsWith("D") ? "dm" : "private", external: false };
-  const platform = await configuredPlatforms(settings).find((each) => each.name === name)?.open(logger, say);
+  const assumed: Channel = {
+    id: channelId,
+    kind: channelId.startsWith("D") ? "dm" : "private",
+    external: false,
+  };
+  const platform = await configuredPlatforms(settings)
+    .find((each) => each.name === name)
+    ?.open(logger, say);
   if (!platform) {
-    say(`There is no token for ${name}, so this goes by MANGO_CONFIG alone: no profile, user group or role is known.`);
+    say(
+      `There is no token for ${name}, so this goes by MANGO_CONFIG alone: no profile, user group or role is known.`,
+    );
     return { platform: name, channel: assumed, user: { id, external: false, memberOf: [] } };
   }
   try {

@@ -43,7 +43,7 @@ program
   .option("--as <person>", "instead, show what applies to the person with this id")
   .option("--channel <id>", "with --as: in this channel, and not in their DMs")
   .action(async (flags) =>
-    flags.as ?? flags.channel
+    (flags.as ?? flags.channel)
       ? (await import("./check-as.js")).checkAs(flags)
       : (await import("./check.js")).check(flags),
   );

@@ -51,6 +51,10 @@ const TOOLS: [string, object][] = [
     },
   ],
   ["show_scorecard", { period: oneOf(undefined, "2026-02") }],
+  [
+    "find_record",
+    { name: oneOf("alpha", "Alpah", "a", "bravo", "Bravp", "zulu"), collection: oneOf(undefined, "costs") },
+  ],
   ["explain_change", { metric, period: "2026-02" }],
   [
     "search_saved_correct_tool_uses",
@@ -70,6 +74,7 @@ const COMMAND_LINES: [string, fc.Arbitrary<string>?][] = [
   ["review"],
   ["scorecard", oneOf("2026-02")],
   ["schedules"],
+  ["access"],
 ];
 
 /** Each is answered by code or by the model, whose whole prompt is compared too. */

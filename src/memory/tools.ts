@@ -81,7 +81,9 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
 
 export async function summarise(example: Example, live: Live): Promise<ExampleSummary> {
   const { _id: id, question, earlier } = example;
-  const frozen = example.frozen === true || pointsTo(question, example.calls.map(inputOf), live.database.definitions) !== undefined;
+  const frozen =
+    example.frozen === true ||
+    pointsTo(question, example.calls.map(inputOf), live.database.definitions) !== undefined;
   const calls = live
     .callsOf(example)
     .map((call) => ({ tool: call.tool, input: structuredClone(inputOf(call)) }));

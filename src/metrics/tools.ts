@@ -1,7 +1,9 @@
 import { DateTime } from "luxon";
 import type { Document } from "mongodb";
+import { onlyAttributes } from "../base/attributes.js";
 import { mapValues } from "../base/documents.js";
 import { SharedWork } from "../base/shared-work.js";
+import { attributesReadBy } from "../definitions/personal.js";
 import { inWords } from "../english/names.js";
 import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
@@ -50,7 +52,9 @@ export function metricTools(database: Database, limits = LIMITS): Tool[] {
     { turn, signal }: ToolContext,
   ): Promise<Result> => {
     const hour = DateTime.fromJSDate(turn?.now ?? new Date(), { zone: database.timeZone }).startOf("hour");
-    const key = JSON.stringify([turn?.hide && identityOf(turn.hide), +hour, toJson(input)]);
+    const asked = toJson(input) as Document;
+    const me = onlyAttributes(turn?.hide.me ?? {}, attributesReadBy(asked, database.definitions));
+    const key = JSON.stringify([turn?.hide && identityOf(turn.hide), me, +hour, asked]);
     const result = await crowd.run(key, signal, (own) =>
       database.serve({ turn, signal: own }, (running) =>
         work(input as Input, new Planner(database, turn?.hide, turn?.now), running, limits),

@@ -50,12 +50,13 @@ export class Database {
   readonly definitions: Definitions;
   readonly #catalog: Catalog;
   readonly #keyLimits: KeyLimits;
+  readonly #hide: Hide;
   readonly #ownReader: VisibleReader;
   readonly #logger: Logger | undefined;
   readonly #briefings = new WeakMap<VisibleReader, Briefing>();
 
   /** The same data and policy under other definitions. */
-  readonly withDefinitions: (definitions: Definitions) => Database;
+  readonly withDefinitions: (definitions: Definitions, hide?: Hide) => Database;
 
   constructor(db: Db, options: DatabaseOptions = {}) {
     const { hide = {}, timeZone = "UTC", queryTimeoutMs = 30_000, definitions = NO_DEFINITIONS } = options;
@@ -78,9 +79,11 @@ export class Database {
       },
       earlier,
     );
+    this.#hide = hide;
     this.#ownReader = this.#catalog.under(hide);
     this.#logger = options.logger;
-    this.withDefinitions = (other) => new Database(db, { ...options, definitions: other, earlier: this });
+    this.withDefinitions = (other, under = hide) =>
+      new Database(db, { ...options, definitions: other, hide: under, earlier: this });
   }
 
   /** For start-up: throws for a server that is too old, or a name that could mean two collections. */
@@ -177,7 +180,8 @@ export class Database {
   }
 
   #reading(hide: Hide | undefined, now = new Date()): QueryContext {
-    return { reader: this.reader(hide), timeZone: this.timeZone, now, keyLimits: this.#keyLimits };
+    const { me } = hide ?? this.#hide;
+    return { reader: this.reader(hide), me, timeZone: this.timeZone, now, keyLimits: this.#keyLimits };
   }
 
   #briefing(hide?: Hide): Briefing {

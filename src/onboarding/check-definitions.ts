@@ -1,3 +1,5 @@
+import { standIns } from "../base/attributes.js";
+import { attributesAskedBy, attributesBehind, everyAttribute } from "../definitions/personal.js";
 import { offeredMetrics } from "../metrics/offered.js";
 import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
@@ -16,10 +18,11 @@ export interface CheckOptions {
 
 /** Runs every definition on live data, under the database's own policy. `partial` are the collections not read whole. */
 export function checkDefinitions(
-  database: Database,
+  own: Database,
   { newest, onProgress }: CheckOptions = {},
 ): Promise<{ findings: Finding[]; partial: string[] }> {
-  const { definitions } = database;
+  const { definitions } = own;
+  const database = withNobodyAsking(own);
   const reader = database.reader();
   return plainly(async () => {
     const findings = await lackingFields(database);
@@ -48,10 +51,22 @@ export function checkDefinitions(
         "It reads something hidden, so it is not offered and was not run.",
         ["metrics", name],
       );
-      ofMetrics.push(...(metric ? await checkMetric(metric, trial) : [hidden]));
+      const isPersonal = attributesAskedBy({ metric: name }, definitions).length > 0;
+      ofMetrics.push(...(metric ? await checkMetric(metric, trial, isPersonal) : [hidden]));
     }
     return { findings: [...findings, ...withoutEchoes(ofMetrics)], partial: [...trial.parts.keys()] };
   });
+}
+
+/** `$me` is blank in segments. A row filter that uses it would leave nothing to check, so it lets every row through. */
+function withNobodyAsking(database: Database): Database {
+  const { definitions } = database;
+  const { hide } = database.reader().visibility;
+  const isPersonal = (filter: unknown): boolean => attributesBehind(filter, definitions).length > 0;
+  const rows = hide.rows?.map((entry) =>
+    isPersonal(entry.filter) ? { ...entry, filter: { $and: [{}] } } : entry,
+  );
+  return database.withDefinitions(definitions, { ...hide, rows, me: standIns(everyAttribute(definitions)) });
 }
 
 /** One fault breaks every metric that is built on it, and is spelt out only for the first. */

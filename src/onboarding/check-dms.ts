@@ -9,8 +9,11 @@ export function looseInDms({ directMessages, allow, hide, channels, groups }: Ac
   if (!directMessages) return [];
   return Object.entries(channels).flatMap(([id, channel]) => {
     const holdsWith = (own: Limits[]): boolean => holds(channel, [{ hide, rows: hide.rows }, ...own]);
-    const groupsOf = (person: string): Limits[] => Object.values(groups).filter(({ people }) => people.includes(person));
-    const loose = channel.people?.filter((person) => (allow.people?.includes(person) ?? true) && !holdsWith(groupsOf(person)));
+    const groupsOf = (person: string): Limits[] =>
+      Object.values(groups).filter(({ people }) => people.includes(person));
+    const loose = channel.people?.filter(
+      (person) => (allow.people?.includes(person) ?? true) && !holdsWith(groupsOf(person)),
+    );
     // Who is in a channel, a user group or a role is not known here, so a group with its limits is taken to be for them.
     const mayHold = Object.values(groups).some(
       (group) => holdsWith([group]) && (!loose || group.people.some((member) => member.startsWith("S"))),
@@ -43,7 +46,9 @@ function holds({ hide, rows }: Limits, others: Limits[]): boolean {
     (other) =>
       other.rows.length > 0 &&
       rows.filter(({ filter }) => Object.keys(filter).length > 0).every(hasEntry(other.rows)) &&
-      other.rows.every(({ collections }) => rows.some((entry) => [collections, "*"].includes(entry.collections))),
+      other.rows.every(({ collections }) =>
+        rows.some((entry) => [collections, "*"].includes(entry.collections)),
+      ),
   );
   return isHidden && (rows.length === 0 || isFiltered);
 }

@@ -5,14 +5,18 @@ import { broken, type Finding, warning } from "./finding.js";
 import type { Trial } from "./trial.js";
 
 /** Reports what the engine finds as it works the metric out: why it gives no figure, or its warnings. */
-export async function checkMetric({ name, kind, dimensions }: Metric, trial: Trial): Promise<Finding[]> {
+export async function checkMetric(
+  { name, kind, dimensions }: Metric,
+  trial: Trial,
+  isPersonal: boolean,
+): Promise<Finding[]> {
   const [subject, at] = [`metric ${name}`, ["metrics", name]];
   const metrics = [name];
   const { error, table } = await trial.call("query_metrics", { metrics });
   if (error !== undefined) return [broken(subject, error, at)];
   const findings = (table?.warnings ?? []).map(({ forModel }) => warning(subject, forModel, at));
-  // Another kind may be empty only because of its period.
-  if (table?.isEmpty && kind === "measure")
+  // Another kind may be empty only because of its period, and a personal metric because nobody is asking.
+  if (table?.isEmpty && kind === "measure" && !isPersonal)
     findings.push(warning(subject, "No document that was read counts towards it.", at));
 
   const errorBy = async (by: string[]): Promise<string | undefined> =>

@@ -58,7 +58,9 @@ export async function fieldsTable(
   const [record = {}] = read.rows;
   const own = dataset.definition.label as string;
   const cells = new Map<string, unknown>([[own, label]]);
-  const kinds = new Map<string, ColumnKind>([[own, { heading: nounOf(collection), links: [linkOf(dataset, record)] }]]);
+  const kinds = new Map<string, ColumnKind>([
+    [own, { heading: nounOf(collection), links: [linkOf(dataset, record)] }],
+  ]);
   for (const path of paths) {
     const value = valueAt(record, path);
     if (value == null || value === "") continue;

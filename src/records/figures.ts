@@ -36,10 +36,14 @@ export async function batchesFor(collection: string, { reader }: Running): Promi
   const { definitions } = reader.visibility;
   const visible = new VisibleMetrics(reader, definitions);
   const referred = [...definitions.collections.values()].flatMap(({ fields }) =>
-    [...fields.values()].flatMap(({ reference }) => (reference?.collection === collection ? [reference.field] : [])),
+    [...fields.values()].flatMap(({ reference }) =>
+      reference?.collection === collection ? [reference.field] : [],
+    ),
   );
   const batches = new Map<string, Batch>();
-  for (const metric of (await visible.offered()).filter((each) => saysSomething(each, collection, definitions))) {
+  for (const metric of (await visible.offered()).filter((each) =>
+    saysSomething(each, collection, definitions),
+  )) {
     for (const key of new Set(["_id", ...referred])) {
       const way = wayTo({ collection, path: key }, metric, definitions);
       if (!way || !(await visible.sees(way.places))) continue;
@@ -57,13 +61,19 @@ export async function batchesFor(collection: string, { reader }: Running): Promi
 /** Of one record, a count of its own kind is 1 and a funnel is 0% or 100%. Somebody's "my" figure is not about it. */
 function saysSomething(metric: Metric, collection: string, definitions: Definitions): boolean {
   const isOwnCount =
-    metric.kind === "measure" && metric.collection === collection && isDeepStrictEqual(metric.value, { $sum: 1 });
+    metric.kind === "measure" &&
+    metric.collection === collection &&
+    isDeepStrictEqual(metric.value, { $sum: 1 });
   const isJourney = metricsWithin([metric], definitions.metrics).some((each) => "of" in each);
   return !isOwnCount && !isJourney && attributesAskedBy({ metric: metric.name }, definitions).length === 0;
 }
 
 /** A path that leads to the key from every collection that the metric reads, and in one way only. */
-function wayTo(key: Place, metric: Metric, definitions: Definitions): { path: string; places: Place[] } | undefined {
+function wayTo(
+  key: Place,
+  metric: Metric,
+  definitions: Definitions,
+): { path: string; places: Place[] } | undefined {
   const collections = collectionsOf(metric, definitions);
   for (const collection of collections) {
     const [path, another] = pathsTo(definitions, collection, key);
@@ -75,7 +85,9 @@ function wayTo(key: Place, metric: Metric, definitions: Definitions): { path: st
     );
     // Every collection has an `_id` of its own, so that path cannot stand for another's.
     if (!leadsThere || sources.length === 0 || (path === "_id" && collections.length > 1)) continue;
-    const places = sources.flatMap(({ collection: from, by: [own = ""] }) => placesOn(routeOf(definitions, from, own)));
+    const places = sources.flatMap(({ collection: from, by: [own = ""] }) =>
+      placesOn(routeOf(definitions, from, own)),
+    );
     return { path, places };
   }
   return undefined;
@@ -100,7 +112,9 @@ export async function figuresOf(
   const value = valueAt(record, key);
   if (value == null) return undefined;
   const filter = { [path]: toJson(value) };
-  const first = DateTime.fromJSDate(now, { zone: timeZone }).minus({ months: MONTHS - 1 }).startOf("month");
+  const first = DateTime.fromJSDate(now, { zone: timeZone })
+    .minus({ months: MONTHS - 1 })
+    .startOf("month");
   const period = `since ${first.toISODate()}`;
   const dated = metrics.filter((name) => traitsOf(name, reader.visibility.definitions).timing !== "now");
   try {

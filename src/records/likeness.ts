@@ -4,7 +4,16 @@ import { isOneSlip } from "../base/narrow-miss.js";
 export const LIKENESS = { whole: 0, firstWords: 1, laterWords: 2, startOfWord: 3, slip: 4 };
 
 /** Letters that Unicode does not take apart into a plain one and an accent. */
-const PLAIN_FORMS: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" };
+const PLAIN_FORMS: Record<string, string> = {
+  ß: "ss",
+  æ: "ae",
+  œ: "oe",
+  ø: "o",
+  ł: "l",
+  đ: "d",
+  ı: "i",
+  ς: "σ",
+};
 const SPECIAL = new RegExp(`[${Object.keys(PLAIN_FORMS).join("")}]`, "g");
 /** Latin, Greek and Cyrillic letters with accents lie in these. */
 const ACCENTED_RANGES = [
@@ -38,8 +47,13 @@ export function likenessOf(label: string, name: string): number | undefined {
     for (let last = first; last < words.length && run.length <= name.length; last++) {
       run += words[last];
       if (run === name)
-        return first > 0 ? LIKENESS.laterWords : last < words.length - 1 ? LIKENESS.firstWords : LIKENESS.whole;
-      if (name.length >= LEAST_FOR_A_START && run.startsWith(name) && !/\d$/.test(name)) best = LIKENESS.startOfWord;
+        return first > 0
+          ? LIKENESS.laterWords
+          : last < words.length - 1
+            ? LIKENESS.firstWords
+            : LIKENESS.whole;
+      if (name.length >= LEAST_FOR_A_START && run.startsWith(name) && !/\d$/.test(name))
+        best = LIKENESS.startOfWord;
       else if (best === Infinity && maySlip(run, name) && isOneSlip(run, name)) best = LIKENESS.slip;
     }
   }
@@ -55,10 +69,9 @@ function maySlip(run: string, name: string): boolean {
 export function patternFor(name: string): string {
   const letters = Array.from(name);
   const half = Math.floor(letters.length / 2);
-  const parts = letters.length < LEAST_FOR_A_SLIP ? [letters] : [letters.slice(0, half), letters.slice(half + 1)];
-  return parts
-    .map((part) => part.slice(0, PATTERN_LETTERS).map(formsOf).join("[^\\p{L}\\p{N}]*"))
-    .join("|");
+  const parts =
+    letters.length < LEAST_FOR_A_SLIP ? [letters] : [letters.slice(0, half), letters.slice(half + 1)];
+  return parts.map((part) => part.slice(0, PATTERN_LETTERS).map(formsOf).join("[^\\p{L}\\p{N}]*")).join("|");
 }
 
 let accented: [letter: string, plain: string][] | undefined;

@@ -45,9 +45,13 @@ export async function findMatches(name: string, collections: string[], running: 
 export function nameFor(match: Match, all: Match[]): string {
   const plain = ({ label }: Match): string => plainWords(label).join("");
   const isClear =
-    match.label.length <= LONGEST_NAME && all.every((other) => other === match || plain(other) !== plain(match));
+    match.label.length <= LONGEST_NAME &&
+    all.every((other) => other === match || plain(other) !== plain(match));
   // A name that ends in a digit finds only that whole number, so one that is cut must not.
-  const start = match.label.length > LONGEST_NAME ? match.label.slice(0, LONGEST_NAME).replace(/[\d\W]+$/, "") : match.label;
+  const start =
+    match.label.length > LONGEST_NAME
+      ? match.label.slice(0, LONGEST_NAME).replace(/[\d\W]+$/, "")
+      : match.label;
   return isClear ? match.label : `${start} (#${tagOf(match)})`;
 }
 
@@ -59,7 +63,10 @@ function tagOf({ collection, id }: Match): string {
 async function searchIn(collection: string, typed: string, running: Running): Promise<Ranked[]> {
   const tag = TAG.exec(typed)?.[1];
   const name = plainWords(typed.replace(TAG, "")).join("");
-  const { schema, definition: { label: path = "" } } = await running.reader.dataset(collection);
+  const {
+    schema,
+    definition: { label: path = "" },
+  } = await running.reader.dataset(collection);
   const types = (schema && fieldAt(schema, path))?.types ?? [];
   const isNumbered = types.some((type) => type === "Number" || type === "Long") && !types.includes("String");
   if (!name || (isNumbered && !/^\d+$/.test(name))) return [];

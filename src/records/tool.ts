@@ -44,12 +44,15 @@ export function recordTools(database: Database, metricTools: Tool[]): Tool[] {
       database.serve(context, async (running) => {
         const all = await labelledCollections(running.reader);
         if (collection && !all.includes(collection))
-          throw new ToolExecutionError(`${quote(collection)} has no named records. Use one of: ${all.join(", ")}.`);
+          throw new ToolExecutionError(
+            `${quote(collection)} has no named records. Use one of: ${all.join(", ")}.`,
+          );
         const matches = await findMatches(name, collection ? [collection] : all, running);
         const [only, another] = matches;
         if (!only) return { matches, tables: [] };
         if (another) return choiceAmong(matches, name, running);
-        const ask: AskMetrics = async (input) => query?.tables?.(await query.handler(input, context))[0] as ResultTable;
+        const ask: AskMetrics = async (input) =>
+          query?.tables?.(await query.handler(input, context))[0] as ResultTable;
         return cardOf(only, ask, running);
       }),
     tables: ({ tables }) => tables.map(({ rows, about }) => resultTableOf(rows, about)),
@@ -84,7 +87,9 @@ async function choiceAmong(all: Match[], name: string, running: Running): Promis
     const dataset = await running.reader.dataset(collection);
     const own = matches.filter((match) => match.collection === collection);
     const texts = dataset.fields.flatMap(([path, { types }]) => (types.includes("String") ? [path] : []));
-    const paths = mainFields(dataset).filter((path) => texts.includes(path)).slice(0, DETAILS);
+    const paths = mainFields(dataset)
+      .filter((path) => texts.includes(path))
+      .slice(0, DETAILS);
     const read = await readRecords(dataset, ["_id", own.map(({ id }) => id)], paths, running);
     reads.push(read);
     for (const match of own) {
@@ -105,7 +110,9 @@ async function choiceAmong(all: Match[], name: string, running: Running): Promis
     show: { title: `Which ${quote(name)}?` },
     query: reads.map((read) => read.query).join("\n\n"),
     basis: [
-      ...(all.length > matches.length ? [`Only the best ${MOST_MATCHES} matches. Give more of the name.`] : []),
+      ...(all.length > matches.length
+        ? [`Only the best ${MOST_MATCHES} matches. Give more of the name.`]
+        : []),
       ...new Set(reads.flatMap(({ basis }) => basis)),
     ],
     choices: names.map((each) => `tell me about ${each}`),
@@ -121,7 +128,9 @@ function textOf({ matches, tables }: Found, zone: string): string {
   if (matches.length === 0) return "No record has that name, or one like it.";
   const shown = tables.flatMap(({ rows, about: { kinds, show, dates, basis, warnings } }) => {
     const kindOf = new Map(kinds);
-    const readable = rows.map((row) => mapValues(row, (value, column) => labelled(value, kindOf.get(column))));
+    const readable = rows.map((row) =>
+      mapValues(row, (value, column) => labelled(value, kindOf.get(column))),
+    );
     return [
       quote(show?.title ?? ""),
       ...warnings.map(({ forModel }) => `Warning: ${forModel}`),

@@ -13,7 +13,11 @@ export function valueAt(document: Document, path: string): unknown {
 }
 
 /** A collection's `link` for one document. Null if a value is missing, or could lead to another page. */
-export function linkTo(template: string, document: Document, placeOf = (path: string): string => path): string | null {
+export function linkTo(
+  template: string,
+  document: Document,
+  placeOf = (path: string): string => path,
+): string | null {
   let isWhole = true;
   const link = template.replaceAll(PLACEHOLDER, (_, path: string) => {
     const value = valueAt(document, placeOf(path));

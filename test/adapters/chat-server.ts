@@ -117,6 +117,8 @@ export abstract class ChatServer extends EventEmitter {
   readonly byId = new Map<string, Seen>();
   readonly lost = new Set<string>();
   readonly deactivated = new Set<string>();
+  /** The members of each Slack user group or Discord role, by its id. */
+  readonly groups = new Map<string, string[]>();
   /** The files that people uploaded, by id. */
   readonly uploads = new Map<string, Buffer>();
   readonly #buttons = new Map<string, Button[]>();

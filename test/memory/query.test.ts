@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { NO_DEFINITIONS } from "../../src/definitions/definitions.js";
 import { questionKey } from "../../src/english/wording.js";
 import { filled, fillingsFor } from "../../src/memory/query/fill.js";
 import { literalsOf } from "../../src/memory/query/literals.js";
@@ -112,7 +113,7 @@ it.each([
   ["My open tickets", { owner: { $me: "email" }, status: "new" }, undefined],
   ["Show me the orders from Germany", { country: "DE" }, undefined],
   ["I need our open orders", { status: { $in: ["new", "waiting"] } }, undefined],
-  ["How many open orders do I have?", { status: "open" }, undefined],
+  ["How many open orders do I have?", { status: "open" }, "personal"],
   ["Crashes in the latest version", { build: "kestrel" }, "moving"],
   ["Crashes in the current release", { app: "4.2.0" }, "moving"],
   ["Points in this sprint", { sprintId: 14 }, "moving"],
@@ -126,7 +127,7 @@ it.each([
     undefined,
   ],
 ])("%j, answered with %j, is %s", (question, filter, expected) => {
-  expect(pointsTo(question, [count(filter)])).toBe(expected);
+  expect(pointsTo(question, [count(filter)], NO_DEFINITIONS)).toBe(expected);
 });
 
 describe("slots", () => {

@@ -71,7 +71,7 @@ collections:
       assignee: { references: staff, as: agent }
       priority: { values: { 1: urgent, 2: normal } }
   deals:
-    segments: { mine: { filter: { ownerEmail: ME } } }
+    segments: { mine: { filter: { ownerEmail: { $me: email } } } }
     fields: { owner: { references: staff, as: rep } }
 metrics:
   revenue: { collection: invoices, value: { $sum: $amount }, time: issuedAt, format: USD, dimensions: [account.region, method], target: { metric: revenue_target, per: month } }

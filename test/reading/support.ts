@@ -10,10 +10,7 @@ const FIRST_WRITTEN = { shop: 123, market: 120, carrier: 106 };
 /** The reader over a company's data. `a >> b` asks b as a follow-up to a. */
 export async function readerOf({ definitions, data }) {
   const db = await freshDb(structuredClone(data));
-  const parsed = parseDefinitions(definitions);
-  for (const { filter } of [...parsed.collections.values()].flatMap(({ segments }) => segments))
-    if (filter.ownerEmail === "ME") filter.ownerEmail = { $me: "email" };
-  const database = new Database(db, { definitions: parsed });
+  const database = new Database(db, { definitions: parseDefinitions(definitions) });
   const askingUnder = (hide) => ({ database, turn: { id: "test", now: NOW, hide } as any });
   async function read(wording, hide = {}) {
     let reading: any = { calls: [] };

@@ -90,7 +90,10 @@ export class DiscordApi implements Api {
         if (first !== HOME && first !== ELSEWHERE) throw new Refusal(10004);
         if ((third === USERS.outsider) === (first === HOME)) throw new Refusal(10007);
         if (this.server.deactivated.has(third)) throw new Refusal(10007);
-        return { user: userOf(third), roles: [] };
+        return {
+          user: userOf(third),
+          roles: [...this.server.groups].flatMap(([id, users]) => (users.includes(third) ? id : [])),
+        };
       case "GET channels :id":
         return this.#room(first);
       case "PATCH channels :id":

@@ -15,7 +15,13 @@ const OPERATIONS: Record<string, Operation> = {
   "conversations.history": "history",
   "apps.connections.open": "connect",
 };
-const SCOPES = { chat: "chat:write", files: "files:write", "files.info": "files:read", users: "users:read" };
+const SCOPES = {
+  chat: "chat:write",
+  files: "files:write",
+  "files.info": "files:read",
+  users: "users:read",
+  usergroups: "usergroups:read",
+};
 
 class Refusal extends Error {}
 
@@ -82,9 +88,19 @@ export class SlackApi implements Api {
             is_restricted: args.user === this.server.users.guest,
             deleted: this.server.deactivated.has(args.user),
             real_name: NAMES[args.user] ?? args.user,
+            profile: this.server.scopes.has("users:read.email")
+              ? { email: `${args.user.toLowerCase()}@example.com` }
+              : {},
           },
         };
       }
+      case "usergroups.list":
+        return {
+          usergroups: [...this.server.groups].map(([id, users]) => ({
+            id,
+            ...(args.include_users === "true" && { users }),
+          })),
+        };
       case "conversations.info": {
         const type = this.server.typeOf(channel);
         if (type === "im") return { channel: { id: channel, is_im: true } };

@@ -66,7 +66,9 @@ const configFile = z.strictObject({
   people: z
     .record(z.string().regex(PERSON_ID), attributes, {
       error: ({ code }) =>
-        code === "invalid_key" ? `expected a person's id, such as "U0123ABCD", and not their name` : undefined,
+        code === "invalid_key"
+          ? `expected a person's id, such as "U0123ABCD", and not their name`
+          : undefined,
     })
     .default({}),
   groups: z.record(z.string().min(1), groupRules).default({}),
@@ -101,7 +103,10 @@ export type Access = z.output<typeof accessSchema> & {
 /** A `reveal` that lifts nothing is a mistake that would otherwise pass in silence. */
 export function idleReveals({ hide, channels, groups }: Access): string[] {
   const all = Object.entries({ channels, groups }).flatMap(([key, each]) =>
-    Object.entries<Access["groups" | "channels"][string]>(each).map(([id, { reveal }]) => ({ at: `${key}.${id}`, reveal })),
+    Object.entries<Access["groups" | "channels"][string]>(each).map(([id, { reveal }]) => ({
+      at: `${key}.${id}`,
+      reveal,
+    })),
   );
   return all.flatMap(({ at, reveal }) =>
     (["collections", "fields"] as const).flatMap((kind) =>

@@ -21,7 +21,9 @@ export async function describePolicy(
 ): Promise<[heading: string, text: string][]> {
   const names = await database.collectionNames(hide);
   const reader = database.reader(hide);
-  const attributes = Object.entries(hide.me ?? {}).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
+  const attributes = Object.entries(hide.me ?? {}).map(
+    ([name, value]) => `${name}: ${JSON.stringify(value)}`,
+  );
   const limits: string[] = [];
   for (const name of names) {
     const rule = reader.visibility.rows.ruleOf(name);
@@ -37,14 +39,22 @@ export async function describePolicy(
     attributesIn(filter).filter((name) => !Object.hasOwn(me, name)),
   );
   const groups = asker ? groupsOf(access, asker.user) : [];
-  const revealing = groups.filter((name) => Object.values(access.groups[name]?.reveal ?? {}).flat().length > 0);
+  const revealing = groups.filter(
+    (name) => Object.values(access.groups[name]?.reveal ?? {}).flat().length > 0,
+  );
   const lines: [string, string | false][] = [
     ["Groups", listed(groups)],
     ["Attributes", listed(attributes)],
-    ["Missing", lacking.length > 0 && `${listed([...new Set(lacking)])}, so the rows that need it are refused`],
+    [
+      "Missing",
+      lacking.length > 0 && `${listed([...new Set(lacking)])}, so the rows that need it are refused`,
+    ],
     ["Collections", listed(names)],
     ["Rows", limits.join("; ") || "all"],
-    ["Fields", hide.fields?.length ? "some are hidden" : hide.secrets === false ? "all" : "all but credentials"],
+    [
+      "Fields",
+      hide.fields?.length ? "some are hidden" : hide.secrets === false ? "all" : "all but credentials",
+    ],
     ["Metrics", listed((await offeredMetrics(database, hide)).map(({ name }) => name))],
     ["Only in DMs", revealing.length > 0 && `what ${listed(revealing)} reveals`],
     ["Teaching", !canTeach ? "no" : scope.write === SHARED ? "for the whole team" : "for this place only"],

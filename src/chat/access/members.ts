@@ -24,7 +24,10 @@ export function groupsOf({ groups }: Access, { id, memberOf = [] }: Person): str
 }
 
 /** `trusted` are those that a row filter may use. Anyone can change their own name on Slack, so it is not among them. */
-export function attributesOf({ people }: Access, { id, email, name }: Person): { all: Attributes; trusted: Attributes } {
+export function attributesOf(
+  { people }: Access,
+  { id, email, name }: Person,
+): { all: Attributes; trusted: Attributes } {
   const trusted = { ...(email && { email }), ...people[id] };
   return { all: { ...(name && { name }), ...trusted }, trusted };
 }

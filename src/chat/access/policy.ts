@@ -40,7 +40,9 @@ export function admit(access: Access, asker: Asker): Policy | { refusal: string 
   const refusal = refusalOf(access, asker);
   if (refusal) return { refusal };
   if (!user.memberOf && platformGroups(access, platform).length > 0)
-    return { refusal: `I could not check which groups you are in; please try again, or ask ${access.contact}.` };
+    return {
+      refusal: `I could not check which groups you are in; please try again, or ask ${access.contact}.`,
+    };
 
   const rules = access.channels[channel.id];
   const groups = groupsOf(access, user);
@@ -73,10 +75,15 @@ function hideOf(
     ...groups.map((name) => ({ set: `groups.${name}`, rules: all[name], reveals: isDm })),
   ].flatMap(({ rules, ...rest }) => (rules ? [{ ...rules, ...rest }] : []));
   const hidden = (kind: "collections" | "fields"): string[] => [
-    ...hide[kind].filter((glob) => !sets.some(({ reveal, reveals }) => reveals && reveal[kind].includes(glob))),
+    ...hide[kind].filter(
+      (glob) => !sets.some(({ reveal, reveals }) => reveals && reveal[kind].includes(glob)),
+    ),
     ...sets.flatMap((each) => each.hide[kind]),
   ];
-  const entries = [...hide.rows, ...sets.flatMap(({ set, rows }) => rows.map((entry) => ({ ...entry, set })))];
+  const entries = [
+    ...hide.rows,
+    ...sets.flatMap(({ set, rows }) => rows.map((entry) => ({ ...entry, set }))),
+  ];
   return {
     collections: hidden("collections"),
     fields: hidden("fields"),

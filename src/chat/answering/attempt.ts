@@ -82,7 +82,9 @@ export class Attempt {
       .shownTables()
       .flatMap(({ choices = [] }) => choices)
       .map((text): Action => ({ kind: "ask", turn: this.question.id, text }));
-    return this.#outcome(this.transcript.reply("answered", { ...(actions.length > 0 && { actions }), ...parts }));
+    return this.#outcome(
+      this.transcript.reply("answered", { ...(actions.length > 0 && { actions }), ...parts }),
+    );
   }
 
   #outcome(reply: Reply): Outcome {

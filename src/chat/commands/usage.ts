@@ -20,7 +20,8 @@ function reachOf({ services, policy, asker }: Caller): { title: string; filter: 
   if (!asker) return { title: "Usage", filter: {} };
   const { platform, channel, user } = asker;
   if (!policy.canTeach) return { title: "Your usage", filter: { platform, "user.id": user.id } };
-  const teachesAll = policy.scope.read.includes(SHARED) && (services.access.teachers?.includes(user.id) ?? true);
+  const teachesAll =
+    policy.scope.read.includes(SHARED) && (services.access.teachers?.includes(user.id) ?? true);
   return teachesAll
     ? { title: "Usage", filter: {} }
     : { title: "Usage in this channel", filter: { platform, "channel.id": channel.id } };
@@ -38,7 +39,11 @@ export const usage: Handler = async (caller) => {
     }),
   );
   const [people, places] = await Promise.all([
-    services.turns.usageBy<{ platform: string; id: string }>({ platform: "$platform", id: "$user.id" }, since(30), filter),
+    services.turns.usageBy<{ platform: string; id: string }>(
+      { platform: "$platform", id: "$user.id" },
+      since(30),
+      filter,
+    ),
     services.turns.usageBy<string>(PLACE, since(30), filter),
   ]);
   const left = policy.scope.read.includes(SHARED) ? await services.quotas.tokensLeft() : undefined;
@@ -52,7 +57,8 @@ export const usage: Handler = async (caller) => {
     const name = platform === asker?.platform ? `<@${id}>` : literal(`${id} (${platform})`);
     return `- ${name}: ${questions} ${questions === 1 ? "question" : "questions"}, ${tokens.toLocaleString("en-US")} tokens, ${share} with no model`;
   });
-  if (people.length > listed.length) lines.push(`- ${people.length - listed.length} more, whom \`mango log\` lists`);
+  if (people.length > listed.length)
+    lines.push(`- ${people.length - listed.length} more, whom \`mango log\` lists`);
   const byPlace = places.map((used) => [used._id, ...figuresOf(used)]);
   return replyOf({
     text: lines.length > 0 ? `By person, over 30 days:\n\n${lines.join("\n")}` : "",

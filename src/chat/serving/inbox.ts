@@ -176,8 +176,7 @@ export class ChatInbox implements Inbox {
     const { services, platform } = this.desk;
     const { action } = click;
     if (action.kind !== "ask" && action.kind !== "reask") return false;
-    const mayAsk =
-      click.user.unknown || !refusalOf(services.access, { ...click, platform: platform.name });
+    const mayAsk = click.user.unknown || !refusalOf(services.access, { ...click, platform: platform.name });
     const job = mayAsk && buttonJob(platform.name, click, await services.turns.get(action.turn ?? ""));
     if (job && (await this.#hasRoom(job))) await this.queue.add(job);
     return Boolean(job);

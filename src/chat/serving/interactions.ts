@@ -140,7 +140,9 @@ export class Interactions {
     const { outcome, posted, wholeTables = [] } = turn;
     if (!outcome || !posted) throw new MangoError("That answer is not finished yet.");
     if (outcome.past?.policy !== identityOf(caller.policy.hide)) {
-      throw new MangoError("That answer was given under other rules than yours of this moment; please ask again.");
+      throw new MangoError(
+        "That answer was given under other rules than yours of this moment; please ask again.",
+      );
     }
     await this.#requireRoom(caller);
     if (what === "query") return queriesOf(outcome.reply);

@@ -16,7 +16,8 @@ export function messageTurn(desk: Desk, job: MessageJob): TurnKind {
     async prepare(turn) {
       if (job.refusal) return failedOutcome(job.refusal);
       const origin = await lookedUp(desk, turn);
-      if (!isDeepStrictEqual(origin.user, turn.user)) await patiently(() => services.turns.update(turn, origin), desk);
+      if (!isDeepStrictEqual(origin.user, turn.user))
+        await patiently(() => services.turns.update(turn, origin), desk);
       return undefined;
     },
 

@@ -277,8 +277,19 @@ export class Turns {
 
   /** Every turn since then, oldest first, without anything that was read from the data. */
   logged(since: Date): AsyncIterable<Turn> {
-    const ofOutcome = ["source", "queries", "modelCalls", "tokens", "reply.status"].map((key) => `outcome.${key}`);
-    const paths = ["askedAt", "platform", "channel", "user.id", "question", "stopped", "durationMs", ...ofOutcome];
+    const ofOutcome = ["source", "queries", "modelCalls", "tokens", "reply.status"].map(
+      (key) => `outcome.${key}`,
+    );
+    const paths = [
+      "askedAt",
+      "platform",
+      "channel",
+      "user.id",
+      "question",
+      "stopped",
+      "durationMs",
+      ...ofOutcome,
+    ];
     const projection = Object.fromEntries(paths.map((path) => [path, 1]));
     return this.collection.find({ askedAt: { $gte: since } }, { projection, sort: { askedAt: 1 } });
   }

@@ -57,7 +57,13 @@ export function bindComparison(operator: string, operands: Bound[], frame: Frame
   const manner = { isNegated: operator === "$ne", isInExpression: true };
   const tested = operator === "$in" && isSwapped ? itemsOf(written.shape) : written.shape;
   const all = literals.flatMap((literal) =>
-    formsOf(isAttribute(literal) ? literal : unquoted(literal), tested, isOrdered ? facing : "$eq", frame, manner),
+    formsOf(
+      isAttribute(literal) ? literal : unquoted(literal),
+      tested,
+      isOrdered ? facing : "$eq",
+      frame,
+      manner,
+    ),
   );
   const [subject, forms] = withTextRead(written, all, facing, frame);
   const [first] = forms;

@@ -33,7 +33,9 @@ export function bindQuery(
   request: Request,
   datasets: Map<string, Dataset>,
   calendar: Calendar,
-  { lists, labels, me }: { lists?: AttachedList[]; labels?: Findings["labels"]; me?: Attributes } = {},
+  lists: AttachedList[] = [],
+  labels?: Findings["labels"],
+  me?: Attributes,
 ): BoundQuery {
   // A computed field is added where its collection is read, so binding repeats until it finds no new one.
   const computes = new Map<string, Set<string>>();
@@ -53,10 +55,7 @@ function bindAggregate(
   feed: Feed,
   findings: Findings,
 ): BoundQuery {
-  const stages = [
-    ...(findings.decode(pipeline) as Document[]),
-    ...(limit ? [{ $limit: limit }] : []),
-  ];
+  const stages = [...(findings.decode(pipeline) as Document[]), ...(limit ? [{ $limit: limit }] : [])];
   const { value, shape } = bindPipeline(stages, feed, { findings });
   return { query: { operation, collection, pipeline: value }, pipeline: value, shape, findings };
 }
@@ -65,8 +64,7 @@ function bindAggregate(
 function bindSimple(request: Request, feed: Feed, findings: Findings): BoundQuery {
   const { operation, collection, filter, sort, limit, skip } = request;
   const stages: Planned[] = [];
-  if (filter)
-    stages.push({ stage: { $match: findings.decode(filter) }, written: { $match: filter } });
+  if (filter) stages.push({ stage: { $match: findings.decode(filter) }, written: { $match: filter } });
   for (const stage of [sort && { $sort: sort }, skip && { $skip: skip }])
     if (stage) stages.push({ stage, written: stage });
   // With the limit ahead of it, a join is worked out only for the rows that are returned.

@@ -36,5 +36,12 @@ export function findingsOfJoined(
   me?: Attributes,
 ): Findings {
   const request = { operation: "count", collection: dataset.name, filter } as const;
-  return bindQuery(request, new Map([[dataset.name, dataset]]), new Calendar(zone, now, team), { me }).findings;
+  return bindQuery(
+    request,
+    new Map([[dataset.name, dataset]]),
+    new Calendar(zone, now, team),
+    [],
+    undefined,
+    me,
+  ).findings;
 }

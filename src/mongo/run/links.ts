@@ -44,7 +44,9 @@ async function linksByLabel(
   { name, definition: { label = "", link = "" } }: Dataset,
   reader: VisibleReader,
 ): Promise<(string | null)[]> {
-  const filter = { [label]: { $in: labels.slice(0, MOST_LOOKED_UP).filter((each) => typeof each === "string") } };
+  const filter = {
+    [label]: { $in: labels.slice(0, MOST_LOOKED_UP).filter((each) => typeof each === "string") },
+  };
   const projection = Object.fromEntries([label, ...pathsInLink(link)].map((path) => [path, 1]));
   const found = (await reader.probe(name, { filter, projection, limit: MOST_NAMESAKES })) ?? [];
   const links = new Map<unknown, string | null>();

@@ -34,9 +34,15 @@ async function checkAsQuery(input: unknown, reading: QueryContext): Promise<void
   const request = parseRequest(input);
   const datasets = await outlinesOf(guard(request), reading);
   await checkLifted(request.ignore_defaults ?? [], reading.reader);
-  bindQuery(request, new Map(datasets.map((dataset) => [dataset.name, dataset])), calendarOf(reading), {
-    me: standIns(attributesReadBy(request, reading.reader.visibility.definitions)),
-  });
+  const me = standIns(attributesReadBy(request, reading.reader.visibility.definitions));
+  bindQuery(
+    request,
+    new Map(datasets.map((dataset) => [dataset.name, dataset])),
+    calendarOf(reading),
+    [],
+    undefined,
+    me,
+  );
 }
 
 /** For an input that is not a query which would run. Any word in it could be a collection or a field. */

@@ -1,4 +1,5 @@
 import type { Document } from "mongodb";
+import type { Attributes } from "../../base/attributes.js";
 import { quote } from "../../base/text.js";
 import type { PathRead } from "../../results/table.js";
 import { Calendar } from "../../time/calendar.js";
@@ -24,7 +25,7 @@ import type { ReadyQuery } from "./ready-query.js";
 /** Who is asking, of what, and when. */
 export interface QueryContext {
   reader: VisibleReader;
-
+  me?: Attributes | undefined;
   timeZone: string;
   now: Date;
   lists?: AttachedList[];
@@ -55,7 +56,7 @@ export async function prepare(request: Request, reading: QueryContext): Promise<
   if (places.size > 1) stepsOf(request.collection, pipeline, locate);
 
   if (request.ignore_defaults) await checkLifted(request.ignore_defaults, reader);
-  const restrictions = new Restrictions(reader, findings.calendar, request.ignore_defaults);
+  const restrictions = new Restrictions(reader, findings.calendar, request.ignore_defaults, reading.me);
   const masked = new Set(findings.inspected.map(({ dataset }) => dataset.name));
   const limits = await Promise.all([...masked].map((name) => reader.queries.limitsNesting(name)));
   return {
@@ -80,13 +81,13 @@ export async function prepare(request: Request, reading: QueryContext): Promise<
 }
 
 async function bindToStoredTypes(request: Request, reading: QueryContext): Promise<Prepared> {
-  const { reader, lists } = reading;
+  const { reader, lists, me } = reading;
   const collections = new Set(guard(request));
   const labels = new Map<string, unknown[]>();
   const bind = async (): Promise<BoundQuery> => {
     const datasets = new Map<string, Dataset>();
     for (const name of collections) datasets.set(name, await reader.dataset(name));
-    const attempt = bindQuery(request, datasets, calendarOf(reading), lists, labels);
+    const attempt = bindQuery(request, datasets, calendarOf(reading), lists, labels, me);
     const { wantedDatasets, wantedLabels, calendar } = attempt.findings;
     for (const name of wantedDatasets) collections.add(name);
     for (const [reference, texts] of wantedLabels)

@@ -13,12 +13,15 @@ export function toCsv(table: Table): Buffer {
 }
 
 export function csvLines(rows: Cell[][]): string {
-  return stringify(rows.map((row) => row.map(fieldOf)), {
-    record_delimiter: "windows",
-    // Excel also splits on these in some regions. A lone empty field would be a blank line, which readers skip.
-    quoted_match: /[\r\n;\t]/,
-    quoted_empty: rows[0]?.length === 1 || undefined,
-  });
+  return stringify(
+    rows.map((row) => row.map(fieldOf)),
+    {
+      record_delimiter: "windows",
+      // Excel also splits on these in some regions. A lone empty field would be a blank line, which readers skip.
+      quoted_match: /[\r\n;\t]/,
+      quoted_empty: rows[0]?.length === 1 || undefined,
+    },
+  );
 }
 
 function fieldOf(cell: Cell): string {

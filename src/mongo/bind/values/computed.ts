@@ -199,18 +199,18 @@ function asExpression(subject: unknown, condition: unknown, path: string, datase
     const [code = item] = labels.find(([, label]) => label === item) ?? [];
     return code instanceof WholePeriod ? code : { $literal: code };
   };
-  const tests = Object.entries(isDocument(condition) && !isAttribute(condition) ? condition : { $eq: condition }).map(
-    ([operator, operand]) => {
-      if (operator === "$eq" || operator === "$ne") return { [operator]: [value, literal(operand)] };
-      if (/^\$[gl]te?$/.test(operator))
-        return { $and: [{ $ne: [value, null] }, { [operator]: [subject, literal(operand)] }] };
-      if (operator === "$in") return { $in: [value, listOf(operand).map(literal)] };
-      if (operator === "$nin") return { $not: [{ $in: [value, listOf(operand).map(literal)] }] };
-      if (operator === "$not") return { $not: [asExpression(subject, operand, path, dataset)] };
-      throw new ToolExecutionError(
-        `${quote(path)} is computed, and cannot take ${quote(operator)} here. Use $expr.`,
-      );
-    },
-  );
+  const tests = Object.entries(
+    isDocument(condition) && !isAttribute(condition) ? condition : { $eq: condition },
+  ).map(([operator, operand]) => {
+    if (operator === "$eq" || operator === "$ne") return { [operator]: [value, literal(operand)] };
+    if (/^\$[gl]te?$/.test(operator))
+      return { $and: [{ $ne: [value, null] }, { [operator]: [subject, literal(operand)] }] };
+    if (operator === "$in") return { $in: [value, listOf(operand).map(literal)] };
+    if (operator === "$nin") return { $not: [{ $in: [value, listOf(operand).map(literal)] }] };
+    if (operator === "$not") return { $not: [asExpression(subject, operand, path, dataset)] };
+    throw new ToolExecutionError(
+      `${quote(path)} is computed, and cannot take ${quote(operator)} here. Use $expr.`,
+    );
+  });
   return tests.length === 1 && tests[0] ? tests[0] : { $and: tests };
 }
