@@ -197,7 +197,11 @@ describe.each<Kind>([slack, discord])("$name", (kind) => {
       expect(server.directMessages(bob)).toMatchObject([{ text: "Your watch is paused." }]);
 
       const channel = await platform.channel(server.channels.public);
-      expect(await platform.person(bob, channel)).toEqual({ id: bob, external: false });
+      expect(await platform.person(bob, channel)).toEqual({
+        id: bob,
+        external: false,
+        ...(server.name === "slack" && { name: "Bob", email: "ubob@example.com" }),
+      });
       server.deactivate(bob);
       expect(await platform.person(bob, channel)).toBeUndefined();
     });

@@ -341,7 +341,7 @@ describe("Slack's settings", () => {
       server.scopes.delete(scope);
       expect(await checkSlack(slackSettings(server.env))).toContainEqual(
         expect.objectContaining({
-          state: scope === "files:read" ? "warning" : "failed",
+          state: ["files:read", "usergroups:read", "users:read.email"].includes(scope) ? "warning" : "failed",
           detail: expect.stringContaining(`Missing ${scope}`),
         }),
       );

@@ -22,7 +22,7 @@ it.each(["slack", "discord"])(
     const { ann, bob } = chat.users;
     chat.groups.set(GROUP[on], [ann]);
 
-    expect((await chat.ask("revenue", { dm: true })).text).toMatch(/\b101\b/);
+    expect((await chat.answerTo(chat.dm("revenue"))).text).toMatch(/\b101\b/);
     expect((await chat.ask("revenue", { user: bob })).text).toContain("1,111");
     expect((await chat.ask("my revenue", { user: bob })).text).toMatch(/\b10\b/);
     expect(await chat.command("access")).toMatch(/reps[^]*ann@example[^]*accounts, invoices, plans\n/);

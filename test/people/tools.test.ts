@@ -14,6 +14,8 @@ import { dataOf, DEFINITIONS } from "./support.js";
 const definitions = parseDefinitions(DEFINITIONS);
 const [ANN, BOB] = ["ann@example.com", "bob@example.com"];
 const ME = { $me: "email" };
+const MISPLACED = expect.stringContaining("only a value");
+const BROKEN = expect.stringContaining("A row filter cannot be applied");
 let tools;
 
 beforeAll(async () => {
@@ -56,22 +58,23 @@ it.each([
   [{ $expr: { $eq: ["$owner", ME] } }, "$owner", []],
   [{ owner: ME }, '{"$ne":null}', []],
   [{ plan: ME }, "pro", []],
-  [{ tier: ME }, "gold", []],
-  [{ owner: { $regex: ME } }, ".", /only a value/],
-  [{ $expr: { $getField: { field: ME, input: "$$ROOT" } } }, "owner", /only a value/],
-  [{ owner: ME }, [ANN], /only a value/],
-  [{ owner: ME }, undefined, /asker's "email"/],
-  [{ owner: { $me: "constructor" } }, ANN, /asker's "constructor"/],
-])("reads %j for %j as a value, in a query and in a row filter", async (filter, email, expected) => {
-  const people = email ? { U1: { email } } : {};
-  const asked = await ids(filter, policyOf({ people }, {}).hide);
-  const held = await ids({}, policyOf({ ...reps(filter), people }, {}).hide);
+  [{ tier: ME }, "gold", [], BROKEN],
+  [{ owner: { $regex: ME } }, ".", MISPLACED, BROKEN],
+  [{ $expr: { $getField: { field: ME, input: "$$ROOT" } } }, "owner", MISPLACED, BROKEN],
+  [{ owner: ME }, [ANN], MISPLACED, BROKEN],
+  [{ owner: ME }, undefined, expect.stringContaining(`asker's "email"`)],
+  [{ owner: { $me: "constructor" } }, ANN, expect.stringContaining(`asker's "constructor"`)],
+])(
+  "reads %j for %j as a value, in a query and in a row filter",
+  async (filter, email, expected, ...asRows) => {
+    const [expectedAsRows = expected] = asRows;
+    const people = email ? { U1: { email } } : {};
+    const asked = await ids(filter, policyOf({ people }, {}).hide);
+    const held = await ids({}, policyOf({ ...reps(filter), people }, {}).hide);
 
-  expect(asked).toEqual(expected instanceof RegExp ? expect.stringMatching(expected) : expected);
-  // A row filter that cannot match is refused.
-  if (typeof held === "string") expect(Array.isArray(expected) ? expected : []).toEqual([]);
-  else expect(held).toEqual(expected);
-});
+    expect([asked, held]).toEqual([expected, expectedAsRows]);
+  },
+);
 
 it("lets a query use the profile's name, and a row filter only one that people sets", async () => {
   const filter = { name: { $me: "name" } };
@@ -189,3 +192,32 @@ it("offers a question for each namesake that finds it alone", async () => {
   );
   expect(found.map(({ data }) => data.matches.map(({ id }) => id))).toEqual([[5], [6]]);
 });
+
+it.each([
+  [{ operation: "find", filter: { _id: { $in: [2, 5] } } }, "name", [2, 5]],
+  [{ operation: "find", filter: { _id: { $in: [2, 5] } }, projection: { name: 1 } }, "name", [2, null]],
+  [{ pipeline: [{ $match: { _id: 2 } }, { $group: { _id: "$name" } }] }, "_id", [2]],
+  [
+    {
+      collection: "invoices",
+      pipeline: [
+        { $match: { _id: 3 } },
+        { $lookup: { from: "accounts", localField: "account", foreignField: "_id", as: "of" } },
+        { $unwind: "$of" },
+        { $project: { who: "$of.name", slug: "$of.slug" } },
+      ],
+    },
+    "who",
+    [3],
+  ],
+])(
+  "links the labels of %j, unless a label could mean two records or the link is hidden",
+  async (request, column, expected) => {
+    const input = { operation: "aggregate", collection: "accounts", show: { title: "Accounts" }, ...request };
+    const linksUnder = async (hide) =>
+      tools.tablesOf("run_mql", await call("run_mql", input, hide))[0]?.kinds.get(column)?.links;
+
+    expect(await linksUnder({})).toEqual(expected.map((id) => id && `https://crm.example/a/s%20${id}%2Fx`));
+    expect(await linksUnder({ fields: ["accounts.slug"] })).toBeUndefined();
+  },
+);

@@ -17,6 +17,7 @@ import { compile } from "./compile.js";
 import { shared } from "./crowd.js";
 import { driftOf } from "./drift.js";
 import { execute, type RowCaps } from "./execute.js";
+import { withLinks } from "./links.js";
 import { prepare, type QueryContext, readsOf } from "./prepare.js";
 import type { ReadyQuery } from "./ready-query.js";
 import { shownQuery } from "./shown.js";
@@ -73,6 +74,7 @@ export async function runQuery(
     ...spoilers.map(warningOf),
     ...(diagnose ? await warningsOf({ request, prepared: plan, rows, spareRows, reader, probe }) : []),
   ];
+  const kinds = kindsOf(plan, rows);
   return {
     rows,
     truncated,
@@ -87,7 +89,7 @@ export async function runQuery(
       ...disclosure.clashes.flatMap(({ isHarmless, ...warning }) => (isHarmless ? [] : warning)),
     ],
     basis: disclosure.basis,
-    kinds: [...kindsOf(plan, rows)],
+    kinds: [...(request.show ? await withLinks(kinds, plan, rows, reader) : kinds)],
     reads: readsOf(plan),
   };
 }
