@@ -56,6 +56,7 @@ collections:
       firstPaidAt: { rollup: { from: ${invoices}, via: account, filter: { state: paid }, value: { $min: $unix } } }
       paid: { rollup: { from: ${invoices}, via: account, filter: { state: paid }, value: { $sum: $usd } } }
       parent: { references: accounts }
+      billed: { rollup: { from: ${invoices}, via: account, value: { $sum: $usd } } }
       bills: { rollup: { from: ${invoices}, via: account, value: { $count: {} } } }
       usual: { rollup: { from: ${invoices}, via: account, value: { $median: $amount } } }
       mentions: { rollup: { from: ${invoices}, via: codes, value: { $sum: 1 } } }
@@ -162,6 +163,12 @@ describe.each(["invoices", "billing.invoices"])("with %s", (invoices) => {
     expect(await database.fieldPaths(collection)).not.toContain(path);
   });
 
+  it("refuses a rollup only for a document that lacks a rate", async () => {
+    const request = { operation: "find", collection: "accounts", projection: { billed: 1 } };
+    expect((await tools.run(request)).error).toMatch(`some documents have no ${invoices}.rate.usd`);
+    expect(await column(tools, "accounts", "billed", { filter: { code: "a" } })).toEqual([87.5]);
+  });
+
   it("refuses a ring of rollups", async () => {
     const { error } = await tools.run({ operation: "count", collection: "accounts", filter: { ring: 1 } });
     expect(error).toMatch("accounts.ring is worked out from itself");
@@ -173,7 +180,16 @@ describe.each(["invoices", "billing.invoices"])("with %s", (invoices) => {
     expect(JSON.stringify(commands)).not.toContain("$lookup");
     expect(await tools.idsOf(invoices, { "rate.usd": 3 })).toEqual([2, 6]);
     const { data } = await tools.aggregate(invoices, { $group: { _id: null, usd: { $sum: "$usd" } } });
-    expect([String(data.rows[0].usd), data.warnings]).toEqual(["87.5", []]);
+    expect([String(data.rows[0].usd), data.warnings]).toEqual([
+      "87.5",
+      [expect.stringContaining("Some documents have no rate.usd")],
+    ]);
+    const paid = await tools.aggregate(
+      invoices,
+      { $match: { state: "paid" } },
+      { $group: { _id: null, usd: { $sum: "$usd" } } },
+    );
+    expect(paid.data).toMatchObject({ rows: [{ usd: 80 }], warnings: [] });
   });
 
   it("masks the document in force", async () => {

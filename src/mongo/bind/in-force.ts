@@ -5,6 +5,7 @@ import { inForceStages } from "../language/defined-joins.js";
 import type { TracedStage } from "../lineage/account.js";
 import { fieldBeside, scalarPathTo, soleStored } from "../lineage/origin.js";
 import { at, type Feed, isArray, meaningOf, type Shape } from "../lineage/shape.js";
+import { briefInstant } from "../lineage/time.js";
 import type { Findings } from "./values/findings.js";
 import type { Planned } from "./values/planned.js";
 import { refuseOtherText } from "./values/stored-time.js";
@@ -39,8 +40,13 @@ export function inForceAt(
 ): Planned[] {
   if (!lookup?.asOf) return [];
   const timeAt = (path: string) => {
-    refuseOtherText(findings.read(root, path));
-    return { path, stored: dataset.storedTime(path) };
+    const shape = findings.read(root, path);
+    refuseOtherText(shape);
+    return {
+      path,
+      stored: dataset.storedTime(path),
+      brief: briefInstant(`$${path}`, shape, findings.calendar.zone),
+    };
   };
   const { from, until } = lookup.asOf;
   const { foreignField } = (lookup.written ?? lookup.defined?.written)?.$lookup ?? {};

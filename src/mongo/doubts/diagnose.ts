@@ -6,7 +6,7 @@ import { type TracedStage, stepsBefore } from "../lineage/account.js";
 import { absentFields, absentValues, datesOutsideSample } from "./checks/absent.js";
 import { densifyInZone, otherWeekStart, otherYearStart, yearWithIsoWeek } from "./checks/calendars.js";
 import { type Check, type Evidence, type Outcome, PROBE_ROWS } from "./checks/check.js";
-import { mixedCurrencies } from "./checks/currencies.js";
+import { missingRates, mixedCurrencies } from "./checks/currencies.js";
 import { averageWithoutEmptyPeriods } from "./checks/empty-periods.js";
 import { missingIsLeast, missingIsNotNull, notANumber } from "./checks/odd-values.js";
 import { repeatedAmounts } from "./checks/repeats.js";
@@ -42,6 +42,7 @@ const CHECKS: Check[] = [
   absentValues,
   repeatedAmounts,
   mixedCurrencies,
+  missingRates,
   notANumber,
   twoShapes,
   spellingsInFilter,

@@ -32,3 +32,10 @@ export function keysKeptChanging(cause: unknown): ToolExecutionError {
     { cause },
   );
 }
+
+export function noneInForce(path: string | undefined, cause: unknown): ToolExecutionError {
+  return new ToolExecutionError(
+    `A rollup would be wrong, because some documents have no ${path}: none was in force at their time. Add the missing rates, or give the rollup a filter or an $ifNull.`,
+    { cause },
+  );
+}

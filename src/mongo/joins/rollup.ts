@@ -13,7 +13,7 @@ export interface RollupJoin {
   key: unknown;
   via: string;
   /** The stages ahead of the group, with filters on `via` put in. */
-  before(filters: Document[]): Document[];
+  before: (filters: Document[]) => Document[];
   group: Document;
   after: Document[];
 }

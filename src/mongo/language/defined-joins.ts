@@ -1,5 +1,6 @@
 import type { Document } from "mongodb";
 import { FIRST_REAL_TIME, instantOf, isUnreadableTime, type StoredTime } from "../../time/stored.js";
+import { shownAs } from "./query.js";
 
 // A rollup and a reference with `asOf` are bound to an ordinary `$lookup`, so that defaults, row filters and masks
 // reach them as they reach any join. These names let `joins/` recognise the two, and run them faster.
@@ -13,6 +14,9 @@ export const VALIDITY = "_mangoValidity";
 /** The `localField` of such a join if a document may have several keys. Then only the plain `$lookup` is right. */
 export const SEVERAL_KEYS = "_mangoKeys";
 
+/** In the server's error when a rollup needs a document in force and there is none. The path and a quote follow it. */
+export const NONE_IN_FORCE = "mango-none-in-force-";
+
 export interface Validity {
   from: Date | null;
   until: Date | null;
@@ -22,6 +26,8 @@ export interface Validity {
 interface TimeField {
   path: string;
   stored: StoredTime | undefined;
+  /** A short expression for its instant, if the sample has only plain dates. */
+  brief: unknown;
 }
 
 /** Stages that keep only the document which is in force at `$$mangoAt`. */
@@ -41,10 +47,15 @@ export function inForceStages(
       $or: [from, until ?? []].flat().map(({ path, stored }) => isUnreadableTime(`$${path}`, stored, zone)),
     },
   };
+  const isBrief = from.brief && (!until || until.brief);
   const [at, since, end] = [`$$${AT}`, `$${VALIDITY}.from`, `$${VALIDITY}.until`];
   const hasNotEnded = { $or: [{ $eq: [end, null] }, { $lt: [at, end] }] };
   return [
-    { $set: { [VALIDITY]: validity } },
+    {
+      $set: {
+        [VALIDITY]: isBrief ? shownAs(validity, { from: from.brief, until: until?.brief ?? null }) : validity,
+      },
+    },
     {
       $match: {
         [key]: { $ne: null },

@@ -11,7 +11,7 @@ import {
   Timestamp,
 } from "mongodb";
 import { isDocument, isUuid } from "../../base/documents.js";
-import { Placeholder, type Query } from "./query.js";
+import { briefFormOf, Placeholder, type Query } from "./query.js";
 
 const LINE_WIDTH = 80;
 const INDENT = "  ";
@@ -126,7 +126,8 @@ function fill(items: string[], room: number): string[] {
   return lines;
 }
 
-function sourceOf(value: unknown): Syntax {
+function sourceOf(given: unknown): Syntax {
+  const value = briefFormOf(given);
   if (value instanceof Placeholder) return value.name;
   if (Array.isArray(value)) return { open: "[", items: itemsSource(value), close: "]" };
   if (value instanceof Map && isReordered(value)) return wrap("new Map(", sourceOf([...value]), ")");

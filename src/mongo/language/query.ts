@@ -12,6 +12,18 @@ export class Placeholder {
   }
 }
 
+const briefForms = new WeakMap<object, unknown>();
+
+/** Gives a long expression, which allows for every form that a value may be stored in, a short one for people to read. */
+export function shownAs<Expression extends object>(expression: Expression, brief: unknown): Expression {
+  if (brief) briefForms.set(expression, brief);
+  return expression;
+}
+
+export function briefFormOf(value: unknown): unknown {
+  return briefForms.get(value as object) ?? value;
+}
+
 /**
  * A query with its literals bound to driver values, before masking. In a result, it has the defaults in it too.
  * A sort, here or in a stage, may be a Map: only a Map keeps integer-like keys in order.

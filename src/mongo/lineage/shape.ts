@@ -129,10 +129,12 @@ export function needing(result: Shape, operands: Shape[]): Shape {
   return result.map((variant) => (variant.kind === "computed" ? { ...variant, needs } : variant));
 }
 
-/** The stored values that must be present for this one to be. Of several possibilities, none is certain. */
-export function neededBy([only, another]: Shape): Stored[] {
-  if (!only || another) return [];
-  return only.kind === "stored" ? [only] : (only.kind === "computed" && only.needs) || [];
+/** The stored values that must be present for this one to be, whichever of its possibilities it is. */
+export function neededBy(shape: Shape): Stored[] {
+  const [first = [], ...others] = shape.map((variant) =>
+    variant.kind === "stored" ? [variant] : (variant.kind === "computed" && variant.needs) || [],
+  );
+  return first.filter((place) => others.every((other) => other.includes(place)));
 }
 
 export function list(items: Shape): Shape {

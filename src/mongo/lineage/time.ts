@@ -1,6 +1,7 @@
 import { type StoredTime, unixScale } from "../../time/stored.js";
 import { isNumeric } from "../language/values.js";
-import { itemsOf, meaningOf, type Shape, storedIn } from "./shape.js";
+import { sampled } from "./origin.js";
+import { itemsOf, meaningOf, type Shape, storedIn, typesOf } from "./shape.js";
 
 export interface UnixUnit {
   name: string;
@@ -54,4 +55,14 @@ export function unixGuessOf(shape: Shape): UnixUnit | undefined {
     return [isNumber ? unixUnitOf(numbers.least, numbers.greatest) : undefined];
   });
   return others.every((other) => other === first) ? first : undefined;
+}
+
+/** What `instantOf` comes to where the sample has only dates since 1970. Undefined for anything else. */
+export function briefInstant(value: unknown, shape: Shape, zone: string): unknown {
+  const first = sampled(shape)?.field.dates?.first;
+  if (typeof value !== "string" || typesOf(shape).join() !== "Date" || !first || first.getTime() < 0)
+    return undefined;
+  const day = { year: { $year: value }, month: { $month: value }, day: { $dayOfMonth: value } };
+  const instant = isUtcDay(shape) && zone !== "UTC" ? { $dateFromParts: { ...day, timezone: zone } } : value;
+  return { $cond: [{ $gt: [value, new Date(0)] }, instant, null] };
 }

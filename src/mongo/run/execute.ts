@@ -4,8 +4,9 @@ import { serverCode } from "../driver/failure.js";
 import type { Caps, Rows, Sink } from "../driver/reader.js";
 import { carryAcross } from "../joins/across.js";
 import { UNFETCHED_KEY } from "../joins/carried.js";
-import { keysKeptChanging } from "../joins/refusals.js";
+import { keysKeptChanging, noneInForce } from "../joins/refusals.js";
 import { COMMAND_BYTES } from "../joins/sides.js";
+import { NONE_IN_FORCE } from "../language/defined-joins.js";
 import { joinIn } from "../language/stages.js";
 import { commandTooLarge, compile, type Compiled } from "./compile.js";
 import { maskRows } from "./mask.js";
@@ -97,7 +98,10 @@ async function withJoins(
         caps,
       );
     } catch (error) {
-      if (serverCode(error) === undefined || !(error as Error).message.includes(UNFETCHED_KEY)) throw error;
+      const { message = "" } = serverCode(error) === undefined ? {} : (error as Error);
+      if (message.includes(NONE_IN_FORCE))
+        throw noneInForce(message.split(NONE_IN_FORCE)[1]?.split("'")[0], error);
+      if (!message.includes(UNFETCHED_KEY)) throw error;
       if (attempt === JOIN_ATTEMPTS) throw keysKeptChanging(error);
     }
   }

@@ -1,9 +1,10 @@
 import type { Document } from "mongodb";
+import { pathsInExpression } from "../../../base/paths.js";
 import { type Computed, rollupKey } from "../../../definitions/computed.js";
 import type { FieldDefinition, Rollup } from "../../../definitions/definitions.js";
 import type { Dataset } from "../../catalog/dataset.js";
 import { fieldAt } from "../../catalog/schema.js";
-import { ROLLED_UP } from "../../language/defined-joins.js";
+import { NONE_IN_FORCE, ROLLED_UP } from "../../language/defined-joins.js";
 
 /** A computed field that reads another collection. */
 export type Joined = Exclude<Computed, { kind: "expression" }>;
@@ -28,7 +29,8 @@ export function joinFor(
   const localField = rollupKey(field.rollup, other.visibility.definitions);
   // A document with no key would otherwise be given all those that refer to nothing.
   const filters = [filter ?? [], localField === "_id" ? [] : { [via]: { $ne: null } }].flat();
-  const [operator, operand] = accumulatorOf(field.rollup, stored ? undefined : other);
+  const [operator, given] = accumulatorOf(field.rollup, stored ? undefined : other);
+  const operand = needingRates(given, other);
   const pipeline = [
     ...filters.map(($match) => ({ $match })),
     ...(operator === "$median"
@@ -51,6 +53,23 @@ function accumulatorOf({ value }: Rollup, other: Dataset | undefined): [operator
   const { types = [], dateText } = (other?.schema && fieldAt(other.schema, path)) ?? {};
   const isTime = other?.storedTime(path) ?? dateText ?? types.includes("Date");
   return [operator, isTime ? { $instant: operand } : operand];
+}
+
+/** The value, but it stops the query where it is null for want of a document in force. A sum would pass over that. */
+function needingRates(value: unknown, other: Dataset): unknown {
+  const paths = new Set(pathsInExpression(value));
+  const stops: Document[] = [];
+  for (const path of paths) {
+    const field = other.computed.get(other.computedAt(path));
+    if (field?.kind === "expression")
+      for (const input of pathsInExpression(field.expression)) paths.add(input);
+    if (field?.kind !== "inForce") continue;
+    const key = `$${field.key}`;
+    const stop = { $toInt: { $concat: [`${NONE_IN_FORCE}${other.name}.${path}'`, { $type: key }] } };
+    const isLacking = { $and: [{ $gt: [key, null] }, { $lte: [`$${path}`, null] }] };
+    stops.push({ $cond: [isLacking, stop, null] });
+  }
+  return stops.length > 0 ? { $ifNull: [value, ...stops, null] } : value;
 }
 
 /** The server's own `$median` needs MongoDB 7, and never gives a value between two. */

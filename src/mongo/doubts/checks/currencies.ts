@@ -6,7 +6,7 @@ import type { Field } from "../../catalog/schema.js";
 import { isNumeric } from "../../language/values.js";
 import type { Account, Operation } from "../../lineage/account.js";
 import { ancestryOf, fieldBeside, isSame, pathTo, scalarPathTo, storedBehind } from "../../lineage/origin.js";
-import { nameOf, type Shape, type Stored } from "../../lineage/shape.js";
+import { nameOf, neededBy, type Shape, type Stored } from "../../lineage/shape.js";
 import {
   type Evidence,
   groupKeyAt,
@@ -131,4 +131,32 @@ function isAllowedFor(currency: Stored, { step, operands }: Operation, account: 
     (only?.operator === "$eq" && !only.isNegated && !another) ||
     account.pairs.some(({ left, right }) => reads(left) || reads(right))
   );
+}
+
+/** A sum or an average that passes over the documents for which no rate was in force. */
+export function missingRates({ account, look }: Evidence): Promise<Warning[]> {
+  const dated = new Set(account.steps.flatMap(({ asOf, join }) => (asOf && join ? join.feed : [])));
+  return warnOfEach(dated.size > 0 ? totalsIn(account) : [], async ({ operands, step }) => {
+    const needed = neededBy(operands.flat());
+    const rate = needed.find(({ feed }) => dated.has(feed));
+    const [path, ...others] = [rate, ...needed.filter((each) => each !== rate)].map(
+      (each) => each && pathTo(each, step.input),
+    );
+    if (!rate || !path) return undefined;
+    const filter = {
+      [path]: null,
+      ...Object.fromEntries(others.flatMap((other) => (other ? [[other, { $ne: null }]] : []))),
+    };
+    const found = await look(step, [{ $match: filter }, { $limit: 1 }, { $project: { _id: 1 } }]);
+    if (found?.length === 0) return undefined;
+    const sentence = found
+      ? `Some documents have no ${path}, since none was in force at their time, and this figure leaves them out.`
+      : `This figure leaves out any documents that have no ${path}, and there was no time to check for them.`;
+    return {
+      code: "missing-rate",
+      subject: nameOf(rate),
+      forModel: `${sentence} Say so, or use a metric.`,
+      forReader: sentence,
+    };
+  });
 }
