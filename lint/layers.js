@@ -39,6 +39,7 @@ const LAYERS = [
   ["src/render/table"],
   ["src/mongo/tools"],
   ["src/mongo"],
+  ["src/mongo/run/dry"],
   ["src/mongo/run"],
   ["src/mongo/spoilers"],
   ["src/mongo/restrict"],

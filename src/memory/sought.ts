@@ -2,7 +2,7 @@ import { BSON, BSONRegExp, type Document } from "mongodb";
 import { inAnyCase } from "../base/operators.js";
 import { lastNameOf } from "../base/text.js";
 import { wordsOf } from "../english/names.js";
-import type { Checked, Comparison } from "../mongo/run/check.js";
+import type { Checked, Comparison } from "../mongo/run/dry/check.js";
 
 export interface Place {
   collection: string;

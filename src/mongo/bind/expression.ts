@@ -5,7 +5,6 @@ import { ToolExecutionError } from "../../base/tool-error.js";
 import { isAttribute, misplacedAttribute } from "../language/attribute.js";
 import { asWritten } from "../language/decode.js";
 import { documentIn, listOf, prefixesOf, typeOf } from "../language/values.js";
-import type { Operation } from "../lineage/account.js";
 import {
   at,
   built,
@@ -17,6 +16,7 @@ import {
   itemsOf,
   list,
   marked,
+  type Operation,
   type Shape,
   storedIn,
   typesOf,

@@ -5,7 +5,7 @@ import type { ColumnKind } from "../../results/table.js";
 import { Calendar } from "../../time/calendar.js";
 import { GRAINS, shifted, startOf } from "../../time/units.js";
 import { isNumeric } from "../language/values.js";
-import type { Account, Operation } from "../lineage/account.js";
+import type { Account } from "../lineage/account.js";
 import { boundsOn } from "../lineage/bounds.js";
 import {
   calendarUnit,
@@ -27,7 +27,7 @@ import {
   soleVariant,
   storedBehind,
 } from "../lineage/origin.js";
-import { meaningOf, type Shape, typesOf } from "../lineage/shape.js";
+import { meaningOf, type Operation, type Shape, typesOf } from "../lineage/shape.js";
 import { isUtcDay } from "../lineage/time.js";
 import type { BoundQuery } from "./query.js";
 

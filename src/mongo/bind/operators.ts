@@ -1,5 +1,4 @@
 import { isDocument, mapValues } from "../../base/documents.js";
-import type { Operation } from "../lineage/account.js";
 import {
   at,
   computed,
@@ -10,6 +9,7 @@ import {
   marked,
   mayBeAbsent,
   needing,
+  type Operation,
   type Shape,
   storedIn,
   typesOf,

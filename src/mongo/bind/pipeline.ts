@@ -5,20 +5,20 @@ import { ToolExecutionError } from "../../base/tool-error.js";
 import { asWritten } from "../language/decode.js";
 import { partsOf, pipelineIn, type StageName } from "../language/stages.js";
 import { documentIn, isIndex, listOf, prefixesOf, textIn } from "../language/values.js";
-import type { TracedStage } from "../lineage/account.js";
 import {
   at,
   built,
   computed,
   either,
+  type Feed,
   isArray,
   itemsOf,
   list,
   marked,
   mayBeAbsent,
   type Shape,
-  type Feed,
   storedWithin,
+  type TracedStage,
   UNKNOWN,
   withField,
 } from "../lineage/shape.js";

@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
-import type { Account, Operation, Ordering, TracedStage } from "../lineage/account.js";
+import type { Account, Ordering } from "../lineage/account.js";
 import { optionOf, originOf, scalarPathTo, soleVariant } from "../lineage/origin.js";
-import { at } from "../lineage/shape.js";
+import { at, type Operation, type TracedStage } from "../lineage/shape.js";
 import { groupKeyAt } from "./checks/check.js";
 
 /** A longer list is capped for its size, and is no ranking. */

@@ -1,39 +1,4 @@
-import type { Document } from "mongodb";
-import type { Reference } from "../../definitions/definitions.js";
-import type { Shape, Feed } from "./shape.js";
-
-/** One stage of a pipeline. A `find`, `count` or `distinct` is told as the stages that it stands for. */
-export interface TracedStage {
-  /** Such as "$match". The first step of a pipeline is "start", and only reads the collection. */
-  name: string;
-  /** The stage as the request has it. A stage that Mango added has none. */
-  written?: Document;
-  /** The documents that enter it. */
-  input: Shape;
-  previous?: TracedStage;
-  /** At a start: the collection, and the `$lookup` for each of whose documents the pipeline runs, if any. */
-  collection?: string;
-  outer?: TracedStage;
-  /** The array that an `$unwind` takes apart. */
-  unwound?: Shape;
-  /** What a join reads, and the last step of its own pipeline. */
-  join?: { feed: Feed; last?: TracedStage };
-  /** For a join that a computed field stands for: the id of its feed, and the stage as a request would have it. */
-  defined?: { id: string; written: Document };
-  /** For a join that keeps only the document in force. `at` is a path of the documents that enter it. */
-  asOf?: Reference["asOf"];
-}
-
-/** One use of an expression operator or an accumulator. */
-export interface Operation {
-  operator: string;
-  /** Its argument as the request has it. */
-  written: unknown;
-  /** Empty for operators with a binder of their own, such as `$cond` and `$map`. */
-  operands: Shape[];
-  isAccumulator: boolean;
-  step: TracedStage;
-}
+import type { Feed, Operation, Shape, TracedStage } from "./shape.js";
 
 /** A literal as one of the stored types. With `end`, it is all from `value` up to but not including that. */
 export interface Form {

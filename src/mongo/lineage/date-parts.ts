@@ -1,6 +1,5 @@
-import type { Operation } from "./account.js";
 import { optionOf, originOf } from "./origin.js";
-import { at, type Shape } from "./shape.js";
+import { at, type Operation, type Shape } from "./shape.js";
 
 export type DatePart =
   | "year"

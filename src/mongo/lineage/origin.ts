@@ -1,12 +1,13 @@
 import type { Field } from "../catalog/schema.js";
 import { joinPath } from "../language/values.js";
-import { type Account, isGrouping, type Operation, stepsBefore } from "./account.js";
+import { type Account, isGrouping, stepsBefore } from "./account.js";
 import {
   at,
   child,
   isArray,
   itemsOf,
   keysOf,
+  type Operation,
   type Shape,
   type Stored,
   storedBases,

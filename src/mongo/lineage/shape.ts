@@ -1,9 +1,9 @@
+import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../base/tool-error.js";
-import type { FieldDefinition } from "../../definitions/definitions.js";
+import type { FieldDefinition, Reference } from "../../definitions/definitions.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { childOf, type Field } from "../catalog/schema.js";
 import { isIndex, joinPath } from "../language/values.js";
-import type { Operation } from "./account.js";
 
 /** One reading of a collection. A query that joins a collection to itself has two. */
 export interface Feed {
@@ -73,6 +73,39 @@ export type Variant = Stored | Built | Computed | (Marks & { kind: "list"; items
 
 /** All that a value may be at some point of a query. Empty if it is certainly missing. */
 export type Shape = Variant[];
+
+/** One stage of a pipeline. A `find`, `count` or `distinct` is told as the stages that it stands for. */
+export interface TracedStage {
+  /** Such as "$match". The first step of a pipeline is "start", and only reads the collection. */
+  name: string;
+  /** The stage as the request has it. A stage that Mango added has none. */
+  written?: Document;
+  /** The documents that enter it. */
+  input: Shape;
+  previous?: TracedStage;
+  /** At a start: the collection, and the `$lookup` for each of whose documents the pipeline runs, if any. */
+  collection?: string;
+  outer?: TracedStage;
+  /** The array that an `$unwind` takes apart. */
+  unwound?: Shape;
+  /** What a join reads, and the last step of its own pipeline. */
+  join?: { feed: Feed; last?: TracedStage };
+  /** For a join that a computed field stands for: the id of its feed, and the stage as a request would have it. */
+  defined?: { id: string; written: Document };
+  /** For a join that keeps only the document in force. `at` is a path of the documents that enter it. */
+  asOf?: Reference["asOf"];
+}
+
+/** One use of an expression operator or an accumulator. */
+export interface Operation {
+  operator: string;
+  /** Its argument as the request has it. */
+  written: unknown;
+  /** Empty for operators with a binder of their own, such as `$cond` and `$map`. */
+  operands: Shape[];
+  isAccumulator: boolean;
+  step: TracedStage;
+}
 
 /** Copying all fields at each addition would be slow, and a layer for each would be too deep to search. */
 const LAYER_SIZE = 64;

@@ -10,21 +10,22 @@ import type { Dataset } from "../../catalog/dataset.js";
 import { fieldAt } from "../../catalog/schema.js";
 import { decode } from "../../language/decode.js";
 import { MAX_DEPTH } from "../../language/request.js";
-import { Account, type TracedStage } from "../../lineage/account.js";
+import { Account } from "../../lineage/account.js";
 import { type Sampled, sampled, storedBehind } from "../../lineage/origin.js";
 import {
   at,
-  nameOf,
   type Feed,
   feedOf,
-  UNKNOWN,
-  type Variant,
+  nameOf,
   neededBy,
   type Room,
   type Shape,
   type Stored,
   storedIn,
   storedWithin,
+  type TracedStage,
+  UNKNOWN,
+  type Variant,
 } from "../../lineage/shape.js";
 import { HiddenError } from "../../visibility/visibility.js";
 

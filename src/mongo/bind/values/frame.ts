@@ -1,5 +1,4 @@
-import type { Operation, TracedStage } from "../../lineage/account.js";
-import { computed, constant, type Shape } from "../../lineage/shape.js";
+import { computed, constant, type Operation, type Shape, type TracedStage } from "../../lineage/shape.js";
 import type { Findings } from "./findings.js";
 
 /** What an expression can refer to. */

@@ -1,6 +1,5 @@
 import type { Document } from "mongodb";
-import type { TracedStage } from "../../lineage/account.js";
-import type { Feed, Meaning, Shape } from "../../lineage/shape.js";
+import type { Feed, Meaning, Shape, TracedStage } from "../../lineage/shape.js";
 import type { Bound, Frame } from "./frame.js";
 
 /** A stage to bind. `written` is the request's stage that it completes, and `defines` the field that it adds. */

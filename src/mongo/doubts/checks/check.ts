@@ -7,9 +7,9 @@ import type { Calendar } from "../../../time/calendar.js";
 import type { Prepared } from "../../bind/query.js";
 import type { VisibleReader } from "../../catalog/visible-reader.js";
 import type { Request } from "../../language/request.js";
-import type { Account, Operation, TracedStage } from "../../lineage/account.js";
+import type { Account } from "../../lineage/account.js";
 import { isSame } from "../../lineage/origin.js";
-import { isArray, itemsOf } from "../../lineage/shape.js";
+import { isArray, itemsOf, type Operation, type TracedStage } from "../../lineage/shape.js";
 
 /** A query that has run, and the means to look further. */
 export interface Outcome {

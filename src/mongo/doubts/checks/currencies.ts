@@ -4,9 +4,9 @@ import type { Warning } from "../../../results/table.js";
 import { namesCurrency } from "../../catalog/hints.js";
 import type { Field } from "../../catalog/schema.js";
 import { isNumeric } from "../../language/values.js";
-import type { Account, Operation } from "../../lineage/account.js";
+import type { Account } from "../../lineage/account.js";
 import { ancestryOf, fieldBeside, isSame, pathTo, scalarPathTo, storedBehind } from "../../lineage/origin.js";
-import { nameOf, neededBy, type Shape, type Stored } from "../../lineage/shape.js";
+import { nameOf, neededBy, type Operation, type Shape, type Stored } from "../../lineage/shape.js";
 import {
   type Evidence,
   groupKeyAt,

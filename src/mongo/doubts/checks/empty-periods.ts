@@ -3,7 +3,7 @@ import type { Document } from "mongodb";
 import type { Warning } from "../../../results/table.js";
 import { Calendar } from "../../../time/calendar.js";
 import { startOf } from "../../../time/units.js";
-import { type Account, type Grouping, type Operation, stepsBefore } from "../../lineage/account.js";
+import { type Account, type Grouping, stepsBefore } from "../../lineage/account.js";
 import { boundsOn } from "../../lineage/bounds.js";
 import {
   calendarUnit,
@@ -23,7 +23,7 @@ import {
   scalarPathTo,
   storedBehind,
 } from "../../lineage/origin.js";
-import { nameOf, type Shape, type Stored } from "../../lineage/shape.js";
+import { nameOf, type Operation, type Shape, type Stored } from "../../lineage/shape.js";
 import { isUtcDay } from "../../lineage/time.js";
 import { type Evidence, PROBE_ROWS, totalsIn, warnOfEach } from "./check.js";
 

@@ -1,7 +1,6 @@
 import { isDocument } from "../../../base/documents.js";
 import type { Warning } from "../../../results/table.js";
 import { isNumeric, listOf, typeOf } from "../../language/values.js";
-import type { Operation } from "../../lineage/account.js";
 import { originOf, pathTo, scalarPathTo, soleVariant, storedBehind } from "../../lineage/origin.js";
 import {
   child,
@@ -10,6 +9,7 @@ import {
   keysOf,
   nameOf,
   neededBy,
+  type Operation,
   type Shape,
   subjectOf,
   type Variant,

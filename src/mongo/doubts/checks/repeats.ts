@@ -1,12 +1,6 @@
 import type { Warning } from "../../../results/table.js";
 import { isNumeric } from "../../language/values.js";
-import {
-  type Account,
-  isGrouping,
-  type Operation,
-  type TracedStage,
-  stepsBefore,
-} from "../../lineage/account.js";
+import { type Account, isGrouping, stepsBefore } from "../../lineage/account.js";
 import {
   ancestryOf,
   constantOf,
@@ -20,10 +14,12 @@ import {
 import {
   isArray,
   itemsOf,
+  type Operation,
   type Shape,
   type Stored,
   storedIn,
   subjectOf,
+  type TracedStage,
   type Variant,
 } from "../../lineage/shape.js";
 import { type Evidence, FIRST_DOCUMENTS, groupKeyAt, totalsIn, warnOfEach, wordsOf } from "./check.js";

@@ -2,7 +2,7 @@ import { BSONRegExp } from "mongodb";
 import { quote } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
 import { isNumeric } from "../../language/values.js";
-import { type Account, isGrouping, type TracedStage } from "../../lineage/account.js";
+import { type Account, isGrouping } from "../../lineage/account.js";
 import {
   isSame,
   originOf,
@@ -12,7 +12,7 @@ import {
   soleStored,
   storedBehind,
 } from "../../lineage/origin.js";
-import { at, nameOf, type Shape, subjectOf } from "../../lineage/shape.js";
+import { at, nameOf, type Shape, subjectOf, type TracedStage } from "../../lineage/shape.js";
 import { type Evidence, ignoresCase, otherConditions, valuesAt, warnOfEach } from "./check.js";
 
 const TRUE = /^(true|t|yes|y|1|on)$/i;

@@ -3,9 +3,9 @@ import { parentOf } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
 import { ANY_KEY, type Field } from "../../catalog/schema.js";
 import { isNumeric } from "../../language/values.js";
-import type { Account, TracedStage } from "../../lineage/account.js";
+import type { Account } from "../../lineage/account.js";
 import { fieldBeside, pathTo, type Sampled, storedBehind } from "../../lineage/origin.js";
-import { nameOf } from "../../lineage/shape.js";
+import { nameOf, type TracedStage } from "../../lineage/shape.js";
 import { type Evidence, isUnrefuted, otherConditions, warnOfEach, wordsOf } from "./check.js";
 
 /** Words that are one another's usual replacements in the name of a field. */

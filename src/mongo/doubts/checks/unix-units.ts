@@ -1,10 +1,10 @@
 import type { Warning } from "../../../results/table.js";
 import { unixUnit } from "../../catalog/hints.js";
 import { isNumeric, typeOf } from "../../language/values.js";
-import type { Operation } from "../../lineage/account.js";
 import { constantOf, optionOf, originOf, storedBehind } from "../../lineage/origin.js";
 import {
   at,
+  type Operation,
   type Shape,
   type Stored,
   storedIn,

@@ -2,10 +2,9 @@ import { isDocument } from "../../../base/documents.js";
 import { quote } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
 import { UTC_MARK } from "../../../time/calendar.js";
-import type { Operation } from "../../lineage/account.js";
 import { dateIn, IN_A_ZONE } from "../../lineage/date-parts.js";
 import { optionOf, sampled, storedBehind } from "../../lineage/origin.js";
-import { nameOf, storedIn } from "../../lineage/shape.js";
+import { nameOf, type Operation, storedIn } from "../../lineage/shape.js";
 import { isTimeText, isUtcDay, unixScaleOf } from "../../lineage/time.js";
 import { type Evidence } from "./check.js";
 

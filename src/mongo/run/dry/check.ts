@@ -1,12 +1,12 @@
 import { BSONRegExp } from "mongodb";
-import { isDocument } from "../../base/documents.js";
-import type { PathRead } from "../../results/table.js";
-import { parseRequest } from "../language/request.js";
-import type { Account } from "../lineage/account.js";
-import { datesInDisguise } from "../lineage/fixed-dates.js";
-import { originOf, storedBehind } from "../lineage/origin.js";
-import { nameOf } from "../lineage/shape.js";
-import { prepare, type QueryContext, readsOf } from "./prepare.js";
+import { isDocument } from "../../../base/documents.js";
+import type { PathRead } from "../../../results/table.js";
+import { parseRequest } from "../../language/request.js";
+import type { Account } from "../../lineage/account.js";
+import { datesInDisguise } from "../../lineage/fixed-dates.js";
+import { originOf, storedBehind } from "../../lineage/origin.js";
+import { nameOf } from "../../lineage/shape.js";
+import { prepare, type QueryContext, readsOf } from "../prepare.js";
 
 /** What can be told of a request without running it. */
 export interface Checked {

@@ -1,16 +1,16 @@
 import type { Document } from "mongodb";
-import { standIns } from "../../base/attributes.js";
-import { entriesWithin } from "../../base/documents.js";
-import { isToolError } from "../../base/tool-error.js";
-import { attributesReadBy } from "../../definitions/personal.js";
-import { bindQuery } from "../bind/query.js";
-import type { Dataset } from "../catalog/dataset.js";
-import { DownError } from "../driver/failure.js";
-import { guard } from "../language/guard.js";
-import { parseRequest, toJson } from "../language/request.js";
-import { checkLifted } from "../restrict/restrictions.js";
-import { HiddenError } from "../visibility/visibility.js";
-import { calendarOf, type QueryContext } from "./prepare.js";
+import { standIns } from "../../../base/attributes.js";
+import { entriesWithin } from "../../../base/documents.js";
+import { isToolError } from "../../../base/tool-error.js";
+import { attributesReadBy } from "../../../definitions/personal.js";
+import { bindQuery } from "../../bind/query.js";
+import type { Dataset } from "../../catalog/dataset.js";
+import { DownError } from "../../driver/failure.js";
+import { guard } from "../../language/guard.js";
+import { parseRequest, toJson } from "../../language/request.js";
+import { checkLifted } from "../../restrict/restrictions.js";
+import { HiddenError } from "../../visibility/visibility.js";
+import { calendarOf, type QueryContext } from "../prepare.js";
 
 /** Whether a saved tool input touches nothing hidden. It goes by names alone, and samples nothing. */
 export async function permits(input: unknown, reading: QueryContext): Promise<boolean> {
