@@ -24,7 +24,7 @@ type Tally = Record<Kind, { asked: number; replayed: number; unbadged: number; w
 
 /**
  * Teaches each question alone, then asks it again, asks the others of its database, and asks it with other values.
- * Each replay is compared with its gold query. Those that differ are printed.
+ * Each replay is compared with its gold query. Those that differ are printed, as are verified questions with no badge.
  */
 export async function patterns(rig: Rig): Promise<Figure[]> {
   const { folder } = rig.dataset;
@@ -79,6 +79,8 @@ async function teachAndAsk(
     const question = { id: randomUUID(), platform: "terminal", text, policy, conversation: NEW_CONVERSATION };
     const { reply, isUnsure } = await answer(core, { ...question, replayOnly: true });
     tally[kind].asked++;
+    if (kind === "same" && !reply.verified)
+      console.error(`No badge (${db.databaseName}): ${text}\n  ${reply.text} ${reply.tables[0]?.warnings?.[0] ?? ""}`);
     // An unsure replay is shown only because the model may not be asked here.
     if (reply.status !== "answered" || isUnsure) return;
     tally[kind].replayed++;

@@ -199,7 +199,7 @@ describe("when the data changes", () => {
       const { verified, text } = await keyless.ask("Takings?");
       expect([verified, text]).toEqual([undefined, expect.stringContaining("in doubt")]);
     }
-    await orders.replaceOne({ _id: 3001 }, order({ status: "sent", total: "n/a", currency: "JPY" }));
+    await orders.replaceOne({ _id: 3001 }, order({ status: "unpaid", total: "n/a", currency: "JPY" }));
     expect(await keyless.ask("Takings?")).toMatchObject({
       text: "Live result of a verified query.",
       verified: {},
