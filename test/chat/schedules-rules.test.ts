@@ -9,6 +9,7 @@ import { splitCondition } from "../../src/chat/schedules/watch/condition.js";
 import { crossings } from "../../src/chat/schedules/watch/crossings.js";
 import { newRows } from "../../src/chat/schedules/watch/new-rows.js";
 import { thresholdOf } from "../../src/chat/schedules/watch/threshold.js";
+import { unusualRuns } from "../../src/chat/schedules/watch/unusual.js";
 import { plainOutcome } from "../../src/chat/turns/outcome.js";
 import { parseDefinitions } from "../../src/definitions/parse.js";
 
@@ -27,7 +28,7 @@ function resultOf(rows, kinds = {}, rest = {}): any {
 }
 const tableOf = (...given: [any, any?, any?]) => replyTableOf(resultOf(...given), "UTC");
 const thresholdFor = (condition, ...given: [any, any?, any?]) =>
-  thresholdOf(splitCondition(condition).condition, [tableOf(...given)], [resultOf(...given)]);
+  thresholdOf(splitCondition(condition).condition as any, [tableOf(...given)], [resultOf(...given)]);
 
 describe("a threshold", () => {
   /** What each run posts, after a set-up on the first rows. */
@@ -240,6 +241,19 @@ describe("a total over an unfinished period", () => {
       ["00:05", "09:00"].map((time) => openAt(time, "0 * * * *", sales("today"), "down").isEarly),
     ).toEqual([true, false]);
   });
+});
+
+it("tells of a run of unusual rows once as it begins and once as it ends", () => {
+  const unusual = ["01", "04", "05", "08"].map((day): any => ({ metric: "sales", period: `2026-05-${day}` }));
+  let before = {};
+  const posts = ["02", "03", "04", "04", "05", "06", "07", "09"].map((day) => {
+    const sales = `2026-05-${day}`;
+    const found = { unusual: unusual.filter(({ period }) => period <= sales), judgedUpTo: { sales } };
+    const { news, seen } = unusualRuns(before, found, []);
+    before = seen;
+    return news?.heading ?? "";
+  });
+  expect(posts.join()).toBe(",,Alert,,,Recovered,,Alert");
 });
 
 describe("a watch for rows", () => {

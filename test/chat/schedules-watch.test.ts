@@ -129,6 +129,19 @@ it("is unsure once, and gives no all-clear, after a new state or a renamed field
   expect([await fire(), await fire()]).toEqual([post(/^Unsure[^]*seems to be called phase/), []]);
 });
 
+it("watches a metric for unusual days", async () => {
+  const day = (back) => ({ total: 100 + (back % 5), placedAt: new Date(Date.now() - back * 86_400_000) });
+  const data = { orders: Array.from({ length: 70 }, (_, back) => day(back)) };
+  const { chat, orders, fire } = await start({ ...SALES, data });
+  expect(await chat.command("watch hourly revenue by country if unusual")).toContain("no breakdown");
+  expect(await chat.command("watch hourly revenue if unusual")).toContain("run of unusual figures");
+  expect(await fire()).toEqual([]);
+  await orders.insertMany([0, 1].map((back) => ({ ...day(back), total: 5000 })));
+  expect([await fire(), await fire()]).toEqual([post(/^Alert[^]*Revenue is unusual[^]*5,10/), []]);
+  await orders.deleteMany({ total: 5000 });
+  expect(await fire()).toEqual(post(/^Recovered[^]*usual range/));
+});
+
 it("posts only new rows, clears when their field is gone, and goes on", async () => {
   const failed = (_id) => ({ _id, error: "boom", minutes: 1 });
   const { chat, orders, verify, fire, restart } = await start({

@@ -33,6 +33,8 @@ export async function planFor(
 export interface PlanResult {
   outcome: Outcome;
   tables: ResultTable[];
+  /** What the first call gave. */
+  data?: unknown;
   /** Its warnings, and what the data has against it, apart from what a teacher has accepted. */
   doubts: Doubt[];
 }
@@ -70,7 +72,7 @@ export async function runPlan(
     live,
   );
   const doubts = [...warningsOf(tables), ...inData].filter(({ mark }) => !example?.accepted?.includes(mark));
-  if (!plan.example) return { outcome: attempt.answered(plan.label), tables, doubts };
+  if (!plan.example) return { outcome: attempt.answered(plan.label), tables, doubts, data: attempt.transcript.calls[0]?.result?.data };
 
   const checked = example && doubts.length === 0 && (await checkBefore(example, recall, live)).fit;
   const isVouched =

@@ -73,12 +73,10 @@ async function prepareWatch({ services }: Caller, question: Question, order: Ord
     order,
   );
   const { threshold } = setup;
-  if (!threshold)
-    return {
-      setup,
-      now,
-      about: ["I will post here when it finds new rows, and once when it clears. It finds now:"],
-    };
+  const news = order.condition
+    ? "once when a run of unusual figures begins, and once when it ends"
+    : "when it finds new rows, and once when it clears";
+  if (!threshold) return { setup, now, about: [`I will post here ${news}. It finds now:`] };
   const against = isRelative(threshold) ? ` on the previous ${threshold.earlier ? "period" : "run"}` : "";
   const event = literal(`${threshold.column} is ${thresholdText(threshold)}${against}`);
   const wait =

@@ -130,7 +130,7 @@ export class Schedules {
       seen: "",
       rowKeys: [],
       rowTotal: 0,
-      readings: [],
+      readings: [], judged: [],
       openPeriod: null,
       unsure: [],
       accepted: [],

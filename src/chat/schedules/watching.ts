@@ -2,6 +2,7 @@ import { DateTime } from "luxon";
 import { MangoError } from "../../base/errors.js";
 import type { Doubt } from "../../memory/replay/doubts.js";
 import { surveyOf } from "../../memory/replay/survey.js";
+import type { Unusual } from "../../metrics/unusual/find.js";
 import { identityOf } from "../../tools/context.js";
 import type { AnswerPlan } from "../answering/plan.js";
 import { planFor, type PlanResult, runPlan, standingOf } from "../answering/saved.js";
@@ -28,6 +29,7 @@ import { FORMS, isRelative } from "./watch/condition.js";
 import { type Circumstances, crossings } from "./watch/crossings.js";
 import { newRows } from "./watch/new-rows.js";
 import { isZeroIfAbsent, type Threshold, thresholdOf } from "./watch/threshold.js";
+import { unusualPlan, unusualRuns } from "./watch/unusual.js";
 import type { When } from "./when.js";
 
 const DOUBTS_TOLD = 3;
@@ -50,11 +52,7 @@ export async function setUpWatch(
       `A watch needs a verified question or a metric question, and ${obstacle}. ${HOW_TO_VERIFY}${forms}`,
     );
   }
-  const plan = !condition
-    ? withoutComparison(found)
-    : isRelative(condition)
-      ? withPreviousPeriod(found)
-      : found;
+  const plan = planUnder(condition, found);
   const { outcome, tables } = await runPlan(services, withoutLimits(plan, question.text), question, {
     signal,
   });
@@ -62,7 +60,7 @@ export async function setUpWatch(
   if (now.status === "failed")
     throw new MangoError(`I cannot watch that, since its query fails. ${now.text}`);
   const survey = await surveyFor(watching, plan);
-  if (!condition) return { setup: { plan, survey }, now };
+  if (!condition || condition.test === "unusual") return { setup: { plan, survey }, now };
 
   const threshold = thresholdOf(condition, now.tables, tables);
   const { readings = [] } = crossings(threshold, undefined, now.tables[threshold.table] as ReplyTable).seen;
@@ -71,6 +69,12 @@ export async function setUpWatch(
   const openPeriod = openPeriodNow(services, plan, threshold, when)?.seen ?? null;
   const readUnder = identityOf(question.policy.hide);
   return { setup: { plan, survey, threshold, readings: untold, readUnder, openPeriod }, now };
+}
+
+function planUnder(condition: Order["condition"], plan: AnswerPlan): AnswerPlan {
+  if (!condition) return withoutComparison(plan);
+  if (condition.test === "unusual") return unusualPlan(plan);
+  return isRelative(condition) ? withPreviousPeriod(plan) : plan;
 }
 
 /** Runs the queries that the watch was set up with, and says what has changed. It never calls the model. */
@@ -105,12 +109,9 @@ export async function runWatch(watching: Watching, watch: Schedule): Promise<Run
         hasRestarted: ended !== undefined,
         ended: closing && ended?.name,
       })
-    : newRows(
-        watch,
-        tables,
-        tables.some(({ truncated }) => truncated) ? await matchedRows(watching, plan) : undefined,
-        reply.tables,
-      );
+    : watch.condition?.test === "unusual"
+      ? unusualRuns(watch, ran.data as Unusual, tables)
+      : newRows(watch, tables, await matchedRows(watching, plan, tables), reply.tables);
 
   const trusted = isUnsure && change.needsSureData ? { needsSureData: true, seen: {} } : change;
   const seen = {
@@ -186,11 +187,9 @@ function crossingsOf(
   return { ...change, seen: { ...change.seen, readUnder } };
 }
 
-async function matchedRows(
-  { services, question, signal }: Watching,
-  plan: AnswerPlan,
-): Promise<number | undefined> {
-  const counting = countingPlan(plan);
+/** How many rows there are, if that is more than the tables hold. */
+async function matchedRows({ services, question, signal }: Watching, plan: AnswerPlan, shown: ReplyTable[]): Promise<number | undefined> {
+  const counting = shown.some(({ truncated }) => truncated) && countingPlan(plan);
   if (!counting) return undefined;
   const { outcome, tables } = await runPlan(services, counting, question, { signal });
   if (outcome.reply.status === "failed") return undefined;

@@ -22,6 +22,8 @@ export interface Seen {
   /** The groups that a threshold needs to know again, and the identity of the policy that they were read under. */
   readings?: WatchedFigure[];
   readUnder?: string;
+  /** For each metric of a watch for unusual values, the last period that it judged. */
+  judged?: { metric: string; period: string; isUnusual: boolean }[];
   /** The unfinished period that its last run read, by the name that it has once it is over. */
   openPeriod?: { name: string; end: Date } | null;
   /** The `surveyOf` the data when it was set up. */

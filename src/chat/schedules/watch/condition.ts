@@ -1,7 +1,7 @@
 import { MangoError } from "../../../base/errors.js";
 import { amountOf } from "../../../english/numbers.js";
 
-export const FORMS = "if above 500, if below 10, if up 20% or if down 20%";
+export const FORMS = "if above 500, if below 10, if up 20%, if down 20% or if unusual";
 const TESTS = {
   above: "above|over|more than|greater than|exceeds|>",
   below: "below|under|less than|fewer than|<",
@@ -16,12 +16,15 @@ const CONDITION = new RegExp(
   String.raw`(?:(?:^|,? |(?<=\?))(?:if|when(?<=\?,? when)) ${SUBJECT}|(?<=\?) )(?:${TEST})(?![a-z]) ?(?<amount>\S*\d\S*(?: ?%| percent)?)$`,
   "i",
 );
+const UNUSUAL = /(?:^|,? |(?<=\?))(?:if|when) (?:(?:it|that|anything) (?:is|looks) |it['’]s )?unusual\.?$/i;
 /** What follows the question mark is meant as a condition, whatever it says. */
 const UNREAD_CONDITION =
   /\?["”']?,? ?((?:if|when|unless|above|below) [^?]*)$|(?:^| )(if (?:above|below|up|down|at least|at most)\b[^?]*)$/i;
 
 /** When a watch alerts, as the person wrote it. */
-export interface Trigger {
+export type Trigger = Comparison | { test: "unusual" };
+
+export interface Comparison {
   test: keyof typeof TESTS;
   amount: number;
   /** Whether the amount was written with a percent sign, as that of "up" and "down" always is. */
@@ -32,6 +35,8 @@ export interface Trigger {
 
 /** Splits "How many failed? if above 500" into the question and its condition, if it ends in one. */
 export function splitCondition(text: string): { before: string; condition?: Trigger } {
+  const unusual = UNUSUAL.exec(text);
+  if (unusual) return { before: text.slice(0, unusual.index), condition: { test: "unusual" } };
   const match = CONDITION.exec(text);
   if (!match?.groups) {
     const [, afterQuestion, unread = afterQuestion] = UNREAD_CONDITION.exec(text) ?? [];
@@ -39,7 +44,7 @@ export function splitCondition(text: string): { before: string; condition?: Trig
     return { before: text };
   }
   const { groups } = match;
-  const test = Object.keys(TESTS).find((each) => groups[each]) as Trigger["test"];
+  const test = Object.keys(TESTS).find((each) => groups[each]) as Comparison["test"];
   const { amount, isPercent = false } = amountOf(groups.amount ?? "") ?? {};
   if (amount === undefined || (isRelative({ test }) && (!isPercent || amount < 0)))
     throw unreadable(match[0].replace(/^,? /, ""));
@@ -56,7 +61,9 @@ export function isRelative({ test }: Pick<Trigger, "test">): boolean {
 }
 
 /** "above 1,500", or "total up 20%". */
-export function conditionText({ test, amount, isPercent, column }: Trigger): string {
+export function conditionText(condition: Trigger): string {
+  if (condition.test === "unusual") return condition.test;
+  const { test, amount, isPercent, column } = condition;
   const number = amount.toLocaleString("en-US", { maximumFractionDigits: 20 });
   return `${column ? `${column} ` : ""}${test} ${number}${isPercent ? "%" : ""}`;
 }

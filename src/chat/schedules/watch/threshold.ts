@@ -4,11 +4,11 @@ import { columnsOf } from "../../../render/table/columns.js";
 import { findColumn } from "../../../render/table/table.js";
 import type { ColumnKind, ResultTable } from "../../../results/table.js";
 import type { ReplyTable } from "../../port/reply.js";
-import { type Trigger, conditionText, isRelative } from "./condition.js";
+import { type Comparison, conditionText, isRelative } from "./condition.js";
 
 /** A condition, tied to one column of a watch's result. */
 export interface Threshold {
-  test: Trigger["test"];
+  test: Comparison["test"];
   /** In the column's own unit, or for "up" and "down" as a fraction. */
   limit: number;
   table: number;
@@ -27,7 +27,7 @@ interface Figure {
 }
 
 /** Throws a `MangoError` unless the condition fits exactly one column. */
-export function thresholdOf(condition: Trigger, tables: ReplyTable[], results: ResultTable[]): Threshold {
+export function thresholdOf(condition: Comparison, tables: ReplyTable[], results: ResultTable[]): Threshold {
   const all = tables.flatMap((table, index) => figuresIn(table, results[index], index));
   const figures = all.filter(({ kind }) => !kind.earlierOf);
   const { test, amount, isPercent, column: named } = condition;
@@ -81,7 +81,7 @@ function figuresIn(table: ReplyTable, result: ResultTable | undefined, index: nu
     .map(({ name, kind }) => ({ table: index, column: name, kind }));
 }
 
-function misfit(condition: Trigger, figures: Figure[]): MangoError {
+function misfit(condition: Comparison, figures: Figure[]): MangoError {
   const start = `"if ${conditionText(condition)}" needs one column of figures`;
   const [first] = figures;
   if (!first) {
