@@ -80,7 +80,9 @@ async function teachAndAsk(
     const { reply, isUnsure } = await answer(core, { ...question, replayOnly: true });
     tally[kind].asked++;
     if (kind === "same" && !reply.verified)
-      console.error(`No badge (${db.databaseName}): ${text}\n  ${reply.text} ${reply.tables[0]?.warnings?.[0] ?? ""}`);
+      console.error(
+        `No badge (${db.databaseName}): ${text}\n  ${reply.text} ${reply.tables[0]?.warnings?.[0] ?? ""}`,
+      );
     // An unsure replay is shown only because the model may not be asked here.
     if (reply.status !== "answered" || isUnsure) return;
     tally[kind].replayed++;

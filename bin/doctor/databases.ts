@@ -2,7 +2,7 @@ import { cautionsOf } from "../../src/cautions.js";
 import type { Finding } from "../../src/chat/port/platform.js";
 import type { Config } from "../../src/config.js";
 import type { OpenCore } from "../../src/mango.js";
-import { Live } from "../../src/memory/live.js";
+import { Inspector } from "../../src/memory/inspector.js";
 import { obstacleText } from "../../src/memory/obstacle.js";
 import type { OtherDatabase, Settings } from "../../src/settings.js";
 import { connect } from "../../src/store/connect.js";
@@ -101,7 +101,7 @@ async function checkExamples(core: OpenCore): Promise<Finding[]> {
     if (entry.kind !== "example") continue;
     examples++;
     // Nothing is hidden here, since the example's own channel may see more than the default.
-    const { misfit } = await new Live(core.database, core.tools, { secrets: false }).fitSince(entry);
+    const { misfit } = await new Inspector(core.database, core.tools, { secrets: false }).fitSince(entry);
     const fix = `Run /mango forget ${entry._id}, ask the question again and approve the new answer.`;
     if (misfit)
       misfits.push(

@@ -11,7 +11,7 @@ import {
   SHARED,
   thumbsUp,
 } from "./entry.js";
-import { type Live, unlessDown } from "./live.js";
+import { type Inspector, unlessDown } from "./inspector.js";
 import type { Obstacle } from "./obstacle.js";
 import type { Recall } from "./recall.js";
 import { unusedTerms } from "./terms.js";
@@ -37,11 +37,11 @@ const sentenceTerms = new WeakMap<Sentence, Set<string>>();
 export async function sentencesAbout(
   lesson: Lesson,
   recall: Recall,
-  live: Live,
+  inspector: Inspector,
 ): Promise<{ notes: Note[]; rules: Sentence[] }> {
-  const [notes, rules] = [recall.notes(), rulesOf(live)];
+  const [notes, rules] = [recall.notes(), rulesOf(inspector)];
   if (notes.length + rules.length === 0) return { notes, rules };
-  const isAbout = await subjectOf(lesson, live);
+  const isAbout = await subjectOf(lesson, inspector);
   return { notes: notes.filter(isAbout), rules: rules.filter(isAbout) };
 }
 
@@ -49,37 +49,37 @@ export async function sentencesAbout(
 export async function holdOn(
   example: Example,
   recall: Recall,
-  live: Live,
+  inspector: Inspector,
   asked: Lesson = example,
 ): Promise<Obstacle | undefined> {
-  if (isOutranked(example, live, asked)) return { code: "defined" };
-  const about = await sentencesAbout(asked, recall, live);
+  if (isOutranked(example, inspector, asked)) return { code: "defined" };
+  const about = await sentencesAbout(asked, recall, inspector);
   // The example's own words were approved in the light of older notes, but other words were not.
-  const own = asked === example ? about : await sentencesAbout(example, recall, live);
+  const own = asked === example ? about : await sentencesAbout(example, recall, inspector);
   const note = about.notes.find((each) => !own.notes.includes(each) || isUnseen(each, example));
   if (note) return { code: "note", detail: note._id };
   const rule = about.rules.find(({ _id }) => !example.rules?.includes(_id));
   if (rule && !awaitsBaseline(example)) return { code: "rule", detail: clip(rule.text, RULE_CHARS) };
 
-  const rules = new Set(rulesOf(live).map(({ _id }) => _id));
+  const rules = new Set(rulesOf(inspector).map(({ _id }) => _id));
   const isRemoved =
     example.notes?.some((id) => !recall.isStanding(id)) || example.rules?.some((id) => !rules.has(id));
   return isRemoved ? { code: "note_removed" } : undefined;
 }
 
 /** Whether its words name a definition that its approver could not have known. Definitions outrank approvals. */
-export function isOutranked(example: Example, { database }: Live, asked: Lesson = example): boolean {
+export function isOutranked(example: Example, { database }: Inspector, asked: Lesson = example): boolean {
   const isNew = (mark: string): boolean => !example.terms?.includes(mark);
   return !awaitsBaseline(example) && unusedTerms(asked, database.definitions).some(isNew);
 }
 
 /** The verified questions that would replay but for a note, or for it and others. */
-export function heldBackBy(note: Note, recall: Recall, live: Live): Promise<Example[]> {
+export function heldBackBy(note: Note, recall: Recall, inspector: Inspector): Promise<Example[]> {
   return recall.examplesWhere(
     async (example) =>
       !example.obstacle &&
       isUnseen(note, example) &&
-      (await unlessDown(subjectOf(example, live)))?.(note) === true &&
+      (await unlessDown(subjectOf(example, inspector)))?.(note) === true &&
       recall.isChosen(example),
   );
 }
@@ -101,7 +101,7 @@ export function awaitsBaseline({ votes, doubts }: Example): boolean {
   return doubts === undefined && votes.some(({ user }) => user === SAMPLE_VOTER);
 }
 
-function rulesOf({ database }: Live): Sentence[] {
+function rulesOf({ database }: Inspector): Sentence[] {
   return database.definitions.rules.map((text) => ({ _id: hashOf(["rule", text], 12), text }));
 }
 
@@ -112,8 +112,8 @@ function isUnseen(note: Note, example: Example): boolean {
 }
 
 /** A test for whether a sentence shares a word with a lesson, or names a field of a collection that it reads. */
-async function subjectOf(lesson: Lesson, live: Live): Promise<(sentence: Sentence) => boolean> {
-  const { collections, fields } = await live.namesOf(lesson);
+async function subjectOf(lesson: Lesson, inspector: Inspector): Promise<(sentence: Sentence) => boolean> {
+  const { collections, fields } = await inspector.namesOf(lesson);
   const hasPeriod = lesson.calls.some((call) =>
     HAS_PERIOD.test(JSON.stringify({ ...inputOf(call), show: undefined })),
   );

@@ -19,7 +19,7 @@ import {
   thumbsUp,
   type Vote,
 } from "./entry.js";
-import type { Live } from "./live.js";
+import type { Inspector } from "./inspector.js";
 import { Mirror, type StoredEntry } from "./mirror.js";
 import { isFromOthers, Recall } from "./recall.js";
 import { namingWithheldRows } from "./row-names.js";
@@ -59,10 +59,10 @@ export class Memory {
   }
 
   /** Memory as one asker may know it, with all that any process has learned so far. "unchecked" must not be shown. */
-  async recall(scope: Scope, live: Live | "unchecked"): Promise<Recall> {
+  async recall(scope: Scope, inspector: Inspector | "unchecked"): Promise<Recall> {
     await this.mirror.catchUp();
-    if (live === "unchecked") return new Recall(this.mirror, scope, () => Promise.resolve(true));
-    const { permits, database, hide } = live;
+    if (inspector === "unchecked") return new Recall(this.mirror, scope, () => Promise.resolve(true));
+    const { permits, database, hide } = inspector;
     if (!hide.rows?.length) return new Recall(this.mirror, scope, permits);
     const texts = [...this.mirror.entries.values()]
       .flatMap((entry): (Note | Reason)[] => (entry.kind === "note" ? [entry] : (entry.reasons ?? [])))

@@ -8,7 +8,7 @@ import { type Tool, tool } from "../tools/tool.js";
 import { definitionTools } from "./describe.js";
 import { type Example, inputOf, NOTE_LIMIT, SHARED_SCOPE } from "./entry.js";
 import { isOutranked } from "./holds.js";
-import { Live, unlessDown } from "./live.js";
+import { Inspector, unlessDown } from "./inspector.js";
 import type { Memory } from "./memory.js";
 import { type Obstacle, obstacleText } from "./obstacle.js";
 import { pointsTo } from "./query/pointing.js";
@@ -30,14 +30,14 @@ export interface ExampleSummary {
 
 export function memoryTools(memory: Memory, database: Database): Tool[] {
   const dataTools = new ToolRegistry().addMany([...mongoTools(database), ...metricTools(database)]);
-  const recallFor = async (context: ToolContext): Promise<{ live: Live; recall: Recall }> => {
-    const live = new Live(
+  const recallFor = async (context: ToolContext): Promise<{ inspector: Inspector; recall: Recall }> => {
+    const inspector = new Inspector(
       database,
       dataTools,
       context.turn?.hide ?? database.reader().visibility.hide,
       context,
     );
-    return { live, recall: await memory.recall(context.turn?.scope ?? SHARED_SCOPE, live) };
+    return { inspector, recall: await memory.recall(context.turn?.scope ?? SHARED_SCOPE, inspector) };
   };
   return [
     ...definitionTools(database, async (topic, context) =>
@@ -54,9 +54,9 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
       reads: () => [],
       showsValues: false,
       handler: async ({ question, limit }, context) => {
-        const { live, recall } = await recallFor(context);
+        const { inspector, recall } = await recallFor(context);
         const examples = await recall.similarExamples(question, limit ?? 3);
-        return { examples: await Promise.all(examples.map((example) => summarise(example, live))) };
+        return { examples: await Promise.all(examples.map((example) => summarise(example, inspector))) };
       },
       toText: ({ examples }) =>
         examples.map(exampleText).join("\n") || "No verified question is like this one.",
@@ -79,17 +79,17 @@ export function memoryTools(memory: Memory, database: Database): Tool[] {
   ];
 }
 
-export async function summarise(example: Example, live: Live): Promise<ExampleSummary> {
+export async function summarise(example: Example, inspector: Inspector): Promise<ExampleSummary> {
   const { _id: id, question, earlier } = example;
   const frozen =
     example.frozen === true ||
-    pointsTo(question, example.calls.map(inputOf), live.database.definitions) !== undefined;
-  const calls = live
+    pointsTo(question, example.calls.map(inputOf), inspector.database.definitions) !== undefined;
+  const calls = inspector
     .callsOf(example)
     .map((call) => ({ tool: call.tool, input: structuredClone(inputOf(call)) }));
-  const misfit: Obstacle | undefined = isOutranked(example, live)
+  const misfit: Obstacle | undefined = isOutranked(example, inspector)
     ? { code: "defined" }
-    : (await unlessDown(live.fitSince(example)))?.misfit;
+    : (await unlessDown(inspector.fitSince(example)))?.misfit;
   return { id, question, earlier, frozen, calls, ...(misfit && { misfit: obstacleText(misfit) }) };
 }
 

@@ -30,15 +30,15 @@ const EARLIER_KEPT = 5;
  */
 export async function lessonFrom(
   attempt: Attempt,
-  { recall, live }: Known,
+  { recall, inspector }: Known,
   proposed: Outcome["notes"],
   stale: SavedCall[],
 ): Promise<Pick<Outcome, "lesson" | "varies" | "misfit" | "opening">> {
   const { question, transcript } = attempt;
   const draft = draftOf(attempt);
   if (!draft) return {};
-  const sources = [...proposed, ...(await sourcesFor(draft, recall, live))];
-  const checked = await live.fitOf(draft);
+  const sources = [...proposed, ...(await sourcesFor(draft, recall, inspector))];
+  const checked = await inspector.fitOf(draft);
   const staleness = stalenessOf(attempt, draft, sources, stale, checked.fixedDates);
   const own = question.lists?.length ? "list" : (staleness ?? shortfallOf(attempt));
   const code = own !== "list" && hasHistory(question.conversation) ? "history" : own;
@@ -57,14 +57,14 @@ export async function lessonFrom(
 
   const mayReplay = !own && (!code || opening !== undefined);
   const fit = mayReplay ? checked : { reads: [], sought: [] };
-  const doubts = mayReplay ? await doubtsOf(fit, transcript.shownTables(), live) : undefined;
-  const baseline = await baselineOf(learned, fit, doubts, recall, live);
+  const doubts = mayReplay ? await doubtsOf(fit, transcript.shownTables(), inspector) : undefined;
+  const baseline = await baselineOf(learned, fit, doubts, recall, inspector);
   const lesson = {
     ...learned,
     ...baseline,
     notes: [...(baseline.notes ?? []), ...proposed.map(({ id }) => id)],
   };
-  const varies = code || fit.misfit ? undefined : await varyingWords(lesson, fit, recall, live);
+  const varies = code || fit.misfit ? undefined : await varyingWords(lesson, fit, recall, inspector);
   return { lesson, varies, misfit: fit.misfit, opening: opening?.opens };
 }
 

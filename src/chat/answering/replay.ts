@@ -19,7 +19,11 @@ export const HISTORY_IGNORED = "This answer takes no account of earlier messages
 export type Replayed = { outcome: Outcome; obstacle?: undefined } | { outcome?: Outcome; obstacle: Obstacle };
 
 /** Runs a plan on live data, and holds the result against what was true when it was approved. */
-export async function replay(attempt: Attempt, found: Found, { recall, live }: Known): Promise<Replayed> {
+export async function replay(
+  attempt: Attempt,
+  found: Found,
+  { recall, inspector }: Known,
+): Promise<Replayed> {
   const { plan, example } = found;
   attempt.begin(plan.kind === "metric" ? "metric" : "memory");
   const error = await runCalls(attempt, plan.calls);
@@ -29,15 +33,15 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
 
   const tables = attempt.transcript.shownTables();
   const fit =
-    (plan.kind === "verified" && found.fit) || (await attempt.patiently(() => live.fitOf(found.lesson)));
-  const doubts = await attempt.patiently(() => doubtsOf(fit, tables, live));
-  const baseline = await attempt.patiently(() => baselineOf(found.lesson, fit, doubts, recall, live));
+    (plan.kind === "verified" && found.fit) || (await attempt.patiently(() => inspector.fitOf(found.lesson)));
+  const doubts = await attempt.patiently(() => doubtsOf(fit, tables, inspector));
+  const baseline = await attempt.patiently(() => baselineOf(found.lesson, fit, doubts, recall, inspector));
   const lesson = { ...found.lesson, reads: tables.flatMap(({ reads }) => reads), ...baseline };
   const notices = isHistoryExpected(attempt) ? [HISTORY_IGNORED] : [];
   const outcome = { ...attempt.answered({ ...plan.label, notices }), lesson };
   if (!example) return { outcome };
 
-  const inData = await attempt.patiently(() => noveltiesSince(example.survey, found.lesson, fit, live));
+  const inData = await attempt.patiently(() => noveltiesSince(example.survey, found.lesson, fit, inspector));
   const isPattern = plan.kind === "pattern";
   const approved = isPattern ? { ...example, doubts: example.doubts ?? [] } : example;
   const verdict = verdictOn(approved, [...doubts, ...inData], tables);
@@ -73,7 +77,7 @@ export async function replay(attempt: Attempt, found: Found, { recall, live }: K
   if (obstacle) return unsure(obstacle);
   if (!example.doubts) await setBaseline(attempt, example, baseline);
   if (isOwn && example.survey === undefined) {
-    const survey = await attempt.patiently(() => surveyOf(example, fit, live));
+    const survey = await attempt.patiently(() => surveyOf(example, fit, inspector));
     await attempt.services.memory.change([example._id], { $set: { survey } });
   }
   if (warning || !plan.label.verified) return { outcome: shown };

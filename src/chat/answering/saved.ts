@@ -61,24 +61,30 @@ export async function runPlan(
       doubts: warningsOf([{ warnings: attempt.withheld().map(warningOf) }]),
     };
 
-  const { recall, live } = await memoryUnder(services, asked.policy, attempt.context);
+  const { recall, inspector } = await memoryUnder(services, asked.policy, attempt.context);
   const entry = recall.peek(plan.example ?? "");
   const example = entry?.kind === "example" ? entry : undefined;
-  const fit = await live.fitOf(plan);
+  const fit = await inspector.fitOf(plan);
   const inData = await noveltiesSince(
     example?.survey ?? survey,
     { ...plan, question: question.text },
     fit,
-    live,
+    inspector,
   );
   const doubts = [...warningsOf(tables), ...inData].filter(({ mark }) => !example?.accepted?.includes(mark));
-  if (!plan.example) return { outcome: attempt.answered(plan.label), tables, doubts, data: attempt.transcript.calls[0]?.result?.data };
+  if (!plan.example)
+    return {
+      outcome: attempt.answered(plan.label),
+      tables,
+      doubts,
+      data: attempt.transcript.calls[0]?.result?.data,
+    };
 
-  const checked = example && doubts.length === 0 && (await checkBefore(example, recall, live)).fit;
+  const checked = example && doubts.length === 0 && (await checkBefore(example, recall, inspector)).fit;
   const isVouched =
     checked &&
     !isRedefined(example, checked) &&
-    !verdictOn(example, await doubtsOf(fit, tables, live), tables).obstacle;
+    !verdictOn(example, await doubtsOf(fit, tables, inspector), tables).obstacle;
   const isOwn = isVouched === true && plan.kind === "verified" && example?.scope === asked.policy.scope.write;
   const outcome = attempt.answered(isVouched ? plan.label : UNVOUCHED);
   return { outcome: { ...outcome, replayed: { id: plan.example, isOwn } }, tables, doubts };
@@ -93,12 +99,12 @@ export async function standingOf(
   policy: Policy,
 ): Promise<PlanStanding> {
   if (!plan.example) return "sound";
-  const { recall, live } = await memoryUnder(services, policy);
+  const { recall, inspector } = await memoryUnder(services, policy);
   const example = recall.peek(plan.example);
   if (example?.kind !== "example") return "gone";
   // Values are left out of this test: one that is no longer stored must not end a watch.
-  if (!(await live.readsNothingHidden(plan))) return "gone";
-  const code = (recall.obstacleTo(example) ?? (await holdOn(example, recall, live)))?.code;
+  if (!(await inspector.readsNothingHidden(plan))) return "gone";
+  const code = (recall.obstacleTo(example) ?? (await holdOn(example, recall, inspector)))?.code;
   if (code === "withdrawn" || code === "replaced") return code;
   if (code === "disputed" || code === "corrected") return "disputed";
   return code ? "held" : "sound";

@@ -2,7 +2,7 @@ import { DateTime } from "luxon";
 import { isDrawnOtherwise } from "../../memory/drawn.js";
 import { approvedAt, type Example, type Lesson, rowsMark } from "../../memory/entry.js";
 import { awaitsBaseline } from "../../memory/holds.js";
-import type { Fit } from "../../memory/live.js";
+import type { Fit } from "../../memory/inspector.js";
 import type { Obstacle } from "../../memory/obstacle.js";
 import { checkBefore } from "../../memory/replay/check.js";
 import { matchPattern } from "../../memory/replay/patterns.js";
@@ -38,16 +38,16 @@ type Way = (asked: Asked, known: Known) => Promise<Found | Blocked | undefined>;
 const REDEFINED =
   "This query was approved before a definition that it rests on changed. It follows today's definitions, and a thumbs-up approves it again.";
 
-const verifiedQuestion: Way = async (asked, { recall, live }) => {
+const verifiedQuestion: Way = async (asked, { recall, inspector }) => {
   const example = await recall.sameQuestion(asked.text);
   if (!example) return undefined;
-  const checked = await checkBefore(example, recall, live);
+  const checked = await checkBefore(example, recall, inspector);
   // A definition outranks an approval, so the ways that use it get their turn.
   if (checked.obstacle?.code === "defined") return undefined;
   if (!checked.fit) return { example, obstacle: checked.obstacle };
-  const label = labelOf(example, asked.platform, live.database.timeZone, checked.fit);
+  const label = labelOf(example, asked.platform, inspector.database.timeZone, checked.fit);
   const { question, earlier, reads, rows } = example;
-  const calls = live.callsOf(example);
+  const calls = inspector.callsOf(example);
   return {
     plan: { kind: "verified", calls, example: example._id, label },
     lesson: { scope: recall.scope.write, question, earlier, calls, reads, rows, learnedAt: new Date() },
@@ -56,12 +56,12 @@ const verifiedQuestion: Way = async (asked, { recall, live }) => {
   };
 };
 
-const verifiedPattern: Way = async (asked, { recall, live }) => {
-  const match = await matchPattern(asked.text, recall, live);
+const verifiedPattern: Way = async (asked, { recall, inspector }) => {
+  const match = await matchPattern(asked.text, recall, inspector);
   if (!match) return undefined;
   const { example, fit, lesson, fillings, borrows } = match;
   const values = fillings.map(({ slot, typed, value }) => (slot.kind === "value" ? value : typed));
-  const label = labelOf(example, asked.platform, live.database.timeZone, fit);
+  const label = labelOf(example, asked.platform, inspector.database.timeZone, fit);
   const text = `${label.text} Filled in: ${literal(values.join(", "))}.`;
   const plan: AnswerPlan = {
     kind: "pattern",
@@ -73,7 +73,10 @@ const verifiedPattern: Way = async (asked, { recall, live }) => {
 };
 
 const readWords: Way = async ({ text }, known) => {
-  const reading = await readQuestion(text, { database: known.live.database, hide: known.live.hide });
+  const reading = await readQuestion(text, {
+    database: known.inspector.database,
+    hide: known.inspector.hide,
+  });
   const isPlan = reading.calls && reading.request && (await isOffered(reading, known));
   return isPlan && known.recall.correctionsOf(text).length === 0 ? foundBy(text, reading, known) : undefined;
 };
@@ -83,14 +86,14 @@ export const VERIFIED_WAYS: Way[] = [verifiedQuestion, verifiedPattern];
 /** The ways that give a plan which a schedule can keep. */
 export const WAYS: Way[] = [...VERIFIED_WAYS, readWords];
 
-export async function isOffered({ calls }: Reading, { live: { tools, hide } }: Known): Promise<boolean> {
+export async function isOffered({ calls }: Reading, { inspector: { tools, hide } }: Known): Promise<boolean> {
   const tool = tools.get(calls[0]?.tool ?? "");
   // The reader knows only the metrics that are offered, so their own tools need no second look.
   const isOfMetrics = tool?.name === "query_metrics" || tool?.name === "explain_change";
   return tool !== undefined && (isOfMetrics || ((await tool.offered?.(hide)) ?? true));
 }
 
-export function foundBy(question: string, reading: Reading, { recall, live }: Known): Found {
+export function foundBy(question: string, reading: Reading, { recall, inspector }: Known): Found {
   const calls = reading.calls.map(({ tool, input }) => ({ tool, input: JSON.stringify(input) }));
   const lesson = {
     scope: recall.scope.write,
@@ -98,7 +101,7 @@ export function foundBy(question: string, reading: Reading, { recall, live }: Kn
     earlier: [],
     calls,
     reads: [],
-    rows: rowsMark(live.hide),
+    rows: rowsMark(inspector.hide),
     learnedAt: new Date(),
   };
   return { plan: { kind: "metric", calls, label: { text: "" } }, lesson };

@@ -127,7 +127,7 @@ const WHEN = {
 const QUESTION = { name: "question", description: "The question to ask", required: true };
 const CONDITION = {
   name: "condition",
-  description: "Such as: if above 500, if below 10, if down 20%",
+  description: "Such as: if above 500, if below 10, if down 20%, if unusual",
   required: false,
 };
 const ID = { name: "id", description: "Its id, from the schedules command", required: true };

@@ -21,7 +21,7 @@ export interface ReplyTable extends Table {
   query?: string;
   /** Plain sentences for under the table: resolved dates and warnings. */
   notes: string[];
-  /** The parts of `notes`, kept apart. The tables of commands, and those stored in format 1, have none. */
+  /** The parts of `notes`, kept apart. A table may have none, as those of commands do. */
   dates?: string[];
   basis?: string[];
   details?: string[];

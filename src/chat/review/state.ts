@@ -1,5 +1,5 @@
 import { type Entry, type Example, isVerified, thumbsUp } from "../../memory/entry.js";
-import { unlessDown } from "../../memory/live.js";
+import { unlessDown } from "../../memory/inspector.js";
 import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
 import { checkBefore } from "../../memory/replay/check.js";
 import { doubtAhead, isWarned } from "../../memory/replay/doubts.js";
@@ -18,11 +18,11 @@ export const UNBADGED = {
   warned: "it draws a warning",
 };
 
-export async function replayStateOf(example: Example, { recall, live }: Known): Promise<ReplayState> {
-  const checked = await unlessDown(checkBefore(example, recall, live));
+export async function replayStateOf(example: Example, { recall, inspector }: Known): Promise<ReplayState> {
+  const checked = await unlessDown(checkBefore(example, recall, inspector));
   if (!checked) return { obstacle: { code: "refused", detail: "its database cannot be reached right now" } };
   if (!checked.fit) return checked;
-  const obstacle = await unlessDown(doubtAhead(example, checked.fit, live));
+  const obstacle = await unlessDown(doubtAhead(example, checked.fit, inspector));
   return {
     obstacle,
     unbadged: isRedefined(example, checked.fit) ? "redefined" : isWarned(example) ? "warned" : undefined,

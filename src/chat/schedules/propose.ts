@@ -17,7 +17,10 @@ export function proposeSchedule(timeZone: string): Tool {
     input: z.strictObject({
       when: z.string().describe("As: hourly, daily 9:00, mon,thu 9am, or a cron"),
       question: z.string().describe("Stands alone. Repeat an earlier one word for word"),
-      condition: z.string().optional().describe("As: above 500, below 10, up 20%, down 20%, unusual, any rows"),
+      condition: z
+        .string()
+        .optional()
+        .describe("As: above 500, below 10, up 20%, down 20%, unusual, any rows"),
     }),
     offered: (_hide, turn) => turn?.canSchedule === true,
     showsValues: false,
@@ -43,7 +46,9 @@ export function proposedOrder({ when, question, condition: given = "" }: Omit<Pr
     `"${when.replaceAll('"', "")}" ${question}${ending}`,
   );
   if (isThreshold && !order.condition) {
-    throw new MangoError("The condition must be like: above 500, below 10, up 20%, down 20%, unusual, any rows.");
+    throw new MangoError(
+      "The condition must be like: above 500, below 10, up 20%, down 20%, unusual, any rows.",
+    );
   }
   return order;
 }

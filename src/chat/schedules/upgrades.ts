@@ -29,11 +29,11 @@ async function planOf(
 ): Promise<AnswerPlan | undefined> {
   const policy = admit(services.access, { platform, channel, user: { memberOf: [], ...owner } });
   if ("refusal" in policy) return undefined;
-  const { live } = await memoryUnder(services, policy);
+  const { inspector } = await memoryUnder(services, policy);
   // Each run applies the policy. To do so here would need the data, which may be out of reach at start-up.
   const recall = await services.memory.recall(policy.scope, "unchecked");
   const example = await recall.sameQuestion(question);
   if (!example || example.obstacle) return undefined;
   const label = labelOf(example, platform, services.timeZone);
-  return { kind: "verified", calls: live.callsOf(example), example: example._id, label };
+  return { kind: "verified", calls: inspector.callsOf(example), example: example._id, label };
 }

@@ -149,8 +149,8 @@ async function failureOf(
 }
 
 async function surveyFor({ services, question, signal }: Watching, plan: AnswerPlan): Promise<string> {
-  const { live } = await memoryUnder(services, question.policy, { signal });
-  return surveyOf({ ...plan, question: question.text }, await live.fitOf(plan), live);
+  const { inspector } = await memoryUnder(services, question.policy, { signal });
+  return surveyOf({ ...plan, question: question.text }, await inspector.fitOf(plan), inspector);
 }
 
 function openPeriodNow(
@@ -188,7 +188,11 @@ function crossingsOf(
 }
 
 /** How many rows there are, if that is more than the tables hold. */
-async function matchedRows({ services, question, signal }: Watching, plan: AnswerPlan, shown: ReplyTable[]): Promise<number | undefined> {
+async function matchedRows(
+  { services, question, signal }: Watching,
+  plan: AnswerPlan,
+  shown: ReplyTable[],
+): Promise<number | undefined> {
   const counting = shown.some(({ truncated }) => truncated) && countingPlan(plan);
   if (!counting) return undefined;
   const { outcome, tables } = await runPlan(services, counting, question, { signal });

@@ -10,9 +10,13 @@ const NOTES_NAMED = 3;
 const EXCERPT_CHARS = 120;
 
 /** What whoever saves a note should know: the questions that it holds back, and the notes that it may contradict. */
-export async function effectsOf(note: Note, { recall, live }: Known, { prefix }: Audience): Promise<Taught> {
+export async function effectsOf(
+  note: Note,
+  { recall, inspector }: Known,
+  { prefix }: Audience,
+): Promise<Taught> {
   const parts: Taught[] = [];
-  const held = await heldBackBy(note, recall, live);
+  const held = await heldBackBy(note, recall, inspector);
   if (held.length > 0) {
     const named = held.slice(0, QUESTIONS_NAMED).map(({ question }) => excerpt(question));
     const more = held.length > named.length ? ` and ${held.length - named.length} more` : "";

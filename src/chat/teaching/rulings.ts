@@ -48,9 +48,9 @@ export function replacedNotice(replaced: Example[], platform: string): string[] 
   );
 }
 
-async function keepQuestions(judge: Judge, note: Note, { recall, live }: Known): Promise<string[]> {
+async function keepQuestions(judge: Judge, note: Note, { recall, inspector }: Known): Promise<string[]> {
   requireOwn(judge, note);
-  const held = await heldBackBy(note, recall, live);
+  const held = await heldBackBy(note, recall, inspector);
   if (held.length === 0) return ["That note holds back no question."];
   await judge.services.memory.change([note._id], {
     $addToSet: { kept: { $each: held.map(({ _id }) => _id) } },
@@ -67,14 +67,14 @@ async function keepExample(judge: Judge, example: Example, known: Known): Promis
     await memory.change([example._id], { $unset: { corrects: true } });
     return [`It stays a follow-up, and the answer to ${excerpt(example.corrects.question)} is as it was.`];
   }
-  const { notes, rules } = await sentencesAbout(example, known.recall, known.live);
+  const { notes, rules } = await sentencesAbout(example, known.recall, known.inspector);
   if (example.scope === judge.policy.scope.write) {
     await settleSameVotes(judge, example, known);
     const lesson = {
       ...example,
       notes: notes.map(({ _id }) => _id),
       rules: rules.map(({ _id }) => _id),
-      terms: unusedTerms(example, known.live.database.definitions),
+      terms: unusedTerms(example, known.inspector.database.definitions),
       accepted: [
         ...new Set([example.accepted, example.doubts, example.unsettled].flatMap((marks) => marks ?? [])),
       ],
@@ -87,8 +87,8 @@ async function keepExample(judge: Judge, example: Example, known: Known): Promis
   const own = notes.filter(({ scope }) => scope === judge.policy.scope.write).map(({ _id }) => _id);
   await memory.change(own, { $addToSet: { kept: example._id } });
   await dismissCorrections(judge, example, known);
-  const { recall, live } = await memoryUnder(judge.services, judge.policy);
-  const { obstacle } = await checkBefore(recall.peek(example._id) as Example, recall, live);
+  const { recall, inspector } = await memoryUnder(judge.services, judge.policy);
+  const { obstacle } = await checkBefore(recall.peek(example._id) as Example, recall, inspector);
   if (obstacle) requireOwn(judge, example);
   return [`Kept the answer to ${excerpt(example.question)} here.`];
 }
@@ -113,8 +113,8 @@ async function settle(judge: Judge, lesson: Lesson, lead: string): Promise<strin
   await dismissCorrections(judge, settled.recall.peek(id) as Example, settled);
   const replaced = await services.memory.prefer(settled.recall.peek(id) as Example);
 
-  const { recall, live } = await memoryUnder(services, policy);
-  const { obstacle } = await checkBefore(recall.peek(id) as Example, recall, live);
+  const { recall, inspector } = await memoryUnder(services, policy);
+  const { obstacle } = await checkBefore(recall.peek(id) as Example, recall, inspector);
   const use = obstacle
     ? `It will not be replayed: ${obstacleText(obstacle)}.`
     : "It runs on live data with no model call.";

@@ -1,4 +1,4 @@
-import { Live } from "../../memory/live.js";
+import { Inspector } from "../../memory/inspector.js";
 import type { Memory } from "../../memory/memory.js";
 import type { Recall } from "../../memory/recall.js";
 import type { Database } from "../../mongo/database.js";
@@ -22,7 +22,7 @@ export interface TeachingServices extends MemoryServices {
 /** Memory and the data, as one asker may know them. */
 export interface Known {
   recall: Recall;
-  live: Live;
+  inspector: Inspector;
 }
 
 export async function memoryUnder(
@@ -30,6 +30,6 @@ export async function memoryUnder(
   { scope, hide }: Policy,
   context?: ToolContext,
 ): Promise<Known> {
-  const live = new Live(database, tools, hide, context);
-  return { recall: await memory.recall(scope, live), live };
+  const inspector = new Inspector(database, tools, hide, context);
+  return { recall: await memory.recall(scope, inspector), inspector };
 }

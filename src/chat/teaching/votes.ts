@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Example, exampleId, isVerified, type Vote } from "../../memory/entry.js";
-import { unlessDown } from "../../memory/live.js";
+import { unlessDown } from "../../memory/inspector.js";
 import { obstacleText } from "../../memory/obstacle.js";
 import { isWarned } from "../../memory/replay/doubts.js";
 import { surveyOf } from "../../memory/replay/survey.js";
@@ -129,9 +129,9 @@ async function report(voted: Voted, cast: Vote["vote"] | undefined): Promise<Tau
 }
 
 /** Taken only now, since it costs queries and most answers get no vote. */
-async function takeSurvey({ services }: Voted, example: Example, { live }: Known): Promise<void> {
+async function takeSurvey({ services }: Voted, example: Example, { inspector }: Known): Promise<void> {
   if (example.obstacle && !example.corrects) return;
-  const survey = await surveyOf(example, await live.fitOf(example), live);
+  const survey = await surveyOf(example, await inspector.fitOf(example), inspector);
   await services.memory.change([example._id], { $set: { survey } });
 }
 

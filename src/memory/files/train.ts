@@ -7,7 +7,7 @@ import type { ToolRegistry } from "../../tools/registry.js";
 import { type Entry, type Example, isVerified, rowsMark, thumbsUp } from "../entry.js";
 import { entryOf, importVote } from "../file-format.js";
 import { sentencesAbout } from "../holds.js";
-import { Live } from "../live.js";
+import { Inspector } from "../inspector.js";
 import type { Memory } from "../memory.js";
 import { obstacleText } from "../obstacle.js";
 import type { Recall } from "../recall.js";
@@ -44,7 +44,7 @@ export async function train(
 ): Promise<Training> {
   // One moment for the whole file, so that none of its notes is newer than its examples.
   const now = new Date();
-  const live = new Live(database, tools, database.reader().visibility.hide);
+  const inspector = new Inspector(database, tools, database.reader().visibility.hide);
   const training: Training = { read: 0, changed: 0, unverified: 0, problems: [], warnings: [] };
   const before = await everything(memory);
   const imported: Imported[] = [];
@@ -56,7 +56,7 @@ export async function train(
       if ("problem" in record) training.problems.push(record);
       else {
         const entry = read(line, record.value as Document, now, database.definitions);
-        imported.push(await checked(entry, live, before, training));
+        imported.push(await checked(entry, inspector, before, training));
       }
     } catch (error) {
       training.problems.push({ line, problem: messageOf(error) });
@@ -102,17 +102,17 @@ function read(line: number, record: Document, now: Date, definitions: Definition
 /** Warns of an example that does not fit the data. A fresh one records today's types and definitions. */
 async function checked(
   imported: Imported,
-  live: Live,
+  inspector: Inspector,
   recall: Recall,
   { warnings }: Training,
 ): Promise<Imported> {
   const { line, entry, isFresh } = imported;
   if (entry.kind === "note") return imported;
-  const fit = await live.fitOf(entry);
+  const fit = await inspector.fitOf(entry);
   const { misfit, reads, meaning, drawn } = fit;
   if (misfit) warnings.push({ line, problem: obstacleText(misfit) });
   if (!isFresh) return imported;
-  const rules = (await sentencesAbout(entry, recall, live)).rules.map(({ _id }) => _id);
+  const rules = (await sentencesAbout(entry, recall, inspector)).rules.map(({ _id }) => _id);
   return {
     ...imported,
     entry: {
@@ -121,9 +121,9 @@ async function checked(
       meaning,
       drawn,
       rules,
-      survey: misfit ? undefined : await surveyOf(entry, fit, live),
-      terms: unusedTerms(entry, live.database.definitions),
-      rows: rowsMark(live.hide),
+      survey: misfit ? undefined : await surveyOf(entry, fit, inspector),
+      terms: unusedTerms(entry, inspector.database.definitions),
+      rows: rowsMark(inspector.hide),
     },
   };
 }

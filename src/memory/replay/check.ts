@@ -1,6 +1,6 @@
 import { type Baseline, type Example, inputOf, type Lesson } from "../entry.js";
 import { holdOn, sentencesAbout } from "../holds.js";
-import type { Fit, Live } from "../live.js";
+import type { Fit, Inspector } from "../inspector.js";
 import type { Obstacle } from "../obstacle.js";
 import { pointsTo } from "../query/pointing.js";
 import { hasUnstatedDate } from "../query/sources.js";
@@ -12,15 +12,15 @@ import type { Doubt } from "./doubts.js";
 export async function checkBefore(
   example: Example,
   recall: Recall,
-  live: Live,
+  inspector: Inspector,
 ): Promise<{ obstacle: Obstacle; fit?: undefined } | { fit: Fit; obstacle?: undefined }> {
   const obstacle =
     recall.obstacleTo(example) ??
     example.obstacle ??
-    faultOf(example, live) ??
-    (await holdOn(example, recall, live));
+    faultOf(example, inspector) ??
+    (await holdOn(example, recall, inspector));
   if (obstacle) return { obstacle };
-  const fit = await live.fitSince(example);
+  const fit = await inspector.fitSince(example);
   if (fit.misfit) return { obstacle: fit.misfit };
   // An imported example had no turn in which its dates were judged.
   const isDated =
@@ -30,7 +30,7 @@ export async function checkBefore(
 }
 
 /** Checks what a turn would have checked, since an imported example had no turn. */
-function faultOf(example: Example, { tools, database }: Live): Obstacle | undefined {
+function faultOf(example: Example, { tools, database }: Inspector): Obstacle | undefined {
   if (example.calls.some(({ tool }) => !tools.get(tool)?.replayable)) return { code: "other_tools" };
   const inputs = example.calls.map(inputOf);
   if (inputs.some(({ show }) => show?.reusable === false)) return { code: "momentary" };
@@ -44,9 +44,9 @@ export async function baselineOf(
   { meaning, drawn }: Fit,
   doubts: Doubt[] | undefined,
   recall: Recall,
-  live: Live,
+  inspector: Inspector,
 ): Promise<Baseline> {
-  const { notes, rules } = await sentencesAbout(lesson, recall, live);
+  const { notes, rules } = await sentencesAbout(lesson, recall, inspector);
   return {
     doubts: doubts?.map(({ mark }) => mark),
     unsettled: doubts?.flatMap(({ mark, warning }) => (warning ? mark : [])),
@@ -54,6 +54,6 @@ export async function baselineOf(
     drawn,
     notes: notes.map(({ _id }) => _id),
     rules: rules.map(({ _id }) => _id),
-    terms: unusedTerms(lesson, live.database.definitions),
+    terms: unusedTerms(lesson, inspector.database.definitions),
   };
 }

@@ -2,7 +2,7 @@ import { hashOf } from "../../base/hash.js";
 import { quote } from "../../base/text.js";
 import type { ResultTable } from "../../results/table.js";
 import type { Example } from "../entry.js";
-import type { Fit, Live } from "../live.js";
+import type { Fit, Inspector } from "../inspector.js";
 import type { Obstacle } from "../obstacle.js";
 import type { Sought } from "../sought.js";
 
@@ -27,13 +27,13 @@ export interface Verdict {
 export async function doubtsOf(
   { sought, unplaced = [] }: Fit,
   tables: ResultTable[],
-  live: Live,
+  inspector: Inspector,
 ): Promise<Doubt[]> {
   const hasZero = tables.some(({ isEmpty }) => isEmpty);
   const isProven = tables.every(
     ({ rows, isEmpty }) => !isEmpty && (rows.length > 1 || Object.values(rows[0] ?? {}).some(isFigure)),
   );
-  const absent = await live.absent(
+  const absent = await inspector.absent(
     sought.filter(({ isRequired }) => !(isRequired && isProven)),
     hasZero,
   );
@@ -79,9 +79,9 @@ export function verdictOn(
 export async function doubtAhead(
   example: Example,
   { sought }: Fit,
-  live: Live,
+  inspector: Inspector,
 ): Promise<Obstacle | undefined> {
-  const absent = example.doubts ? (await live.absent(sought, false)).map(absenceOf) : [];
+  const absent = example.doubts ? (await inspector.absent(sought, false)).map(absenceOf) : [];
   return verdictOn(example, absent, []).obstacle ?? (example.isDoubted ? { code: "doubted" } : undefined);
 }
 

@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { lastNameOf } from "../../base/text.js";
-import type { Fit, Live } from "../live.js";
+import type { Fit, Inspector } from "../inspector.js";
 import type { Pattern } from "../query/slots.js";
 import { isState, type Place } from "../sought.js";
 
@@ -20,9 +20,9 @@ export async function keepsLeftovers(
   { collection, path }: Place,
   values: [old: string, now: string],
   { reads }: Fit,
-  live: Live,
+  inspector: Inspector,
 ): Promise<boolean> {
-  const { fields: defined } = live.database.definitions.collections.get(collection) ?? {};
+  const { fields: defined } = inspector.database.definitions.collections.get(collection) ?? {};
   const own = reads.filter((read) => read.collection === collection).map((read) => read.path);
   const paths = [...new Set(own)].filter((other) => other !== path && other !== "_id").slice(0, MAX_PATHS);
   const isMoney =
@@ -32,7 +32,7 @@ export async function keepsLeftovers(
   if (paths.length === 0) return false;
 
   const currency =
-    isMoney && (await live.fieldsOf(collection)).find((each) => /^currency/i.test(lastNameOf(each)));
+    isMoney && (await inspector.fieldsOf(collection)).find((each) => /^currency/i.test(lastNameOf(each)));
   const isSet = (other: string): Document => ({
     $cond: [{ $eq: [{ $ifNull: [`$${other}`, false] }, false] }, 0, 1],
   });
@@ -45,7 +45,7 @@ export async function keepsLeftovers(
   const [before, now] = await Promise.all(
     values.map(async (value) => {
       const pipeline = [{ $match: { [path]: value } }, { $limit: DOCUMENTS }, { $group }];
-      return (await live.query({ operation: "aggregate", collection, pipeline }))?.[0];
+      return (await inspector.query({ operation: "aggregate", collection, pipeline }))?.[0];
     }),
   );
   if (!before || !now || before.least !== now.least || before.most !== now.most) return true;

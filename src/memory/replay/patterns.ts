@@ -3,7 +3,7 @@ import { plainWording } from "../../english/wording.js";
 import type { TeamCalendar } from "../../time/units.js";
 import { type Example, inputOf, type Lesson, queryKey, type SavedCall } from "../entry.js";
 import { holdOn, sentencesAbout } from "../holds.js";
-import type { Fit, Live } from "../live.js";
+import type { Fit, Inspector } from "../inspector.js";
 import { filled, type Filling, fillingsFor } from "../query/fill.js";
 import { type Pattern, patternOf, readsAsValue, restsOn, type Slot, textOf } from "../query/slots.js";
 import { type ValueSource, sourcesIn } from "../query/sources.js";
@@ -38,9 +38,13 @@ interface Variant {
 }
 
 /** The notes, rules and definitions that may account for a lesson's values. */
-export async function sourcesFor(lesson: Lesson, recall: Recall, live: Live): Promise<ValueSource[]> {
-  const { notes, rules } = await sentencesAbout(lesson, recall, live);
-  return [...notes, ...rules, ...sourcesIn(live.database.definitions, lesson.question)];
+export async function sourcesFor(
+  lesson: Lesson,
+  recall: Recall,
+  inspector: Inspector,
+): Promise<ValueSource[]> {
+  const { notes, rules } = await sentencesAbout(lesson, recall, inspector);
+  return [...notes, ...rules, ...sourcesIn(inspector.database.definitions, lesson.question)];
 }
 
 /** The words of a lesson's question that can vary. */
@@ -48,10 +52,10 @@ export async function varyingWords(
   lesson: Lesson,
   { sought }: Fit,
   recall: Recall,
-  live: Live,
+  inspector: Inspector,
 ): Promise<string[]> {
-  const pattern = patternIn(lesson, live);
-  if (!pattern || !restsOn(pattern, await sourcesFor(lesson, recall, live))) return [];
+  const pattern = patternIn(lesson, inspector);
+  if (!pattern || !restsOn(pattern, await sourcesFor(lesson, recall, inspector))) return [];
   return pattern.slots
     .filter((slot) => slot.kind !== "value" || placeOf(slot, sought))
     .map((slot) => textOf(pattern.wording, slot));
@@ -61,13 +65,13 @@ export async function varyingWords(
 export async function matchPattern(
   question: string,
   recall: Recall,
-  live: Live,
+  inspector: Inspector,
 ): Promise<PatternMatch | undefined> {
   if (recall.correctionsOf(question).length > 0) return undefined;
   const asked = plainWording(question);
   const variants: Variant[] = [];
   for (const example of recall.nearest(question)) {
-    const pattern = patternIn(example, live);
+    const pattern = patternIn(example, inspector);
     const typed = pattern && fillingsFor(pattern, asked);
     if (typed)
       variants.push({ example, pattern, typed, shape: shapeOf(example, filled(pattern, typed, asked)) });
@@ -80,7 +84,7 @@ export async function matchPattern(
   );
   if (isDoubted || chosen.some(({ shape }) => shape !== first?.shape)) return undefined;
   for (const variant of chosen.slice(0, TRIED)) {
-    const match = await fillIn(variant, question, recall, live);
+    const match = await fillIn(variant, question, recall, inspector);
     if (match) return match;
   }
   return undefined;
@@ -98,7 +102,7 @@ function shapeOf(example: Example, inputs: Document[]): string {
 }
 
 /** Kept, since every new question is held against its nearest examples. */
-function patternIn(lesson: Lesson, { database }: Live): Pattern | undefined {
+function patternIn(lesson: Lesson, { database }: Inspector): Pattern | undefined {
   const team = database.definitions.calendar;
   if (patterns.get(lesson)?.team !== team) {
     const pattern = patternOf(
@@ -116,13 +120,13 @@ async function fillIn(
   { example, pattern, typed }: Variant,
   question: string,
   recall: Recall,
-  live: Live,
+  inspector: Inspector,
 ): Promise<PatternMatch | undefined> {
-  if (!restsOn(pattern, await sourcesFor(example, recall, live))) return undefined;
-  const checked = await checkBefore(example, recall, live);
+  if (!restsOn(pattern, await sourcesFor(example, recall, inspector))) return undefined;
+  const checked = await checkBefore(example, recall, inspector);
   if (!checked.fit) return undefined;
 
-  const spelt = await Promise.all(typed.map((filling) => asStored(filling, pattern, checked.fit, live)));
+  const spelt = await Promise.all(typed.map((filling) => asStored(filling, pattern, checked.fit, inspector)));
   const fillings = spelt.filter((filling) => filling !== undefined);
   if (fillings.length < typed.length) return undefined;
   const calls = callsWith(example, filled(pattern, fillings, plainWording(question)));
@@ -136,9 +140,15 @@ async function fillIn(
     learnedAt: new Date(),
   };
   const borrows = pattern.unstated.some(({ role }) => role === "equality");
-  const isSound = (await recall.permits(lesson, true)) && !(await holdOn(example, recall, live, lesson));
+  const isSound = (await recall.permits(lesson, true)) && !(await holdOn(example, recall, inspector, lesson));
   return isSound
-    ? { example, fit: checked.fit, lesson: { ...lesson, calls: live.callsOf(lesson) }, fillings, borrows }
+    ? {
+        example,
+        fit: checked.fit,
+        lesson: { ...lesson, calls: inspector.callsOf(lesson) },
+        fillings,
+        borrows,
+      }
     : undefined;
 }
 
@@ -146,14 +156,14 @@ async function asStored(
   filling: Filling,
   pattern: Pattern,
   fit: Fit,
-  live: Live,
+  inspector: Inspector,
 ): Promise<Filling | undefined> {
   const { slot, typed } = filling;
   if (slot.kind !== "value") return filling;
   const place = placeOf(slot, fit.sought);
-  const value = place && (await live.spellingAt(place, typed));
+  const value = place && (await inspector.spellingAt(place, typed));
   if (!value || !readsAsValue(typed, value)) return undefined;
-  return (await keepsLeftovers(pattern, place, [String(slot.value), value], fit, live))
+  return (await keepsLeftovers(pattern, place, [String(slot.value), value], fit, inspector))
     ? undefined
     : { ...filling, value };
 }

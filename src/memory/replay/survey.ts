@@ -4,7 +4,7 @@ import { quote } from "../../base/text.js";
 import { phrasesIn } from "../../english/words.js";
 import { type Field, fieldAt, inferSchema, pathsIn } from "../../mongo/catalog/schema.js";
 import { inputOf, type Lesson } from "../entry.js";
-import type { Fit, Live } from "../live.js";
+import type { Fit, Inspector } from "../inspector.js";
 import { isState, type Place } from "../sought.js";
 import type { Doubt } from "./doubts.js";
 
@@ -20,14 +20,15 @@ type Asked = Pick<Lesson, "question" | "calls">;
  * Marks for the fields of the collections that queries read, and for the values of each field from which they list
  * some. What is stored later and has no mark is new since then.
  */
-export async function surveyOf(asked: Asked, fit: Fit, live: Live): Promise<string> {
+export async function surveyOf(asked: Asked, fit: Fit, inspector: Inspector): Promise<string> {
   const marks = new Set<string>();
   for (const collection of new Set(fit.reads.map((read) => read.collection))) {
-    const newest = pathsIn(inferSchema(await live.newestOf(collection, NEWEST))).map(([path]) => path);
-    for (const path of [...(await live.fieldsOf(collection)), ...newest]) marks.add(markOf(collection, path));
+    const newest = pathsIn(inferSchema(await inspector.newestOf(collection, NEWEST))).map(([path]) => path);
+    for (const path of [...(await inspector.fieldsOf(collection)), ...newest])
+      marks.add(markOf(collection, path));
   }
-  for (const place of await listedIn(asked, fit, live)) {
-    const values = await live.valuesAt(place, MAX_VALUES);
+  for (const place of await listedIn(asked, fit, inspector)) {
+    const values = await inspector.valuesAt(place, MAX_VALUES);
     for (const value of values ? [null, ...values] : [])
       marks.add(markOf(place.collection, place.path, value));
   }
@@ -39,17 +40,17 @@ export async function noveltiesSince(
   survey: string | undefined,
   asked: Asked,
   fit: Fit,
-  live: Live,
+  inspector: Inspector,
 ): Promise<Doubt[]> {
   if (survey === undefined) return [];
   const marks = new Set(survey.split(" "));
   const wasThere = (...names: unknown[]): boolean => marks.has(markOf(...names));
   const doubts: Doubt[] = [];
-  for (const place of await listedIn(asked, fit, live)) {
+  for (const place of await listedIn(asked, fit, inspector)) {
     const { collection, path } = place;
     if (!wasThere(collection, path, null)) continue;
     const listed = fit.sought.filter((each) => isAt(each, place)).map(({ condition }) => String(condition));
-    for (const value of (await live.valuesAt(place, MAX_VALUES * 2)) ?? []) {
+    for (const value of (await inspector.valuesAt(place, MAX_VALUES * 2)) ?? []) {
       if (wasThere(collection, path, value) || listed.includes(value)) continue;
       const detail = `${quote(value)} in ${collection}.${path}`;
       doubts.push({ mark: hashOf(detail, 12), obstacle: { code: "new_value", detail } });
@@ -58,7 +59,7 @@ export async function noveltiesSince(
   for (const { collection, path } of [...fit.reads, ...(fit.lost ?? [])]) {
     const isNew = (other: string): boolean =>
       !wasThere(collection, other) && !fit.reads.some((read) => isAt(read, { collection, path: other }));
-    const other = wasThere(collection, path) && (await successorOf({ collection, path }, isNew, live));
+    const other = wasThere(collection, path) && (await successorOf({ collection, path }, isNew, inspector));
     const detail = `the field ${collection}.${path} seems to be called ${other} now`;
     if (other) doubts.push({ mark: hashOf(detail, 12), obstacle: { code: "renamed", detail } });
   }
@@ -66,7 +67,7 @@ export async function noveltiesSince(
 }
 
 /** The fields from which a written query lists values that its question does not, as "open" lists two states. */
-async function listedIn({ question, calls }: Asked, { sought }: Fit, live: Live): Promise<Place[]> {
+async function listedIn({ question, calls }: Asked, { sought }: Fit, inspector: Inspector): Promise<Place[]> {
   // A metric's list is the team's own definition.
   if (!calls.some((call) => inputOf(call).collection)) return [];
   const wanted = sought.filter(({ isNegated, condition }) => !isNegated && typeof condition !== "object");
@@ -74,7 +75,7 @@ async function listedIn({ question, calls }: Asked, { sought }: Fit, live: Live)
   for (const place of wanted.filter((each) => wanted.find((other) => isAt(other, each)) === each)) {
     const texts = [...new Set(wanted.filter((each) => isAt(each, place)).map(({ text }) => text))];
     if (texts.length < 2 || texts.every((text) => phrasesIn(question, text).length > 0)) continue;
-    if (isState(place.path) || (await live.sampleAt(place))?.isCategory) places.push(place);
+    if (isState(place.path) || (await inspector.sampleAt(place))?.isCategory) places.push(place);
   }
   return places;
 }
@@ -83,14 +84,14 @@ async function listedIn({ question, calls }: Asked, { sought }: Fit, live: Live)
 async function successorOf(
   place: Place,
   isNew: (path: string) => boolean,
-  live: Live,
+  inspector: Inspector,
 ): Promise<string | undefined> {
   const has = (document: Document, path: string): boolean =>
     fieldAt(inferSchema([document]), path) !== undefined;
-  const [last] = await live.newestOf(place.collection, 1);
+  const [last] = await inspector.newestOf(place.collection, 1);
   if (!last || has(last, place.path)) return undefined;
-  const newest = await live.newestOf(place.collection, NEWEST);
-  const sampled = await live.sampleAt(place);
+  const newest = await inspector.newestOf(place.collection, NEWEST);
+  const sampled = await inspector.sampleAt(place);
   const gap = newest.findIndex((document) => has(document, place.path));
   const [since, older] = gap < 0 ? [newest, []] : [newest.slice(0, gap), newest.slice(gap)];
   const [recent, earlier] = [since, older].map(inferSchema) as [Field, Field];

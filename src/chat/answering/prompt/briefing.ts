@@ -30,11 +30,11 @@ const VIA: Record<Remark["via"], string> = {
 /** The model's first request for a question. `stale` holds the calls in it whose values may be out of date. */
 export async function promptFor(
   { text, conversation, policy, lists = [], misread }: Question,
-  { recall, live }: Known,
+  { recall, inspector }: Known,
   now: Date,
   obstacle: Obstacle | undefined,
 ): Promise<{ prompt: Prompt; stale: SavedCall[] }> {
-  const { database } = live;
+  const { database } = inspector;
   const { timeZone } = database;
   const history = exchangesFor(conversation, policy);
   const remarks = remarksWithin(conversation);
@@ -52,9 +52,9 @@ export async function promptFor(
   const known = [...history.slice(-2), ...examples].flatMap(({ calls }) => calls.flatMap(collectionOf));
   const [catalog, standing, schemas, summaries] = await Promise.all([
     database.overview(policy.hide),
-    standingText(live, recall.hasRoomForAllNotes() ? recall.notes() : []),
+    standingText(inspector, recall.hasRoomForAllNotes() ? recall.notes() : []),
     database.relevantSchemas(topic, known, policy.hide),
-    Promise.all(examples.map((example) => summarise(example, live))),
+    Promise.all(examples.map((example) => summarise(example, inspector))),
   ]);
 
   // Notes are cached while they all fit. Past that, the choice changes with each question.
@@ -67,7 +67,7 @@ export async function promptFor(
     section("verified_examples", summaries.map(exampleText)),
     section(
       "answers_marked_wrong",
-      wrong.map((example) => wrongText(example, { recall, live })),
+      wrong.map((example) => wrongText(example, { recall, inspector })),
     ),
     obstacleLine(obstacle),
     isFirstPerson(topic) ? askerLine(Object.keys(policy.hide.me ?? {})) : "",
@@ -107,9 +107,9 @@ function collectionOf({ input }: Pick<SavedCall, "input">): string[] {
   return typeof collection === "string" ? [collection] : [];
 }
 
-function wrongText(example: Example, { recall, live }: Known): string {
+function wrongText(example: Example, { recall, inspector }: Known): string {
   const { question, earlier } = example;
-  const calls = live.callsOf(example).map((call) => ({ tool: call.tool, input: inputOf(call) }));
+  const calls = inspector.callsOf(example).map((call) => ({ tool: call.tool, input: inputOf(call) }));
   const reasons = recall.reasonsFor(example).map(({ text }) => `A teacher's reason: ${quoted(text)}`);
   return [clip(exampleText({ question, earlier, calls, frozen: false }), EXAMPLE_CHARS), ...reasons].join(
     "\n",

@@ -1,6 +1,6 @@
 import { DateTime } from "luxon";
 import type { Note } from "../../../memory/entry.js";
-import type { Live } from "../../../memory/live.js";
+import type { Inspector } from "../../../memory/inspector.js";
 import { calendarText } from "../../../metrics/terms.js";
 import { isOrdinary } from "../../../time/units.js";
 import type { Policy } from "../../access/policy.js";
@@ -9,11 +9,11 @@ import { metricsPrompt } from "./metrics.js";
 
 /** What a model should know whatever it is asked: the metrics, the rules, and the newest notes that fit. */
 export async function standingFor(services: MemoryServices, policy: Policy): Promise<string> {
-  const { recall, live } = await memoryUnder(services, policy);
-  return standingText(live, recall.notesFor(""));
+  const { recall, inspector } = await memoryUnder(services, policy);
+  return standingText(inspector, recall.notesFor(""));
 }
 
-export async function standingText({ database, hide }: Live, notes: Note[]): Promise<string> {
+export async function standingText({ database, hide }: Inspector, notes: Note[]): Promise<string> {
   const rules = section("team_rules", database.definitions.rules.map(quoted));
   const { calendar } = database.definitions;
   const year = isOrdinary(calendar)

@@ -22,7 +22,11 @@ export function unusualPlan({ calls: [call, another] }: AnswerPlan): AnswerPlan 
   const { metrics, filter, grain, period = "" } = inputOf(call);
   const { unit, count } = periodOf(period) ?? {};
   const input = { metrics, filter, grain: grain ?? (count === 1 && unit !== "minute" ? unit : "day") };
-  return { kind: "metric", calls: [{ tool: FIND_UNUSUAL, input: JSON.stringify(input) }], label: { text: "" } };
+  return {
+    kind: "metric",
+    calls: [{ tool: FIND_UNUSUAL, input: JSON.stringify(input) }],
+    label: { text: "" },
+  };
 }
 
 /** Tells of each run of unusual rows once as it begins, and once as it ends. */
@@ -44,11 +48,17 @@ export function unusualRuns(
     ...changes.map(({ metric, period, isUnusual }) => ({ metric, period, isUnusual })),
   ];
   const lines = changes.flatMap(({ metric, period, hasBegun, hasEnded }) => {
-    const state = hasEnded ? `${hasBegun ? "was unusual, and " : ""}is back in its usual range` : "is unusual";
+    const state = hasEnded
+      ? `${hasBegun ? "was unusual, and " : ""}is back in its usual range`
+      : "is unusual";
     return hasBegun || hasEnded ? literal(`${capitalised(inWords(metric))} ${state} (${period}).`) : [];
   });
   if (lines.length === 0) return { needsSureData: true, seen: { judged } };
   const isAlert = changes.some(({ hasBegun }) => hasBegun);
-  const news = { heading: isAlert ? "Alert" : "Recovered", text: lines.join("\n"), tables: isAlert ? tables : [] } as const;
+  const news = {
+    heading: isAlert ? "Alert" : "Recovered",
+    text: lines.join("\n"),
+    tables: isAlert ? tables : [],
+  } as const;
   return { news, needsSureData: true, seen: { judged } };
 }

@@ -40,7 +40,7 @@ export interface Fit {
 }
 
 /** Holds saved calls against the data as one asker may see it now. It keeps what it looks up, so it lasts one turn. */
-export class Live {
+export class Inspector {
   readonly #known = new Map<string, Promise<unknown>>();
 
   constructor(
