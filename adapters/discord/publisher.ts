@@ -88,7 +88,7 @@ export class Publisher {
     const query = new URLSearchParams({ limit: "100", after: snowflakeAt(at) });
     const route = Routes.channelMessages(await this.threads.roomOf(thread));
     const messages = (await this.rest.get(route, { query })) as APIMessage[];
-    return messages.flatMap(({ author, attachments = [] }) =>
+    return messages.flatMap(({ author, attachments }) =>
       author.bot ? attachments.map(({ filename, size }) => ({ name: filename, size })) : [],
     );
   }

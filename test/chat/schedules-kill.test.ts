@@ -4,7 +4,7 @@ import { testFleet } from "../replicas/support.js";
 import { scratchFile } from "../support/bot.js";
 
 it("posts a crossing once when its process is killed between the post and its record", async () => {
-  const { chat, replica, turns, jobs } = await testFleet();
+  const { chat, replica, survivor, turns, jobs } = await testFleet();
   const metrics = { sold: { collection: "orders", value: { $sum: 1 } } };
   const env = { MANGO_DEFINITIONS: await scratchFile("mango.yml", { metrics }) };
   const first = await replica(env);
@@ -15,7 +15,7 @@ it("posts a crossing once when its process is killed between the post and its re
   await first.exited;
   expect(await turns.findOne()).not.toHaveProperty("posted");
 
-  await replica(env);
+  await survivor(env);
   await expect.poll(() => jobs.countDocuments()).toBe(0);
   await chat.command(`run ${id}`);
   await expect.poll(() => turns.countDocuments({ finishedAt: { $exists: true } })).toBe(2);

@@ -17,7 +17,7 @@ export async function testFleet(on = "slack", options = {}) {
   return {
     ...fleet,
     /** A replica that gets no signal, and so needs no process of its own. */
-    survivor: () => startReplica(fleet.settings),
+    survivor: (env = {}) => startReplica({ ...fleet.settings, ...env }),
     turns: state.collection("turns"),
     jobs: state.collection("jobs"),
     /** Adds a step to the script that the model gives only when the test says what it is. */

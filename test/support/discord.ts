@@ -233,6 +233,7 @@ export class DiscordServer extends ChatServer {
       channel_id: room.id,
       mentions: [],
       mention_roles: [],
+      attachments: [],
       ...fields,
     };
     raw.timestamp = new Date(this.#clock).toISOString();
