@@ -22,7 +22,7 @@ export function plainValues(
   notations: Notation[],
   given?: string,
 ): Map<string, string> | undefined {
-  const readings = cells.map((cell) => notations.map(({ read }) => read(cell.normalize("NFKC"))));
+  const readings = cells.map((cell) => notations.map((notation) => notation.read(cell.normalize("NFKC"))));
   const chosen = notations.findIndex(({ name }) => name === given);
   const fitsAll = (at: number): boolean => readings.every((ways) => ways[at] || !ways.some(Boolean));
   const fitting = chosen >= 0 ? [chosen] : [...notations.keys()].filter(fitsAll);

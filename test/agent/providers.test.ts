@@ -34,7 +34,7 @@ const PROVIDERS = [
 ];
 const echo = tool({ name: "echo", description: "Echo", input: z.object({}), handler: () => "Echoed" });
 
-async function setUp({ name, key, url }, env = {}, stallMs = undefined) {
+async function setUp({ name, key, url }, env = {}, stallMs?) {
   const server = await startModel();
   onTestFinished(server.stop);
   const place = { CLOUD_ML_REGION: "eu", ANTHROPIC_VERTEX_PROJECT_ID: "acme" };
