@@ -160,9 +160,10 @@ export class Inspector {
     );
   }
 
+  /** What the schema's sample holds at a path, or in whole documents for an empty one. */
   async sampleAt({ collection, path }: Place): Promise<Field | undefined> {
     const dataset = await unlessRefused(plainly(() => this.database.reader(this.hide).dataset(collection)));
-    return dataset?.schema && fieldAt(dataset.schema, path);
+    return dataset?.schema && (path ? fieldAt(dataset.schema, path) : dataset.schema);
   }
 
   /** None of a view or a time series, which would have to be read whole to find them. */

@@ -129,6 +129,19 @@ it("is unsure once, and gives no all-clear, after a new state or a renamed field
   expect([await fire(), await fire()]).toEqual([post(/^Unsure[^]*seems to be called phase/), []]);
 });
 
+it("tells a field that few documents have from its new name", async () => {
+  const data = { orders: Array.from({ length: 150 }, (_, _id) => ({ _id, ...(_id < 3 && { error: "boom" }) })) };
+  const { chat, orders, verify, fire, restart } = await start({ data });
+  await verify(showsCount("orders", { error: { $exists: true } }), "Errors?");
+  await chat.command("watch hourly Errors? if above 1");
+  await fire();
+  await orders.updateMany({}, { $rename: { error: "fault" }, $set: { source: "web" } });
+  expect(await fire()).toEqual(post(/^Unsure[^]*called fault/));
+  await orders.updateMany({}, { $unset: { fault: 1 } });
+  await restart();
+  expect(await fire()).toEqual(post(/^Recovered/));
+});
+
 it("watches a metric for unusual days", async () => {
   const day = (back) => ({ total: 100 + (back % 5), placedAt: new Date(Date.now() - back * 86_400_000) });
   const data = { orders: Array.from({ length: 70 }, (_, back) => day(back)) };

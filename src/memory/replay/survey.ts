@@ -13,6 +13,7 @@ const NEWEST = 100;
 const MAX_VALUES = 50;
 /** A field has stopped once a gap as long as its present one would come by chance less often than this. */
 const CHANCE = 0.05;
+const USUAL = 0.9;
 
 type Asked = Pick<Lesson, "question" | "calls">;
 
@@ -26,6 +27,10 @@ export async function surveyOf(asked: Asked, fit: Fit, inspector: Inspector): Pr
     const newest = pathsIn(inferSchema(await inspector.newestOf(collection, NEWEST))).map(([path]) => path);
     for (const path of [...(await inspector.fieldsOf(collection)), ...newest])
       marks.add(markOf(collection, path));
+  }
+  for (const place of fit.reads) {
+    const { types = [], frequency = 0 } = (await inspector.sampleAt(place)) ?? {};
+    for (const trait of [...types, ...(frequency > USUAL ? ["usual"] : [])]) marks.add(markOf(place.collection, place.path, "is", trait));
   }
   for (const place of await listedIn(asked, fit, inspector)) {
     const values = await inspector.valuesAt(place, MAX_VALUES);
@@ -57,9 +62,12 @@ export async function noveltiesSince(
     }
   }
   for (const { collection, path } of [...fit.reads, ...(fit.lost ?? [])]) {
-    const isNew = (other: string): boolean =>
-      !wasThere(collection, other) && !fit.reads.some((read) => isAt(read, { collection, path: other }));
-    const other = wasThere(collection, path) && (await successorOf({ collection, path }, isNew, inspector));
+    const mayBeIt = (other: string, { types }: Field): boolean =>
+      !wasThere(collection, other) &&
+      !fit.reads.some((read) => isAt(read, { collection, path: other })) &&
+      types.some((type) => type !== "Null" && wasThere(collection, path, "is", type));
+    const wasUsual = wasThere(collection, path, "is", "usual");
+    const other = await successorOf({ collection, path }, mayBeIt, wasUsual, inspector);
     const detail = `the field ${collection}.${path} seems to be called ${other} now`;
     if (other) doubts.push({ mark: hashOf(detail, 12), obstacle: { code: "renamed", detail } });
   }
@@ -80,32 +88,34 @@ async function listedIn({ question, calls }: Asked, { sought }: Fit, inspector: 
   return places;
 }
 
-/** A new field of the same type that the newest documents have in the place of this one. */
+/** The new field that has taken this one's place, everywhere or in the newest documents. */
 async function successorOf(
   place: Place,
-  isNew: (path: string) => boolean,
+  mayBeIt: (path: string, field: Field) => boolean,
+  wasUsual: boolean,
   inspector: Inspector,
 ): Promise<string | undefined> {
-  const has = (document: Document, path: string): boolean =>
-    fieldAt(inferSchema([document]), path) !== undefined;
-  const [last] = await inspector.newestOf(place.collection, 1);
-  if (!last || has(last, place.path)) return undefined;
-  const newest = await inspector.newestOf(place.collection, NEWEST);
+  const { collection, path } = place;
+  const has = (document: Document, name: string): boolean => fieldAt(inferSchema([document]), name) !== undefined;
   const sampled = await inspector.sampleAt(place);
-  const gap = newest.findIndex((document) => has(document, place.path));
-  const [since, older] = gap < 0 ? [newest, []] : [newest.slice(0, gap), newest.slice(gap)];
-  const [recent, earlier] = [since, older].map(inferSchema) as [Field, Field];
-  const own = fieldAt(earlier, place.path) ?? sampled;
-  const frequency = own ? Math.max(own.frequency, sampled?.frequency ?? 0) : 1;
-  const [path] =
-    pathsIn(recent).find(([other, { types }]) => {
-      const isAlike = !own || types.some((type) => type !== "Null" && own.types.includes(type));
-      if (!isAlike || !isNew(other) || fieldAt(earlier, other)) return false;
-      const lacking = gap < 0 ? since.length : since.findLastIndex((document) => has(document, other)) + 1;
-      const isGone = gap < 0 && newest.length < NEWEST;
-      return isGone || (1 - frequency) ** lacking < CHANCE;
-    }) ?? [];
-  return path;
+  if (!sampled) {
+    const whole = await inspector.sampleAt({ collection, path: "" });
+    const found = (whole ? pathsIn(whole) : []).find(([other, field]) => mayBeIt(other, field) && field.frequency > USUAL === wasUsual);
+    if (found) return found[0];
+  }
+  const [last] = await inspector.newestOf(collection, 1);
+  if (!last || has(last, path)) return undefined;
+  const newest = await inspector.newestOf(collection, NEWEST);
+  const gap = newest.findIndex((document) => has(document, path));
+  const [since, earlier] = gap < 0 ? [newest, inferSchema([])] : [newest.slice(0, gap), inferSchema(newest.slice(gap))];
+  const frequency = Math.max(fieldAt(earlier, path)?.frequency ?? 0, sampled?.frequency ?? 0, Number(wasUsual && gap < 0));
+  return pathsIn(inferSchema(since)).find(([other, field]) => {
+    if (!mayBeIt(other, field) || fieldAt(earlier, other)) return false;
+    // A field that few documents had, and none has now, can only have become one that few have.
+    if (!sampled && !wasUsual) return field.frequency <= USUAL;
+    const lacking = gap < 0 ? since.length : since.findLastIndex((document) => has(document, other)) + 1;
+    return (1 - frequency) ** lacking < CHANCE;
+  })?.[0];
 }
 
 function isAt(a: Place, b: Place): boolean {

@@ -81,12 +81,13 @@ export function crossings(
   if (changed.length > LISTED) lines.push(`And ${changed.length - LISTED} more.`);
   const list = lines.map((line) => `${lines.length > 1 ? "- " : ""}${literal(line)}`).join("\n");
   const rows = new Set(changed.map(({ row }) => row));
+  const shown = narrowed(table, (row) => rows.has(row));
   const hasRecovered = !isRelative(threshold) && back.every(({ value }) => value !== null);
   return {
     news: {
       heading: crossed.length > 0 ? "Alert" : hasRecovered ? "Recovered" : "Cleared",
       text: ended ? `For the period that has ended (${ended.replace("..", " to ")}):\n${list}` : list,
-      tables: [narrowed(table, (row) => rows.has(row))],
+      tables: table.rows.length > 0 && shown.rows.length === 0 ? [] : [shown],
     },
     seen: { readings },
   };
