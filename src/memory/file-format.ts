@@ -81,13 +81,8 @@ export function recordOf(entry: Entry): object {
   ];
   if (entry.kind === "note") return { ...head, text: entry.text, kept: entry.kept, ...tail };
   const calls = entry.calls.map((call) => ({ tool: call.tool, input: inputOf(call) }));
-  const kept = Object.keys(exampleRecord.shape).map((key) => [key, entry[key as keyof Example]]);
-  return {
-    ...head,
-    ...Object.fromEntries(kept.filter(([key]) => !(String(key) in exported))),
-    calls,
-    ...tail,
-  };
+  const keys = Object.keys(exampleRecord.shape).filter((key) => !(key in exported)) as (keyof Example)[];
+  return { ...head, ...Object.fromEntries(keys.map((key) => [key, entry[key]])), calls, ...tail };
 }
 
 export function importVote(at: Date): Vote {

@@ -11,8 +11,9 @@ import {
   SHARED,
   thumbsUp,
 } from "./entry.js";
-import { type Inspector, unlessDown } from "./inspector.js";
+import type { Inspector } from "./inspector.js";
 import type { Obstacle } from "./obstacle.js";
+import { unlessDown } from "./probes.js";
 import type { Recall } from "./recall.js";
 import { unusedTerms } from "./terms.js";
 

@@ -8,9 +8,10 @@ import { type Tool, tool } from "../tools/tool.js";
 import { definitionTools } from "./describe.js";
 import { type Example, inputOf, NOTE_LIMIT, SHARED_SCOPE } from "./entry.js";
 import { isOutranked } from "./holds.js";
-import { Inspector, unlessDown } from "./inspector.js";
+import { Inspector } from "./inspector.js";
 import type { Memory } from "./memory.js";
 import { type Obstacle, obstacleText } from "./obstacle.js";
+import { unlessDown } from "./probes.js";
 import { pointsTo } from "./query/pointing.js";
 import type { Recall } from "./recall.js";
 

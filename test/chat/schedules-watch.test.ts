@@ -130,7 +130,9 @@ it("is unsure once, and gives no all-clear, after a new state or a renamed field
 });
 
 it("tells a field that few documents have from its new name", async () => {
-  const data = { orders: Array.from({ length: 150 }, (_, _id) => ({ _id, ...(_id < 3 && { error: "boom" }) })) };
+  const data = {
+    orders: Array.from({ length: 150 }, (_, _id) => ({ _id, ...(_id < 3 && { error: "boom" }) })),
+  };
   const { chat, orders, verify, fire, restart } = await start({ data });
   await verify(showsCount("orders", { error: { $exists: true } }), "Errors?");
   await chat.command("watch hourly Errors? if above 1");

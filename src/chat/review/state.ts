@@ -1,6 +1,6 @@
 import { type Entry, type Example, isVerified, thumbsUp } from "../../memory/entry.js";
-import { unlessDown } from "../../memory/inspector.js";
 import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
+import { unlessDown } from "../../memory/probes.js";
 import { checkBefore } from "../../memory/replay/check.js";
 import { doubtAhead, isWarned } from "../../memory/replay/doubts.js";
 import { isRedefined } from "../answering/ways.js";

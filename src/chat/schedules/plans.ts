@@ -3,7 +3,7 @@ import { numbersIn } from "../../english/numbers.js";
 import { inputOf } from "../../memory/entry.js";
 import type { AnswerPlan } from "../answering/plan.js";
 
-export const RUN_MQL = "run_mql";
+const RUN_MQL = "run_mql";
 const QUERY_METRICS = "query_metrics";
 
 type Input = Record<string, unknown>;

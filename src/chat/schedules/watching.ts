@@ -1,81 +1,25 @@
-import { DateTime } from "luxon";
-import { MangoError } from "../../base/errors.js";
 import type { Doubt } from "../../memory/replay/doubts.js";
-import { surveyOf } from "../../memory/replay/survey.js";
 import type { Unusual } from "../../metrics/unusual/find.js";
 import { identityOf } from "../../tools/context.js";
 import type { AnswerPlan } from "../answering/plan.js";
-import { planFor, type PlanResult, runPlan, standingOf } from "../answering/saved.js";
-import { literal, type Reply, replyOf, type ReplyTable } from "../port/reply.js";
-import { memoryUnder } from "../teaching/services.js";
+import { type PlanResult, runPlan, standingOf } from "../answering/saved.js";
+import { literal, replyOf, type ReplyTable } from "../port/reply.js";
 import { failedOutcome, type Outcome, type Question } from "../turns/outcome.js";
-import { type OpenPeriod, openPeriodOf } from "./open-period.js";
-import type { Order } from "./order.js";
-import {
-  countingPlan,
-  isLimitedTo,
-  isOfMetrics,
-  withIds,
-  withoutComparison,
-  withoutLimits,
-  withPreviousPeriod,
-} from "./plans.js";
-import type { Schedule, Setup } from "./schedules.js";
+import { countingPlan, isLimitedTo, isOfMetrics, withIds, withoutLimits } from "./plans.js";
+import type { Schedule } from "./schedules.js";
 import type { ScheduleServices, Watching } from "./services.js";
 import { lossOf, makesUnsure, sentenceOf } from "./stale.js";
 import type { Run } from "./verdict.js";
+import { openPeriodNow, surveyFor } from "./watch-setup.js";
 import { type Change, withoutId } from "./watch/change.js";
-import { FORMS, isRelative } from "./watch/condition.js";
 import { type Circumstances, crossings } from "./watch/crossings.js";
 import { newRows } from "./watch/new-rows.js";
-import { isZeroIfAbsent, type Threshold, thresholdOf } from "./watch/threshold.js";
-import { unusualPlan, unusualRuns } from "./watch/unusual.js";
-import type { When } from "./when.js";
+import { isZeroIfAbsent, type Threshold } from "./watch/threshold.js";
+import { unusualRuns } from "./watch/unusual.js";
 
 const DOUBTS_TOLD = 3;
 const WHILE_UNSURE = "Until that is mended I give no all-clear, and may miss an alert.";
 const TO_ACCEPT = "If it does no harm, give the same watch command again.";
-
-export const HOW_TO_VERIFY = "Ask it in a new thread and give the answer a thumbs-up.";
-
-/** Runs a watch's question once, to see that it can be watched. Throws a `MangoError` if it cannot. */
-export async function setUpWatch(
-  watching: Watching,
-  { condition, when }: Order,
-): Promise<{ setup: Setup; now: Reply }> {
-  const { services, question, signal } = watching;
-  const found = await planFor(services, question);
-  if (!found || "obstacle" in found) {
-    const obstacle = found ? `it cannot be replayed: ${found.obstacle}` : "it is not verified";
-    const forms = condition || found ? "" : ` For a threshold, end with ${FORMS}.`;
-    throw new MangoError(
-      `A watch needs a verified question or a metric question, and ${obstacle}. ${HOW_TO_VERIFY}${forms}`,
-    );
-  }
-  const plan = planUnder(condition, found);
-  const { outcome, tables } = await runPlan(services, withoutLimits(plan, question.text), question, {
-    signal,
-  });
-  const now = outcome.reply;
-  if (now.status === "failed")
-    throw new MangoError(`I cannot watch that, since its query fails. ${now.text}`);
-  const survey = await surveyFor(watching, plan);
-  if (!condition || condition.test === "unusual") return { setup: { plan, survey }, now };
-
-  const threshold = thresholdOf(condition, now.tables, tables);
-  const { readings = [] } = crossings(threshold, undefined, now.tables[threshold.table] as ReplyTable).seen;
-  // Only the owner sees this run, so the channel has yet to hear of what has crossed.
-  const untold = readings.map((reading) => ({ ...reading, isCrossed: false }));
-  const openPeriod = openPeriodNow(services, plan, threshold, when)?.seen ?? null;
-  const readUnder = identityOf(question.policy.hide);
-  return { setup: { plan, survey, threshold, readings: untold, readUnder, openPeriod }, now };
-}
-
-function planUnder(condition: Order["condition"], plan: AnswerPlan): AnswerPlan {
-  if (!condition) return withoutComparison(plan);
-  if (condition.test === "unusual") return unusualPlan(plan);
-  return isRelative(condition) ? withPreviousPeriod(plan) : plan;
-}
 
 /** Runs the queries that the watch was set up with, and says what has changed. It never calls the model. */
 export async function runWatch(watching: Watching, watch: Schedule): Promise<Run> {
@@ -113,7 +57,7 @@ export async function runWatch(watching: Watching, watch: Schedule): Promise<Run
       ? unusualRuns(watch, ran.data as Unusual, tables)
       : newRows(watch, tables, await matchedRows(watching, plan, tables), reply.tables);
 
-  const trusted = isUnsure && change.needsSureData ? { needsSureData: true, seen: {} } : change;
+  const trusted = isUnsure && change.needsSureData ? { seen: {} } : change;
   const seen = {
     ...trusted.seen,
     ...(threshold && { openPeriod: open?.seen ?? null }),
@@ -146,20 +90,6 @@ async function failureOf(
   return loss || hasFailed
     ? { outcome: loss ? failedOutcome(loss) : outcome, finding: { kind: "failed" } }
     : undefined;
-}
-
-async function surveyFor({ services, question, signal }: Watching, plan: AnswerPlan): Promise<string> {
-  const { inspector } = await memoryUnder(services, question.policy, { signal });
-  return surveyOf({ ...plan, question: question.text }, await inspector.fitOf(plan), inspector);
-}
-
-function openPeriodNow(
-  { timeZone, database }: ScheduleServices,
-  plan: AnswerPlan,
-  threshold: Threshold,
-  when: When,
-): OpenPeriod | undefined {
-  return openPeriodOf(plan, threshold, when, DateTime.now().setZone(timeZone), database.definitions);
 }
 
 /** What a column means is known from each run, and may be more than was known at set-up. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Example, exampleId, isVerified, type Vote } from "../../memory/entry.js";
-import { unlessDown } from "../../memory/inspector.js";
 import { obstacleText } from "../../memory/obstacle.js";
+import { unlessDown } from "../../memory/probes.js";
 import { isWarned } from "../../memory/replay/doubts.js";
 import { surveyOf } from "../../memory/replay/survey.js";
 import { admit, operatorPolicy, type Policy } from "../access/policy.js";

@@ -33,7 +33,7 @@ export async function doubtsOf(
   const isProven = tables.every(
     ({ rows, isEmpty }) => !isEmpty && (rows.length > 1 || Object.values(rows[0] ?? {}).some(isFigure)),
   );
-  const absent = await inspector.absent(
+  const absent = await inspector.probes.absent(
     sought.filter(({ isRequired }) => !(isRequired && isProven)),
     hasZero,
   );
@@ -81,7 +81,7 @@ export async function doubtAhead(
   { sought }: Fit,
   inspector: Inspector,
 ): Promise<Obstacle | undefined> {
-  const absent = example.doubts ? (await inspector.absent(sought, false)).map(absenceOf) : [];
+  const absent = example.doubts ? (await inspector.probes.absent(sought, false)).map(absenceOf) : [];
   return verdictOn(example, absent, []).obstacle ?? (example.isDoubted ? { code: "doubted" } : undefined);
 }
 

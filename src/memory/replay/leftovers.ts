@@ -32,7 +32,8 @@ export async function keepsLeftovers(
   if (paths.length === 0) return false;
 
   const currency =
-    isMoney && (await inspector.fieldsOf(collection)).find((each) => /^currency/i.test(lastNameOf(each)));
+    isMoney &&
+    (await inspector.probes.fieldsOf(collection)).find((each) => /^currency/i.test(lastNameOf(each)));
   const isSet = (other: string): Document => ({
     $cond: [{ $eq: [{ $ifNull: [`$${other}`, false] }, false] }, 0, 1],
   });
@@ -45,7 +46,7 @@ export async function keepsLeftovers(
   const [before, now] = await Promise.all(
     values.map(async (value) => {
       const pipeline = [{ $match: { [path]: value } }, { $limit: DOCUMENTS }, { $group }];
-      return (await inspector.query({ operation: "aggregate", collection, pipeline }))?.[0];
+      return (await inspector.probes.query({ operation: "aggregate", collection, pipeline }))?.[0];
     }),
   );
   if (!before || !now || before.least !== now.least || before.most !== now.most) return true;

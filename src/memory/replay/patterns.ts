@@ -161,7 +161,7 @@ async function asStored(
   const { slot, typed } = filling;
   if (slot.kind !== "value") return filling;
   const place = placeOf(slot, fit.sought);
-  const value = place && (await inspector.spellingAt(place, typed));
+  const value = place && (await inspector.probes.spellingAt(place, typed));
   if (!value || !readsAsValue(typed, value)) return undefined;
   return (await keepsLeftovers(pattern, place, [String(slot.value), value], fit, inspector))
     ? undefined

@@ -24,16 +24,19 @@ type Asked = Pick<Lesson, "question" | "calls">;
 export async function surveyOf(asked: Asked, fit: Fit, inspector: Inspector): Promise<string> {
   const marks = new Set<string>();
   for (const collection of new Set(fit.reads.map((read) => read.collection))) {
-    const newest = pathsIn(inferSchema(await inspector.newestOf(collection, NEWEST))).map(([path]) => path);
-    for (const path of [...(await inspector.fieldsOf(collection)), ...newest])
+    const newest = pathsIn(inferSchema(await inspector.probes.newestOf(collection, NEWEST))).map(
+      ([path]) => path,
+    );
+    for (const path of [...(await inspector.probes.fieldsOf(collection)), ...newest])
       marks.add(markOf(collection, path));
   }
   for (const place of fit.reads) {
-    const { types = [], frequency = 0 } = (await inspector.sampleAt(place)) ?? {};
-    for (const trait of [...types, ...(frequency > USUAL ? ["usual"] : [])]) marks.add(markOf(place.collection, place.path, "is", trait));
+    const { types = [], frequency = 0 } = (await inspector.probes.sampleAt(place)) ?? {};
+    for (const trait of [...types, ...(frequency > USUAL ? ["usual"] : [])])
+      marks.add(markOf(place.collection, place.path, "is", trait));
   }
   for (const place of await listedIn(asked, fit, inspector)) {
-    const values = await inspector.valuesAt(place, MAX_VALUES);
+    const values = await inspector.probes.valuesAt(place, MAX_VALUES);
     for (const value of values ? [null, ...values] : [])
       marks.add(markOf(place.collection, place.path, value));
   }
@@ -55,7 +58,7 @@ export async function noveltiesSince(
     const { collection, path } = place;
     if (!wasThere(collection, path, null)) continue;
     const listed = fit.sought.filter((each) => isAt(each, place)).map(({ condition }) => String(condition));
-    for (const value of (await inspector.valuesAt(place, MAX_VALUES * 2)) ?? []) {
+    for (const value of (await inspector.probes.valuesAt(place, MAX_VALUES * 2)) ?? []) {
       if (wasThere(collection, path, value) || listed.includes(value)) continue;
       const detail = `${quote(value)} in ${collection}.${path}`;
       doubts.push({ mark: hashOf(detail, 12), obstacle: { code: "new_value", detail } });
@@ -83,7 +86,7 @@ async function listedIn({ question, calls }: Asked, { sought }: Fit, inspector: 
   for (const place of wanted.filter((each) => wanted.find((other) => isAt(other, each)) === each)) {
     const texts = [...new Set(wanted.filter((each) => isAt(each, place)).map(({ text }) => text))];
     if (texts.length < 2 || texts.every((text) => phrasesIn(question, text).length > 0)) continue;
-    if (isState(place.path) || (await inspector.sampleAt(place))?.isCategory) places.push(place);
+    if (isState(place.path) || (await inspector.probes.sampleAt(place))?.isCategory) places.push(place);
   }
   return places;
 }
@@ -96,19 +99,27 @@ async function successorOf(
   inspector: Inspector,
 ): Promise<string | undefined> {
   const { collection, path } = place;
-  const has = (document: Document, name: string): boolean => fieldAt(inferSchema([document]), name) !== undefined;
-  const sampled = await inspector.sampleAt(place);
+  const has = (document: Document, name: string): boolean =>
+    fieldAt(inferSchema([document]), name) !== undefined;
+  const sampled = await inspector.probes.sampleAt(place);
   if (!sampled) {
-    const whole = await inspector.sampleAt({ collection, path: "" });
-    const found = (whole ? pathsIn(whole) : []).find(([other, field]) => mayBeIt(other, field) && field.frequency > USUAL === wasUsual);
+    const whole = await inspector.probes.sampleAt({ collection, path: "" });
+    const found = (whole ? pathsIn(whole) : []).find(
+      ([other, field]) => mayBeIt(other, field) && field.frequency > USUAL === wasUsual,
+    );
     if (found) return found[0];
   }
-  const [last] = await inspector.newestOf(collection, 1);
+  const [last] = await inspector.probes.newestOf(collection, 1);
   if (!last || has(last, path)) return undefined;
-  const newest = await inspector.newestOf(collection, NEWEST);
+  const newest = await inspector.probes.newestOf(collection, NEWEST);
   const gap = newest.findIndex((document) => has(document, path));
-  const [since, earlier] = gap < 0 ? [newest, inferSchema([])] : [newest.slice(0, gap), inferSchema(newest.slice(gap))];
-  const frequency = Math.max(fieldAt(earlier, path)?.frequency ?? 0, sampled?.frequency ?? 0, Number(wasUsual && gap < 0));
+  const [since, earlier] =
+    gap < 0 ? [newest, inferSchema([])] : [newest.slice(0, gap), inferSchema(newest.slice(gap))];
+  const frequency = Math.max(
+    fieldAt(earlier, path)?.frequency ?? 0,
+    sampled?.frequency ?? 0,
+    Number(wasUsual && gap < 0),
+  );
   return pathsIn(inferSchema(since)).find(([other, field]) => {
     if (!mayBeIt(other, field) || fieldAt(earlier, other)) return false;
     // A field that few documents had, and none has now, can only have become one that few have.

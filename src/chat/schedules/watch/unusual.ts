@@ -53,12 +53,12 @@ export function unusualRuns(
       : "is unusual";
     return hasBegun || hasEnded ? literal(`${capitalised(inWords(metric))} ${state} (${period}).`) : [];
   });
-  if (lines.length === 0) return { needsSureData: true, seen: { judged } };
+  if (lines.length === 0) return { seen: { judged } };
   const isAlert = changes.some(({ hasBegun }) => hasBegun);
   const news = {
     heading: isAlert ? "Alert" : "Recovered",
     text: lines.join("\n"),
     tables: isAlert ? tables : [],
   } as const;
-  return { news, needsSureData: true, seen: { judged } };
+  return { news, seen: { judged } };
 }
