@@ -22,6 +22,7 @@ import { patterns } from "./measures/patterns.js";
 import { peer } from "./measures/peer.js";
 import { queries } from "./measures/queries.js";
 import { reading } from "./measures/reading.js";
+import { records } from "./measures/records.js";
 import { retrieval } from "./measures/retrieval.js";
 import { scorecard } from "./measures/scorecard.js";
 import { unusual } from "./measures/unusual.js";
@@ -42,6 +43,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   "large-turn": largeTurn,
   retrieval,
   reading,
+  records,
   charts,
   lists,
   check,

@@ -2,6 +2,7 @@ import { harmless } from "../adapters/terminal/draw.js";
 import type { Finding } from "../src/chat/port/platform.js";
 import { checkDatabases } from "./doctor/databases.js";
 import { failed, ok } from "./doctor/findings.js";
+import { checkUserGroups } from "./doctor/groups.js";
 import { checkModel, checkWeb } from "./doctor/services.js";
 import { configuredPlatforms } from "./platforms.js";
 import { loadConfig, withCore } from "./setup.js";
@@ -22,10 +23,12 @@ export async function doctor(): Promise<void> {
   report([ok("Settings", "They are valid.")]);
 
   const { settings } = config;
+  const platforms = configuredPlatforms(settings);
   const checks = [
     checkDatabases(config, (use) => withCore(config, { withoutModel: true, reportsSlips: true }, use)),
     checkModel(settings),
-    ...configuredPlatforms(settings).map((platform) => platform.check()),
+    ...platforms.map((platform) => platform.check()),
+    checkUserGroups(config.access, platforms.find(({ name }) => name === "slack")?.open),
     checkWeb(settings),
   ];
   for (const check of checks) report(await check);

@@ -5,7 +5,7 @@ import type { Settings } from "../src/settings.js";
 /** A platform that has tokens. Its SDK is loaded only when one of these is called. */
 export interface Configured {
   name: string;
-  open(logger: Logger, say: (line: string) => void): Promise<Platform>;
+  open: (logger: Logger, say: (line: string) => void) => Promise<Platform>;
   check(): Promise<Finding[]>;
 }
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { BSON } from "mongodb";
 import { expect, it } from "vitest";
-import { hideIn } from "../src/chat/access/policy.js";
+import { admit, hideIn } from "../src/chat/access/policy.js";
 import { answer } from "../src/chat/answering/answer.js";
 import { COMMANDS } from "../src/chat/commands/list.js";
 import { runCommand } from "../src/chat/commands/run.js";
@@ -14,7 +14,7 @@ import { showsCount } from "./support/model.js";
 // A new tool, command or kind of question joins with one line in one of these lists.
 
 const oneOf = (...values) => fc.constantFrom(...values);
-const collection = oneOf("accounts", "invoices", "plans", "payroll", "costs", "names", "acounts");
+const collection = oneOf("accounts", "invoices", "plans", "payroll", "costs", "names", "acounts", "vault");
 const field = oneOf("_id", "name", "region", "amount", "account", "salary", "hash", "extra");
 const filter = oneOf(
   {},
@@ -22,6 +22,7 @@ const filter = oneOf(
   { region: "NA" },
   { name: "bravo" },
   { salary: { $gt: 15 } },
+  { region: { $ne: { $me: "territory" } } },
   { $expr: { $toInt: "$name" } },
 );
 const metric = oneOf("revenue", "customers", "pay");
@@ -75,6 +76,7 @@ const COMMAND_LINES: [string, fc.Arbitrary<string>?][] = [
   ["scorecard", oneOf("2026-02")],
   ["schedules"],
   ["access"],
+  ["stats", oneOf("vault")],
 ];
 
 /** Each is answered by code or by the model, whose whole prompt is compared too. */
@@ -82,6 +84,9 @@ const QUESTIONS = [
   "",
   "revenue by region",
   "customers",
+  "my revenue",
+  "tell me about bravo",
+  "tell me about alpha",
   "How many accounts are there?",
   "Which is our newest account?",
 ];
@@ -93,7 +98,10 @@ const EXEMPT =
 
 const definitions = `
 collections:
-  accounts: { label: name }
+  accounts:
+    label: name
+    link: https://crm.example/{_id}
+    segments: { mine: { filter: { region: { $me: territory } } } }
   invoices: { fields: { account: { references: accounts, as: account } } }
 metrics:
   revenue: { collection: invoices, value: { $sum: $amount }, time: at, dimensions: [account.region] }
@@ -105,6 +113,17 @@ const channels = {
     rows: { accounts: { region: "EMEA" }, plans: {}, payroll: {} },
     hide: { collections: ["payroll"], fields: ["accounts.salary"] },
   },
+};
+
+/** These keep the same data from U2, in any channel. */
+const people = { U2: { territory: "EMEA" } };
+const groups = {
+  reps: {
+    people: ["S1"],
+    rows: { accounts: { region: { $me: "territory" } }, plans: {}, payroll: {}, vault: {} },
+    hide: channels.C1.hide,
+  },
+  finance: { people: ["U2"], reveal: { collections: ["vault"] } },
 };
 
 /** `name`, `number` and the count of the other rows all go only into what channel C1 may not see. */
@@ -119,7 +138,14 @@ async function open(name, number, others) {
   const rest = Array.from({ length: others }, (_, at) => at + 10);
   const world = await startChat({
     definitions,
-    env: { MANGO_CONFIG: await scratchFile("config.json", { channels }) },
+    env: {
+      MANGO_CONFIG: await scratchFile("config.json", {
+        channels,
+        people,
+        groups,
+        hide: { collections: ["vault"] },
+      }),
+    },
     data: {
       accounts: [
         ...rest.map((_id) => ({ _id, name, region: "NA", salary: number, hash, extra: number })),
@@ -134,10 +160,11 @@ async function open(name, number, others) {
       invoices: [invoice(0, 0, 10), invoice(1, 1, 25), ...rest.map((_id) => invoice(_id, _id, number))],
       plans: [{ _id: 1, name: "Pro" }],
       payroll: rest.map((_id) => ({ _id, name, amount: number })),
+      vault: rest.map((_id) => ({ _id, name, amount: number })),
       costs: rest.map((_id) => ({ _id, name, amount: number })),
     },
   });
-  const { core, db, model } = world;
+  const { core, db } = world;
   await db.collection("accounts").createIndex({ region: 1, salary: -1 });
   await db.createCollection("names", { viewOn: "accounts", pipeline: [{ $project: { name: 1 } }] });
   await core.database.reader().names({ fresh: true });
@@ -148,8 +175,17 @@ async function open(name, number, others) {
   await world.command(`remember ${name} is our newest account`);
 
   const scope = { read: ["shared", "slack:C1"], write: "slack:C1" };
-  const policy = { hide: hideIn(core.access, "C1"), scope, canTeach: true };
-  const asker = { platform: "slack", channel: { id: "C1", kind: "private" }, user: { id: "U1" } };
+  const inChannel = { hide: hideIn(core.access, "C1"), scope, canTeach: true };
+  const anyone = { platform: "slack", channel: { id: "C1", kind: "private" }, user: { id: "U1" } };
+  const member: any = {
+    platform: "slack",
+    channel: { id: "C2", kind: "public" },
+    user: { id: "U2", memberOf: ["S1"] },
+  };
+  return [waysOf(world, inChannel, anyone), waysOf(world, admit(core.access, member), member)];
+}
+
+function waysOf({ core, model }, policy, asker) {
   return {
     core,
     async tool([tool, input]) {
@@ -157,7 +193,8 @@ async function open(name, number, others) {
       const result = await core.tools.execute(tool, input, { turn });
       return [result.asText(), result.data];
     },
-    command: (line) => runCommand({ services: core, policy, asker, user: "slack:U1", prefix: "/" }, line),
+    command: (line) =>
+      runCommand({ services: core, policy, asker, user: `slack:${asker.user.id}`, prefix: "/" }, line),
     async question(text) {
       const before = model.requests.length;
       const { reply } = await answer(core, {
@@ -182,7 +219,7 @@ const withoutClock = (output) =>
 it("gives the same output from two databases that differ only in withheld data", async () => {
   const worlds = await Promise.all([open("Bravo", 7, 1), open("Zulu", -9, 3)]);
   const listed = new Set([...[...TOOLS, ...COMMAND_LINES].map(([name]) => name), ...EXEMPT]);
-  const all = [...worlds[0].core.tools.list(), ...COMMANDS].map(({ name }) => name);
+  const all = [...worlds[0][0].core.tools.list(), ...COMMANDS].map(({ name }) => name);
   expect({ missingFromTheLists: all.filter((name) => !listed.has(name)) }).toEqual({
     missingFromTheLists: [],
   });
@@ -201,21 +238,27 @@ it("gives the same output from two databases that differ only in withheld data",
     ...COMMAND_LINES.map(([name, rest = oneOf("")]) => ["command", rest.map((words) => `${name} ${words}`)]),
     ...QUESTIONS.map((text) => ["question", oneOf(text)]),
   ];
-  let shown = "";
+  const shown = ["", ""];
   for (const [way, inputs] of ways) {
     const sampled = new Map(
       fc.sample(inputs, { seed: 24, numRuns: 10 }).map((each) => [JSON.stringify(each), each]),
     );
-    for (const [label, input] of sampled) {
+    const cases = [...sampled];
+    // The channel gets every case, and the member of the groups the first few.
+    const runs = [cases, cases.slice(0, 3)].flatMap((some, who) =>
+      some.map(([label, input]) => ({ who, label, input })),
+    );
+    for (const { who, label, input } of runs) {
       const [first, second] = await Promise.all(
-        worlds.map(async (world) => withoutClock(await world[way](input))),
+        worlds.map(async (world) => withoutClock(await world[who][way](input))),
       );
-      expect({ label, output: second }).toEqual({ label, output: first });
-      shown += first;
+      expect({ who, label, output: second }).toEqual({ who, label, output: first });
+      shown[who] += first;
     }
   }
-  expect(shown).not.toContain("Bravo");
+  expect(shown.join()).not.toContain("Bravo");
   // Refusing everything would be equal too.
   for (const permitted of ["Alpha", '"revenue":35', "How many accounts are there?"])
-    expect(shown).toContain(permitted);
+    expect(shown[0]).toContain(permitted);
+  expect(shown[1]).toContain("https://crm.example/0");
 });

@@ -1,7 +1,7 @@
 import { standIns } from "../base/attributes.js";
 import { quote } from "../base/text.js";
 import type { Access } from "../chat/access/access.js";
-import { hideIn } from "../chat/access/policy.js";
+import { hideInScope } from "../chat/access/policy.js";
 import { attributesReadBy } from "../definitions/personal.js";
 import { type Example, isVerified, SHARED_SCOPE, wordingOf } from "../memory/entry.js";
 import type { Memory } from "../memory/memory.js";
@@ -38,7 +38,7 @@ export async function verifiedQuestions({ memory, access, mongoTools, database }
       .filter(({ tool, input }) => mongoTools.get(tool)?.replayable && !input.includes('"$column"'))
       .map(({ tool, input }) => ({ tool, input: JSON.parse(input) as Record<string, unknown> }));
     const me = standIns(calls.flatMap(({ input }) => attributesReadBy(input, database.definitions)));
-    const hide = { ...hideIn(access, example.scope.slice(example.scope.indexOf(":") + 1)), me };
+    const hide = { ...hideInScope(access, example.scope), me };
     if (calls.length > 0)
       verified.push({ subject: `question ${quote(wordingOf(example))}`, example, calls, hide });
   }

@@ -42,7 +42,10 @@ it("lists the figures that a change of definitions moves, and fails once a verif
   expect(reviewed.stdout).toContain(
     'Policy of channel C1: No row filter reaches these, so they are hidden: orders. To show them whole, add to its "rows": "orders": {}',
   );
-  expect(reviewed.stdout).toContain("3 metrics, 1 verified question, 0 watches: all ran, 1 warning.");
+  expect(reviewed.stdout).toContain("3 metrics, 1 verified question, 0 watches: all ran, 2 warnings.");
+  expect(reviewed.stdout).toContain(
+    "Policy of channel C1: Its limits do not hold in the DMs of its members.",
+  );
   expect(reviewed.stdout.split("(before → now):\n")[1].trim().split(/\n +/)).toEqual([
     "metric revenue: revenue 15 → revenue 10",
     'metric paid by month: period "2026-01-01", paid 1 → period "2026-02-01", paid 1',

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { startMango } from "../support/bot.js";
+import { scratchFile, scratchFolder, startMango } from "../support/bot.js";
+import { callMango } from "../support/command.js";
 import { says, showsCount } from "../support/model.js";
 import { dataOf, DEFINITIONS } from "./support.js";
 
@@ -70,4 +71,49 @@ it("replays a first-person question for the next asker as theirs, and keeps note
   await chat.command("remember Acme Labs pays late");
   expect(await chat.command("memory")).toContain("Acme Labs");
   expect(await chat.command("memory", { user: bob })).not.toContain("Acme Labs");
+});
+
+it("runs a schedule under its owner's rules of that moment", async () => {
+  const { chat, restart } = await start("slack");
+  chat.groups.set(GROUP.slack, []);
+  const [id] = /\b[\da-f]{6,}\b/.exec(await chat.command("schedule daily at 9:00 revenue"));
+  chat.groups.set(GROUP.slack, [chat.users.ann]);
+  await restart();
+
+  await chat.command(`run ${id}`, { user: chat.users.bob });
+  expect((await chat.until(() => chat.posts().at(-1))).text).toMatch(/Revenue\W+101\b/);
+});
+
+it("shows the operator a person's rules, checks them, and exports the log without rows", async () => {
+  const { chat, env: own } = await start("slack");
+  const { ann } = chat.users;
+  chat.groups.set(GROUP.slack, [ann]);
+  await chat.ask("tell me about sohne");
+  await chat.ask("=revenue");
+  const groups = { reps: { people: [GROUP.slack], rows: { accounts: { $segment: "mine" }, "*": {} } } };
+  const env = {
+    ...own,
+    ...chat.env,
+    MANGO_CONFIG: await scratchFile("config.json", { groups }),
+    MANGO_DEFINITIONS: await scratchFile("mango.yml", DEFINITIONS),
+  };
+  const cwd = await scratchFolder();
+  const mango = async (...args) => (await callMango(args, { cwd, env })).stdout;
+
+  expect(await mango("check", "--as", ann, "--channel", chat.channels.public)).toMatch(
+    /Groups: reps[^]*uann@example.com[^]*Rows: accounts: {"\$segment":"mine"}/,
+  );
+  expect(await mango("check")).toContain("all ran, 0 warnings");
+  const log = await mango("log", "--since", "2020-01-01");
+  expect(JSON.parse(log.split("\n")[0])).toMatchObject({
+    person: ann,
+    channel: chat.channels.public,
+    question: "tell me about sohne",
+    status: "answered",
+    queries: [{ input: { name: "sohne" }, rowCount: 1 }],
+  });
+  expect(log).not.toContain("Müller");
+  expect(await mango("log", "--format", "csv")).toContain(",'=revenue,");
+  chat.groups.clear();
+  expect(await mango("doctor")).toContain("✗ Slack user groups: Slack has no user group S0REPS");
 });

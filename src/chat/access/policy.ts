@@ -65,6 +65,15 @@ export function hideIn(access: Access, channelId: string): Hide {
   return hideOf(access, { channelId });
 }
 
+/** The same for a part of memory. One that is not shared may be a DM, in which groups reveal more. */
+export function hideInScope(access: Access, scope: string): Hide {
+  const hide = hideIn(access, scope.slice(scope.indexOf(":") + 1));
+  const reveals = scope === SHARED ? [] : Object.values(access.groups).map(({ reveal }) => reveal);
+  const without = (kind: "collections" | "fields"): string[] | undefined =>
+    hide[kind]?.filter((glob) => !reveals.some((reveal) => reveal[kind].includes(glob)));
+  return { ...hide, collections: without("collections"), fields: without("fields") };
+}
+
 function hideOf(
   { hide, channels, groups: all, definitions = NO_DEFINITIONS }: Access,
   { channelId = "", groups = [], isDm = false }: { channelId?: string; groups?: string[]; isDm?: boolean },

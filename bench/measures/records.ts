@@ -1,0 +1,40 @@
+import { parseDefinitions } from "../../src/definitions/parse.js";
+import { Database } from "../../src/mongo/database.js";
+import { recordTools } from "../../src/records/tool.js";
+import { ToolRegistry } from "../../src/tools/registry.js";
+import { type Figure, ratio } from "../support/figures.js";
+import type { Rig } from "../support/rig.js";
+import { interleave, median, timed } from "../support/timing.js";
+
+const ACCOUNTS = 300_000;
+const TRADES = "Logistics Software Bakery Holdings Consulting Média Motors Textiles Energy Foods".split(" ");
+/** A rare name, one with a slip, a short one, and one whose first half every label has. */
+const NAMES = ["Muller & Sohne", "Mueller & Söhne GmbH", "Acme", "Company 2bi"];
+
+/** How long `find_record` takes, over reading every label once. */
+export async function records(rig: Rig): Promise<Figure[]> {
+  const db = rig.mongod.client.db("records");
+  const accounts = db.collection<{ _id: number; name: string }>("accounts");
+  const names = Array.from(
+    { length: ACCOUNTS },
+    (_, at) => `Company ${at.toString(36)} ${TRADES[at % 10]} Ltd`,
+  );
+  await accounts.insertMany([...names, "Müller & Söhne GmbH", "Acme"].map((name, _id) => ({ _id, name })));
+  const database = new Database(db, {
+    definitions: parseDefinitions("collections: { accounts: { label: name } }"),
+  });
+  rig.atEnd(() => database.close());
+  const tools = new ToolRegistry().addMany(recordTools(database, []));
+  const lookUp = (name: string) => async (): Promise<void> => {
+    const { data, error } = await tools.execute("find_record", { name });
+    if (data?.matches.length !== 1) throw new Error(`${name}: ${error ?? "no single match"}`);
+  };
+  const scan = (): Promise<unknown> => accounts.find({}, { projection: { name: 1 } }).toArray();
+  const sides = [scan, ...NAMES.map(lookUp)].map((work, at) => [at, () => timed(work)]);
+  const [base = 0, ...times] = Object.values<number[]>(
+    await interleave(Object.fromEntries(sides), { rounds: 3, warmUp: 1 }),
+  ).map(median);
+  return NAMES.map((name, at) =>
+    ratio(`Finding "${name}" among 300,000, over a scan of the labels`, times[at] ?? 0, base, 2),
+  );
+}
