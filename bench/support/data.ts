@@ -5,17 +5,19 @@ import { BSON, type Db, MongoClient } from "mongodb";
 import { MongoMemoryServer } from "mongodb-memory-server-core";
 import { findMongod } from "../../src/store/mongod-binary.js";
 
-/** A throwaway mongod on loopback. */
-export async function startMongod(): Promise<{ uri: string; client: MongoClient; stop(): Promise<void> }> {
+/** A mongod on loopback. Its data is thrown away, unless it is given a folder to keep it in. */
+export async function startMongod(
+  dbPath?: string,
+): Promise<{ uri: string; client: MongoClient; stop(): Promise<void> }> {
   const systemBinary = await findMongod(console.error);
   const server = await MongoMemoryServer.create({
     binary: { systemBinary },
-    instance: { launchTimeout: 60_000 },
+    instance: { launchTimeout: 60_000, ...(dbPath && { dbPath }) },
   });
   const client = await MongoClient.connect(server.getUri());
   const stop = async (): Promise<void> => {
     await client.close();
-    await server.stop();
+    await server.stop({ doCleanup: !dbPath });
   };
   return { uri: server.getUri(), client, stop };
 }

@@ -60,7 +60,8 @@ export function suggestsCredential(key: string, hasSibling: (key: string) => boo
 /** Replaces each text that holds a credential, in place and at any depth. It needs no sample. */
 export function scrubCredentials(within: unknown): void {
   if (Array.isArray(within)) {
-    for (const [at, item] of within.entries()) {
+    for (let at = 0; at < within.length; at++) {
+      const item: unknown = within[at];
       if (typeof item === "object") scrubCredentials(item);
       else if (typeof item === "string" && isCredential(item)) within[at] = WITHHELD;
     }

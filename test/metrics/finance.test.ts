@@ -431,8 +431,18 @@ it("reads a collection once for a formula of its metrics, and for every day of a
     commands.length = 0;
     await spied.query({ ...input, period: "2025-02" });
     expect(commands.filter(({ aggregate }) => aggregate)).toHaveLength(1);
-    expect(JSON.stringify(commands)).not.toContain("$push");
   }
+});
+
+it("never puts all of a percentile's values in one document", async () => {
+  const { db, commands } = watched(billing);
+  const spied = metricsOn(main, DEFINITIONS, { ...options, others: new Map([["billing", db]]) });
+  await spied.query({ metrics: ["slow"], period: "2024" });
+  const { pipeline } = commands.findLast(({ aggregate }) => aggregate);
+  const sizes = (await billing.collection("sales").aggregate(pipeline).toArray()).map(
+    ({ slow }) => slow.length,
+  );
+  expect(Math.max(...sizes)).toBeLessThan(sizes.reduce((sum, size) => sum + size) / 2);
 });
 
 it("offers a formula only the dimensions that all its metrics list, and warns of another", async () => {

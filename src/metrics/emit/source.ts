@@ -7,6 +7,7 @@ import { fieldAt } from "../../mongo/catalog/schema.js";
 import { matchOf, renameInExpression, renameInFilter } from "../../mongo/language/rewrite.js";
 import { conditionsOf, prefixesOf } from "../../mongo/language/values.js";
 import { type Hop, type Place, routeOf } from "../plan/routes.js";
+import { isAnyTime } from "./timing.js";
 
 /** In the server's error when a document meets more than one on the other side of a reference. */
 export const REPEATED = "mango-repeated-key";
@@ -70,7 +71,7 @@ export function layOut(selection: Selection, known: Known, mayDefer = true): Lay
   const parts = [
     ...conditions.map((each) => ({
       paths: pathsInFilter(each),
-      isPlain: !each.$expr && segmentsIn(each).length === 0,
+      isPlain: (!each.$expr || isAnyTime(each)) && segmentsIn(each).length === 0,
     })),
     ...selection.columns.map((each) => ({ paths: pathsInExpression(each), isPlain: true })),
   ].map(({ paths, isPlain }) => ({ hops: paths.map((path) => route(path).hops[0]), paths, isPlain }));

@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import { BEGINNING, END } from "../../time/spans.js";
-import { type Dating, hullOf, type Range, type Ranges } from "../plan/nodes.js";
+import { type Dating, hullOf, merged, type Range, type Ranges } from "../plan/nodes.js";
 import { dateToken } from "./slots.js";
 
 /** Past this, the time between ranges is read too. */
@@ -8,6 +8,11 @@ const MOST_RANGES = 60;
 
 /** The query path's expression for the instant that a field stands for, however it is stored. */
 export const instantAt = (path: string): Document => ({ $instant: `$${path}` });
+
+/** Whether a condition only asks that a document has a time, as that of all time does. */
+export function isAnyTime({ $expr }: Document): boolean {
+  return Boolean($expr?.$gt?.[0]?.$instant);
+}
 
 /** The conditions that choose the documents which count in any of the ranges. */
 export function timeConditions(dating: Dating, ranges: Ranges): Document[] {
@@ -19,12 +24,7 @@ export function timeConditions(dating: Dating, ranges: Ranges): Document[] {
     const hasNotEnded = until && { $or: [{ [until]: null }, { [until]: { $gte: dateToken(first) } }] };
     return [{ [from]: { $lt: dateToken(last) } }, ...(hasNotEnded ? [hasNotEnded] : [])];
   }
-  const joined: Range[] = [];
-  for (const [start, end] of real.toSorted(([a], [b]) => a - b)) {
-    const last = joined.at(-1);
-    if (last && start <= last[1]) last[1] = Math.max(last[1], end);
-    else joined.push([start, end]);
-  }
+  const joined = merged(real);
   const conditions = (joined.length > MOST_RANGES ? [hullOf(joined) as Range] : joined).map(
     ([start, end]) => {
       const bounds = {

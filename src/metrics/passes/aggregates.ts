@@ -17,6 +17,8 @@ import { missingRates } from "./scan.js";
 /** The server's codes for a set, or a document that holds one, past its limit. */
 const TOO_LARGE = new Set<unknown>([146, 10_334]);
 const [DOCUMENTS, LATEST] = ["#documents", "#latest"];
+/** About how many values a lot holds, which is a fortieth of what a document can, and the fewest and most lots. */
+const [LOT, LOTS] = [25_000, [8, 1000]] as const;
 
 /** Two of the server's groups are one row, so their sets may overlap. */
 class Overlap extends Error {}
@@ -27,7 +29,9 @@ export async function aggregate(
   groups: Groups,
   evaluation: Evaluation,
 ): Promise<Outcomes> {
-  const kindOf = ({ value }: AggregateNode): unknown => value.kind === "percentile" && value.of;
+  // A percentile splits each group into lots, which a set cannot be.
+  const hasSets = leaves.some(({ value }) => value.kind === "distinct");
+  const kindOf = ({ value }: AggregateNode): unknown => hasSets && value.kind === "percentile";
   const passes = passesOf(
     leaves.filter(({ ranges }) => ranges.some(Boolean)),
     evaluation.known,
@@ -87,7 +91,7 @@ function hasOneGroupForEachRow(
   return slotsOf(pass, evaluation).isExact && !ranges.some((range) => range && isCut(range));
 }
 
-/** One `$group`, whose rows are then put together. A percentile groups by its value too, so no document holds them all. */
+/** One `$group`, whose rows are then put together. A percentile's values come in lots, so no document holds them all. */
 async function summarise(pass: Pass, groups: Groups, evaluation: Evaluation): Promise<Outcomes> {
   const { leaves } = pass;
   const { collection } = (leaves[0] as AggregateNode).source;
@@ -118,11 +122,11 @@ async function summarise(pass: Pass, groups: Groups, evaluation: Evaluation): Pr
     const joined = far.flatMap((place) => scan.columns[place] ?? []);
     const product = joined.length > 0 ? { $multiply: [argument, ...joined] } : argument;
     const deferred = far.filter((place) => !scan.columns[place]);
-    if (deferred.length === 0) return readerOf(value, product, source.metric, fields, keys);
+    if (deferred.length === 0) return readerOf(value, product, source.metric, fields);
     const sum = fields.add(source.metric, "$sum", product);
     const documents = fields.add(DOCUMENTS, "$sum", 1);
     const summariser = summariserOf(value);
-    return (row, _keys, found) => {
+    return (row, found) => {
       const factors = deferred.map((place) => numberOf(found[place], source.metric));
       const own = numberOf(row[sum], source.metric) ?? 0;
       if (factors.includes(null) && own !== 0) (placed[at] as (typeof placed)[number]).lost += row[documents];
@@ -140,6 +144,10 @@ async function summarise(pass: Pass, groups: Groups, evaluation: Evaluation): Pr
     leaves.some(({ ranges, now }) => (ranges.at(-1)?.[1] ?? 0) > now + 1);
   if (watchesLater) fields.add(LATEST, "$max", open.instant);
 
+  if (Object.values(fields.accumulators).some(({ $push }) => $push !== undefined)) {
+    const lots = Math.ceil((await evaluation.sizeOf(collection)) / LOT);
+    keys.set("lot", { $floor: { $multiply: [{ $rand: {} }, Math.min(Math.max(lots, LOTS[0]), LOTS[1])] } });
+  }
   const [_id, keysIn] = groupId(keys);
   const tail = [{ $group: { _id, ...fields.accumulators } }, ...fields.after];
   await scan.run(
@@ -158,7 +166,7 @@ async function summarise(pass: Pass, groups: Groups, evaluation: Evaluation): Pr
             filled.size === filled.add(`${at} ${group} ${first}`).size
           )
             throw new Overlap();
-          const summary = readers[at]?.(row, ids, far);
+          const summary = readers[at]?.(row, far);
           if (summary) open.outcomes[at]?.tally.add(group, first, end, summary);
         });
       };
@@ -170,7 +178,7 @@ async function summarise(pass: Pass, groups: Groups, evaluation: Evaluation): Pr
   return open.result;
 }
 
-type RowReader = (row: Document, keys: Document, far: unknown[]) => Summary | undefined;
+type RowReader = (row: Document, far: unknown[]) => Summary | undefined;
 
 /** The accumulators of one `$group`, each only once. */
 class Fields {
@@ -192,13 +200,7 @@ class Fields {
 }
 
 /** Adds what a value needs to the `$group`, and gives the way to its summary. */
-function readerOf(
-  value: Value,
-  argument: unknown,
-  metric: string,
-  fields: Fields,
-  keys: Map<string, unknown>,
-): RowReader {
+function readerOf(value: Value, argument: unknown, metric: string, fields: Fields): RowReader {
   const field = (operator: string, of = argument, name = metric): ((row: Document) => number | null) => {
     const added = fields.add(name, operator, of);
     return (row) => numberOf(row[added], metric);
@@ -232,10 +234,12 @@ function readerOf(
       return (row) => SUM.of(row[name], 1);
     }
     case "percentile": {
-      keys.set("value", argument);
-      const count = field("$sum", 1, DOCUMENTS);
-      return (row, ids) =>
-        ids.value == null ? [] : [numberOf(ids.value, metric) as number, count(row) ?? 0];
+      const name = fields.add(metric, "$push", argument);
+      return (row) => {
+        const pairs: Summary = [];
+        for (const each of row[name]) if (each != null) pairs.push(numberOf(each, metric) as number, 1);
+        return pairs;
+      };
     }
   }
 }

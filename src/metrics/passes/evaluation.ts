@@ -89,11 +89,23 @@ export class Evaluation {
     // A view would have to be run to be counted.
     if ((await whole.typeOf(collection)) === "view") return Infinity;
     const count = await whole.count(collection, this.running.caps);
-    const sampled = dating?.kind === "event" ? sampledRange(this.known, collection, dating.at) : undefined;
-    if (!sampled || !range) return count;
-    const shared = Math.min(range[1], sampled[1]) - Math.max(range[0], sampled[0]);
-    return (count * Math.max(0, shared)) / (sampled[1] - sampled[0]);
+    return (
+      count *
+      ((dating?.kind === "event" && range ? shareOf(this.known, collection, dating.at, range) : 1) ?? 1)
+    );
   }
+}
+
+/** How much of the time that a field's sample spans lies in a range. */
+export function shareOf(
+  known: Known,
+  collection: string,
+  path: string,
+  [start, end]: Range,
+): number | undefined {
+  const [first, last] = sampledRange(known, collection, path) ?? [];
+  if (first === undefined || last === undefined) return undefined;
+  return Math.max(0, Math.min(end, last) - Math.max(start, first)) / (last - first);
 }
 
 /** From the first to the last of a field's sampled times. */

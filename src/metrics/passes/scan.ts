@@ -4,10 +4,11 @@ import { fieldAt } from "../../mongo/catalog/schema.js";
 import type { SoundOptions } from "../../mongo/run/sound.js";
 import { counted, WithheldError } from "../../mongo/spoilers/spoiler.js";
 import { type Deferred, failing, layOut, type Selection } from "../emit/source.js";
+import { isAnyTime } from "../emit/timing.js";
 import { lacksRate, ratesIn } from "../emit/values.js";
-import { type Dating, hullOf, type Ranges } from "../plan/nodes.js";
+import { type Dating, hullOf, merged, type Range, type Ranges, timePathsOf } from "../plan/nodes.js";
 import { routeOf } from "../plan/routes.js";
-import { hasFailedWith, type Evaluation } from "./evaluation.js";
+import { hasFailedWith, type Evaluation, shareOf } from "./evaluation.js";
 import { FarSide, holdsForNone, MOST_HELD } from "./far-side.js";
 
 const NO_RATE = "mango-missing-rate";
@@ -17,6 +18,8 @@ const MOST_SENT = 100_000;
 const SMALL = 5000;
 /** Reading a document in a scan costs about this much of looking one up by its key. */
 const SCAN_COST = 0.2;
+/** Past this share of the documents, a scan is quicker than an index. */
+const MOST_BY_INDEX = 0.65;
 
 /** The documents of a source, and the values that are worked out from them. */
 export interface Wanted extends Selection {
@@ -112,6 +115,7 @@ export class Scan {
       await evaluation.read(wanted.collection, [...this.#stages, ...check, ...tail], {
         keys: this.#sent,
         dated: this.#dated(),
+        scanned: await this.#scanned(),
         currencies: this.#currencies.filter(
           (path) => routeOf(evaluation.known.definitions, wanted.collection, path).hops.length === 0,
         ),
@@ -181,8 +185,22 @@ export class Scan {
     if (!field) return undefined;
     const datedShare = (holders: bigint): number => holders.toString(2).replaceAll("0", "").length;
     const share = datedShare(field.holders) / datedShare(dataset.schema.holders);
-    const isAllTime = conditions.some(({ $expr }) => $expr?.$gt?.[0]?.$instant);
+    const isAllTime = conditions.some(isAnyTime);
     return isAllTime || share > (dataset.isWhole ? 0.5 : 0.99) ? dating.at : undefined;
+  }
+
+  /** The time field, if so many documents are in its range that its index would only slow the reading. */
+  async #scanned(): Promise<string | undefined> {
+    const { evaluation } = this;
+    const { collection, dating, ranges } = this.wanted;
+    const [at] = timePathsOf(dating);
+    if (!at || evaluation.running.reader.queries.scanDocuments !== undefined) return undefined;
+    const read = dating.kind === "level" ? [[-Infinity, hullOf(ranges)?.[1] ?? 0] as Range] : merged(ranges);
+    const share = read.reduce(
+      (sum, range) => sum + (shareOf(evaluation.known, collection, at, range) ?? 0),
+      0,
+    );
+    return share > MOST_BY_INDEX && (await evaluation.sizeOf(collection)) > SMALL ? at : undefined;
   }
 
   async #missingRates(): Promise<WithheldError> {

@@ -157,3 +157,14 @@ export function hullOf(ranges: Ranges): Range | undefined {
   if (real.length === 0) return undefined;
   return real.reduce(([start, end], [from, to]) => [Math.min(start, from), Math.max(end, to)]);
 }
+
+/** The same instants in as few ranges as can hold them. */
+export function merged(ranges: Ranges): Range[] {
+  const joined: Range[] = [];
+  for (const [start, end] of ranges.filter((range) => range !== null).toSorted(([a], [b]) => a - b)) {
+    const last = joined.at(-1);
+    if (last && start <= last[1]) last[1] = Math.max(last[1], end);
+    else joined.push([start, end]);
+  }
+  return joined;
+}

@@ -28,7 +28,7 @@ import { bindSort } from "./sort.js";
 import { isColumn, misplacedColumn } from "./values/columns.js";
 import { checkConstant, type Findings } from "./values/findings.js";
 import { type Bound, type Frame, withVariables } from "./values/frame.js";
-import { branchesAsDates, instantIn } from "./values/stored-time.js";
+import { branchesAsDates, instantIn, screenedInstant } from "./values/stored-time.js";
 
 /** Binds an operator's argument, and gives the shape of the operator's result. */
 type Binder = (argument: unknown, frame: Frame) => Bound;
@@ -93,7 +93,7 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
     const time = bindExpression(argument, frame);
     operation.operands = [time.shape];
     return {
-      value: instantIn(time, findings),
+      value: screenedInstant(time, findings) ?? instantIn(time, findings),
       shape: [{ kind: "computed", type: "Date", origin: operation }],
     };
   }

@@ -36,11 +36,12 @@ export function bindQuery(
   lists: AttachedList[] = [],
   labels?: Findings["labels"],
   me?: Attributes,
+  screened?: string,
 ): BoundQuery {
   // A computed field is added where its collection is read, so binding repeats until it finds no new one.
   const computes = new Map<string, Set<string>>();
   for (;;) {
-    const findings = new Findings(datasets, calendar, lists, computes, labels, me);
+    const findings = new Findings(datasets, calendar, lists, computes, labels, me, screened);
     const feed = findings.enter(request.collection);
     const bound = (request.pipeline ? bindAggregate : bindSimple)(request, feed, findings);
     findings.finish();

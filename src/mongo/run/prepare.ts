@@ -37,9 +37,13 @@ export function calendarOf({ reader, timeZone, now }: QueryContext): Calendar {
 }
 
 /** Everything up to running: guard, bind, and work out the defaults. Throws for a request that is refused. */
-export async function prepare(request: Request, reading: QueryContext): Promise<ReadyQuery> {
+export async function prepare(
+  request: Request,
+  reading: QueryContext,
+  screened?: string,
+): Promise<ReadyQuery> {
   const { reader } = reading;
-  const prepared = await bindToStoredTypes(request, reading);
+  const prepared = await bindToStoredTypes(request, reading, screened);
   const { findings, pipeline } = prepared;
   for (const { dataset, kind } of findings.searches) {
     if (await searchesHidden(reader, dataset, kind)) {
@@ -80,14 +84,18 @@ export async function prepare(request: Request, reading: QueryContext): Promise<
   };
 }
 
-async function bindToStoredTypes(request: Request, reading: QueryContext): Promise<Prepared> {
+async function bindToStoredTypes(
+  request: Request,
+  reading: QueryContext,
+  screened?: string,
+): Promise<Prepared> {
   const { reader, lists, me } = reading;
   const collections = new Set(guard(request));
   const labels = new Map<string, unknown[]>();
   const bind = async (): Promise<BoundQuery> => {
     const datasets = new Map<string, Dataset>();
     for (const name of collections) datasets.set(name, await reader.dataset(name));
-    const attempt = bindQuery(request, datasets, calendarOf(reading), lists, labels, me);
+    const attempt = bindQuery(request, datasets, calendarOf(reading), lists, labels, me, screened);
     const { wantedDatasets, wantedLabels, calendar } = attempt.findings;
     for (const name of wantedDatasets) collections.add(name);
     for (const [reference, texts] of wantedLabels)

@@ -24,6 +24,8 @@ export interface SoundOptions {
   keys?: { path: string; values: unknown[] }[];
   /** A time field whose absence is counted. */
   dated?: string;
+  /** A time field whose range holds most of the documents, so that a scan is quicker than its index. */
+  scanned?: string;
   /** The fields that must hold one currency throughout. */
   currencies?: string[];
   begin: Sink;
@@ -46,18 +48,23 @@ export interface SoundReport {
 export async function readSoundly(
   input: unknown,
   running: Running,
-  { keys = [], dated, currencies = [], begin }: SoundOptions,
+  { keys = [], dated, scanned, currencies = [], begin }: SoundOptions,
 ): Promise<SoundReport> {
-  const ready = await prepare(parseRequest(input), running);
+  const request = parseRequest(input);
+  // The times of a time series are not screened.
+  const isSeries = (await running.reader.whole.typeOf(request.collection)) === "timeseries";
+  const ready = await prepare(request, running, isSeries ? undefined : request.collection);
   const { findings, disclosure, query } = ready;
   const unbound = findings.warnings.filter(({ code }) => UNBOUND.has(code));
   if (unbound.length > 0) throw new WithheldError(unbound.map(asSpoiler));
 
   const dataset = findings.datasets.get(query.collection) as Dataset;
   const uses: Use[] = keys.map(({ path }) => ({ dataset, path, role: "key" }));
-  const isDate = dated && !dataset.computedAt(dated) && !typesAt(dataset, dated).includes("ObjectId");
-  if (isDate && (await running.reader.whole.typeOf(dataset.name)) !== "timeseries")
-    uses.push({ dataset, path: dated, role: "time", stored: dataset.storedTime(dated), isNeeded: true });
+  for (const path of new Set(isSeries ? [] : [dated, scanned])) {
+    if (!path || dataset.computedAt(path) || typesAt(dataset, path).includes("ObjectId")) continue;
+    const [isNeeded, isScanned] = [path === dated, path === scanned];
+    uses.push({ dataset, path, role: "time", stored: dataset.storedTime(path), isNeeded, isScanned });
+  }
   uses.push(...currencies.map((path): Use => ({ dataset, path, role: "currency" })));
   const screen = new Screen(findings, ready.restrictions, running.caps, true, uses);
   const chosen = among(ready, keys, ({ path, values }) => {

@@ -3,7 +3,7 @@ import { escapeRegex } from "../../base/text.js";
 import { FIRST_REAL_TIME, instantOf, isUnreadableTime, unixScale } from "../../time/stored.js";
 import { convert } from "../bind/values/literal.js";
 import { type Field, fieldAt } from "../catalog/schema.js";
-import { isNumeric } from "../language/values.js";
+import { isNumeric, prefixesOf } from "../language/values.js";
 import type { Named, Use } from "./uses.js";
 
 /** Past this, a filter's values are a list of records, and not the names of kinds. */
@@ -21,8 +21,12 @@ export const SIMILAR = "similar";
 /** How to find, tell apart and mend the odd values of one field. */
 export interface Inspection {
   use: Use;
-  /** Filters, any of which marks a document for a closer look. They are cheap, and an index can serve them. */
+  /** Filters, any of which marks a document for a closer look. */
   suspect: Document[];
+  /** A quicker filter that most documents meet, and no suspect one does. */
+  usual?: Document;
+  /** Filters for the suspect documents that a condition on the field may miss. An index can serve them. */
+  missed: Document[];
   /** An expression for what is odd about one value, or null. */
   codeOf(value: string): unknown;
   /** An expression for the plain value. */
@@ -44,20 +48,46 @@ const matches = (value: string, regex: string): Document => ({
 /** Undefined where no value could be odd. */
 export function inspectionOf(use: Use, zone: string): Inspection | undefined {
   const field = use.dataset.schema && fieldAt(use.dataset.schema, use.path);
+  const found = oddValuesOf(use, field, zone);
+  if (!found) return undefined;
+  const { path, role } = use;
+  const isSingle = field && listsOn(use).every((isList) => !isList);
+  // The sample tells whether the query allows for a list. A condition meets one through its items.
+  const refusesList = (role === "number" || role === "time") && field && !field.types.includes("Array");
+  const list = { [path]: { $type: "array" } };
+  const usual = isSingle ? found.usual : undefined;
+  return {
+    ...found,
+    suspect: refusesList ? [...found.suspect, list] : found.suspect,
+    usual: usual && refusesList ? { $and: [usual, { $nor: [list] }] } : usual,
+    // No index can serve `$size`, nor a choice that has it.
+    missed: [
+      ...(found.missed ?? found.suspect),
+      ...(role === "time" && use.isScanned ? [{ [path]: { $size: 0 } }] : []),
+    ],
+  };
+}
+
+/** For each step of the path, whether it may hold a list. */
+export function listsOn({ dataset: { schema }, path }: Use): boolean[] {
+  return prefixesOf(path).map(
+    (prefix) => (schema && fieldAt(schema, prefix))?.types.includes("Array") ?? true,
+  );
+}
+
+type OddValues = Omit<Inspection, "missed"> & Partial<Inspection>;
+
+function otherThan({ path }: Use, usual: string): Document {
+  return { [path]: { $type: SCALARS.filter((type) => type !== usual) } };
+}
+
+function oddValuesOf(use: Use, field: Field | undefined, zone: string): OddValues | undefined {
   const types = field?.types ?? [];
-  // The sample tells whether the query allows for a list.
-  const otherThan = (...usual: string[]): Document => ({
-    [use.path]: {
-      $type: [...SCALARS, ...(field && !types.includes("Array") ? ["array"] : [])].filter(
-        (type) => !usual.includes(type),
-      ),
-    },
-  });
   switch (use.role) {
     case "number":
-      return numbers(use, otherThan("number"));
+      return numbers(use);
     case "time":
-      return times(use, types, zone, otherThan);
+      return times(use, types, zone);
     case "value":
       return use.named.length > MAX_NAMED ? undefined : spellings(use, [...new Set(use.named)], field);
     case "key":
@@ -69,14 +99,14 @@ export function inspectionOf(use: Use, zone: string): Inspection | undefined {
   }
 }
 
-function numbers(use: Use, ofOtherType: Document): Inspection {
+function numbers(use: Use): OddValues {
   const parsed = (value: string): Document => ({
     $convert: { input: { $trim: { input: value } }, to: "decimal", onError: NaN },
   });
   const mend = (value: string): Document => ({ $cond: [isType(value, "string"), parsed(value), value] });
   return {
     use,
-    suspect: [ofOtherType, { [use.path]: { $in: NOT_FINITE } }],
+    suspect: [otherThan(use, "number"), { [use.path]: { $in: NOT_FINITE } }],
     codeOf: (value) =>
       firstOf(
         [isNull(value), null],
@@ -90,12 +120,7 @@ function numbers(use: Use, ofOtherType: Document): Inspection {
   };
 }
 
-function times(
-  use: Extract<Use, { role: "time" }>,
-  types: string[],
-  teamZone: string,
-  otherThan: (...usual: string[]) => Document,
-): Inspection {
+function times(use: Extract<Use, { role: "time" }>, types: string[], teamZone: string): OddValues {
   const { path, stored, isNeeded } = use;
   const scale = unixScale(stored);
   // A mended day stays on the clock that the query was bound to.
@@ -105,7 +130,7 @@ function times(
     suspect: Document[],
     isUsual: (value: string) => unknown,
     write: (date: Document) => unknown,
-  ): Inspection => ({
+  ): OddValues => ({
     use,
     suspect: isNeeded ? [...suspect, { [path]: null }] : suspect,
     codeOf: (value) =>
@@ -121,7 +146,7 @@ function times(
   if (scale) {
     const [least, most] = USUAL_TIMES.map((time) => time / scale);
     return inspect(
-      [otherThan("number"), { [path]: { $lt: least } }, { [path]: { $gt: most } }, { [path]: NaN }],
+      [otherThan(use, "number"), { [path]: { $lt: least } }, { [path]: { $gt: most } }, { [path]: NaN }],
       (value) => ({ $isNumber: value }),
       (date) => ({ $divide: [{ $toDouble: date }, scale] }),
     );
@@ -131,21 +156,22 @@ function times(
     const isUnread = { $expr: { $and: [{ $gt: [`$${path}`, null] }, isNull(instant(`$${path}`))] } };
     return inspect(
       [
-        otherThan("string"),
+        otherThan(use, "string"),
         typeof stored === "object" ? isUnread : { [path]: { $type: "string", $not: ISO_TEXT } },
       ],
       (value) => isType(value, "string"),
       (date) => ({ $dateToString: { date, ...format } }),
     );
   }
-  return inspect(
-    [otherThan("date"), { [path]: { $lt: FIRST_REAL_TIME } }, { [path]: new Date(0) }],
+  const ofDates = inspect(
+    [otherThan(use, "date"), { [path]: { $lt: FIRST_REAL_TIME } }, { [path]: new Date(0) }],
     (value) => isType(value, "date"),
     (date) => date,
   );
+  return { ...ofDates, usual: { [path]: { $gt: new Date(0) } } };
 }
 
-function spellings(use: Use, named: Named[], field: Field | undefined): Inspection {
+function spellings(use: Use, named: Named[], field: Field | undefined): OddValues {
   const { path } = use;
   const types = field?.types.filter((type) => type !== "Null" && type !== "Array") ?? [];
   const plain = named.map((value): unknown => {
@@ -163,6 +189,7 @@ function spellings(use: Use, named: Named[], field: Field | undefined): Inspecti
   const isVariant = (text: string): boolean => patterns.some((each) => new RegExp(each, "iu").test(text));
   const harmless = field?.isCategory ? field.values.filter((text) => !isVariant(text)) : [];
 
+  const known = [...texts, ...harmless];
   const suspect: Document[] = [];
   if (texts.length < plain.length) {
     const isFlag = plain.some((value) => typeof value === "boolean");
@@ -172,14 +199,20 @@ function spellings(use: Use, named: Named[], field: Field | undefined): Inspecti
     // Patterns that start with fixed letters let an index skip the other values.
     const sought =
       similar.length > 0
-        ? [new BSONRegExp([...patterns, ...similar].join("|"), "i")]
-        : texts.flatMap(inAnyCase);
-    suspect.push({ [path]: { $nin: [...texts, ...harmless], $in: sought } });
+        ? [
+            new BSONRegExp(
+              String.raw`^${noneOf(known)}(?=[\s\S]*?(?:${caseless([...patterns, ...similar].join("|"))}))`,
+            ),
+          ]
+        : texts.flatMap((text) => inAnyCase(text, known));
+    suspect.push({ [path]: { $in: sought } });
   }
   const isNamed = (value: string): Document => ({ $in: [value, { $literal: plain }] });
   return {
     use,
     suspect,
+    // A pattern is slow, so the values that are known skip it.
+    usual: texts.length === plain.length ? { [path]: { $in: [...known, null] } } : undefined,
     codeOf: (value) =>
       firstOf(
         [isNamed(value), null],
@@ -198,7 +231,22 @@ function spellings(use: Use, named: Named[], field: Field | undefined): Inspecti
   };
 }
 
-function inAnyCase(text: string): BSONRegExp[] {
+/** The pattern with each letter in both cases. A flag for part of a pattern would break the JavaScript tools that read a server's log. */
+function caseless(pattern: string): string {
+  return pattern.replaceAll(/\\x..|\\u....|\\.|(\p{L})/gu, (whole, letter?: string) => {
+    const cases = [whole, whole.toLowerCase(), whole.toUpperCase()].filter(
+      (each) => each.length === whole.length,
+    );
+    return letter ? `[${[...new Set(cases)].join("")}]` : whole;
+  });
+}
+
+/** A pattern that takes up no text, and fails if what follows is exactly one of these. */
+function noneOf(texts: string[]): string {
+  return texts.length > 0 ? String.raw`(?!(?:${texts.map(escapeRegex).join("|")})\z)` : "";
+}
+
+function inAnyCase(text: string, known: string[]): BSONRegExp[] {
   const letters = Array.from(text);
   const starts = letters
     .slice(0, 2)
@@ -207,9 +255,10 @@ function inAnyCase(text: string): BSONRegExp[] {
       [""],
     );
   const rest = escapeRegex(letters.slice(2).join(""));
-  return [...new Set(starts)].map(
-    (start) => new BSONRegExp(String.raw`^${escapeRegex(start)}(?i)${rest}\s*$`),
-  );
+  return [...new Set(starts)].map((start) => {
+    const ends = known.flatMap((each) => (each.startsWith(start) ? each.slice(start.length) : []));
+    return new BSONRegExp(String.raw`^${escapeRegex(start)}${noneOf(ends)}${caseless(rest)}\s*$`);
+  });
 }
 
 /** Matches every narrow miss of the text and a few others, since one slip leaves its first or its last half whole. */
@@ -222,7 +271,7 @@ export function similarPattern(text: string): string {
 }
 
 /** A key that is stored in another type than the sampled ones would be a second customer, or nobody's. */
-function keys(use: Use, all: string[]): Inspection | undefined {
+function keys(use: Use, all: string[]): OddValues | undefined {
   const types = new Set(
     all.flatMap((type) => (type === "Null" || type === "Array" ? [] : isNumeric(type) ? "Number" : type)),
   );

@@ -1,10 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Document } from "mongodb";
 import { entriesWithin, isDocument } from "../../base/documents.js";
 import { isWithin, pathsInFilter } from "../../base/paths.js";
-import { fieldAt } from "../catalog/schema.js";
 import { renameInFilter } from "../language/rewrite.js";
-import { conditionsOf, prefixesOf } from "../language/values.js";
-import { type Inspection, SIMILAR } from "./inspections.js";
+import { conditionsOf } from "../language/values.js";
+import { type Inspection, listsOn, SIMILAR } from "./inspections.js";
 
 /** In the server's error when a query meets a suspect document. The number of the read follows it. */
 export const TRIPPED = "mango-suspect-";
@@ -34,8 +34,17 @@ export class InspectedRead {
     const { path } = (this.inspections[0] as Inspection).use;
     // The server would work out a constant at once, and fail for every query.
     const fail = { $toInt: { $concat: [`${TRIPPED}${number}-`, { $type: `$${path}` }] } };
-    const trip = { $or: [{ $nor: this.#suspect }, { $expr: fail }] };
-    return [matchOf([...this.#conditions.map((each) => this.#widened(each)), trip]), ...this.#rest];
+    const isUsual = this.inspections.map(({ usual, suspect }) => usual ?? { $nor: suspect });
+    const shortcut = this.inspections.some(({ usual }) => usual) ? [{ $and: isUsual }] : [];
+    const trip = { $or: [...shortcut, { $nor: this.#suspect }, { $expr: fail }] };
+    // The guard stops at every document that has no date, so a test for one has nothing left to do.
+    const needless = this.inspections.flatMap(({ use }) =>
+      use.role === "time" && use.isNeeded ? { $expr: { $gt: [`$${use.path}`, null] } } : [],
+    );
+    const conditions = this.#conditions.filter(
+      (each) => !needless.some((test) => isDeepStrictEqual(each, test)),
+    );
+    return [matchOf([...conditions.map((each) => this.#widened(each)), trip]), ...this.#rest];
   }
 
   /** The same pipeline over plain values. */
@@ -131,7 +140,7 @@ export class InspectedRead {
     // An odd value is unequal to everything already, and a join must keep its index.
     const isExclusion = isDocument(test) && Object.keys(test).every((key) => key === "$ne" || key === "$nin");
     const suspect =
-      isExclusion || isCorrelated(condition) ? [] : this.#testedIn(condition).flatMap((each) => each.suspect);
+      isExclusion || isCorrelated(condition) ? [] : this.#testedIn(condition).flatMap((each) => each.missed);
     return suspect.length > 0 ? { $or: [condition, ...suspect] } : condition;
   }
 }
@@ -150,13 +159,6 @@ function isCorrelated(condition: Document): boolean {
 
 function matchOf(conditions: Document[]): Document {
   return { $match: conditions.length > 0 ? { $and: conditions } : {} };
-}
-
-/** For each step of the path, whether it may hold a list. */
-function listsOn({ dataset: { schema }, path }: Inspection["use"]): boolean[] {
-  return prefixesOf(path).map(
-    (prefix) => (schema && fieldAt(schema, prefix))?.types.includes("Array") ?? true,
-  );
 }
 
 /** An expression for the list of all values at a path, through the lists on the way. */

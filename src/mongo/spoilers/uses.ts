@@ -20,6 +20,7 @@ export type Use = { dataset: Dataset; path: string } & (
       role: "time";
       stored: StoredTime | undefined;
       /** Whether documents without one are counted. */ isNeeded?: boolean;
+      /** Whether the planner is kept off its index. */ isScanned?: boolean;
     }
   | {
       role: "value";

@@ -83,6 +83,8 @@ export class Findings {
     /** The keys that labels stand for, by `labelId`. */
     readonly labels = new Map<string, unknown[]>(),
     private readonly me: Attributes = {},
+    /** The collection whose odd times are found and mended before any stage reads them. */
+    readonly screened?: string,
   ) {
     for (const [name, dataset] of datasets) this.#roots.set(name, feedOf(dataset, this.room).root);
   }

@@ -6,6 +6,7 @@ import { ToolExecutionError } from "../../../base/tool-error.js";
 import type { Calendar } from "../../../time/calendar.js";
 import { instantOf, isNoTime, unixMilliseconds } from "../../../time/stored.js";
 import { textFormatsOf } from "../../../time/text-dates.js";
+import { isNumeric } from "../../language/values.js";
 import type { Form } from "../../lineage/account.js";
 import { IN_A_ZONE } from "../../lineage/date-parts.js";
 import { at, computed, type Shape, storedIn, subjectOf, typesOf } from "../../lineage/shape.js";
@@ -27,6 +28,20 @@ const TAKES_A_DATE = /^\$(minute|second|millisecond|date(Add|Subtract|Diff))$/;
 export function instantIn({ value, shape }: Bound, { calendar }: Findings): Document {
   refuseOtherText(shape);
   return instantOf(value, storedTimeOf(shape), calendar.zone);
+}
+
+/** The same for a stored Date or Unix time that is known to be tidy, which needs little or no reading. */
+export function screenedInstant({ value, shape }: Bound, { screened }: Findings): unknown {
+  const [place, another] = shape;
+  if (place?.kind !== "stored" || another || place.dataset.name !== screened || place.computedAt)
+    return undefined;
+  const types = place.field?.types.filter((type) => type !== "Null") ?? [];
+  if (types.join() === "Date" && !storedTimeOf(shape)) return value;
+  const scale = unixScaleOf(shape);
+  if (!scale || types.length === 0 || !types.every(isNumeric)) return undefined;
+  // A filter may meet an odd value before the screen does.
+  const converted = (input: unknown, to: string): Document => ({ $convert: { input, to, onError: null } });
+  return converted({ $multiply: [converted(value, "double"), scale] }, "date");
 }
 
 /** The server would guess at such text, or compare it letter by letter. `isSure` that it is meant as a time, any text is refused. */
