@@ -4,7 +4,7 @@ import { capitalised, shorten } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import { valueText } from "../../mongo/tools/result-text.js";
 import { amountText } from "../../render/table/number.js";
-import type { ColumnKind, ResultTable } from "../../results/table.js";
+import type { ColumnKind, ResultTable, Trend } from "../../results/table.js";
 import type { Period } from "../../time/period.js";
 import { type Grain, shifted } from "../../time/units.js";
 import type { UnusualInput } from "../plan/input.js";
@@ -103,14 +103,22 @@ export async function findUnusual(input: UnusualInput, source: Source): Promise<
   };
   const title = input.show?.title ?? `Unusual values, ${period.name}`;
   const emptyText = judgedUpTo.length > 0 ? "Nothing is unusual." : "Nothing could be judged.";
+  const trendsOf = (some: Examined[]): Trend[] =>
+    some
+      .filter(({ series }) => series.some(({ verdict }) => verdict))
+      .map(({ figures, series }) => trendOf(figures, series, grain));
+  const nothing = { rows: [], kinds: new Map(), isEmpty: true, emptyText, show: { title } };
   const tables: ResultTable[] =
     found.length === 0
-      ? [{ ...shared, rows: [], kinds: new Map(), isEmpty: true, emptyText, show: { title } }]
-      : found.map((each) => ({ ...shared, ...findingsTable(each, explained, grain), isEmpty: false }));
-  const drawn = (found.length > 0 ? found : examined).filter(({ series }) =>
-    series.some(({ verdict }) => verdict),
-  );
-  const trends = drawn.map(({ figures, series }) => trendOf(figures, series, grain));
+      ? [{ ...shared, ...nothing, trends: trendsOf(examined) }]
+      : found.map((each, at) => ({
+          ...shared,
+          // One copy of the query is enough.
+          ...(at > 0 && { query: "", details: [] }),
+          ...findingsTable(each, explained, grain),
+          isEmpty: false,
+          trends: trendsOf([each]),
+        }));
   return {
     unusual: found.flatMap(({ figures: { metric, currency }, series }) =>
       unusualIn(series).map((row): Finding => {
@@ -129,10 +137,7 @@ export async function findUnusual(input: UnusualInput, source: Source): Promise<
       }),
     ),
     judgedUpTo: Object.fromEntries(judgedUpTo),
-    // One picture holds them all, and one copy of the query is enough.
-    tables: tables.map((table, at) =>
-      at === 0 ? { ...table, trends } : { ...table, query: "", details: [] },
-    ),
+    tables,
   };
 }
 
@@ -176,7 +181,7 @@ function findingsTable(
     period: { role: "key", heading: capitalised(grain), grain },
     value: { role: "figure", heading: figures.heading, format },
     expected: { role: "figure", heading: "Expected", format },
-    usual: { heading: "Usual range" },
+    usual: { role: "figure", heading: "Usual range" },
     driver: { heading: "Lies most in" },
   };
   return { rows, kinds: new Map(Object.entries(kinds)), show: { title: `Unusual: ${figures.heading}` } };

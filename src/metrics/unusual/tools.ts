@@ -44,12 +44,12 @@ export function withOverviews(database: Database, engine: Engine): { paced: Tool
   });
   const readsOf = async (calls: MetricsInput[], hide: Hide): Promise<unknown[]> =>
     (await Promise.all(calls.map(async (call) => (await query.reads?.(present(call), hide)) ?? []))).flat();
-  const { parallelSafe, replayable, timeoutMs, offered } = query;
+  const { parallelSafe, replayable, timeoutMs } = query;
   const shared = {
     parallelSafe,
     replayable,
     timeoutMs,
-    offered,
+    offered: async (hide: Hide) => (await engine.offeredMetrics(database, hide)).length > 0,
     tables: ({ tables }: { tables: ResultTable[] }) => tables,
   };
 

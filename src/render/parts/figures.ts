@@ -1,6 +1,6 @@
 import { type Column, partialRows, textsOf } from "../table/columns.js";
 import { amountText } from "../table/number.js";
-import { readableColumns } from "../table/readable.js";
+import { linksOf, type Readable, readableColumns } from "../table/readable.js";
 import type { Cell, Table } from "../table/table.js";
 
 export const UNFINISHED_MARK = "*";
@@ -35,6 +35,17 @@ export function partFiguresOf(table: Table, metric: string): PartFigures {
 /** The rows' names, with a mark on those that are unfinished. */
 export function markedNames({ names, isPartial }: PartFigures): string[] {
   return names.map((name, row) => name + (isPartial[row] ? UNFINISHED_MARK : ""));
+}
+
+/** Lines of figures, each after its row's name. */
+export function namedRows({ keys }: PartFigures, columns: string[], rows: string[][]): Readable {
+  return {
+    columns,
+    numeric: columns.map((_, at) => at > 0),
+    rows,
+    ids: [],
+    ...linksOf(keys.slice(-1), rows),
+  };
 }
 
 export function keysHeading({ keys }: PartFigures): string {

@@ -1,11 +1,12 @@
 import type { Column } from "../table/columns.js";
 import { textsOf } from "../table/columns.js";
 import { amountText } from "../table/number.js";
-import { earlierHeading, linksOf, type Readable } from "../table/readable.js";
+import { earlierHeading, type Readable } from "../table/readable.js";
 import type { Cell } from "../table/table.js";
 import {
   keysHeading,
   markedNames,
+  namedRows,
   type PartFigures,
   shareOf,
   shareText,
@@ -19,7 +20,7 @@ interface Step {
   ofPrevious: number | null;
 }
 
-export function stepsOf({ parts }: PartFigures, names: string[], row: number): Step[] {
+function stepsOf({ parts }: PartFigures, names: string[], row: number): Step[] {
   const columns = names.flatMap((name) => parts.get(name) ?? []);
   const counts = columns.map(({ cells }) => cells[row] ?? null);
   return columns.map((column, at) => ({
@@ -85,11 +86,7 @@ export function funnelRows(figures: PartFigures, names: string[]): Readable {
     ...opens.map((texts) => texts[row] ?? ""),
   ]);
   return {
-    columns,
-    numeric: columns.map((_, at) => at > 0),
-    rows,
-    ids: [],
-    ...linksOf(figures.keys.slice(-1), rows),
+    ...namedRows(figures, columns, rows),
     about: [
       `In brackets: the share of entrants${names.length > 2 ? ", then of the step before" : ""}.`,
       ...opens.map(() => "No step counts those still open."),

@@ -1,11 +1,12 @@
 import { capitalised } from "../../base/text.js";
 import type { Display } from "../../results/table.js";
 import { textsOf } from "../table/columns.js";
-import { linksOf, type Readable } from "../table/readable.js";
+import { type Readable } from "../table/readable.js";
 import type { Cell } from "../table/table.js";
 import {
   keysHeading,
   markedNames,
+  namedRows,
   type PartFigures,
   shareText,
   UNFINISHED_MARK,
@@ -53,11 +54,7 @@ export function triangle(figures: PartFigures, display: RetentionDisplay): Reada
     flags.includes(true),
   );
   return {
-    columns,
-    numeric: columns.map((_, at) => at > 0),
-    rows,
-    ids: [],
-    ...linksOf(figures.keys.slice(-1), rows),
+    ...namedRows(figures, columns, rows),
     about: `${capitalised(display.grain)}s after joining run across.${hasMarks ? ` ${UNFINISHED_NOTE}` : ""}`,
   };
 }

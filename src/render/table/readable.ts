@@ -45,7 +45,10 @@ export function readableRows(table: Table): Readable {
   const firstKey = columns.find(({ isKey }) => isKey);
   return {
     columns: columns.map(({ heading }) => heading),
-    numeric: columns.map(({ isNumeric }) => isNumeric),
+    // Words around a figure, as in "ahead by $30", must not be shortened either.
+    numeric: columns.map(
+      ({ isNumeric, kind }) => isNumeric || (kind.role === "figure" && kind.heading !== undefined),
+    ),
     rows: rows.map((_, row) => columns.map(({ texts }) => texts[row] ?? "")),
     ids: columns.flatMap(({ isId, kind }, index) => (isId && (isNamed || kind.role !== "key") ? index : [])),
     ...linksOf(columns, rows),
@@ -131,13 +134,21 @@ function withPace(columns: Column[], metric: string): Column[] {
   const cells = actual.cells.map((cell, row) =>
     paceText(cell, expected.cells[row] ?? null, actual.formats?.[row] ?? actual.format),
   );
+  // Where the table is too wide, what was expected goes first, like an id: the pace implies it.
   const isOver = expected.cells.every((cell, row) => cell === target.cells[row]);
   return [
     ...columns.filter((column) => column !== expected && column !== target && column !== attainment),
-    ...(isOver ? [] : [{ ...expected, heading: "Expected by now" }]),
+    ...(isOver ? [] : [{ ...expected, heading: "Expected by now", isId: true }]),
     { ...target, heading: "Target" },
     { ...attainment, heading: "Attainment" },
-    { ...actual, name: "#pace", heading: "Pace", kind: {}, cells, isNumeric: false },
+    {
+      ...actual,
+      name: "#pace",
+      heading: "Pace",
+      kind: { role: "figure", heading: "Pace" },
+      cells,
+      isNumeric: false,
+    },
   ];
 }
 
