@@ -1,6 +1,7 @@
 import { Decimal128, ObjectId } from "mongodb";
 import { beforeAll, describe, expect, it } from "vitest";
 import { parseDefinitions } from "../../src/definitions/parse.js";
+import { tableOf } from "../../src/mongo/run/table.js";
 import { freshDb } from "../support/mongo.js";
 import { everythingIn, toolsOn, watched } from "./support.js";
 
@@ -335,5 +336,8 @@ it("shows a query that gives the same rows when the server runs it alone", async
     $project: { firstPaidAt: 1, paid: 1, usual: 1, mentions: 1 },
   });
   expect(data.rows[0].paid).toBe(80);
+  expect(tableOf(data).query.replaceAll(/\s+/g, "")).toContain(
+    'mangoAt:{$cond:[{$gt:["$issuedAt",ISODate("1970-01-01T00:00:00Z")]},"$issuedAt",null]}',
+  );
   expect(await home.collection("accounts").aggregate(data.query.pipeline).toArray()).toEqual(data.rows);
 });

@@ -4,6 +4,7 @@ import { quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import { isAttribute, misplacedAttribute } from "../language/attribute.js";
 import { asWritten } from "../language/decode.js";
+import { shownAs } from "../language/query.js";
 import { documentIn, listOf, prefixesOf, typeOf } from "../language/values.js";
 import {
   at,
@@ -22,6 +23,7 @@ import {
   typesOf,
   UNKNOWN,
 } from "../lineage/shape.js";
+import { briefInstant } from "../lineage/time.js";
 import { bindComparison, bindInColumn, isComparison, isLiteral } from "./comparison.js";
 import { bindOperator, oneOf, words } from "./operators.js";
 import { bindSort } from "./sort.js";
@@ -92,8 +94,9 @@ function bind(expression: unknown, frame: Frame, isAccumulator: boolean): Bound 
   if (operator === "$instant") {
     const time = bindExpression(argument, frame);
     operation.operands = [time.shape];
+    const brief = briefInstant(time.value, time.shape, findings.calendar.zone);
     return {
-      value: screenedInstant(time, findings) ?? instantIn(time, findings),
+      value: screenedInstant(time, findings) ?? shownAs(instantIn(time, findings), brief),
       shape: [{ kind: "computed", type: "Date", origin: operation }],
     };
   }
