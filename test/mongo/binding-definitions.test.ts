@@ -509,7 +509,7 @@ describe("a column of an attached list", () => {
       {
         name: "list.csv",
         columns: ["Company"],
-        rows: [["Acme"], ...Array.from({ length: 19_999 }, (_, n) => [`Firm ${n}`])],
+        rows: [...Array.from({ length: 19_999 }, (_, n) => [`Firm ${n}`]), ["Acme"]],
       },
     ];
     const result = await shop.run(

@@ -5,6 +5,7 @@ import type { PathRead } from "../../results/table.js";
 import { Calendar } from "../../time/calendar.js";
 import type { AttachedList } from "../../tools/attached-list.js";
 import { type BoundQuery, bindQuery, type Prepared } from "../bind/query.js";
+import { inSlices } from "../bind/values/columns.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { searchesHidden } from "../catalog/indexes.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
@@ -95,7 +96,7 @@ async function bindToStoredTypes(
   const bind = async (): Promise<BoundQuery> => {
     const datasets = new Map<string, Dataset>();
     for (const name of collections) datasets.set(name, await reader.dataset(name));
-    const attempt = bindQuery(request, datasets, calendarOf(reading), lists, labels, me, screened);
+    const attempt = await inSlices(() => bindQuery(request, datasets, calendarOf(reading), lists, labels, me, screened));
     const { wantedDatasets, wantedLabels, calendar } = attempt.findings;
     for (const name of wantedDatasets) collections.add(name);
     for (const [reference, texts] of wantedLabels)
