@@ -254,7 +254,10 @@ describe("mango check", () => {
   ])("reports a row filter on %s of %j", async (collections, filter, isBroken, problem) => {
     const none = { collections: [], fields: [] };
     const channels = { C1: { hide: none, reveal: none, rows: [{ collections, filter }] } };
-    const findings = await checkRowFilters({ ...on(""), access: { hide: { ...none, rows: [] }, channels } });
+    const findings = await checkRowFilters({
+      ...on(""),
+      access: { hide: { ...none, rows: [] }, channels, groups: {} },
+    });
     expect(findings).toContainEqual({
       isBroken,
       subject: "Policy of channel C1",

@@ -96,7 +96,9 @@ async function bindToStoredTypes(
   const bind = async (): Promise<BoundQuery> => {
     const datasets = new Map<string, Dataset>();
     for (const name of collections) datasets.set(name, await reader.dataset(name));
-    const attempt = await inSlices(() => bindQuery(request, datasets, calendarOf(reading), lists, labels, me, screened));
+    const attempt = await inSlices(() =>
+      bindQuery(request, datasets, calendarOf(reading), lists, labels, me, screened),
+    );
     const { wantedDatasets, wantedLabels, calendar } = attempt.findings;
     for (const name of wantedDatasets) collections.add(name);
     for (const [reference, texts] of wantedLabels)

@@ -80,7 +80,10 @@ export function bindColumn(
   const start = Math.max(0, values.size - 1);
   for (const text of cells.slice(start, start + CELLS_IN_A_SLICE)) {
     const spellings = new Set([plain.get(text) ?? text, ...(types.includes("String") ? [text] : [])]);
-    values.set(text, [...spellings].flatMap((each) => interpret(each, subject, "$eq", findings).forms));
+    values.set(
+      text,
+      [...spellings].flatMap((each) => interpret(each, subject, "$eq", findings).forms),
+    );
   }
   const forms = [...values.values()].flat();
   if (forms.filter(({ end }) => end).length > MAX_DAYS)
