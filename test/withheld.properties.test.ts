@@ -28,6 +28,10 @@ const filter = oneOf(
 const metric = oneOf("revenue", "customers", "pay");
 const by = oneOf(undefined, ["account.region"], ["account.name"], ["region"]);
 
+const KINDS = "each typical stock spent paid_well flow.revenue kept.size bridge.new aimed.attainment".split(
+  " ",
+);
+
 const TOOLS: [string, object][] = [
   ["run_mql", { operation: oneOf("find", "count"), collection, filter }],
   ["run_mql", { operation: "distinct", collection, distinct_field: field }],
@@ -42,6 +46,12 @@ const TOOLS: [string, object][] = [
   ["collection_stats", { collection: oneOf("accounts", "invoices", "payroll", "costs") }],
   ["inspect_field", { collection, field }],
   ["query_metrics", { metrics: metric.map((name) => [name]), by, period: oneOf(undefined, "2026-02") }],
+  ...KINDS.map((name): [string, object] => [
+    "query_metrics",
+    { metrics: [name], period: "2026-02", behind: true },
+  ]),
+  ["query_metrics", { metrics: ["typical", "flow", "bridge"], grain: "month", by: ["account.name"] }],
+  ["explain_change", { metric: oneOf("each", "bridge"), period: "2026-02", by: ["account.name"] }],
   ["describe_definitions", { term: oneOf(undefined, "revenue", "pay", "account") }],
   [
     "find_unusual",
@@ -102,11 +112,24 @@ collections:
     label: name
     link: https://crm.example/{_id}
     segments: { mine: { filter: { region: { $me: territory } } } }
+    fields: { spent: { rollup: { from: invoices, value: { $sum: $amount } } } }
   invoices: { fields: { account: { references: accounts, as: account } } }
 metrics:
   revenue: { collection: invoices, value: { $sum: $amount }, time: at, dimensions: [account.region] }
   customers: { collection: accounts, value: { $sum: 1 } }
   pay: { collection: accounts, value: { $sum: $salary } }
+  payers: { collection: invoices, distinct: account, time: at }
+  ytd: { metric: revenue, window: year }
+  each: { formula: ytd / payers }
+  typical: { collection: invoices, percentile: { of: amount, p: 50 }, time: at }
+  stock: { collection: invoices, value: { $sum: $amount }, snapshot: at }
+  spent: { collection: invoices, value: { $max: $account.spent }, time: at }
+  paid_well: { metric: revenue, filter: { account.salary: { $gt: 15 } } }
+  aimed: { metric: payers, target: { metric: revenue, per: month } }
+  level: { collection: invoices, value: { $sum: $amount }, active: [at] }
+  flow: { funnel: { of: accounts, steps: [revenue, payers] } }
+  kept: { retention: { of: accounts, cohort: revenue, activity: payers } }
+  bridge: { movements: { of: accounts, metric: level } }
 `;
 const channels = {
   C1: {
@@ -258,7 +281,12 @@ it("gives the same output from two databases that differ only in withheld data",
   }
   expect(shown.join()).not.toContain("Bravo");
   // Refusing everything would be equal too.
-  for (const permitted of ["Alpha", '"revenue":35', "How many accounts are there?"])
+  for (const permitted of [
+    "Alpha",
+    '"revenue":35',
+    '"_id":"Delta","bridge.new":25',
+    "How many accounts are there?",
+  ])
     expect(shown[0]).toContain(permitted);
   expect(shown[1]).toContain("https://crm.example/0");
 });

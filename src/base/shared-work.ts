@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { abortable } from "./abortable.js";
 
 interface Flight<Result> {
@@ -31,6 +32,7 @@ export class SharedWork<Result> {
     const line = this.#lines.get(key);
     if (line?.next && !line.next.stop.signal.aborted) return Object.assign(line.next, { work });
     const flight = { work, stop: new AbortController(), waiting: 0 } as Flight<Result>;
+    setMaxListeners(0, flight.stop.signal);
     const start = async (): Promise<Result> => {
       flight.stop.signal.throwIfAborted();
       this.#lines.set(key, { running: flight });

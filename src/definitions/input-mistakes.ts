@@ -1,7 +1,14 @@
 import { didYouMean } from "../base/suggest.js";
 import { quote } from "../base/text.js";
 import { referredBy } from "./field-mistakes.js";
-import { type Measure, type Metric, metricsWithin, splitFigure, type Variant } from "./metric.js";
+import {
+  type Measure,
+  measuresWithin,
+  type Metric,
+  metricsWithin,
+  splitFigure,
+  type Variant,
+} from "./metric.js";
 import type { At, DefinitionsFile, Mistake } from "./schema.js";
 
 type Metrics = Map<string, Metric>;
@@ -30,6 +37,9 @@ export function* inputMistakes(metric: Metric, metrics: Metrics, file: Definitio
       ({ time, value }) => time && value?.$sum,
       "a $sum with a time",
     );
+  const undated = metric.target && undatedIn(metric, metrics);
+  if (undated)
+    yield { at: [...at, "target"], message: `${undated.name} is a figure for now, so it takes no target.` };
   if (metric.kind === "variant") yield* variantMistakes(metric, metrics, at);
   if (metric.kind === "retention") for (const name of [metric.cohort, metric.activity]) yield* event(name);
   if (metric.kind === "funnel") {
@@ -51,10 +61,16 @@ function filteredMeasure(name: string, metrics: Metrics): Measure | undefined {
   return (metric.offset ?? metric.window ?? metric.at) ? undefined : filteredMeasure(metric.metric, metrics);
 }
 
+function undatedIn(metric: Metric, metrics: Metrics): Measure | undefined {
+  return measuresWithin([metric], metrics).find(
+    ({ time, active, snapshot }) => !(time ?? active ?? snapshot),
+  );
+}
+
 function* variantMistakes(variant: Variant, metrics: Metrics, at: At): Generator<Mistake> {
   const within = metricsWithin([metrics.get(splitFigure(variant.metric)[0]) as Metric], metrics);
   const measures = within.filter((each) => each.kind === "measure");
-  const undated = measures.find(({ time, active, snapshot }) => !(time ?? active ?? snapshot));
+  const undated = undatedIn(variant, metrics);
   const key = (["offset", "window", "at"] as const).find((each) => variant[each]);
   if (undated && key)
     yield { at: [...at, key], message: `${undated.name} is a figure for now, so it takes no ${key}.` };

@@ -70,6 +70,10 @@ export const TARGET_PARTS = ["target", "expected", "attainment"] as const;
 export const MOVEMENTS = ["new", "reactivation", "expansion", "contraction", "churn"] as const;
 const MOVEMENT_PARTS = ["opening", ...MOVEMENTS, "closing", "gross_retention", "net_retention"];
 
+export function isCurrency(format: string | undefined): boolean {
+  return /^[A-Z]{3}$/.test(format ?? "");
+}
+
 /** Splits `activation.signups`. A metric's own name has no dot. */
 export function splitFigure(figure: string): [metric: string, part?: string] {
   const dot = figure.indexOf(".");

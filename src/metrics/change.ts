@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { capitalised, shorten } from "../base/text.js";
 import { ToolExecutionError } from "../base/tool-error.js";
+import { isCurrency } from "../definitions/metric.js";
 import { inWords } from "../english/names.js";
 import type { Running } from "../mongo/run/run.js";
 import { valueText } from "../mongo/tools/result-text.js";
@@ -15,10 +16,14 @@ import { leavesOf, type Node, readsOf } from "./plan/nodes.js";
 import type { Planner } from "./planner.js";
 import { calculated } from "./series/arithmetic.js";
 import { changeOf, type Driver, driversOf, type Movement, type Part } from "./series/drivers.js";
+import { WHOLE } from "./series/groups.js";
 import { type About, aboutOf } from "./table/about.js";
+import { absentValues } from "./table/absent.js";
 import { figureInWords, figureKind, labelled } from "./table/columns.js";
+import { amountsIn, currencyKind } from "./table/currencies.js";
 import { Dimensions } from "./table/dimensions.js";
 import { evaluate, type Figures } from "./table/evaluate.js";
+import { targetGaps, unsettledParts } from "./table/incomplete.js";
 import { comparedNames, datesOf, earlierRows, type When, whenOf, wholeSpan } from "./table/periods.js";
 
 /** One of a formula's metrics. `effect` is how far the formula would have moved if only this one had. */
@@ -143,11 +148,19 @@ export async function explainChange(
   const all = { dimension: "all", value: figureInWords(figure), before, after, change };
   // Each dimension covers the whole, so the rows of this table never add up.
   const kind: ColumnKind = { ...figureKind(figure, definitions), role: "figure", isCount: false };
+  const currency = currencyKind(figure, await amountsIn(whole[1], evaluation), ask, evaluation);
+  if (isCurrency(kind.format)) Object.assign(kind, currency);
   const [later = "After", earlier = "Before"] = comparedNames(when);
+  const reads = readsOf(asks.flatMap(pairFor));
+  const isEmpty = whole.every((node) => figures.isEmpty(node));
   const workings = aboutOf({
     figures: [figure],
     ask,
-    reads: readsOf(asks.flatMap(pairFor)),
+    reads,
+    cautions: [
+      ...targetGaps(whole, figures, [WHOLE]),
+      ...(isEmpty ? await absentValues(reads, evaluation) : []),
+    ],
     evaluation,
     groups: split.map(({ dimensions }) => dimensions.groups),
   });
@@ -163,8 +176,8 @@ export async function explainChange(
       ["change", { ...kind, heading: "Change" }],
     ],
     dates: datesOf([figure], when, definitions, figureInWords),
-    basis: [finding, ...cautions, ...workings.basis],
-    isEmpty: whole.every((node) => figures.isEmpty(node)),
+    basis: [finding, ...cautions, ...unsettledParts(whole), ...workings.basis],
+    isEmpty,
   };
   const warnings = [...about.warnings.map(({ forModel }) => forModel), ...cautions];
   const { drivers, standsOut } = found;

@@ -69,12 +69,18 @@ export function movedBack({ start, end }: Span, { unit, count }: Length): Span {
   const back = (time: DateTime): DateTime =>
     isMidnight(time) && !isClockUnit(unit) ? shifted(time, unit, -count) : time.minus({ [unit]: count });
   const first = +start > BEGINNING ? back(start) : start;
-  if (!/month|quarter|year/.test(unit) || (isMonthStart(start) && isMonthStart(end)))
+  if (!isOfMonths(unit) || (isMonthStart(start) && isMonthStart(end)))
     return { start: first, end: back(end) };
   const last = isMidnight(end) ? shifted(end, "day", -1) : end;
   const moved = back(last);
   // By noon on 30 March, the same part of February is all of it.
   return { start: first, end: isMidnight(end) || moved.day !== last.day ? shifted(moved, "day", 1) : moved };
+}
+
+/** Whether a span is a part of a day that the earlier month lacks, such as an hour of 30 March. */
+export function hasNoEarlierHours({ start, end }: Span, { unit, count }: Length): boolean {
+  const isPartOfADay = start.hasSame(end.minus(1), "day") && !(isMidnight(start) && isMidnight(end));
+  return isPartOfADay && isOfMonths(unit) && start.minus({ [unit]: count }).day !== start.day;
 }
 
 /** What a window covers for a row that ends at `end`. */
@@ -94,6 +100,10 @@ function dayNumber(time: DateTime): number {
   const midnight = time.startOf("day");
   const part = +time === +midnight ? 0 : (+time - +midnight) / (+shifted(time, "day", 1) - +midnight);
   return Date.UTC(time.year, time.month - 1, time.day) / 86_400_000 + part;
+}
+
+function isOfMonths(unit: Length["unit"]): boolean {
+  return unit === "month" || unit === "quarter" || unit === "year";
 }
 
 function isMidnight(time: DateTime): boolean {

@@ -185,6 +185,7 @@ it.each([
   ["{ formula: revenue, filter: { a: 1 } }", "takes no filter"],
   ["{ metric: revenue, at: start }", "revenue counts what happens in a period"],
   ["{ metric: open, offset: 1 year }", "open is a figure for now"],
+  ["{ metric: open, target: { metric: revenue, per: month } }", "so it takes no target"],
   ["{ metric: revenue, offset: a while }", "Must be a length of time"],
   ["{ metric: revenue, window: 3 hours }", "Must be a length such as 28 days"],
   ["{ metric: revenue, filter: { a: { $gtee: 1 } } }", 'Did you mean "$gte"?'],

@@ -299,9 +299,14 @@ it.each(Object.keys(FIGURES))("gives the %s that plain JavaScript does", async (
       expect(rounded(total)).toEqual(
         isSplit ? rounded(figures({ first: range[0], last: range[1] }, filtered)) : undefined,
       );
-      expect(warnings.map((text) => text.split(" counts only")[0])).toEqual(
-        metrics.filter((name) => filter && name === "emea_a_year_ago"),
-      );
+      const isAcross = ({ first, last }) =>
+        ["2024-02-01", "2025-05-01"].some((edge) => first < edge && edge <= last);
+      const hasGap =
+        metrics.some((name) => name.includes(".")) && rowsOfDays(range, grain, calendar).some(isAcross);
+      expect(warnings.map((text) => text.split(/ counts only|, so the target/)[0])).toEqual([
+        ...metrics.filter((name) => filter && name === "emea_a_year_ago"),
+        ...(hasGap ? ["Part of the period has no goal"] : []),
+      ]);
     },
   );
   await fc.assert(property, { seed: Object.keys(FIGURES).indexOf(metric), numRuns: 4, endOnFailure: true });

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
+import { narrowlyMissed } from "../../base/narrow-miss.js";
+import { fieldAt } from "../../mongo/catalog/schema.js";
 import type { AggregateNode } from "../plan/nodes.js";
 import { routeOf } from "../plan/routes.js";
 import { type Known, listOn } from "./source.js";
@@ -77,9 +79,13 @@ function asExpressions(
     return [undefined];
   const field = `$${path}`;
   const isPlain = (value: unknown): boolean => ["string", "number", "boolean"].includes(typeof value);
+  // Beside another metric's test for the stored spelling, a slip would pass for a second spelling of it.
+  const schema = known.dataset(source.collection)?.schema;
+  const stored = (schema && fieldAt(schema, path)?.values) ?? [];
+  const isMissed = (value: unknown): unknown => typeof value === "string" && narrowlyMissed(value, stored);
   return Object.entries(isDocument(test) ? test : { $eq: test }).map(([operator, operand]) => {
     const values: unknown[] = /^\$n?in$/.test(operator) && Array.isArray(operand) ? operand : [operand];
-    if (!values.every(isPlain)) return undefined;
+    if (!values.every(isPlain) || values.some(isMissed)) return undefined;
     const among = { $in: [field, values.map(($literal) => ({ $literal }))] };
     if (operator === "$eq" || operator === "$in") return among;
     if (operator === "$ne" || operator === "$nin") return { $not: [among] };

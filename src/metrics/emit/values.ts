@@ -1,12 +1,11 @@
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { pathsInExpression } from "../../base/paths.js";
+import { namesCurrency, namesExchangeRate } from "../../mongo/catalog/hints.js";
 import type { Value } from "../plan/nodes.js";
 import { storedPlaces } from "../plan/places.js";
 import { routeOf } from "../plan/routes.js";
 import type { Known } from "./source.js";
-
-const RATE = /rate|fx|exchange|currenc/i;
 
 /** The references that an expression's paths start with. One that is read from the document itself gives "". */
 function sidesOf(expression: unknown, collection: string, { definitions }: Known): Set<string> {
@@ -41,16 +40,29 @@ export function factorsOf(
   return { near: near.length > 1 ? { $multiply: near } : (near[0] ?? 1), far: factors.filter(isFar) };
 }
 
-/** The paths of the exchange rates that an expression reads through a reference. */
-export function ratesIn(expression: unknown, collection: string, { definitions }: Known): string[] {
+/** The paths of the rates that an expression reads through a reference: exchange rates, and whatever is dated. */
+export function ratesIn(expression: unknown, collection: string, known: Known): string[] {
+  return referredIn(expression, collection, known).flatMap(({ path, isDated, isExchange }) =>
+    isDated || isExchange ? path : [],
+  );
+}
+
+export function isConverted(expression: unknown, collection: string, known: Known): boolean {
+  return referredIn(expression, collection, known).some(({ isExchange }) => isExchange);
+}
+
+function referredIn(
+  expression: unknown,
+  collection: string,
+  { definitions }: Known,
+): { path: string; isDated: boolean; isExchange: boolean }[] {
   const fields = [...(definitions.collections.get(collection)?.fields ?? [])];
-  return pathsBehind(expression, collection, { definitions }).filter((path) =>
-    fields.some(
-      ([key, { reference }]) =>
-        reference &&
-        path.startsWith(`${reference.as ?? key}.`) &&
-        (reference.asOf ?? RATE.test(`${key} ${path}`)),
-    ),
+  return pathsBehind(expression, collection, { definitions }).flatMap((path) =>
+    fields.flatMap(([key, { reference }]) => {
+      if (!reference || !path.startsWith(`${reference.as ?? key}.`)) return [];
+      const isExchange = namesCurrency(key) || namesExchangeRate(`${reference.collection}.${path}`);
+      return { path, isDated: Boolean(reference.asOf), isExchange };
+    }),
   );
 }
 

@@ -27,7 +27,7 @@ export async function followJourney(
   const judge = await judgeOf(journey, rows, trails, parts, evaluation);
   const groupsOf = await grouper(journey, trails.entities.size, groups, evaluation);
 
-  const keys = [...trails.entities.keys()];
+  const keys = trails.keys();
   for (let first = 0; first < keys.length; first += BATCH) {
     await pace();
     const batch = keys.slice(first, first + BATCH);
@@ -69,7 +69,7 @@ async function grouper(
   count: number,
   groups: Groups,
   evaluation: Evaluation,
-): Promise<(keys: string[]) => Promise<((() => number) | undefined)[]>> {
+): Promise<(keys: unknown[]) => Promise<((() => number) | undefined)[]>> {
   const { collection, by, metric } = entities;
   const conditions = [...entities.conditions, ...entities.asked];
   const isExclusion = conditions.length > 0 && conditions.every(holdsForNone);
@@ -86,9 +86,7 @@ async function grouper(
   };
   const failing = await sideOf(isExclusion ? [{ $nor: [{ $and: conditions }] }] : [], []);
   const chosen = await sideOf(isExclusion ? [] : conditions, by);
-  return async (identities) => {
-    // An identity that is no text stands for a key that is missing.
-    const keys = identities.map((identity) => (identity.startsWith("\0") ? null : identity));
+  return async (keys) => {
     const [failed, found] = [await failing?.lookUp(keys), await chosen?.lookUp(keys)];
     return keys.map((_key, at) => {
       const values = found?.[at];

@@ -73,7 +73,17 @@ export class Trails {
   /** The number of each entity, by its key as text. */
   readonly entities = new Map<string, number>();
 
+  /** By number, the keys that their text does not give back, such as a GUID in capitals or a compound key. */
+  readonly #exactKeys = new Map<number, unknown>();
+
   constructor(private readonly evaluation: Evaluation) {}
+
+  /** The key of each entity, by its number. */
+  keys(): unknown[] {
+    return [...this.entities.keys()].map((text, at) =>
+      this.#exactKeys.has(at) ? this.#exactKeys.get(at) : text,
+    );
+  }
 
   /** With `admits`, an entity that is new gets a number. Otherwise its events are passed over. */
   async events(
@@ -118,7 +128,14 @@ export class Trails {
     const conditions = [...source.conditions, ...timeConditions(chosenBy, [range])];
     const columns = [`$${entity}`, ...timePathsOf(dating).map(instantAt), ...amounts];
     const scan = await Scan.open(
-      { ...source, conditions, columns, amounts, dating: chosenBy, ranges: [range] },
+      {
+        ...source,
+        conditions,
+        columns,
+        amounts: amounts.map((of) => ({ source, of })),
+        dating: chosenBy,
+        ranges: [range],
+      },
       this.evaluation,
     );
     const names = scan.columns.map((column, at) => column && String.fromCharCode(97 + at));
@@ -135,6 +152,8 @@ export class Trails {
     if (known !== undefined || !admits) return known;
     const most = this.evaluation.limits.entities;
     if (this.entities.size >= most) throw tooMany("entities", most);
+    if (typeof key === "string" ? key !== identity : identity.startsWith("\0"))
+      this.#exactKeys.set(this.entities.size, key);
     this.entities.set(identity, this.entities.size);
     return this.entities.size - 1;
   }

@@ -38,7 +38,7 @@ export function traitsOf(figure: string, definitions: Definitions): Traits {
   const share: Traits = { nature: "rate", timing: "flow", needsPeriod: true, format: "percent" };
   const total: Traits = { nature: "sum", timing: "flow", needsPeriod: true };
   if (metric.target && TARGET_PARTS.some((each) => each === part))
-    return part === "attainment" ? share : { ...total, format: of(metric.name).format };
+    return part === "attainment" ? share : { ...targetTraits(of(metric.name)), needsPeriod: true };
   switch (metric.kind) {
     case "measure": {
       const { kind, of: argument } = valueOf(metric);
@@ -86,6 +86,11 @@ export function traitsOf(figure: string, definitions: Definitions): Traits {
         format: metric.format ?? of(metric.metric).format,
       };
   }
+}
+
+/** The targets of a count add up, since they are a sum's documents. */
+function targetTraits(traits: Traits): Traits {
+  return traits.nature === "count" ? { ...traits, nature: "sum" } : traits;
 }
 
 /** Whether it only adds, subtracts and scales its inputs. */

@@ -1,6 +1,6 @@
 import type { Variant } from "../../definitions/metric.js";
-import { allTime, movedBack, soFar, type Span, windowTo } from "../../time/spans.js";
-import type { Ask } from "../plan/ask.js";
+import { allTime, hasNoEarlierHours, movedBack, soFar, windowTo } from "../../time/spans.js";
+import type { Ask, Row } from "../plan/ask.js";
 import type { Node } from "../plan/nodes.js";
 
 /** A variant only changes the rows and the filters that its metric is planned over, so it works for every kind. */
@@ -10,7 +10,8 @@ export function planVariant(variant: Variant, part: string | undefined, ask: Ask
   return ask.plan(part ? `${variant.metric}.${part}` : variant.metric, { ...ask, rows, filters });
 }
 
-function rowFor({ offset, window, at }: Variant, asked: Span, { now, definitions }: Ask): Span | undefined {
+function rowFor({ offset, window, at }: Variant, asked: Row, { now, definitions }: Ask): Row | undefined {
+  if (offset && hasNoEarlierHours(asked, offset)) return undefined;
   const row = offset ? movedBack(asked, offset) : asked;
   if (!window && !at) return row;
   const passed = soFar(row, now);

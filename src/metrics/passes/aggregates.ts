@@ -1,11 +1,11 @@
 import type { Document } from "mongodb";
 import { pathsInExpression } from "../../base/paths.js";
 import { serverCode } from "../../mongo/driver/failure.js";
-import { counted } from "../../mongo/spoilers/spoiler.js";
+import { counted, WithheldError } from "../../mongo/spoilers/spoiler.js";
 import { type Pass, passesOf } from "../emit/passes.js";
 import { cutsOf } from "../emit/timing.js";
 import { factorsOf, ratesIn } from "../emit/values.js";
-import type { AggregateNode, Value } from "../plan/nodes.js";
+import { type AggregateNode, merged, type Value } from "../plan/nodes.js";
 import { firstAbove } from "../series/arithmetic.js";
 import type { Groups } from "../series/groups.js";
 import { SUM, summariserOf, type Summary } from "../series/summaries.js";
@@ -37,10 +37,10 @@ export async function aggregate(
     evaluation.known,
     kindOf,
   );
-  return merged(passes.map((pass) => runPass(pass, groups, evaluation)));
+  return together(passes.map((pass) => runPass(pass, groups, evaluation)));
 }
 
-async function merged(all: Promise<Outcomes>[]): Promise<Outcomes> {
+async function together(all: Promise<Outcomes>[]): Promise<Outcomes> {
   return new Map((await Promise.all(all)).flatMap((outcomes) => [...outcomes]));
 }
 
@@ -49,7 +49,7 @@ async function runPass(pass: Pass, groups: Groups, evaluation: Evaluation): Prom
   const { leaves } = pass;
   const apart = (unfit: AggregateNode[], isLastResort: boolean): Promise<Outcomes> => {
     const byValue = passesOf(unfit, evaluation.known, ({ value }) => value.of);
-    return merged([
+    return together([
       aggregate(
         leaves.filter((leaf) => !unfit.includes(leaf)),
         groups,
@@ -68,9 +68,29 @@ async function runPass(pass: Pass, groups: Groups, evaluation: Evaluation): Prom
   try {
     return await summarise(pass, groups, evaluation);
   } catch (error) {
+    if (error instanceof WithheldError) return eachOnItsOwn(leaves, error, groups, evaluation);
     if (counts.length === 0 || !(error instanceof Overlap || TOO_LARGE.has(serverCode(error)))) throw error;
     return apart(counts, true);
   }
+}
+
+/** What spoils a shared pass may lie in documents that only another leaf reads, to which it does no harm. */
+async function eachOnItsOwn(
+  leaves: AggregateNode[],
+  error: WithheldError,
+  groups: Groups,
+  evaluation: Evaluation,
+): Promise<Outcomes> {
+  const keyOf = ({ source, ranges }: AggregateNode): string =>
+    JSON.stringify([source.conditions, source.asked, merged(ranges)]);
+  const keys = new Set(leaves.map(keyOf));
+  if (keys.size === 1) throw error;
+  const outcomes: Outcomes = new Map();
+  for (const key of keys) {
+    const own = leaves.filter((leaf) => keyOf(leaf) === key);
+    for (const entry of await aggregate(own, groups, evaluation)) outcomes.set(...entry);
+  }
+  return outcomes;
 }
 
 function hasOneGroupForEachRow(
@@ -105,7 +125,7 @@ async function summarise(pass: Pass, groups: Groups, evaluation: Evaluation): Pr
   });
   const open = await OpenPass.open(pass, groups, evaluation, {
     values,
-    amounts: leaves.flatMap(({ value }) => (value.kind === "distinct" ? [] : [value.of])),
+    amounts: leaves.flatMap(({ source, value: { kind, of } }) => (kind === "distinct" ? [] : { source, of })),
   });
   const { scan } = open;
   const hasSets = leaves.some(({ value }) => value.kind === "distinct");

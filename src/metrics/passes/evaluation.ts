@@ -2,15 +2,16 @@ import type { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { pathsInExpression } from "../../base/paths.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
+import { isCurrency } from "../../definitions/metric.js";
 import { fieldAt } from "../../mongo/catalog/schema.js";
 import { serverCode } from "../../mongo/driver/failure.js";
 import type { Running } from "../../mongo/run/run.js";
 import { currencyBeside, readSoundly, type SoundOptions, type SoundReport } from "../../mongo/run/sound.js";
 import type { Spoiler } from "../../mongo/spoilers/spoiler.js";
 import { isKey } from "../../mongo/spoilers/uses.js";
-import { type Known, layOut, REPEATED, type Selection } from "../emit/source.js";
-import { ratesIn } from "../emit/values.js";
-import type { Dating, Range } from "../plan/nodes.js";
+import { type Known, layOut, REPEATED } from "../emit/source.js";
+import { isConverted } from "../emit/values.js";
+import type { Dating, Range, Source } from "../plan/nodes.js";
 import { type Place, routeOf } from "../plan/routes.js";
 import { type Dimension, tooMany } from "../series/groups.js";
 
@@ -27,6 +28,7 @@ export class Evaluation {
   watchesLater = false;
   hasLater = false;
   readonly #currencies = new Map<string, Promise<Place | undefined>>();
+  readonly #foundCurrencies = new Map<string, Set<string>>();
   #figures = 0;
 
   constructor(
@@ -38,24 +40,22 @@ export class Evaluation {
   ) {}
 
   /** Runs a pipeline on the one query path, and hands its rows over in batches. */
-  async read(collection: string, pipeline: Document[], options: SoundOptions): Promise<void> {
+  async read(collection: string, pipeline: Document[], options: SoundOptions): Promise<SoundReport> {
     const request = { operation: "aggregate", collection, pipeline, ignore_defaults: this.ignoreDefaults };
     try {
       const report = await readSoundly(request, this.running, options);
       this.reports.set(JSON.stringify(request), report);
       for (const spoiler of report.spoilers) this.note(spoiler);
+      return report;
     } catch (error) {
       throw hasFailedWith(REPEATED, error) ? repeatedKey() : error;
     }
   }
 
   /** The path of the currency that an amount is in, unless it is converted or has none. */
-  async currencyOf(
-    { collection, unwind }: Pick<Selection, "collection" | "unwind">,
-    amount: unknown,
-  ): Promise<string | undefined> {
+  async currencyOf({ metric, collection, unwind }: Source, amount: unknown): Promise<string | undefined> {
     const paths = pathsInExpression(amount);
-    if (paths.length === 0 || ratesIn(amount, collection, this.known).length > 0) return undefined;
+    if (paths.length === 0 || isConverted(amount, collection, this.known)) return undefined;
     const { stages, columns } = layOut(
       { collection, unwind, conditions: [], columns: [amount] },
       this.known,
@@ -66,13 +66,22 @@ export class Evaluation {
       collection,
       pipeline: [...stages, { $group: { _id: null, sum: { $sum: columns[0] } } }],
     };
-    const key = JSON.stringify(request);
-    if (!this.#currencies.has(key)) this.#currencies.set(key, currencyBeside(request, this.running));
+    const isMoney = isCurrency(this.known.definitions.metrics.get(metric)?.format);
+    const key = JSON.stringify([request, isMoney]);
+    if (!this.#currencies.has(key)) this.#currencies.set(key, currencyBeside(request, this.running, isMoney));
     const place = await this.#currencies.get(key);
     const route = paths
       .map((path) => routeOf(this.known.definitions, collection, path))
       .find((each) => each.collection === place?.collection);
     return place && route && [...route.hops.slice(-1).map(({ name }) => name), place.path].join(".");
+  }
+
+  /** The currencies that a source's reads have found its amounts in, one for each read. */
+  currenciesOf(source: Source): Set<string> {
+    const key = JSON.stringify({ ...source, by: [] });
+    const found = this.#foundCurrencies.get(key) ?? new Set();
+    this.#foundCurrencies.set(key, found);
+    return found;
   }
 
   note(spoiler: Spoiler): void {

@@ -9,6 +9,7 @@ import { type AggregateNode, type Dating, hullOf, timePathsOf } from "../plan/no
 import { type Groups, WHOLE } from "../series/groups.js";
 import { summariserOf } from "../series/summaries.js";
 import { Rows, Tally } from "../series/tally.js";
+import type { Amount } from "./currencies.js";
 import type { Evaluation } from "./evaluation.js";
 import { Scan } from "./scan.js";
 
@@ -37,7 +38,7 @@ export class OpenPass {
     pass: Pass,
     groups: Groups,
     evaluation: Evaluation,
-    more: { values: unknown[]; amounts: unknown[]; mayDefer?: boolean },
+    more: { values: unknown[]; amounts: Amount[]; mayDefer?: boolean },
   ): Promise<OpenPass> {
     const { source, dating } = pass.leaves[0] as AggregateNode;
     const ranges = pass.leaves.flatMap((leaf) => leaf.ranges);
@@ -47,10 +48,7 @@ export class OpenPass {
       ...splitOf(pass).map((path) => `$${path}`),
       ...timePathsOf(dating).map(instantAt),
     ];
-    const scan = await Scan.open(
-      { ...source, ...more, by: splitOf(pass), conditions, columns, dating, ranges },
-      evaluation,
-    );
+    const scan = await Scan.open({ ...source, ...more, conditions, columns, dating, ranges }, evaluation);
     return new OpenPass(pass, scan, slotsOf(pass, evaluation), more.values.length, groups, evaluation);
   }
 

@@ -8,6 +8,7 @@ import { isAnyTime } from "../emit/timing.js";
 import { lacksRate, ratesIn } from "../emit/values.js";
 import { type Dating, hullOf, merged, type Range, type Ranges, timePathsOf } from "../plan/nodes.js";
 import { routeOf } from "../plan/routes.js";
+import { type Amount, type Priced, pricedIn } from "./currencies.js";
 import { hasFailedWith, type Evaluation, shareOf } from "./evaluation.js";
 import { FarSide, holdsForNone, MOST_HELD } from "./far-side.js";
 
@@ -25,10 +26,8 @@ const MOST_BY_INDEX = 0.65;
 export interface Wanted extends Selection {
   dating: Dating;
   ranges: Ranges;
-  /** The dimensions that figures are split by. */
-  by?: string[];
   /** The amounts that figures are made of. They must be in one currency, and lack no rate. */
-  amounts: unknown[];
+  amounts: Amount[];
   /** False leaves every join to the server. */
   mayDefer?: boolean;
 }
@@ -55,21 +54,16 @@ export class Scan {
   readonly #stages: Document[];
   readonly #deferred: Deferred[];
   readonly #rateTests: unknown[];
-  /** The paths of the currencies that no dimension tells apart, and that no filter keeps to one. */
-  readonly #currencies: string[] = [];
+  /** The amounts whose currencies no dimension tells apart, and no filter keeps to one. */
+  #priced: Priced[] = [];
   readonly #joins: Join[] = [];
   readonly #sent: NonNullable<SoundOptions["keys"]> = [];
 
   static async open(wanted: Wanted, evaluation: Evaluation): Promise<Scan> {
     const scan = new Scan(wanted, evaluation);
-    for (const amount of wanted.amounts) {
-      const path = await evaluation.currencyOf(wanted, amount);
-      const isSettled =
-        !path ||
-        wanted.by?.includes(path) ||
-        wanted.conditions.some((each) => typeof each[path] === "string");
-      if (!isSettled && !scan.#currencies.includes(path)) scan.#currencies.push(path);
-    }
+    scan.#priced = (await pricedIn(wanted.amounts, evaluation)).filter(
+      ({ source, path, kept }) => !kept && !source.by.includes(path),
+    );
     for (const deferred of scan.#deferred) await scan.#follow(deferred);
     return scan;
   }
@@ -78,7 +72,8 @@ export class Scan {
     private readonly wanted: Wanted,
     private readonly evaluation: Evaluation,
   ) {
-    const { collection, columns, amounts, mayDefer } = wanted;
+    const { collection, columns, mayDefer } = wanted;
+    const amounts = wanted.amounts.map(({ of }) => of);
     // A rate that is deferred is missed when it is looked up.
     const deferred = layOut(wanted, evaluation.known, mayDefer).deferred.map(({ hop }) => `${hop.name}.`);
     const isNear = (rate: string): boolean => !deferred.some((start) => rate.startsWith(start));
@@ -95,7 +90,9 @@ export class Scan {
   async run(tail: Document[], begin: () => Take, keysIn = (row: Document): Document => row): Promise<void> {
     const { evaluation, wanted } = this;
     const check = this.#rateTests.length > 0 ? [failing({ $or: this.#rateTests }, NO_RATE)] : [];
+    let hasRows = false;
     const takeAll = async (rows: Document[], take: Take): Promise<void> => {
+      hasRows ||= rows.length > 0;
       const found: (unknown[] | undefined)[][] = [];
       for (const { name, side, ready } of this.#joins) {
         await ready;
@@ -112,18 +109,20 @@ export class Scan {
       }
     };
     try {
-      await evaluation.read(wanted.collection, [...this.#stages, ...check, ...tail], {
+      const { currencies } = await evaluation.read(wanted.collection, [...this.#stages, ...check, ...tail], {
         keys: this.#sent,
         dated: this.#dated(),
         scanned: await this.#scanned(),
-        currencies: this.#currencies.filter(
-          (path) => routeOf(evaluation.known.definitions, wanted.collection, path).hops.length === 0,
-        ),
+        currencies: this.#currenciesBehind(""),
         begin: () => {
           const take = begin();
           return (rows) => takeAll(rows, take);
         },
       });
+      for (const { source, path } of hasRows ? this.#priced : []) {
+        const code = currencies.get(path);
+        if (code) evaluation.currenciesOf(source).add(code);
+      }
     } catch (error) {
       throw hasFailedWith(NO_RATE, error) ? await this.#missingRates() : error;
     }
@@ -136,9 +135,7 @@ export class Scan {
       evaluation.sizeOf(selection.collection),
     ]);
     const isWorthAScan = size <= SMALL || size * SCAN_COST <= near;
-    const currencies = this.#currencies.flatMap((path) =>
-      path.startsWith(`${hop.name}.`) ? [path.slice(hop.name.length + 1)] : [],
-    );
+    const currencies = this.#currenciesBehind(`${hop.name}.`);
     const name = `key${this.keys.size}`;
     const join = (own: Selection, ownPlaces: number[], drops?: Join["drops"]): Join => ({
       name,
@@ -175,6 +172,16 @@ export class Scan {
     }
     this.keys.set(name, `$${hop.path}`);
     this.#joins.push(...joins);
+  }
+
+  /** The paths of the currencies to check on one side, as that side names them. The scan's own has no prefix. */
+  #currenciesBehind(prefix: string): string[] {
+    const { definitions } = this.evaluation.known;
+    const paths = this.#priced.flatMap(({ path }) => {
+      const isOwn = routeOf(definitions, this.wanted.collection, path).hops.length === 0;
+      return (prefix ? path.startsWith(prefix) : isOwn) ? path.slice(prefix.length) : [];
+    });
+    return [...new Set(paths)];
   }
 
   /** The time field whose undated documents are counted. With a period, only where few are: else each would be read for nothing. */
@@ -216,7 +223,7 @@ export class Scan {
     );
     return missingRates(
       collection,
-      amounts.flatMap((amount) => ratesIn(amount, collection, this.evaluation.known))[0] ?? "",
+      amounts.flatMap(({ of }) => ratesIn(of, collection, this.evaluation.known))[0] ?? "",
       count,
     );
   }

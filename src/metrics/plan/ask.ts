@@ -8,12 +8,17 @@ import type { Grain } from "../../time/units.js";
 import type { Node, Ranges, Source } from "./nodes.js";
 import { dimensionAt, pathsTo, type Place, routeOf } from "./routes.js";
 
+export interface Row extends Span {
+  /** For a row that is cut short to compare it with an unfinished one, where it would have ended. */
+  uncutEnd?: DateTime;
+}
+
 /** What a metric is planned for. A kind changes it on the way to its inputs. */
 export interface Ask {
   definitions: Definitions;
   now: DateTime;
   /** A row with no span has no figure. */
-  rows: (Span | undefined)[];
+  rows: (Row | undefined)[];
   grain?: Grain;
   by: string[];
   /** The filters of the variants on the way, and the request's own. */

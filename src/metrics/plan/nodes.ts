@@ -63,6 +63,8 @@ export interface SpreadNode {
   kind: "spread";
   input: AggregateNode;
   shares: [row: number, share: number][][];
+  /** Whether the shares are weights of a mean, and are not added up. */
+  isMean: boolean;
 }
 
 /** The documents of one metric, each with the entity that it belongs to. */

@@ -32,10 +32,12 @@ export function calculated(formula: Formula, figureOf: (name: string) => number 
 }
 
 /** A row none of whose units has a figure has none either. */
-export function spread(units: Series, shares: SpreadNode["shares"]): Series {
+export function spread(units: Series, { shares, isMean }: SpreadNode): Series {
   return shares.map((row) => {
-    const parts = row.flatMap(([at, share]) => (units[at] == null ? [] : [units[at] * share]));
-    return parts.length > 0 ? tidy(parts.reduce((sum, part) => sum + part)) : null;
+    const set = row.filter(([at]) => units[at] != null);
+    const sum = set.reduce((all, [at, share]) => all + (units[at] as number) * share, 0);
+    const weight = isMean ? set.reduce((all, [, share]) => all + share, 0) : Math.sign(set.length);
+    return weight > 0 ? tidy(sum / weight) : null;
   });
 }
 

@@ -33,6 +33,8 @@ export interface Workings {
   reads: Read[];
   evaluation: Evaluation;
   groups: Groups[];
+  /** What the figures themselves give cause to say. */
+  cautions?: Warning[];
 }
 
 /** What is counted, what the queries rest on, and why the figures may not mean what they seem to. */
@@ -42,6 +44,7 @@ export function aboutOf({
   reads,
   evaluation,
   groups,
+  cautions = [],
 }: Workings): Omit<About, "kinds" | "dates" | "isEmpty"> {
   const { definitions } = ask;
   const reports = [...evaluation.reports.values()];
@@ -87,6 +90,7 @@ export function aboutOf({
     ...figures.flatMap((figure) =>
       readsOf([ask.plan(figure, ask)]).flatMap((read) => overlapsIn(figure, read, definitions)),
     ),
+    ...cautions,
     ...reads.flatMap(repeatsIn),
     ...metrics.flatMap((metric) => lopsidedSplits(metric, ask)),
     ...reports

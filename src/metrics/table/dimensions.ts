@@ -72,7 +72,9 @@ export class Dimensions {
     const heading = capitalised(
       path === "_id" ? singular(inWords(lastNameOf(collection))) : dimensionInWords(path, ask.by),
     );
-    const isKey = field === "_id" || collections.get(place.collection)?.fields.get(place.path)?.reference;
+    const { reference } = collections.get(place.collection)?.fields.get(place.path) ?? {};
+    // A dated reference leads to many documents, so its key is a plain value.
+    const isKey = field === "_id" || (reference && !reference.asOf);
     const { label, link = "" } = (isKey && collections.get(collection)) || {};
     const sees = (paths: string[]): Promise<boolean> =>
       reachable.sees([field, ...paths].map((each) => ({ collection, path: each })));

@@ -38,7 +38,7 @@ export class Figures {
     if (node.kind === "spread")
       return spread(
         this.#found(node.input, group).map((figure) => figure ?? null),
-        node.shares,
+        node,
       );
     if (node.kind === "formula") {
       const inputs = new Map(

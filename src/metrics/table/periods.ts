@@ -17,6 +17,7 @@ import {
 } from "../../time/spans.js";
 import type { Grain, TeamCalendar } from "../../time/units.js";
 import { traitsOf } from "../kinds/traits.js";
+import type { Row } from "../plan/ask.js";
 
 /** One row of a table in time: the whole period, or the part of one bucket that lies in it. */
 export interface TimeRow extends Span {
@@ -86,7 +87,7 @@ export function rowsIn(span: Span, { grain, calendar, now }: When): TimeRow[] {
 }
 
 /** For each row, the span to compare it with. An unfinished one gets as much of the earlier one as has passed. */
-export function earlierRows(rows: Span[], when: When): (Span | undefined)[] {
+export function earlierRows(rows: Span[], when: When): (Row | undefined)[] {
   const { compare, now } = when;
   if (typeof compare === "object") {
     const others = rowsIn(spanOf(compare, now), when);
@@ -99,9 +100,11 @@ export function earlierRows(rows: Span[], when: When): (Span | undefined)[] {
       row.start.month === 2 &&
       row.start.day === 29 &&
       +row.end <= +row.start.plus({ days: 1 });
-    return isLeapDay
-      ? undefined
-      : movedBack(isUnfinished(row, now) ? { start: row.start, end: now } : row, shift);
+    if (isLeapDay) return undefined;
+    const whole = movedBack(row, shift);
+    return isUnfinished(row, now)
+      ? { ...movedBack({ start: row.start, end: now }, shift), uncutEnd: whole.end }
+      : whole;
   });
 }
 
@@ -113,11 +116,15 @@ function shiftOf({ compare, grain, period }: When): Length {
 }
 
 /** A span as people name it, such as "October 2026". */
-export function spanName({ start, end }: Span): string {
+function spanName(span: Span): string {
+  return calendarName(span) ?? boundsText(span.start, span.end);
+}
+
+function calendarName({ start, end }: Span): string | undefined {
   const isWhole = (unit: "month" | "year"): boolean =>
     +start === +start.startOf(unit) && +end === +start.plus({ [unit]: 1 });
   if (isWhole("year")) return String(start.year);
-  return isWhole("month") ? start.setLocale("en").toFormat("LLLL yyyy") : boundsText(start, end);
+  return isWhole("month") ? start.setLocale("en").toFormat("LLLL yyyy") : undefined;
 }
 
 /** What the two columns of a comparison are of. */
@@ -128,7 +135,12 @@ export function comparedNames(when: When): [later?: string, earlier?: string] {
   if (typeof compare === "object") return [spanName(span), spanName(spanOf(compare, now))];
   if (grain) return [undefined, compare === "year" ? "a year earlier" : `the ${grain} before`];
   const [earlier] = earlierRows([span], when);
-  return [spanName(span), earlier && spanName(earlier)];
+  if (!earlier?.uncutEnd) return [spanName(span), earlier && spanName(earlier)];
+  const whole = calendarName({ start: earlier.start, end: earlier.uncutEnd });
+  return [
+    spanName(span),
+    `Same part of ${whole ?? (compare === "year" ? "a year earlier" : "the period before")}`,
+  ];
 }
 
 /** What the figures cover, as sentences for the reader. */

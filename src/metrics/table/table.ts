@@ -1,10 +1,11 @@
 import type { Document } from "mongodb";
 import { capitalised, quote } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
-import { splitFigure } from "../../definitions/metric.js";
+import { isCurrency, splitFigure } from "../../definitions/metric.js";
 import { inWords } from "../../english/names.js";
 import type { ColumnKind } from "../../results/table.js";
-import { metricOf, traitsOf } from "../kinds/traits.js";
+import { traitsOf } from "../kinds/traits.js";
+import type { Priced } from "../passes/currencies.js";
 import type { Evaluation } from "../passes/evaluation.js";
 import { MAX_ROWS } from "../plan/input.js";
 import { type Node, readsOf } from "../plan/nodes.js";
@@ -12,8 +13,10 @@ import { type Groups, WHOLE } from "../series/groups.js";
 import { type About, aboutOf } from "./about.js";
 import { absentValues } from "./absent.js";
 import { displayOf, figureInWords, figureKind } from "./columns.js";
+import { amountsIn, currencyKind } from "./currencies.js";
 import { Dimensions, type Reachable } from "./dimensions.js";
 import { evaluate } from "./evaluate.js";
+import { targetGaps, unsettledParts } from "./incomplete.js";
 import { comparedNames, datesOf, type TimeRow } from "./periods.js";
 import { ranked, type Ranking } from "./ranking.js";
 import { type Evaluated, evaluateTable, figuresOf, nodeFor, type Request } from "./table-plan.js";
@@ -38,20 +41,26 @@ export async function tableFor(
   const reads = readsOf(input.metrics.map((figure) => nodeFor(request, figure, ask)));
   const dimensions = new Dimensions(ask, reads, reachable, evaluation);
   const { groups } = dimensions;
-  const currencies = await currenciesOf(request, evaluation);
+  const amounts = new Map<string, Priced[]>();
+  for (const figure of input.metrics)
+    amounts.set(figure, await amountsIn(nodeFor(request, figure, ask), evaluation));
+  const amountsOf = (figure: string): Priced[] =>
+    amounts.get(figure) ?? amounts.get(splitFigure(figure)[0]) ?? [];
   evaluation.watchesLater = when.compare === "previous" || when.compare === "year";
   // Amounts in several currencies have no total.
   const table = await evaluateTable(
     request,
     groups,
     evaluation,
-    (figure) => !currencies.get(splitFigure(figure)[0])?.currencyIn,
+    (figure) => !amountsOf(figure).some(({ source, path }) => source.by.includes(path)),
   );
   const { figures, nodes, shown } = table;
   const ranking = await rank(request, table, groups, evaluation);
 
   const timeRows = shown.map((row) => table.rows[row] as TimeRow);
-  const kinds = figureKinds(request, timeRows, currencies);
+  const kinds = figureKinds(request, timeRows, (figure) =>
+    currencyKind(figure, amountsOf(figure), ask, evaluation),
+  );
   const names = [...kinds.keys()].filter((name) => nodes.has(name));
   const columns = await dimensions.columnsFor(ranking.kept);
   const series = ranking.kept.map((group) =>
@@ -92,11 +101,14 @@ export async function tableFor(
   };
 
   const cut = cutText(request, ranking);
-  const workings = aboutOf({ figures: input.metrics, ask, reads, evaluation, groups: [groups] });
   const display = input.behind ? undefined : displayOf(input.metrics, { ...ask, rows: timeRows });
-  const isEmpty =
-    rows.length === 0 ||
-    figuresOf(request, timeRows).every((name) => figures.isEmpty(nodes.get(name) as Node));
+  const planned = figuresOf(request, timeRows).map((name) => nodes.get(name) as Node);
+  const isEmpty = rows.length === 0 || planned.every((node) => figures.isEmpty(node));
+  const cautions = [
+    ...targetGaps(planned, figures, ranking.kept),
+    ...(isEmpty ? await absentValues(reads, evaluation) : []),
+  ];
+  const workings = aboutOf({ figures: input.metrics, ask, reads, evaluation, groups: [groups], cautions });
   const about: About = {
     ...workings,
     ...(input.show && { show: input.show }),
@@ -105,8 +117,7 @@ export async function tableFor(
     isEmpty,
     kinds: [...kinds],
     dates: datesOf(input.metrics, when, ask.definitions, figureInWords),
-    basis: [...workings.basis, ...cut],
-    warnings: [...workings.warnings, ...(isEmpty ? await absentValues(reads, evaluation) : [])],
+    basis: [...workings.basis, ...(display ? [] : unsettledParts(planned)), ...cut],
   };
   return {
     rows,
@@ -115,27 +126,6 @@ export async function tableFor(
     warnings: [...about.warnings.map(({ forModel }) => forModel), ...cut],
     about,
   };
-}
-
-type Currency = Pick<ColumnKind, "currencyIn" | "format">;
-
-/** For each metric of amounts that are not converted: the column that has their currency, or the one that a filter keeps to. */
-async function currenciesOf(request: Request, evaluation: Evaluation): Promise<Map<string, Currency>> {
-  const currencies = new Map<string, Currency>();
-  for (const figure of request.input.metrics) {
-    for (const { source, values } of readsOf([nodeFor(request, figure, request.ask)])) {
-      for (const { of } of values.filter(({ kind }) => kind !== "distinct")) {
-        const path = await evaluation.currencyOf(source, of);
-        const currencyIn = path && request.ask.by[source.by.indexOf(path)];
-        const code: unknown =
-          path && [...source.conditions, ...source.asked].find((each) => path in each)?.[path];
-        if (currencyIn) currencies.set(splitFigure(figure)[0], { currencyIn });
-        else if (typeof code === "string" && /^[a-z]{3}$/i.test(code))
-          currencies.set(splitFigure(figure)[0], { format: code.toUpperCase() });
-      }
-    }
-  }
-  return currencies;
 }
 
 async function rank(
@@ -184,7 +174,7 @@ function cutText({ input: { order, metrics } }: Request, { kept, omitted, tied }
 function figureKinds(
   request: Request,
   rows: TimeRow[],
-  currencies: Map<string, Currency>,
+  currencyOf: (figure: string) => Partial<ColumnKind>,
 ): Map<string, ColumnKind> {
   const { input, ask, when } = request;
   const { definitions } = ask;
@@ -204,10 +194,8 @@ function figureKinds(
     // Behind a share lies what is above its line, which has another unit.
     if (input.behind && isShare && traitsOf(figure, definitions).nature === "rate")
       kind = { role: "total", heading: `Adds to ${inWords(figure)}` };
-    const isMoney = kind.format
-      ? /^[A-Z]{3}$/.test(kind.format)
-      : metricOf(figure, definitions).kind !== "formula";
-    if (isMoney) kind = { ...kind, ...currencies.get(metric) };
+    const currency = currencyOf(figure);
+    if (kind.format ? isCurrency(kind.format) : !isShare) kind = { ...kind, ...currency };
     kinds.set(figure, { ...kind, ...(later && { periodName: later }) });
     if (when.compare)
       kinds.set(`${figure}_before`, { ...kind, earlierOf: figure, ...(earlier && { periodName: earlier }) });

@@ -21,6 +21,8 @@ const CODE_WORDS = new Set(
 );
 const FLAG =
   /^(?:is |was )?(?:soft )?(?:test|demo|sandbox|internal|fake|dummy|deleted|removed|archived|void|voided|spam|bot|duplicate|live|prod|production)(?: ?(?:at|on|date|flag|mode|account|user|order|data))?$/;
+const OTHER_RATE =
+  /\b(tax|vat|discount|commission|interest|fee|take|hourly|daily|day|nightly|weekly|monthly|annual|unit|pay|plan|product)s?\b/;
 
 function ownWords(path: string): string[] {
   return wordsOf(lastNameOf(path));
@@ -54,6 +56,12 @@ export function namesCurrency(path: string): boolean {
   return /^(currency|ccy|curr|cur)( code| iso| id)?$|(^| )(currency|ccy)( code)?$/.test(
     wordsOf(path).join(" "),
   );
+}
+
+/** Whether it likely holds an exchange rate, and not a rate of tax or of pay. */
+export function namesExchangeRate(path: string): boolean {
+  const words = wordsOf(path).join(" ");
+  return /\b(fx|exchange)\b/.test(words) || (/\brates?\b/.test(words) && !OTHER_RATE.test(words));
 }
 
 /** Whether it likely marks documents that most questions should leave out, as `isTest` and `deletedAt` do. */

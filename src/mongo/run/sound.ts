@@ -42,6 +42,8 @@ export interface SoundReport {
   reads: PathRead[];
   /** What was found and allowed for. */
   spoilers: Spoiler[];
+  /** For each field that had to hold one currency, the one that it holds. */
+  currencies: Map<string, string | undefined>;
 }
 
 /** The query path for code that reads the rows itself. They are right, or it throws a `WithheldError`. */
@@ -91,6 +93,7 @@ export async function readSoundly(
     ],
     reads: readsOf(ready),
     spoilers: screen.spoilers,
+    currencies: new Map(currencies.map((path) => [path, screen.currencyIn(dataset, path)])),
   };
 }
 
@@ -98,8 +101,9 @@ export async function readSoundly(
 export async function currencyBeside(
   input: unknown,
   running: Running,
+  isMoney: boolean,
 ): Promise<{ collection: string; path: string } | undefined> {
-  const [sum] = unconvertedSums((await prepare(parseRequest(input), running)).findings.account);
+  const [sum] = unconvertedSums((await prepare(parseRequest(input), running)).findings.account, isMoney);
   return sum && { collection: sum.currency.dataset.name, path: sum.currency.path };
 }
 
@@ -118,5 +122,12 @@ function typesAt({ schema }: Dataset, path: string): string[] {
 
 function asSpoiler({ subject, forModel, forReader }: Warning): Spoiler {
   const [found = "", remedy = ""] = [forReader, forModel].map((sentence) => sentence.replace(/\.$/, ""));
-  return { code: "unbound", collection: "", path: subject, found, remedy };
+  const advice = remedy.startsWith(found) ? remedy.slice(found.length + 2) : remedy;
+  return {
+    code: "unbound",
+    collection: "",
+    path: subject,
+    found,
+    remedy: advice || "Check how it is written",
+  };
 }

@@ -10,8 +10,14 @@ import type { Use } from "./uses.js";
 
 const MAX_KINDS = 200;
 
+export interface Census {
+  spoilers: Spoiler[];
+  /** For each field of currencies, the first that is there. */
+  currencies: Map<string, string | undefined>;
+}
+
 /** Counts what would spoil a read, over every document that it reads. */
-export async function censusOf(read: InspectedRead, look: Look): Promise<Spoiler[]> {
+export async function censusOf(read: InspectedRead, look: Look): Promise<Census> {
   const uses = read.inspections.map(({ use }) => use);
   const { name } = (uses[0] as Use).dataset;
   const spoilers: Spoiler[] = [];
@@ -29,9 +35,13 @@ export async function censusOf(read: InspectedRead, look: Look): Promise<Spoiler
       }
     }
   }
-  for (const use of uses)
-    if (use.role === "currency") spoilers.push(...(await currenciesIn(read, use, look)));
-  return spoilers;
+  const currencies: Census["currencies"] = new Map();
+  for (const use of uses.filter(({ role }) => role === "currency")) {
+    const counts = await currenciesIn(read, use, look);
+    currencies.set(use.path, [...counts.keys()][0]);
+    if (counts.size > 1) spoilers.push(mixedCurrencies(use, counts));
+  }
+  return { spoilers, currencies };
 }
 
 function spoilerOf(code: Spoiler["code"], use: Use, count: number, example: unknown): Spoiler {
@@ -105,7 +115,11 @@ function exampleText(value: unknown): string {
   return ["Object", "Array"].includes(typeOf(value)) ? `an ${typeOf(value).toLowerCase()}` : String(value);
 }
 
-async function currenciesIn(read: InspectedRead, { dataset, path }: Use, look: Look): Promise<Spoiler[]> {
+async function currenciesIn(
+  read: InspectedRead,
+  { dataset, path }: Use,
+  look: Look,
+): Promise<Map<string, number>> {
   const stages: Document[] = [read.chosen, { $group: { _id: `$${path}`, count: { $sum: 1 } } }];
   const counts = new Map<string, number>();
   for (const { _id, count } of await look(dataset.name, stages, MAX_KINDS)) {
@@ -119,15 +133,16 @@ async function currenciesIn(read: InspectedRead, { dataset, path }: Use, look: L
     );
     for (const code of new Set(codes)) if (code) counts.set(code, (counts.get(code) ?? 0) + count);
   }
-  if (counts.size < 2) return [];
+  return counts;
+}
+
+function mixedCurrencies({ dataset, path }: Use, counts: Map<string, number>): Spoiler {
   const listed = [...counts].sort(([a], [b]) => (a < b ? -1 : 1)).slice(0, 8);
-  return [
-    {
-      code: "mixed-currencies",
-      collection: dataset.name,
-      path,
-      found: `The amounts of ${dataset.name} are in several currencies: ${listed.map(([code, count]) => `${counted(count, "document")} in ${code}`).join(", ")}`,
-      remedy: `Split by ${path}, keep to one, or convert them`,
-    },
-  ];
+  return {
+    code: "mixed-currencies",
+    collection: dataset.name,
+    path,
+    found: `The amounts of ${dataset.name} are in several currencies: ${listed.map(([code, count]) => `${counted(count, "document")} in ${code}`).join(", ")}`,
+    remedy: `Split by ${path}, keep to one, or convert them`,
+  };
 }

@@ -15,6 +15,9 @@ const ISO_TEXT =
 /** As Unix time in either unit, 1973 to 2100. Others are rare enough to look at one by one. */
 const USUAL_TIMES = [1e11, 4.1e12] as const;
 
+/** Programs write year 9999 for an end that has not come. As an event, it did not happen. */
+const NEVER = new Date("9999-01-01");
+
 /** A value that resembles one which the query names. It spoils only if the named one is stored nowhere. */
 export const SIMILAR = "similar";
 
@@ -125,7 +128,12 @@ function times(use: Extract<Use, { role: "time" }>, types: string[], teamZone: s
   const scale = unixScale(stored);
   // A mended day stays on the clock that the query was bound to.
   const [form, zone] = stored === "utc_day" ? [undefined, "UTC"] : [stored, teamZone];
-  const instant = (value: string): Document => instantOf(value, form, zone);
+  const instant = (value: string): Document => {
+    const read = instantOf(value, form, zone);
+    return isNeeded
+      ? { $cond: [{ $and: [isType(value, "date"), { $gte: [value, NEVER] }] }, null, read] }
+      : read;
+  };
   const inspect = (
     suspect: Document[],
     isUsual: (value: string) => unknown,
@@ -164,20 +172,25 @@ function times(use: Extract<Use, { role: "time" }>, types: string[], teamZone: s
     );
   }
   const ofDates = inspect(
-    [otherThan(use, "date"), { [path]: { $lt: FIRST_REAL_TIME } }, { [path]: new Date(0) }],
+    [
+      otherThan(use, "date"),
+      { [path]: { $lt: FIRST_REAL_TIME } },
+      { [path]: new Date(0) },
+      ...(isNeeded ? [{ [path]: { $gte: NEVER } }] : []),
+    ],
     (value) => isType(value, "date"),
     (date) => date,
   );
-  return { ...ofDates, usual: { [path]: { $gt: new Date(0) } } };
+  return { ...ofDates, usual: { [path]: { $gt: new Date(0), ...(isNeeded && { $lt: NEVER }) } } };
 }
 
 function spellings(use: Use, named: Named[], field: Field | undefined): OddValues {
   const { path } = use;
   const types = field?.types.filter((type) => type !== "Null" && type !== "Array") ?? [];
   const plain = named.map((value): unknown => {
-    const type = types.includes("String")
-      ? undefined
-      : types.find((each) => each === "Boolean" || isNumeric(each));
+    // The query was bound to the stored types, so a plain value has one of them.
+    const isText = types.includes("String") && (types.length === 1 || typeof value === "string");
+    const type = isText ? "String" : types.find((each) => each === "Boolean" || isNumeric(each));
     return (type && convert(value, type)[0]) ?? value;
   });
   const patterns = plain.map((value) => {

@@ -1,5 +1,7 @@
 import type { Document } from "mongodb";
 import type { Findings } from "../bind/values/findings.js";
+import type { Dataset } from "../catalog/dataset.js";
+import { fieldAt } from "../catalog/schema.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
 import { serverCode } from "../driver/failure.js";
 import type { Caps } from "../driver/reader.js";
@@ -29,6 +31,7 @@ export class Screen {
   /** By a name that is the same at each try. */
   readonly #reads = new Map<string, { read: InspectedRead; verdict?: "plain" | "mended" }>();
   readonly #look: Look;
+  readonly #currencies = new Map<string, string | undefined>();
 
   constructor(
     private readonly findings: Findings,
@@ -55,6 +58,12 @@ export class Screen {
         await this.#settle(entry);
       }
     }
+  }
+
+  /** After the run, the one currency that a field held. With no census it is the usual one: any other stops the query. */
+  currencyIn({ schema }: Dataset, path: string): string | undefined {
+    if (this.#currencies.has(path)) return this.#currencies.get(path);
+    return (schema && fieldAt(schema, path))?.values[0]?.trim().toUpperCase();
   }
 
   /** For a pipeline that has its defaults, and does not have its row filters yet: those are never loosened. */
@@ -120,7 +129,8 @@ export class Screen {
   }
 
   async #settle(entry: { read: InspectedRead; verdict?: "plain" | "mended" }): Promise<void> {
-    const found = await censusOf(entry.read, this.#look);
+    const { spoilers: found, currencies } = await censusOf(entry.read, this.#look);
+    for (const each of currencies) this.#currencies.set(...each);
     await this.#add(found);
     entry.verdict = this.mends && found.some(({ code }) => code !== "undated") ? "mended" : "plain";
   }

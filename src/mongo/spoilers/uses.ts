@@ -1,3 +1,4 @@
+import { narrowlyMissed } from "../../base/narrow-miss.js";
 import { lastNameOf } from "../../base/text.js";
 import type { StoredTime } from "../../time/stored.js";
 import type { Findings } from "../bind/values/findings.js";
@@ -5,10 +6,11 @@ import type { Dataset } from "../catalog/dataset.js";
 import { fieldAt } from "../catalog/schema.js";
 import { unconvertedSums } from "../doubts/checks/currencies.js";
 import { isNumeric } from "../language/values.js";
-import { type Shape, type Stored, storedIn } from "../lineage/shape.js";
+import { at, type Shape, type Stored, storedIn } from "../lineage/shape.js";
 
 const ARITHMETIC =
   /^\$(sum|avg|stdDev\w+|median|percentile|add|subtract|multiply|divide|abs|round|trunc|floor|ceil|mod|pow|sqrt)$/;
+const DATE_ARGUMENTS = ["date", "startDate", "endDate"];
 const ID_NAME = /(^|_)(id|uuid|key)s?$|[a-z](Id|ID|Key)s?$/;
 
 export type Named = string | number | boolean;
@@ -24,7 +26,7 @@ export type Use = { dataset: Dataset; path: string } & (
     }
   | {
       role: "value";
-      /** The values that it is compared with, and those of them that a filter chooses or leaves out. */
+      /** The values that it is compared with, and those of them that could be a slip. */
       named: Named[];
       filtered: Named[];
     }
@@ -58,9 +60,18 @@ export function usesOf(collection: string, all: Findings[]): Use[] {
   );
 
   const tested = placesIn(...conditions.map(({ subject }) => subject));
-  const times = [...tested, ...ordered, ...grouped, ...operandsOf(/^(?!\$(push|first|last|type)$)/)].filter(
-    holdsTime,
+  const dateArguments = placesIn(
+    ...operations.flatMap(({ operands }) =>
+      operands.flatMap((each) => DATE_ARGUMENTS.map((key) => at(each, key))),
+    ),
   );
+  const times = [
+    ...tested,
+    ...ordered,
+    ...grouped,
+    ...dateArguments,
+    ...operandsOf(/^(?!\$(push|first|last|type)$)/),
+  ].filter(holdsTime);
   for (const { dataset, path, field } of [...operandsOf(/^\$instant$/), ...times]) {
     if (field?.types.join() !== "ObjectId")
       add({ dataset, path, role: "time", stored: dataset.storedTime(path) });
@@ -77,7 +88,7 @@ export function usesOf(collection: string, all: Findings[]): Use[] {
   ];
   for (const { dataset, path } of [...operandsOf(ARITHMETIC), ...ranked])
     add({ dataset, path, role: "number" });
-  for (const { currency } of accounts.flatMap(unconvertedSums))
+  for (const { currency } of accounts.flatMap((account) => unconvertedSums(account)))
     for (const { dataset, path } of placesIn([currency]))
       uses.set(`currency ${path}`, { dataset, path, role: "currency" });
   for (const { dataset, path } of [...tested, ...grouped, ...operandsOf(/^\$addToSet$/)])
@@ -85,18 +96,28 @@ export function usesOf(collection: string, all: Findings[]): Use[] {
 
   // A value's field is tidied as a whole, so one that is compared with `$me` must not count as a value at all.
   const personal = placesIn(...conditions.flatMap(({ subject, isAskers }) => (isAskers ? [subject] : [])));
-  for (const { subject, operator, literal, step } of conditions) {
+  for (const condition of conditions) {
+    const { subject, operator, literal } = condition;
     const named = literal.value as Named;
     if (operator !== "$eq" || !["string", "number", "boolean"].includes(typeof named) || named === "")
       continue;
-    for (const { dataset, path } of placesIn(subject)) {
+    for (const { dataset, path, field } of placesIn(subject)) {
       if (personal.some((place) => place.path === path)) continue;
       if (!isKey(dataset, path)) add({ dataset, path, role: "value", named: [], filtered: [] });
       const use = uses.get(path);
       if (use?.role !== "value") continue;
       use.named.push(named);
-      // A default's account has only its start.
-      if (step.name === "$match" || step.name === "start") use.filtered.push(named);
+      // Whoever lists the stored spelling beside another means both.
+      const isListedBeside = (stored: string): boolean =>
+        conditions.some(
+          (other) =>
+            other.literal.value === stored &&
+            other.step === condition.step &&
+            other.isNegated === condition.isNegated &&
+            placesIn(other.subject).some((place) => place.path === path),
+        );
+      const meant = typeof named === "string" && narrowlyMissed(named, field?.values ?? []);
+      if (!meant || !isListedBeside(meant)) use.filtered.push(named);
     }
   }
   return [...uses.values()];

@@ -1,7 +1,7 @@
 import { isWithin } from "../../../base/paths.js";
-import { parentOf } from "../../../base/text.js";
+import { lastNameOf, parentOf } from "../../../base/text.js";
 import type { Warning } from "../../../results/table.js";
-import { namesCurrency } from "../../catalog/hints.js";
+import { namesCurrency, namesExchangeRate } from "../../catalog/hints.js";
 import type { Field } from "../../catalog/schema.js";
 import { isNumeric } from "../../language/values.js";
 import type { Account } from "../../lineage/account.js";
@@ -22,12 +22,8 @@ const MONEY = new Set(
     " ",
   ),
 );
-const NOT_MONEY = new Set(
-  "count qty quantity items units weight rate percent pct base home converted normalized normalised reporting".split(
-    " ",
-  ),
-);
-const RATE = new Set(["rate", "rates", "fx", "exchange"]);
+const NOT_MONEY = new Set("count qty quantity items units weight rate percent pct".split(" "));
+const CONVERTED = new Set("base home converted normalized normalised reporting".split(" "));
 const CODES = new Set("usd eur gbp jpy chf cad aud cny inr brl sek nok dkk pln".split(" "));
 
 /** An amount that is added up with no regard for the currency beside it. */
@@ -37,8 +33,11 @@ export interface UnconvertedSum {
   currency: Stored;
 }
 
-/** However many currencies the sample has. After a union, one total has an entry for each side. */
-export function unconvertedSums(account: Account): UnconvertedSum[] {
+/**
+ * However many currencies the sample has. After a union, one total has an entry for each side.
+ * `areMoney` says that the totals are, whatever their fields are named.
+ */
+export function unconvertedSums(account: Account, areMoney = false): UnconvertedSum[] {
   const ofArrays = account.operations.filter(
     (operation) => !operation.isAccumulator && isSumOrAverage(operation),
   );
@@ -46,7 +45,10 @@ export function unconvertedSums(account: Account): UnconvertedSum[] {
     const parts = ancestryOf(total.operands.flat(), (origin) => origin.operator !== "$size");
     const inputs = parts.filter((part) => part.kind === "stored");
     if (inputs.some(isRate) || parts.some(({ meaning }) => meaning?.definition.currency)) return [];
-    return inputs.filter(isMoney).flatMap((amount) => {
+    const numbers = inputs.filter(({ field }) => field?.types.some(isNumeric) || field?.isNumberText);
+    const named = numbers.filter(isMoney);
+    const amounts = named.length > 0 || !areMoney || numbers.some(isConverted) ? named : numbers;
+    return amounts.flatMap((amount) => {
       const currency = currencyOf(amount);
       return currency && !isAllowedFor(currency, total, account) ? { total, amount, currency } : [];
     });
@@ -86,21 +88,20 @@ export function mixedCurrencies(evidence: Evidence): Promise<Warning[]> {
 }
 
 /** A name such as `totalUsd` gives the currency. A format such as USD says only how the amount is drawn. */
-function isMoney({ path, field, meaning }: Stored): boolean {
-  const words = wordsOf(path);
-  const { format } = meaning?.definition ?? {};
+function isMoney(stored: Stored): boolean {
+  const words = wordsOf(stored.path);
+  const { format } = stored.meaning?.definition ?? {};
   const isAmount = format ? /^[A-Z]{3}$/.test(format) : words.some((word) => MONEY.has(word));
-  return (
-    isAmount &&
-    field?.types.some(isNumeric) === true &&
-    !words.some((word) => CODES.has(word) || NOT_MONEY.has(word))
-  );
+  return isAmount && !isConverted(stored) && !words.some((word) => NOT_MONEY.has(word));
+}
+
+function isConverted({ path }: Stored): boolean {
+  return wordsOf(path).some((word) => CODES.has(word) || CONVERTED.has(word));
 }
 
 function isRate({ dataset, path }: Stored): boolean {
-  return [...path.split("."), dataset.name]
-    .flatMap(wordsOf)
-    .some((word) => RATE.has(word) || CODES.has(word));
+  const names = [...path.split("."), lastNameOf(dataset.name)];
+  return namesExchangeRate(names.join(".")) || names.flatMap(wordsOf).some((word) => CODES.has(word));
 }
 
 /** The nearest visible currency field, in the amount's own document or one around it. */
