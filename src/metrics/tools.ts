@@ -13,7 +13,7 @@ import { tableText } from "../mongo/tools/result-text.js";
 import { type Hide, identityOf, type ToolContext } from "../tools/context.js";
 import { RESULT_BUDGET } from "../tools/result.js";
 import type { Tool } from "../tools/tool.js";
-import { type ChangeResult, checkChange, explainChange } from "./change.js";
+import type { ChangeResult } from "./change.js";
 import { layOut } from "./emit/source.js";
 import { plan } from "./kinds/plan.js";
 import { offeredMetrics } from "./offered.js";
@@ -29,7 +29,6 @@ import {
 } from "./plan/input.js";
 import { readsOf, timePathsOf } from "./plan/nodes.js";
 import { Planner } from "./planner.js";
-import { checkQuery, queryMetrics } from "./query.js";
 import { type About, resultTableOf } from "./table/about.js";
 import { labelled } from "./table/columns.js";
 import type { MetricsResult } from "./table/table.js";
@@ -40,6 +39,10 @@ const QUERIES_IN_A_ROW = 3;
 const FIXED_WORKINGS =
   "A metric's query cannot be rewritten. Unless a filter or another of this tool's arguments mends it, tell the reader and do not retry.";
 const SAMPLING_MS = 30_000;
+
+// Start-up does not wait for these many modules.
+const querying = () => import("./query.js");
+const explaining = () => import("./change.js");
 
 /** The tools that work out metrics, or none if the definitions have no metric. */
 export function metricTools(database: Database, limits = LIMITS): Tool[] {
@@ -79,10 +82,11 @@ export function metricTools(database: Database, limits = LIMITS): Tool[] {
     inputSchema: METRICS_SCHEMA,
     validator: metricsInput,
     progress: ({ metrics }) => `Working out ${metrics.map(inWords).join(", ")}`,
-    handler: (input, context) => served(queryMetrics, input, context),
+    handler: async (input, context) => served((await querying()).queryMetrics, input, context),
     reads: (input, hide) =>
       plainly(async () => {
         const planner = new Planner(database, hide);
+        const { checkQuery } = await querying();
         return requestsOf(input, [(await checkQuery(input, planner)).ask], planner);
       }),
   };
@@ -95,10 +99,11 @@ export function metricTools(database: Database, limits = LIMITS): Tool[] {
     inputSchema: CHANGE_SCHEMA,
     validator: changeInput,
     progress: ({ metric }) => `Looking at the change in ${inWords(metric)}`,
-    handler: (input, context) => served(explainChange, input, context),
+    handler: async (input, context) => served((await explaining()).explainChange, input, context),
     reads: (input, hide) =>
       plainly(async () => {
         const planner = new Planner(database, hide);
+        const { checkChange } = await explaining();
         return requestsOf(
           { ...input, metrics: [input.metric] },
           (await checkChange(input, planner)).asks,

@@ -17,9 +17,8 @@ import {
   unusualInput,
 } from "../plan/input.js";
 import type { MetricsResult } from "../table/table.js";
-import { findUnusual, type Unusual, unusualRequest } from "./find.js";
-import { paceTrends } from "./pace.js";
-import { batchesOf, type Scorecard, scorecard } from "./scorecard.js";
+import type { Unusual } from "./find.js";
+import type { Scorecard } from "./scorecard.js";
 import type { Explanation, Source } from "./source.js";
 
 /** What these tools stand on. */
@@ -58,6 +57,7 @@ export function withOverviews(database: Database, engine: Engine): { paced: Tool
     async handler(input, context) {
       const result = await query.handler(input, context);
       if (result.about.display?.kind !== "target") return result;
+      const { paceTrends } = await import("./pace.js");
       const trends = await paceTrends(input, result.about, await sourceOf(context));
       return { ...result, about: { ...result.about, trends } };
     },
@@ -70,8 +70,10 @@ export function withOverviews(database: Database, engine: Engine): { paced: Tool
     inputSchema: UNUSUAL_SCHEMA,
     validator: unusualInput,
     progress: () => "Looking for unusual values",
-    handler: async (input, context) => findUnusual(input, await sourceOf(context)),
+    handler: async (input, context) =>
+      (await import("./find.js")).findUnusual(input, await sourceOf(context)),
     reads: async (input, hide) => {
+      const { unusualRequest } = await import("./find.js");
       const { period, metrics } = unusualRequest(input, await scopeOf(hide));
       return readsOf([{ metrics, period: period.name, filter: input.filter }], hide);
     },
@@ -84,8 +86,10 @@ export function withOverviews(database: Database, engine: Engine): { paced: Tool
     inputSchema: SCORECARD_SCHEMA,
     validator: scorecardInput,
     progress: () => "Working out the scorecard",
-    handler: async (input, context) => scorecard(input, await sourceOf(context)),
+    handler: async (input, context) =>
+      (await import("./scorecard.js")).scorecard(input, await sourceOf(context)),
     reads: async (input, hide) => {
+      const { batchesOf } = await import("./scorecard.js");
       const { period, batches } = batchesOf(input, await scopeOf(hide));
       return readsOf(
         batches.map(({ metrics, call }) => ({ metrics, period: call.period && period.name })),

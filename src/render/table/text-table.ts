@@ -1,5 +1,14 @@
-import stringWidth from "string-width";
+import { createRequire } from "node:module";
 import type { Cell, Table } from "./table.js";
+
+const require = createRequire(import.meta.url);
+let widthOf: ((text: string) => number) | undefined;
+
+/** The library is slow to load, so start-up does not wait for it. */
+function stringWidth(text: string): number {
+  widthOf ??= (require("string-width") as typeof import("string-width")).default;
+  return widthOf(text);
+}
 
 const GAP = "  ";
 const ELLIPSIS = "…";
