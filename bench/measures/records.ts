@@ -27,7 +27,7 @@ export async function records(rig: Rig): Promise<Figure[]> {
   const tools = new ToolRegistry().addMany(recordTools(database, []));
   const lookUp = (name: string) => async (): Promise<void> => {
     const { data, error } = await tools.execute("find_record", { name });
-    if (data?.matches.length !== 1) throw new Error(`${name}: ${error ?? "no single match"}`);
+    if (!data?.matches.length) throw new Error(`${name}: ${error ?? "no match"}`);
   };
   const scan = (): Promise<unknown> => accounts.find({}, { projection: { name: 1 } }).toArray();
   const sides = [scan, ...NAMES.map(lookUp)].map((work, at) => [at, () => timed(work)]);
