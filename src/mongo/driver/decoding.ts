@@ -14,21 +14,40 @@ const LENIENT = { ...DECODING, validation: { utf8: false } };
 /** Each number keeps its stored type. */
 const EXACT = { ...LENIENT, promoteValues: false, promoteLongs: false };
 
+const ARRAY_START = 6;
 const REF = Buffer.from("$ref\0");
 const STAND_IN = "$\u0001ef";
 
 /** Decodes the rows as the items of one array, which is quicker than a call for each. */
 export function decodeRows(rows: Uint8Array[], isExact = false): Document[] {
-  // A document is its size, its items and a zero. The decoder numbers an array's items itself.
-  const bytes = Buffer.alloc(rows.reduce((size, { length }) => size + 2 + length, 12));
-  bytes.writeInt32LE(bytes.length);
-  bytes[4] = BSON.BSONType.array;
-  let at = bytes.writeInt32LE(bytes.length - 7, 6);
+  const bytes = wrapperFor(rows.reduce((size, { length }) => size + 2 + length, 5));
+  // The decoder numbers an array's items itself.
+  let at = ARRAY_START + 4;
   for (const row of rows) {
     bytes[at] = BSON.BSONType.object;
     bytes.set(row, at + 2);
     at += 2 + row.length;
   }
+  return decodeWrapped(bytes, isExact);
+}
+
+/** The same for rows that are a BSON array already. */
+export function decodeArray(array: Uint8Array): Document[] {
+  const bytes = wrapperFor(array.length);
+  bytes.set(array, ARRAY_START);
+  return decodeWrapped(bytes, false);
+}
+
+/** A document whose one field is an array of this size, with no name. Each is its size, its items and a zero. */
+function wrapperFor(size: number): Buffer {
+  const bytes = Buffer.alloc(ARRAY_START + size + 1);
+  bytes.writeInt32LE(bytes.length);
+  bytes[4] = BSON.BSONType.array;
+  bytes.writeInt32LE(size, ARRAY_START);
+  return bytes;
+}
+
+function decodeWrapped(bytes: Buffer, isExact: boolean): Document[] {
   // The driver turns `{$ref, $id}` into a `DBRef`, which splits a name such as `fs.files` in two, and which masks
   // would have to know about. So the key is renamed while the driver decodes, and the document stays plain.
   const hasRefs = bytes.includes(REF);

@@ -8,7 +8,7 @@ import {
 } from "mongodb";
 import { pace } from "../../base/pace.js";
 import type { Connection } from "./connection.js";
-import { DECODING, decodeRows, decodeValue } from "./decoding.js";
+import { DECODING, decodeArray, decodeRows, decodeValue } from "./decoding.js";
 import type { FairQueue } from "./fair-queue.js";
 
 /** How long past its time limit a silent server may keep a read, and the read's place in the queue. */
@@ -107,7 +107,7 @@ export class Reader {
   async #stream(collection: string, pipeline: Document[], caps: Caps, take: ReturnType<Sink>): Promise<Rows> {
     const stop = new AbortController();
     let cursor: AbstractCursor<unknown> | undefined;
-    const next = (): Promise<Uint8Array[]> =>
+    const next = (): Promise<Batch | undefined> =>
       this.#send(caps, async ({ signal, ...options }) => {
         signal?.addEventListener("abort", () => stop.abort(signal.reason));
         const all = {
@@ -119,15 +119,15 @@ export class Reader {
         };
         cursor ??= this.#db.collection(collection).aggregate(pipeline, all);
         const first = await cursor.next();
-        return (first ? [first, ...cursor.readBufferedDocuments()] : []) as Uint8Array[];
+        return first ? batchOf(first as Uint8Array, cursor) : undefined;
       });
     try {
-      for (let batch = await next(); batch.length > 0;) {
+      for (let batch = await next(); batch; ) {
         // The server works on the next batch meanwhile. Its failure is thrown where it is awaited.
-        const coming = cursor?.id?.isZero() === false ? next() : Promise.resolve([]);
+        const coming = cursor?.id?.isZero() === false ? next() : Promise.resolve(undefined);
         coming.catch(() => undefined);
-        if (batch.length > MANY_ROWS) await pace();
-        await take(decodeRows(batch));
+        if (batch.size > MANY_ROWS) await pace();
+        await take(batch.decode());
         batch = await coming;
       }
     } catch (error) {
@@ -183,6 +183,29 @@ type Options = Pick<Caps, "maxTimeMS" | "signal" | "comment" | "collation"> & {
   readPreference: ReadPreference;
   enableUtf8Validation: boolean;
 };
+
+interface Batch {
+  size: number;
+  decode(): Document[];
+}
+
+/** The part of the driver's cursor that holds the server's reply. It is not public, so each piece may be missing. */
+interface Buffered {
+  documents?: { iterated?: number; length: number; batch?: { toBytes?(): Uint8Array }; clear?(): void } | null;
+}
+
+/** The row that the cursor has just given, and all that came with it. Taking them one by one costs more than decoding them. */
+function batchOf(first: Uint8Array, cursor: AbstractCursor<unknown>): Batch {
+  const { documents } = cursor as unknown as Buffered;
+  const array = documents?.iterated === 1 && documents.clear ? documents.batch?.toBytes?.() : undefined;
+  if (!documents || !array) {
+    const rows = [first, ...cursor.readBufferedDocuments()] as Uint8Array[];
+    return { size: rows.length, decode: () => decodeRows(rows) };
+  }
+  const size = documents.length + 1;
+  documents.clear?.();
+  return { size, decode: () => decodeArray(array) };
+}
 
 async function collect(cursor: AbstractCursor<unknown>, caps: Caps): Promise<Rows> {
   const { rows, truncated } = await rawRows(cursor, caps);
