@@ -40,7 +40,8 @@ collections:
   events: { fields: { ${account} } }
   bot_events: { fields: { ${account} } }
 metrics:
-  revenue: { ${paid}, value: { $sum: $total }, time: issuedAt, target: { metric: goal, per: month } }
+  revenue: { ${paid}, value: { $sum: $total }, time: issuedAt }
+  sales: { ${paid}, value: { $sum: $total }, time: issuedAt, target: { metric: goal, per: month } }
   goal: { collection: targets, value: { $sum: $goal }, time: month }
   costs: { ${paid}, value: { $sum: $cost }, time: issuedAt }
   payers: { ${paid}, distinct: accountId, time: issuedAt }
@@ -282,7 +283,7 @@ export const CASES: Case[] = [
     }
     return [{ $match: { $or: days } }, sumBy(MONTH, "$seats")];
   }),
-  metric("Attainment by month", "revenue.attainment", { period: "2025", grain: "month" }, [
+  metric("Attainment by month", "sales.attainment", { period: "2025", grain: "month" }, [
     paidIn("2025", "2026"),
     sumBy(MONTH),
     ...join("targets", "_id", "month"),

@@ -45,7 +45,8 @@ const querying = () => import("./query.js");
 const explaining = () => import("./change.js");
 
 /** The tools that work out metrics, or none if the definitions have no metric. */
-export function metricTools(database: Database, limits = LIMITS): Tool[] {
+export function metricTools(database: Database, ownLimits: Partial<typeof LIMITS> = {}): Tool[] {
+  const limits = { ...LIMITS, ...ownLimits };
   if (database.definitions.metrics.size === 0) return [];
   const crowd = new SharedWork<{ about: About }>();
   /** Askers who may see the same, and ask the same in the same hour, share the work. Each keeps their own `show`. */

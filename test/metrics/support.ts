@@ -5,12 +5,12 @@ import { mongoTools } from "../../src/mongo/tools/tools.js";
 import { ToolRegistry } from "../../src/tools/registry.js";
 
 /** The data tools over a database. `definitions` is YAML, or an object of the same shape. */
-export function metricsOn(db, definitions, { now = new Date(), ...options } = {}) {
+export function metricsOn(db, definitions, { now = new Date(), limits, ...options } = {}) {
   const text = typeof definitions === "string" ? definitions : JSON.stringify(definitions);
   const database = new Database(db, { ...options, definitions: parseDefinitions(text) });
   const tools = new ToolRegistry({ logger: { error: ({ err }) => console.error(err) } }).addMany([
     ...mongoTools(database),
-    ...metricTools(database),
+    ...metricTools(database, limits),
   ]);
   const call = (tool, input, hide = {}) => tools.execute(tool, input, { turn: { id: "test", now, hide } });
   const dataOf = async (tool, input, hide) => {

@@ -1,6 +1,6 @@
 import { pace } from "../../base/pace.js";
 import type { Evaluation } from "../passes/evaluation.js";
-import { FarSide, holdsForNone, MOST_HELD } from "../passes/far-side.js";
+import { FarSide, holdsForNone } from "../passes/far-side.js";
 import { countsTwice } from "../passes/open-pass.js";
 import type { Journey } from "../plan/nodes.js";
 import { type Groups, WHOLE } from "../series/groups.js";
@@ -81,7 +81,7 @@ async function grouper(
       "_id",
       evaluation,
     );
-    if (size <= MOST_HELD && size <= count * 5) await side.hold(MOST_HELD);
+    if (size <= evaluation.limits.heldKeys && size <= count * 5) await side.hold(evaluation.limits.heldKeys);
     return side;
   };
   const failing = await sideOf(isExclusion ? [{ $nor: [{ $and: conditions }] }] : [], []);

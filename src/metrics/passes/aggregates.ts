@@ -11,6 +11,7 @@ import type { Groups } from "../series/groups.js";
 import { SUM, summariserOf, type Summary } from "../series/summaries.js";
 import { countByValue } from "./distinct.js";
 import type { Evaluation } from "./evaluation.js";
+import { tallyLeaders } from "./leaders.js";
 import { groupId, numberOf, OpenPass, type Outcomes, slotsOf, splitOf } from "./open-pass.js";
 import { missingRates } from "./scan.js";
 
@@ -170,6 +171,8 @@ async function summarise(pass: Pass, groups: Groups, evaluation: Evaluation): Pr
   }
   const [_id, keysIn] = groupId(keys);
   const tail = [{ $group: { _id, ...fields.accumulators } }, ...fields.after];
+  const isOneSum = keys.size === 1 && keys.has("by0") && leaves.every(({ value }) => value.kind === "sum");
+  if (isOneSum && (await tallyLeaders(open, tail, evaluation))) return open.result;
   await scan.run(
     tail,
     () => {

@@ -16,7 +16,19 @@ import { type Place, routeOf } from "../plan/routes.js";
 import { type Dimension, tooMany } from "../series/groups.js";
 
 /** How much one request may hold in memory. Each is more than ten million documents bring, in the usual questions. */
-export const LIMITS = { groups: 2_000_000, figures: 10_000_000, entities: 10_000_000 };
+export const LIMITS = {
+  groups: 2_000_000,
+  figures: 10_000_000,
+  entities: 10_000_000,
+  // The rest refuse nothing. They decide how a reference is followed.
+  /** The most keys of the other side that are held at once, which is about 50 MB. */
+  heldKeys: 400_000,
+  /** The most that are sent along with a query, and the most that are looked up by one. */
+  sentKeys: 100_000,
+  batch: 5000,
+  /** A collection this small is read in the simplest way. */
+  small: 5000,
+};
 
 /** One request's way to the data, and the record of what it read. */
 export class Evaluation {
@@ -27,6 +39,8 @@ export class Evaluation {
   /** Whether to look for documents dated after now, and whether one was counted. */
   watchesLater = false;
   hasLater = false;
+  /** Set where only the groups at one end of a ranking are needed. `unread` counts those that stayed on the server. */
+  leaders?: { count: number; isLowest: boolean; unread: number };
   readonly #currencies = new Map<string, Promise<Place | undefined>>();
   readonly #foundCurrencies = new Map<string, Set<string>>();
   #figures = 0;

@@ -4,9 +4,6 @@ import { keyIdentity } from "../../mongo/bind/values/keys.js";
 import { layOut, type Selection } from "../emit/source.js";
 import { type Evaluation, repeatedKey } from "./evaluation.js";
 
-const BATCH = 5000;
-/** The most keys that are held at once, which is about 50 MB. */
-export const MOST_HELD = 400_000;
 const MOST_SHARED = 1000;
 
 /** The values that a selection wants of the documents behind keys. Memory is bounded, however many keys there are. */
@@ -37,12 +34,13 @@ export class FarSide {
   async lookUp(keys: unknown[]): Promise<(unknown[] | undefined)[]> {
     const identities = keys.map((key) => (key == null ? undefined : keyIdentity(key)));
     if (!this.#holdsAll) {
-      if (this.#held.size > MOST_HELD) this.#held.clear();
+      const { heldKeys, batch } = this.evaluation.limits;
+      if (this.#held.size > heldKeys) this.#held.clear();
       const wanted = new Map<string, unknown>();
       for (const [at, identity] of identities.entries())
         if (identity !== undefined && !this.#held.has(identity)) wanted.set(identity, keys[at]);
       const all = [...wanted.values()];
-      for (let at = 0; at < all.length; at += BATCH) await this.#read(all.slice(at, at + BATCH));
+      for (let at = 0; at < all.length; at += batch) await this.#read(all.slice(at, at + batch));
       for (const identity of wanted.keys()) if (!this.#held.has(identity)) this.#held.set(identity, null);
     }
     return identities.map((identity) =>
@@ -76,9 +74,10 @@ export class FarSide {
         if (keepsKeys) result.keys.push(key);
       }
     };
+    const isCut = limit !== undefined && (await evaluation.sizeOf(selection.collection)) >= limit;
     await evaluation.read(
       selection.collection,
-      [...stages, ...(limit ? [{ $limit: limit }] : []), { $project: project }],
+      [...stages, ...(isCut ? [{ $limit: limit }] : []), { $project: project }],
       {
         keys: wanted && [{ path: field, values: wanted }],
         currencies: this.currencies,

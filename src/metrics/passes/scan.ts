@@ -10,13 +10,9 @@ import { type Dating, hullOf, merged, type Range, type Ranges, timePathsOf } fro
 import { routeOf } from "../plan/routes.js";
 import { type Amount, type Priced, pricedIn } from "./currencies.js";
 import { hasFailedWith, type Evaluation, shareOf } from "./evaluation.js";
-import { FarSide, holdsForNone, MOST_HELD } from "./far-side.js";
+import { FarSide, holdsForNone } from "./far-side.js";
 
 const NO_RATE = "mango-missing-rate";
-/** The most keys that are sent along with a query. */
-const MOST_SENT = 100_000;
-/** A side this small is read first, whatever the size of the other. */
-const SMALL = 5000;
 /** Reading a document in a scan costs about this much of looking one up by its key. */
 const SCAN_COST = 0.2;
 /** Past this share of the documents, a scan is quicker than an index. */
@@ -134,7 +130,8 @@ export class Scan {
       evaluation.sizeOf(wanted.collection, wanted.dating, hullOf(wanted.ranges)),
       evaluation.sizeOf(selection.collection),
     ]);
-    const isWorthAScan = size <= SMALL || size * SCAN_COST <= near;
+    const { heldKeys, sentKeys, small } = evaluation.limits;
+    const isWorthAScan = size <= small || size * SCAN_COST <= near;
     const currencies = this.#currenciesBehind(`${hop.name}.`);
     const name = `key${this.keys.size}`;
     const join = (own: Selection, ownPlaces: number[], drops?: Join["drops"]): Join => ({
@@ -156,17 +153,17 @@ export class Scan {
 
     for (const each of joins) {
       if (isWorthAScan && each.drops === "missing") {
-        const keys = await each.side.hold(size <= MOST_HELD ? MOST_HELD : MOST_SENT, true);
+        const keys = await each.side.hold(size <= heldKeys ? heldKeys : sentKeys, true);
         const canSend =
           keys &&
-          keys.length <= MOST_SENT &&
+          keys.length <= sentKeys &&
           !evaluation.known.dataset(wanted.collection)?.computedAt(hop.path);
         if (canSend) this.#sent.push({ path: hop.path, values: keys });
         // The keys choose documents, and not the items of one.
         if (canSend && places.length === 0 && !wanted.unwind) return;
-      } else if (isWorthAScan && size <= MOST_HELD) {
+      } else if (isWorthAScan && size <= heldKeys) {
         // It is read while the server groups, and its failure is thrown where it is awaited.
-        each.ready = each.side.hold(MOST_HELD);
+        each.ready = each.side.hold(heldKeys);
         each.ready.catch(() => undefined);
       }
     }
@@ -207,7 +204,9 @@ export class Scan {
       (sum, range) => sum + (shareOf(evaluation.known, collection, at, range) ?? 0),
       0,
     );
-    return share > MOST_BY_INDEX && (await evaluation.sizeOf(collection)) > SMALL ? at : undefined;
+    return share > MOST_BY_INDEX && (await evaluation.sizeOf(collection)) > evaluation.limits.small
+      ? at
+      : undefined;
   }
 
   async #missingRates(): Promise<WithheldError> {

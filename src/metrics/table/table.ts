@@ -47,6 +47,14 @@ export async function tableFor(
   const amountsOf = (figure: string): Priced[] =>
     amounts.get(figure) ?? amounts.get(splitFigure(figure)[0]) ?? [];
   evaluation.watchesLater = when.compare === "previous" || when.compare === "year";
+  const [first = "", another] = figuresOf(request, []);
+  const isOneRanking = !(another ?? when.grain ?? when.compare ?? input.trend) && !input.behind;
+  if (isOneRanking && nodeFor(request, first, ask).kind === "aggregate")
+    evaluation.leaders = {
+      count: Math.min(input.limit ?? MAX_ROWS, MAX_ROWS),
+      isLowest: input.order === "lowest",
+      unread: 0,
+    };
   // Amounts in several currencies have no total.
   const table = await evaluateTable(
     request,
@@ -157,7 +165,8 @@ async function rank(
   const listed = input.behind
     ? (group: number): number | undefined => Math.abs(sizeOf(group) ?? 0) || undefined
     : sizeOf;
-  return ranked(groups, listed, room, input.order === "lowest");
+  const ranking = await ranked(groups, listed, room, input.order === "lowest");
+  return { ...ranking, omitted: ranking.omitted + (evaluation.leaders?.unread ?? 0) };
 }
 
 function cutText({ input: { order, metrics } }: Request, { kept, omitted, tied }: Ranking): string[] {

@@ -122,7 +122,7 @@ export class Reader {
         return first ? batchOf(first as Uint8Array, cursor) : undefined;
       });
     try {
-      for (let batch = await next(); batch; ) {
+      for (let batch = await next(); batch;) {
         // The server works on the next batch meanwhile. Its failure is thrown where it is awaited.
         const coming = cursor?.id?.isZero() === false ? next() : Promise.resolve(undefined);
         coming.catch(() => undefined);
@@ -191,7 +191,12 @@ interface Batch {
 
 /** The part of the driver's cursor that holds the server's reply. It is not public, so each piece may be missing. */
 interface Buffered {
-  documents?: { iterated?: number; length: number; batch?: { toBytes?(): Uint8Array }; clear?(): void } | null;
+  documents?: {
+    iterated?: number;
+    length: number;
+    batch?: { toBytes?(): Uint8Array };
+    clear?(): void;
+  } | null;
 }
 
 /** The row that the cursor has just given, and all that came with it. Taking them one by one costs more than decoding them. */

@@ -26,8 +26,8 @@ export interface Inspection {
   use: Use;
   /** Filters, any of which marks a document for a closer look. */
   suspect: Document[];
-  /** A quicker filter that most documents meet, and no suspect one does. */
-  usual?: Document;
+  /** An expression that holds for no suspect document, and for nearly all others. It is quicker than the filters. */
+  isTidy?: Document | undefined;
   /** Filters for the suspect documents that a condition on the field may miss. An index can serve them. */
   missed: Document[];
   /** An expression for what is odd about one value, or null. */
@@ -43,6 +43,10 @@ const firstOf = (...cases: [test: unknown, result: unknown][]): Document => ({
 });
 const isType = (value: string, type: string): Document => ({ $eq: [{ $type: value }, type] });
 const isNull = (value: unknown): Document => ({ $lte: [value, null] });
+/** Values sort by type first, so this also tests the type. */
+const isBetween = (value: string, low: unknown, high: unknown): Document => ({
+  $and: [{ $gt: [value, low] }, { $lt: [value, high] }],
+});
 const textOf = (input: string): Document => ({ $convert: { input, to: "string", onError: "", onNull: "" } });
 const matches = (value: string, regex: string): Document => ({
   $regexMatch: { input: textOf(value), regex: { $literal: regex }, options: "i" },
@@ -58,11 +62,10 @@ export function inspectionOf(use: Use, zone: string): Inspection | undefined {
   // The sample tells whether the query allows for a list. A condition meets one through its items.
   const refusesList = (role === "number" || role === "time") && field && !field.types.includes("Array");
   const list = { [path]: { $type: "array" } };
-  const usual = isSingle ? found.usual : undefined;
   return {
     ...found,
     suspect: refusesList ? [...found.suspect, list] : found.suspect,
-    usual: usual && refusesList ? { $and: [usual, { $nor: [list] }] } : usual,
+    isTidy: isSingle ? found.isTidy : undefined,
     // No index can serve `$size`, nor a choice that has it.
     missed: [
       ...(found.missed ?? found.suspect),
@@ -110,6 +113,7 @@ function numbers(use: Use): OddValues {
   return {
     use,
     suspect: [otherThan(use, "number"), { [use.path]: { $in: NOT_FINITE } }],
+    isTidy: { $or: [isBetween(`$${use.path}`, -Infinity, Infinity), isNull(`$${use.path}`)] },
     codeOf: (value) =>
       firstOf(
         [isNull(value), null],
@@ -181,7 +185,10 @@ function times(use: Extract<Use, { role: "time" }>, types: string[], teamZone: s
     (value) => isType(value, "date"),
     (date) => date,
   );
-  return { ...ofDates, usual: { [path]: { $gt: new Date(0), ...(isNeeded && { $lt: NEVER }) } } };
+  const at = `$${path}`;
+  const isRecent = isNeeded ? isBetween(at, new Date(0), NEVER) : { $gt: [at, new Date(0)] };
+  const others = [...(isNeeded ? [] : [isNull(at)]), isBetween(at, FIRST_REAL_TIME, new Date(0))];
+  return { ...ofDates, isTidy: { $or: [isRecent, ...others] } };
 }
 
 function spellings(use: Use, named: Named[], field: Field | undefined): OddValues {
@@ -208,6 +215,7 @@ function spellings(use: Use, named: Named[], field: Field | undefined): OddValue
     const isFlag = plain.some((value) => typeof value === "boolean");
     suspect.push({ [path]: { $in: [new BSONRegExp(patterns.join("|"), "i"), ...(isFlag ? [0, 1] : [])] } });
   }
+  let isTidy: Document | undefined;
   if (texts.length > 0) {
     // Patterns that start with fixed letters let an index skip the other values.
     const sought =
@@ -219,13 +227,17 @@ function spellings(use: Use, named: Named[], field: Field | undefined): OddValue
           ]
         : texts.flatMap((text) => inAnyCase(text, known));
     suspect.push({ [path]: { $in: sought } });
+    // A pattern is slow, so the values that are known skip it.
+    const input = `$${path}`;
+    const isSought = { $or: sought.map((regex) => ({ $regexMatch: { input, regex } })) };
+    const isOdd = { $cond: [isType(input, "string"), isSought, { $isArray: input }] };
+    if (suspect.length === 1) isTidy = { $or: [{ $in: [input, { $literal: known }] }, { $not: [isOdd] }] };
   }
   const isNamed = (value: string): Document => ({ $in: [value, { $literal: plain }] });
   return {
     use,
     suspect,
-    // A pattern is slow, so the values that are known skip it.
-    usual: texts.length === plain.length ? { [path]: { $in: [...known, null] } } : undefined,
+    isTidy,
     codeOf: (value) =>
       firstOf(
         [isNamed(value), null],

@@ -34,9 +34,16 @@ export class InspectedRead {
     const { path } = (this.inspections[0] as Inspection).use;
     // The server would work out a constant at once, and fail for every query.
     const fail = { $toInt: { $concat: [`${TRIPPED}${number}-`, { $type: `$${path}` }] } };
-    const isUsual = this.inspections.map(({ usual, suspect }) => usual ?? { $nor: suspect });
-    const shortcut = this.inspections.some(({ usual }) => usual) ? [{ $and: isUsual }] : [];
-    const trip = { $or: [...shortcut, { $nor: this.#suspect }, { $expr: fail }] };
+    const tests = this.inspections.flatMap(({ isTidy }) => isTidy ?? []);
+    const suspect = this.inspections.flatMap((each) => (each.isTidy ? [] : each.suspect));
+    const unlessOdd = (result: unknown): Document => ({ $cond: [{ $and: tests }, result, fail] });
+    // A stage of its own is quicker, but nothing after it can use an index, as a sort may.
+    const isGrouped = this.#rest.find((stage) => stage.$group ?? stage.$sort)?.$group !== undefined;
+    const trips = [
+      ...(suspect.length > 0 ? [{ $or: [{ $nor: suspect }, { $expr: fail }] }] : []),
+      ...(tests.length > 0 && !isGrouped ? [{ $expr: unlessOdd(true) }] : []),
+    ];
+    const apart = tests.length > 0 && isGrouped ? [{ $redact: unlessOdd("$$KEEP") }] : [];
     // The guard stops at every document that has no date, so a test for one has nothing left to do.
     const needless = this.inspections.flatMap(({ use }) =>
       use.role === "time" && use.isNeeded ? { $expr: { $gt: [`$${use.path}`, null] } } : [],
@@ -44,7 +51,7 @@ export class InspectedRead {
     const conditions = this.#conditions.filter(
       (each) => !needless.some((test) => isDeepStrictEqual(each, test)),
     );
-    return [matchOf([...conditions.map((each) => this.#widened(each)), trip]), ...this.#rest];
+    return [matchOf([...conditions.map((each) => this.#widened(each)), ...trips]), ...apart, ...this.#rest];
   }
 
   /** The same pipeline over plain values. */

@@ -23,7 +23,8 @@ export function keyForms(key: unknown, types = KEY_TYPES): unknown[] {
 export function keyIdentity(key: unknown): string {
   if (typeof key === "string") return HEX_ID.test(key) ? key.toLowerCase() : key;
   const type = typeOf(key);
-  if (type === "ObjectId") return (key as ObjectId).toHexString();
+  // The driver's own text is joined from pieces, which is slow to look up.
+  if (type === "ObjectId") return ((key as ObjectId).id as Buffer).toString("hex");
   if (isNumeric(type)) return Math.abs(Number(key)) < 2 ** 53 ? String(Number(key)) : String(key);
   return type === "UUID" ? String(key) : `\0${BSON.EJSON.stringify([key ?? null])}`;
 }
