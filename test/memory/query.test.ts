@@ -94,6 +94,7 @@ it.each([
   ["Orders since 2025", in2025, true],
   ["Orders from Norway in 2026", { $gte: "2026-01-01" }, true],
   ["Orders from March 2026", { $gte: "2026-03-01" }, false],
+  ["Orders after season 2025", { $gt: "2025-12-31" }, false],
   ["Orders in 2026 or later", { $gte: "2026-01-01" }, false],
   ["Orders since 2025", { $gte: "2025-01-01" }, false],
   ["Orders in 2025", { $period: "2024" }, true],

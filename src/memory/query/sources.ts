@@ -21,7 +21,7 @@ const RELATIVE_WORDS =
   /\b(?:this|last|past|previous|prior|next|current(?:ly)?|today|yesterday|now|ago|so far|to date|[ymq]td)\b/i;
 
 const OPEN_ENDED =
-  /\b(?:since|from|after|starting|than|over|above|least|beyond|exceed\w*) (?:(?:the|year|in|on|or equal to) )*['"$]?\d|\d (?:onwards?|(?:and|or) (?:later|after|more|above))\b/i;
+  /\b(?:since|from|after|starting|than|over|above|least|beyond|exceed\w*) (?:(?:the|year|in|on|or equal to) )*['"$]?\d|\b(?:since|after) (?!in )\w+ \d{4}|\d (?:onwards?|(?:and|or) (?:later|after|more|above))\b/i;
 /** What "the last week" and its like come to, in the unit below or their own. */
 const WHOLE_UNITS = new Set<unknown>([1, 7, 12, 24, 30, 60, 365]);
 
