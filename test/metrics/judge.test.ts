@@ -50,6 +50,7 @@ it.each([
   ["thirty where there is usually one", [...repeated(56, () => 1), 30], [56]],
   ["one sale among days with none", repeated(80, (day) => (day % 9 === 0 ? 49.5 + day : 0)), []],
   ["a loss in a series that crosses zero", [...repeated(56, (day) => ((day * 7) % 11) - 5), -90], [56]],
+  ["a second burst among days with next to none", repeated(90, (day) => ([60, 61, 80].includes(day) ? 50 : Number(day === 0))), [60, 61, 80]],
   ["the first day after a launch", [...repeated(56, () => 0), 400, 380], []],
 ])("judges %s", (_, values, found) => {
   expect(unusualIn(daily(values), "day")).toEqual(found);
@@ -68,6 +69,11 @@ it.each([
     isShare: true,
   })[56];
   expect([isUnusual, low >= 0, high <= 1]).toEqual([true, true, true]);
+});
+
+it("soon stops marking a share that often leaves 100% by a little", () => {
+  const values = repeated(200, (day) => (day > 30 && day % 6 === 0 ? 0.97 : 1));
+  expect(unusualIn(daily(values), "day", { isShare: true }).length).toBeLessThanOrEqual(3);
 });
 
 it("gives no verdict with too little history, or with no value", () => {

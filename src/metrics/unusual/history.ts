@@ -24,11 +24,11 @@ export function periodName(time: DateTime, grain: Grain): string {
   return grain === "hour" ? time.toFormat("yyyy-MM-dd'T'HH:00") : time.toFormat("yyyy-MM-dd");
 }
 
-/** By the day, unless no day of the period is over yet, or it has hundreds. */
-export function grainFor(period: Period, now: DateTime): Grain {
+/** By the day, unless no day of the period is over yet, or it has too many. */
+export function grainFor(period: Period, now: DateTime, mostDays = 400): Grain {
   const { start, end } = spanOf(period, now);
   const days = earliest(end, now).diff(start, "days").days;
-  return days < 1 || period.unit === "hour" ? "hour" : days <= 400 ? "day" : "week";
+  return days < 1 || period.unit === "hour" ? "hour" : days <= mostDays ? "day" : "week";
 }
 
 /** The `query_metrics` arguments for the period's whole rows, and for enough before them to judge them by. */

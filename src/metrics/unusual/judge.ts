@@ -32,6 +32,8 @@ const BY_HOUR: Setting = { trend: 7 * 24, spread: 56 * 24, fewest: 24, deviation
 const LIKE_ROWS = 6;
 /** After this many unusual Mondays in a row, they are what Mondays are like. */
 const NEW_NORMAL = 3;
+/** This many runs of unusual rows within the recent ones are a habit. */
+const RECURRING = 3;
 /** In a normal distribution, one value in twenty lies more than this many deviations above the middle. */
 const TAIL = { share: 0.05, deviations: 1.645 };
 /** A series that never varies is still allowed this much. */
@@ -112,7 +114,11 @@ class Habit {
   readonly #leads: Recent;
   readonly #errors: Recent;
   readonly #distances: Recent;
+  /** The rows' amounts, or where roots are not taken, their distances from the median. */
   readonly #sizes: Recent;
+  readonly #runStarts: number[] = [];
+  #rows = 0;
+  #lastUnusual = -1;
 
   constructor(
     private readonly setting: Setting,
@@ -165,13 +171,22 @@ class Habit {
       this.#errors.add(scaled(value) - centre);
       this.#distances.add(Math.abs(scaled(value) - centre));
     }
-    this.#sizes.add(Math.abs(value));
+    if (!this.#isIncident(verdict)) this.#sizes.add(Math.abs(this.takesRoots ? value : value - median));
     if (verdict?.isUnusual) like.unusual.push(value);
     else {
       Object.assign(like, { usual: [...like.usual.slice(1 - LIKE_ROWS), value], unusual: [] });
       this.mayCount &&= Number.isInteger(value);
     }
     return verdict;
+  }
+
+  /** An unusual row is an incident, unless such runs keep coming, as sales do on a series of mostly zeros. */
+  #isIncident(verdict: Verdict | undefined): boolean {
+    const row = ++this.#rows;
+    if (!verdict?.isUnusual) return false;
+    if (this.#lastUnusual < row - 1) this.#runStarts.push(row);
+    this.#lastUnusual = row;
+    return (this.#runStarts.at(-RECURRING) ?? -Infinity) < row - this.setting.spread;
   }
 
   /** How far the range reaches down and up. Many series have a long tail on one side only. */
@@ -185,7 +200,7 @@ class Habit {
     return [reach(middle - errors.quantile(TAIL.share)), reach(errors.quantile(1 - TAIL.share) - middle)];
   }
 
-  /** What one event adds: 1 to a count, and to an amount that is often zero, what the other rows usually hold. */
+  /** What one event adds: 1 to a count, and to a series that often stands still, what its other rows usually bring. */
   #eventSize(): number {
     const zeros = this.#sizes.shareBelow(Number.MIN_VALUE);
     if (zeros >= 0.15 && zeros < 1) return this.#sizes.quantile((1 + zeros) / 2);

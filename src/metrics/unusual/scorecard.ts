@@ -27,6 +27,8 @@ import {
 
 const HOW_TO_CHOOSE =
   "These are the first metrics of mango.yml. Choose others there, as in scorecard: [revenue, signups].";
+/** A longer period is drawn and marked by the week. */
+const MOST_DAYS = 100;
 const NAMED_ROWS = 2;
 
 /** One line of the scorecard. A metric that is withheld has only a null `value`. */
@@ -81,7 +83,7 @@ export function batchesOf(input: ScorecardInput, scope: Scope): { period: Period
     now.minus({ months: 2 }),
   ).toFormat("yyyy-MM");
   const ways = {
-    usual: over(period, grainFor(period, now)),
+    usual: over(period, grainFor(period, now, MOST_DAYS)),
     // A day's funnel is too small to show a trend.
     funnel: over(period, "month"),
     retention: { ...over(periodOf(cohort, scope), "month"), remark: `cohort of ${cohort}` },
