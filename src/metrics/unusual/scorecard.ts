@@ -2,7 +2,7 @@ import { DateTime } from "luxon";
 import { baseOf, TARGET_PARTS } from "../../definitions/metric.js";
 import { amountText, paceText } from "../../render/table/number.js";
 import { periodText } from "../../render/table/period.js";
-import type { ColumnKind, ResultTable } from "../../results/table.js";
+import type { ColumnKind, ResultTable, Trend } from "../../results/table.js";
 import type { Period } from "../../time/period.js";
 import { earliest } from "../../time/spans.js";
 import type { Grain } from "../../time/units.js";
@@ -126,6 +126,7 @@ export async function scorecard(input: ScorecardInput, source: Source): Promise<
     const kind: ColumnKind = { role: "figure", heading: figureInWords(metric) };
     return own.length > 0 ? own : [{ score: { metric, value: null }, columns: [[metric, null, kind]] }];
   });
+  const ordered = scorecardOf(source).flatMap((metric) => found.filter(({ figures }) => figures.metric === metric));
   const columns = lines.flatMap((line) => line.columns);
   const {
     basis,
@@ -151,9 +152,7 @@ export async function scorecard(input: ScorecardInput, source: Source): Promise<
     basis: definitions.scorecard.length > 0 ? [] : [HOW_TO_CHOOSE],
     // Ten definitions in the footer would bury ten figures.
     details: [...basis, ...details],
-    trends: found.flatMap(({ figures, series = [], batch: { trend } }) =>
-      trend && series.some(({ value }) => value !== null) ? trendOf(figures, series, trend.grain) : [],
-    ),
+    trends: ordered.flatMap(smallTrend),
   };
   return { scorecard: lines.map(({ score }) => score), tables: [table] };
 }
@@ -180,6 +179,13 @@ async function ask(figures: string[], { call, trend }: Batch, source: Source): P
   return figures.length > 1 || parts.length === 0
     ? whole
     : ((await unlessRefused(whole)) ?? source.query(input));
+}
+
+/** With no band, which would flatten so small a line. */
+function smallTrend({ figures, series = [], batch: { trend } }: Found): Trend[] {
+  if (!trend || series.every(({ value }) => value === null)) return [];
+  const { points, ...rest } = trendOf(figures, series, trend.grain);
+  return [{ ...rest, points: points.map(({ low: _low, high: _high, ...point }) => point) }];
 }
 
 function lineOf({

@@ -89,18 +89,24 @@ export async function figuresOf(
 ): Promise<{ figures: Figures[]; refusals: Map<string, ToolExecutionError> }> {
   const [first] = metrics;
   if (!first) return { figures: [], refusals: new Map() };
+  let [figures, left]: [Figures[], string[]] = [[], metrics];
   try {
     const result = await ask(metrics);
     const isSplit = result.about.kinds.some(([, { currencyIn }]) => currencyIn);
-    if (metrics.length === 1 || !isSplit)
-      return { figures: metrics.flatMap((metric) => figuresIn(result, metric)), refusals: new Map() };
+    if (metrics.length === 1 || !isSplit) {
+      // Alone, one that was withheld for its currencies gets a figure for each.
+      const withheld = result.about.warnings.filter(({ code, subject }) => code === "withheld" && metrics.length > 1 && metrics.includes(subject));
+      const about = { ...result.about, warnings: result.about.warnings.filter((each) => !withheld.includes(each)) };
+      left = withheld.map(({ subject }) => subject);
+      figures = metrics.flatMap((metric) => (left.includes(metric) ? [] : figuresIn({ ...result, about }, metric)));
+    }
   } catch (error) {
     if (!isToolError(error) || error.fatal) throw error;
     if (metrics.length === 1) return { figures: [], refusals: new Map([[first, error]]) };
   }
-  const apart = await Promise.all(metrics.map((metric) => figuresOf([metric], ask)));
+  const apart = await Promise.all(left.map((metric) => figuresOf([metric], ask)));
   return {
-    figures: apart.flatMap(({ figures }) => figures),
+    figures: [...figures, ...apart.flatMap((each) => each.figures)],
     refusals: new Map(apart.flatMap(({ refusals }) => [...refusals])),
   };
 }
