@@ -50,7 +50,11 @@ it.each([
   ["thirty where there is usually one", [...repeated(56, () => 1), 30], [56]],
   ["one sale among days with none", repeated(80, (day) => (day % 9 === 0 ? 49.5 + day : 0)), []],
   ["a loss in a series that crosses zero", [...repeated(56, (day) => ((day * 7) % 11) - 5), -90], [56]],
-  ["a second burst among days with next to none", repeated(90, (day) => ([60, 61, 80].includes(day) ? 50 : Number(day === 0))), [60, 61, 80]],
+  [
+    "a second burst among days with next to none",
+    repeated(90, (day) => ([60, 61, 80].includes(day) ? 50 : Number(day === 0))),
+    [60, 61, 80],
+  ],
   ["the first day after a launch", [...repeated(56, () => 0), 400, 380], []],
 ])("judges %s", (_, values, found) => {
   expect(unusualIn(daily(values), "day")).toEqual(found);

@@ -152,7 +152,10 @@ describe("the scorecard", () => {
 
   it("gives amounts in several currencies a line for each", async () => {
     const at = new Date("2026-04-02");
-    const data = await freshDb({ orders: ["USD", "EUR"].map((currency) => ({ at, currency, total: 5 })), users: [{ at }] });
+    const data = await freshDb({
+      orders: ["USD", "EUR"].map((currency) => ({ at, currency, total: 5 })),
+      users: [{ at }],
+    });
     const metrics = { signups: of({ $sum: 1 }, { collection: "users" }), revenue: of({ $sum: "$total" }) };
     const { text } = await run("show_scorecard", {}, { on: metricsOn(data, { metrics }, { timeZone, now }) });
     expect(text).toMatch(/Signups: 1 .*\nRevenue \(EUR\): €5.00 .*\nRevenue \(USD\): \$5.00/);

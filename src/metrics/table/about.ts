@@ -47,7 +47,8 @@ export function aboutOf({
   cautions = [],
 }: Workings): Omit<About, "kinds" | "dates" | "isEmpty"> {
   const { definitions } = ask;
-  const reports = [...evaluation.reports.values()];
+  // They arrive in the order in which their queries end, which differs from one run to the next.
+  const reports = [...evaluation.reports.values()].sort((a, b) => (a.query < b.query ? -1 : 1));
   const metrics = [...new Set(figures.map((figure) => metricOf(figure, definitions)))];
   const levels = figures.filter((figure) => traitsOf(figure, definitions).timing === "level");
   const labelOf = (path: string, value: unknown): unknown => {
@@ -99,10 +100,7 @@ export function aboutOf({
   ];
   return {
     truncated: false,
-    query: reports
-      .map(({ query }) => query)
-      .sort()
-      .join("\n\n"),
+    query: reports.map(({ query }) => query).join("\n\n"),
     basis: [...new Set(basis)],
     details: [...new Set(details)],
     warnings: unique(warnings, ({ code, subject }) => [code, subject]),

@@ -171,7 +171,8 @@ class Habit {
       this.#errors.add(scaled(value) - centre);
       this.#distances.add(Math.abs(scaled(value) - centre));
     }
-    if (like.usual.length > 0 && !this.#isIncident(verdict)) this.#sizes.add(Math.abs(this.takesRoots ? value : value - median));
+    if (like.usual.length > 0 && !this.#isIncident(verdict))
+      this.#sizes.add(Math.abs(this.takesRoots ? value : value - median));
     if (verdict?.isUnusual) like.unusual.push(value);
     else {
       Object.assign(like, { usual: [...like.usual.slice(1 - LIKE_ROWS), value], unusual: [] });

@@ -126,7 +126,9 @@ export async function scorecard(input: ScorecardInput, source: Source): Promise<
     const kind: ColumnKind = { role: "figure", heading: figureInWords(metric) };
     return own.length > 0 ? own : [{ score: { metric, value: null }, columns: [[metric, null, kind]] }];
   });
-  const ordered = scorecardOf(source).flatMap((metric) => found.filter(({ figures }) => figures.metric === metric));
+  const ordered = scorecardOf(source).flatMap((metric) =>
+    found.filter(({ figures }) => figures.metric === metric),
+  );
   const columns = lines.flatMap((line) => line.columns);
   const {
     basis,

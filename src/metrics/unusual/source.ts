@@ -95,10 +95,17 @@ export async function figuresOf(
     const isSplit = result.about.kinds.some(([, { currencyIn }]) => currencyIn);
     if (metrics.length === 1 || !isSplit) {
       // Alone, one that was withheld for its currencies gets a figure for each.
-      const withheld = result.about.warnings.filter(({ code, subject }) => code === "withheld" && metrics.length > 1 && metrics.includes(subject));
-      const about = { ...result.about, warnings: result.about.warnings.filter((each) => !withheld.includes(each)) };
+      const withheld = result.about.warnings.filter(
+        ({ code, subject }) => code === "withheld" && metrics.length > 1 && metrics.includes(subject),
+      );
+      const about = {
+        ...result.about,
+        warnings: result.about.warnings.filter((each) => !withheld.includes(each)),
+      };
       left = withheld.map(({ subject }) => subject);
-      figures = metrics.flatMap((metric) => (left.includes(metric) ? [] : figuresIn({ ...result, about }, metric)));
+      figures = metrics.flatMap((metric) =>
+        left.includes(metric) ? [] : figuresIn({ ...result, about }, metric),
+      );
     }
   } catch (error) {
     if (!isToolError(error) || error.fatal) throw error;
