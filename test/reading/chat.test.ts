@@ -88,3 +88,22 @@ it("ends a turn on final results alone, and lists the words that it lacked for t
     expect((await chat.ask("something else")).text).toContain("A comment.");
   }
 });
+
+it("follows up for a second asker under their own policy", async () => {
+  const access = ({ users }) => ({
+    groups: {
+      emea: { people: [users.bob], rows: { orders: { region: "EMEA" } }, hide: { fields: ["orders.cost"] } },
+    },
+  });
+  const { chat } = await startMango({ data, definitions, env: NO_KEY, access });
+  const afterAnn = async (question, followUp) =>
+    (await chat.ask(followUp, { thread: await chat.ask(question), user: chat.users.bob })).text;
+
+  const byRegion = await afterAnn("revenue last month", "by region");
+  expect(byRegion).toMatch(/EMEA[^]*133/);
+  expect(byRegion).not.toMatch(/APAC|700|833/);
+  expect(await afterAnn("costs last month", "by month")).toMatch(/^(?![^]*costs)[^]*need a model/i);
+  expect(await afterAnn("APAC revenue last month", "by plan")).toMatch(
+    /No rows[^]*Only the rows that may be seen/,
+  );
+});

@@ -74,7 +74,7 @@ collections:
     segments: { mine: { filter: { ownerEmail: { $me: email } } } }
     fields: { owner: { references: staff, as: rep } }
 metrics:
-  revenue: { collection: invoices, value: { $sum: $amount }, time: issuedAt, format: USD, dimensions: [account.region, method], target: { metric: revenue_target, per: month } }
+  revenue: { collection: invoices, value: { $sum: $amount }, time: issuedAt, format: USD, dimensions: [account.region, method, currency], target: { metric: revenue_target, per: month } }
   revenue_target: { collection: targets, value: { $sum: $amount }, time: month, format: USD, dimensions: [region] }
   revenue_ytd: { metric: revenue, window: year }
   refunds: { collection: invoices, value: { $sum: $refunded }, time: issuedAt, dimensions: [account.region] }
@@ -112,7 +112,14 @@ metrics:
       createdAt: at,
     }),
     staff: rows(2, { _id: [0, 1], name: ["Sam Lee", "Priya Nair"] }),
-    invoices: rows(6, { org: numbers(6), amount: 10, refunded: 1, method: ["card", "wire"], issuedAt: at }),
+    invoices: rows(6, {
+      org: numbers(6),
+      amount: 10,
+      refunded: 1,
+      method: ["card", "wire"],
+      currency: ["USD", "EUR"],
+      issuedAt: at,
+    }),
     subscriptions: rows(6, {
       org: numbers(6),
       amount: 10,

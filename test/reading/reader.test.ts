@@ -22,6 +22,11 @@ it.each([
   expect((await showOf(wording)).title).toBe(title);
 });
 
+it("names a segment in place of what it narrows", async () => {
+  const { read } = await readerOf(COMPANIES.shop);
+  expect((await read("large orders last month")).calls[0].input.show.title).toBe("Large orders last month");
+});
+
 it.each([
   ["revenue by month", { kind: "line", x: "period", y: ["revenue"] }],
   ["revenue by method by week", { kind: "line", x: "period", y: ["revenue"], series: "method" }],
@@ -109,4 +114,37 @@ it.each([
   });
   expect(shorthandOf(await read("orders by owner name"))).toBe("orders by owner.name");
   expect(shorthandOf(await read(wording))).toBe("-");
+});
+
+it.each([
+  ["revenue through November", "-"],
+  ["revenue over last year", "-"],
+  ["revenue over the last 3 months", "revenue @last 3 months"],
+  ["revenue in EUR", "-"],
+  ["USD revenue last month", "-"],
+  ["revenue last month >> in EUR", "-"],
+  ["revenue last month >> only EUR", 'revenue @last month {"currency":"EUR"}'],
+  ["revenue excluding EUR", 'revenue {"currency":{"$ne":"EUR"}}'],
+  ["revenue in currency EUR", 'revenue {"currency":"EUR"}'],
+  ["highest priority tickets", "-"],
+  ["top 2 regions revenue", "revenue by account.region top 2"],
+  ["ticket 2025", "-"],
+  ["tickets 2025", "tickets @2025"],
+  ["revenue ytd last year", "-"],
+  ["revenue ytd last month", "revenue_ytd @last month"],
+  ["MAU last month", "MAU @last month"],
+  ["MAU last quarter", "MAU @last quarter /week"],
+  ["MAU Q3 vs Q2", "-"],
+  ["compare revenue October to November", "-"],
+  ["why did revenue drop from October to November", "-"],
+  ["why did revenue drop from last month", "-"],
+  ["why did revenue drop since October", "-"],
+  ["revenue last year >> only November", "-"],
+  ["revenue last year >> and last month?", "revenue @last month"],
+  ["revenue in March >> in 2025", "-"],
+  ["revenue excluding EMEA >> and APAC", "-"],
+  ["revenue excluding EMEA >> only APAC", 'revenue {"account.region":"APAC"}'],
+  ["top 3 customers by revenue >> break that down by region", "-"],
+])("tells %j from its near neighbours", async (wording, reading) => {
+  expect(shorthandOf(await market.read(wording))).toBe(reading);
 });

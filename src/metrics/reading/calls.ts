@@ -102,13 +102,18 @@ function chartOf({ figures, by, grain, chart }: Request, compare: string | undef
 /** Says all that was read, so that a misreading shows. */
 function titleOf(request: Request, period = request.period?.name): string {
   const { aim, figures, by, choices, grain, rank, versus } = request;
-  const subject = LIST.format(figures.map(({ name }) => inWords(name)));
+  const named = LIST.format(figures.map(({ name }) => inWords(name)));
+  // "Large orders", and not "orders for large orders".
+  const segment = choices.find(
+    ({ facet, isExcluded }) => facet.kind === "segment" && !isExcluded && facet.words.endsWith(` ${named}`),
+  );
+  const subject = segment?.facet.words ?? named;
   const splits = [...(rank ? [] : by.map(({ words }) => words)), ...(grain ? [grain] : [])];
   const ranking =
     rank && `${rank.isLowest ? "bottom" : "top"} ${rank.limit} ${plural(by[0]?.words ?? "")} by`;
   const valuesOf = (isExcluded: boolean): string =>
     choices
-      .filter((choice) => Boolean(choice.isExcluded) === isExcluded)
+      .filter((choice) => choice !== segment && Boolean(choice.isExcluded) === isExcluded)
       .map(({ facet, values, isSeveral }) => LIST.format(isSeveral ? values : [values[0] ?? facet.words]))
       .join(", ");
   const parts = [

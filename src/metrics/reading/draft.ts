@@ -11,8 +11,11 @@ export interface Choice {
   isExcluded?: boolean;
   /** Whether `values` are different ones, and not spellings of one. */
   isSeveral?: boolean;
-  /** Its word may well mean something else, as "shipped" or "growth" may; or two values are spelt alike. */
-  doubt?: "word" | "twins" | undefined;
+  /**
+   * Its word may well mean something else, as "shipped" or "growth" may; or the currency to convert to, as in
+   * "revenue in EUR"; or two values are spelt alike.
+   */
+  doubt?: "word" | "currency" | "twins" | undefined;
 }
 
 /** What a question compares its period with. */

@@ -11,7 +11,7 @@ import {
   TARGET_PARTS,
 } from "../../definitions/metric.js";
 import { inWords, wordsOf } from "../../english/names.js";
-import type { Length } from "../../time/lengths.js";
+import type { Window } from "../../time/lengths.js";
 import { traitsOf } from "../kinds/traits.js";
 
 type Metrics = ReadonlyMap<string, Metric>;
@@ -36,8 +36,8 @@ export interface Figure {
   hasParts: boolean;
   /** Whether it reads the metric's target. */
   isOfTarget: boolean;
-  /** How far back it reaches, if it is a rolling figure. */
-  window?: Length | undefined;
+  /** How far back it reaches from a row's end. */
+  window?: Window | undefined;
   /** For a funnel's step: it stands for those who took this step and not the next. */
   isStalled?: true;
 }
@@ -85,7 +85,7 @@ export function figuresOf(metric: Metric, definitions: Definitions): Figure[] {
       isTotal: nature !== "rate",
       isOfTarget: TARGET_PARTS.some((each) => each === part),
       hasParts: !part && parts.length > 0,
-      window: window?.kind === "trailing" ? window.length : undefined,
+      window,
     };
   });
 }

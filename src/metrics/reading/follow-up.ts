@@ -1,8 +1,9 @@
+import type { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { isDocument } from "../../base/documents.js";
 import { TARGET_PARTS } from "../../definitions/metric.js";
 import type { Clock } from "../../time/named-periods.js";
-import { parsePeriod } from "../../time/period.js";
+import { parsePeriod, type Period } from "../../time/period.js";
 import type { Call } from "./calls.js";
 import type { Baseline, Choice, Draft } from "./draft.js";
 import type { Facet } from "./scope.js";
@@ -104,15 +105,14 @@ export function followedUp(earlier: Draft, said: Draft, { now }: Clock): Draft |
   if ((choices.length > 0 || saysMine) && !said.narrows && kept.some(({ isExcluded }) => !isExcluded))
     return undefined;
 
+  // After "excluding EMEA", "and APAC" may leave that out too.
+  if (!said.narrows && earlier.choices.some((choice) => choice.isExcluded && isSaidAgain(choice)))
+    return undefined;
+  // After a top five, "split that by region" is about those five.
+  if (earlier.rank && said.wrapper === "that" && by.length > 0 && !rank) return undefined;
+
   const before = typeof earlier.period === "object" ? earlier.period : undefined;
-  if (before && typeof period === "object" && period.isRelative) {
-    // After November, "last year" may mean last November. After November 2024, "October" may mean that year's.
-    const isOpen =
-      period.name === "last year"
-        ? before.unit !== "year"
-        : +now - +before.start > YEAR_MS && !before.isRelative;
-    if (isOpen) return undefined;
-  }
+  if (before && typeof period === "object" && leansOn(period, before, now)) return undefined;
   // "By month" after "last month" asks for other months too.
   const outgrows = before && grain && (grain === "fitting" ? false : !isFiner(grain, before));
   const drillsIn = aim === "why" || aim === "behind";
@@ -136,6 +136,13 @@ export function followedUp(earlier: Draft, said: Draft, { now }: Clock): Draft |
     chart,
     demands,
   };
+}
+
+/** After November, "2025" may mean that year's November. After last year, "November" may mean that year's too. */
+function leansOn(period: Period, before: Period, now: DateTime): boolean {
+  if (period.unit === "year") return before.unit !== "year" && +period.end <= +now;
+  const countsFromNow = /^(?:last|this|today|yesterday)\b/.test(period.name);
+  return period.isRelative && +now - +before.start > YEAR_MS && !(countsFromNow && before.isRelative);
 }
 
 /** Whether a whole new question leaves open a period or a filter that the earlier one had. */

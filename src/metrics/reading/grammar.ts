@@ -34,12 +34,14 @@ function ranked(draft: Draft, { top, count }: Matched): Maybe {
 }
 
 /** A dimension or a noun beside a value says whose value it is. */
-function chosen(draft: Draft, { choice, dimension, noun, except }: Matched): Choice | undefined {
+function chosen(draft: Draft, { choice, dimension, noun, only, except }: Matched): Choice | undefined {
   if (!choice || (dimension && dimension.path !== choice.facet.path)) return undefined;
   if (noun !== undefined && !choice.facet.nouns.includes(noun)) return undefined;
   const continues = draft.last === "choice" && draft.choices.at(-1)?.isExcluded;
-  const doubt = dimension && choice.doubt === "word" ? undefined : choice.doubt;
-  return { ...choice, doubt, isExcluded: except ?? continues };
+  const isExcluded = except ?? continues;
+  const isSettled =
+    choice.doubt === "word" ? dimension : choice.doubt === "currency" && (dimension ?? only ?? isExcluded);
+  return { ...choice, doubt: isSettled ? undefined : choice.doubt, isExcluded };
 }
 
 function withChoice(draft: Draft, matched: Matched): Maybe {
@@ -85,6 +87,7 @@ const hasSaidNothing = ({ isFollowUp: _opening, wrapper: _wrapper, ...draft }: D
   Object.values(draft)
     .flat()
     .every((value) => value === undefined);
+const seeksChange = ({ aim, wrapper }: Draft): boolean => aim === "why" || wrapper === "compare";
 const nounOf = ({ noun }: Matched): Demand | undefined =>
   noun === undefined ? undefined : { kind: "noun", word: noun };
 const BASELINE = "period|unitBefore|unitLastYear|yearEarlier|periodBefore";
@@ -113,7 +116,12 @@ export const GRAMMAR: Rule[] = [
   ),
 
   // Figures
-  rule("figure", (draft, { figure }) => withFigure(draft, figure)),
+  // "Top priority tickets" are no ranking of priorities.
+  rule(
+    "figure",
+    (draft, { figure }) =>
+      !(draft.last === "by" && draft.rank && !draft.rank.limit) && withFigure(draft, figure),
+  ),
   rule("and and? figure", (draft, { figure }) => {
     // In "EMEA revenue and signups", EMEA may be said of revenue alone.
     const isPlain = draft.last === "figure" && draft.choices.length === 0;
@@ -181,16 +189,26 @@ export const GRAMMAR: Rule[] = [
 
   // Time
   rule(
-    "only? in|via? period only?",
-    (draft, { period, via }) =>
-      // "Orders of 2000" or "with 2020" may be amounts.
-      !(via && !period?.isRelative && period?.unit === "year") && set(draft, { period }),
+    "only? in|of? period only?",
+    (draft, { period, of }) =>
+      // "Orders of 2000" may be an amount.
+      !(of && !period?.isRelative && period?.unit === "year") &&
+      // "Why did it drop from October to November?" is about two periods, and not one long one.
+      !(seeksChange(draft) && /^since | to |\.\./.test(period?.name ?? "")) &&
+      set(draft, { period }),
   ),
-  // "From March" may mean "since March", and "over 2000" an amount.
+  // "From March" may mean "since March", and "a drop from last month" is this month's.
   rule(
-    "over|from period",
+    "from period",
     (draft, { period }) =>
-      /^(?:last|this|today|yesterday)\b/.test(period?.name ?? "") && set(draft, { period }),
+      !seeksChange(draft) &&
+      /^(?:last|this|today|yesterday)\b/.test(period?.name ?? "") &&
+      set(draft, { period }),
+  ),
+  // "Over 2000" may be an amount, and "over last year" a comparison.
+  rule(
+    "over period",
+    (draft, { period }) => /^(?:last \d|this)/.test(period?.name ?? "") && set(draft, { period }),
   ),
   rule("asOf period", (draft, { period }) => demand(set(draft, { period }), { kind: "level" })),
   rule("in|over? allTime", (draft) => set(draft, { period: "all" })),

@@ -1,6 +1,7 @@
 import type { DateTime } from "luxon";
 import { isToolError } from "../../base/tool-error.js";
 import { monthOf } from "../../english/dates.js";
+import { wordsOf } from "../../english/names.js";
 import { countOf } from "../../english/numbers.js";
 import { stemOf, type Token, tokenize, withoutPossessives } from "../../english/tokens.js";
 import type { Mention } from "../../english/words.js";
@@ -142,6 +143,7 @@ export async function lex(
   const hasAnchor = inherited.length > 0 || lexemes.filter(({ kind }) => kind === "period").length > 1;
   const isMisleading = (lexeme: Lexeme, other: Lexeme): boolean =>
     outranks(other, lexeme, vocabulary) ||
+    isRecordNumber(lexeme, other, tokens) ||
     (hasAnchor && lexeme.kind === "period" && other.kind === "unitBefore" && other.to === lexeme.to);
   return {
     length: tokens.length,
@@ -245,6 +247,7 @@ async function valuesIn(
 ): Promise<Lexeme[]> {
   const keyOf = ({ spelling }: Phrase): string => spelling.replaceAll(" ,", "");
   const isShouted = !tokens.some(({ typed }) => /\p{Ll}/u.test(typed));
+  const asksForAmounts = [...scopes.keys()].some(({ isCount }) => !isCount);
   const dimensions = facetsOf(scopes).filter(({ kind }) => kind === "dimension");
   const found = dimensions.map(async (facet) => {
     const sample = await sampledValues(facet, running.reader);
@@ -265,13 +268,21 @@ async function valuesIn(
         // "in" is never India, and "IN" is.
         const isCode = /^[A-Z]{1,3}$/.test(tokens[from]?.typed ?? "") && to === from + 1 && !isShouted;
         if (isPlainWord && spelling.length <= 2 && !isCode) return [];
-        const doubt =
-          rivals.length > 1 ? "twins" : namesDate || (isPlainWord && !isCode) ? "word" : undefined;
+        const isWord = namesDate || (isPlainWord && !isCode);
+        const mayConvert = asksForAmounts && wordsOf(facet.place.path).includes("currency");
+        const doubt = rivals.length > 1 ? "twins" : isWord ? "word" : mayConvert ? "currency" : undefined;
         return [{ kind: "choice", meaning: { facet, values: spellings, doubt }, from, to }];
       });
     });
   });
   return (await Promise.all(found)).flat();
+}
+
+/** "Order 2025" is one order, and "orders 2025" a year's. */
+function isRecordNumber(year: Lexeme, noun: Lexeme, tokens: Token[]): boolean {
+  const [word = "", number = ""] = [noun.to - 1, year.from].map((at) => tokens[at]?.value);
+  const follows = year.kind === "period" && noun.kind === "noun" && noun.to === year.from;
+  return follows && stemOf(word) === word && /^\d{4}$/.test(number);
 }
 
 /**

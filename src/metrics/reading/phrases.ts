@@ -39,6 +39,8 @@ const PHRASES = {
   from: "from",
   asOf: "as of, as at, at",
   via: "via, through, with, at, of, among",
+  /** Before a period. "Through November" is up to its end. */
+  of: "of, at",
   only: "only, just",
   except: `excluding, exclude, excl, except, except for, without, not, not in, not from, non, other than, apart from,
     outside, outside of, but not, leaving out, not counting, not including`,

@@ -1,3 +1,5 @@
+import { Duration } from "luxon";
+import type { Window } from "../../time/lengths.js";
 import type { Clock } from "../../time/named-periods.js";
 import { parsePeriod, type Period } from "../../time/period.js";
 import { type Unit, UNITS } from "../../time/units.js";
@@ -14,6 +16,8 @@ const FITTING: [days: number, grain: Unit][] = [
 ];
 /** A number from further back, such as 2000, is more likely an amount than a year. */
 const MOST_YEARS_BACK = 20;
+/** 28 days stand for a month of 31. */
+const NEARLY_AS_LONG = 1.15;
 
 /** When a request looks, in what steps, and against what. */
 export interface Timing {
@@ -45,11 +49,13 @@ export function timingOf(draft: Draft, clock: Clock): Timing | undefined {
 
   const wantsSeries = draft.chart === "line" || (draft.chart !== undefined && draft.by.length === 0);
   // One rolling figure would speak only of the end of a longer period.
-  const rolls =
-    !draft.aim &&
-    !baseline &&
-    !draft.rank &&
-    figures.some(({ window }) => window && period && !isWithin(period, window));
+  const outlasted = figures.flatMap(({ window }) =>
+    window && period && outlasts(period, window, clock) ? window : [],
+  );
+  const rolls = outlasted.length > 0 && !draft.grain;
+  // "YTD last year" may stop at today's date.
+  if (rolls && (draft.aim ?? baseline ?? draft.rank ?? outlasted.some(({ kind }) => kind === "toDate")))
+    return undefined;
   const asked = draft.grain ?? (wantsSeries || rolls ? "fitting" : undefined);
   if (asked && figures.some(({ isDated }) => !isDated)) return undefined;
   const grain =
@@ -63,8 +69,11 @@ export function timingOf(draft: Draft, clock: Clock): Timing | undefined {
   return baseline ? compared({ period, grain }, baseline, named, clock, areLevels) : { period, grain };
 }
 
-function isWithin({ unit, count }: Period, window: { unit: Unit; count: number }): boolean {
-  return count === 1 || (unit === window.unit && count <= window.count);
+function outlasts({ start, end, unit }: Period, window: Window, { now }: Clock): boolean {
+  if (window.kind === "all") return false;
+  if (window.kind === "toDate") return +end <= +now && UNITS.indexOf(unit) >= UNITS.indexOf(window.unit);
+  const length = Duration.fromObject({ [window.length.unit]: window.length.count }).toMillis();
+  return +end - +start > length * NEARLY_AS_LONG;
 }
 
 function fittingGrain(period: Period | undefined, isCoarse: boolean): Unit {
