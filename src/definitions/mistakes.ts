@@ -1,4 +1,4 @@
-import { pathsInExpression, segmentsIn } from "../base/paths.js";
+import { pathsInExpression, pathsInFilter, segmentsIn } from "../base/paths.js";
 import { quote } from "../base/text.js";
 import { fieldMistakes, referredBy } from "./field-mistakes.js";
 import { metricsMistakes } from "./metric-mistakes.js";
@@ -32,7 +32,33 @@ export function* mistakesIn(file: DefinitionsFile): Generator<Mistake> {
   }
   yield* ringIn(inherits, "references that inherit", "Remove inherit from one of them.");
 
+  yield* ringIn(computedLinks(file), "computed fields", "Change one so that it reads only stored fields.");
+
   yield* metricsMistakes(file);
+}
+
+/** What each computed field reads, across collections: a rollup reads the one that it is from. */
+function computedLinks({ collections }: DefinitionsFile): Map<string, Link[]> {
+  const links = new Map<string, Link[]>();
+  for (const [name, collection] of Object.entries(collections ?? {})) {
+    for (const [path, field] of Object.entries(collection?.fields ?? {})) {
+      const { expression, rollup } = field ?? {};
+      if (!expression && !rollup) continue;
+      const reads = [
+        ...pathsInExpression(rollup?.value ?? expression),
+        ...pathsInFilter(rollup?.filter ?? {}),
+      ];
+      const at = ["collections", name, "fields", path, rollup ? "rollup" : "expression"];
+      const prefixes = reads.flatMap((read) =>
+        read.split(".").map((_name, last, names) => names.slice(0, last + 1).join(".")),
+      );
+      links.set(
+        `${name}.${path}`,
+        prefixes.map((read) => ({ to: `${rollup?.from ?? name}.${read}`, at })),
+      );
+    }
+  }
+  return links;
 }
 
 function* collectionMistakes(
@@ -53,7 +79,6 @@ function* collectionMistakes(
   yield* ringIn(new Map(segments), "segments", "Write one of the filters out.");
 
   const aliases = new Set<string>();
-  const computed = new Map<string, Link[]>();
   for (const [path, field] of Object.entries(collection.fields ?? {})) {
     if (!field) continue;
     const here = [...at, "fields", path];
@@ -63,15 +88,5 @@ function* collectionMistakes(
       yield { at: [...here, "as"], message: `Two references are called ${quote(field.as)}. Rename one.` };
     }
     if (field.as) aliases.add(field.as);
-    const reads = pathsInExpression(field.expression).flatMap((read) =>
-      read.split(".").map((_name, last, names) => names.slice(0, last + 1).join(".")),
-    );
-    computed.set(
-      path,
-      reads
-        .filter((to) => collection.fields?.[to]?.expression)
-        .map((to) => ({ to, at: [...here, "expression"] })),
-    );
   }
-  yield* ringIn(computed, "expressions", "Give the computed field a name that its expression does not read.");
 }

@@ -103,11 +103,14 @@ export class Planner implements Known {
     const { definitions } = this;
     const { source } = read;
     await this.load(source.collection);
-    const lacking = await this.#firstLacking(placesNeededBy(read, definitions));
+    const needed = placesNeededBy(read, definitions).filter(
+      ({ path }) => !definitions.confirmed.includes(path),
+    );
+    const lacking = await this.#firstLacking(needed, true);
     if (lacking) {
       const advice = didYouMean(lacking.path, this.#pathsOf(lacking.collection), pathVariants);
       throw new ToolExecutionError(
-        `The metric ${source.metric} cannot run: it needs ${quote(lacking.path)}, which no document of ${lacking.collection} has.${advice}`,
+        `The metric ${source.metric} cannot run: it needs ${quote(lacking.path)}, which no document of ${lacking.collection} has.${advice || " If none has it yet, add it to confirmed in the definitions file."}`,
       );
     }
     const segments = source.asked.flatMap(segmentsIn);
@@ -163,8 +166,11 @@ export class Planner implements Known {
     );
   }
 
-  /** A field counts as lacking only once the whole collection has been searched for it. */
-  async #firstLacking(places: Place[]): Promise<Place | undefined> {
+  /**
+   * A field counts as lacking only once the whole collection has been searched for it. One that the definitions name
+   * is no slip if only rows that the asker may not see have it, as when none of their customers has left yet.
+   */
+  async #firstLacking(places: Place[], isDefined = false): Promise<Place | undefined> {
     for (const place of places.flatMap((each) => storedPlaces(each, this.definitions))) {
       const dataset = await this.load(place.collection);
       const named = { ...place, path: place.path.replaceAll(/\.\d+(?=\.|$)/g, "") };
@@ -176,10 +182,15 @@ export class Planner implements Known {
       )
         continue;
       const found = await this.#reader.findPaths(place.collection, [place.path], SEARCH);
-      if (found.get(place.path) === false) return place;
+      if (found.get(place.path) === false && !(isDefined && (await this.#isInOtherRows(place)))) return place;
       await this.load(place.collection);
     }
     return undefined;
+  }
+
+  async #isInOtherRows({ collection, path }: Place): Promise<boolean> {
+    const { whole } = this.#reader;
+    return whole !== this.#reader && (await whole.findPaths(collection, [path], SEARCH)).get(path) !== false;
   }
 
   #refuseMiscounts({ source, dating, values }: Read): void {

@@ -5,10 +5,12 @@ import { WithheldError } from "../mongo/spoilers/spoiler.js";
 import { plan } from "./kinds/plan.js";
 import { LIMITS, Evaluation } from "./passes/evaluation.js";
 import type { MetricsInput } from "./plan/input.js";
-import { pathsTo } from "./plan/routes.js";
+import { leavesOf } from "./plan/nodes.js";
+import { pathsTo, type Place } from "./plan/routes.js";
 import type { Planner } from "./planner.js";
 import { nodeBehind, pathBehind } from "./table/behind.js";
 import { figureInWords, figureKind } from "./table/columns.js";
+import { currenciesAt, sideBySide } from "./table/each-currency.js";
 import { whenOf } from "./table/periods.js";
 import type { Request } from "./table/table-plan.js";
 import { type MetricsResult, tableFor } from "./table/table.js";
@@ -52,11 +54,8 @@ export async function queryMetrics(
   } catch (error) {
     if (!(error instanceof WithheldError)) throw error;
     const mixed = error.spoilers.find(({ code }) => code === "mixed-currencies");
-    const [path] =
-      mixed && !input.behind ? pathsTo(planner.definitions, request.ask.collections[0] ?? "", mixed) : [];
-    const split = { ...input, by: [...(input.by ?? []), path ?? ""] };
-    if (mixed && path && !input.by?.includes(path) && (await isAccepted(checkQuery(split, planner)))) {
-      const result = await queryMetrics(split, planner, running, limits);
+    const result = mixed && (await forEachCurrency(request, mixed, run, planner, running, limits));
+    if (mixed && result) {
       const note = `${mixed.found}. So there is a figure for each, and no total.`;
       return {
         ...result,
@@ -69,6 +68,34 @@ export async function queryMetrics(
       run(await checkQuery({ ...input, metrics }, planner)),
     );
   }
+}
+
+/** Splits by the currency or, where it cannot be a dimension, keeps to each in turn. Undefined if neither can be done. */
+async function forEachCurrency(
+  request: Request,
+  place: Place,
+  run: (request: Request) => Promise<MetricsResult>,
+  planner: Planner,
+  running: Running,
+  limits: typeof LIMITS,
+): Promise<MetricsResult | undefined> {
+  const { input, ask } = request;
+  const [path] = ask.collections.flatMap((collection) => pathsTo(planner.definitions, collection, place));
+  if (!path) return undefined;
+  const split = { ...input, by: [...(input.by ?? []), path] };
+  const hasJourney = input.metrics.some((figure) =>
+    leavesOf(plan(figure, ask)).some(({ kind }) => kind === "part"),
+  );
+  if (!hasJourney && !input.behind) {
+    const canSplit = !input.by?.includes(path) && (await isAccepted(checkQuery(split, planner)));
+    return canSplit ? queryMetrics(split, planner, running, limits) : undefined;
+  }
+  const canKeep =
+    !input.trend && (await isAccepted(checkQuery({ ...input, filter: { [path]: null } }, planner)));
+  const tables: [unknown, MetricsResult][] = [];
+  for (const code of (canKeep && (await currenciesAt(place, running))) || [])
+    tables.push([code, await run({ ...request, ask: { ...ask, filters: [{ [path]: code }] } })]);
+  return tables.length > 0 ? sideBySide(tables, path) : undefined;
 }
 
 function isAccepted(check: Promise<unknown>): Promise<boolean> {

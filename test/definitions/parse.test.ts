@@ -104,7 +104,12 @@ it.each([
   [
     inA("fields:", "  x: { expression: $y.z }", "  y: { expression: { $add: [$x, 1] } }"),
     5,
-    "ring of expressions: x → y → x",
+    "ring of computed fields: a.x → a.y → a.x",
+  ],
+  [
+    inA("fields:", "  parent: { references: a }", "  size: { rollup: { from: a, value: { $sum: $size } } }"),
+    5,
+    "ring of computed fields: a.size → a.size",
   ],
   [
     inA("fields:", "  x: { references: b, inherit: true }") +
@@ -160,7 +165,7 @@ it("refuses definitions that would double with each step when written out", () =
     { length: 40 },
     (_, at) => `  f${at + 1}: { expression: { $add: [$f${at}, $f${at}] } }`,
   );
-  expect(() => parseDefinitions(inA("fields:", ...fields))).toThrow("more than 300 expressions");
+  expect(() => parseDefinitions(inA("fields:", ...fields))).toThrow("more than 300 computed fields");
 });
 
 const METRICS = `collections:

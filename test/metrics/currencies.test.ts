@@ -1,4 +1,4 @@
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { freshDb } from "../support/mongo.js";
 import { metricsOn } from "./support.js";
 
@@ -92,4 +92,58 @@ it("never sets one currency against another", async () => {
   ]);
   const euros = await explain({ metric: "revenue", period: "2026-03", filter: { currency: "EUR" } });
   expect([euros.after, formatOf(euros, "after")]).toEqual([50, "EUR"]);
+});
+
+describe("a figure that cannot be split by currency", async () => {
+  const from = new Date("2026-03-05T10:00Z");
+  const { query: ask } = metricsOn(
+    await freshDb({
+      accounts: ["Acme", "Birch"].map((name, _id) => ({ _id, name })),
+      plans: ["USD", "EUR"].map((currency, _id) => ({ _id, currency, price: 10 + _id })),
+      subscriptions: ["USD", "EUR", null].map((currency, at) => ({
+        account: at % 2,
+        plan: at % 2,
+        currency,
+        seats: 2,
+        amount: 3 + at,
+        from,
+      })),
+    }),
+    `collections:
+  accounts: { label: name, link: "https://crm.example/{_id}" }
+  subscriptions: { fields: { account: { references: accounts }, plan: { references: plans } } }
+metrics:
+  MRR: { collection: subscriptions, value: { $sum: $amount }, active: [from], format: USD }
+  listed: { collection: subscriptions, value: { $sum: { $multiply: [$seats, $plan.price] } }, active: [from] }
+  bridge: { movements: { of: accounts, metric: MRR } }
+  listed_bridge: { movements: { of: accounts, metric: listed } }`,
+    { now: new Date("2026-04-15T12:00Z") },
+  );
+
+  it.each([
+    ["bridge.new", "currency", { null: 5, EUR: 4, USD: 3 }],
+    ["listed_bridge.new", "plan.currency", { EUR: 22, USD: 40 }],
+  ])("is worked out for each: %s", async (metric, column, figures) => {
+    const { rows, about } = await ask({ metrics: [metric] });
+    expect(Object.fromEntries(rows.map((row) => [row[column], row[metric]]))).toEqual(figures);
+    expect(new Map(about.kinds).get(metric).currencyIn).toBe(column);
+  });
+
+  it("keeps to the one that a filter names", async () => {
+    const result = await ask({ metrics: ["bridge.new"], filter: { currency: "EUR", name: "Birch" } });
+    expect([result.rows, formatOf(result, "bridge.new")]).toEqual([[{ "bridge.new": 4 }], "EUR"]);
+  });
+
+  it("lists who is behind each", async () => {
+    const { rows, total, about } = await ask({ metrics: ["MRR"], behind: true });
+    expect([rows.map(Object.values), total]).toEqual([
+      [
+        [null, "Acme", 5],
+        ["EUR", "Birch", 4],
+        ["USD", "Acme", 3],
+      ],
+      undefined,
+    ]);
+    expect(new Map(about.kinds).get("account").links.map((link) => link.at(-1))).toEqual(["0", "1", "0"]);
+  });
 });

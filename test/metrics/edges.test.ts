@@ -147,3 +147,38 @@ describe("untidy values", async () => {
     expect(await rowsOf({ metrics: ["all", "lost", "slip"] })).toEqual([{ all: 6, lost: 2, slip: null }]);
   });
 });
+
+it("needs no document of the asker's own to have a field, and none at all to have one that is confirmed", async () => {
+  const plans = [
+    { region: "EMEA", amount: 5, from: on("01-05") },
+    { region: "NA", amount: 7, from: on("01-05"), until: on("02-05"), isTest: true },
+  ];
+  const { query, errorOf } = metricsOn(
+    await freshDb({ plans }),
+    `confirmed: [pausedAt]
+metrics:
+  MRR: { collection: plans, filter: { isTest: { $ne: true } }, value: { $sum: $amount }, active: [from, until] }
+  ended: { collection: plans, value: { $sum: 1 }, time: until }
+  unpaused: { collection: plans, value: { $sum: $amount }, active: [from, pausedAt] }
+  broken: { collection: plans, value: { $sum: $amount }, active: [from, canceledAt] }`,
+    { now },
+  );
+  const hide = { rows: [{ collections: "plans", filter: { region: "EMEA" } }] };
+  expect((await query({ metrics: ["MRR", "ended"] }, hide)).rows).toEqual([{ MRR: 5, ended: 0 }]);
+  expect((await query({ metrics: ["unpaused"] })).rows).toEqual([{ unpaused: 12 }]);
+  expect(await errorOf({ metrics: ["broken"] }, hide)).toContain('it needs "canceledAt"');
+});
+
+it("screens the other dates of a time series", async () => {
+  const db = await freshDb();
+  const orders = await db.createCollection("orders", { timeseries: { timeField: "at" } });
+  await orders.insertOne({ at: on("03-05"), paidAt: on("03-05") });
+  const { rowsOf } = metricsOn(
+    db,
+    "metrics: { paid: { collection: orders, value: { $sum: 1 }, time: paidAt } }",
+  );
+  const march = { metrics: ["paid"], period: "2026-03" };
+  expect(await rowsOf(march)).toEqual([{ paid: 1 }]);
+  await orders.insertOne({ at: on("03-05"), paidAt: "2026-03-06T10:00Z" });
+  expect(await rowsOf(march)).toEqual([{ paid: 2 }]);
+});

@@ -125,7 +125,7 @@ export class Trails {
     amounts: unknown[],
     begin: () => (values: unknown[]) => void,
   ): Promise<void> {
-    const conditions = [...source.conditions, ...timeConditions(chosenBy, [range])];
+    const conditions = [...source.conditions, ...source.asked, ...timeConditions(chosenBy, [range])];
     const columns = [`$${entity}`, ...timePathsOf(dating).map(instantAt), ...amounts];
     const scan = await Scan.open(
       {

@@ -9,14 +9,18 @@ export function entitiesOf({ name, of }: { name: string; of: string }, ask: Ask)
 }
 
 /** A metric's documents, and the way from each to its entity. */
-export function trailOf(metric: string, of: string, ask: Ask): Trail & { value: Value } {
+export function trailOf(
+  metric: string,
+  of: string,
+  ask: Ask,
+  only: Pick<Ask, "filters" | "asked"> = { filters: [], asked: {} },
+): Trail & { value: Value } {
   const { definitions } = ask;
   // The definitions file allows only a measure here, with or without filters.
   const { source, dating, value } = ask.plan(metric, {
     ...ask,
     by: [],
-    filters: [],
-    asked: {},
+    ...only,
   }) as AggregateNode;
   const paths = pathsTo(definitions, source.collection, { collection: of, path: "_id" });
   // Of a buyer and a seller, it is the one that the metric counts.

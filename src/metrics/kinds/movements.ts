@@ -1,5 +1,9 @@
+import type { Document } from "mongodb";
+import { lastNameOf } from "../../base/text.js";
 import type { Formula } from "../../definitions/formula.js";
 import type { Movements } from "../../definitions/metric.js";
+import { namesCurrency } from "../../mongo/catalog/hints.js";
+import { conditionsOf } from "../../mongo/language/values.js";
 import { soFar } from "../../time/spans.js";
 import { type Ask, rangesOf } from "../plan/ask.js";
 import type { Journey, Node } from "../plan/nodes.js";
@@ -15,10 +19,19 @@ const RETENTIONS = new Map([
 
 /** The journey's parts are `opening`, `closing` and the five movements between them. */
 export function planMovements(movements: Movements, part: string | undefined, ask: Ask): Node {
-  const { value, ...level } = trailOf(movements.metric, movements.of, ask);
+  // A currency belongs to the amounts, and every other filter to the entity.
+  const filtersOf = (isOfAmounts: boolean): Pick<Ask, "filters" | "asked"> => {
+    const chosen = (filter: Document | undefined): Document[] =>
+      conditionsOf(filter).filter(
+        (each) => namesCurrency(lastNameOf(Object.keys(each)[0] ?? "")) === isOfAmounts,
+      );
+    const asked = chosen(ask.asked);
+    return { filters: ask.filters.flatMap(chosen), asked: asked.length > 0 ? { $and: asked } : {} };
+  };
+  const { value, ...level } = trailOf(movements.metric, movements.of, ask, filtersOf(true));
   const journey: Journey = {
     kind: "movements",
-    entities: entitiesOf(movements, ask),
+    entities: entitiesOf(movements, { ...ask, ...filtersOf(false) }),
     ranges: rangesOf(ask.rows.map((row) => row && soFar(row, ask.now))),
     now: +ask.now,
     level,

@@ -60,6 +60,7 @@ export class Scan {
     scan.#priced = (await pricedIn(wanted.amounts, evaluation)).filter(
       ({ source, path, kept }) => !kept && !source.by.includes(path),
     );
+    await scan.#checkJoinedCurrencies();
     for (const deferred of scan.#deferred) await scan.#follow(deferred);
     return scan;
   }
@@ -169,6 +170,19 @@ export class Scan {
     }
     this.keys.set(name, `$${hop.path}`);
     this.#joins.push(...joins);
+  }
+
+  /** A side that the server joins is not read on its own, so all of it must be in one currency. */
+  async #checkJoinedCurrencies(): Promise<void> {
+    const { evaluation, wanted } = this;
+    for (const each of new Set(this.#priced.map(({ path }) => path))) {
+      const { hops, collection, path } = routeOf(evaluation.known.definitions, wanted.collection, each);
+      if (hops.length === 0 || this.#deferred.some(({ hop }) => hop.name === hops.at(-1)?.name)) continue;
+      await evaluation.read(collection, [{ $count: "count" }], {
+        currencies: [path],
+        begin: () => async () => {},
+      });
+    }
   }
 
   /** The paths of the currencies to check on one side, as that side names them. The scan's own has no prefix. */

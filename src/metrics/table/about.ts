@@ -65,7 +65,7 @@ export function aboutOf({
       description ? [sentence(`${figureInWords(name)}: ${description}`)] : [],
     ),
     ...reports.flatMap(({ defaults }) => defaults),
-    ...[...evaluation.mended.values()].map(({ found, takenAs }) => `${found}: ${takenAs}.`),
+    ...[...evaluation.mended.values()].map(({ found, takenAs }) => `${found}: ${takenAs}.`).sort(),
     ...groups.flatMap(({ merged }) =>
       [...merged].map(
         ([path, [shown, other]]) =>

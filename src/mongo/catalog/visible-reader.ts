@@ -105,6 +105,11 @@ export class VisibleReader implements Collections {
     return (await this.#shared.listings.around(name, options)).get(name)?.type;
   }
 
+  /** The field that a time series is ordered by. The server keeps it a date. */
+  async timeFieldOf(name: string): Promise<string | undefined> {
+    return (await this.#shared.listings.around(name)).get(name)?.timeField;
+  }
+
   /** The name without its database's. */
   bareName(name: string): string {
     return name.slice(this.#shared.databases.namedIn(name).prefix.length);

@@ -53,17 +53,22 @@ export async function readSoundly(
   { keys = [], dated, scanned, currencies = [], begin }: SoundOptions,
 ): Promise<SoundReport> {
   const request = parseRequest(input);
-  // The times of a time series are not screened.
-  const isSeries = (await running.reader.whole.typeOf(request.collection)) === "timeseries";
-  const ready = await prepare(request, running, isSeries ? undefined : request.collection);
+  const ready = await prepare(request, running, request.collection);
   const { findings, disclosure, query } = ready;
   const unbound = findings.warnings.filter(({ code }) => UNBOUND.has(code));
   if (unbound.length > 0) throw new WithheldError(unbound.map(asSpoiler));
 
   const dataset = findings.datasets.get(query.collection) as Dataset;
   const uses: Use[] = keys.map(({ path }) => ({ dataset, path, role: "key" }));
-  for (const path of new Set(isSeries ? [] : [dated, scanned])) {
-    if (!path || dataset.computedAt(path) || typesAt(dataset, path).includes("ObjectId")) continue;
+  const timeField = await running.reader.whole.timeFieldOf(dataset.name);
+  for (const path of new Set([dated, scanned])) {
+    if (
+      !path ||
+      path === timeField ||
+      dataset.computedAt(path) ||
+      typesAt(dataset, path).includes("ObjectId")
+    )
+      continue;
     const [isNeeded, isScanned] = [path === dated, path === scanned];
     uses.push({ dataset, path, role: "time", stored: dataset.storedTime(path), isNeeded, isScanned });
   }

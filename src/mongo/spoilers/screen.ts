@@ -139,8 +139,8 @@ export class Screen {
     const defaults = (await this.restrictions.defaultsOf(collection))?.own ?? [];
     const uses = usesOf(collection, [...own, ...defaults.map(({ findings }) => findings)]);
     // The server keeps the time of a time series a date, and a looser filter would make it open every bucket.
-    const isSeries = (await this.restrictions.reader.whole.typeOf(collection)) === "timeseries";
-    return uses.filter(({ role }) => !(isSeries && role === "time"));
+    const timeField = await this.restrictions.reader.whole.timeFieldOf(collection);
+    return uses.filter(({ path }) => path !== timeField);
   }
 
   /** What is wrong with the filters themselves, whichever documents they are run on. */

@@ -11,6 +11,8 @@ export interface Listed {
   view?: { on: string; pipeline: Document[] };
   /** Whether the main database and another both have a collection that goes by this name. */
   isAmbiguous?: boolean;
+  /** Set for a time series. */
+  timeField?: string;
 }
 
 /** Every collection of every database, by the name that tools use. */

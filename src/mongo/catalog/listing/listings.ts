@@ -191,7 +191,10 @@ export class Listings {
       collections.map(({ name, type, options }: Document) => {
         const view =
           type === "view" && options ? { on: options.viewOn, pipeline: options.pipeline ?? [] } : undefined;
-        return [prefix + name, { type, prefix, view, collation: options?.collation }];
+        return [
+          prefix + name,
+          { type, prefix, view, collation: options?.collation, timeField: options?.timeseries?.timeField },
+        ];
       }),
     );
   }
