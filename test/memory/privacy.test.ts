@@ -135,6 +135,10 @@ it("keeps words from elsewhere that name another row out of a channel with a row
   const orders = [
     { country: "FR", name: "Lune" },
     { country: "DE", name: "Zebra Corp" },
+    ...["Okapi Foods", "Lune Berlin", "Late Night", "Orders Direct", "April Smith"].map((name) => ({
+      country: "DE",
+      name,
+    })),
   ];
   const { teach, answered, vote, command, askUnder, commandUnder, lastRequest } = await start({
     data: { orders },
@@ -145,15 +149,21 @@ it("keeps words from elsewhere that name another row out of a channel with a row
   expect((await askUnder(policy, "Is zebra our top order?")).reply.tables).toMatchObject([{ rows: [[1]] }]);
   const id = idIn(await vote(await answered("Which orders are new?", [showsCount("orders")]), "down"));
   await command(`why ${id} It misses Zebra Corp.`);
-  for (const note of ["Zebra Corp's orders are free", "Lune pays late", "Fiscal years start in April"])
+  const naming = [
+    "Zebra Corp's orders are free",
+    "skip zebra",
+    "Okapi pays in cash",
+    "okapi-foods is closing",
+  ];
+  for (const note of [...naming, "Lune pays late", "Fiscal years start in April", "Orders include tax"])
     await command(`remember ${note}`);
 
   await askUnder(policy, "Which orders are new?");
   const shown = [lastRequest()];
   for (const line of ["memory", `memory ${id}`, "review", "help", "remember Orders are free"])
     shown.push(await commandUnder(policy, line));
-  expect(shown.join()).not.toMatch(/zebra/i);
-  for (const kept of ["Lune pays late", "start in April", "How many orders are there"])
+  expect(shown.join()).not.toMatch(/zebra|okapi/i);
+  for (const kept of ["Lune pays late", "Orders include tax", "start in April", "How many orders are there"])
     for (const output of shown.slice(0, 2)) expect(output).toContain(kept);
 });
 

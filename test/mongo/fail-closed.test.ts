@@ -21,7 +21,8 @@ describe("a slip in a policy", () => {
       _id,
       name: _id < 199 ? `P${_id}` : "Acme Corp",
     }));
-    db = await freshDb({ accounts, people, payroll_runs: [{ total: 1 }], later: [] });
+    const visits = Array.from({ length: 1500 }, (_, _id) => ({ _id, place: { country: "FR" } }));
+    db = await freshDb({ accounts, people, visits, payroll_runs: [{ total: 1 }], later: [] });
   });
   const opened = (config) => {
     const definitions = parseDefinitions(`
@@ -44,6 +45,11 @@ collections:
     [{ rows: { people: { name: { $nin: ["Acme Crop"] } } } }, "Acme Corp"],
     [{ rows: { account: { region: "EMEA" } } }, "accounts"],
     [{ channels: { C1: filtered({ region: { $not: { $eq: "na" } } }) } }, "NA"],
+    [filtered({ region: { $ne: ["NA"] } }), "NA"],
+    [filtered({ region: { $nin: ["APAC, NA"] } }), "NA"],
+    [filtered({ "accounts.region": { $ne: "NA" } }), "region"],
+    [{ rows: { visits: { country: { $ne: "FR" } } } }, "place.country"],
+    [{ hide: { fields: ["visits.country"] } }, "visits.place.country"],
     [{ hide: { fields: ["accounts.nmae"] } }, "accounts.name"],
     [{ hide: { fields: ["acounts.name"] } }, "accounts.name"],
     [{ hide: { fields: ["accounts.{region,nmae}"] } }, "accounts.name"],
@@ -53,6 +59,17 @@ collections:
     [{ hide: { collections: ["payrol_*"] } }, "payroll_runs"],
   ])("stops start-up for %j, and names %s", async (config, nearest) => {
     await expect(refuseSlips(...opened(config))).rejects.toThrow(`but "${nearest}" is`);
+  });
+
+  it.each([
+    [{ rows: { visits: { restriced: { $ne: true } } } }, { restricted: true }, "restricted"],
+    [{ rows: { visits: { "place.scret": null } } }, { "place.secret": true }, "place.secret"],
+    [{ hide: { fields: ["visits.salery"] } }, { salary: 1 }, "visits.salary"],
+  ])("stops start-up for %j, though the sample lacks the field", async (config, $set, nearest) => {
+    const [database, access] = opened(config);
+    await database.reader(access.hide).whole.dataset("visits");
+    await db.collection("visits").updateOne({ _id: 700 }, { $set });
+    await expect(refuseSlips(database, access)).rejects.toThrow(`but "${nearest}" is`);
   });
 
   it.each([
@@ -71,6 +88,7 @@ collections:
     filtered({ tenant: "tenant13" }),
     filtered({ tenant: { $ne: "tenant13" }, state: { $nin: ["unpaid", "canceled"] }, deletedAt: null }),
     { rows: { later: { region: { $ne: "NA" } } } },
+    { rows: { visits: { deletedAt: null, tags: { $ne: [] } } }, hide: { fields: ["visits.iban"] } },
     { hide: { collections: ["audit_*"], fields: ["*.iban", "name", "later.name", "accounts.names"] } },
   ])("is not found in %j", async (config) => {
     const [database, { hide }] = opened(config);

@@ -1,12 +1,12 @@
 import type { Document } from "mongodb";
 import { narrowlyMissed } from "../../base/narrow-miss.js";
-import { escapeRegex } from "../../base/text.js";
+import { escapeRegex, lastNameOf, parentOf } from "../../base/text.js";
 import { sendable } from "../driver/decoding.js";
 import { unlessRefused } from "../driver/failure.js";
 import type { Caps, Rows } from "../driver/reader.js";
-import { prefixesOf } from "../language/values.js";
+import { joinPath, prefixesOf } from "../language/values.js";
 import { type FilterTest, testsIn } from "../visibility/filter-tests.js";
-import { matchesOf, withoutIndexes } from "../visibility/globs.js";
+import { matchesOf, WILDCARD, withoutIndexes } from "../visibility/globs.js";
 import { choicesOf, mayConcern, mendingsOf } from "../visibility/near-globs.js";
 import type { Slip } from "../visibility/slip.js";
 import type { Collections } from "./collections.js";
@@ -108,7 +108,7 @@ export class FieldSlips {
     for (const glob of this.#globsFor(name)) {
       const [match] = matchesOf("fields", glob, paths, visibility.databases);
       if (match) tests.push({ path: match.slice(name.length + 1), showsMore: true, isHidden: true });
-      else audit.slips.push(...(await this.#globSlips(glob, dataset)));
+      else audit.slips.push(...(await this.#globSlips(glob, dataset, caps)));
     }
 
     const canWitness = (await whole.typeOf(name)) === "collection";
@@ -123,15 +123,24 @@ export class FieldSlips {
       if (isSampled && holder === null && !fresh) return this.#audit(name, { ...options, fresh: true });
       if (holder || isSampled || isHidden) continue;
 
-      const stored =
-        text === undefined
-          ? paths.map((each) => each.slice(name.length + 1))
-          : [
-              ...(field?.values ?? []),
-              ...(isSought ? await this.#valuesNear(dataset, path, text, caps) : []),
-            ];
       const written = text ?? withoutIndexes(path);
-      const nearest = narrowlyMissed(written, stored, visibility.definitions.confirmed);
+      const { confirmed } = visibility.definitions;
+      const own = paths.map((each) => each.slice(name.length + 1));
+      const nearest =
+        text === undefined
+          ? pathMissed(
+              written,
+              [...own, ...(showsMore ? await this.#rarePathsNear(dataset, written, caps) : [])],
+              confirmed,
+            )
+          : valueMissed(
+              text,
+              [
+                ...(field?.values ?? []),
+                ...(isSought ? await this.#valuesNear(dataset, path, text, caps) : []),
+              ],
+              confirmed,
+            );
       if (!nearest || (holder === undefined && (await this.#holder(name, condition, THOROUGH)))) continue;
       const within = text === undefined ? name : `${name}.${path}`;
       audit.slips.push({ key: "rows", collection: name, written, nearest, within, showsMore });
@@ -140,24 +149,32 @@ export class FieldSlips {
   }
 
   /** For a glob that matches no sampled field of this collection. */
-  async #globSlips(glob: string, dataset: Dataset): Promise<Slip[]> {
+  async #globSlips(glob: string, dataset: Dataset, caps: Caps): Promise<Slip[]> {
     const { whole, visibility } = this.reader;
     const { name } = dataset;
     const matches = (each: string, paths: string[]): string[] =>
       matchesOf("fields", each, paths, visibility.databases);
-    const shown = pathsOf(dataset).filter(
+    const { confirmed } = visibility.definitions;
+    const unsampled = visibility.literalPaths(name).filter((path) => matches(glob, [`${name}.${path}`])[0]);
+    // A glob for every collection is not worth a scan of each.
+    const isOwn = glob.includes(".") && !WILDCARD.test(glob);
+    const rare = isOwn
+      ? await Promise.all(unsampled.map((path) => this.#rarePathsNear(dataset, path, caps)))
+      : [];
+    const shown = [...pathsOf(dataset), ...rare.flat().map((path) => `${name}.${path}`)].filter(
       (path) => !visibility.hidesField(name, path.slice(name.length + 1)),
     );
-    const [nearest] = mendingsOf(glob, shown, visibility.definitions.confirmed).flatMap((mended) =>
-      matches(mended, shown),
-    );
+    const [nearest = isOwn && unsampled[0] ? atAnotherDepth(glob, shown, confirmed) : undefined] = mendingsOf(
+      glob,
+      shown,
+      confirmed,
+    ).flatMap((mended) => matches(mended, shown));
     if (!nearest) return [];
 
     const names = (await whole.names()).filter((each) => mayConcern(glob, each));
     // Not a survey: this may be running in one of its few lanes, and would wait for itself.
     for (const each of names) await whole.glance([each]);
     if (matches(glob, (await whole.sampled(names)).flatMap(pathsOf)).length > 0) return [];
-    const unsampled = visibility.literalPaths(name).filter((path) => matches(glob, [`${name}.${path}`])[0]);
     if ([...(await whole.findPaths(name, unsampled, THOROUGH)).values()].includes(true)) return [];
     return [{ key: "hide.fields", collection: name, written: glob, nearest, showsMore: true }];
   }
@@ -175,13 +192,38 @@ export class FieldSlips {
     const [start, end] = [letters.slice(0, half), letters.slice(half + 1)].map((part) =>
       ["", ...part, ""].join("[\\s_.-]*"),
     );
-    const isNear = { $match: { [path]: { $regex: `^${start}|${end}$`, $options: "i" } } };
-    const unwinds = prefixesOf(path).map((prefix) => ({ $unwind: `$${prefix}` }));
-    const pipeline = [isNear, ...unwinds, { $group: { _id: `$${path}` } }];
-    const [earlier, key] = [
-      searches.get(dataset) ?? new Map<string, Promise<Rows | undefined>>(),
-      `${path} ${text}`,
+    const $regex = [`^${start}`, `${end}$`, ...itemsOf(text).map((item) => `^${escapeRegex(item)}$`)].join(
+      "|",
+    );
+    const isNear = { $match: { [path]: { $regex, $options: "i" } } };
+    return this.#textsOf(dataset, [isNear, ...unwindsOf(path), { $group: { _id: `$${path}` } }], caps);
+  }
+
+  /** The path with its first unsampled name replaced by each that is stored in its place, however rarely. */
+  async #rarePathsNear(dataset: Dataset, path: string, caps: Caps): Promise<string[]> {
+    const { schema, isWhole, name } = dataset;
+    const lacking = schema && prefixesOf(path).find((prefix) => !fieldAt(schema, prefix));
+    if (!lacking || isWhole || (await this.reader.whole.typeOf(name)) !== "collection") return [];
+    const parent = parentOf(lacking);
+    const holders = parent
+      ? [...unwindsOf(parent), { $match: { $expr: { $eq: [{ $type: `$${parent}` }, "object"] } } }]
+      : [];
+    const keys = { $map: { input: { $objectToArray: parent ? `$${parent}` : "$$ROOT" }, in: "$$this.k" } };
+    const pipeline = [
+      ...holders,
+      { $group: { _id: keys } },
+      { $unwind: "$_id" },
+      { $group: { _id: "$_id" } },
     ];
+    return (await this.#textsOf(dataset, pipeline, caps)).map(
+      (key) => joinPath(parent, key) + path.slice(lacking.length),
+    );
+  }
+
+  /** The texts that a pipeline groups by, or none if that takes too long. */
+  async #textsOf(dataset: Dataset, pipeline: Document[], caps: Caps): Promise<string[]> {
+    const earlier = searches.get(dataset) ?? new Map<string, Promise<Rows | undefined>>();
+    const key = JSON.stringify(pipeline);
     const search =
       earlier.get(key) ??
       unlessRefused(this.reader.whole.aggregate(dataset.name, pipeline, { ...caps, rows: MAX_NEAR_VALUES }));
@@ -189,6 +231,32 @@ export class FieldSlips {
     searches.set(dataset, earlier.set(key, search));
     return found?.rows.flatMap(({ _id }) => (typeof _id === "string" ? [_id] : [])) ?? [];
   }
+}
+
+function unwindsOf(path: string): Document[] {
+  return prefixesOf(path).map((prefix) => ({ $unwind: `$${prefix}` }));
+}
+
+function pathMissed(path: string, stored: string[], confirmed: string[]): string | undefined {
+  return narrowlyMissed(path, stored, confirmed) ?? atAnotherDepth(path, stored, confirmed);
+}
+
+/** `address.country` for `country`, and `region` for `accounts.region`. */
+function atAnotherDepth(path: string, stored: string[], confirmed: string[]): string | undefined {
+  const name = lastNameOf(path);
+  if (stored.includes(path) || confirmed.includes(path) || confirmed.includes(name)) return undefined;
+  return stored.find((each) => lastNameOf(each) === name);
+}
+
+function valueMissed(text: string, stored: unknown[], confirmed: string[]): string | undefined {
+  if (stored.includes(text) || confirmed.includes(text)) return undefined;
+  const texts = stored.filter((each) => typeof each === "string");
+  return narrowlyMissed(text, texts) ?? itemsOf(text).find((item) => texts.includes(item));
+}
+
+/** The values that were written as one, as in `"NA, APAC"`. */
+function itemsOf(text: string): string[] {
+  return text.split(/\s*[,;|"[\]]\s*/).filter((item) => item && item !== text);
 }
 
 /** Its sampled and its computed fields, as `collection.path`. */

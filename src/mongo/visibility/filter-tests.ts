@@ -45,8 +45,10 @@ export function testsIn(whole: Document, definition: CollectionDefinition | unde
         const values = listOf(operand);
         // A field that is stored nowhere equals null.
         yield { path, showsMore: excludes !== values.includes(null) };
+        // Under `$ne` a list is one value, which no text equals.
+        const isList = operator === "$ne" && Array.isArray(operand) && operand.length > 0;
         // The binder refuses a label that does not exist.
-        for (const text of labels ? [] : values)
+        for (const text of labels ? [] : isList ? [JSON.stringify(operand)] : values)
           if (typeof text === "string") yield { path, text, showsMore: excludes };
       } else yield { path, showsMore: isNegated };
     }
