@@ -170,14 +170,17 @@ export const CASES: Case[] = [
     { $sort: { figure: -1 } },
     { $limit: 10 },
   ]),
-  metric("Value and date behind references", "list_price", { period: "2025" }, [
-    paid(),
-    ...join("plans", "planId"),
-    sumBy("$accountId", { $multiply: ["$seats", "$other.price"] }),
-    ...join("accounts", "_id"),
-    { $match: { "other.signedUpAt": between("2025", "2026") } },
-    sumBy(null, "$figure"),
-  ]),
+  metric("Value and date behind references", "list_price", { period: "2025" }, async (db) => {
+    const prices = (await db.collection("plans").find().sort("_id").toArray()).map(({ price }) => price);
+    return [
+      paid(),
+      sumBy("$accountId", { $multiply: ["$seats", { $arrayElemAt: [prices, "$planId"] }] }),
+      ...join("accounts", "_id"),
+      { $match: { "other.signedUpAt": between("2025", "2026") } },
+      sumBy(null, "$figure"),
+    ];
+  }),
+  // By hand this skips the accounts, so it would count an invoice that has no date.
   metric("The same with no period", "list_price", {}, [
     paid(),
     sumBy("$planId", "$seats"),

@@ -170,6 +170,12 @@ describe("an inherited default or row filter", () => {
     expect(await own.collection("invoices").countDocuments({ _id: -1 })).toBe(1);
   });
 
+  it.each([undefined, EMEA])("is applied to a metric in parts, past the limit of a query", async (hide) => {
+    const { revenue } = open(db, { most: 40, narrowShare: 1, smallSide: 0 }, billing);
+    expect(await revenue({}, hide)).toBe(totalOf(untidy.filter((each) => isKept(each, hide))));
+    expect(await revenue({ metrics: ["payers"] }, hide)).toContain("needs more than 40 keys");
+  });
+
   it.each([undefined, EMEA])("is refused past its limit, and still serves a narrow query", async (hide) => {
     const { written } = open(db, { most: 25 });
     expect(await written({}, hide)).toMatch(/needs more than 25 keys.*Narrow the query/);

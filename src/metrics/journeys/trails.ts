@@ -140,10 +140,14 @@ export class Trails {
     );
     const names = scan.columns.map((column, at) => column && String.fromCharCode(97 + at));
     const near = scan.columns.flatMap((column, at) => (column ? [[names[at], column]] : []));
-    await scan.run([{ $project: { _id: 0, ...Object.fromEntries([...near, ...scan.keys]) } }], () => {
-      const take = begin();
-      return (row, far) => take(names.map((name, at): unknown => (name ? row[name as string] : far[at])));
-    });
+    await scan.run(
+      [{ $project: { _id: 0, ...Object.fromEntries([...near, ...scan.keys]) } }],
+      () => {
+        const take = begin();
+        return (row, far) => take(names.map((name, at): unknown => (name ? row[name as string] : far[at])));
+      },
+      { isDivisible: true },
+    );
   }
 
   #numberOf(key: unknown, admits: boolean): number | undefined {

@@ -194,7 +194,7 @@ async function summarise(pass: Pass, groups: Groups, evaluation: Evaluation): Pr
         });
       };
     },
-    (row) => keysIn(row._id),
+    { keysIn: (row) => keysIn(row._id), isDivisible: !hasSets },
   );
   for (const [at, { lost }] of placed.entries())
     if (lost > 0) reportLost(leaves[at] as AggregateNode, lost, evaluation);

@@ -71,7 +71,7 @@ export async function countByValue(pass: Pass, groups: Groups, evaluation: Evalu
         open.place(keys, timesIn(each), far, (...run) => runs.push(run));
     };
   };
-  await open.scan.run(tail, begin, keysIn);
+  await open.scan.run(tail, begin, { keysIn });
   flush();
   return open.result;
 }

@@ -5,6 +5,7 @@ import { ToolExecutionError } from "../../base/tool-error.js";
 import { isCurrency } from "../../definitions/metric.js";
 import { fieldAt } from "../../mongo/catalog/schema.js";
 import { serverCode } from "../../mongo/driver/failure.js";
+import { wholeOrInParts } from "../../mongo/run/parts.js";
 import type { Running } from "../../mongo/run/run.js";
 import { currencyBeside, readSoundly, type SoundOptions, type SoundReport } from "../../mongo/run/sound.js";
 import type { Spoiler } from "../../mongo/spoilers/spoiler.js";
@@ -64,6 +65,11 @@ export class Evaluation {
     } catch (error) {
       throw hasFailedWith(REPEATED, error) ? repeatedKey() : error;
     }
+  }
+
+  /** The same for rows that can be put together from those of any parts of the collection. There is a report for each. */
+  readDivisible(collection: string, pipeline: Document[], options: SoundOptions): Promise<SoundReport[]> {
+    return wholeOrInParts(collection, this.running, options, (own) => this.read(collection, pipeline, own));
   }
 
   /** The path of the currency that an amount is in, unless it is converted or has none. */

@@ -6,6 +6,7 @@ import { conditionsOfPass, type Pass } from "../emit/passes.js";
 import { Slots } from "../emit/slots.js";
 import { cutsOf, instantAt, timeConditions } from "../emit/timing.js";
 import { type AggregateNode, type Dating, hullOf, timePathsOf } from "../plan/nodes.js";
+import { routeOf } from "../plan/routes.js";
 import { type Groups, WHOLE } from "../series/groups.js";
 import { summariserOf } from "../series/summaries.js";
 import { Rows, Tally } from "../series/tally.js";
@@ -43,13 +44,17 @@ export class OpenPass {
     const { source, dating } = pass.leaves[0] as AggregateNode;
     const ranges = pass.leaves.flatMap((leaf) => leaf.ranges);
     const conditions = [...conditionsOfPass(pass), ...timeConditions(dating, ranges)];
-    const columns = [
-      ...more.values,
-      ...splitOf(pass).map((path) => `$${path}`),
-      ...timePathsOf(dating).map(instantAt),
-    ];
+    const slots = slotsOf(pass, evaluation);
+    // A time that tells no documents apart is not worth looking up behind a reference.
+    const times = timePathsOf(dating).filter(
+      (path) =>
+        dating.kind !== "event" ||
+        slots.keyOf(path) !== undefined ||
+        routeOf(evaluation.known.definitions, source.collection, path).hops.length === 0,
+    );
+    const columns = [...more.values, ...splitOf(pass).map((path) => `$${path}`), ...times.map(instantAt)];
     const scan = await Scan.open({ ...source, ...more, conditions, columns, dating, ranges }, evaluation);
-    return new OpenPass(pass, scan, slotsOf(pass, evaluation), more.values.length, groups, evaluation);
+    return new OpenPass(pass, scan, slots, more.values.length, groups, evaluation);
   }
 
   private constructor(

@@ -15,8 +15,9 @@ import { FarSide, holdsForNone } from "./far-side.js";
 const NO_RATE = "mango-missing-rate";
 /** Reading a document in a scan costs about this much of looking one up by its key. */
 const SCAN_COST = 0.2;
-/** Past this share of the documents, a scan is quicker than an index. */
-const MOST_BY_INDEX = 0.65;
+const LONGER_LIST = 3.5;
+/** Past this share of the documents, a scan is quicker than an index of times, or of keys. */
+const [MOST_BY_INDEX, MOST_BY_KEY] = [0.65, 0.3];
 
 /** The documents of a source, and the values that are worked out from them. */
 export interface Wanted extends Selection {
@@ -83,8 +84,15 @@ export class Scan {
     this.#deferred = layout.deferred;
   }
 
-  /** `begin` is called again if the query has to start over. `keysIn` gives the part of a row that holds `keys`. */
-  async run(tail: Document[], begin: () => Take, keysIn = (row: Document): Document => row): Promise<void> {
+  /**
+   * `begin` is called again if the query has to start over. `keysIn` gives the part of a row that holds `keys`.
+   * `isDivisible` says that the rows of separate parts of the collection would do as well.
+   */
+  async run(
+    tail: Document[],
+    begin: () => Take,
+    { keysIn = (row: Document): Document => row, isDivisible = false } = {},
+  ): Promise<void> {
     const { evaluation, wanted } = this;
     const check = this.#rateTests.length > 0 ? [failing({ $or: this.#rateTests }, NO_RATE)] : [];
     let hasRows = false;
@@ -106,7 +114,8 @@ export class Scan {
       }
     };
     try {
-      const { currencies } = await evaluation.read(wanted.collection, [...this.#stages, ...check, ...tail], {
+      const pipeline = [...this.#stages, ...check, ...tail];
+      const options: SoundOptions = {
         keys: this.#sent,
         dated: this.#dated(),
         scanned: await this.#scanned(),
@@ -115,11 +124,13 @@ export class Scan {
           const take = begin();
           return (rows) => takeAll(rows, take);
         },
-      });
-      for (const { source, path } of hasRows ? this.#priced : []) {
-        const code = currencies.get(path);
-        if (code) evaluation.currenciesOf(source).add(code);
-      }
+      };
+      const reports = isDivisible
+        ? await evaluation.readDivisible(wanted.collection, pipeline, options)
+        : [await evaluation.read(wanted.collection, pipeline, options)];
+      for (const { source, path } of hasRows ? this.#priced : [])
+        for (const code of reports.flatMap(({ currencies }) => currencies.get(path) ?? []))
+          evaluation.currenciesOf(source).add(code);
     } catch (error) {
       throw hasFailedWith(NO_RATE, error) ? await this.#missingRates() : error;
     }
@@ -155,11 +166,14 @@ export class Scan {
     for (const each of joins) {
       if (isWorthAScan && each.drops === "missing") {
         const keys = await each.side.hold(size <= heldKeys ? heldKeys : sentKeys, true);
-        const canSend =
-          keys &&
-          keys.length <= sentKeys &&
-          !evaluation.known.dataset(wanted.collection)?.computedAt(hop.path);
-        if (canSend) this.#sent.push({ path: hop.path, values: keys });
+        const dataset = evaluation.known.dataset(wanted.collection);
+        const isText =
+          (dataset?.schema && fieldAt(dataset.schema, hop.path))?.types.includes("String") ?? true;
+        // A longer list is worth sending if it spares grouping by key, and if its keys are short.
+        const most = sentKeys * (places.length === 0 && !isText ? LONGER_LIST : 1);
+        const canSend = keys && keys.length <= most && !dataset?.computedAt(hop.path);
+        const isScanned = size > small && this.#mayScan && (keys?.length ?? 0) > size * MOST_BY_KEY;
+        if (canSend) this.#sent.push({ path: hop.path, values: keys, isScanned });
         // The keys choose documents, and not the items of one.
         if (canSend && places.length === 0 && !wanted.unwind) return;
       } else if (isWorthAScan && size <= heldKeys) {
@@ -207,12 +221,16 @@ export class Scan {
     return isAllTime || share > (dataset.isWhole ? 0.5 : 0.99) ? dating.at : undefined;
   }
 
+  get #mayScan(): boolean {
+    return this.evaluation.running.reader.queries.scanDocuments === undefined;
+  }
+
   /** The time field, if so many documents are in its range that its index would only slow the reading. */
   async #scanned(): Promise<string | undefined> {
     const { evaluation } = this;
     const { collection, dating, ranges } = this.wanted;
     const [at] = timePathsOf(dating);
-    if (!at || evaluation.running.reader.queries.scanDocuments !== undefined) return undefined;
+    if (!at || !this.#mayScan) return undefined;
     const read = dating.kind === "level" ? [[-Infinity, hullOf(ranges)?.[1] ?? 0] as Range] : merged(ranges);
     const share = read.reduce(
       (sum, range) => sum + (shareOf(evaluation.known, collection, at, range) ?? 0),

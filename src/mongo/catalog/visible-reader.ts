@@ -218,7 +218,13 @@ export class VisibleReader implements Collections {
   }
 
   async #findStored(name: string, find: Find, caps: Caps): Promise<Rows> {
-    const filter = bothOf(await this.#permitted(name, [{ $match: find.filter ?? {} }]), find.filter);
+    const filter = bothOf(
+      await this.#permitted(name, [
+        { $match: find.filter ?? {} },
+        find.sort ? { $sort: find.sort } : { $limit: find.limit },
+      ]),
+      find.filter,
+    );
     return this.#onServer(name, (reader, own) => reader.find(own, { ...find, filter }, caps));
   }
 

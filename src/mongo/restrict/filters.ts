@@ -206,7 +206,7 @@ export class Filters {
         exact,
       ),
       ...(await this.#keyStages(collection, field)),
-      ...(this.hooks.mayBePartial ? [{ $limit: Math.min(limits.few, limits.most) }] : []),
+      ...(this.hooks.mayBePartial ? [{ $limit: Math.min(limits.few, Math.ceil(limits.most / 5)) }] : []),
     ];
     const list = new KeyList(limits);
     const begin = () => async (rows: Document[]) => {

@@ -11,7 +11,9 @@ import { conditionsOf, isIndex, isNumeric, typeOf } from "../language/values.js"
 import { type KeyLimits, keysIn, TooManyKeysError } from "./key-list.js";
 
 /** The most documents whose keys come back in one row. */
-const MOST_IN_A_ROW = 100_000;
+export const MOST_IN_A_ROW = 100_000;
+/** With more documents than this for each key that can be sent, it is not worth finding out whether they would fit. */
+const DOCUMENTS_FOR_A_KEY = 6;
 /** The types of key that can be sent back just as they are stored, each by the server's name for it. */
 const PLAIN_TYPES: Record<string, string> = {
   ObjectId: "objectId",
@@ -61,7 +63,10 @@ export class NearSide {
   /** All of them, in batches. */
   async each(take: (keys: unknown[]) => Promise<void>): Promise<void> {
     const { reader, caps, limits } = this.source;
-    if (!(await this.#isListable())) throw new TooManyKeysError(limits);
+    const most = limits.most * DOCUMENTS_FOR_A_KEY;
+    const counted =
+      (await this.#isListable()) && (await this.#try([{ $limit: most + 1 }, { $count: "count" }]));
+    if (!counted || counted[0]?.count > most) throw new TooManyKeysError(limits);
     const begin = () => async (rows: Document[]) => {
       const keys = this.#plainKeysIn(rows.map(({ _id }): unknown => _id));
       if (!keys) throw new TooManyKeysError(limits);

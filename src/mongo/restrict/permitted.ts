@@ -24,11 +24,10 @@ export function permittedRows(timeZone: string, caps: Caps, limits: KeyLimits): 
     const own = pending.get(reader) ?? new Map<string, Promise<Document>>();
     const filter = own.get(name) ?? filterOf(name, reader, []).finally(() => own.delete(name));
     pending.set(reader, own.set(name, filter));
-    // Where not all of the rows can be listed, those that the read is about often can.
-    return filter.catch((error: unknown) =>
-      error instanceof TooManyKeysError && purpose.length > 0
-        ? filterOf(name, reader, purpose)
-        : Promise.reject(error),
-    );
+    const orElse = (next: Purpose | false) => (error: unknown) =>
+      error instanceof TooManyKeysError && next ? filterOf(name, reader, next) : Promise.reject(error);
+    // Where not all rows can be listed, those that the read is about often can. If not, some will do to find a few.
+    const wantsFew = purpose === "sample" || purpose.find((stage) => !stage.$match)?.$limit !== undefined;
+    return filter.catch(orElse(purpose !== "sample" && purpose)).catch(orElse(wantsFew && "sample"));
   };
 }

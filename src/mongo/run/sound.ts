@@ -21,7 +21,9 @@ const UNBOUND = new Set(["absent-value", "unix-unit", "code-as-data"]);
 
 export interface SoundOptions {
   /** Only the documents that hold one of these keys. A request could not carry so many. */
-  keys?: { path: string; values: unknown[] }[];
+  keys?: { path: string; values: unknown[]; isScanned?: boolean }[];
+  /** Only the documents whose `_id` meets this condition. */
+  part?: Document;
   /** A time field whose absence is counted. */
   dated?: string;
   /** A time field whose range holds most of the documents, so that a scan is quicker than its index. */
@@ -50,7 +52,7 @@ export interface SoundReport {
 export async function readSoundly(
   input: unknown,
   running: Running,
-  { keys = [], dated, scanned, currencies = [], begin }: SoundOptions,
+  { keys = [], part, dated, scanned, currencies = [], begin }: SoundOptions,
 ): Promise<SoundReport> {
   const request = parseRequest(input);
   const ready = await prepare(request, running, request.collection);
@@ -59,7 +61,7 @@ export async function readSoundly(
   if (unbound.length > 0) throw new WithheldError(unbound.map(asSpoiler));
 
   const dataset = findings.datasets.get(query.collection) as Dataset;
-  const uses: Use[] = keys.map(({ path }) => ({ dataset, path, role: "key" }));
+  const uses: Use[] = keys.map(({ path, isScanned }) => ({ dataset, path, role: "key", isScanned }));
   const timeField = await running.reader.whole.timeFieldOf(dataset.name);
   for (const path of new Set([dated, scanned])) {
     if (
@@ -74,7 +76,7 @@ export async function readSoundly(
   }
   uses.push(...currencies.map((path): Use => ({ dataset, path, role: "currency" })));
   const screen = new Screen(findings, ready.restrictions, running.caps, true, uses);
-  const chosen = among(ready, keys, ({ path, values }) => {
+  const chosen = among(behind(ready, part ? [{ $match: { _id: part } }] : []), keys, ({ path, values }) => {
     const types = typesAt(dataset, path);
     return values.flatMap((key) => keyForms(key, types.length > 0 ? types : undefined));
   });
@@ -115,8 +117,14 @@ export async function currencyBeside(
 type Keys = NonNullable<SoundOptions["keys"]>;
 
 function among(ready: ReadyQuery, keys: Keys, listOf: (each: Keys[number]) => unknown): ReadyQuery {
-  const stages = keys.map((each): Document => ({ $match: { [each.path]: { $in: listOf(each) } } }));
-  // The plan has checked that these fields are visible, so a mask need not go ahead of them.
+  return behind(
+    ready,
+    keys.map((each): Document => ({ $match: { [each.path]: { $in: listOf(each) } } })),
+  );
+}
+
+function behind(ready: ReadyQuery, stages: Document[]): ReadyQuery {
+  // These test nothing hidden for the asker, so a mask need not go ahead of them.
   for (const stage of stages) ready.findings.blindStages.add(stage);
   return { ...ready, pipeline: [...stages, ...ready.pipeline] };
 }

@@ -67,10 +67,7 @@ export function inspectionOf(use: Use, zone: string): Inspection | undefined {
     suspect: refusesList ? [...found.suspect, list] : found.suspect,
     isTidy: isSingle ? found.isTidy : undefined,
     // No index can serve `$size`, nor a choice that has it.
-    missed: [
-      ...(found.missed ?? found.suspect),
-      ...(role === "time" && use.isScanned ? [{ [path]: { $size: 0 } }] : []),
-    ],
+    missed: [...(found.missed ?? found.suspect), ...(use.isScanned ? [{ [path]: { $size: 0 } }] : [])],
   };
 }
 

@@ -16,13 +16,17 @@ const ID_NAME = /(^|_)(id|uuid|key)s?$|[a-z](Id|ID|Key)s?$/;
 export type Named = string | number | boolean;
 
 /** What a query takes a stored field for. That decides which values in it would spoil the result. */
-export type Use = { dataset: Dataset; path: string } & (
+export type Use = {
+  dataset: Dataset;
+  path: string;
+  /** Whether the planner is kept off its index. */
+  isScanned?: boolean;
+} & (
   | { role: "number" | "key" | "currency" }
   | {
       role: "time";
       stored: StoredTime | undefined;
       /** Whether documents without one are counted. */ isNeeded?: boolean;
-      /** Whether the planner is kept off its index. */ isScanned?: boolean;
     }
   | {
       role: "value";
