@@ -54,6 +54,16 @@ collections:
       month: { stored: utc_day }
       region: { sameAs: { collection: orders, field: region } }
       amount: { format: USD }
+  # docs/cookbook.md builds margin, churn and more on the last three.
+  subscriptions:
+    description: One for each 90-day term of a coffee subscription. The fees are not part of any order.
+    fields:
+      customerId: { references: customers, as: customer }
+      monthlyFee: { format: USD }
+  expenses:
+    description: What the shop pays its suppliers each day, each in their own currency.
+  rates:
+    description: The dollars that one unit of a currency buys, from the start of each month.
 
 metrics:
   revenue:

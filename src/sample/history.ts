@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import { Decimal128, type Document, ObjectId } from "mongodb";
+import type { Document } from "mongodb";
+import { expensesOn, ratesBetween, subscriptionsOf } from "./books.js";
 import {
   COMMENTS,
   COUNTRIES,
@@ -13,10 +14,10 @@ import {
   STOCK,
 } from "./ingredients.js";
 import { Random, type Weighted } from "./random.js";
+import { type CollectionName, DAY, idOf, money, type Row } from "./rows.js";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
-export const DAY = 24 * HOUR;
 /** No order changes later than this after it was placed. */
 export const ORDER_SETTLES_WITHIN = 10 * DAY;
 
@@ -32,13 +33,6 @@ const PLANNED_TAKINGS = { Americas: 24, Europe: 20, "Asia-Pacific": 5.5 };
 const SEED = 1_234_567;
 const FREE_SHIPPING_FROM_CENTS = 5000;
 const SHIPPING_CENTS = 495;
-
-const COLLECTIONS = ["products", "customers", "orders", "payments", "reviews", "targets"] as const;
-export type CollectionName = (typeof COLLECTIONS)[number];
-
-export interface Row extends Document {
-  _id: ObjectId;
-}
 
 interface Product {
   row: Row;
@@ -56,21 +50,9 @@ export function historyOf(openedAt: Date, now: Date): Record<CollectionName, Row
   // Tomorrow's first customers may already have signed up.
   for (let day = openedAt.getTime(); day <= now.getTime() + DAY; day += DAY) shop.trade(day);
   shop.setTargets();
+  shop.keepBooks();
   for (const rows of Object.values(shop.rows)) rows.sort((a, b) => Buffer.compare(a._id.id, b._id.id));
   return shop.rows;
-}
-
-/** Like the driver's own ids, these begin with the time and so sort by it. */
-function idOf(collection: CollectionName, time: number, serial: number): ObjectId {
-  const bytes = Buffer.alloc(12);
-  bytes.writeUInt32BE(Math.floor(time / 1000));
-  bytes.writeUInt32BE(0x5a3c_9e00 + COLLECTIONS.indexOf(collection), 4);
-  bytes.writeUInt32BE(serial, 8);
-  return new ObjectId(bytes);
-}
-
-function money(cents: number): Decimal128 {
-  return Decimal128.fromString((cents / 100).toFixed(2));
 }
 
 class Shop {
@@ -81,6 +63,9 @@ class Shop {
     payments: [],
     reviews: [],
     targets: [],
+    subscriptions: [],
+    expenses: [],
+    rates: [],
   };
   readonly #random = new Random(SEED);
   readonly #openedAt: number;
@@ -107,6 +92,7 @@ class Shop {
   trade(day: number): void {
     const date = new Date(day);
     const season = (MONTHLY_DEMAND[date.getUTCMonth()] ?? 1) * (DAILY_DEMAND[date.getUTCDay()] ?? 1);
+    if (day < this.#now) this.rows.expenses.push(...expensesOn(day, this.#ordersADay(day) * season));
     const length = Math.round(this.#ordersADay(day) * season * this.#random.between(0.7, 1.3));
     // The larger of two draws makes afternoons and evenings busier than mornings.
     const times = Array.from({ length }, () => Math.max(this.#random.fraction(), this.#random.fraction()));
@@ -127,6 +113,11 @@ class Shop {
         this.rows.targets.push({ _id: idOf("targets", +month, at), month, region, amount });
       }
     }
+  }
+
+  keepBooks(): void {
+    this.rows.subscriptions = this.rows.customers.flatMap((customer) => subscriptionsOf(customer, this.#now));
+    this.rows.rates = ratesBetween(this.#openedAt, this.#now);
   }
 
   #ordersADay(day: number): number {

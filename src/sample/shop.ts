@@ -1,12 +1,6 @@
 import { type Collection, type Db, type IndexDescription, MongoBulkWriteError } from "mongodb";
-import {
-  type CollectionName,
-  DAY,
-  DAYS_OF_HISTORY,
-  historyOf,
-  ORDER_SETTLES_WITHIN,
-  type Row,
-} from "./history.js";
+import { DAYS_OF_HISTORY, historyOf, ORDER_SETTLES_WITHIN } from "./history.js";
+import { type CollectionName, DAY, type Row } from "./rows.js";
 
 const DUPLICATE_KEY = 11_000;
 
@@ -17,6 +11,9 @@ const INDEXES: Record<CollectionName, IndexDescription[]> = {
   payments: [{ key: { orderId: 1 } }, { key: { status: 1, createdAt: -1 } }],
   reviews: [{ key: { productId: 1 } }],
   targets: [{ key: { month: 1 } }],
+  subscriptions: [{ key: { customerId: 1 } }],
+  expenses: [{ key: { paidAt: -1 } }],
+  rates: [{ key: { currency: 1, month: -1 } }],
 };
 
 /**

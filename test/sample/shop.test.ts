@@ -51,6 +51,7 @@ it("has books that balance and references that resolve", async () => {
     ["orders", "items.productId", "products"],
     ["payments", "orderId", "orders"],
     ["reviews", "customerId", "customers"],
+    ["subscriptions", "customerId", "customers"],
   ]) {
     const ids = await shop.collection(from).distinct(path);
     expect(await shop.collection(to).countDocuments({ _id: { $in: ids } })).toBe(ids.length);
