@@ -4,6 +4,7 @@ import { ToolExecutionError } from "../base/tool-error.js";
 import { isCurrency } from "../definitions/metric.js";
 import { inWords } from "../english/names.js";
 import type { Running } from "../mongo/run/run.js";
+import { type Spoiler, WithheldError } from "../mongo/spoilers/spoiler.js";
 import { valueText } from "../mongo/tools/result-text.js";
 import type { ColumnKind } from "../results/table.js";
 import type { Span } from "../time/spans.js";
@@ -79,6 +80,25 @@ export async function explainChange(
   planner: Planner,
   running: Running,
   limits = LIMITS,
+): Promise<ChangeResult> {
+  try {
+    return await changeFor(input, planner, running, limits);
+  } catch (error) {
+    if (!(error instanceof WithheldError)) throw error;
+    // A change is one of the whole, so splitting by currency would not help.
+    const advised = (spoiler: Spoiler): Spoiler =>
+      spoiler.code === "mixed-currencies"
+        ? { ...spoiler, remedy: "Ask about one currency at a time, or convert them" }
+        : spoiler;
+    throw new WithheldError(error.spoilers.map(advised));
+  }
+}
+
+async function changeFor(
+  input: ChangeInput,
+  planner: Planner,
+  running: Running,
+  limits: typeof LIMITS,
 ): Promise<ChangeResult> {
   const { definitions, now } = planner;
   const figure = input.metric;

@@ -83,7 +83,7 @@ it.each([
 it("never sets one currency against another", async () => {
   for (const period of ["2026-02", "2026-03"])
     expect((await call("explain_change", { metric: "revenue", period })).error).toContain(
-      "several currencies",
+      "one currency at a time",
     );
   const { rows } = await query({ metrics: ["revenue"], period: "2026-02", compare: "previous" });
   expect(rows).toEqual([

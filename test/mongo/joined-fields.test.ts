@@ -53,6 +53,7 @@ collections:
     ${defaults}
     segments:
       paying: { filter: { paid: { $gt: 0 } } }
+      ringed: { filter: { ring: 1 } }
     fields:
       firstPaidAt: { rollup: { from: ${invoices}, via: account, filter: { state: paid }, value: { $min: $unix } } }
       paid: { rollup: { from: ${invoices}, via: account, filter: { state: paid }, value: { $sum: $usd } } }
@@ -62,7 +63,7 @@ collections:
       usual: { rollup: { from: ${invoices}, via: account, value: { $median: $amount } } }
       mentions: { rollup: { from: ${invoices}, via: codes, value: { $sum: 1 } } }
       perBill: { expression: { $divide: [$paid, { $max: [1, $bills] }] } }
-      ring: { rollup: { from: accounts, value: { $sum: $ring } } }
+      ring: { rollup: { from: accounts, filter: { $segment: ringed }, value: { $sum: 1 } } }
   ${invoices}:
     defaults:
       real: { filter: { isTest: { $ne: true } } }
@@ -170,7 +171,7 @@ describe.each(["invoices", "billing.invoices"])("with %s", (invoices) => {
     expect(await column(tools, "accounts", "billed", { filter: { code: "a" } })).toEqual([87.5]);
   });
 
-  it("refuses a ring of rollups", async () => {
+  it("refuses a ring of rollups that runs through a segment", async () => {
     const { error } = await tools.run({ operation: "count", collection: "accounts", filter: { ring: 1 } });
     expect(error).toMatch("accounts.ring is worked out from itself");
   });
