@@ -8,10 +8,10 @@ import { interleave, median, timed } from "../support/timing.js";
 
 const ACCOUNTS = 300_000;
 const TRADES = "Logistics Software Bakery Holdings Consulting Média Motors Textiles Energy Foods".split(" ");
-/** A rare name, one with a slip, a short one, and one whose first half every label has. */
+/** A rare name, one with a slip, a short one, and one that begins like every label. */
 const NAMES = ["Muller & Sohne", "Mueller & Söhne GmbH", "Acme", "Company 2bi"];
 
-/** How long `find_record` takes, over reading every label once. */
+/** How long `find_record` takes for the slowest of a few names. */
 export async function records(rig: Rig): Promise<Figure[]> {
   const db = rig.mongod.client.db("records");
   const accounts = db.collection<{ _id: number; name: string }>("accounts");
@@ -30,11 +30,16 @@ export async function records(rig: Rig): Promise<Figure[]> {
     if (!data?.matches.length) throw new Error(`${name}: ${error ?? "no match"}`);
   };
   const scan = (): Promise<unknown> => accounts.find({}, { projection: { name: 1 } }).toArray();
-  const sides = [scan, ...NAMES.map(lookUp)].map((work, at) => [at, () => timed(work)]);
-  const [base = 0, ...times] = Object.values<number[]>(
+  const search = (): Promise<unknown> => accounts.find({ name: /muller & sohne/i }).toArray();
+  const sides = [scan, search, ...NAMES.map(lookUp)].map((work, at) => [at, () => timed(work)]);
+  const [base = 0, onServer = 0, ...times] = Object.values<number[]>(
     await interleave(Object.fromEntries(sides), { rounds: 3, warmUp: 1 }),
   ).map(median);
-  return NAMES.map((name, at) =>
-    ratio(`Finding "${name}" among 300,000, over a scan of the labels`, times[at] ?? 0, base, 2),
-  );
+  const slowest = Math.max(...times);
+  return [
+    ratio("Finding a record among 300,000, over reading their labels", slowest, base, 2),
+    ...NAMES.map((name, at) =>
+      ratio(`Finding "${name}", over one pattern search on the server`, times[at] ?? 0, onServer),
+    ),
+  ];
 }

@@ -5,12 +5,15 @@ import { isToolError } from "../base/tool-error.js";
 import type { Definitions } from "../definitions/definitions.js";
 import { type Metric, metricsWithin } from "../definitions/metric.js";
 import { attributesAskedBy } from "../definitions/personal.js";
+import { listOn } from "../metrics/emit/source.js";
 import { emptyAsk, plan } from "../metrics/kinds/plan.js";
 import { collectionsOf, traitsOf } from "../metrics/kinds/traits.js";
 import { VisibleMetrics } from "../metrics/offered.js";
-import { readsOf } from "../metrics/plan/nodes.js";
+import { readsOf, type Source } from "../metrics/plan/nodes.js";
 import { dimensionAt, pathsTo, type Place, placesOn, routeOf } from "../metrics/plan/routes.js";
 import { figureInWords } from "../metrics/table/columns.js";
+import { filterText } from "../metrics/table/filter-text.js";
+import type { Dataset } from "../mongo/catalog/dataset.js";
 import { toJson } from "../mongo/language/request.js";
 import type { Running } from "../mongo/run/run.js";
 import { valueAt } from "../results/link.js";
@@ -31,6 +34,13 @@ export interface Batch {
   isOverPeriod: boolean;
 }
 
+/** How a metric reaches a record: the path, what that reads, and the metric's sources split by it. */
+interface Way {
+  path: string;
+  places: Place[];
+  sources: Source[];
+}
+
 /** The visible metrics that can be filtered to one document of the collection. */
 export async function batchesFor(collection: string, { reader }: Running): Promise<Batch[]> {
   const { definitions } = reader.visibility;
@@ -46,7 +56,7 @@ export async function batchesFor(collection: string, { reader }: Running): Promi
   )) {
     for (const key of new Set(["_id", ...referred])) {
       const way = wayTo({ collection, path: key }, metric, definitions);
-      if (!way || !(await visible.sees(way.places))) continue;
+      if (!way || !(await visible.sees(way.places)) || (await crossesList(way, reader))) continue;
       const { timing, needsPeriod } = traitsOf(metric.name, definitions);
       const own = { path: way.path, key, isOverPeriod: timing === "flow" || needsPeriod };
       const batch = batches.get(JSON.stringify(own)) ?? { ...own, metrics: [] };
@@ -69,11 +79,7 @@ function saysSomething(metric: Metric, collection: string, definitions: Definiti
 }
 
 /** A path that leads to the key from every collection that the metric reads, and in one way only. */
-function wayTo(
-  key: Place,
-  metric: Metric,
-  definitions: Definitions,
-): { path: string; places: Place[] } | undefined {
+function wayTo(key: Place, metric: Metric, definitions: Definitions): Way | undefined {
   const collections = collectionsOf(metric, definitions);
   for (const collection of collections) {
     const [path, another] = pathsTo(definitions, collection, key);
@@ -88,9 +94,17 @@ function wayTo(
     const places = sources.flatMap(({ collection: from, by: [own = ""] }) =>
       placesOn(routeOf(definitions, from, own)),
     );
-    return { path, places };
+    return { path, places, sources };
   }
   return undefined;
+}
+
+/** Through a list that is not unwound, a product's revenue would be that of whole orders which contain it. */
+async function crossesList({ places, sources }: Way, reader: Running["reader"]): Promise<boolean> {
+  const datasets = new Map<string, Dataset>();
+  for (const { collection } of places) datasets.set(collection, await reader.dataset(collection));
+  const known = { definitions: reader.visibility.definitions, dataset: (name: string) => datasets.get(name) };
+  return sources.some((source) => listOn(source, source.by[0] ?? "", known));
 }
 
 function unlessRefused<Item>(work: () => Item[]): Item[] {
@@ -124,13 +138,46 @@ export async function figuresOf(
     ]);
     // With several currencies, a month has several rows.
     const trends = series?.rows.length === MONTHS ? dated.map((name) => trendOf(name, series)) : [];
-    const title = isOverPeriod ? `Past ${MONTHS} months` : "Now";
-    return { ...table, show: { title }, ...(trends.length > 0 && { trends }) };
+    const title = isOverPeriod ? `Since ${first.setLocale("en-US").toFormat("LLLL yyyy")}` : "Now";
+    // The card says whose figures they are, and the key would tell the reader nothing.
+    const basis = table.basis.filter(
+      (line) => line !== `Only where ${filterText(filter, (_path, own) => own)}.`,
+    );
+    return { ...table, basis, show: { title }, ...(trends.length > 0 && { trends }) };
   } catch (error) {
     if (!isToolError(error) || error.fatal) throw error;
     const text = `${metrics.map(figureInWords).join(", ")}: ${error.message}`;
     return { code: "withheld", subject: metrics.join(), forModel: text, forReader: text };
   }
+}
+
+/** Joins the single rows that have one title, although their metrics reach the record by different paths. */
+export function merged(tables: ResultTable[]): ResultTable[] {
+  const all = new Map<unknown, ResultTable>();
+  for (const table of tables) {
+    const key = table.rows.length === 1 ? table.show?.title : table;
+    const other = all.get(key);
+    all.set(key, other ? both(other, table) : table);
+  }
+  return [...all.values()];
+}
+
+function both(a: ResultTable, b: ResultTable): ResultTable {
+  const { display: _ofOneMetric, ...first } = a;
+  const joined = <Item>(one: Item[] = [], other: Item[] = []): Item[] => [...new Set([...one, ...other])];
+  return {
+    ...first,
+    rows: [{ ...a.rows[0], ...b.rows[0] }],
+    kinds: new Map([...a.kinds, ...b.kinds]),
+    isEmpty: a.isEmpty && b.isEmpty,
+    query: `${a.query}\n\n${b.query}`,
+    ...((a.trends ?? b.trends) && { trends: joined(a.trends, b.trends) }),
+    dates: joined(a.dates, b.dates),
+    basis: joined(a.basis, b.basis),
+    details: joined(a.details, b.details),
+    warnings: joined(a.warnings, b.warnings),
+    reads: joined(a.reads, b.reads),
+  };
 }
 
 function trendOf(metric: string, { rows, kinds }: ResultTable): Trend {

@@ -15,15 +15,16 @@ const PLAIN_FORMS: Record<string, string> = {
   ς: "σ",
 };
 const SPECIAL = new RegExp(`[${Object.keys(PLAIN_FORMS).join("")}]`, "g");
-/** Latin, Greek and Cyrillic letters with accents lie in these. */
-const ACCENTED_RANGES = [
-  [0xc0, 0x4ff],
-  [0x1e00, 0x1fff],
-] as const;
+/** In the server's pattern, any letter of these ranges may be a plain one with an accent. */
+const LATIN = "À-ɏḀ-ỿ";
+const GREEK_AND_CYRILLIC = "Ά-ΐΪ-ΰςϊ-ώЀ-ЏЙйѐ-џἀ-῿";
+const GAP = String.raw`[^\pL\pN]*+`;
+const WORD_START = "(?<![a-zA-Z0-9])";
+const ANY_LETTER = `.${GAP}`;
 const LEAST_FOR_A_START = 3;
 const LEAST_FOR_A_SLIP = 4;
-/** More letters than this narrow the search no further. */
-const PATTERN_LETTERS = 16;
+/** The pattern grows with the square of this, and more letters would hardly narrow the search. */
+const PATTERN_LETTERS = 12;
 
 /** In lower case, without accents or punctuation. */
 export function plainWords(text: string): string[] {
@@ -65,24 +66,37 @@ function maySlip(run: string, name: string): boolean {
   return name.length >= LEAST_FOR_A_SLIP && (run[0] === name[0] || run.at(-1) === name.at(-1));
 }
 
-/** A pattern for the server, which lets through every label that has a likeness. One slip leaves a half whole. */
-export function patternFor(name: string): string {
-  const letters = Array.from(name);
-  const half = Math.floor(letters.length / 2);
-  const parts =
-    letters.length < LEAST_FOR_A_SLIP ? [letters] : [letters.slice(0, half), letters.slice(half + 1)];
-  return parts.map((part) => part.slice(0, PATTERN_LETTERS).map(formsOf).join("[^\\p{L}\\p{N}]*")).join("|");
+/** Patterns for the server, which every label with a likeness meets. The first is quick, and the last lets few others by. */
+export function patternsFor(name: string): string[] {
+  const all = Array.from(name).map(formsOf);
+  const letters = all.slice(0, PATTERN_LETTERS);
+  const from = (at: number): string => letters.slice(at).join("");
+  const withSlip = letters.reduceRight((rest, letter, at) => {
+    const [changedOrDropped, added] = [`(?:${ANY_LETTER})?${from(at + 1)}`, ANY_LETTER + from(at)];
+    const swapped = `${letters[at + 1] ?? ""}${letter}${from(at + 2)}`;
+    return `(?:${letter}${rest}|${changedOrDropped}|${added}|${swapped})`;
+  }, "");
+  if (all.length < LEAST_FOR_A_SLIP) return [WORD_START + from(0)];
+  // One slip leaves either the start or the end of a name whole.
+  const half = Math.min(Math.floor(all.length / 2), PATTERN_LETTERS);
+  const [start, end] = [all.slice(0, half), all.slice(half + 1).slice(-PATTERN_LETTERS)];
+  return [
+    `${WORD_START}${start.join("")}|${end.join("").slice(0, -GAP.length)}(?![a-zA-Z0-9])`,
+    WORD_START + withSlip,
+  ];
 }
 
-let accented: [letter: string, plain: string][] | undefined;
-
-function formsOf(letter: string, at: number): string {
-  accented ??= ACCENTED_RANGES.flatMap(([from, to]) =>
-    Array.from({ length: to - from + 1 }, (_, offset) => String.fromCodePoint(from + offset)),
-  ).map((each) => [each, plainWords(each).join("")]);
-  const forms = accented.filter(([, plain]) => plain.includes(letter));
-  const anyForm = `[${letter}${forms.map(([each]) => each).join("")}]`;
+/** A plain letter in each way that it may be stored, and the punctuation after it. */
+function formsOf(letter: string, at: number, all: string[]): string {
+  const ranges = /\d/.test(letter)
+    ? ""
+    : /[a-z]/.test(letter)
+      ? LATIN
+      : /[\u0370-\u04ff]/.test(letter)
+        ? GREEK_AND_CYRILLIC
+        : "";
+  const forms = `[${letter}${letter.toUpperCase()}${ranges}]`;
   // One stored letter, such as "ß", may stand for this one and the one before.
-  const pairs = forms.flatMap(([each, plain]) => (plain[1] === letter ? [each] : []));
-  return at > 0 && pairs.length > 0 ? `(?:${anyForm}|(?<=[${pairs.join("")}]))` : anyForm;
+  const isPair = Object.values(PLAIN_FORMS).includes(`${all[at - 1]}${letter}`);
+  return (isPair ? `(?:${forms}|(?<=[ßẞæÆœŒ]))` : forms) + GAP;
 }

@@ -5,7 +5,7 @@ import { fieldAt } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Running } from "../mongo/run/run.js";
 import { readSoundly } from "../mongo/run/sound.js";
-import { LIKENESS, likenessOf, patternFor, plainWords } from "./likeness.js";
+import { LIKENESS, likenessOf, patternsFor, plainWords } from "./likeness.js";
 
 export const MOST_MATCHES = 10;
 /** Ends a name that stands for one of several records with the same label. */
@@ -81,8 +81,9 @@ async function searchIn(collection: string, typed: string, running: Running): Pr
     if ((last && inOrder(match, last) >= 0) || (tag && tagOf(match) !== tag)) return;
     kept = best([...kept, match]);
   };
+  const tests = isNumbered ? [name] : patternsFor(name).map(($regex) => ({ $regex }));
   const pipeline = [
-    { $match: { [path]: isNumbered ? name : { $regex: patternFor(name), $options: "i" } } },
+    { $match: { $and: tests.map((test) => ({ [path]: test })) } },
     { $project: { label: `$${path}` } },
   ];
   await readSoundly({ operation: "aggregate", collection, pipeline }, running, {

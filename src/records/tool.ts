@@ -14,7 +14,7 @@ import { valueAt } from "../results/link.js";
 import type { ResultTable } from "../results/table.js";
 import { type Tool, tool } from "../tools/tool.js";
 import { fieldsTable, linkOf, mainFields, nounOf, readRecords } from "./fields.js";
-import { type AskMetrics, batchesFor, figuresOf } from "./figures.js";
+import { type AskMetrics, batchesFor, figuresOf, merged } from "./figures.js";
 import { findMatches, labelledCollections, type Match, MOST_MATCHES, nameFor } from "./search.js";
 
 /** How many of its texts tell a match from its namesakes. */
@@ -68,7 +68,7 @@ async function cardOf(match: Match, ask: AskMetrics, running: Running): Promise<
   const keys = batches.map(({ key }) => key);
   const { table, record } = await fieldsTable(match, keys, running);
   const results = await Promise.all(batches.map((batch) => figuresOf(batch, record, ask, running)));
-  const figures = results.flatMap((result) => (result && "rows" in result ? [result] : []));
+  const figures = merged(results.flatMap((result) => (result && "rows" in result ? [result] : [])));
   const warnings = results.flatMap((result) => (result && "code" in result ? [result] : []));
   const lone = figures.flatMap(({ rows }) => (rows.length === 1 ? rows : []));
   return {

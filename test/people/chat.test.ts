@@ -31,7 +31,7 @@ it.each(["slack", "discord"])(
     const choice = await chat.ask("tell me about acme", { user: bob });
     chat.click(choice, "tell me about Acme Labs", { user: ann });
     const card = await chat.until(() =>
-      chat.replies(choice).find(({ text }) => text.includes("Past 12 months") && !text.includes("⏳")),
+      chat.replies(choice).find(({ text }) => text.includes("Revenue") && !text.includes("⏳")),
     );
     expect(card.text).toMatch(/Acme Labs[^]*Gold[^]*100/);
     expect(card.text).toContain("Only the rows that may be seen here");

@@ -9,10 +9,11 @@ collections:
       tier: { values: { 1: Gold, 2: Silver } }
       plan: { references: plans }
   plans: { label: title }
-  invoices: { fields: { account: { references: accounts, as: account } } }
+  invoices: { fields: { account: { references: accounts, as: account }, lines.plan: { references: plans, as: plan } } }
 metrics:
   revenue: { collection: invoices, value: { $sum: $amount }, time: at, dimensions: [account.region] }
   my_revenue_so_far: { metric: revenue, filter: { $segment: account.mine } }
+  lines: { collection: invoices, unwind: lines, value: { $sum: 1 } }
   customers: { collection: accounts, value: { $sum: 1 } }
   seats: { collection: accounts, value: { $sum: $seats } }
 `;
@@ -43,8 +44,17 @@ export function dataOf(ann, bob) {
   const at = new Date(Date.now() - 86_400_000);
   return {
     accounts,
-    plans: [{ _id: 1, title: "Pro" }],
-    invoices: [1, 2, 3, 4].map((id) => ({ _id: id, account: id, amount: 10 ** (id - 1), at })),
+    plans: ["Pro", "Ёлка", "Ελληνικά", "株式会社トヨタ", "Cafe\u0301 Noe\u0308l"].map((title, at) => ({
+      _id: at + 1,
+      title,
+    })),
+    invoices: [1, 2, 3, 4].map((id) => ({
+      _id: id,
+      account: id,
+      amount: 10 ** (id - 1),
+      at,
+      lines: [{ plan: 1 }, { plan: 2 }],
+    })),
     costs: [{ _id: 1, amount: 77 }],
   };
 }

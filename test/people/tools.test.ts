@@ -165,6 +165,9 @@ it.each([
   ["Acem Labs", [3]],
   ["acme corp", [2]],
   ["twin", [5, 6]],
+  ["cme Labs", [3]],
+  ["Acme Labss", [3]],
+  ["Großman", [4]],
   ["Gone Ltd", []],
   [".*", []],
   ["Zebra", []],
@@ -178,11 +181,23 @@ it("gives one match its link, its fields with their labels, and its metrics with
   const tables = tools.tablesOf("find_record", result);
 
   expect(result.data.fields).toMatchObject({ name: "Acme Labs", plan: "Pro", region: "EMEA" });
-  expect(result.data.metrics).toEqual({ revenue: 100, seats: 3 });
+  expect(result.data.metrics).toEqual({ revenue: 100, lines: 2, seats: 3 });
   expect(result.asText()).toContain("Gold");
   expect(tables[0].kinds.get("name").links).toEqual(["https://crm.example/a/s%203%2Fx"]);
   const [{ points }] = tables.flatMap(({ trends = [] }) => trends);
   expect([points.length, points.reduce((sum, { value }) => sum + value, 0)]).toEqual([12, 100]);
+});
+
+it.each(["елка", "ΕΛΛΗΝΙΚΑ", "株式会社トヨタ", "cafe noel"])("finds %j in its own script", async (name) => {
+  expect((await call("find_record", { name })).data.matches).toHaveLength(1);
+});
+
+it("leaves out a metric of whole documents that only list the record", async () => {
+  expect((await call("find_record", { name: "Pro" })).data.metrics).toEqual({
+    lines: 4,
+    customers: 6,
+    seats: 21,
+  });
 });
 
 it("offers a question for each namesake that finds it alone", async () => {

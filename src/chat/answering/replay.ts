@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Baseline, type Example, inputOf, type SavedCall } from "../../memory/entry.js";
+import { type Baseline, type Example, inputOf, rowsMark, type SavedCall } from "../../memory/entry.js";
 import { awaitsBaseline } from "../../memory/holds.js";
 import { type Obstacle, obstacleText } from "../../memory/obstacle.js";
 import { baselineOf } from "../../memory/replay/check.js";
@@ -68,15 +68,16 @@ export async function replay(
   }
 
   const isOwn = example.scope === recall.scope.write;
-  // Another scope may see other data, so its result says nothing here.
-  if (isOwn)
+  // Another scope, or a person with other rows, may see other data, so their result says nothing here.
+  const seesSame = isOwn && (!recall.scope.person || rowsMark(live.hide) === example.rows);
+  if (seesSame)
     await record(attempt, example, verdict, [
       ...doubts.filter((each) => obstacle ?? each.warning),
       ...inData,
     ]);
   if (obstacle) return unsure(obstacle);
   if (!example.doubts) await setBaseline(attempt, example, baseline);
-  if (isOwn && example.survey === undefined) {
+  if (seesSame && example.survey === undefined) {
     const survey = await attempt.patiently(() => surveyOf(example, fit, inspector));
     await attempt.services.memory.change([example._id], { $set: { survey } });
   }
