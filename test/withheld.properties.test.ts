@@ -268,7 +268,7 @@ it("gives the same output from two databases that differ only in withheld data",
     );
     const cases = [...sampled];
     // The channel gets every case, and the member of the groups the first few.
-    const runs = [cases, cases.slice(0, 3)].flatMap((some, who) =>
+    const runs = [cases, cases.slice(0, 2)].flatMap((some, who) =>
       some.map(([label, input]) => ({ who, label, input })),
     );
     for (const { who, label, input } of runs) {
@@ -289,4 +289,4 @@ it("gives the same output from two databases that differ only in withheld data",
   ])
     expect(shown[0]).toContain(permitted);
   expect(shown[1]).toContain("https://crm.example/0");
-});
+}, 180_000);

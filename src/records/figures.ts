@@ -138,7 +138,7 @@ export async function figuresOf(
     ]);
     // With several currencies, a month has several rows.
     const trends = series?.rows.length === MONTHS ? dated.map((name) => trendOf(name, series)) : [];
-    const title = isOverPeriod ? `Since ${first.setLocale("en-US").toFormat("LLLL yyyy")}` : "Now";
+    const title = isOverPeriod ? `Past ${MONTHS} months` : "Now";
     // The card says whose figures they are, and the key would tell the reader nothing.
     const basis = table.basis.filter(
       (line) => line !== `Only where ${filterText(filter, (_path, own) => own)}.`,

@@ -95,7 +95,7 @@ async function choiceAmong(all: Match[], name: string, running: Running): Promis
     for (const match of own) {
       const record = read.rows.find(({ _id }) => keyIdentity(_id) === keyIdentity(match.id)) ?? {};
       const details = paths.flatMap((path) => labelled(valueAt(record, path), read.kinds.get(path)) ?? []);
-      known.set(match, { link: linkOf(dataset, record), details: details.join(", ") });
+      known.set(match, { link: linkOf(dataset, record), details: details.map(String).join(", ") });
     }
   }
   const names = matches.map((match) => nameFor(match, all));

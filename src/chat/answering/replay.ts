@@ -69,7 +69,7 @@ export async function replay(
 
   const isOwn = example.scope === recall.scope.write;
   // Another scope, or a person with other rows, may see other data, so their result says nothing here.
-  const seesSame = isOwn && (!recall.scope.person || rowsMark(live.hide) === example.rows);
+  const seesSame = isOwn && (!recall.scope.person || rowsMark(attempt.question.policy.hide) === example.rows);
   if (seesSame)
     await record(attempt, example, verdict, [
       ...doubts.filter((each) => obstacle ?? each.warning),
