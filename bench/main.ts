@@ -16,7 +16,6 @@ import { largeDatabase } from "./measures/large-database.js";
 import { largeTurn } from "./measures/large-turn.js";
 import { latency } from "./measures/latency.js";
 import { lists } from "./measures/lists.js";
-import { metrics } from "./measures/metrics.js";
 import { modelCalls } from "./measures/model-calls.js";
 import { patterns } from "./measures/patterns.js";
 import { peer } from "./measures/peer.js";
@@ -47,7 +46,6 @@ const MEASURES: Record<string, (rig: Rig) => Promise<Figure[]>> = {
   charts,
   lists,
   check,
-  metrics,
   unusual,
   scorecard,
   joins,

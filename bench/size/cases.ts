@@ -16,6 +16,8 @@ export interface Case {
   rows?: Document;
   /** Whether the accounts are in another database. By hand they never are. */
   isAcross?: boolean;
+  /** How many people ask at once. By hand there is one. */
+  askers?: number;
 }
 
 export const NOW = new Date("2026-01-15");
@@ -213,6 +215,10 @@ export const CASES: Case[] = [
     without(TEST, paidIn("2025-04", "2025-07")),
     { leftOut: TEST },
   ),
+  metric("Twenty people at once", "revenue", { grain: "month" }, [paid(), sumBy(MONTH)], {
+    askers: 20,
+    target: undefined,
+  }),
 
   metric("A formula by month", "margin", { grain: "month" }, [
     paid(),
@@ -256,7 +262,7 @@ export const CASES: Case[] = [
     sumBy("$day", 1),
     { $match: { _id: { $gte: 366, $lt: 731 } } },
   ]),
-  // The server's own percentile is approximate, so the figures are not compared.
+  // By hand this takes a stored value and does not interpolate, so the figures are not compared.
   metric(
     "A percentile by month",
     "p90",

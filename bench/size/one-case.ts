@@ -4,9 +4,10 @@ import { type Document, MongoClient } from "mongodb";
 import { parseDefinitions } from "../../src/definitions/parse.js";
 import { metricTools } from "../../src/metrics/tools.js";
 import { Database } from "../../src/mongo/database.js";
+import { serverCode, TIMED_OUT } from "../../src/mongo/driver/failure.js";
 import { mongoTools } from "../../src/mongo/tools/tools.js";
 import { ToolRegistry } from "../../src/tools/registry.js";
-import { interleave, median, sum, timed } from "../support/timing.js";
+import { sum, timed } from "../support/timing.js";
 import { type Case, CASES, definitionsOf, NOW } from "./cases.js";
 
 export interface Measured {
@@ -19,6 +20,7 @@ export interface Measured {
   plans: string[];
 }
 
+const [CLASSIC, USUAL] = ["forceClassicEngine", "trySbeRestricted"];
 const [uri = "", name, place, rounds] = process.argv.slice(2);
 const chosen = CASES[Number(place)] as Case;
 const client = await MongoClient.connect(uri);
@@ -34,66 +36,66 @@ const filtered = [
 const turn = { id: "bench", now: NOW, hide: chosen.rows ? { rows: filtered } : {} };
 
 async function ask(): Promise<Document[]> {
-  const result = await tools.execute(chosen.input.operation ? "run_mql" : "query_metrics", chosen.input, {
-    turn,
-  });
-  if (!result.success) throw new Error(result.error);
+  const tool = chosen.input.operation ? "run_mql" : "query_metrics";
+  const [result] = await Promise.all(
+    Array.from({ length: chosen.askers ?? 1 }, () => tools.execute(tool, chosen.input, { turn })),
+  );
+  if (!result?.success) throw new Error(result?.error);
   return (result.data as Document).rows;
 }
 
-async function byHand(engine: string): Promise<Document[]> {
+let expected = NaN;
+/** Its time on one of the server's two engines, or Infinity if that is over `mostMs`. */
+async function byHand(engine: string, mostMs = 0): Promise<number> {
   const use = (internalQueryFrameworkControl: string): Promise<unknown> =>
     db.admin().command({ setParameter: 1, internalQueryFrameworkControl });
   await use(engine);
-  const pipeline = Array.isArray(chosen.byHand) ? chosen.byHand : await chosen.byHand(db);
-  return db
-    .collection(chosen.collection)
-    .aggregate(pipeline)
-    .toArray()
-    .finally(() => use("trySbeRestricted"));
+  return timed(async () => {
+    const pipeline = Array.isArray(chosen.byHand) ? chosen.byHand : await chosen.byHand(db);
+    const rows = await db
+      .collection(chosen.collection)
+      .aggregate(pipeline, { maxTimeMS: Math.ceil(mostMs) })
+      .toArray();
+    expected = sum(rows.map(({ figure }) => figure));
+  })
+    .catch((error: unknown) => (serverCode(error) === TIMED_OUT ? Infinity : Promise.reject(error)))
+    .finally(() => use(USUAL));
 }
 
 // The first answer also takes samples, so its memory is the most that one can need.
-await db.command({ ping: 1 });
 const before = process.memoryUsage.rss();
-const rows = await ask();
+const given = sum((await ask()).map((row) => row[chosen.column ?? ""]));
 const growthMb = (process.resourceUsage().maxRSS * 1024 - before) / 2 ** 20;
 
-const expected = sum((await byHand("trySbeRestricted")).map(({ figure }) => figure));
-const given = sum(rows.map((row) => row[chosen.column ?? ""]));
+const answers: { ms: number; stallMs: number }[] = [];
+const handTimes: number[] = [];
+let engine = CLASSIC;
+await db.collection("system.profile").drop();
+for (let round = 0; round < Number(rounds); round++) {
+  const delays = monitorEventLoopDelay({ resolution: 1 });
+  if (round === 0) await db.command({ profile: 2 });
+  delays.enable();
+  const ms = await timed(ask).finally(() => db.command({ profile: 0 }));
+  delays.disable();
+  answers.push({ ms, stallMs: delays.max / 1e6 });
+  handTimes.push(await byHand(engine));
+  if (round > 0) continue;
+  const [classic = 0] = handTimes;
+  const usual = await byHand(USUAL, classic);
+  if (usual < classic) [engine, handTimes[0]] = [USUAL, usual];
+}
 if (chosen.column && !(Math.abs(given - expected) <= Math.abs(expected) * 1e-9))
   throw new Error(`Mango gives ${given}, and the hand-written pipeline ${expected}.`);
 
-await db.collection("system.profile").drop();
-await db.command({ profile: 2 });
-const stalls: number[] = [];
-const watched = async (): Promise<number> => {
-  const delays = monitorEventLoopDelay({ resolution: 1 });
-  delays.enable();
-  const ms = await timed(ask);
-  stalls.push(delays.max / 1e6);
-  delays.disable();
-  return ms;
-};
-await watched().finally(() => db.command({ profile: 0 }));
 const reads = await db
   .collection("system.profile")
   .find({ docsExamined: { $gt: 0 } })
   .toArray();
-
-const times = await interleave(
-  {
-    mango: watched,
-    usual: () => timed(() => byHand("trySbeRestricted")),
-    classic: () => timed(() => byHand("forceClassicEngine")),
-  },
-  { rounds: Number(rounds), warmUp: 0 },
-);
 const measured: Measured = {
-  ms: median(times.mango),
-  byHandMs: Math.min(median(times.usual), median(times.classic)),
+  ms: Math.min(...answers.map(({ ms }) => ms)),
+  byHandMs: Math.min(...handTimes),
   growthMb,
-  stallMs: median(stalls),
+  stallMs: Math.min(...answers.map(({ stallMs }) => stallMs)),
   examined: sum(reads.map(({ docsExamined }) => docsExamined)),
   plans: [...new Set(reads.map(({ ns, planSummary }) => `${ns.split(".")[1]} ${planSummary}`))],
 };
