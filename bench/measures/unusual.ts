@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { judge, type Reading } from "../../src/metrics/unusual/judge.js";
+import { judge, type Observation } from "../../src/metrics/unusual/judge.js";
 import { shopSeries } from "../../test/support/shop-series.js";
 import { atLeast, atMost, decimal, type Figure, percent, whole } from "../support/figures.js";
 import type { Rig } from "../support/rig.js";
@@ -13,7 +13,7 @@ const WEEK_HOURS = 168;
 const WARM_UP = 0.15;
 
 interface Labelled {
-  readings: Reading[];
+  observations: Observation[];
   incidents: number[][];
 }
 
@@ -41,25 +41,25 @@ async function labelledIn(folder: string): Promise<Labelled[]> {
         hours.set(hour, [...(hours.get(hour) ?? []), Number(value)]);
       }
       const [first, last] = [Math.min(...hours.keys()), Math.max(...hours.keys())];
-      const readings = Array.from({ length: last - first + 1 }, (_, at) => {
+      const observations = Array.from({ length: last - first + 1 }, (_, at) => {
         const values = hours.get(first + at);
         const period = new Date((first + at) * HOUR_MS).toISOString().slice(0, 16);
         // The advertising series are prices.
         return { period, value: values ? (name.startsWith("exchange") ? mean : sum)(values) : null };
       });
-      return { readings, incidents: incidents.map((ends) => ends.map(timeOf)) };
+      return { observations, incidents: incidents.map((ends) => ends.map(timeOf)) };
     }),
   );
 }
 
-const ownRule = (readings: Reading[]): boolean[] =>
-  judge(readings, "hour").map((verdict) => verdict?.isUnusual ?? false);
+const ownRule = (observations: Observation[]): boolean[] =>
+  judge(observations, "hour").map((verdict) => verdict?.isUnusual ?? false);
 
 /** The logarithm against its median at the same hour of up to six earlier weeks, past five robust deviations. */
-function plainRule(readings: Reading[]): boolean[] {
+function plainRule(observations: Observation[]): boolean[] {
   const errors: number[] = [];
-  return readings.map(({ value }, at) => {
-    const earlier = [1, 2, 3, 4, 5, 6].flatMap((weeks) => readings[at - weeks * WEEK_HOURS]?.value ?? []);
+  return observations.map(({ value }, at) => {
+    const earlier = [1, 2, 3, 4, 5, 6].flatMap((weeks) => observations[at - weeks * WEEK_HOURS]?.value ?? []);
     if (value === null || earlier.length === 0) return false;
     const error = Math.abs(Math.log1p(value) - median(earlier.map(Math.log1p)));
     const isUnusual = errors.length >= 24 && error > 5 * 1.4826 * median(errors);
@@ -73,12 +73,12 @@ function alarmsIn(flags: boolean[]): number[] {
   return flags.flatMap((flag, at) => (flag && !flags[at - 1] ? at : []));
 }
 
-function scoreOf(all: Labelled[], rule: (readings: Reading[]) => boolean[]) {
+function scoreOf(all: Labelled[], rule: (observations: Observation[]) => boolean[]) {
   const score = { found: 0, incidents: 0, falseAlarms: 0 };
-  for (const { readings, incidents } of all) {
-    const skipped = Math.floor(readings.length * WARM_UP);
-    const timeAt = (at: number): number => timeOf(readings[skipped + at]?.period ?? "");
-    const alarms = alarmsIn(rule(readings).slice(skipped)).map(timeAt);
+  for (const { observations, incidents } of all) {
+    const skipped = Math.floor(observations.length * WARM_UP);
+    const timeAt = (at: number): number => timeOf(observations[skipped + at]?.period ?? "");
+    const alarms = alarmsIn(rule(observations).slice(skipped)).map(timeAt);
     const finds = (alarm: number, [start = 0, end = 0]: number[]): boolean =>
       alarm >= start - HOUR_MS && alarm <= end;
     const scored = incidents.filter(([, end = 0]) => end >= timeAt(0));

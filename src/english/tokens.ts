@@ -31,7 +31,7 @@ export function spellingKey(text: string): string {
     .join(" ");
 }
 
-/** The same for a name, whose plural names the same thing. */
+/** A key that is equal for two spellings of a name, and for its singular and plural. */
 export function nameKey(text: string): string {
   return tokenize(text)
     .map(({ value }) => stemOf(value))

@@ -99,7 +99,7 @@ export async function borneOut(
     }));
 }
 
-/** The same for `productCodes` and `product_code`. */
+/** A key that is equal for `productCodes` and `product_code`. */
 export function stemOf(path: string): string {
   return wordsOf(path).map(singular).join(" ");
 }

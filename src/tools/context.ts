@@ -25,7 +25,7 @@ export interface RowFilter {
   me?: Attributes;
 }
 
-/** The same for two that hide the same. Whatever is kept for one of them may be shown only under its identity. */
+/** A key that is equal for two policies which hide the same data. What is kept under one key may be shown only under it. */
 export function identityOf({ collections = [], fields = [], secrets = true, rows = [] }: Hide): string {
   return hashOf([collections.toSorted(), fields.toSorted(), secrets, ...rows], 12);
 }

@@ -36,6 +36,15 @@ it.each([
   [{ a: [1000, 1002], b: [1000, 999] }],
 ])("finds that nothing stands out in %j", (movements) => expect(explain(movements).standsOut).toBe(false));
 
+it("leaves out a dimension whose one value repeats the whole", () => {
+  const dimensions = new Map([
+    ["region", parts({ EMEA: [10, 30] })],
+    ["plan", parts({ pro: [5, 25], free: [5, 5] })],
+  ]);
+  const { drivers } = driversOf({ before: 10, after: 30 }, dimensions, "sum");
+  expect(drivers.map(({ value }) => value)).toEqual(["pro", "free"]);
+});
+
 it("does not let a few documents lead the change in an average", () => {
   const groups = parts({ rare: [50, 5, 2], common: [50, 40, 500], steady: [50, 50, 500] });
   expect(driversOf({ before: 50, after: 45 }, new Map([["d", groups]]), "rate").drivers[0].value).toBe(

@@ -326,3 +326,16 @@ describe("under a policy", () => {
     expect(await offered(["orders", "customers", "products"])).toBeUndefined();
   });
 });
+
+it.each([
+  ["2025-03-04", { period: "2025-03-04", visits: 0 }],
+  ["2026-01-01", { period: "2025-03-01", visits: 1 }],
+])(
+  "ends a series with no period today if its events have only paused, as seen on %s",
+  async (today, last) => {
+    const own = await freshDb({ visits: ["2025-01-01", "2025-03-01"].map((day) => ({ at: new Date(day) })) });
+    const visits = { collection: "visits", value: { $sum: 1 }, time: "at" };
+    const { rowsOf } = metricsOn(own, { metrics: { visits } }, { now: new Date(`${today}T12:00Z`) });
+    expect((await rowsOf({ metrics: ["visits"], grain: "day" })).at(-1)).toEqual(last);
+  },
+);

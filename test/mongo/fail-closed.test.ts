@@ -73,6 +73,13 @@ collections:
   });
 
   it.each([
+    [{ fields: ["accounts"] }, "collections"],
+    [{ collections: ["accounts.name"] }, "fields"],
+  ])("stops start-up for %j, which is the wrong list", async (hide, list) => {
+    await expect(refuseSlips(...opened({ hide }))).rejects.toThrow(`belongs in hide.${list}`);
+  });
+
+  it.each([
     [filtered({ regoin: "EMEA" }), "region"],
     [filtered({ region: "emea" }), "EMEA"],
     [filtered({ $nor: [{ region: { $ne: "emea" } }] }), "EMEA"],

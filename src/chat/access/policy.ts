@@ -65,7 +65,7 @@ export function hideIn(access: Access, channelId: string): Hide {
   return hideOf(access, { channelId });
 }
 
-/** The same for a part of memory. One that is not shared may be a DM, in which groups reveal more. */
+/** What is hidden from all who read a part of memory. One that is not shared may be a DM, in which groups reveal more. */
 export function hideInScope(access: Access, scope: string): Hide {
   const hide = hideIn(access, scope.slice(scope.indexOf(":") + 1));
   const reveals = scope === SHARED ? [] : Object.values(access.groups).map(({ reveal }) => reveal);

@@ -8,7 +8,7 @@ import type { Sought } from "../sought.js";
 
 /** Something about a result that calls it into question. */
 export interface Doubt {
-  /** The same whenever the same fault recurs. */
+  /** Equal each time that one fault recurs. */
   mark: string;
   obstacle: Obstacle;
   /** For a warning that is only a suspicion: its code. */

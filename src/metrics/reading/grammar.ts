@@ -181,7 +181,11 @@ export const GRAMMAR: Rule[] = [
   rule(`only|except? ${LEAD} dimension? choice only?`, withChoice),
   rule(`only|except? ${LEAD} choice dimension|noun only?`, withChoice),
   rule(`only|except? ${LEAD} noun in|from|via choice`, withChoice),
-  rule("by choice", withChoice),
+  // "By vip" asks for both sides of the segment.
+  rule(
+    "by choice",
+    (draft, matched) => matched.choice?.facet.kind === "dimension" && withChoice(draft, matched),
+  ),
   rule(`and|or|versus and|or? ${LEAD} choice dimension|noun? only?`, withAnotherValue),
   rule(`only? ${LEAD} my noun?`, (draft, matched) =>
     demand({ ...draft, narrows: matched.only ?? draft.narrows }, { kind: "mine", word: matched.noun }),

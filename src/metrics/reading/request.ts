@@ -42,7 +42,11 @@ export function requestOf(
   const timing = timingOf(draft, clock);
   if (!meetsAll || !choices || !timing || !named.every((facet) => facet !== undefined)) return undefined;
   if (figures.some((figure) => choices.some((choice) => contradicts(choice, figure)))) return undefined;
-  if (figures.some((figure, at) => choices.some((choice) => isOpenExclusion(choice, figure, scopes[at]))))
+  if (
+    figures.some((figure, at) =>
+      choices.some((choice) => mayDescribeTheCounted(choice, draft, figure, scopes[at])),
+    )
+  )
     return undefined;
 
   // "EMEA and APAC" asks for each, and the total row has both.
@@ -117,14 +121,23 @@ function contradicts({ facet, values, isExcluded }: Choice, { measures }: Figure
   });
 }
 
-/** "Buyers without card" may be those who never paid by card, which no filter on the orders gives. */
-function isOpenExclusion(
+/**
+ * "Buyers without card" may be those who never paid by card, "web only buyers" those who never used anything else, and
+ * "large buyers" those who spent most. No filter on the orders gives any of these.
+ */
+function mayDescribeTheCounted(
   { facet, isExcluded }: Choice,
+  { narrows }: Draft,
   { measures }: Figure,
   scope: Scope | undefined,
 ): boolean {
   const isOfCounted = facet.nouns.some((noun) => scope?.nouns.includes(noun));
-  return isExcluded === true && !isOfCounted && measures.some(({ distinct }) => distinct);
+  const isOwnSegment = facet.kind === "segment" && facet.isOwn && !facet.isMine;
+  return (
+    [isExcluded, narrows, isOwnSegment].includes(true) &&
+    !isOfCounted &&
+    measures.some(({ distinct }) => distinct)
+  );
 }
 
 function suitsItsAim(

@@ -56,7 +56,10 @@ export function timingOf(draft: Draft, clock: Clock): Timing | undefined {
   // "YTD last year" may stop at today's date.
   if (rolls && (draft.aim ?? baseline ?? draft.rank ?? outlasted.some(({ kind }) => kind === "toDate")))
     return undefined;
-  const asked = draft.grain ?? (wantsSeries || rolls ? "fitting" : undefined);
+  // "MRR from January to June" is not June's alone.
+  const isStretch = period !== undefined && (period.count > 1 || period.name.startsWith("since "));
+  const followsLevel = areLevels && isStretch && !(draft.aim ?? baseline ?? draft.rank);
+  const asked = draft.grain ?? (wantsSeries || rolls || followsLevel ? "fitting" : undefined);
   if (asked && figures.some(({ isDated }) => !isDated)) return undefined;
   const grain =
     asked === "fitting"

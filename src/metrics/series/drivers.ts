@@ -41,6 +41,8 @@ export function driversOf(
   const folded: Driver[] = [];
   let omitted = 0;
   for (const [dimension, parts] of dimensions) {
+    // A dimension with one value, as after "only EMEA", would repeat the whole.
+    if (parts.length === 1 && [...dimensions.values()].some(({ length }) => length > 1)) continue;
     const scoreOf = scorer(whole, parts, nature);
     const all = parts.map((part) => {
       const driver = {

@@ -26,7 +26,7 @@ export class Rows {
     return [firstAbove(this.ends, instant), firstAbove(this.starts, instant)];
   }
 
-  /** The same for the rows at whose last instant something is in force. */
+  /** The range of rows at whose last instant something that lasts from `from` to `until` is in force. */
   endingWithin(from: number, until: number): [first: number, end: number] {
     return [firstAbove(this.ends, from), firstAbove(this.ends, until)];
   }

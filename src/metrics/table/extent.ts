@@ -10,6 +10,8 @@ import type { When } from "./periods.js";
 
 /** The sample misses the very first and last documents by about this much of the time between them. */
 const MARGIN = 0.05;
+/** A silence shorter than this share of a series' history is part of it: two days with no signups must show as 0. */
+const LONGEST_LULL = 0.1;
 
 /** For a series with no period: counts that show in which of its units there are documents. They share the others' passes. */
 export function seekersFor(nodes: Node[], grain: Grain, now: DateTime): AggregateNode[] {
@@ -48,7 +50,7 @@ export function likelySpan(seekers: AggregateNode[], known: Known, when: When & 
   return periodsIn(span, when.grain) < MAX_PERIODS / 2 ? span : wholeUnits(+now, +now, when);
 }
 
-/** From the first unit with documents to the last, or to the present one for what lasts. */
+/** From the first unit with documents to the last, or to the present one for what lasts or has only paused. */
 export function foundSpan(
   seekers: AggregateNode[],
   figures: Figures,
@@ -58,7 +60,10 @@ export function foundSpan(
   const seen = hullOf(
     seekers.flatMap((seeker) => [...figures.seen(seeker)].map((time): [number, number] => [time, time])),
   );
-  return seen && wholeUnits(seen[0], lasts ? Math.max(seen[1], +when.now) : seen[1], when);
+  if (!seen) return undefined;
+  const [first, last] = seen;
+  const goesOn = lasts || +when.now - last < (last - first) * LONGEST_LULL;
+  return wholeUnits(first, goesOn ? Math.max(last, +when.now) : last, when);
 }
 
 function wholeUnits(first: number, last: number, { grain, calendar, now }: When & { grain: Grain }): Span {

@@ -23,7 +23,7 @@ export interface Request {
 interface TablePlan {
   rows: TimeRow[];
   nodes: Map<string, Node>;
-  /** The same with no `by`, over the whole period. */
+  /** A node for each column's total: with no `by`, and over the whole period. */
   totals: Map<string, Node>;
   /** For the request's `trend`. */
   trend?: { rows: TimeRow[]; nodes: Map<string, Node> };

@@ -4,7 +4,7 @@ import type { Period } from "../../time/period.js";
 import { earliest, spanOf } from "../../time/spans.js";
 import { type Grain, shifted, startOf } from "../../time/units.js";
 import { traitsOf } from "../kinds/traits.js";
-import { judge, type Reading, type Verdict } from "./judge.js";
+import { judge, type Observation, type Verdict } from "./judge.js";
 import { type Figures, numberOf, restsOn, type Scope } from "./source.js";
 
 /** How many rows before the period are read to judge it, and how many of those are drawn. */
@@ -17,7 +17,7 @@ const HISTORY: Record<Grain, { read: number; drawn: number }> = {
   year: { read: 15, drawn: 8 },
 };
 
-export type Judged = Reading & { verdict: Verdict | undefined; isFinished: boolean; isAsked: boolean };
+export type Judged = Observation & { verdict: Verdict | undefined; isFinished: boolean; isAsked: boolean };
 
 /** As a row's `period` is written. */
 export function periodName(time: DateTime, grain: Grain): string {
@@ -56,7 +56,7 @@ export function judged(
   const [first, last, current] = [rowAt(start), rowAt(earliest(end.minus(1), now)), rowAt(now)];
   const readings = rows
     .filter((row) => row.period && row.period <= last)
-    .map((row): Reading => ({ period: row.period, value: numberOf(row[metric]) }));
+    .map((row): Observation => ({ period: row.period, value: numberOf(row[metric]) }));
   const finished = readings.filter((reading) => reading.period < current);
   // A cohort's figure goes on changing after its own row is over.
   const isSettled = !restsOn(metric, source, (each) => each.kind === "retention");

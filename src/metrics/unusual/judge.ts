@@ -1,7 +1,7 @@
 import type { Grain } from "../../time/units.js";
 import { quantileOf, Recent } from "./recent.js";
 
-export interface Reading {
+export interface Observation {
   /** `YYYY-MM-DD` or `YYYY-MM-DDTHH:00`, on the team's clocks. */
   period: string;
   value: number | null;
@@ -47,22 +47,22 @@ const HOUR_MS = 3_600_000;
  * A level, such as MRR, stays where it was, so what is judged is its step from the row before.
  */
 export function judge(
-  readings: Reading[],
+  observations: Observation[],
   grain: Grain,
   { isLevel = false, isShare = false } = {},
 ): (Verdict | undefined)[] {
   if (isShare)
-    return withinWhole(readings, verdictsOf(readings, grain, isLevel ? "steps" : "values", isShare));
-  if (isLevel) return verdictsOf(readings, grain, "steps");
+    return withinWhole(observations, verdictsOf(observations, grain, isLevel ? "steps" : "values", isShare));
+  if (isLevel) return verdictsOf(observations, grain, "steps");
   // Roots suit amounts, which stop at zero. From its first negative value on, a series is taken as it is.
-  const negative = readings.findIndex(({ value }) => value !== null && value < 0);
-  if (negative < 0) return verdictsOf(readings, grain, "roots");
-  const before = verdictsOf(readings.slice(0, negative), grain, "roots");
-  return [...before, ...verdictsOf(readings, grain, "values").slice(negative)];
+  const negative = observations.findIndex(({ value }) => value !== null && value < 0);
+  if (negative < 0) return verdictsOf(observations, grain, "roots");
+  const before = verdictsOf(observations.slice(0, negative), grain, "roots");
+  return [...before, ...verdictsOf(observations, grain, "values").slice(negative)];
 }
 
 function verdictsOf(
-  readings: Reading[],
+  observations: Observation[],
   grain: Grain,
   judged: "roots" | "values" | "steps",
   isShare = false,
@@ -73,7 +73,7 @@ function verdictsOf(
     !isShare,
   );
   let last: number | undefined;
-  return readings.map(({ period, value }) => {
+  return observations.map(({ period, value }) => {
     // The zeros before a metric's first event are no history. A share of 0% had documents behind it.
     if (value === null || (value === 0 && last === undefined && !isShare)) return undefined;
     const start = judged === "steps" ? last : 0;
@@ -83,11 +83,14 @@ function verdictsOf(
 }
 
 /** A share's range stops at 0% and at 100%, until a figure shows that it can pass them. */
-function withinWhole(readings: Reading[], verdicts: (Verdict | undefined)[]): (Verdict | undefined)[] {
+function withinWhole(
+  observations: Observation[],
+  verdicts: (Verdict | undefined)[],
+): (Verdict | undefined)[] {
   let [least, most] = [0, 1];
   const within = (number: number): number => Math.min(most, Math.max(least, number));
   return verdicts.map((verdict, at) => {
-    const value = readings[at]?.value ?? 0;
+    const value = observations[at]?.value ?? 0;
     if (value < 0) least = -Infinity;
     if (value > 1) most = Infinity;
     return (

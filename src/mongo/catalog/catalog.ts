@@ -41,7 +41,7 @@ export class Catalog {
     this.#schemas = earlier ? earlier.#schemas.unfiltered() : new Schemas(this.#listings, this.#background);
   }
 
-  /** The same reader for every `Hide` that hides the same. Askers share it, so it keeps the attributes of none. */
+  /** Policies that hide the same data get one reader. Askers share it, so it keeps the attributes of none. */
   under({ me: _asker, ...hide }: Hide): VisibleReader {
     const key = identityOf(hide);
     let reader = this.#readers.get(key);

@@ -169,7 +169,7 @@ export class FieldSlips {
       shown,
       confirmed,
     ).flatMap((mended) => matches(mended, shown));
-    if (!nearest) return [];
+    if (!nearest && (glob !== name || confirmed.includes(glob))) return [];
 
     const names = (await whole.names()).filter((each) => mayConcern(glob, each));
     // Not a survey: this may be running in one of its few lanes, and would wait for itself.

@@ -13,7 +13,7 @@ const VIEWS_WAIT_MS = 1500;
 
 /** Which rows of a collection a schema is drawn from. */
 export interface Extent {
-  /** The same for the same rows. Empty for all of them. */
+  /** Equal for two extents that hold the same rows, and empty for the whole collection. */
   key: string;
   permitted: () => Promise<Document | undefined>;
 }

@@ -31,7 +31,7 @@ export function decodeRows(rows: Uint8Array[], isExact = false): Document[] {
   return decodeWrapped(bytes, isExact);
 }
 
-/** The same for rows that are a BSON array already. */
+/** Decodes rows that are a BSON array already. */
 export function decodeArray(array: Uint8Array): Document[] {
   const bytes = wrapperFor(array.length);
   bytes.set(array, ARRAY_START);

@@ -40,7 +40,7 @@ export function soleStored(shape: Shape): Stored | undefined {
 
 export type Sampled = Stored & { field: Field };
 
-/** The same, if the sample has it and no constant can stand in for it. */
+/** The one stored field that a value comes from, if the sample has it and no constant can stand in for it. */
 export function sampled(shape: Shape): Sampled | undefined {
   const [place, another] = itemsOf(shape);
   return place?.kind === "stored" && place.field && !another ? (place as Sampled) : undefined;
@@ -111,7 +111,7 @@ export function pathTo(value: Variant, within: Shape): string | undefined {
   return undefined;
 }
 
-/** The same, for a value that is not in an array there. */
+/** `pathTo`, for a value that is not in an array there. */
 export function scalarPathTo(value: Variant, within: Shape): string | undefined {
   const path = pathTo(value, within);
   let shape = within;

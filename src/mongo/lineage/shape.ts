@@ -7,7 +7,7 @@ import { isIndex, joinPath } from "../language/values.js";
 
 /** One reading of a collection. A query that joins a collection to itself has two. */
 export interface Feed {
-  /** The same in each binding of a query. */
+  /** Stays equal when a query is bound again. */
   id: string;
   dataset: Dataset;
   root: Shape;

@@ -74,7 +74,7 @@ function byNesting(rules: Rules, input: string, at: unknown, depth = 0): Documen
 }
 
 /**
- * The same for a server that refuses deep commands. One loop takes the value apart, level by level, and another puts it
+ * Masks on a server that refuses deep commands. One loop takes the value apart, level by level, and another puts it
  * together from the deepest level up. It is slower still, above all on long arrays of documents.
  */
 function inLoops(rules: Rules, value: string, path: unknown): Document {

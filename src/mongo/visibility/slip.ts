@@ -1,4 +1,4 @@
-import { quote } from "../../base/text.js";
+import { parentOf, quote } from "../../base/text.js";
 import { matchesOf, splitPhrases } from "./globs.js";
 import { choicesOf, mendingsOf } from "./near-globs.js";
 import type { Visibility } from "./visibility.js";
@@ -9,7 +9,8 @@ export interface Slip {
   /** The one that the rule was meant for. */
   collection: string;
   written: string;
-  nearest: string;
+  /** Undefined for a name in the wrong list of `hide`: a collection among the fields, or a field among the collections. */
+  nearest?: string;
   /** The collection or the field that was searched, for a slip inside a filter. */
   within?: string;
   /** Whether more is seen than was meant. If not, less is. */
@@ -17,6 +18,8 @@ export interface Slip {
 }
 
 export function slipText({ key, written, nearest, within }: Slip): string {
+  if (nearest === undefined)
+    return `${key} has ${quote(written)}, which belongs in hide.${key === "hide.fields" ? "collections" : "fields"}.`;
   return `${key} has ${quote(written)}, which is stored nowhere${within ? ` in ${within}` : ""}, but ${quote(nearest)} is.`;
 }
 
@@ -26,9 +29,12 @@ export function nameSlips(visibility: Visibility, names: string[]): Slip[] {
   const matches = (glob: string, among: string[]): string[] =>
     matchesOf("collections", glob, among, databases);
   const slipsOf = (key: Slip["key"], entry: string, showsMore: boolean): Slip[] =>
-    choicesOf(entry).flatMap((written) => {
+    choicesOf(entry).flatMap((written): Slip[] => {
       if (matches(written, names).length > 0) return [];
       const shown = names.filter((name) => !visibility.hidesByName(name));
+      const owner = parentOf(written);
+      if (key === "hide.collections" && shown.includes(owner) && !definitions.confirmed.includes(written))
+        return [{ key, collection: owner, written, showsMore }];
       const meant = mendingsOf(written, shown, definitions.confirmed).flatMap((glob) => matches(glob, shown));
       return [...new Set(meant)].map((name) => ({
         key,

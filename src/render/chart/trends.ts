@@ -8,13 +8,14 @@ import { GRID, LEVEL, LOSS, MUTED, tickStep, tickText } from "./look.js";
 const PANEL_HEIGHT = 170;
 const GAP = 28;
 
-type Reading = Trend["points"][number];
+type TrendPoint = Trend["points"][number];
 
 /** One large line, or several small ones side by side, each on a scale of its own. */
 export function trends({ trends: all = [] }: Plot): Painting {
   const across = all.length > 4 ? 3 : all.length > 1 ? 2 : 1;
   const down = Math.ceil(all.length / across);
-  const has = (test: (reading: Reading) => boolean): boolean => all.some(({ points }) => points.some(test));
+  const has = (test: (reading: TrendPoint) => boolean): boolean =>
+    all.some(({ points }) => points.some(test));
   const key = [
     has(({ low }) => low !== undefined) && "The band is the usual range.",
     has(({ mark }) => mark === "unusual") && "A red point is unusual.",
@@ -79,7 +80,7 @@ function panel(
     brush.write(periodText(points[at]?.period ?? "", grain), xOf(at), bottom + 14, { ...small, align });
   }
 
-  const runs = (read: (reading: Reading) => number | null | undefined): Point[][] => {
+  const runs = (read: (reading: TrendPoint) => number | null | undefined): Point[][] => {
     const found: Point[][] = [[]];
     for (const [at, value] of points.map(read).entries()) {
       if (typeof value === "number") found.at(-1)?.push([xOf(at), yOf(value)]);

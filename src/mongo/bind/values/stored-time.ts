@@ -30,7 +30,7 @@ export function instantIn({ value, shape }: Bound, { calendar }: Findings): Docu
   return instantOf(value, storedTimeOf(shape), calendar.zone);
 }
 
-/** The same for a stored Date or Unix time that is known to be tidy, which needs little or no reading. */
+/** `instantIn` for a stored Date or Unix time that is known to be tidy, which needs little or no reading. */
 export function screenedInstant({ value, shape }: Bound, { screened }: Findings): unknown {
   const [place, another] = shape;
   if (place?.kind !== "stored" || another || place.dataset.name !== screened || place.computedAt)

@@ -16,7 +16,7 @@ export interface Outcome {
   request: Request;
   prepared: Prepared;
   rows: Document[];
-  /** The row after the last, if there is one. Set only if it was asked for: see `rowsWorthASpare`. */
+  /** The row after the last, if there is one. It is fetched only where the query's limit could cut through a tie. */
   spareRows?: Document[];
   /** Reads the rows that the policy permits, with no defaults and no masks. */
   reader: VisibleReader;
