@@ -3,6 +3,7 @@ import { accessSchema, idleReveals } from "../../src/chat/access/access.js";
 import { admit } from "../../src/chat/access/policy.js";
 import { parseDefinitions } from "../../src/definitions/parse.js";
 import { metricTools } from "../../src/metrics/tools.js";
+import { Schemas } from "../../src/mongo/catalog/schemas.js";
 import { Database } from "../../src/mongo/database.js";
 import { mongoTools } from "../../src/mongo/tools/tools.js";
 import { looseInDms } from "../../src/onboarding/check-dms.js";
@@ -108,6 +109,15 @@ it("never shares a written query between people with other attributes", async ()
     [1, 3],
     [2, 5, 6],
   ]);
+});
+
+it("drops the samples of people who have not asked for long, and never the one of all rows", () => {
+  const schemas = new Schemas(undefined as any, undefined as any);
+  const of = (key) => schemas.of("accounts", { key, permitted: async () => undefined });
+  const before = ["", "idle", "busy"].map(of);
+  for (let person = 0; person < 1000; person++) [`U${person}`, "busy"].forEach(of);
+
+  expect(["", "idle", "busy"].map((key, at) => of(key) === before[at])).toEqual([true, false, true]);
 });
 
 it("adds a group's limits everywhere, reveals only in DMs, and keeps what members teach out of shared memory", () => {
