@@ -168,8 +168,9 @@ function joinStages(hop: Hop, all: Hop[], hasManyKeys: boolean): Document[] {
   const lookup = { $lookup: { from, localField, foreignField, ...pipeline, as } };
   // Only a filter goes through a list of keys, and it holds if it holds for any of them.
   if (hasManyKeys) return [lookup];
-  const unwind = { path: `$${as}`, preserveNullAndEmptyArrays: true, includeArrayIndex: `${as}#` };
-  return [lookup, { $unwind: unwind }, failing({ $gt: [`$${as}#`, 0] }, REPEATED)];
+  // MongoDB 5.0 takes `a`, `a#` and `a.b` together for a collision of paths, so the mark comes first.
+  const unwind = { path: `$${as}`, preserveNullAndEmptyArrays: true, includeArrayIndex: `#${as}` };
+  return [lookup, { $unwind: unwind }, failing({ $gt: [`$#${as}`, 0] }, REPEATED)];
 }
 
 /** Whether a condition is about each item of the unwound list, and not about the list as a whole. */
