@@ -88,7 +88,7 @@ function* ownMistakes(name: string, written: WrittenMetric, file: DefinitionsFil
     if (!written[key] || allowed.includes(key)) continue;
     const fix = OF_DOCUMENTS.includes(key)
       ? "Give it to its metrics."
-      : `Write another metric for that, as in { metric: ${name}, ${key}: ${String(written[key])} }.`;
+      : `Write another metric for that, as in { metric: ${name}, ${key}: ${written[key] as string} }.`;
     yield { at: [...at, key], message: `A ${kind} takes no ${key}. ${fix}` };
   }
   if (written.window && written.at) yield { at: [...at, "at"], message: "Has both window and at. Keep one." };

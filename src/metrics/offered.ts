@@ -23,7 +23,7 @@ interface Needs {
 const needs = new WeakMap<Definitions, Map<string, Needs>>();
 
 /** Permissions are read from the plan, so a new kind of metric needs no rule of its own. */
-export function needsOf(figure: string, metric: Metric, definitions: Definitions): Needs {
+function needsOf(figure: string, metric: Metric, definitions: Definitions): Needs {
   const known = needs.get(definitions) ?? new Map<string, Needs>();
   needs.set(definitions, known);
   if (known.has(figure)) return known.get(figure) as Needs;

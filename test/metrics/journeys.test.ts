@@ -305,7 +305,8 @@ describe("who is behind a figure", () => {
   ])("lists those behind %s (%s), largest first, and agrees with it", async (metric, behind, figureOf) => {
     const { rows, total, about } = await shop.query({ metrics: [metric], period, behind });
     const listed = rows.map((row) => Object.values(row));
-    expect(listed.toSorted()).toEqual(each(figureOf).toSorted());
+    const byText = (a, b) => String(a).localeCompare(String(b));
+    expect(listed.toSorted(byText)).toEqual(each(figureOf).toSorted(byText));
     expect(listed.map(([, figure]) => Math.abs(figure))).toEqual(
       listed.map(([, figure]) => Math.abs(figure)).sort((a, b) => b - a),
     );
@@ -484,7 +485,9 @@ metrics:
         { ...plan, currency: "EUR" },
       ],
     });
-    expect(await inEuros.errorOf({ metrics: ["bridge"] })).toContain("several currencies");
+    expect(await inEuros.rowsOf({ metrics: ["bridge"], period: "2025-01" })).toMatchObject(
+      ["EUR", "USD"].map((currency) => ({ currency, "bridge.new": plan.amount })),
+    );
   });
 });
 

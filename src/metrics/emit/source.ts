@@ -41,7 +41,7 @@ export interface Layout {
 }
 
 /** The lists on the way to a place, as the sample shows them. */
-export function listsOn({ collection, path }: Place, known: Known): string[] {
+function listsOn({ collection, path }: Place, known: Known): string[] {
   const schema = known.dataset(collection)?.schema;
   return prefixesOf(path).filter((prefix) => schema && fieldAt(schema, prefix)?.types.includes("Array"));
 }

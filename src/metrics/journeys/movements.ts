@@ -32,7 +32,7 @@ export async function followMovements(
   };
 }
 
-export function movementOf(opening: number, closing: number, hasPaidBefore: boolean): string {
+function movementOf(opening: number, closing: number, hasPaidBefore: boolean): string {
   if (opening <= 0 && closing > 0) return hasPaidBefore ? "reactivation" : "new";
   if (opening > 0 && closing <= 0) return "churn";
   return closing > opening ? "expansion" : "contraction";

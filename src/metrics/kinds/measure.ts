@@ -8,7 +8,7 @@ export function planMeasure(measure: Measure, ask: Ask): Node {
   return measure.snapshot ? { kind: "snapshot", input } : input;
 }
 
-export function aggregateOf(measure: Measure, ask: Ask): AggregateNode {
+function aggregateOf(measure: Measure, ask: Ask): AggregateNode {
   const isLevel = measure.active ?? measure.snapshot;
   return {
     kind: "aggregate",
@@ -20,7 +20,7 @@ export function aggregateOf(measure: Measure, ask: Ask): AggregateNode {
   };
 }
 
-export function datingOf({ time, snapshot, active }: Measure): Dating {
+function datingOf({ time, snapshot, active }: Measure): Dating {
   const at = time ?? snapshot;
   if (at) return { kind: "event", at };
   return active

@@ -37,7 +37,7 @@ export function rangesOf(rows: Ask["rows"]): Ranges {
 }
 
 /** A path as one collection reaches it. In a table of invoices and accounts, `account.region` is the accounts' own `region`. */
-export function pathFor(
+function pathFor(
   collection: string,
   path: string,
   ask: Pick<Ask, "definitions" | "collections" | "has">,

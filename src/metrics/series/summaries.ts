@@ -34,7 +34,9 @@ const AVERAGE: Summariser = {
 
 const extreme = (pick: (...numbers: number[]) => number): Summariser => ({
   of: (value) => [value],
-  merge: (into, other) => void (other.length > 0 && (into[0] = pick(...into, ...other))),
+  merge(into, other) {
+    if (other.length > 0) into[0] = pick(...into, ...other);
+  },
   figure: ([value = null]) => value,
 });
 

@@ -179,7 +179,7 @@ function lopsidedSplits(metric: Metric, { by, definitions }: Ask): Warning[] {
   });
 }
 
-export function sentence(text: string): string {
+function sentence(text: string): string {
   return /[.!?]$/.test(text) ? text : `${text}.`;
 }
 

@@ -34,7 +34,7 @@ export function filterText(filter: Document, labelOf: (path: string, value: unkn
       const plain: unknown = isDocument(value)
         ? (Object.values(value)[0] ?? value)
         : (labelOf(key, value) ?? "empty");
-      return shorten(typeof plain === "object" ? JSON.stringify(plain) : String(plain), 80);
+      return shorten(typeof plain === "string" ? plain : JSON.stringify(plain), 80);
     };
     const tests =
       isDocument(test) && Object.keys(test).some((each) => RELATIONS[each] ?? each === "$exists")

@@ -31,9 +31,9 @@ export interface Inspection {
   /** Filters for the suspect documents that a condition on the field may miss. An index can serve them. */
   missed: Document[];
   /** An expression for what is odd about one value, or null. */
-  codeOf(value: string): unknown;
+  codeOf: (value: string) => unknown;
   /** An expression for the plain value. */
-  mend(value: string): unknown;
+  mend: (value: string) => unknown;
 }
 
 /** An expression for the result of the first test that holds, or null. */

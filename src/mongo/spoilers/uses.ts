@@ -44,7 +44,9 @@ export function usesOf(collection: string, all: Findings[]): Use[] {
       ({ dataset, path, computedAt }) => dataset.name === collection && !computedAt && /^[^$]+$/.test(path),
     );
   // The first role stands, so a time that is subtracted from another is no number.
-  const add = (use: Use): void => void (uses.has(use.path) || uses.set(use.path, use));
+  const add = (use: Use): void => {
+    if (!uses.has(use.path)) uses.set(use.path, use);
+  };
   const accounts = all.map(({ account }) => account);
   const [operations, conditions] = [
     accounts.flatMap((account) => account.operations),
