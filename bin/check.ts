@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { harmless } from "../adapters/terminal/draw.js";
+import { counted } from "../src/base/text.js";
 import type { Config } from "../src/config.js";
 import { parseDefinitions, readDefinitionsText } from "../src/definitions/parse.js";
 import { YamlText } from "../src/definitions/yaml-text.js";
@@ -16,8 +17,6 @@ import { loadConfig, withCore } from "./setup.js";
 const CLEAR_LINE = "\r\u001B[K";
 
 const print = (line: string): void => console.log(harmless(line));
-const counted = (count: number, one: string, many = `${one}s`): string =>
-  `${count} ${count === 1 ? one : many}`;
 
 export async function check({ against, all }: { against?: string; all?: boolean }): Promise<void> {
   const config = await loadConfig();

@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { pathsInExpression } from "../../base/paths.js";
 import { serverCode } from "../../mongo/driver/failure.js";
-import { counted, WithheldError } from "../../mongo/spoilers/spoiler.js";
+import { lackText, WithheldError } from "../../mongo/spoilers/spoiler.js";
 import { type Pass, passesOf } from "../emit/passes.js";
 import { cutsOf } from "../emit/timing.js";
 import { factorsOf, ratesIn } from "../emit/values.js";
@@ -276,7 +276,7 @@ function reportLost(
   const [rate] = ratesIn(value.of, collection, evaluation.known);
   if (rate) throw missingRates(collection, rate, count);
   const path = pathsInExpression(factorsOf(value, collection, evaluation.known).far)[0] ?? "";
-  const found = `${counted(count, "document")} of ${collection} ${count === 1 ? "has" : "have"} no ${path}`;
+  const found = lackText(count, collection, path);
   evaluation.note({
     code: "no-value",
     collection,

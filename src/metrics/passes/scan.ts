@@ -2,7 +2,7 @@ import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import { fieldAt } from "../../mongo/catalog/schema.js";
 import type { SoundOptions } from "../../mongo/run/sound.js";
-import { counted, WithheldError } from "../../mongo/spoilers/spoiler.js";
+import { lackText, WithheldError } from "../../mongo/spoilers/spoiler.js";
 import { type Deferred, failing, layOut, type Selection } from "../emit/source.js";
 import { isAnyTime } from "../emit/timing.js";
 import { lacksRate, ratesIn } from "../emit/values.js";
@@ -261,7 +261,7 @@ export class Scan {
 }
 
 export function missingRates(collection: string, path: string, count: number): WithheldError {
-  const found = `${counted(count, "document")} of ${collection} ${count === 1 ? "has" : "have"} no ${path}`;
+  const found = lackText(count, collection, path);
   return new WithheldError([
     { code: "missing-rate", collection, path, found, remedy: "Add the missing rates" },
   ]);

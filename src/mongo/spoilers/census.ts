@@ -1,10 +1,10 @@
 import type { Document } from "mongodb";
 import { narrowlyMissed } from "../../base/narrow-miss.js";
-import { quote, shorten } from "../../base/text.js";
+import { counted, quote, shorten } from "../../base/text.js";
 import { typeOf } from "../language/values.js";
 import { SIMILAR } from "./inspections.js";
 import { isStored, type Look, missedValue } from "./misses.js";
-import { counted, type Spoiler } from "./spoiler.js";
+import { lackText, type Spoiler } from "./spoiler.js";
 import type { InspectedRead } from "./stages.js";
 import type { Use } from "./uses.js";
 
@@ -74,7 +74,7 @@ function spoilerOf(code: Spoiler["code"], use: Use, count: number, example: unkn
     case "undated":
       return {
         ...place,
-        found: `${counted(count, "document")} of ${dataset.name} ${count === 1 ? "has" : "have"} no ${path}`,
+        found: lackText(count, dataset.name, path),
         takenAs: "left out",
         remedy: "Give them a date",
       };

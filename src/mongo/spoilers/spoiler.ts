@@ -1,3 +1,4 @@
+import { counted } from "../../base/text.js";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import type { Warning } from "../../results/table.js";
 
@@ -60,6 +61,7 @@ export function warningOf({ code, collection, path, found, remedy }: Spoiler): W
   };
 }
 
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count.toLocaleString("en-US")} ${count === 1 ? one : many}`;
+/** "3 documents of orders have no placedAt" */
+export function lackText(count: number, collection: string, path: string): string {
+  return `${counted(count, "document")} of ${collection} ${count === 1 ? "has" : "have"} no ${path}`;
 }
