@@ -82,3 +82,20 @@ export const NO_DEFINITIONS: Definitions = {
   collections: new Map(),
   metrics: new Map(),
 };
+
+/** Where a path such as `account.region` would lead in a metric. Any other filter reads it as a field of its own. */
+export function acrossReference(
+  { collections, confirmed }: Definitions,
+  collection: string,
+  path: string,
+): string | undefined {
+  for (const [key, { reference }] of collections.get(collection)?.fields ?? []) {
+    const alias = `${reference?.as ?? key}.`;
+    if (reference && !reference.asOf && path.startsWith(alias) && !confirmed.includes(path))
+      return `${reference.collection}.${path.slice(alias.length)}`;
+  }
+  return undefined;
+}
+
+export const ONLY_METRICS_FOLLOW =
+  "Only a metric can follow a reference, so put the condition on the collection that is referred to";

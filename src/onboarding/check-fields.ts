@@ -1,5 +1,5 @@
 import { didYouMean, pathVariants } from "../base/suggest.js";
-import type { FieldDefinition } from "../definitions/definitions.js";
+import { acrossReference, type FieldDefinition, ONLY_METRICS_FOLLOW } from "../definitions/definitions.js";
 import { bestMatches, type KeyField, sampleKeys } from "../mongo/catalog/references/key-matches.js";
 import { fieldAt } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
@@ -47,7 +47,10 @@ export async function lackingIn(
   const unseen = [...paths].filter((path) => !fieldAt(schema, path));
   return [...(await reader.whole.findPaths(collection, unseen, SEARCH))].flatMap(([path, isThere]) => {
     const problem = isThere === false ? "No document has this field." : "This field was not found in time.";
-    return isThere ? [] : warning(`${collection}.${path}`, problem + didYouMean(path, visible, pathVariants));
+    const hint = acrossReference(database.definitions, collection, path)
+      ? ` ${ONLY_METRICS_FOLLOW}.`
+      : didYouMean(path, visible, pathVariants);
+    return isThere ? [] : warning(`${collection}.${path}`, problem + hint);
   });
 }
 

@@ -292,6 +292,7 @@ describe("a narrow miss", async () => {
   it.each([
     [{ ofAccounts: "{ is_tset: { $ne: true } }" }, {}, 'has "is_tset", but some have "isTest"'],
     [{ ofOrders: "{ state: { $ne: cancelled } }" }, {}, 'has state "cancelled", but some have "canceled"'],
+    [{ ofOrders: "{ account.region: { $ne: NA } }" }, {}, "Only a metric can follow a reference"],
     [{}, { filter: { city: "Olso" } }, 'some have "Oslo"'],
     [{}, { filter: { "account.region": "EMAE" } }, 'some have "EMEA"'],
   ])("withholds the figure under %j %j", async (changes, more, reason) => {

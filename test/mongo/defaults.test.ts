@@ -237,6 +237,13 @@ describe("inherit", () => {
     expect(await open(FILE, {}, db).idsOf("users")).toEqual([2]);
   });
 
+  it("warns of a default that tries to follow the reference itself", async () => {
+    const own = "  billing.invoices:\n    defaults: { kept: { filter: { tenantId.slug: { $ne: a } } } }";
+    const { run } = open(FILE.replace("  billing.invoices:", own));
+    const { data } = await run({ operation: "count", collection: "billing.invoices" });
+    expect(data.doubts).toMatchObject([{ code: "default-field-absent", subject: "kept" }]);
+  });
+
   it("warns if no document has the field that refers", async () => {
     const { run } = open(FILE.replace("tenantId:", "customer:"));
     const { data } = await run({ operation: "count", collection: "billing.refunds" });

@@ -72,6 +72,13 @@ collections:
     await expect(refuseSlips(database, access)).rejects.toThrow(`but "${nearest}" is`);
   });
 
+  it("stops start-up for a path through a reference, which would let every row through", async () => {
+    const file = "collections: { accounts: { fields: { owner: { references: people } } } }";
+    const database = new Database(db, { definitions: parseDefinitions(file) });
+    const access = accessSchema.parse(filtered({ "owner.team": { $ne: "legal" } }));
+    await expect(refuseSlips(database, access)).rejects.toThrow('rows has "owner.team"');
+  });
+
   it.each([
     [{ fields: ["accounts"] }, "collections"],
     [{ collections: ["accounts.name"] }, "fields"],

@@ -1,6 +1,7 @@
 import type { Document } from "mongodb";
 import { narrowlyMissed } from "../../base/narrow-miss.js";
 import { escapeRegex, lastNameOf, parentOf } from "../../base/text.js";
+import { acrossReference } from "../../definitions/definitions.js";
 import { sendable } from "../driver/decoding.js";
 import { unlessRefused } from "../driver/failure.js";
 import type { Caps, Rows } from "../driver/reader.js";
@@ -128,11 +129,11 @@ export class FieldSlips {
       const own = paths.map((each) => each.slice(name.length + 1));
       const nearest =
         text === undefined
-          ? pathMissed(
+          ? (pathMissed(
               written,
               [...own, ...(showsMore ? await this.#rarePathsNear(dataset, written, caps) : [])],
               confirmed,
-            )
+            ) ?? acrossReference(visibility.definitions, name, written))
           : valueMissed(
               text,
               [

@@ -1,5 +1,6 @@
 import { nearest } from "../../base/suggest.js";
 import { quote } from "../../base/text.js";
+import { acrossReference, ONLY_METRICS_FOLLOW } from "../../definitions/definitions.js";
 import type { Warning } from "../../results/table.js";
 import { fieldAt } from "../catalog/schema.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
@@ -9,7 +10,7 @@ import type { DefaultsRule } from "./restrictions.js";
 /** A field that a default tests and that no document was found to have. */
 export interface Lack {
   path: string;
-  /** Set if the data has a field of nearly that name. If not, it may only be that nothing has been flagged yet. */
+  /** Set if it looks like a slip. If not, it may only be that nothing has been flagged yet. */
   warning?: Warning;
 }
 
@@ -31,8 +32,11 @@ export async function lackOf(
       path,
       (await reader.dataset(collection)).fields.map(([each]) => each),
     );
-    if (!near) return { path };
-    const text = `The default ${quote(name)} tests ${path}, which no document of ${collection} has. There is ${near}, so the definitions file may be out of date.`;
+    const cause = acrossReference(reader.visibility.definitions, collection, path)
+      ? ONLY_METRICS_FOLLOW
+      : near && `There is ${near}, so the definitions file may be out of date`;
+    if (!cause) return { path };
+    const text = `The default ${quote(name)} tests ${path}, which no document of ${collection} has. ${cause}.`;
     return {
       path,
       warning: { code: "default-field-absent", subject: name, forModel: `${text} Say so.`, forReader: text },

@@ -1,7 +1,7 @@
 import { BSONRegExp, type Document } from "mongodb";
 import { narrowlyMissed } from "../../base/narrow-miss.js";
 import { escapeRegex, quote } from "../../base/text.js";
-import type { Reference } from "../../definitions/definitions.js";
+import { acrossReference, ONLY_METRICS_FOLLOW, type Reference } from "../../definitions/definitions.js";
 import type { Findings } from "../bind/values/findings.js";
 import { keyForms } from "../bind/values/keys.js";
 import type { Dataset } from "../catalog/dataset.js";
@@ -89,19 +89,24 @@ export async function missedValues(use: Use, look: Look): Promise<Spoiler[]> {
   return (await Promise.all(searches)).flat();
 }
 
-/** The fields that are stored nowhere, and that narrowly miss one which is. */
+/** The fields that are stored nowhere, and that narrowly miss one which is or lie behind a reference. */
 export async function missedFields({ gaps }: Findings, look: Look): Promise<Spoiler[]> {
   const spoilers: Spoiler[] = [];
   for (const { dataset, path } of gaps.flatMap(({ places }) => places)) {
     const paths = dataset.fields.map(([each]) => each);
-    const meant = narrowlyMissed(path, paths, dataset.visibility.definitions.confirmed);
-    if (meant === undefined || (await exists(dataset.name, { [path]: { $exists: true } }, look))) continue;
+    const { definitions } = dataset.visibility;
+    const meant = narrowlyMissed(path, paths, definitions.confirmed);
+    if (meant === undefined && !acrossReference(definitions, dataset.name, path)) continue;
+    if (await exists(dataset.name, { [path]: { $exists: true } }, look)) continue;
+    const found = `No document of ${dataset.name} has ${quote(path)}`;
     spoilers.push({
       code: "narrow-miss",
       collection: dataset.name,
-      path: meant,
-      found: `No document of ${dataset.name} has ${quote(path)}, but some have ${quote(meant)}`,
-      remedy: `Write ${quote(meant)} or, if the spelling is meant, add it to confirmed in the definitions file`,
+      path: meant ?? path,
+      found: meant ? `${found}, but some have ${quote(meant)}` : found,
+      remedy: meant
+        ? `Write ${quote(meant)} or, if the spelling is meant, add it to confirmed in the definitions file`
+        : ONLY_METRICS_FOLLOW,
     });
   }
   return spoilers;
