@@ -485,7 +485,7 @@ metrics:
         { ...plan, currency: "EUR" },
       ],
     });
-    expect(await inEuros.rowsOf({ metrics: ["bridge"], period: "2025-01" })).toMatchObject(
+    expect(await inEuros.rowsOf({ metrics: ["bridge"], period: "2025-01-01..2025-01-20" })).toMatchObject(
       ["EUR", "USD"].map((currency) => ({ currency, "bridge.new": plan.amount })),
     );
   });
