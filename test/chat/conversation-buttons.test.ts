@@ -112,7 +112,7 @@ describe.each(["slack", "discord"])("on %s", (on) => {
   });
 });
 
-it("kills the query on the server when it is stopped", async () => {
+it("kills the query on the server when it is stopped, and counts the tokens that were spent", async () => {
   const rows = Array.from({ length: 600 }, (_, n) => ({ n }));
   const { chat, model, db } = await startMango({ data: { rows } });
   const sum = (inner) => ({
@@ -136,6 +136,8 @@ it("kills the query on the server when it is stopped", async () => {
   expect((await chat.answerTo(question)).text).toContain("Stopped");
   await expect.poll(running, { timeout: 10_000 }).toBe(0);
   expect(model.requests).toHaveLength(1);
+  const tokens = Math.ceil(JSON.stringify(model.requests[0]).length / 4) + 50;
+  expect(await chat.command("usage")).toContain(`1 question, ${tokens.toLocaleString("en-US")} tokens`);
 });
 
 it("checks a click like a message, and gives out nothing that is now hidden", async () => {

@@ -8,6 +8,7 @@ import { isUnreachable } from "../../store/connect.js";
 import type { Reply } from "../port/reply.js";
 import { type Known, memoryUnder } from "../teaching/services.js";
 import { hasHistory } from "../turns/history.js";
+import type { AnswerHooks } from "../turns/kind.js";
 import { failedOutcome, type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import { Attempt } from "./attempt.js";
 import { askModel } from "./by-model.js";
@@ -25,6 +26,7 @@ export interface AnswerOptions {
   /** Aborting it rejects the answer. Every other failure becomes a failed reply. */
   signal?: AbortSignal | undefined;
   onProgress?: ((reply: Reply) => void) | undefined;
+  onSpent?: AnswerHooks["onSpent"];
 }
 
 /** Why there is no answer without the model. `obstacle` is why memory did not answer a question that it knows. */
@@ -52,7 +54,7 @@ export async function answer(
   const timer = setTimeout(overdue, TURN_MINUTES * 60_000);
   const abort = (): void => stop.abort(options.signal?.reason);
   options.signal?.addEventListener("abort", abort);
-  const attempt = new Attempt(services, question, stop.signal, options.onProgress);
+  const attempt = new Attempt(services, question, stop.signal, options);
   try {
     options.signal?.throwIfAborted();
     return await tryEachWay(attempt);

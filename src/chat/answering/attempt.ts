@@ -6,6 +6,7 @@ import { urlsIn } from "../../web/links.js";
 import { turnContext } from "../access/policy.js";
 import { type Action, literal, type Reply } from "../port/reply.js";
 import { exchangeOf, hasHistory } from "../turns/history.js";
+import type { AnswerHooks } from "../turns/kind.js";
 import type { Outcome, Question } from "../turns/outcome.js";
 import { patiently } from "./patience.js";
 import type { AnsweringServices } from "./services.js";
@@ -24,7 +25,7 @@ export class Attempt {
     readonly services: AnsweringServices,
     readonly question: Question,
     signal: AbortSignal,
-    private readonly onProgress?: (reply: Reply) => void,
+    private readonly hooks: Partial<AnswerHooks> = {},
   ) {
     const { policy, id, asker, lists, text, conversation } = question;
     const { past, remarks = [] } = conversation;
@@ -46,11 +47,13 @@ export class Attempt {
 
   readonly emit = (event: AgentEvent): void => {
     this.transcript.record(event);
+    const { tokens, modelCalls } = this.transcript;
+    if (event.type === "model_responded") this.hooks.onSpent?.({ tokens, modelCalls });
     if (event.type === "model_responded" && event.refusal) {
       this.services.logger.warn({ turn: this.question.id, details: event.refusal }, "The model refused");
     }
     const isStep = event.type === "tool_started" || event.type === "tool_finished";
-    if (isStep && !this.context.signal.aborted) this.onProgress?.(this.transcript.reply("working"));
+    if (isStep && !this.context.signal.aborted) this.hooks.onProgress?.(this.transcript.reply("working"));
   };
 
   /** Runs a call that no model made. */

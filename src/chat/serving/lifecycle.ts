@@ -44,6 +44,7 @@ export async function runTurn(
   const update = (fields: Partial<Turn>, forMs?: number): Promise<void> =>
     patiently(() => services.turns.update(turn, fields), { signal: outlet.signal, forMs });
 
+  let spent: Partial<Outcome> = {};
   const answer = async (hooks: AnswerHooks): Promise<Outcome> => {
     if (turn.tries >= MAX_TRIES) {
       return failedOutcome(
@@ -55,13 +56,17 @@ export async function runTurn(
     const policy = outlet.admit();
     if ("refusal" in policy) return kind.refuse?.(policy.refusal) ?? failedOutcome(policy.refusal);
     await update({ tries: turn.tries + 1 });
-    return kind.answer(turn, policy, hooks);
+    return kind.answer(turn, policy, { ...hooks, onSpent: (soFar) => (spent = soFar) });
   };
 
   const outcomeOf = (error: unknown): Outcome => {
     outlet.signal.throwIfAborted();
     if (error instanceof LeaseLostError || error instanceof TokenRefusedError) throw error;
-    return { ...failedOutcome(causeOf(error, logger)), ...(isUnreachable(error) && { passing: true }) };
+    return {
+      ...failedOutcome(causeOf(error, logger)),
+      ...spent,
+      ...(isUnreachable(error) && { passing: true }),
+    };
   };
 
   /** The final reply is stored before it is shown, so that a crash between the two changes nothing. */

@@ -8,6 +8,8 @@ export interface AnswerHooks {
   /** Aborts when the turn is stopped, or the process gives it up. */
   signal: AbortSignal;
   onProgress: (reply: Reply) => void;
+  /** Called after each model call, since a turn that is stopped has no outcome to say what it cost. */
+  onSpent?: (spent: Pick<Outcome, "tokens" | "modelCalls">) => void;
 }
 
 /**

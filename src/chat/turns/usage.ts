@@ -8,7 +8,10 @@ export function usagePipeline(since: Date, filter: Document, key: unknown): Docu
     const ballots = { $filter: { input: "$ballots", cond: { $eq: ["$$this.vote", vote] } } };
     return { $sum: { $size: { $setUnion: { $map: { input: ballots, in: "$$this.user" } } } } };
   };
-  const counted = { "outcome.past": { $exists: true }, "run.silent": { $ne: true } };
+  const counted = {
+    $or: [{ "outcome.past": { $exists: true } }, { "outcome.modelCalls": { $gt: 0 } }],
+    "run.silent": { $ne: true },
+  };
   return [
     { $match: { ...filter, askedAt: { $gte: since }, ...counted } },
     {
