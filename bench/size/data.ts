@@ -1,7 +1,7 @@
 import { type Db, type Document, ObjectId } from "mongodb";
 
-export const START = Date.UTC(2024, 0);
-export const END = Date.UTC(2026, 0);
+const START = Date.UTC(2024, 0);
+const END = Date.UTC(2026, 0);
 const DAY = 86_400_000;
 const BATCH = 20_000;
 const REGIONS = ["NA", "EMEA", "APAC", "LATAM"];

@@ -40,8 +40,9 @@ const invoices = Array.from({ length: 600 }, (_, at) => ({
 const ONE_DAY = { issuedAt: { $period: "2025-01-03" } };
 const isOfDay = ({ issuedAt }) => +new Date(issuedAt) === +dayOf(2);
 
+const byKey = new Map(accounts.map((each) => [String(each._id), each]));
 const accountsOf = ({ accountId }) =>
-  accounts.filter(({ _id }) => [accountId].flat().some((key) => String(key).toLowerCase() === String(_id)));
+  [accountId].flat().flatMap((key) => byKey.get(String(key).toLowerCase()) ?? []);
 const isKept = (invoice, hide) =>
   accountsOf(invoice).every(({ tier }) => tier !== "free") &&
   (!hide || accountsOf(invoice).some(({ region }) => region === "EMEA"));
@@ -124,6 +125,26 @@ describe("an inherited default or row filter", () => {
       expect(await lists.written(ONE_DAY, hide)).toBe(totalOf(kept(listed).filter(isOfDay)));
       expect(await count({ isFirst: true })).toEqual([{ count: kept(invoices.slice(0, 40)).length }]);
     });
+  });
+
+  it("is read once for a join, where it has many keys", async () => {
+    const many = Array.from({ length: 600 }, (_, at) => ({ _id: idOf(5000 + at), tier: "free" }));
+    const own = await freshDb({ accounts: [...accounts, ...many], invoices });
+    await own.collection("invoices").createIndex({ accountId: 1 });
+    const { db: spied, commands } = watched(own);
+    const pipeline = [
+      { $lookup: { from: "invoices", localField: "_id", foreignField: "accountId", as: "bills" } },
+      { $group: { _id: null, total: { $sum: { $sum: "$bills.total" } } } },
+    ];
+    const [{ total }] = await open(spied).rowsOf({
+      operation: "aggregate",
+      collection: "accounts",
+      pipeline,
+    });
+    expect(total).toBe(totalOf(invoices.filter((each) => accountsOf(each).length > 0 && isKept(each))));
+    expect(commands.filter((command) => command.pipeline?.some(({ $lookup }) => $lookup?.pipeline))).toEqual(
+      [],
+    );
   });
 
   /** What the server did for the work, leaving out what a first run does only once. */

@@ -24,14 +24,11 @@ export interface Compiled {
 }
 
 /** Reads the keys that the query's collections inherit, and nothing else. */
-export async function compile(
-  plan: ReadyQuery,
-  lane: Lane,
-  filters = filtersFor(plan, lane),
-): Promise<Compiled> {
+export async function compile(plan: ReadyQuery, lane: Lane): Promise<Compiled> {
   const { request, query, findings, disclosure } = plan;
   const { collection } = query;
   const { screen } = lane;
+  const filters = filtersFor(plan, lane);
   const collation = request.collation ?? findings.datasets.get(collection)?.collation;
   const [rows, defaults]: [FiltersByCollection, FiltersByCollection] = [new Map(), new Map()];
   // Masks are placed first, so that the filters come ahead of them and can test hidden fields.
@@ -73,7 +70,7 @@ export async function compile(
   };
 }
 
-export function filtersFor(plan: ReadyQuery, { reader, caps, screen }: Lane): Filters {
+function filtersFor(plan: ReadyQuery, { reader, caps, screen }: Lane): Filters {
   return new Filters(
     plan.restrictions,
     { reader, caps, limits: plan.keyLimits },
