@@ -13,6 +13,8 @@ const order = (more = {}) => ({
   state: "paid",
   currency: "USD",
   city: "Oslo",
+  isGift: false,
+  fee: { net: 1 },
   accountId: ids[0],
   items: [{ price: 2, quantity: 1 }],
   ...more,
@@ -55,6 +57,8 @@ metrics:
   largest: { collection: orders, value: { $max: $amount }, time: at }
   middle: { collection: orders, value: { $median: { input: $amount, method: approximate } }, time: at }
   orders: { collection: orders, value: { $sum: 1 }, time: at }
+  fees: { collection: orders, value: { $sum: $fee.net }, time: at }
+  gifts: { collection: orders, value: { $sum: { $cond: [$isGift, 1, 0] } }, time: at }
   buyers: { collection: orders, distinct: accountId, time: at }
   paid_share: { collection: orders, value: { $avg: { $cond: [{ $eq: [$state, paid] }, 1, 0] } }, time: at }
   goods: { collection: orders, unwind: lines, value: { $sum: $lines.total }, time: at }
@@ -231,6 +235,20 @@ it.each([
   ["a Unix time among dates", orders({ at: 1_741_600_000 }), "stored: unix_seconds"],
 ])("withholds the figure for %s", async (_case, strays, reason) => {
   expect(await (await shopWith(strays)).errorOf(march("revenue"))).toContain(reason);
+});
+
+it.each([
+  ["a counted field", { accountId: [ids[0], ids[1]] }, march("buyers")],
+  ["a counted field of a series", { accountId: [ids[0]] }, march("buyers", { by: ["city"], grain: "quarter" })],
+  ["a field that a value tests", { state: ["paid"] }, march("paid_share")],
+  ["the parent of an amount", { fee: [{ net: 5 }] }, march("fees")],
+])("withholds the figure for a stray list in %s", async (_case, stray, input) => {
+  expect(await (await shopWith(orders(stray))).errorOf(input)).toMatch(/^No figure is given.* a list/);
+});
+
+it('takes a flag that is the text "false" for false', async () => {
+  const shop = await shopWith(orders({ isGift: "false" }, { isGift: "TRUE" }));
+  expect(await shop.rowsOf(march("gifts"))).toEqual([{ gifts: 1 }]);
 });
 
 it("withholds nothing for an odd value in a document that it does not read", async () => {

@@ -12,6 +12,9 @@ import { isAnyTime } from "./timing.js";
 /** In the server's error when a document meets more than one on the other side of a reference. */
 export const REPEATED = "mango-repeated-key";
 
+/** The same when a value that is counted turns out to be a list. */
+export const LISTED = "mango-listed-value";
+
 /** What is known of the data while stages are written. */
 export interface Known {
   definitions: Definitions;

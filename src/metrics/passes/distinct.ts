@@ -1,3 +1,4 @@
+import { failing, LISTED } from "../emit/source.js";
 import type { Document } from "mongodb";
 import { pathsInExpression } from "../../base/paths.js";
 import type { Pass } from "../emit/passes.js";
@@ -33,6 +34,7 @@ export async function countByValue(pass: Pass, groups: Groups, evaluation: Evalu
     return ids;
   };
   const tail: Document[] = [{ $group: { _id, ...(slot !== null && { slots: { $addToSet: slot } }) } }];
+  tail.push(failing({ $isArray: others.size > 0 ? "$_id.value" : "$_id" }, LISTED));
   // Values that occur in the same slots count alike, and one value's rows must come together.
   const isPooled = open.keys.size === 0;
   if (isPooled) {

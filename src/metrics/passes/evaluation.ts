@@ -8,9 +8,9 @@ import { serverCode } from "../../mongo/driver/failure.js";
 import { wholeOrInParts } from "../../mongo/run/parts.js";
 import type { Running } from "../../mongo/run/run.js";
 import { currencyBeside, readSoundly, type SoundOptions, type SoundReport } from "../../mongo/run/sound.js";
-import type { Spoiler } from "../../mongo/spoilers/spoiler.js";
+import { type Spoiler, WithheldError } from "../../mongo/spoilers/spoiler.js";
 import { isKey } from "../../mongo/spoilers/uses.js";
-import { type Known, layOut, REPEATED } from "../emit/source.js";
+import { type Known, layOut, LISTED, REPEATED } from "../emit/source.js";
 import { isConverted } from "../emit/values.js";
 import type { Dating, Range, Source } from "../plan/nodes.js";
 import { type Place, routeOf } from "../plan/routes.js";
@@ -63,6 +63,10 @@ export class Evaluation {
       for (const spoiler of report.spoilers) this.note(spoiler);
       return report;
     } catch (error) {
+      if (hasFailedWith(LISTED, error)) {
+        const found = `Some documents of ${collection} hold a list in the field whose values are counted`;
+        throw new WithheldError([{ code: "unexpected-list", collection, path: "", found, remedy: "Store them all alike, or unwind it" }]);
+      }
       throw hasFailedWith(REPEATED, error) ? repeatedKey() : error;
     }
   }

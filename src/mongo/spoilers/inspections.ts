@@ -95,11 +95,24 @@ function oddValuesOf(use: Use, field: Field | undefined, zone: string): OddValue
       return use.named.length > MAX_NAMED ? undefined : spellings(use, [...new Set(use.named)], field);
     case "key":
       return keys(use, types);
+    case "single":
+      return listsOn(use).includes(true) ? undefined : lists(use);
     case "currency": {
       const suspect = [{ [use.path]: { $nin: [field?.values[0] ?? null, null] } }];
       return { use, suspect, codeOf: () => null, mend: (value) => value };
     }
   }
+}
+
+function lists(use: Use): OddValues {
+  return {
+    use,
+    suspect: [{ [use.path]: { $type: "array" } }],
+    missed: [],
+    isTidy: { $not: [{ $isArray: `$${use.path}` }] },
+    codeOf: (value) => firstOf([{ $isArray: value }, "unexpected-list"]),
+    mend: (value) => value,
+  };
 }
 
 function numbers(use: Use): OddValues {

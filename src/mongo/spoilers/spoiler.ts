@@ -14,6 +14,7 @@ export interface Spoiler {
     | "key-as-text"
     | "unreadable-number"
     | "unreadable-time"
+    | "unexpected-list"
     | "mixed-currencies"
     | "narrow-miss"
     | "dead-reference"

@@ -1,11 +1,11 @@
 import { narrowlyMissed } from "../../base/narrow-miss.js";
-import { lastNameOf } from "../../base/text.js";
+import { lastNameOf, parentOf } from "../../base/text.js";
 import type { StoredTime } from "../../time/stored.js";
 import type { Findings } from "../bind/values/findings.js";
 import type { Dataset } from "../catalog/dataset.js";
 import { fieldAt } from "../catalog/schema.js";
 import { unconvertedSums } from "../doubts/checks/currencies.js";
-import { isNumeric } from "../language/values.js";
+import { isNumeric, prefixesOf } from "../language/values.js";
 import { at, type Shape, type Stored, storedIn } from "../lineage/shape.js";
 
 const ARITHMETIC =
@@ -22,7 +22,7 @@ export type Use = {
   /** Whether the planner is kept off its index. */
   isScanned?: boolean;
 } & (
-  | { role: "number" | "key" | "currency" }
+  | { role: "number" | "key" | "currency" | "single" }
   | {
       role: "time";
       stored: StoredTime | undefined;
@@ -126,6 +126,17 @@ export function usesOf(collection: string, all: Findings[]): Use[] {
       if (!meant || !isListedBeside(meant)) use.filtered.push(named);
     }
   }
+  // Any text counts as true in a condition, "false" too.
+  const isBranching = operations.some(({ operator }) => /^\$(cond|switch|filter|and|or|not)$/.test(operator));
+  for (const { dataset, path, field } of isBranching ? placesIn(all.flatMap(({ reads }) => [...reads])) : [])
+    if (field?.types.includes("Boolean")) add({ dataset, path, role: "value", named: [true, false], filtered: [] });
+  // A filter looks inside a list, but an expression takes it whole.
+  const whole = placesIn(...conditions.flatMap(({ subject, isInExpression }) => (isInExpression ? [subject] : [])));
+  const parents = [...uses.values()].flatMap(({ dataset, path, role }) =>
+    role === "number" ? prefixesOf(parentOf(path)).map((parent) => ({ dataset, path: parent })) : [],
+  );
+  for (const { dataset, path } of [...whole, ...parents])
+    if (path) uses.set(`single ${path}`, { dataset, path, role: "single" });
   return [...uses.values()];
 }
 
