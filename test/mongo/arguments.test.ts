@@ -42,7 +42,8 @@ describe("the arguments", () => {
     [{ filter: { createdAt: { $time: { ago: { fortnights: 1 } } } } }, "$time takes"],
     [{ filter: { _id: { $numberInt: "3000000000" } } }, "not a valid $numberInt"],
     [{ filter: { note: "x".repeat(70_000) } }, "64 KB"],
-    [{ filter: JSON.parse(`${'{"a":'.repeat(5000)}1${"}".repeat(5000)}`) }, "50 levels"],
+    [{ filter: JSON.parse(`${'{"a":'.repeat(60)}1${"}".repeat(60)}`) }, "50 levels"],
+    [{ filter: JSON.parse(`${'{"a":'.repeat(5000)}1${"}".repeat(5000)}`) }, "100 levels"],
     [
       { operation: "aggregate", pipeline: [{ $unionWith: { db: "admin", coll: "products" } }] },
       "this database",

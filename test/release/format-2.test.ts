@@ -27,15 +27,16 @@ const VERIFIED = [
 ];
 
 it("opens a released store whole, with its badges, its votes to come and its schedules", async () => {
-  const { chat, model, state, db, orders, schedules, restart, vote, fire } = await startScheduling({
+  const { chat, model, state, db, orders, restart, vote, fire } = await startScheduling({
     data: { orders: ORDERS },
   });
   await state.dropDatabase();
-  await restoreRelease(state, FORMAT_2);
+  // The bot is running, and would fire a schedule that is due.
+  const notDue = FORMAT_2.schedules.documents.map((each) => ({ ...each, nextRunAt: new Date("2100-01-01") }));
+  await restoreRelease(state, { ...FORMAT_2, schedules: { ...FORMAT_2.schedules, documents: notDue } });
   await state
     .collection<any>("revisions")
     .updateOne({ _id: "database" }, { $set: { name: db.databaseName } });
-  await schedules.updateMany({}, { $set: { nextRunAt: new Date("2100-01-01") } });
   restoreMessages(chat, FORMAT_2);
   // A program that opens memory by itself has no definitions, and must not cost the badges.
   await openMemory(state);
