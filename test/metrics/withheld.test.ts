@@ -239,7 +239,11 @@ it.each([
 
 it.each([
   ["a counted field", { accountId: [ids[0], ids[1]] }, march("buyers")],
-  ["a counted field of a series", { accountId: [ids[0]] }, march("buyers", { by: ["city"], grain: "quarter" })],
+  [
+    "a counted field of a series",
+    { accountId: [ids[0]] },
+    march("buyers", { by: ["city"], grain: "quarter" }),
+  ],
   ["a field that a value tests", { state: ["paid"] }, march("paid_share")],
   ["the parent of an amount", { fee: [{ net: 5 }] }, march("fees")],
 ])("withholds the figure for a stray list in %s", async (_case, stray, input) => {

@@ -12,7 +12,7 @@ import type { AnswerHooks } from "../turns/kind.js";
 import { failedOutcome, type Outcome, plainOutcome, type Question } from "../turns/outcome.js";
 import { Attempt } from "./attempt.js";
 import { askModel } from "./by-model.js";
-import { answerByReading, missText, type Unread } from "./by-reading.js";
+import { answerByReading, NEEDS_MODEL, missText, type Unread } from "./by-reading.js";
 import { causeOf } from "./cause.js";
 import { replay } from "./replay.js";
 import type { AnsweringServices } from "./services.js";
@@ -131,7 +131,7 @@ async function modelOrRefusal(
   const advice = `Until midnight I answer only verified questions; for more, ask ${access.contact}.`;
   const refusal = model
     ? attempt.failed(`Today's token budget is used up. ${advice}${why}`, true)
-    : attempt.failed(`I need a model to answer this: set ANTHROPIC_API_KEY.${why}`);
+    : attempt.failed(NEEDS_MODEL + why);
   const help = miss && (await missText(miss, attempt));
   return help
     ? { ...refusal, reply: { ...refusal.reply, text: `${refusal.reply.text}\n\n${help}` } }

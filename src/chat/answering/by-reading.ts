@@ -12,6 +12,8 @@ import { HISTORY_IGNORED, isHistoryExpected, replay } from "./replay.js";
 import { listed, suggestions, termsText } from "./suggestions.js";
 import { foundBy, isOffered } from "./ways.js";
 
+export const NEEDS_MODEL = "I need a model to answer this: set ANTHROPIC_API_KEY.";
+
 const LISTED_METRICS = 30;
 
 /** The reader had no answer. `fallback` is what to say if the model cannot be asked either. */
@@ -98,9 +100,10 @@ async function run(attempt: Attempt, reading: Reading, known: Known): Promise<Ou
   }
   const isBorneOut =
     request !== undefined || attempt.transcript.shownTables().some(({ isEmpty }) => !isEmpty);
-  return isBorneOut
-    ? attempt.answered({})
-    : failed(`I found nothing named ${quote(String(calls[0]?.input.name))}.`);
+  if (isBorneOut) return attempt.answered({});
+  // "Who is on holiday?" only looks like a name.
+  const otherwise = attempt.services.model ? "" : ` If that is no name, ${NEEDS_MODEL}`;
+  return failed(`I found nothing named ${quote(String(calls[0]?.input.name))}.${otherwise}`);
 }
 
 async function descriptionOf(

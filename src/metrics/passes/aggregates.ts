@@ -1,9 +1,9 @@
-import { failing, LISTED } from "../emit/source.js";
 import type { Document } from "mongodb";
 import { pathsInExpression } from "../../base/paths.js";
 import { serverCode } from "../../mongo/driver/failure.js";
 import { lackText, WithheldError } from "../../mongo/spoilers/spoiler.js";
 import { type Pass, passesOf } from "../emit/passes.js";
+import { failing, LISTED } from "../emit/source.js";
 import { cutsOf } from "../emit/timing.js";
 import { factorsOf, ratesIn } from "../emit/values.js";
 import { type AggregateNode, merged, type Value } from "../plan/nodes.js";
@@ -254,7 +254,11 @@ function readerOf(value: Value, argument: unknown, metric: string, fields: Field
       const name = fields.add(metric, "$addToSet", argument);
       // Every value is greater than null.
       const size = { $size: { $filter: { input: `$${name}`, cond: { $gt: ["$$this", null] } } } };
-      if (!fields.after.some(({ $set = {} }) => name in $set)) fields.after.push(failing({ $in: [true, { $map: { input: `$${name}`, in: { $isArray: "$$this" } } }] }, LISTED), { $set: { [name]: size } });
+      if (!fields.after.some(({ $set = {} }) => name in $set))
+        fields.after.push(
+          failing({ $in: [true, { $map: { input: `$${name}`, in: { $isArray: "$$this" } } }] }, LISTED),
+          { $set: { [name]: size } },
+        );
       return (row) => SUM.of(row[name], 1);
     }
     case "percentile": {

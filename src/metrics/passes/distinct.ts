@@ -1,7 +1,7 @@
-import { failing, LISTED } from "../emit/source.js";
 import type { Document } from "mongodb";
 import { pathsInExpression } from "../../base/paths.js";
 import type { Pass } from "../emit/passes.js";
+import { failing, LISTED } from "../emit/source.js";
 import type { AggregateNode } from "../plan/nodes.js";
 import { routeOf } from "../plan/routes.js";
 import { type Groups, identityOf } from "../series/groups.js";

@@ -65,7 +65,15 @@ export class Evaluation {
     } catch (error) {
       if (hasFailedWith(LISTED, error)) {
         const found = `Some documents of ${collection} hold a list in the field whose values are counted`;
-        throw new WithheldError([{ code: "unexpected-list", collection, path: "", found, remedy: "Store them all alike, or unwind it" }]);
+        throw new WithheldError([
+          {
+            code: "unexpected-list",
+            collection,
+            path: "",
+            found,
+            remedy: "Store them all alike, or unwind it",
+          },
+        ]);
       }
       throw hasFailedWith(REPEATED, error) ? repeatedKey() : error;
     }

@@ -93,7 +93,11 @@ function spoilerOf(code: Spoiler["code"], use: Use, count: number, example: unkn
         remedy: "Store one spelling",
       };
     case "unexpected-list":
-      return { ...place, found: `${values} a list, where the others are one value`, remedy: "Store them all alike" };
+      return {
+        ...place,
+        found: `${values} a list, where the others are one value`,
+        remedy: "Store them all alike",
+      };
     case "unreadable-time": {
       const line =
         typeof example === "string"

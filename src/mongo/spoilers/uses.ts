@@ -129,9 +129,12 @@ export function usesOf(collection: string, all: Findings[]): Use[] {
   // Any text counts as true in a condition, "false" too.
   const isBranching = operations.some(({ operator }) => /^\$(cond|switch|filter|and|or|not)$/.test(operator));
   for (const { dataset, path, field } of isBranching ? placesIn(all.flatMap(({ reads }) => [...reads])) : [])
-    if (field?.types.includes("Boolean")) add({ dataset, path, role: "value", named: [true, false], filtered: [] });
+    if (field?.types.includes("Boolean"))
+      add({ dataset, path, role: "value", named: [true, false], filtered: [] });
   // A filter looks inside a list, but an expression takes it whole.
-  const whole = placesIn(...conditions.flatMap(({ subject, isInExpression }) => (isInExpression ? [subject] : [])));
+  const whole = placesIn(
+    ...conditions.flatMap(({ subject, isInExpression }) => (isInExpression ? [subject] : [])),
+  );
   const parents = [...uses.values()].flatMap(({ dataset, path, role }) =>
     role === "number" ? prefixesOf(parentOf(path)).map((parent) => ({ dataset, path: parent })) : [],
   );
