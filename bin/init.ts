@@ -1,4 +1,4 @@
-import { draftDefinitions } from "../src/onboarding/draft.js";
+import { draftDefinitions } from "../src/onboarding/draft/draft.js";
 import { loadConfig, withCore } from "./setup.js";
 
 export async function init(): Promise<void> {

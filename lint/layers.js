@@ -8,7 +8,9 @@ const LAYERS = [
   ["adapters/shared"],
   ["src"],
   ["src/eval", "src/onboarding"],
+  ["src/onboarding/draft"],
   ["src/chat/serving"],
+  ["src/chat/serving/jobs"],
   ["src/chat/commands"],
   ["src/chat/review"],
   ["src/chat/schedules"],
@@ -39,7 +41,7 @@ const LAYERS = [
   ["src/render/table"],
   ["src/mongo/tools"],
   ["src/mongo"],
-  ["src/mongo/run/dry"],
+  ["src/mongo/run/dry", "src/mongo/run/sound"],
   ["src/mongo/run"],
   ["src/mongo/spoilers"],
   ["src/mongo/restrict"],
@@ -63,6 +65,7 @@ const LAYERS = [
   ["src/results"],
   ["src/time"],
   ["src/english"],
+  ["src/base/work"],
   ["src/base"],
 ];
 

@@ -1,6 +1,6 @@
 import type { App } from "@slack/bolt";
 import { z } from "zod";
-import { Lanes } from "../../src/base/lanes.js";
+import { Lanes } from "../../src/base/work/lanes.js";
 import type { Inbox, Message } from "../../src/chat/port/platform.js";
 import { filesOf, forwardsOf, isWritten, linksIn, slackMessage } from "./content.js";
 import type { Directory, Identity } from "./directory.js";

@@ -1,8 +1,8 @@
 import pLimit from "p-limit";
 import { MangoError } from "../base/errors.js";
-import { pace } from "../base/pace.js";
 import { quote } from "../base/text.js";
-import { inThread, isOutOfMemory } from "../base/thread.js";
+import { pace } from "../base/work/pace.js";
+import { inThread, isOutOfMemory } from "../base/work/thread.js";
 import type { AttachedList } from "../tools/attached-list.js";
 import { csvList } from "./csv.js";
 import { headingDoubt } from "./header.js";

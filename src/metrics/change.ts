@@ -28,7 +28,7 @@ import { targetGaps, unsettledParts } from "./table/incomplete.js";
 import { comparedNames, datesOf, earlierRows, type When, whenOf, wholeSpan } from "./table/periods.js";
 
 /** One of a formula's metrics. `effect` is how far the formula would have moved if only this one had. */
-export interface Input extends Movement {
+export interface MovedMetric extends Movement {
   metric: string;
   change: number | null;
   effect: number | null;
@@ -39,7 +39,7 @@ export interface ChangeResult extends Movement {
   /** Whether the first driver accounts for the change. */
   standsOut: boolean;
   /** For a formula, its metrics, from the one that moved it most. */
-  metrics?: Input[];
+  metrics?: MovedMetric[];
   /** Where the change lies, or that nothing stands out. */
   finding: string;
   warnings: string[];
@@ -233,7 +233,7 @@ function weightOf(node: Node): Node {
   return below ? counted(below) : { ...node, formula: node.formula.right };
 }
 
-function inputsOf([earlier, later]: Pair, figures: Figures): Input[] | undefined {
+function inputsOf([earlier, later]: Pair, figures: Figures): MovedMetric[] | undefined {
   if (earlier.kind !== "formula" || later.kind !== "formula") return undefined;
   const movements = new Map(
     Object.entries(earlier.inputs).map(([name, node]) => [
@@ -253,7 +253,7 @@ function inputsOf([earlier, later]: Pair, figures: Figures): Input[] | undefined
     .sort((a, b) => Math.abs(b.effect ?? 0) - Math.abs(a.effect ?? 0));
 }
 
-function inputsText(inputs: Input[]): string {
+function inputsText(inputs: MovedMetric[]): string {
   const text = (figure: number | null): string =>
     figure?.toLocaleString("en-US", { maximumFractionDigits: Math.abs(figure) < 10 ? 4 : 2 }) ?? "none";
   const moved = inputs.filter(({ before, after }) => before !== after);

@@ -12,11 +12,11 @@ import { nodeBehind, pathBehind } from "./table/behind.js";
 import { figureInWords, figureKind } from "./table/columns.js";
 import { currenciesAt, sideBySide } from "./table/each-currency.js";
 import { whenOf } from "./table/periods.js";
-import type { Request } from "./table/table-plan.js";
+import type { TableRequest } from "./table/table-plan.js";
 import { type MetricsResult, tableFor } from "./table/table.js";
 
 /** Throws for a request that is refused. Nothing is read but samples. */
-export async function checkQuery(input: MetricsInput, planner: Planner): Promise<Request> {
+export async function checkQuery(input: MetricsInput, planner: Planner): Promise<TableRequest> {
   const { definitions, now } = planner;
   const { metrics: figures, behind } = input;
   let ask = await planner.ask(figures, input);
@@ -46,7 +46,7 @@ export async function queryMetrics(
   running: Running,
   limits = LIMITS,
 ): Promise<MetricsResult> {
-  const run = (request: Request): Promise<MetricsResult> =>
+  const run = (request: TableRequest): Promise<MetricsResult> =>
     tableFor(request, planner, new Evaluation(running, planner, planner.now, input.ignore_defaults, limits));
   const request = await checkQuery(input, planner);
   try {
@@ -72,9 +72,9 @@ export async function queryMetrics(
 
 /** Splits by the currency or, where it cannot be a dimension, keeps to each in turn. Undefined if neither can be done. */
 async function forEachCurrency(
-  request: Request,
+  request: TableRequest,
   place: Place,
-  run: (request: Request) => Promise<MetricsResult>,
+  run: (request: TableRequest) => Promise<MetricsResult>,
   planner: Planner,
   running: Running,
   limits: typeof LIMITS,

@@ -2,7 +2,7 @@ import { DateTime } from "luxon";
 import type { Document } from "mongodb";
 import { onlyAttributes } from "../base/attributes.js";
 import { mapValues } from "../base/documents.js";
-import { SharedWork } from "../base/shared-work.js";
+import { SharedWork } from "../base/work/shared-work.js";
 import { attributesReadBy } from "../definitions/personal.js";
 import { inWords } from "../english/names.js";
 import type { Database } from "../mongo/database.js";

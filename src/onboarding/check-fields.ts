@@ -5,7 +5,7 @@ import { fieldAt } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Database } from "../mongo/database.js";
 import { plainly } from "../mongo/driver/failure.js";
-import { SEARCH } from "./fields.js";
+import { SEARCH } from "./draft/fields.js";
 import { broken, type Finding, unlessDown, warning } from "./finding.js";
 import { namedFields } from "./named-fields.js";
 

@@ -9,8 +9,8 @@ import { isNumeric, typeOf } from "../mongo/language/values.js";
 import { mongoTools } from "../mongo/tools/tools.js";
 import { type ResultTable, UNTITLED } from "../results/table.js";
 import { ToolRegistry } from "../tools/registry.js";
-import { SEARCH } from "./fields.js";
-import { guessTime } from "./guess-time.js";
+import { SEARCH } from "./draft/fields.js";
+import { guessTime } from "./draft/guess-time.js";
 
 export const NEWEST_DOCUMENTS = 10_000;
 const RECENT_PERIOD = "last 30 days";

@@ -4,7 +4,7 @@ import { keyIdentity } from "../mongo/bind/values/keys.js";
 import { fieldAt } from "../mongo/catalog/schema.js";
 import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
 import type { Running } from "../mongo/run/run.js";
-import { readSoundly } from "../mongo/run/sound.js";
+import { readSoundly } from "../mongo/run/sound/sound.js";
 import { LIKENESS, likenessOf, patternsFor, plainWords } from "./likeness.js";
 
 export const MOST_MATCHES = 10;

@@ -49,7 +49,7 @@ export function parsePeriod(text: string, now: DateTime, team: TeamCalendar): Pe
   if (!bounds || bounds.start.year < 1) return undefined;
   const { start, end, name } = bounds;
   const stated = boundsText(start, end);
-  const subject = name.includes("..") || name === stated ? "The period" : capitalised(name);
+  const subject = /\.\.|^since \d/.test(name) || name === stated ? "The period" : capitalised(name);
   const words = `${subject} is ${stated} (${now.zoneName}).`;
   return { ...bounds, start: start.toJSDate(), end: end.toJSDate(), words };
 }

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
-import { inThread, isOutOfMemory } from "../base/thread.js";
 import { ToolExecutionError } from "../base/tool-error.js";
+import { inThread, isOutOfMemory } from "../base/work/thread.js";
 
 const MAX_WORKERS = 4;
 

@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { parseDefinitions } from "../../src/definitions/parse.js";
 import { checkDefinitions } from "../../src/onboarding/check-definitions.js";
 import { checkRowFilters } from "../../src/onboarding/check-rows.js";
-import { draftDefinitions } from "../../src/onboarding/draft.js";
+import { draftDefinitions } from "../../src/onboarding/draft/draft.js";
 import { metricsOn } from "../metrics/support.js";
 import { freshDb } from "../support/mongo.js";
 

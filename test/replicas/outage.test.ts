@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { pino } from "pino";
 import { expect, it, onTestFinished } from "vitest";
 import { startBot } from "../../src/chat/serving/bot.js";
-import { messageTurnId } from "../../src/chat/serving/turn-job.js";
+import { messageTurnId } from "../../src/chat/serving/jobs/turn-job.js";
 import { readConfig } from "../../src/config.js";
 import { openCore } from "../../src/mango.js";
 import { discord, slack } from "../adapters/harness.js";

@@ -1,7 +1,7 @@
 import { Collection } from "mongodb";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { agendaOn } from "../../src/chat/serving/agenda.js";
-import { Pool } from "../../src/chat/serving/pool.js";
+import { agendaOn } from "../../src/chat/serving/jobs/agenda.js";
+import { Pool } from "../../src/chat/serving/jobs/pool.js";
 import { gate } from "../support/bot.js";
 import { freshDb } from "../support/mongo.js";
 

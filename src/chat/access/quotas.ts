@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { DateTime } from "luxon";
 import type { Collection, Db } from "mongodb";
-import { inTime } from "../../base/abortable.js";
+import { inTime } from "../../base/work/abortable.js";
 import { FORMAT } from "../../store/format.js";
 import type { Access } from "./access.js";
 

@@ -1,6 +1,6 @@
 import { MAX_ROUNDS, runAgent } from "../../agent/loop.js";
 import type { Model } from "../../agent/model.js";
-import { pace } from "../../base/pace.js";
+import { pace } from "../../base/work/pace.js";
 import type { Obstacle } from "../../memory/obstacle.js";
 import { SAVE_NOTE } from "../../memory/tools.js";
 import { chartObstacle } from "../../render/chart/chart.js";

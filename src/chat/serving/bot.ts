@@ -1,22 +1,22 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { abortable } from "../../base/abortable.js";
 import { MangoError } from "../../base/errors.js";
+import { abortable } from "../../base/work/abortable.js";
 import { type Platform, TokenRefusedError } from "../port/platform.js";
 import { scheduledTurn } from "../schedules/run.js";
 import { Stops } from "../turns/stops.js";
 import { openThreads } from "../turns/threads.js";
 import type { Turn } from "../turns/turns.js";
-import type { ClickJob } from "./click-job.js";
 import { ChatInbox } from "./inbox.js";
 import { Interactions } from "./interactions.js";
+import type { ClickJob } from "./jobs/click-job.js";
+import { Pool } from "./jobs/pool.js";
+import { Queue } from "./jobs/queue.js";
+import { arrivalOf, scheduleJob, type TurnJob } from "./jobs/turn-job.js";
 import { runTurn } from "./lifecycle.js";
 import { messageTurn } from "./message-turn.js";
 import { PlatformOutlet } from "./platform-outlet.js";
-import { Pool } from "./pool.js";
-import { Queue } from "./queue.js";
 import type { Desk, ServingServices } from "./services.js";
-import { arrivalOf, scheduleJob, type TurnJob } from "./turn-job.js";
 
 const BACKGROUND_TURNS = 8;
 /** After the drain, the time for apologies and for closing sockets. */

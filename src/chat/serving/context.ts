@@ -9,8 +9,8 @@ import type { Message, OtherMessage, Platform, Remark, SharedFile } from "../por
 import type { Conversation, PastTurn } from "../turns/history.js";
 import { isWordless } from "../turns/intent.js";
 import type { Carried, Turn } from "../turns/turns.js";
+import { conversationOf, earlierTurns, isOutsideThread, type MessageJob } from "./jobs/turn-job.js";
 import type { Desk } from "./services.js";
-import { conversationOf, earlierTurns, isOutsideThread, type MessageJob } from "./turn-job.js";
 
 const MAX_LINKS = 5;
 const MAX_LISTS = 5;

@@ -1,5 +1,5 @@
-import { abortable } from "../../base/abortable.js";
-import { Lanes } from "../../base/lanes.js";
+import { abortable } from "../../base/work/abortable.js";
+import { Lanes } from "../../base/work/lanes.js";
 import { admit, refusalOf, userKey } from "../access/policy.js";
 import { causeOf } from "../answering/cause.js";
 import { patiently } from "../answering/patience.js";
@@ -9,11 +9,9 @@ import { intentOf } from "../turns/intent.js";
 import { threadKey } from "../turns/threads.js";
 import type { StopCause, Turn } from "../turns/turns.js";
 import { redraw } from "./buttons.js";
-import { type ClickJob, clickJob } from "./click-job.js";
 import { Interactions, NOTHING_TO_STOP } from "./interactions.js";
-import { lookedUp } from "./look-up.js";
-import type { Queue } from "./queue.js";
-import type { Desk } from "./services.js";
+import { type ClickJob, clickJob } from "./jobs/click-job.js";
+import type { Queue } from "./jobs/queue.js";
 import {
   arrivalOf,
   buttonJob,
@@ -23,7 +21,9 @@ import {
   messageJob,
   messageTurnId,
   type TurnJob,
-} from "./turn-job.js";
+} from "./jobs/turn-job.js";
+import { lookedUp } from "./look-up.js";
+import type { Desk } from "./services.js";
 
 const SUGGESTIONS = 25;
 

@@ -12,7 +12,7 @@ import { type Attachment, failure, queriesOf, type Reply } from "../port/reply.j
 import { castVote } from "../teaching/votes.js";
 import type { Turn } from "../turns/turns.js";
 import { redraw } from "./buttons.js";
-import type { ClickJob } from "./click-job.js";
+import type { ClickJob } from "./jobs/click-job.js";
 import { lookedUp } from "./look-up.js";
 import type { Desk } from "./services.js";
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { Lanes } from "../../base/lanes.js";
 import { clip } from "../../base/text.js";
+import { Lanes } from "../../base/work/lanes.js";
 import type { AttachedList } from "../../tools/attached-list.js";
 import { type Asker, operatorPolicy, type Policy, userKey } from "../access/policy.js";
 import { answer, type AnswerOptions, QUESTION_LIMIT } from "../answering/answer.js";

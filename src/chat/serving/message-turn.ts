@@ -5,9 +5,9 @@ import { patiently } from "../answering/patience.js";
 import type { TurnKind } from "../turns/kind.js";
 import { failedOutcome } from "../turns/outcome.js";
 import { contextOf } from "./context.js";
+import type { MessageJob } from "./jobs/turn-job.js";
 import { lookedUp } from "./look-up.js";
 import type { Desk } from "./services.js";
-import type { MessageJob } from "./turn-job.js";
 
 /** The turn of a person's message. */
 export function messageTurn(desk: Desk, job: MessageJob): TurnKind {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
-import { abortable } from "../../base/abortable.js";
+import { abortable } from "../../base/work/abortable.js";
 import { isUnreachable } from "../../store/connect.js";
 import { admit } from "../access/policy.js";
 import { causeOf } from "../answering/cause.js";

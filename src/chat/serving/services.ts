@@ -4,7 +4,7 @@ import type { CommandServices } from "../commands/services.js";
 import type { Platform } from "../port/platform.js";
 import type { Stops } from "../turns/stops.js";
 import type { Threads } from "../turns/threads.js";
-import type { Pool } from "./pool.js";
+import type { Pool } from "./jobs/pool.js";
 
 export interface ServingServices extends CommandServices {
   state: Db;

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Db } from "mongodb";
 import type { Logger } from "pino";
-import { inTime } from "../../base/abortable.js";
 import { MangoError, messageOf } from "../../base/errors.js";
-import { repeat } from "../../base/repeat.js";
+import { inTime } from "../../base/work/abortable.js";
+import { repeat } from "../../base/work/repeat.js";
 import { type Definitions, NO_DEFINITIONS } from "../definitions.js";
 import { parseFile, readDefinitionsText } from "../parse.js";
 import { Peers } from "./peers.js";

@@ -1,4 +1,4 @@
-import { pace } from "../../base/pace.js";
+import { pace } from "../../base/work/pace.js";
 import type { Evaluation } from "../passes/evaluation.js";
 import { FarSide, holdsForNone } from "../passes/far-side.js";
 import { countsTwice } from "../passes/open-pass.js";

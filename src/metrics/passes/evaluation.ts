@@ -5,9 +5,14 @@ import { ToolExecutionError } from "../../base/tool-error.js";
 import { isCurrency } from "../../definitions/metric.js";
 import { fieldAt } from "../../mongo/catalog/schema.js";
 import { serverCode } from "../../mongo/driver/failure.js";
-import { wholeOrInParts } from "../../mongo/run/parts.js";
 import type { Running } from "../../mongo/run/run.js";
-import { currencyBeside, readSoundly, type SoundOptions, type SoundReport } from "../../mongo/run/sound.js";
+import { wholeOrInParts } from "../../mongo/run/sound/parts.js";
+import {
+  currencyBeside,
+  readSoundly,
+  type SoundOptions,
+  type SoundReport,
+} from "../../mongo/run/sound/sound.js";
 import { type Spoiler, WithheldError } from "../../mongo/spoilers/spoiler.js";
 import { isKey } from "../../mongo/spoilers/uses.js";
 import { type Known, layOut, LISTED, REPEATED } from "../emit/source.js";

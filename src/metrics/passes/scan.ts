@@ -1,7 +1,7 @@
 import type { Document } from "mongodb";
 import { ToolExecutionError } from "../../base/tool-error.js";
 import { fieldAt } from "../../mongo/catalog/schema.js";
-import type { SoundOptions } from "../../mongo/run/sound.js";
+import type { SoundOptions } from "../../mongo/run/sound/sound.js";
 import { lackText, WithheldError } from "../../mongo/spoilers/spoiler.js";
 import { type Deferred, failing, layOut, type Selection } from "../emit/source.js";
 import { isAnyTime } from "../emit/timing.js";

@@ -6,7 +6,7 @@ import { MONTHS } from "../../english/dates.js";
 import { inWords, plural } from "../../english/names.js";
 import type { ChartSpec } from "../../results/table.js";
 import type { Choice } from "./draft.js";
-import type { Request } from "./request.js";
+import type { Understood } from "./request.js";
 
 export interface Call {
   tool: string;
@@ -15,7 +15,7 @@ export interface Call {
 
 const LIST = new Intl.ListFormat("en-GB");
 
-export function callsOf(request: Request): Call[] {
+export function callsOf(request: Understood): Call[] {
   const { aim, figures, by, choices, grain, rank } = request;
   const names = figures.map(({ name }) => name);
   const period = request.period?.name;
@@ -82,7 +82,10 @@ function filterOf(choices: Choice[]): Document | undefined {
   return clauses.length > 0 ? Object.fromEntries(clauses.flatMap(Object.entries)) : undefined;
 }
 
-function chartOf({ figures, by, grain, chart }: Request, compare: string | undefined): ChartSpec | undefined {
+function chartOf(
+  { figures, by, grain, chart }: Understood,
+  compare: string | undefined,
+): ChartSpec | undefined {
   const [first, second, ...more] = [...(grain ? ["period"] : []), ...by.map(({ path }) => path)];
   const names = figures.map(({ name }) => name);
   // One axis cannot carry both dollars and counts.
@@ -100,7 +103,7 @@ function chartOf({ figures, by, grain, chart }: Request, compare: string | undef
 }
 
 /** Says all that was read, so that a misreading shows. */
-function titleOf(request: Request, period = request.period?.name): string {
+function titleOf(request: Understood, period = request.period?.name): string {
   const { aim, figures, by, choices, grain, rank, versus } = request;
   const named = LIST.format(figures.map(({ name }) => inWords(name)));
   // "Large orders", and not "orders for large orders".

@@ -13,7 +13,7 @@ import { GRAMMAR } from "./grammar.js";
 import { lex, type Lexed, targetedIn } from "./lexemes.js";
 import { parse } from "./parser.js";
 import { isEnglish } from "./phrases.js";
-import { type Request, requestOf } from "./request.js";
+import { type Understood, requestOf } from "./request.js";
 import { type Vocabulary, vocabularyOf } from "./vocabulary.js";
 
 const MAX_LENGTH = 300;
@@ -45,7 +45,7 @@ export interface Asking {
 export interface Reading {
   calls: Call[];
   /** What the calls ask, unless they look up a term or a record. Such a call is a guess, which its result must bear out. */
-  request?: Request;
+  request?: Understood;
   /**
    * How it bears on the earlier call: it changes that one, or says all that that one said, or else leaves open whether
    * that one's period or filter still holds.

@@ -10,7 +10,7 @@ const DEFAULT_LIMIT = 10;
 const MOST_DIMENSIONS = 3;
 
 /** A draft whose parts fit each other and its figures. */
-export interface Request extends Timing, Pick<Draft, "aim" | "chart"> {
+export interface Understood extends Timing, Pick<Draft, "aim" | "chart"> {
   figures: Figure[];
   by: Facet[];
   /** One for each dimension or segment. */
@@ -23,7 +23,7 @@ export function requestOf(
   draft: Draft,
   scopesByFigure: Map<Figure, Scope>,
   clock: Clock,
-): Request | undefined {
+): Understood | undefined {
   const { figures, aim, chart } = draft;
   const scopes = figures.flatMap((figure) => scopesByFigure.get(figure) ?? []);
   const meetsAll = draft.demands.every((demand) =>
@@ -141,7 +141,7 @@ function mayDescribeTheCounted(
 }
 
 function suitsItsAim(
-  { aim, figures, by, choices, period, grain, compare, chart }: Request,
+  { aim, figures, by, choices, period, grain, compare, chart }: Understood,
   draft: Draft,
 ): boolean {
   const [first, second] = figures;

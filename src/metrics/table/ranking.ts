@@ -1,4 +1,4 @@
-import { pace } from "../../base/pace.js";
+import { pace } from "../../base/work/pace.js";
 import type { Groups } from "../series/groups.js";
 
 const BETWEEN_BREAKS = 20_000;

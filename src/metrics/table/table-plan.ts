@@ -13,7 +13,7 @@ import { foundSpan, likelySpan, seekersFor } from "./extent.js";
 import { earlierRows, rowsIn, type TimeRow, type When, whenOf, wholeSpan } from "./periods.js";
 
 /** A request that has been checked. */
-export interface Request {
+export interface TableRequest {
   input: MetricsInput;
   ask: Ask;
   when: When;
@@ -33,18 +33,18 @@ interface TablePlan {
 export type Evaluated = TablePlan & { figures: Figures; shown: number[] };
 
 /** The metrics and parts that get a column. */
-export function figuresOf({ input, ask }: Request, rows: TimeRow[]): string[] {
+export function figuresOf({ input, ask }: TableRequest, rows: TimeRow[]): string[] {
   return input.behind
     ? input.metrics
     : [...new Set(input.metrics.flatMap((figure) => withParts(figure, { ...ask, rows })))];
 }
 
-export function nodeFor({ input: { behind } }: Request, figure: string, ask: Ask): Node {
+export function nodeFor({ input: { behind } }: TableRequest, figure: string, ask: Ask): Node {
   const node = plan(figure, ask);
   return behind ? nodeBehind(node, figure, behind === "stalled", ask.definitions) : node;
 }
 
-function planTable(request: Request, rows: TimeRow[], hasTotal: (figure: string) => boolean): TablePlan {
+function planTable(request: TableRequest, rows: TimeRow[], hasTotal: (figure: string) => boolean): TablePlan {
   const { ask, when } = request;
   const nodesFor = (figures: string[], own: Ask, spans: Span[], timing: When): Map<string, Node> => {
     const [later, earlier] = [
@@ -74,7 +74,7 @@ function planTable(request: Request, rows: TimeRow[], hasTotal: (figure: string)
   };
 }
 
-function planTrend({ input: { trend, metrics }, ask }: Request): TablePlan["trend"] {
+function planTrend({ input: { trend, metrics }, ask }: TableRequest): TablePlan["trend"] {
   if (!trend) return undefined;
   const figures = trend.metrics.filter((figure) => metrics.includes(figure));
   const when = whenOf(figures, trend, ask.definitions, ask.now);
@@ -87,7 +87,7 @@ function planTrend({ input: { trend, metrics }, ask }: Request): TablePlan["tren
 
 /** Plans the table and works it out. A series with no period runs from its first figures to its last. */
 export async function evaluateTable(
-  request: Request,
+  request: TableRequest,
   groups: Groups,
   evaluation: Evaluation,
   hasTotal: (figure: string) => boolean,

@@ -19,7 +19,7 @@ import { evaluate } from "./evaluate.js";
 import { targetGaps, unsettledParts } from "./incomplete.js";
 import { comparedNames, datesOf, type TimeRow } from "./periods.js";
 import { ranked, type Ranking } from "./ranking.js";
-import { type Evaluated, evaluateTable, figuresOf, nodeFor, type Request } from "./table-plan.js";
+import { type Evaluated, evaluateTable, figuresOf, nodeFor, type TableRequest } from "./table-plan.js";
 
 export interface MetricsResult {
   rows: Document[];
@@ -33,7 +33,7 @@ export interface MetricsResult {
 
 /** Works a request out, and lays its figures out as rows. */
 export async function tableFor(
-  request: Request,
+  request: TableRequest,
   reachable: Reachable,
   evaluation: Evaluation,
 ): Promise<MetricsResult> {
@@ -137,7 +137,7 @@ export async function tableFor(
 }
 
 async function rank(
-  request: Request,
+  request: TableRequest,
   { rows, nodes, figures, shown }: Evaluated,
   groups: Groups,
   evaluation: Evaluation,
@@ -169,7 +169,7 @@ async function rank(
   return { ...ranking, omitted: ranking.omitted + (evaluation.leaders?.unread ?? 0) };
 }
 
-function cutText({ input: { order, metrics } }: Request, { kept, omitted, tied }: Ranking): string[] {
+function cutText({ input: { order, metrics } }: TableRequest, { kept, omitted, tied }: Ranking): string[] {
   if (omitted === 0) return [];
   const end = order === "lowest" ? "smallest" : "largest";
   return [
@@ -181,7 +181,7 @@ function cutText({ input: { order, metrics } }: Request, { kept, omitted, tied }
 }
 
 function figureKinds(
-  request: Request,
+  request: TableRequest,
   rows: TimeRow[],
   currencyOf: (figure: string) => Partial<ColumnKind>,
 ): Map<string, ColumnKind> {

@@ -6,7 +6,7 @@ import {
   MongoNetworkError,
   type ReadPreference,
 } from "mongodb";
-import { pace } from "../../base/pace.js";
+import { pace } from "../../base/work/pace.js";
 import type { Connection } from "./connection.js";
 import { DECODING, decodeArray, decodeRows, decodeValue } from "./decoding.js";
 import type { FairQueue } from "./fair-queue.js";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { BSON, type Document } from "mongodb";
-import { SharedWork } from "../../base/shared-work.js";
+import { SharedWork } from "../../base/work/shared-work.js";
 import type { VisibleReader } from "../catalog/visible-reader.js";
 import { sendable } from "../driver/decoding.js";
 import type { Caps } from "../driver/reader.js";

@@ -1,8 +1,8 @@
 import { isDocument } from "../../../base/documents.js";
-import { pace } from "../../../base/pace.js";
 import { didYouMean } from "../../../base/suggest.js";
 import { quote } from "../../../base/text.js";
 import { ToolExecutionError } from "../../../base/tool-error.js";
+import { pace } from "../../../base/work/pace.js";
 import {
   DATE_NOTATIONS,
   DECIMAL_POINT,

@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
-import { typeOf } from "../language/values.js";
-import { KEY_LIMITS, TooManyKeysError } from "../restrict/key-list.js";
-import { MOST_IN_A_ROW } from "../restrict/near-side.js";
-import type { Running } from "./run.js";
+import { typeOf } from "../../language/values.js";
+import { KEY_LIMITS, TooManyKeysError } from "../../restrict/key-list.js";
+import { MOST_IN_A_ROW } from "../../restrict/near-side.js";
+import type { Running } from "../run.js";
 import type { SoundOptions, SoundReport } from "./sound.js";
 
 /** A read that inherits more keys than a command holds is made in parts, each narrow enough to bring its own keys. */

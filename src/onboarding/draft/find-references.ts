@@ -1,16 +1,16 @@
-import type { Reference } from "../definitions/definitions.js";
-import { singular, wordsOf } from "../english/names.js";
-import type { Dataset } from "../mongo/catalog/dataset.js";
+import type { Reference } from "../../definitions/definitions.js";
+import { singular, wordsOf } from "../../english/names.js";
+import type { Dataset } from "../../mongo/catalog/dataset.js";
 import {
   bestMatches,
   type Candidate,
   type KeyField,
   sampleKeys,
-} from "../mongo/catalog/references/key-matches.js";
-import { References } from "../mongo/catalog/references/references.js";
-import type { Field } from "../mongo/catalog/schema.js";
-import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
-import { isNumeric } from "../mongo/language/values.js";
+} from "../../mongo/catalog/references/key-matches.js";
+import { References } from "../../mongo/catalog/references/references.js";
+import type { Field } from "../../mongo/catalog/schema.js";
+import type { VisibleReader } from "../../mongo/catalog/visible-reader.js";
+import { isNumeric } from "../../mongo/language/values.js";
 import { nameableFields, SEARCH } from "./fields.js";
 
 /** An ObjectId is unique everywhere, so half is proof. Numbers and names can match by chance. */

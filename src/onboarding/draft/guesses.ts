@@ -1,10 +1,10 @@
 import type { Document } from "mongodb";
-import { lastNameOf } from "../base/text.js";
-import { singular, wordsOf } from "../english/names.js";
-import type { Dataset } from "../mongo/catalog/dataset.js";
-import { codesOf, isFlag } from "../mongo/catalog/hints.js";
-import type { Field } from "../mongo/catalog/schema.js";
-import { isNoTime } from "../time/stored.js";
+import { lastNameOf } from "../../base/text.js";
+import { singular, wordsOf } from "../../english/names.js";
+import type { Dataset } from "../../mongo/catalog/dataset.js";
+import { codesOf, isFlag } from "../../mongo/catalog/hints.js";
+import type { Field } from "../../mongo/catalog/schema.js";
+import { isNoTime } from "../../time/stored.js";
 import { isFree, plainFields } from "./fields.js";
 import type { FoundReference } from "./find-references.js";
 import { holdsTime } from "./guess-time.js";

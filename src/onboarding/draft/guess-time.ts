@@ -1,10 +1,10 @@
-import { wordsOf } from "../english/names.js";
-import type { Dataset } from "../mongo/catalog/dataset.js";
-import { namesCurrency, unixUnit } from "../mongo/catalog/hints.js";
-import type { Field } from "../mongo/catalog/schema.js";
-import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
-import { ISO_TEXT } from "../time/stored.js";
-import { textFormatsOf } from "../time/text-dates.js";
+import { wordsOf } from "../../english/names.js";
+import type { Dataset } from "../../mongo/catalog/dataset.js";
+import { namesCurrency, unixUnit } from "../../mongo/catalog/hints.js";
+import type { Field } from "../../mongo/catalog/schema.js";
+import type { VisibleReader } from "../../mongo/catalog/visible-reader.js";
+import { ISO_TEXT } from "../../time/stored.js";
+import { textFormatsOf } from "../../time/text-dates.js";
 import { plainFields } from "./fields.js";
 import { borneOut, type FoundReference, stemOf } from "./find-references.js";
 

@@ -1,10 +1,10 @@
-import { isDocument } from "../base/documents.js";
-import { wordsOf } from "../english/names.js";
-import type { Dataset } from "../mongo/catalog/dataset.js";
-import { codesOf, isFlag, unixUnit } from "../mongo/catalog/hints.js";
-import type { Database } from "../mongo/database.js";
-import { plainly } from "../mongo/driver/failure.js";
-import { textFormatsOf } from "../time/text-dates.js";
+import { isDocument } from "../../base/documents.js";
+import { wordsOf } from "../../english/names.js";
+import type { Dataset } from "../../mongo/catalog/dataset.js";
+import { codesOf, isFlag, unixUnit } from "../../mongo/catalog/hints.js";
+import type { Database } from "../../mongo/database.js";
+import { plainly } from "../../mongo/driver/failure.js";
+import { textFormatsOf } from "../../time/text-dates.js";
 import { isPlain, nameableFields } from "./fields.js";
 import { findReferences, type FoundReference } from "./find-references.js";
 import { amountsIn, guessSums, type Money, moneyIn } from "./guess-money.js";

@@ -1,5 +1,5 @@
-import { hashOf } from "../../base/hash.js";
-import { type Click, POST_KEY_LENGTH, type Thread } from "../port/platform.js";
+import { hashOf } from "../../../base/hash.js";
+import { type Click, POST_KEY_LENGTH, type Thread } from "../../port/platform.js";
 import type { Job } from "./queue.js";
 
 export interface ClickJob extends Job {

@@ -1,6 +1,6 @@
-import type { Dataset } from "../mongo/catalog/dataset.js";
-import { ANY_KEY, type Field, fieldAt } from "../mongo/catalog/schema.js";
-import { prefixesOf } from "../mongo/language/values.js";
+import type { Dataset } from "../../mongo/catalog/dataset.js";
+import { ANY_KEY, type Field, fieldAt } from "../../mongo/catalog/schema.js";
+import { prefixesOf } from "../../mongo/language/values.js";
 
 export const SEARCH = { maxTimeMS: 10_000 };
 

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Agenda, Job as AgendaJob } from "agenda";
 import { type Collection, type Db, ObjectId } from "mongodb";
 import type { Logger } from "pino";
-import { abortable } from "../../base/abortable.js";
-import { isDuplicateKey } from "../../store/connect.js";
-import { FORMAT, newerFormatError } from "../../store/format.js";
+import { abortable } from "../../../base/work/abortable.js";
+import { isDuplicateKey } from "../../../store/connect.js";
+import { FORMAT, newerFormatError } from "../../../store/format.js";
 import { agendaOn, HELD_JOBS, JOBS } from "./agenda.js";
 
 const POLL_MS = 1_000;

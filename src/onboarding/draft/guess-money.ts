@@ -1,10 +1,10 @@
 import type { Document } from "mongodb";
-import { wordsOf } from "../english/names.js";
-import type { Dataset } from "../mongo/catalog/dataset.js";
-import { namesCurrency } from "../mongo/catalog/hints.js";
-import type { VisibleReader } from "../mongo/catalog/visible-reader.js";
-import { unlessRefused } from "../mongo/driver/failure.js";
-import { isNumeric } from "../mongo/language/values.js";
+import { wordsOf } from "../../english/names.js";
+import type { Dataset } from "../../mongo/catalog/dataset.js";
+import { namesCurrency } from "../../mongo/catalog/hints.js";
+import type { VisibleReader } from "../../mongo/catalog/visible-reader.js";
+import { unlessRefused } from "../../mongo/driver/failure.js";
+import { isNumeric } from "../../mongo/language/values.js";
 import { isFree, plainFields, SEARCH } from "./fields.js";
 import type { FoundReference } from "./find-references.js";
 import { namesLevel } from "./guess-time.js";

@@ -1,20 +1,20 @@
 import type { Document } from "mongodb";
-import type { PathRead, Warning } from "../../results/table.js";
-import { keyForms } from "../bind/values/keys.js";
-import type { Dataset } from "../catalog/dataset.js";
-import { fieldAt } from "../catalog/schema.js";
-import { unconvertedSums } from "../doubts/checks/currencies.js";
-import type { Sink } from "../driver/reader.js";
-import { toMongosh } from "../language/mongosh.js";
-import { Placeholder } from "../language/query.js";
-import { parseRequest } from "../language/request.js";
-import { Screen } from "../spoilers/screen.js";
-import { type Spoiler, WithheldError } from "../spoilers/spoiler.js";
-import type { Use } from "../spoilers/uses.js";
-import { prepare, readsOf } from "./prepare.js";
-import type { ReadyQuery } from "./ready-query.js";
-import { fetchWith, type Running } from "./run.js";
-import { shownQuery } from "./shown.js";
+import type { PathRead, Warning } from "../../../results/table.js";
+import { keyForms } from "../../bind/values/keys.js";
+import type { Dataset } from "../../catalog/dataset.js";
+import { fieldAt } from "../../catalog/schema.js";
+import { unconvertedSums } from "../../doubts/checks/currencies.js";
+import type { Sink } from "../../driver/reader.js";
+import { toMongosh } from "../../language/mongosh.js";
+import { Placeholder } from "../../language/query.js";
+import { parseRequest } from "../../language/request.js";
+import { Screen } from "../../spoilers/screen.js";
+import { type Spoiler, WithheldError } from "../../spoilers/spoiler.js";
+import type { Use } from "../../spoilers/uses.js";
+import { prepare, readsOf } from "../prepare.js";
+import type { ReadyQuery } from "../ready-query.js";
+import { fetchWith, type Running } from "../run.js";
+import { shownQuery } from "../shown.js";
 
 /** A label that does not exist, or a date against a plain number: such a condition never means what it says. */
 const UNBOUND = new Set(["absent-value", "unix-unit", "code-as-data"]);

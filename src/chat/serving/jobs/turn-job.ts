@@ -1,9 +1,9 @@
 import type { Filter } from "mongodb";
-import { hashOf } from "../../base/hash.js";
-import { type Click, type Message, POST_KEY_LENGTH } from "../port/platform.js";
-import type { Schedule } from "../schedules/schedules.js";
-import { threadKey } from "../turns/threads.js";
-import type { Arrival, Turn } from "../turns/turns.js";
+import { hashOf } from "../../../base/hash.js";
+import { type Click, type Message, POST_KEY_LENGTH } from "../../port/platform.js";
+import type { Schedule } from "../../schedules/schedules.js";
+import { threadKey } from "../../turns/threads.js";
+import type { Arrival, Turn } from "../../turns/turns.js";
 import type { Job } from "./queue.js";
 
 /** A turn's id is also the key of its post. */
