@@ -78,7 +78,7 @@ function mangoFor(...pages) {
   return mangos.get(key);
 }
 
-async function callsFor(page, question, earlier = undefined) {
+async function callsFor(page, question, earlier?) {
   const verified = sampleExamples("UTC").find(
     (each) => each.question.toLowerCase() === question.toLowerCase(),
   );
