@@ -26,6 +26,8 @@ export interface Outlet {
   showUnstored?(reply: Reply): void;
   /** Returns the error, if the reply could not be delivered. */
   deliver?(outcome: Outcome): Promise<unknown>;
+  /** Called once the turn is stored as finished. */
+  catchUp?(): Promise<void>;
   /** Called when the turn is left unfinished. */
   abandon?(error: unknown): Promise<void>;
 }
@@ -87,6 +89,7 @@ export async function runTurn(
     const undelivered = turn.run?.silent ? undefined : await outlet.deliver?.(outcome);
     await kind.settle?.(turn, undelivered);
     await update({ finishedAt: new Date(), durationMs: Date.now() - turn.askedAt.getTime() });
+    await outlet.catchUp?.();
     return turn;
   } catch (error) {
     await outlet.abandon?.(error);

@@ -116,6 +116,17 @@ export class PlatformOutlet implements Outlet {
     }
   }
 
+  /** The inbox redraws only a finished turn, so an edit of the question that came sooner is shown here. */
+  async catchUp(): Promise<void> {
+    if (this.kind.isBackground || this.turn.edited) return;
+    try {
+      const current = await this.desk.services.turns.get(this.turn._id);
+      if (current?.edited) await redraw(this.desk, current);
+    } catch (error) {
+      this.logger.warn({ err: error }, "Could not show that the question was edited");
+    }
+  }
+
   async abandon(error: unknown): Promise<void> {
     await this.#publisher.endProgress();
     if (!(error instanceof LeaseLostError)) return;

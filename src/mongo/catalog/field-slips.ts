@@ -165,11 +165,10 @@ export class FieldSlips {
     const shown = [...pathsOf(dataset), ...rare.flat().map((path) => `${name}.${path}`)].filter(
       (path) => !visibility.hidesField(name, path.slice(name.length + 1)),
     );
-    const [nearest = isOwn && unsampled[0] ? atAnotherDepth(glob, shown, confirmed) : undefined] = mendingsOf(
-      glob,
-      shown,
-      confirmed,
-    ).flatMap((mended) => matches(mended, shown));
+    // Neighbours in a list with spaces also form a phrase, which nobody wrote as one name.
+    const isOneName = isOwn && !/\s/.test(glob);
+    const [nearest = isOneName && unsampled[0] ? atAnotherDepth(glob, shown, confirmed) : undefined] =
+      mendingsOf(glob, shown, confirmed).flatMap((mended) => matches(mended, shown));
     if (!nearest && (glob !== name || confirmed.includes(glob))) return [];
 
     const names = (await whole.names()).filter((each) => mayConcern(glob, each));
