@@ -89,6 +89,19 @@ describe.each(["slack", "discord"])("on %s", (on) => {
     expect(model.requests).toHaveLength(3);
   });
 
+  it("says that a question was edited while it was being answered", async () => {
+    const { chat, model, turns } = await startMango({ on });
+    model.script(async () => {
+      chat.edit(question, "How many refunds?");
+      await expect.poll(() => turns.countDocuments({ edited: true })).toBe(1);
+      return says("Three.");
+    });
+    const question = chat.mention("How many orders?");
+    const reply = await chat.answerTo(question);
+    await chat.until(() => reply.text.includes("was edited"));
+    expect(reply.buttons).not.toContain("👍");
+  });
+
   it("answers a mention that an edit adds once, and approves no edited question", async () => {
     const { chat, model, replica, memory, idle } = await startMango({ on });
     await replica();
