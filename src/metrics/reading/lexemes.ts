@@ -10,7 +10,7 @@ import type { ChartSpec } from "../../results/table.js";
 import { type Period, periodsIn } from "../../time/period.js";
 import { type Unit, UNITS } from "../../time/units.js";
 import type { Choice } from "./draft.js";
-import { type Figure, isBuiltOn } from "./figures.js";
+import { type Figure, givenNamesOf, isBuiltOn } from "./figures.js";
 import { mayMeanMore, type Role, ROLES } from "./phrases.js";
 import type { Facet, Scope } from "./scope.js";
 import { sampledValues, storedValues } from "./values.js";
@@ -19,6 +19,7 @@ import type { Vocabulary } from "./vocabulary.js";
 const LONGEST_PHRASE = 7;
 /** A question with more unknown words than this is not about a few stored values. */
 const MOST_UNKNOWN = 6;
+const AFTER_A_SINGULAR = new Set<Lexeme["kind"]>(["tally", "trend", "split", "target", "unit", "chart"]);
 
 /** What each kind of phrase stands for, besides those that only have a role. */
 export interface Meanings extends Record<Role, true> {
@@ -147,7 +148,10 @@ export async function lex(
     (hasAnchor && lexeme.kind === "period" && other.kind === "unitBefore" && other.to === lexeme.to);
   return {
     length: tokens.length,
-    lexemes: lexemes.filter((lexeme) => !lexemes.some((other) => isMisleading(lexeme, other))),
+    lexemes: lexemes.filter(
+      (lexeme) =>
+        !isOneRecord(lexeme, lexemes, tokens) && !lexemes.some((other) => isMisleading(lexeme, other)),
+    ),
     scopes,
     unknown: runs.map(({ from, to }) => text.slice(tokens[from]?.start, tokens[to - 1]?.end)),
   };
@@ -276,6 +280,15 @@ async function valuesIn(
     });
   });
   return (await Promise.all(found)).flat();
+}
+
+/** "The order from yesterday" is one order. In "the order count", the singular only says what is counted. */
+function isOneRecord({ kind, meaning, from, to }: Lexeme, all: Lexeme[], tokens: Token[]): boolean {
+  if (kind !== "figure" || !tokens.slice(0, from).some(({ value }) => value === "the")) return false;
+  const word = tokens[to - 1]?.value ?? "";
+  const endings = givenNamesOf(meaning.metric).map((name) => wordsOf(name).at(-1) ?? "");
+  const isSingular = !endings.includes(word) && endings.some((ending) => stemOf(ending) === word);
+  return isSingular && !all.some((next) => next.from === to && AFTER_A_SINGULAR.has(next.kind));
 }
 
 /** "Order 2025" is one order, and "orders 2025" a year's. */
