@@ -20,7 +20,7 @@ export function trends({ trends: all = [] }: Plot): Painting {
     has(({ low }) => low !== undefined) && "The band is the usual range.",
     has(({ mark }) => mark === "unusual") && "A red point is unusual.",
     has(({ target }) => target !== undefined) && "The dashed grey line is the target.",
-    has(({ mark }) => mark === "partial") && "A hollow point is unfinished.",
+    has(({ mark, value }) => mark === "partial" && value !== null) && "A hollow point is unfinished.",
   ].filter(Boolean);
   return {
     height: all.length === 1 ? 370 : down * PANEL_HEIGHT,
